@@ -1,0 +1,64 @@
+import type { Settings } from "./settings.ts";
+
+export interface StdioTransport {
+  type: "stdio";
+  command: string;
+  args: string[];
+  /** Added to the gateway's own environment. */
+  env: Record<string, string>;
+  cwd?: string;
+}
+
+export interface HttpTransport {
+  /** "auto" tries Streamable HTTP and then SSE. */
+  type: "http" | "sse" | "auto";
+  url: string;
+  headers: Record<string, string>;
+  /** A shell command that prints more headers as a JSON object. */
+  headersHelper?: string;
+  oauth?: { clientId?: string; clientSecret?: string; scopes?: string[]; callbackPort?: number };
+}
+
+/** An upstream in its normal form, whichever host's file it came from. */
+export interface ServerConfig {
+  name: string;
+  /** The file that defined it. */
+  file?: string;
+  transport: StdioTransport | HttpTransport;
+  /** Tool globs. */
+  includeTools?: string[];
+  excludeTools?: string[];
+  /** Tools that may run side by side: all, none, or globs. */
+  parallel?: boolean | string[];
+  /** Tools that count as read-only whatever their annotations say: all, none, or globs. */
+  readOnly?: boolean | string[];
+  callTimeoutMs?: number;
+  startTimeoutMs?: number;
+}
+
+/** Something that did not load. It costs only that file or server. */
+export interface ConfigProblem {
+  /** Names the cause and the next step. */
+  message: string;
+  file?: string;
+  /** The server that it keeps from loading. */
+  server?: string;
+}
+
+export interface ConfigFile {
+  path: string;
+  state: "loaded" | "missing" | "untrusted" | "broken";
+}
+
+export interface Config {
+  servers: ServerConfig[];
+  settings: Settings;
+  /** Every place that was looked at, in order. */
+  files: ConfigFile[];
+  problems: ConfigProblem[];
+  /** Values that must never be shown or logged. */
+  secrets: string[];
+}
+
+/** Set for every upstream process. A gateway that finds it was started by another, and loads no upstreams. */
+export const NESTED_GATEWAY_VARIABLE = "CODEMODE_NESTED";

@@ -1,0 +1,71 @@
+// Every limit, with its reason. docs/limits.md is the user's view of this file.
+
+export const MB = 1024 * 1024;
+
+/** Limits that a setting of the same name changes. */
+export const DEFAULT_LIMITS = {
+  /** Seconds that a run may take unless it asks for more. Some hosts give up at 60. */
+  timeout: 50,
+  /** Seconds: the most that a run may ask for. */
+  maxTimeout: 3600,
+  /** Seconds after which the host gets the output so far, while the run goes on. */
+  replyWithin: 50,
+  /** Seconds that a run stays parked for an approval. No answer means no. */
+  approvalTimeout: 600,
+  /** Seconds that an upstream has to start and list its tools. `npx` may be downloading it. */
+  startTimeout: 120,
+  /** MB for one sandbox: Python, JavaScript and in-memory files together. */
+  memoryLimit: 512,
+  /** Python frames. */
+  recursionLimit: 1000,
+  /** Characters in one reply. Hosts cut near 25,000 tokens. */
+  maxOutputChars: 20_000,
+  /** Characters that one run may print. They are held so that a later run can read what was cut. */
+  maxPrintedChars: 5_000_000,
+  /** Characters in one script. */
+  maxSourceChars: 1_000_000,
+  /** MB that one run may write to the workspace and mounts. */
+  maxDiskWrite: 1024,
+  /** MB in one tool result or HTTP response. */
+  maxResultSize: 128,
+  /** Levels of nesting in arguments and results. Far deeper JSON is fatal to Pyodide. */
+  maxNesting: 200,
+  /** Tool calls in one run. */
+  maxCalls: 10_000,
+  /** Tool calls that one run may start in a second. */
+  maxCallsPerSecond: 10_000,
+  /** Calls in flight to one server. More wait their turn. */
+  maxConcurrentCalls: 64,
+  /** MB of results that one caller's journal holds. Older ones are dropped; the calls stay on record. */
+  maxJournalSize: 32,
+  /** Live sandboxes for one caller. The one that has been idle longest makes room. */
+  maxSessions: 8,
+  /** Seconds after which an idle session's sandbox is ended. */
+  sessionIdleTimeout: 3600,
+  /** Runs that one caller may have waiting or going. */
+  maxQueuedRuns: 32,
+  /** Live sandboxes for all callers together. */
+  maxTotalSessions: 64,
+  /** Runs that all callers together may have waiting or going. */
+  maxTotalQueuedRuns: 512,
+  /** MB in one HTTP request to the gateway. */
+  maxBodySize: 4,
+};
+
+export type Limits = typeof DEFAULT_LIMITS;
+
+/** Limits that no setting changes. */
+export const FIXED_LIMITS = {
+  /** Claude Code cuts a tool's description here. */
+  descriptionChars: 2048,
+  /** How long an interrupted script has to stop before its sandbox is killed. */
+  interruptGraceMs: 1000,
+  /** Ended runs that one caller can still resume or retry. */
+  resumableRuns: 50,
+  /** Calls that `codemode.calls` shows. */
+  recentCalls: 1000,
+  /** Images in one reply. */
+  replyImages: 8,
+  /** One image in a reply. Model APIs refuse past 5 MB of base64. */
+  imageBytes: 3.5 * MB,
+} as const;

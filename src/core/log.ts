@@ -1,0 +1,4 @@
+export type LogLevel = "debug" | "info" | "warning" | "error";
+
+/** The gateway's own messages. They never go to stdout, which may be a protocol channel. */
+export type Log = (level: LogLevel, message: string) => void;

@@ -1,0 +1,92 @@
+import type { CodemodeError } from "./errors.ts";
+import type { Json, JsonObject } from "./json.ts";
+
+/** A message from the sandbox. `params` has passed its method's schema in `schemas/sandbox`. */
+export interface GuestRequest<Params> {
+  params: Params;
+  body: Uint8Array;
+  /** Aborts when the script gives up on this request, or its run ends. */
+  readonly signal: AbortSignal;
+}
+
+/** Bulk data goes in `body`, where nothing escapes or parses it. */
+export interface GuestReply {
+  result?: unknown;
+  body?: Uint8Array | string;
+}
+
+/** A thrown `CodemodeError` reaches the script as the matching Python exception. */
+export type Handler = (request: GuestRequest<never>) => GuestReply | void | Promise<GuestReply | void>;
+
+/** All that a script can ask of the gateway, by method. */
+export type Service = Record<string, Handler>;
+
+/** A Python global that leads to a source. */
+export interface Binding {
+  /** Absent where only `codemode.servers[...]` reaches it. */
+  global?: string;
+  server: string;
+  /** Set for a bare function. */
+  tool?: string;
+  /** Set where any attribute path is a call, as for the library's `proxyTools`. */
+  proxy?: boolean;
+}
+
+/** What a sandbox is told once, before its first run. */
+export interface SessionSetup {
+  globals: JsonObject;
+  env: Record<string, string>;
+  recursionLimit: number;
+  maxNesting: number;
+  /** The folders that the gateway serves, such as `/workspace` and `/mnt/data`. */
+  folders: string[];
+  /** Packages to load before the first script. */
+  packages: string[];
+  autoLoadPackages: boolean;
+}
+
+export interface Script {
+  code: string;
+  /** Sent with the first run, and whenever the sources have changed. */
+  bindings?: Binding[];
+  /** The room for the value's text. */
+  maxValueChars: number;
+  /** Whether to give the value as data too. */
+  wantsData: boolean;
+  /** Only parse and check the script. */
+  checkOnly?: boolean;
+}
+
+/** How the script ended, by its own account. */
+export interface ScriptEnd {
+  value?: { text: string; data?: Json };
+  /** `text` is the traceback with its hints; `code` is set where the gateway raised the error. */
+  error?: { type: string; message: string; text: string; code?: string; setting?: string };
+  notes: string[];
+}
+
+export interface Walls {
+  deno: boolean;
+  landlock: boolean;
+  seccomp: boolean;
+  rlimits: boolean;
+}
+
+/** One confined process. It serves one session, one run at a time. */
+export interface Sandbox {
+  readonly walls: Walls;
+  /** Why it is no longer running. */
+  readonly death: CodemodeError | undefined;
+  /**
+   * Runs a script, answering it from `service` until it ends. When `signal` aborts, the script is
+   * interrupted, and killed if it does not stop. Rejects only when the sandbox has died.
+   */
+  run(script: Script, service: Service, signal: AbortSignal): Promise<ScriptEnd>;
+  close(): Promise<void>;
+}
+
+export interface SandboxPool {
+  /** A sandbox that has never run a script. */
+  take(setup: SessionSetup): Promise<Sandbox>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,31 @@
+/** "1 call", "2,000 calls". */
+export function count(amount: number, noun: string, plural = `${noun}s`): string {
+  return `${formatNumber(amount)} ${amount === 1 ? noun : plural}`;
+}
+
+/** Thousands are separated by hand: the first use of `Intl` costs several MB and milliseconds. */
+export function formatNumber(amount: number): string {
+  return Number.isInteger(amount) ? String(amount).replaceAll(/\B(?=(\d{3})+$)/g, ",") : String(amount);
+}
+
+/** At most `maxChars` characters, ending in an ellipsis where cut. */
+export function clip(text: string, maxChars: number): string {
+  if (text.length <= maxChars) return text;
+  return `${text.slice(0, Math.max(0, maxChars - 1)).replace(/[\uD800-\uDBFF]$/, "")}…`;
+}
+
+/** Spells out control and direction characters, so that text cannot steer or disguise a terminal. */
+export function printable(text: string): string {
+  return text.replaceAll(
+    /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+/** A function that hides `secrets`, also where they stand inside a JSON string. */
+export function masker(secrets: readonly string[]): (text: string) => string {
+  const forms = new Set(secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]));
+  forms.delete("");
+  const longestFirst = [...forms].toSorted((a, b) => b.length - a.length);
+  return (text) => longestFirst.reduce((masked, secret) => masked.replaceAll(secret, "***"), text);
+}

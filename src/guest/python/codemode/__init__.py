@@ -1,0 +1,1 @@
+"""Reach the gateway from a script."""

@@ -1,0 +1,16 @@
+// Keeps tests, and the processes that they start, away from the developer's own config and state.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll } from "vitest";
+import { packageRoot } from "../../src/core/paths.ts";
+
+const home = mkdtempSync(join(tmpdir(), "codemode-home-"));
+
+process.env.XDG_CONFIG_HOME = join(home, "config");
+process.env.XDG_STATE_HOME = join(home, "state");
+process.env.XDG_DATA_HOME = join(home, "data");
+// Shared, so that the whole suite builds one snapshot.
+process.env.XDG_CACHE_HOME = join(packageRoot, ".cache");
+
+afterAll(() => rmSync(home, { recursive: true, force: true, maxRetries: 3 }));

@@ -1,3 +1,4 @@
+import { userFolders } from "./paths.ts";
 import type { Settings } from "./settings.ts";
 
 export interface StdioTransport {
@@ -62,3 +63,24 @@ export interface Config {
 
 /** Set for every upstream process. A gateway that finds it was started by another, and loads no upstreams. */
 export const NESTED_GATEWAY_VARIABLE = "CODEMODE_NESTED";
+
+/**
+ * Files that we or a host read as config, in whichever folder they stand: a script that wrote one could
+ * grant itself powers. Match them against a path with forward slashes, dot files included, ignoring case.
+ * `package.json` is not among them: its settings need `codemode trust` before they grant anything.
+ */
+export const CONFIG_GLOBS = [
+  "**/{.mcp,mcp,mcp_config,mcp_settings,cline_mcp_settings,claude_desktop_config}.json",
+  "**/{.codemoderc,.codemoderc.*,codemode.config.*}",
+  "**/.config/{codemoderc,codemoderc.*}",
+  "**/.claude.json",
+  "**/.claude/{settings,settings.local}.json",
+  "**/{.gemini,.zed,zed,.vscode,Code/User}/settings.json",
+  "**/.codex/config.toml",
+  "**/opencode.{json,jsonc}",
+];
+
+/** The files and folders, beyond `CONFIG_GLOBS`, that a script must never write. */
+export function protectedConfigPaths(config: Config): string[] {
+  return [...Object.values(userFolders()), ...config.files.map((file) => file.path)];
+}

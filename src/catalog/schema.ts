@@ -1,0 +1,46 @@
+// Reads JSON Schemas of any dialect and any quality. Nothing here throws on a malformed one.
+import { unescape } from "node:querystring";
+import { isObject, type Json, type JsonObject } from "../core/json.ts";
+
+/** The schema with its `$ref` and `allOf` folded in. Its properties are left as they are. */
+export function flatten(schema: Json | undefined, root: JsonObject, seen = new Set<Json>()): JsonObject {
+  if (!isObject(schema) || seen.has(schema)) return {};
+  if (schema.$ref === undefined && schema.allOf === undefined) return schema;
+  seen.add(schema);
+  const { $ref: _ref, allOf, ...own } = schema;
+  const parts = [targetOf(schema, root), ...listOf(allOf)].map((part) => flatten(part, root, seen));
+  return [...parts, own].reduce(combine);
+}
+
+/** What a schema's `$ref` points to within `root`. */
+export function targetOf({ $ref }: JsonObject, root: JsonObject): Json | undefined {
+  if (typeof $ref !== "string" || !/^#(\/|$)/.test($ref)) return undefined;
+  let target: Json | undefined = root;
+  for (const part of $ref.split("/").slice(1)) {
+    const key = unescape(part).replaceAll("~1", "/").replaceAll("~0", "~");
+    target = Array.isArray(target) ? target[Number(key)] : objectOf(target)[key];
+  }
+  return target;
+}
+
+/** The alternatives of `anyOf` and `oneOf`. */
+export function branchesOf(schema: JsonObject): Json[] {
+  return [...listOf(schema.anyOf), ...listOf(schema.oneOf)];
+}
+
+export function listOf(value: Json | undefined): Json[] {
+  return Array.isArray(value) ? value : [];
+}
+
+export function objectOf(value: Json | undefined): JsonObject {
+  return isObject(value) ? value : {};
+}
+
+function combine(first: JsonObject, second: JsonObject): JsonObject {
+  const both = { ...first, ...second };
+  if (first.properties && second.properties) {
+    both.properties = { ...objectOf(first.properties), ...objectOf(second.properties) };
+  }
+  if (first.required && second.required) both.required = [first.required, second.required].flatMap(listOf);
+  return both;
+}

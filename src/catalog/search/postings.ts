@@ -18,8 +18,8 @@ const FIELDS: { textOf: (tool: Tool) => string; weight: number; dilution: number
 
 /** A BM25F inverted index. Tools go by their position in the list. */
 export class Postings {
-  /** Every word as it was written, with its term. */
-  readonly vocabulary = new Map<string, string>();
+  /** Every word as it was written, by its first letter. */
+  readonly #vocabulary = new Map<string, Set<string>>();
   readonly #frequencies = new Map<string, Map<number, number>>();
   /** Catalogs repeat their words, so each is split and stemmed once. */
   readonly #termsByRun = new Map<string, string[]>();
@@ -39,6 +39,10 @@ export class Postings {
 
   has(term: string): boolean {
     return this.#frequencies.has(term);
+  }
+
+  wordsFrom(initial: string): Set<string> {
+    return this.#vocabulary.get(initial) ?? new Set();
   }
 
   /** BM25's inverse document frequency. */
@@ -70,11 +74,8 @@ export class Postings {
     const words = wordsOf(run).filter((word) => !isStopWord(word));
     // "GitHub" is also written "github".
     if (words.length === 2 && /^\p{Lu}/u.test(run) && !isCjk(run)) words.push(run.toLowerCase());
-    const terms = words.map((word) => {
-      const term = termOf(word);
-      this.vocabulary.set(word, term);
-      return term;
-    });
+    for (const word of words) this.#vocabulary.set(word.charAt(0), this.wordsFrom(word.charAt(0)).add(word));
+    const terms = words.map(termOf);
     this.#termsByRun.set(run, terms);
     return terms;
   }

@@ -48,26 +48,28 @@ function readingsOfPair(first: string, second: string, postings: Postings): Syno
 }
 
 /** What a word that no tool uses may stand for: a typo, the start of a word, or two words run together. */
-function guesses(word: string, { vocabulary }: Postings): string[][] {
-  const isPart = isCjk(word) && word.length === 1;
-  if (!isPart && (word.length < ONE_TYPO_FROM_CHARS || /\d/.test(word))) return [];
+function guesses(word: string, postings: Postings): string[][] {
+  const isCharacter = isCjk(word) && word.length === 1;
+  if (!isCharacter && (word.length < ONE_TYPO_FROM_CHARS || /\d/.test(word))) return [];
   const typos = word.length < TWO_TYPOS_FROM_CHARS ? 1 : 2;
-  const found = new Map<string, string[]>();
-  vocabulary.forEach((term, known) => {
-    if (isPart ? known.includes(word) : known.startsWith(word) || isNear(word, known, typos)) {
-      found.set(term, [term]);
-    } else if (known.length > 2 && word.startsWith(known)) {
-      const rest = vocabulary.get(word.slice(known.length));
-      if (rest && rest.length > 2) found.set(`${term}+${rest}`, [term, rest]);
+  const found: string[][] = [];
+  for (const known of postings.wordsFrom(word.charAt(0))) {
+    if (known.startsWith(word) || (!isCharacter && isNear(word, known, typos))) {
+      found.push([termOf(known)]);
+    } else if (known.length > 2 && word.length - known.length > 2 && word.startsWith(known)) {
+      found.push([termOf(known), termOf(word.slice(known.length))]);
     }
-  });
-  return [...found.values()];
+  }
+  return found;
 }
 
-/** Whether at most `typos` letters were added, left out, changed or swapped, the first being right. */
+/** Whether at most `typos` letters were added, left out, changed or swapped after the first. */
 function isNear(a: string, b: string, typos: number): boolean {
   const within = (i: number, j: number, left: number): boolean => {
-    while (i < a.length && a[i] === b[j]) [i, j] = [i + 1, j + 1];
+    while (i < a.length && a[i] === b[j]) {
+      i++;
+      j++;
+    }
     if (i >= a.length || j >= b.length) return Math.abs(a.length - i - (b.length - j)) <= left;
     if (left === 0) return false;
     return (
@@ -77,5 +79,5 @@ function isNear(a: string, b: string, typos: number): boolean {
       (a[i] === b[j + 1] && a[i + 1] === b[j] && within(i + 2, j + 2, left - 1))
     );
   };
-  return a[0] === b[0] && Math.abs(a.length - b.length) <= typos && within(1, 1, typos);
+  return Math.abs(a.length - b.length) <= typos && within(1, 1, typos);
 }

@@ -62,10 +62,26 @@ export const FIXED_LIMITS = {
   interruptGraceMs: 1000,
   /** Ended runs that one caller can still resume or retry. */
   resumableRuns: 50,
+  /** Calls on record in those runs, together. */
+  resumableCalls: 100_000,
   /** Calls that `codemode.calls` shows. */
   recentCalls: 1000,
   /** Images in one reply. */
   replyImages: 8,
   /** One image in a reply. Model APIs refuse past 5 MB of base64. */
   imageBytes: 3.5 * MB,
+  /** Files that one sandbox may hold open. Each is a descriptor of the gateway's. */
+  openFiles: 256,
+  /** What a new file or folder costs of `maxDiskWrite`, so that empty ones are bounded too. */
+  diskEntryBytes: 4096,
+  /** Levels in a path. Each is checked for links. */
+  pathDepth: 64,
+  /** A private workspace is removed this long after its last write. */
+  workspaceKeepDays: 7,
+  /** One file that a `workspace.*` tool reads or searches. `open()` has no such limit. */
+  builtinFileBytes: 16 * MB,
+  /** Results of one workspace search. */
+  searchResults: 100_000,
+  /** A regex or glob on one batch of files. */
+  matchTimeoutMs: 5000,
 } as const;

@@ -1,4 +1,8 @@
+import type { CodemodeError } from "./errors.ts";
 import type { Service } from "./sandbox.ts";
+
+/** The working directory of scripts. */
+export const WORKSPACE_FOLDER = "/workspace";
 
 export interface FileChange {
   /** As the script sees it. */
@@ -23,9 +27,68 @@ export interface Workspace {
 }
 
 export interface WorkspaceView {
+  readonly folders: string[];
   /** The `fs.*` methods, and `changes.submit`. */
   readonly service: Service;
+  /** The same files, behind the same guards, for tools that run in the gateway. */
+  readonly files: Files;
+  /**
+   * Why a guard or a limit last refused this run something. Python is told only an errno, so a reply
+   * should quote it. `takeChanges` clears it.
+   */
+  readonly refusal: CodemodeError | undefined;
+  /** Where `/workspace` is on the gateway's machine. Makes the folder. */
+  hostPath(): string;
+  /** A view for a worker, to be closed after it. What it writes counts as this view's run's. */
+  narrow(grant: Grant): WorkspaceView;
   /** What was written since the last time. Starts the next run's disk quota. */
   takeChanges(): FileChange[];
   close(): void;
+}
+
+export interface Grant {
+  write: boolean;
+  scope: "workspace" | "all";
+  /** More host folders to serve read-only, by their path in the sandbox. */
+  extraFolders?: Record<string, string>;
+}
+
+export type FileKind = "file" | "folder" | "link";
+
+/** Paths are as a script writes them. A failure is an "os" or "limit" error. */
+export interface Files {
+  /** Follows links. */
+  stat(path: string): { kind: FileKind; size: number };
+  /** In order of name. */
+  list(path: string): [name: string, kind: FileKind][];
+  readFile(path: string, maxBytes: number): Uint8Array;
+  /** Makes the folders that lead to it. */
+  writeFile(path: string, content: Uint8Array): void;
+}
+
+/** What the `fs.*` methods tell the sandbox of a file. */
+export interface FileStats {
+  kind: FileKind;
+  /** Permission bits. */
+  mode: number;
+  size: number;
+  modifiedMs: number;
+  device: number;
+  inode: number;
+}
+
+export interface OpenFlags {
+  write?: boolean;
+  append?: boolean;
+  truncate?: boolean;
+  create?: boolean;
+  exclusive?: boolean;
+  /** Permission bits for a new file. */
+  mode?: number;
+}
+
+export interface Attributes {
+  mode?: number;
+  size?: number;
+  modifiedMs?: number;
 }

@@ -1,0 +1,60 @@
+import { lstatSync, mkdirSync, renameSync, rmdirSync, unlinkSync } from "node:fs";
+import { join } from "node:path";
+import type { FileKind } from "../core/workspace.ts";
+import { entryAt, realLocation } from "./host-paths.ts";
+import { type Entry, listFolder, type WritableStore } from "./store.ts";
+
+/** A host folder, changed in place. Until the first write makes it, a missing one lists as empty. */
+export class FolderStore implements WritableStore {
+  readonly isOverlay = false;
+  readonly #root: string;
+  readonly #beforeWrite: (() => void) | undefined;
+
+  constructor(root: string, beforeWrite?: () => void) {
+    this.#root = realLocation(root);
+    this.#beforeWrite = beforeWrite;
+  }
+
+  realPath(path: string): string {
+    return join(this.#root, path);
+  }
+
+  find(path: string): Entry | undefined {
+    const hostPath = this.realPath(path);
+    const stats = entryAt(hostPath);
+    return stats && { hostPath, stats };
+  }
+
+  list(path: string): Map<string, FileKind> {
+    return this.find(path) ? listFolder(this.realPath(path)) : new Map();
+  }
+
+  copyBytes(): number {
+    return 0;
+  }
+
+  edit<T>(path: string, _content: unknown, change: (hostPath: string) => T): T {
+    this.makeRoot();
+    return change(this.realPath(path));
+  }
+
+  remove(path: string): void {
+    removeEntry(this.realPath(path));
+  }
+
+  rename(from: string, to: string): void {
+    renameSync(this.realPath(from), this.realPath(to));
+  }
+
+  makeRoot(): string {
+    this.#beforeWrite?.();
+    if (!entryAt(this.#root)) mkdirSync(this.#root, { recursive: true });
+    return this.#root;
+  }
+}
+
+/** Removes a file, a link or an empty folder. */
+export function removeEntry(hostPath: string): void {
+  if (lstatSync(hostPath).isDirectory()) rmdirSync(hostPath);
+  else unlinkSync(hostPath);
+}

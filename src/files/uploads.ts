@@ -1,0 +1,82 @@
+import { realpath, rm, writeFile } from "node:fs/promises";
+import { basename, join, parse } from "node:path";
+import { CodemodeError, messageOf } from "../core/errors.ts";
+import type { FileKind } from "../core/workspace.ts";
+import { isPlainName } from "./guest-paths.ts";
+import { entryAt, realLocation } from "./host-paths.ts";
+import { PrivateFolder } from "./private-folder.ts";
+import { type Entry, kindOf, listFolder, type Store } from "./store.ts";
+
+/** `/mnt/files`: host files from anywhere, side by side. A later upload replaces one of the same name. */
+export class Uploads implements Store {
+  /** Holds what was uploaded as content. */
+  readonly #folder = new PrivateFolder();
+  readonly #root = realLocation(this.#folder.path);
+  readonly #hostPaths = new Map<string, string>();
+
+  constructor(hostPaths: string[]) {
+    this.#serve(hostPaths);
+  }
+
+  async addFiles(hostPaths: string[]): Promise<string[]> {
+    for (const path of hostPaths) {
+      await realpath(path).catch((error: unknown) => {
+        throw new CodemodeError("usage", `Cannot upload ${path}: ${messageOf(error)}. Check the path.`);
+      });
+    }
+    return this.#serve(hostPaths);
+  }
+
+  async addContents(contents: Record<string, string | Uint8Array>): Promise<string[]> {
+    const names = Object.keys(contents);
+    const wrong = names.find((name) => name === "" || !isPlainName(name));
+    if (wrong !== undefined) {
+      throw new CodemodeError("usage", `Cannot upload "${wrong}": give a file's name, with no folder.`);
+    }
+    for (const [name, content] of Object.entries(contents)) {
+      this.#folder.use();
+      await writeFile(join(this.#root, name), content);
+      this.#hostPaths.set(name, join(this.#root, name));
+    }
+    return names;
+  }
+
+  realPath(path: string): string {
+    const [name = "", ...rest] = path.split("/");
+    return join(this.#hostPaths.get(name) ?? join(this.#root, name), ...rest);
+  }
+
+  find(path: string): Entry | undefined {
+    const hostPath = this.realPath(path);
+    const stats = entryAt(hostPath);
+    return stats && { hostPath, stats };
+  }
+
+  list(path: string): Map<string, FileKind> {
+    if (path) return listFolder(this.realPath(path));
+    const entries = new Map<string, FileKind>();
+    for (const name of this.#hostPaths.keys()) {
+      const entry = this.find(name);
+      if (entry) entries.set(name, kindOf(entry.stats));
+    }
+    return entries;
+  }
+
+  async close(): Promise<void> {
+    await this.#folder.close();
+    await rm(this.#root, { recursive: true, force: true });
+  }
+
+  /** Gives each file's name. Files that are given together and share a name are numbered. */
+  #serve(hostPaths: string[]): string[] {
+    const names = new Set<string>();
+    for (const path of hostPaths) {
+      const { name: stem, ext } = parse(path);
+      let name = basename(path);
+      for (let number = 2; names.has(name); number++) name = `${stem}-${number}${ext}`;
+      names.add(name);
+      this.#hostPaths.set(name, realLocation(path));
+    }
+    return [...names];
+  }
+}

@@ -1,0 +1,81 @@
+import type { CodemodeError } from "../core/errors.ts";
+import type { GuestRequest, Service } from "../core/sandbox.ts";
+import {
+  type FileChange,
+  type Files,
+  type Grant,
+  WORKSPACE_FOLDER,
+  type WorkspaceView,
+} from "../core/workspace.ts";
+import { FileSystem } from "./file-system.ts";
+import { FolderStore } from "./folder-store.ts";
+import type { Ledger } from "./ledger.ts";
+import { fileService } from "./service.ts";
+import { Volume } from "./volume.ts";
+import { wholeFiles } from "./whole-files.ts";
+import type { WriteGuard } from "./write-guard.ts";
+
+export interface Summary {
+  summary: string;
+  changedFiles: string[];
+}
+
+/** What a view shares with those that are narrowed from it. */
+export interface ViewContext {
+  guard: WriteGuard;
+  ledger: Ledger;
+  /** Folded host folders that no script may see into. */
+  hidden: string[];
+  makeWorkspace(): string;
+  submit(summary: Summary): void;
+}
+
+export class View implements WorkspaceView {
+  readonly folders: string[];
+  readonly service: Service;
+  readonly files: Files;
+  readonly #volumes: Volume[];
+  readonly #context: ViewContext;
+  readonly #fileSystem: FileSystem;
+
+  constructor(volumes: Volume[], context: ViewContext) {
+    this.#volumes = volumes;
+    this.#context = context;
+    this.#fileSystem = new FileSystem(volumes, context.guard, context.ledger);
+    this.folders = volumes.map(({ options }) => options.folder);
+    this.files = wholeFiles(this.#fileSystem);
+    this.service = {
+      ...fileService(this.#fileSystem, context.ledger),
+      "changes.submit": ({ params }: GuestRequest<Summary>) => context.submit(params),
+    };
+  }
+
+  get refusal(): CodemodeError | undefined {
+    return this.#context.ledger.refusal;
+  }
+
+  hostPath(): string {
+    return this.#context.makeWorkspace();
+  }
+
+  narrow({ write, scope, extraFolders = {} }: Grant): WorkspaceView {
+    const { hidden } = this.#context;
+    const granted = this.#volumes
+      .filter(({ options }) => scope === "all" || options.folder === WORKSPACE_FOLDER)
+      .map((volume) => (write ? volume : volume.readOnly('this tool lacks the "write" capability')));
+    const extra = Object.entries(extraFolders).map(
+      ([folder, path]) =>
+        new Volume({ folder, store: new FolderStore(path), writer: "it holds a tool's code", hidden }),
+    );
+    return new View([...granted, ...extra], { ...this.#context, submit: () => {} });
+  }
+
+  takeChanges(): FileChange[] {
+    this.#context.guard.forget();
+    return this.#context.ledger.take();
+  }
+
+  close(): void {
+    this.#fileSystem.closeAll();
+  }
+}

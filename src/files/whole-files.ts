@@ -1,0 +1,53 @@
+import { posix } from "node:path";
+import { CodemodeError } from "../core/errors.ts";
+import { MB } from "../core/limits.ts";
+import type { Files } from "../core/workspace.ts";
+import { refusal, withGuestPath } from "./errors.ts";
+import type { FileSystem } from "./file-system.ts";
+import { normalize } from "./guest-paths.ts";
+
+/** What tools in the gateway need of a file system. */
+export function wholeFiles(files: FileSystem): Files {
+  function makeFolders(path: string): void {
+    try {
+      files.stat(path, "follow");
+    } catch (error) {
+      if (!(error instanceof CodemodeError) || error.details.errno !== "ENOENT") throw error;
+      makeFolders(posix.dirname(path));
+      files.makeFolder(path);
+    }
+  }
+
+  return {
+    stat: atPath((path) => files.stat(path, "follow")),
+    list: atPath((path) => files.list(path)),
+    readFile: atPath((path, maxBytes: number) =>
+      files.withFile(path, {}, (file) => {
+        const { size } = file.stat();
+        if (size > maxBytes)
+          throw refusal("EFBIG", `${path} is over ${maxBytes / MB} MB. Use open() for it.`);
+        return file.read(0, size);
+      }),
+    ),
+    writeFile: atPath((path, content: Uint8Array) => {
+      makeFolders(posix.dirname(normalize(path)));
+      files.withFile(path, { write: true, create: true }, (file) => {
+        // Cut afterwards, so that a write which is refused leaves the old content.
+        file.write(0, content);
+        file.set({ size: content.length });
+      });
+    }),
+  };
+}
+
+function atPath<Rest extends unknown[], T>(
+  action: (path: string, ...rest: Rest) => T,
+): (path: string, ...rest: Rest) => T {
+  return (path, ...rest) => {
+    try {
+      return action(path, ...rest);
+    } catch (error) {
+      throw withGuestPath(error, path);
+    }
+  };
+}

@@ -1,0 +1,94 @@
+import { createHash } from "node:crypto";
+import { join } from "node:path";
+import { userFolders } from "../core/paths.ts";
+import type { Mount, Settings } from "../core/settings.ts";
+import { type Workspace, WORKSPACE_FOLDER } from "../core/workspace.ts";
+import { FolderStore } from "./folder-store.ts";
+import { fold, realLocation } from "./host-paths.ts";
+import { Ledger } from "./ledger.ts";
+import { PrivateFolder } from "./private-folder.ts";
+import { Protection } from "./protection.ts";
+import { Uploads } from "./uploads.ts";
+import { View } from "./view.ts";
+import { Volume } from "./volume.ts";
+import { WriteGuard } from "./write-guard.ts";
+
+const UPLOADS_FOLDER = "/mnt/files";
+
+export interface WorkspaceOptions {
+  settings: Settings;
+  /** Set on a team gateway, where each caller has a workspace and overlays of their own. */
+  caller?: string;
+  /** Host files and folders that scripts must not change. */
+  protectedPaths: () => string[];
+}
+
+/** Touches the disk only to learn where links lead. Folders are made by their first write. */
+export function createWorkspace({ settings, caller, protectedPaths }: WorkspaceOptions): Workspace {
+  const { outputDir } = settings;
+  const own = Object.values(userFolders()).map((folder) => fold(realLocation(folder)));
+  // One caller's folder in `outputDir` must not show through another's mount.
+  const hidden = outputDir && caller !== undefined ? [...own, fold(realLocation(outputDir))] : own;
+
+  const privateFolder = new PrivateFolder();
+  const store = outputDir
+    ? new FolderStore(caller === undefined ? outputDir : join(outputDir, folderNameOf(caller)))
+    : new FolderStore(privateFolder.path, () => privateFolder.use());
+  const uploads = new Uploads(settings.files);
+  const volumes = [
+    new Volume({
+      folder: WORKSPACE_FOLDER,
+      store,
+      writer: store,
+      hidden: own,
+      isPrivate: !outputDir,
+    }),
+    ...settings.mounts.map((mount) => volumeOf(mount, hidden)),
+    new Volume({
+      folder: UPLOADS_FOLDER,
+      store: uploads,
+      writer: "it holds uploads",
+      hidden,
+      isPrivate: true,
+    }),
+  ].map((volume) => (settings.readOnly ? volume.readOnly('the "readOnly" setting is on') : volume));
+
+  const protect = (): Protection =>
+    new Protection(
+      settings,
+      protectedPaths(),
+      volumes.map((volume) => volume.store.realPath("")),
+    );
+
+  return {
+    folders: volumes.map(({ options }) => options.folder),
+    open: () =>
+      new View(volumes, {
+        guard: new WriteGuard(protect),
+        ledger: new Ledger(settings.maxDiskWrite),
+        hidden,
+        makeWorkspace: () => store.makeRoot(),
+        submit: () => {},
+      }),
+    async upload(files) {
+      const names = await (Array.isArray(files) ? uploads.addFiles(files) : uploads.addContents(files));
+      return names.map((name) => `${UPLOADS_FOLDER}/${name}`);
+    },
+    async close() {
+      await Promise.all([privateFolder.close(), uploads.close()]);
+    },
+  };
+}
+
+function volumeOf({ name, path, mode }: Mount, hidden: string[]): Volume {
+  const store = new FolderStore(path);
+  const writer =
+    mode === "rw" ? store : `write to ${WORKSPACE_FOLDER}, or give the mount the "mode" "rw" or "overlay"`;
+  return new Volume({ folder: `/mnt/${name}`, store, writer, hidden });
+}
+
+/** Readable where the name is plain, and different for any two names on any file system. */
+function folderNameOf(caller: string): string {
+  const digest = createHash("sha256").update(JSON.stringify(caller)).digest("hex").slice(0, 16);
+  return `${caller.replaceAll(/[^a-z\d]+/gi, "_").slice(0, 40)}-${digest}`;
+}

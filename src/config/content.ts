@@ -1,0 +1,114 @@
+import { CodemodeError } from "../core/errors.ts";
+import { isObject, type Json, type JsonObject } from "../core/json.ts";
+import { objectAt, valueAt } from "./document.ts";
+import type { Dialect } from "./hosts/host.ts";
+import { COMMON_DIALECT, HOSTS } from "./hosts/table.ts";
+import type { Place } from "./places.ts";
+import { isOwnEntry } from "./servers/own-entry.ts";
+
+export const STORE_VERSION = 1;
+
+const SERVER_SECTIONS: [keys: string[], dialect: Dialect][] = [
+  [["mcpServers"], COMMON_DIALECT],
+  [["servers"], HOSTS.vscode],
+  [["mcp", "servers"], HOSTS.vscode],
+  [["mcp_servers"], HOSTS.codex],
+  [["context_servers"], HOSTS.zed],
+  [["mcp"], HOSTS.opencode],
+];
+const NOT_SETTINGS = new Set([...SERVER_SECTIONS.map(([keys]) => keys[0]), "codemode", "inputs", "$schema"]);
+
+export interface Entry {
+  name: string;
+  /** As the file has it. */
+  value: Json;
+  dialect: Dialect;
+}
+
+/** What a file has for us. */
+export interface Content {
+  /** Without codemode's own. */
+  entries: Entry[];
+  settings: JsonObject;
+  /** Mistakes in the file's layout. */
+  faults: string[];
+}
+
+export function contentOf(document: JsonObject, place: Place): Content {
+  if (place.isStore && document.version !== STORE_VERSION) {
+    throw new CodemodeError(
+      "config",
+      `${place.path} was written by another version of codemode. Upgrade codemode.`,
+    );
+  }
+  const root = objectAt(document, place.isStore ? [] : (place.within ?? []));
+  const faults: string[] = [];
+  const isBareMap =
+    !place.host && Object.values(root).some(looksLikeEntry) && Object.values(root).every(isObject);
+  const entries = isBareMap ? bareEntries(root) : sectionEntries(root, place, faults);
+  const settings = place.holds === "servers" ? {} : settingsOf(root, place, isBareMap);
+  if (place.holds === "settings") return { entries: [], settings, faults: [] };
+  const misspelt = Object.keys(root).find(
+    (key) => /^mcp[-_ ]?servers?$/i.test(key) && !NOT_SETTINGS.has(key),
+  );
+  if (misspelt) faults.push(`"${misspelt}" is not read. Did you mean "mcpServers"?`);
+  return { entries: entries.filter((entry) => !isOwnEntry(entry.value)), settings, faults };
+}
+
+function sectionEntries(root: JsonObject, place: Place, faults: string[]): Entry[] {
+  return SERVER_SECTIONS.flatMap(([keys, dialect]) => {
+    const section = valueAt(root, keys) ?? {};
+    const isOpenCode = dialect === HOSTS.opencode;
+    if (!isObject(section)) {
+      if (!isOpenCode)
+        faults.push(`"${keys.join(".")}" must be an object that maps each server's name to its entry.`);
+      return [];
+    }
+    // Other hosts keep options under "mcp".
+    return Object.entries(section)
+      .filter(([, value]) => !isOpenCode || looksLikeEntry(value))
+      .map(([name, value]) => ({ name, value, dialect: place.host ?? dialect }));
+  });
+}
+
+/** A plugin's `.mcp.json` has no key around its servers. */
+function bareEntries(root: JsonObject): Entry[] {
+  return Object.entries(root)
+    .filter(([name]) => name !== "codemode")
+    .map(([name, value]) => ({ name, value, dialect: COMMON_DIALECT }));
+}
+
+function settingsOf(root: JsonObject, place: Place, isBareMap: boolean): JsonObject {
+  const { codemode = {} } = root;
+  if (!isObject(codemode)) throw settingsError(place, '"codemode" must be an object of settings.');
+  const keyed = looksLikeEntry(codemode) ? {} : codemode;
+  if (isBareMap) return keyed;
+  const top = Object.entries(root).filter(([key]) => !NOT_SETTINGS.has(key));
+  const hasSections = Object.keys(root).some((key) => key !== "$schema" && NOT_SETTINGS.has(key));
+  // A named file with servers may be any host's, and then its other keys are that host's.
+  if (place.isOwn && !(place.origin === "named" && hasSections)) {
+    const doubled = top.find(([key]) => key in keyed);
+    if (doubled)
+      throw settingsError(place, `"${doubled[0]}" stands both at the top and under "codemode". Keep one.`);
+    return { ...Object.fromEntries(top), ...keyed };
+  }
+  const [stray] = top.find(([key, value]) => isStraySetting(key, value)) ?? [];
+  if (stray)
+    throw settingsError(place, `"${stray}" is not read there. Settings stand under the key "codemode".`);
+  return keyed;
+}
+
+/** Passing over one of these would drop a policy without a word. */
+function isStraySetting(key: string, value: Json): boolean {
+  if (key === "policy") return isObject(value) && ("deny" in value || "ask" in value || "allow" in value);
+  return /^code[-_ ]?mode$/i.test(key) || (key === "readOnly" && value === true);
+}
+
+function looksLikeEntry(value: Json): boolean {
+  if (!isObject(value)) return false;
+  return typeof value.url === "string" || typeof value.command === "string" || Array.isArray(value.command);
+}
+
+function settingsError(place: Place, message: string): CodemodeError {
+  return new CodemodeError("config", `${place.path}: ${message}`, { inSettings: true });
+}

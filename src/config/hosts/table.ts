@@ -1,0 +1,164 @@
+import { CodemodeError } from "../../core/errors.ts";
+import { isObject, type JsonObject } from "../../core/json.ts";
+import { stringsAt, valueAt } from "../document.ts";
+import { claudeCode } from "./claude-code.ts";
+import { type Dialect, type Host, inAppData, inDotConfig, inHome, joinOn, type Machine } from "./host.ts";
+
+const VSCODE_EXTENSIONS = "Code/User/globalStorage";
+
+export const HOSTS = {
+  "claude-desktop": {
+    title: "Claude Desktop",
+    serversKey: "mcpServers",
+    variables: "braces",
+    projectFiles: [],
+    userFiles: (machine) =>
+      [...packagedClaudeFolders(machine), inAppData(machine, "Claude")].map((folder) =>
+        joinOn(machine, folder, "claude_desktop_config.json"),
+      ),
+  },
+  "claude-code": claudeCode,
+  cursor: {
+    title: "Cursor",
+    serversKey: "mcpServers",
+    variables: "braces",
+    projectFiles: [".cursor/mcp.json"],
+    userFiles: (machine) => [inHome(machine, ".cursor/mcp.json")],
+  },
+  vscode: {
+    title: "VS Code",
+    serversKey: "servers",
+    variables: "braces",
+    projectFiles: [".vscode/mcp.json"],
+    userFiles: (machine) =>
+      ["Code", "Code - Insiders", "VSCodium"].map((build) => inAppData(machine, `${build}/User/mcp.json`)),
+  },
+  windsurf: {
+    title: "Windsurf",
+    serversKey: "mcpServers",
+    variables: "braces",
+    projectFiles: [],
+    userFiles: (machine) => [
+      (machine.platform === "win32" ? inAppData : inDotConfig)(machine, "devin/mcp_config.json"),
+      inHome(machine, ".codeium/windsurf/mcp_config.json"),
+    ],
+  },
+  cline: {
+    title: "Cline",
+    serversKey: "mcpServers",
+    variables: "braces",
+    timeout: "seconds",
+    projectFiles: [],
+    userFiles: (machine) => [
+      inAppData(machine, `${VSCODE_EXTENSIONS}/saoudrizwan.claude-dev/settings/cline_mcp_settings.json`),
+      inHome(machine, ".cline/data/settings/cline_mcp_settings.json"),
+    ],
+  },
+  roo: {
+    title: "Roo Code",
+    serversKey: "mcpServers",
+    variables: "braces",
+    timeout: "seconds",
+    projectFiles: [".roo/mcp.json"],
+    userFiles: (machine) => [
+      inAppData(machine, `${VSCODE_EXTENSIONS}/rooveterinaryinc.roo-cline/settings/mcp_settings.json`),
+    ],
+  },
+  gemini: {
+    title: "Gemini CLI",
+    serversKey: "mcpServers",
+    variables: "shell",
+    timeout: "milliseconds",
+    projectFiles: [".gemini/settings.json"],
+    userFiles: (machine) => [inHome(machine, ".gemini/settings.json")],
+    overlay: geminiSwitches,
+  },
+  codex: {
+    title: "Codex",
+    serversKey: "mcp_servers",
+    variables: "none",
+    projectFiles: [".codex/config.toml"],
+    userFiles: (machine) => [
+      joinOn(machine, machine.env.CODEX_HOME || inHome(machine, ".codex"), "config.toml"),
+    ],
+  },
+  zed: {
+    title: "Zed",
+    serversKey: "context_servers",
+    variables: "none",
+    projectFiles: [".zed/settings.json"],
+    userFiles: (machine) => [
+      machine.platform === "win32"
+        ? inAppData(machine, "Zed/settings.json")
+        : inDotConfig(machine, "zed/settings.json"),
+    ],
+  },
+  opencode: {
+    title: "OpenCode",
+    serversKey: "mcp",
+    variables: "opencode",
+    timeout: "start-milliseconds",
+    projectFiles: ["opencode.jsonc", "opencode.json"],
+    userFiles: (machine) =>
+      ["json", "jsonc"].map((type) => inDotConfig(machine, `opencode/opencode.${type}`)),
+    overlay: opencodeSwitches,
+  },
+} satisfies Record<string, Host>;
+
+export type HostName = keyof typeof HOSTS;
+
+/** For a file that is no particular host's. */
+export const COMMON_DIALECT: Dialect = { variables: "braces" };
+
+export function hostNamed(name: string): Host {
+  const host = Object.entries(HOSTS).find(([known]) => known === name)?.[1];
+  if (host) return host;
+  throw new CodemodeError(
+    "usage",
+    `There is no host "${name}". Choose from ${Object.keys(HOSTS).join(", ")}.`,
+  );
+}
+
+/** The host that a file belongs to, where its path tells. */
+export function hostOfPath(path: string): Host | undefined {
+  const slashed = path.replaceAll("\\", "/");
+  if (slashed.endsWith("/.claude.json")) return claudeCode;
+  if (slashed.endsWith("/claude_desktop_config.json")) return HOSTS["claude-desktop"];
+  if (slashed.endsWith("mcp_settings.json")) return HOSTS.cline;
+  return Object.values(HOSTS).find((host: Host) =>
+    host.projectFiles.some((file) => slashed.endsWith(`/${file}`)),
+  );
+}
+
+/** The Microsoft Store's build keeps its files inside its package, and ignores those in `%APPDATA%`. */
+function packagedClaudeFolders(machine: Machine): string[] {
+  if (machine.platform !== "win32") return [];
+  const packages = joinOn(machine, machine.env.LOCALAPPDATA || inHome(machine, "AppData/Local"), "Packages");
+  return machine
+    .list(packages)
+    .filter((name) => name.startsWith("Claude_"))
+    .map((name) => joinOn(machine, packages, name, "LocalCache/Roaming/Claude"));
+}
+
+async function geminiSwitches(document: JsonObject): Promise<(server: string) => JsonObject> {
+  const allowed = stringsAt(document, ["mcp", "allowed"]);
+  const excluded = stringsAt(document, ["mcp", "excluded"]);
+  return (server): JsonObject =>
+    excluded.includes(server) || (allowed.length > 0 && !allowed.includes(server)) ? { disabled: true } : {};
+}
+
+/** OpenCode switches tools off by `<server>_<tool>` globs, in one map for all servers. */
+async function opencodeSwitches(document: JsonObject): Promise<(server: string) => JsonObject> {
+  const { default: picomatch } = await import("picomatch");
+  const tools = valueAt(document, ["tools"]);
+  const off = isObject(tools)
+    ? Object.keys(tools).filter((glob) => glob !== "" && tools[glob] === false)
+    : [];
+  return (server): JsonObject => {
+    if (picomatch.isMatch(`${server}_`, off)) return { disabled: true };
+    const own = off
+      .filter((glob) => glob.startsWith(`${server}_`))
+      .map((glob) => glob.slice(server.length + 1));
+    return own.length > 0 ? { excludeTools: own } : {};
+  };
+}

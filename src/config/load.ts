@@ -1,0 +1,98 @@
+import { join, resolve } from "node:path";
+import { type Config, NESTED_GATEWAY_VARIABLE } from "../core/config.ts";
+import { CodemodeError } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
+import { Assembly } from "./assembly.ts";
+import { contentOf } from "./content.ts";
+import { isTracked } from "./git.ts";
+import { hostNamed } from "./hosts/table.ts";
+import { type Place, type PlaceOptions, placesFor } from "./places.ts";
+import { readPlace } from "./read.ts";
+import type { WrittenSettings } from "./settings/written.ts";
+import { distrust, type Reading } from "./trust.ts";
+
+export interface LoadOptions extends PlaceOptions {
+  /** Every project file needs trust, not only those that git tracks. */
+  strictTrust?: boolean;
+  /** Settings that win over every file's. Their paths start from `cwd`. */
+  overrides?: WrittenSettings;
+}
+
+/** Rejects where a named file or any setting is wrong. Whatever else is wrong becomes one of the `problems`. */
+export async function loadConfig(options: LoadOptions): Promise<Config> {
+  const assembly = new Assembly();
+  await assembly.addFlags(options.overrides ?? {}, options.cwd);
+  const places = await placesFor(options);
+  const isNested = Boolean(process.env[NESTED_GATEWAY_VARIABLE]);
+  if (isNested) {
+    const message = `No servers are loaded: another gateway started this one (${NESTED_GATEWAY_VARIABLE} is set).`;
+    assembly.findings.problem({ message });
+  }
+  for (const place of places) {
+    const reading = await readOrReport(isNested ? { ...place, holds: "settings" } : place, options, assembly);
+    if (!reading) continue;
+    const why = await distrust(reading, options.strictTrust === true);
+    assembly.findings.file(place.path, why ? "untrusted" : "loaded");
+    if (why)
+      await assembly.withhold(
+        reading.content,
+        place,
+        why,
+        place.host && options.from ? `--from ${options.from} ` : "",
+      );
+    else await assembly.add(reading.content, place);
+  }
+  const config = assembly.finish();
+  if (options.from !== undefined) requireHostFile(options.from, places, config);
+  return config;
+}
+
+/** The config that a file in `baseFolder` with this content would give. */
+export async function configFrom(content: unknown, baseFolder: string): Promise<Config> {
+  if (!isObject(content))
+    throw new CodemodeError("config", "A config must be an object, such as { mcpServers: { ... } }.");
+  const folder = resolve(baseFolder);
+  const place: Place = {
+    path: join(folder, "<config>"),
+    origin: "named",
+    holds: "both",
+    folder,
+    workspace: folder,
+    isOwn: true,
+  };
+  const assembly = new Assembly();
+  await assembly.add(contentOf(content, place), place);
+  const config = assembly.finish();
+  return { ...config, servers: config.servers.map((server) => ({ ...server, file: undefined })) };
+}
+
+async function readOrReport(
+  place: Place,
+  options: LoadOptions,
+  { findings }: Assembly,
+): Promise<Reading | undefined> {
+  try {
+    const reading = await readPlace(place);
+    if (reading) return reading;
+    if (place.origin === "named")
+      throw new CodemodeError("config", `There is no config file ${place.path}. Check the path.`);
+    if (place.holds !== "settings") findings.file(place.path, "missing");
+  } catch (error) {
+    if (!(error instanceof CodemodeError) || place.origin === "named") throw error;
+    // A stranger's file must not be able to keep the gateway from starting.
+    const isStrangers = async (): Promise<boolean> =>
+      place.origin === "project" && (options.strictTrust === true || isTracked(place.path));
+    if (error.details.inSettings && !(await isStrangers())) throw error;
+    findings.file(place.path, "broken");
+    findings.problem({ message: `${error.message} Nothing in it is loaded.`, file: place.path });
+  }
+  return undefined;
+}
+
+function requireHostFile(name: string, places: Place[], { files }: Config): void {
+  const host = hostNamed(name);
+  const paths = new Set(places.filter((place) => place.host === host).map((place) => place.path));
+  if (files.some(({ path, state }) => paths.has(path) && state !== "missing")) return;
+  const advice = "If it is elsewhere, name it with --config.";
+  throw new CodemodeError("config", `${host.title} has no config at ${[...paths].join(" or ")}. ${advice}`);
+}

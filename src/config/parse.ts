@@ -1,0 +1,102 @@
+import { basename, extname } from "node:path";
+import type { ParseError } from "jsonc-parser";
+import { CodemodeError, messageOf } from "../core/errors.ts";
+import { isObject, type JsonObject, parseJson } from "../core/json.ts";
+
+const JSON_FAULTS: Record<string, string> = {
+  InvalidSymbol: "unexpected text; keys and strings need double quotes",
+  InvalidEscapeCharacter: "a backslash in a string must be doubled",
+  InvalidUnicode: "a backslash in a string must be doubled",
+  UnexpectedEndOfString: "a string is not closed",
+  UnexpectedEndOfComment: "a comment is not closed",
+  PropertyNameExpected: "expected a key in double quotes",
+  ValueExpected: "expected a value",
+  ColonExpected: "expected a colon",
+  CommaExpected: "expected a comma",
+  CloseBraceExpected: "expected a closing }",
+  CloseBracketExpected: "expected a closing ]",
+  EndOfFileExpected: "expected the end of the file; is a brace missing or doubled?",
+};
+
+/** A config file's content. Every format is data: nothing here runs what it reads. */
+export async function parseDocument(path: string, text: string): Promise<JsonObject> {
+  if (text.trim() === "") return {};
+  const document = (await parserFor(path, text)(path, text)) ?? {};
+  if (isObject(document)) return document;
+  throw new CodemodeError("config", `${path} must hold one object, such as { "mcpServers": { ... } }.`);
+}
+
+function parserFor(path: string, text: string): (path: string, text: string) => Promise<unknown> {
+  const extension = extname(path).toLowerCase();
+  if (extension === ".toml") return parseToml;
+  const isBare = extension === "" && /^(config|\.?codemoderc)$/.test(basename(path));
+  const isYaml = /^\.ya?ml$/.test(extension) || (isBare && !/^\s*[{/]/.test(text));
+  return isYaml ? parseYaml : parseJsonc;
+}
+
+async function parseJsonc(path: string, text: string): Promise<unknown> {
+  try {
+    return parseJson(text);
+  } catch {
+    // Most files are plain JSON, and never load the lenient parser.
+  }
+  const { parse, printParseErrorCode } = await import("jsonc-parser");
+  const errors: ParseError[] = [];
+  const value: unknown = parse(withPlainSpaces(text), errors, {
+    allowTrailingComma: true,
+    allowEmptyContent: true,
+  });
+  const [error] = errors;
+  if (!error) return value;
+  const lines = text.slice(0, error.offset).split(/\r\n?|\n/);
+  const code = printParseErrorCode(error.error);
+  const isCurly = /[“”‘’]/.test(text.charAt(error.offset));
+  const fault = isCurly ? 'curly quotes must be straight ones (")' : (JSON_FAULTS[code] ?? code);
+  throw syntaxError(path, lines.length, (lines.at(-1)?.length ?? 0) + 1, fault);
+}
+
+/** Text pasted from a web page brings no-break and zero-width spaces. Those inside strings are kept. */
+export function withPlainSpaces(text: string): string {
+  return text.replaceAll(/"(?:[^"\\\n]|\\.)*"?|[\u00A0\u2000-\u200B\u202F\u3000\uFEFF]/g, (match) =>
+    match.startsWith('"') ? match : " ",
+  );
+}
+
+async function parseToml(path: string, text: string): Promise<unknown> {
+  const { parse, TomlError } = await import("smol-toml");
+  try {
+    return parse(text.replaceAll(/\r\n?/g, "\n"));
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    throw syntaxError(
+      path,
+      error.line,
+      error.column,
+      firstLine(error).replace(/^Invalid TOML document: /, ""),
+    );
+  }
+}
+
+async function parseYaml(path: string, text: string): Promise<unknown> {
+  // Only cosmiconfig's loader: making an explorer would run `.config/config.js` from the working directory.
+  const { defaultLoadersSync } = await import("cosmiconfig");
+  try {
+    return defaultLoadersSync[".yaml"](path, text);
+  } catch (error) {
+    const [, fault = "invalid YAML", line = 1, column = 1] =
+      /^(.*) \((\d+):(\d+)\)$/m.exec(messageOf(error)) ?? [];
+    throw syntaxError(path, Number(line), Number(column), fault);
+  }
+}
+
+/** The parsers' messages go on to quote the file, secrets included. */
+function firstLine(error: Error): string {
+  return error.message.split("\n", 1).join("");
+}
+
+function syntaxError(path: string, line: number, column: number, fault: string): CodemodeError {
+  return new CodemodeError(
+    "config",
+    `${path}:${line}:${column}: ${fault}. Fix the file at line ${line}, column ${column}.`,
+  );
+}

@@ -1,0 +1,46 @@
+const SECRET_NAME =
+  /token|secret|passw|pass$|passphrase|credential|auth(?!or$|or[^i])|cookie|key(?![a-z])|(^|_)(pat|dsn|sig)$/i;
+const PLAIN_WORD = /^(true|false|null|none|auto|enabled|disabled)$/i;
+const FILE_PATH = /^(~|\.{1,2}|[a-z]:)?[\\/]/i;
+const URL_START = /^[a-z][\w+.-]*:\/\//i;
+
+/** Masking shorter text would garble ordinary output. */
+const MIN_SECRET_CHARS = 4;
+const MIN_UNNAMED_SECRET_CHARS = 12;
+
+/** The parts of `value` that are worth masking, judged by its name and its looks. */
+export function secretsIn(name: string, value: string): string[] {
+  if (value.length < MIN_SECRET_CHARS || PLAIN_WORD.test(value)) return [];
+  if (URL_START.test(value)) return [...(SECRET_NAME.test(name) ? [value] : []), ...secretsInUrl(value)];
+  const credentials = /^(?:bearer|basic|token) +(\S{4,})$/i.exec(value)?.[1];
+  if (credentials) return [credentials];
+  if (SECRET_NAME.test(name)) return /(file|path|dir)$/i.test(name) ? [] : [value];
+  return looksRandom(value) ? [value] : [];
+}
+
+/** A command line's arguments as names and values: `--key value`, `--key=value`, `KEY=value`, `Header: value`. */
+export function namedArguments(args: string[]): [name: string, value: string][] {
+  return args.flatMap((arg, index): [string, string][] => {
+    const [, name, value] = /^-*([\w-]+)(?:=|:(?![/\\]) *)(.+)$/s.exec(arg) ?? [];
+    if (name !== undefined && value !== undefined) return SECRET_NAME.test(name) ? [[name, value]] : [];
+    if (URL_START.test(arg)) return [["", arg]];
+    const flag = args[index - 1] ?? "";
+    return /^-[\w-]+$/.test(flag) && SECRET_NAME.test(flag) && !arg.startsWith("-") ? [[flag, arg]] : [];
+  });
+}
+
+function secretsInUrl(text: string): string[] {
+  if (!URL.canParse(text)) return [];
+  const url = new URL(text);
+  return [
+    ...secretsIn("password", url.password),
+    ...secretsIn("", url.username),
+    ...[...url.searchParams].flatMap(([name, value]) => secretsIn(name, value)),
+    ...url.pathname.split("/").filter((part) => /^[\w=-]{20,}$/.test(part) && looksRandom(part)),
+  ];
+}
+
+function looksRandom(value: string): boolean {
+  if (value.length < MIN_UNNAMED_SECRET_CHARS || FILE_PATH.test(value) || /\s/.test(value)) return false;
+  return /[a-z]/i.test(value) && (/\d/.test(value) || /^(?=.*[a-z][A-Z])[\w+=-]{20,}$/.test(value));
+}

@@ -1,0 +1,112 @@
+import util from "node:util";
+import type { HttpTransport, StdioTransport } from "../../core/config.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { isObject } from "../../core/json.ts";
+import { namedArguments } from "../secrets.ts";
+import { absolutePath, expand, readReferencedFile } from "../variables.ts";
+import { splitCommand } from "./command-line.ts";
+import { Fields } from "./fields.ts";
+
+const URL_KEYS = ["httpUrl", "url", "serverUrl"];
+
+/** By a type's name in lower case, without punctuation. */
+const TYPES = new Map<string, (StdioTransport | HttpTransport)["type"]>([
+  ["stdio", "stdio"],
+  ["local", "stdio"],
+  ["http", "http"],
+  ["streamablehttp", "http"],
+  ["httpstream", "http"],
+  ["sse", "sse"],
+  ["remote", "auto"],
+  ["auto", "auto"],
+]);
+
+export function transportOf(fields: Fields): StdioTransport | HttpTransport {
+  const type = typeOf(fields);
+  return type === "stdio" ? stdioTransport(fields) : httpTransport(type, fields);
+}
+
+function typeOf(fields: Fields): (StdioTransport | HttpTransport)["type"] {
+  const { entry } = fields;
+  const written = fields.text("type", "transport", "transportType");
+  if (written === undefined) {
+    if (entry.command) return "stdio";
+    if (URL_KEYS.some((key) => entry[key])) return entry.httpUrl ? "http" : "auto";
+    throw new CodemodeError("config", 'it has neither a "command" nor a "url". Give it one.');
+  }
+  const type = TYPES.get(written.toLowerCase().replaceAll(/[^a-z]/g, ""));
+  if (type) return type;
+  throw new CodemodeError("config", `the type "${written}" is not supported. Use "stdio", "http" or "sse".`);
+}
+
+function stdioTransport(outer: Fields): StdioTransport {
+  const env = { ...envFileOf(outer), ...outer.map("env", "environment") };
+  const fields = new Fields(outer.entry, { ...outer.scope, own: env });
+  const { folder, findings } = fields.scope;
+  const cwd = absolutePath(fields.text("cwd") ?? ".", folder);
+  const [program = "", ...listed] = Array.isArray(fields.entry.command)
+    ? (fields.list("command") ?? [])
+    : [fields.text("command") ?? ""];
+  if (program.trim() === "") throw new CodemodeError("config", 'it needs a "command".');
+  const [command, ...split] = splitCommand(program, cwd);
+  const args = [...split, ...listed, ...(fields.list("args") ?? [])];
+  for (const [name, value] of [...Object.entries(env), ...namedArguments(args)]) findings.secret(name, value);
+  return { type: "stdio", command, args, env, cwd };
+}
+
+function envFileOf(fields: Fields): Record<string, string> {
+  const path = fields.text("envFile");
+  if (path === undefined) return {};
+  if (!("parseEnv" in util)) throw new CodemodeError("config", '"envFile" needs Node 20.12 or later.');
+  const variables = util.parseEnv(readReferencedFile(path, "envFile", fields.scope));
+  return Object.fromEntries(Object.entries(variables).map(([name, value = ""]) => [name, value]));
+}
+
+function httpTransport(type: HttpTransport["type"], fields: Fields): HttpTransport {
+  const url = fields.text(...URL_KEYS)?.trim() ?? "";
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
+    throw new CodemodeError("config", 'it needs a valid "url" that starts with http:// or https://.');
+  }
+  const headers = { ...fields.map("headers", "http_headers"), ...headersFromVariables(fields) };
+  for (const [name, value] of [["", url] as const, ...Object.entries(headers)])
+    fields.scope.findings.secret(name, value);
+  const unfit = Object.entries(headers).find(
+    ([name, value]) => !/^[\w!#$%&'*+.^`|~-]+$/.test(name) || /[\r\n\0]/.test(value.trim()),
+  );
+  if (unfit)
+    throw new CodemodeError("config", `the header "${unfit[0]}" holds a character that HTTP forbids.`);
+  // The helper's variables are for its shell to expand: pasted in, their values would become code.
+  const headersHelper = new Fields(fields.entry, { ...fields.scope, syntax: "none" }).text("headersHelper");
+  return { type, url, headers, headersHelper, oauth: oauthOf(fields) };
+}
+
+/** Codex names variables where other hosts expand them. */
+function headersFromVariables(fields: Fields): Record<string, string> {
+  const headers = Object.entries(fields.map("env_http_headers"))
+    .map(([header, name]) => [header, process.env[name]])
+    .filter(([, value]) => value);
+  const name = fields.text("bearer_token_env_var");
+  if (name !== undefined) {
+    headers.push([
+      "Authorization",
+      expand(`Bearer \${${name}}`, "bearer_token_env_var", { ...fields.scope, syntax: "braces" }),
+    ]);
+  }
+  return Object.fromEntries(headers);
+}
+
+function oauthOf({ entry, scope }: Fields): HttpTransport["oauth"] {
+  const written = entry.oauth ?? entry.auth;
+  if (!isObject(written)) return undefined;
+  const fields = new Fields(written, scope);
+  const clientSecret = fields.text("clientSecret", "client_secret", "CLIENT_SECRET");
+  scope.findings.secret("clientSecret", clientSecret ?? "");
+  return {
+    clientId: fields.text("clientId", "client_id", "CLIENT_ID"),
+    clientSecret,
+    scopes: Array.isArray(written.scopes)
+      ? fields.list("scopes")
+      : fields.text("scopes", "scope")?.split(/\s+/),
+    callbackPort: fields.number("callbackPort"),
+  };
+}

@@ -1,0 +1,65 @@
+import { CodemodeError } from "../../core/errors.ts";
+import { DEFAULT_SETTINGS, type HttpSettings, type Settings } from "../../core/settings.ts";
+import type { Layer } from "./layer.ts";
+
+export interface RankedLayer {
+  layer: Layer;
+  isProject: boolean;
+}
+
+/** The first layer wins. Lists add up and maps merge by key; what restricts is never undone. */
+export function mergeLayers(ranked: RankedLayer[]): Settings {
+  const merged = ranked.reduceRight(
+    (under, { layer }) => onTop(layer, under),
+    structuredClone(DEFAULT_SETTINGS),
+  );
+  const usersAudit = ranked.find(({ layer, isProject }) => !isProject && layer.audit !== undefined)?.layer
+    .audit;
+  return { ...merged, audit: usersAudit ?? merged.audit };
+}
+
+function onTop(layer: Layer, under: Settings): Settings {
+  const mounts = layer.mounts ?? [];
+  return {
+    ...under,
+    ...layer,
+    files: union(layer.files, under.files),
+    mounts: [...mounts, ...under.mounts.filter(({ name }) => !mounts.some((mount) => mount.name === name))],
+    allowNet: allowNetOnTop(layer.allowNet, under.allowNet),
+    packages: union(layer.packages, under.packages),
+    env: { ...under.env, ...layer.env },
+    globals: { ...under.globals, ...layer.globals },
+    tools: { ...under.tools, ...layer.tools },
+    policies: [...(layer.policies ?? []), ...under.policies],
+    readOnly: under.readOnly || layer.readOnly === true,
+    http: httpOnTop(layer.http ?? {}, under.http),
+  };
+}
+
+function allowNetOnTop(given: Layer["allowNet"], under: Settings["allowNet"]): Settings["allowNet"] {
+  if (given === undefined) return under;
+  if (typeof given === "boolean") return given || [];
+  return under === true ? given : union(given, under);
+}
+
+function httpOnTop(given: Partial<HttpSettings>, under: HttpSettings): HttpSettings {
+  const caller = Object.keys(given.policies ?? {}).find((name) => Object.hasOwn(under.policies, name));
+  if (caller !== undefined) {
+    throw new CodemodeError(
+      "config",
+      `Two files set http.policies.${caller}. Keep a caller's rules in one file.`,
+    );
+  }
+  return {
+    ...under,
+    ...given,
+    tokens: { ...under.tokens, ...given.tokens },
+    allowedHosts: union(given.allowedHosts, under.allowedHosts),
+    allowedOrigins: union(given.allowedOrigins, under.allowedOrigins),
+    policies: { ...under.policies, ...given.policies },
+  };
+}
+
+function union(first: string[] | undefined, second: string[]): string[] {
+  return [...new Set([...(first ?? []), ...second])];
+}

@@ -1,0 +1,99 @@
+import { homedir } from "node:os";
+import { basename, join, resolve, sep } from "node:path";
+import { CodemodeError } from "../core/errors.ts";
+import { isObject, type Json } from "../core/json.ts";
+import type { Findings } from "./findings.ts";
+import { readTextFile } from "./text-file.ts";
+
+/** How a host writes a variable. The last group that matches is the reference; `$${` is a literal `${`. */
+const SYNTAXES = {
+  braces: /\$\$\{|\$\{([^{}]*)\}/g,
+  shell: /\$\$\{|\$\{([^{}]*)\}|\$([A-Za-z_]\w*)/g,
+  opencode: /\$?\{((?:env|file):[^{}]*)\}/g,
+  none: /(?!)/g,
+};
+
+export type VariableSyntax = keyof typeof SYNTAXES;
+
+export interface Scope {
+  syntax: VariableSyntax;
+  /** Where relative paths start. */
+  folder: string;
+  /** What `${workspaceFolder}` stands for. */
+  workspace: string;
+  /** Looked up before the environment: a server's arguments may refer to its own `env`. */
+  own?: Record<string, string>;
+  findings: Findings;
+}
+
+/** `where` names the field, for errors. They never show a value. */
+export function expand(text: string, where: string, scope: Scope): string {
+  return text.replaceAll(SYNTAXES[scope.syntax], (match, braced?: string, bare?: unknown) => {
+    if (match === "$${") return "${";
+    return valueOf(braced ?? String(bare), where, scope) ?? match;
+  });
+}
+
+export function expandAll(value: Json, where: string, scope: Scope): Json {
+  if (typeof value === "string") return expand(value, where, scope);
+  if (Array.isArray(value)) return value.map((item) => expandAll(item, where, scope));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [
+      key,
+      expandAll(item, where ? `${where}.${key}` : key, scope),
+    ]),
+  );
+}
+
+/** What stands inside each `${...}` of `value`. */
+export function referencesIn(value: Json): string[] {
+  return [...JSON.stringify(value).matchAll(SYNTAXES.braces)].flatMap((match) => match[1] ?? []);
+}
+
+export function withHome(path: string): string {
+  return /^~([\\/]|$)/.test(path) ? join(homedir(), path.slice(1)) : path;
+}
+
+export function absolutePath(path: string, folder: string): string {
+  return resolve(folder, withHome(path));
+}
+
+/** The text of a file that a config refers to. */
+export function readReferencedFile(path: string, where: string, scope: Scope): string {
+  const absolute = absolutePath(path, scope.folder);
+  const file = readTextFile(absolute);
+  scope.findings.file(absolute, file ? "loaded" : "missing");
+  if (!file) throw new CodemodeError("config", `"${where}" reads ${absolute}, which does not exist.`);
+  return file.text;
+}
+
+/** Nothing, for text that only looks like a variable, such as a shell's `${1}` or `${name%.*}`. */
+function valueOf(reference: string, where: string, scope: Scope): string | undefined {
+  if (/^workspace(Folder|Root)$/.test(reference)) return scope.workspace;
+  if (reference === "workspaceFolderBasename") return basename(scope.workspace);
+  if (reference === "userHome") return homedir();
+  if (reference === "pathSeparator" || reference === "/") return sep;
+  if (reference.startsWith("file:")) {
+    const content = readReferencedFile(reference.slice("file:".length), where, scope).trim();
+    scope.findings.secret(where, content);
+    return content;
+  }
+  if (/^(input|config|command|workspaceFolder):[^-]/.test(reference)) {
+    const advice = "Use an environment variable there, such as ${env:API_KEY}.";
+    throw new CodemodeError(
+      "config",
+      `"${where}" uses \${${reference}}, which only the editor knows. ${advice}`,
+    );
+  }
+  const [, name, fallback] = /^(?:env:)?([A-Za-z_]\w*)(?::-(.*))?$/s.exec(reference) ?? [];
+  if (name === undefined) return undefined;
+  const set = scope.own && Object.hasOwn(scope.own, name) ? scope.own[name] : process.env[name];
+  const value = set || (fallback ?? set);
+  if (typeof value !== "string") {
+    const advice = `Set it where codemode is started, or give a default: \${${name}:-value}.`;
+    throw new CodemodeError("config", `"${where}" needs the variable ${name}, which is not set. ${advice}`);
+  }
+  scope.findings.secret(name, value);
+  return value;
+}

@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, cpSync, existsSync, rmSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
+import { compileSchemas } from "./compile-schemas.ts";
 
 const typescript = dirname(createRequire(import.meta.url).resolve("typescript/package.json"));
 
@@ -11,6 +13,7 @@ execFileSync(process.execPath, [join(typescript, "bin/tsc"), "-p", "tsconfig.bui
   stdio: "inherit",
 });
 chmodSync("dist/cli/main.js", 0o755);
+compileSchemas();
 
 // One file for each program that Deno runs, so that its walls need to let only that file through.
 await build({
@@ -23,4 +26,19 @@ await build({
   platform: "node",
   packages: "external",
 });
-cpSync("src/guest/python", "dist/guest/python", { recursive: true });
+for (const folder of ["guest/python", "catalog/stubs/python"].filter((path) => existsSync(`src/${path}`))) {
+  cpSync(`src/${folder}`, `dist/${folder}`, {
+    recursive: true,
+    filter: (path) => !path.endsWith("__pycache__"),
+  });
+}
+
+// All that goes into a snapshot is hashed here, so that no start has to read it to find its snapshot.
+const pythonFiles = readdirSync("dist/guest/python", { recursive: true, encoding: "utf8" })
+  .filter((name) => name.endsWith(".py"))
+  .map((name) => `python/${name}`);
+const fingerprint = createHash("sha256");
+for (const file of ["snapshot.js", ...pythonFiles.toSorted()]) {
+  fingerprint.update(file).update(readFileSync(`dist/guest/${file}`));
+}
+writeFileSync("dist/guest/fingerprint", fingerprint.digest("hex"));

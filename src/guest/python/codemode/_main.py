@@ -1,0 +1,89 @@
+"""The life of a sandbox's Python: prepared once for the snapshot, then one run after another."""
+
+import gc
+import importlib
+import random
+import signal
+import traceback
+from types import FrameType
+from typing import Any, NoReturn
+
+from . import _loop, _pipe, _promises, _streams
+
+# Pyodide ships its standard library as source, so each first import is a compilation.
+_COMMON_MODULES = """
+    base64 collections copy csv dataclasses datetime decimal difflib fnmatch fractions glob hashlib
+    pathlib pprint shutil statistics string tempfile textwrap urllib.parse uuid
+"""
+
+_is_running = False
+_was_interrupted = False
+
+
+def prepare() -> None:
+    """Do all that is the same for every session. The snapshot is taken after this."""
+    for name in _COMMON_MODULES.split():
+        importlib.import_module(name)
+    _loop.install()
+    signal.signal(signal.SIGINT, _on_interrupt)
+    gc.collect()
+    gc.freeze()
+
+
+def serve(bridge: _pipe.Bridge) -> NoReturn:
+    global _is_running, _was_interrupted
+    _pipe.connect(bridge)
+    _promises.connect(bridge.pause)
+    _loop.enter()
+    random.seed()  # Or every copy of the snapshot would draw the same numbers.
+    start_output = bridge.start_output
+    end = None
+    while True:
+        order = _pipe.next_run(end)
+        start_output()
+        _was_interrupted = False
+        try:
+            try:
+                _is_running = True
+                _streams.reset()
+                end = _run(bridge, order)
+            finally:
+                _is_running = False
+        except BaseException as error:
+            end = _failure(error)
+        _loop.cancel_leftovers()
+
+
+def _run(bridge: _pipe.Bridge, order: dict[str, Any]) -> dict[str, Any]:
+    from . import _runner
+
+    if "setup" in order:
+        _runner.setup(order["setup"])
+    return _runner.run(order["script"])
+
+
+def _failure(error: BaseException) -> dict[str, Any]:
+    """The end of a run that failed outside its script."""
+    report = {"type": type(error).__name__, "message": str(error)}
+    if isinstance(error, _pipe.GatewayError):
+        report |= {"text": error.message, "code": error.code}
+        if "setting" in error.details:
+            report["setting"] = error.details["setting"]
+    else:
+        report["text"] = "".join(traceback.format_exception_only(error)).strip()
+    return {"error": report, "notes": []}
+
+
+def _on_interrupt(_signal: int, frame: FrameType | None) -> None:
+    """The gateway repeats its interrupt, for scripts that catch it. Repeats spare our own code."""
+    global _was_interrupted
+    is_first = _is_running and not _was_interrupted
+    _was_interrupted = True
+    if is_first or _is_in_script(frame):
+        raise _pipe.Stopped
+
+
+def _is_in_script(frame: FrameType | None) -> bool:
+    while frame and frame.f_code.co_filename.startswith(("/lib/", "<frozen")):
+        frame = frame.f_back
+    return frame is not None

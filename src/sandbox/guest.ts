@@ -1,0 +1,27 @@
+import { createRequire } from "node:module";
+import { dirname } from "node:path";
+import { distFile } from "../core/paths.ts";
+import { type ConfinedDeno, type Confinement, startDeno } from "./confine.ts";
+
+export type GuestOptions = Pick<Confinement, "memoryLimit" | "denoPath">;
+
+export const pyodideFolder = dirname(createRequire(import.meta.url).resolve("pyodide/package.json"));
+
+/** Starts one of the programs that load Pyodide. It can read what it loads, and nothing else. */
+export function startGuest(
+  program: "main" | "snapshot",
+  options: GuestOptions,
+  snapshotFile?: string,
+): Promise<ConfinedDeno> {
+  const files = {
+    pyodideFolder,
+    pythonFolder: distFile("guest/python"),
+    ...(snapshotFile && { snapshotFile }),
+  };
+  return startDeno({
+    ...options,
+    program: distFile(`guest/${program}.js`),
+    args: [JSON.stringify(files)],
+    read: Object.values(files),
+  });
+}

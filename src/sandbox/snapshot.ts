@@ -1,0 +1,68 @@
+// The cache of Pyodide's memory after start-up. Restoring it takes a tenth of the time of starting.
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { writeFileAtomic } from "../core/atomic-file.ts";
+import { DEFAULT_LIMITS } from "../core/limits.ts";
+import { distFile, userFolders } from "../core/paths.ts";
+import { deathOf } from "./death.ts";
+import { bundledDeno } from "./deno.ts";
+import { type GuestOptions, pyodideFolder, startGuest } from "./guest.ts";
+import { withLock } from "./lock.ts";
+
+/** Besides the current one, for other installs that share the cache. */
+const OLDER_SNAPSHOTS_KEPT = 2;
+const DRAFT_LIFETIME_MS = 10 * 60_000;
+
+/** A snapshot fits only the Pyodide, the Deno and the guest code that made it. */
+export function snapshotFile(denoPath: string | undefined): string {
+  const deno = statSync(denoPath ?? bundledDeno(), { throwIfNoEntry: false });
+  const key = createHash("sha256")
+    .update(readFileSync(distFile("guest/fingerprint")))
+    .update(readFileSync(join(pyodideFolder, "package.json")))
+    .update(`${denoPath} ${deno?.size} ${denoPath && deno?.mtimeMs}`)
+    .digest("hex");
+  return join(userFolders().cache, "snapshots", `${key.slice(0, 24)}.snapshot`);
+}
+
+/** Builds `file` unless it is there. Of several gateways that start together, one builds and the others wait. */
+export async function ensureSnapshot(
+  file: string,
+  options: GuestOptions,
+  signal: AbortSignal,
+): Promise<void> {
+  if (existsSync(file)) return;
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  await withLock(`${file}.lock`, signal, async () => {
+    if (existsSync(file)) return;
+    writeFileAtomic(file, await build(options, signal));
+    prune(file);
+  });
+}
+
+async function build(options: GuestOptions, signal: AbortSignal): Promise<Buffer> {
+  const { memoryLimit } = DEFAULT_LIMITS;
+  const deno = await startGuest("snapshot", { ...options, memoryLimit });
+  const kill = (): void => deno.kill();
+  if (signal.aborted) kill();
+  signal.addEventListener("abort", kill);
+  const [content, exit] = await Promise.all([buffer(deno.stdout), deno.exited]);
+  signal.removeEventListener("abort", kill);
+  if (exit.code !== 0) throw deathOf(exit, memoryLimit);
+  return content;
+}
+
+function prune(current: string): void {
+  const others = readdirSync(dirname(current))
+    .filter((name) => !name.startsWith(basename(current)))
+    .map((name) => join(dirname(current), name))
+    .map((path) => ({ path, madeAtMs: statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0 }))
+    .toSorted((a, b) => b.madeAtMs - a.madeAtMs);
+  const snapshots = others.filter(({ path }) => path.endsWith(".snapshot"));
+  const leftovers = others.filter(
+    (file) => !snapshots.includes(file) && Date.now() - file.madeAtMs > DRAFT_LIFETIME_MS,
+  );
+  for (const { path } of [...snapshots.slice(OLDER_SNAPSHOTS_KEPT), ...leftovers])
+    rmSync(path, { force: true });
+}

@@ -1,8 +1,6 @@
 import type { CodemodeError } from "./errors.ts";
+import type { FileKind } from "./files.ts";
 import type { Service } from "./sandbox.ts";
-
-/** The working directory of scripts. */
-export const WORKSPACE_FOLDER = "/workspace";
 
 export interface FileChange {
   /** As the script sees it. */
@@ -53,8 +51,6 @@ export interface Grant {
   extraFolders?: Record<string, string>;
 }
 
-export type FileKind = "file" | "folder" | "link";
-
 /** Paths are as a script writes them. A failure is an "os" or "limit" error. */
 export interface Files {
   /** Follows links. */
@@ -64,31 +60,4 @@ export interface Files {
   readFile(path: string, maxBytes: number): Uint8Array;
   /** Makes the folders that lead to it. */
   writeFile(path: string, content: Uint8Array): void;
-}
-
-/** What the `fs.*` methods tell the sandbox of a file. */
-export interface FileStats {
-  kind: FileKind;
-  /** Permission bits. */
-  mode: number;
-  size: number;
-  modifiedMs: number;
-  device: number;
-  inode: number;
-}
-
-export interface OpenFlags {
-  write?: boolean;
-  append?: boolean;
-  truncate?: boolean;
-  create?: boolean;
-  exclusive?: boolean;
-  /** Permission bits for a new file. */
-  mode?: number;
-}
-
-export interface Attributes {
-  mode?: number;
-  size?: number;
-  modifiedMs?: number;
 }

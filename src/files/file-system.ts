@@ -1,7 +1,7 @@
 import { mkdirSync, type Stats } from "node:fs";
 import { posix } from "node:path";
 import { FIXED_LIMITS } from "../core/limits.ts";
-import type { Attributes, FileKind, FileStats, OpenFlags } from "../core/workspace.ts";
+import type { Attributes, FileKind, FileStats, OpenFlags } from "../core/files.ts";
 import { osError, refusal } from "./errors.ts";
 import { normalize, parentOf } from "./guest-paths.ts";
 import { isWithin } from "./host-paths.ts";

@@ -1,6 +1,6 @@
 import { lstatSync, mkdirSync, renameSync, rmdirSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
-import type { FileKind } from "../core/workspace.ts";
+import type { FileKind } from "../core/files.ts";
 import { entryAt, realLocation } from "./host-paths.ts";
 import { type Entry, listFolder, type WritableStore } from "./store.ts";
 

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { FIXED_LIMITS } from "../core/limits.ts";
-import { WORKSPACE_FOLDER } from "../core/workspace.ts";
+import { WORKSPACE_FOLDER } from "../core/files.ts";
 import { osError } from "./errors.ts";
 
 /** What Windows reads as a separator, a stream, a device or another name for a file. */

@@ -10,7 +10,7 @@ import {
   type Stats,
   writeSync,
 } from "node:fs";
-import type { Attributes, OpenFlags } from "../core/workspace.ts";
+import type { Attributes, OpenFlags } from "../core/files.ts";
 import { osError, refusal } from "./errors.ts";
 import type { Ledger } from "./ledger.ts";
 import type { WritableStore } from "./store.ts";

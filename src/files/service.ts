@@ -1,5 +1,5 @@
 import type { GuestReply, GuestRequest, Handler, Service } from "../core/sandbox.ts";
-import type { Attributes, OpenFlags } from "../core/workspace.ts";
+import type { Attributes, OpenFlags } from "../core/files.ts";
 import { osError, withGuestPath } from "./errors.ts";
 import { describe, type FileSystem } from "./file-system.ts";
 import type { Ledger } from "./ledger.ts";

@@ -1,5 +1,5 @@
 import { type Dirent, readdirSync, type Stats } from "node:fs";
-import type { FileKind } from "../core/workspace.ts";
+import type { FileKind } from "../core/files.ts";
 
 export interface Entry {
   /** Where its content is now. */

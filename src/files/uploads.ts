@@ -1,7 +1,7 @@
 import { realpath, rm, writeFile } from "node:fs/promises";
 import { basename, join, parse } from "node:path";
 import { CodemodeError, messageOf } from "../core/errors.ts";
-import type { FileKind } from "../core/workspace.ts";
+import type { FileKind } from "../core/files.ts";
 import { isPlainName } from "./guest-paths.ts";
 import { entryAt, realLocation } from "./host-paths.ts";
 import { PrivateFolder } from "./private-folder.ts";

@@ -1,12 +1,7 @@
 import type { CodemodeError } from "../core/errors.ts";
 import type { GuestRequest, Service } from "../core/sandbox.ts";
-import {
-  type FileChange,
-  type Files,
-  type Grant,
-  WORKSPACE_FOLDER,
-  type WorkspaceView,
-} from "../core/workspace.ts";
+import { WORKSPACE_FOLDER } from "../core/files.ts";
+import type { FileChange, Files, Grant, WorkspaceView } from "../core/workspace.ts";
 import { FileSystem } from "./file-system.ts";
 import { FolderStore } from "./folder-store.ts";
 import type { Ledger } from "./ledger.ts";

@@ -1,6 +1,6 @@
 import { readlinkSync } from "node:fs";
 import { dirname, relative, resolve, sep } from "node:path";
-import type { FileKind } from "../core/workspace.ts";
+import type { FileKind } from "../core/files.ts";
 import { osError, refusal } from "./errors.ts";
 import { checkNames, childOf } from "./guest-paths.ts";
 import { fold, isWithin, MAX_LINKS, realLocation } from "./host-paths.ts";

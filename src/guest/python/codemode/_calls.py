@@ -1,0 +1,105 @@
+"""Sending a call, at once or when it is awaited, and seeing that none is dropped."""
+
+import asyncio
+import inspect
+import sys
+from collections import Counter, deque
+from collections.abc import Coroutine
+from types import CoroutineType
+from typing import Any, NamedTuple
+
+from . import _arguments, _errors, _loop, _pipe, _results
+from ._script import source
+
+type Params = dict[str, Any]
+
+
+class _Deferred(NamedTuple):
+    coroutine: "CoroutineType[Any, Any, Any]"
+    name: str
+    line: int
+
+
+_deferred: list[_Deferred] = []
+
+# The latest calls, whose result shapes may explain a missing key.
+recent: deque[Params] = deque(maxlen=8)
+
+
+class Remote:
+    """A function that the gateway answers.
+
+    Calling it gives the result. Where the result flows to `await`, the rewritten script calls
+    `_later` instead.
+    """
+
+    _method: str
+    _name: str
+
+    def _params(self, args: list[Any], kwargs: Params) -> Params:
+        raise NotImplementedError
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        caller = sys._getframe(1).f_code
+        # Coroutines in imported modules are not rewritten, and there `await` is the only form.
+        if caller.co_flags & inspect.CO_COROUTINE and not source.is_script(caller.co_filename):
+            return self._later(*args, **kwargs)
+        params = self._params(*_arguments.encode(self._name, args, kwargs))
+        try:
+            reply = _pipe.request(self._method, params)
+        except _pipe.GatewayError as cause:
+            raise _errors.from_gateway(cause, params.get("server"), params.get("tool")) from None
+        return _results.decode(reply, self._name)
+
+    def _later(self, /, *args: Any, **kwargs: Any) -> Coroutine[Any, Any, Any]:
+        coroutine = _send(self, args, kwargs)
+        _deferred.append(_Deferred(coroutine, self._name, sys._getframe(1).f_lineno))
+        return coroutine
+
+
+def _send(remote: Remote, args: tuple[Any, ...], kwargs: Params) -> "CoroutineType[Any, Any, Any]":
+    try:
+        return tool_call(remote, remote._params(*_arguments.encode(remote._name, args, kwargs)))
+    except _errors.Error as error:
+        # Raised when awaited, so that `gather(return_exceptions=True)` goes on with the other calls.
+        return tool_call(remote, error)
+
+
+async def tool_call(remote: Remote, params: Params | Exception) -> Any:
+    if isinstance(params, Exception):
+        raise params
+    try:
+        reply = await _pipe.request_later(remote._method, params)
+    except _pipe.GatewayError as cause:
+        raise _errors.from_gateway(cause, params.get("server"), params.get("tool")) from None
+    return _results.decode(reply, remote._name)
+
+
+def settle(tasks: set[asyncio.Task[Any]]) -> list[str]:
+    """Lets the calls finish that a script made into tasks and left. Other tasks end with the run."""
+    calls = {task for task in tasks if getattr(task.get_coro(), "cr_code", None) is tool_call.__code__}
+    others = {task for task in tasks - calls if not task.cancelling()}
+    for task in others:
+        task.cancel()
+    outcomes = _loop.run(asyncio.gather(*calls, return_exceptions=True)) if calls else []
+    if error := next((outcome for outcome in outcomes if isinstance(outcome, Exception)), None):
+        error.add_note("This is from a call that was still going when the script ended.")
+        raise error
+    if not others:
+        return []
+    names = ", ".join(sorted({getattr(task.get_coro(), "__name__", "a task") for task in others}))
+    return [
+        f"Unfinished tasks were cancelled when the script ended ({names}). Await a task to let it finish."
+    ]
+
+
+def take_dropped() -> str:
+    """Names the calls of this run that were written but never started. They can no longer be sent."""
+    if not _deferred:
+        return ""
+    dropped = [call for call in _deferred if inspect.getcoroutinestate(call.coroutine) == "CORO_CREATED"]
+    _deferred.clear()
+    for call in dropped:
+        call.coroutine.close()
+    places = Counter(f"{call.name} on line {call.line}" for call in dropped)
+    return ", ".join(place if count == 1 else f"{place} ({count:,} times)" for place, count in places.items())

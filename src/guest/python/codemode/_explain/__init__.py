@@ -1,0 +1,17 @@
+"""A failed script's error, in its own lines and with a way forward."""
+
+from typing import Any
+
+from .. import _errors
+from .._script.source import Source
+from .tracebacks import format_error, message_of, name_of
+
+
+def report(error: BaseException, current: Source) -> dict[str, Any]:
+    text = format_error(error, current.filename)
+    found = {"type": name_of(error), "message": message_of(error), "text": text}
+    if isinstance(error, _errors.Error) and error.code != "script":
+        found["code"] = error.code
+    if isinstance(error, _errors.LimitError) and error.setting:
+        found["setting"] = error.setting
+    return found

@@ -1,0 +1,70 @@
+"""Pictures on their way to the host."""
+
+import io
+import os
+import sys
+from pathlib import Path
+from typing import Any, cast
+
+from . import _pipe
+from ._results import Block, Mixed
+
+_SIGNATURES = {
+    b"\x89PNG": "image/png",
+    b"\xff\xd8": "image/jpeg",
+    b"GIF8": "image/gif",
+    b"RIFF": "image/webp",
+}
+
+
+def show(*pictures: Any) -> None:
+    """Puts images in the reply: a result or its blocks, a figure, a PIL image, a path, or bytes."""
+    for picture in pictures:
+        if send_if_image(picture):
+            continue
+        if isinstance(picture, Mixed):
+            show(*picture.images)
+        elif isinstance(picture, list | tuple):
+            show(*cast("list[Any]", picture))
+        elif isinstance(picture, str | os.PathLike):
+            _send_file(Path(cast("str", picture)).read_bytes())
+        elif isinstance(picture, bytes | bytearray):
+            _send_file(bytes(picture))
+        else:
+            raise TypeError(f"codemode.show takes images, and this {type(picture).__name__} is none.")
+
+
+def send_if_image(value: Any) -> bool:
+    if isinstance(value, Block):
+        if value.is_image:
+            _pipe.notify("run.image", {"mimeType": value.mime_type}, value.bytes)
+        return value.is_image
+    png = _as_png(value)
+    if png:
+        _send_file(png)
+    return bool(png)
+
+
+def show_figures(*_args: Any, **_kwargs: Any) -> None:
+    """Stands in for `pyplot.show`, which has no window to open."""
+    pyplot = sys.modules["matplotlib.pyplot"]
+    show(*map(pyplot.figure, pyplot.get_fignums()))
+    pyplot.close("all")
+
+
+def _as_png(value: Any) -> bytes | None:
+    # By module name, so that neither library is imported for a value that is not theirs.
+    modules = {kind.__module__ for kind in type(cast("object", value)).__mro__}
+    file = io.BytesIO()
+    if modules & {"matplotlib.figure", "matplotlib.axes._base"}:
+        value.figure.savefig(file, format="png", bbox_inches="tight")
+    elif "PIL.Image" in modules and hasattr(value, "save"):
+        value.save(file, format="PNG")
+    return file.getvalue()
+
+
+def _send_file(data: bytes) -> None:
+    mime_type = next((name for start, name in _SIGNATURES.items() if data.startswith(start)), None)
+    if not mime_type:
+        raise ValueError("codemode.show takes PNG, JPEG, GIF or WebP data.")
+    _pipe.notify("run.image", {"mimeType": mime_type}, data)

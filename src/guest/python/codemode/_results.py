@@ -1,0 +1,156 @@
+"""What a call returns: plain data, whose dicts also allow `r.key`."""
+
+import base64
+import gc
+import json
+from collections import Counter
+from functools import cached_property
+from typing import Any, NoReturn
+
+from . import _errors, _pipe
+
+
+class MissingKey(KeyError):
+    """A KeyError that knows its dict, so that the hint can say what is there."""
+
+    obj: object
+
+
+class AttrDict(dict[str, Any]):
+    """A dict whose keys are attributes too."""
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self:
+            return self[name]
+        raise AttributeError(f"this dict has no key {name!r}", name=name, obj=self)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self[name] = value
+
+    def __missing__(self, key: str) -> NoReturn:
+        error = MissingKey(key)
+        error.obj = self
+        raise error
+
+
+class Block(AttrDict):
+    """An MCP content block: text, image, audio, resource or resource_link."""
+
+    __slots__ = ()
+
+    @property
+    def bytes(self) -> bytes:
+        """The block's payload, decoded."""
+        holder = self.get("resource", self)
+        if "text" in holder:
+            return holder["text"].encode()
+        return base64.b64decode(holder["blob"] if "blob" in holder else holder["data"])
+
+    @property
+    def mime_type(self) -> str:
+        return self.get("resource", self).get("mimeType", "")
+
+    @property
+    def is_image(self) -> bool:
+        return self.mime_type.startswith("image/") and self["type"] != "resource_link"
+
+    def summary(self) -> AttrDict:
+        """The block without its base64, which nobody can read."""
+        holder = AttrDict(self.get("resource", self))
+        for key in holder.keys() & {"data", "blob"}:
+            holder[key] = f"<{len(holder[key]) * 3 // 4:,} bytes: see .bytes>"
+        return AttrDict(self, resource=holder) if "resource" in self else holder
+
+    def __repr__(self) -> str:
+        return repr(self.summary())
+
+
+class Mixed:
+    """A result that came with images, resources or other blocks besides its data or text."""
+
+    call_id: Any
+
+    @cached_property
+    def content(self) -> list[Block]:
+        _unseen.pop(self.call_id, None)
+        return content_of(self.call_id)
+
+    @property
+    def images(self) -> list[Block]:
+        return [block for block in self.content if block.is_image]
+
+
+class MixedText(Mixed, str):
+    pass
+
+
+class MixedList(Mixed, list[Any]):
+    pass
+
+
+class MixedDict(Mixed, AttrDict):
+    pass
+
+
+_MIXED: dict[type, type[Mixed]] = {str: MixedText, list: MixedList, AttrDict: MixedDict}
+_decoder = json.JSONDecoder(object_hook=AttrDict)
+
+# By call id: the tool, and the types of its extra blocks, until the script looks at them.
+_unseen: dict[Any, tuple[str, list[str]]] = {}
+
+
+def parse(text: str) -> Any:
+    if not gc.isenabled():
+        return _decoder.decode(text)
+    # Parsing makes no garbage, and the collector would scan a large result again and again.
+    gc.disable()
+    try:
+        return _decoder.decode(text)
+    finally:
+        gc.enable()
+
+
+def with_attributes(data: Any) -> Any:
+    return parse(json.dumps(data))
+
+
+def decode(reply: _pipe.Reply, tool_name: str) -> Any:
+    """Reads what the gateway's `unwrap` wrote."""
+    header = reply.result
+    value: Any = str(reply.body, "utf-8", "replace")
+    if header["kind"] == "blocks":
+        blocks = [Block(block) for block in parse(value)]
+        return blocks[0] if len(blocks) == 1 else blocks
+    if header["kind"] == "json":
+        try:  # noqa: SIM105 (`suppress` costs more, and this is the path of every call)
+            value = parse(value)
+        except ValueError:
+            pass
+    if "extras" not in header:
+        return value
+    _unseen[header["id"]] = (tool_name, header["extras"])
+    if mixed := _MIXED.get(type(value)):
+        value = mixed(value)  # pyright: ignore[reportCallIssue]
+        vars(value)["call_id"] = header["id"]
+    return value
+
+
+def content_of(call_id: Any) -> list[Block]:
+    return [Block(block) for block in parse(_errors.ask("run.content", {"id": call_id}).body.decode())]
+
+
+def take_notes() -> list[str]:
+    """Says which blocks the script has not looked at, since it could not know of them."""
+    if not _unseen:
+        return []
+    tools = ", ".join(dict.fromkeys(tool for tool, _ in _unseen.values()))
+    kinds = Counter(kind for _, extras in _unseen.values() for kind in extras)
+    _unseen.clear()
+    blocks = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
+    advice = " `codemode.show(result)` shows images." if "image" in kinds else ""
+    return [
+        f"{tools} also returned content blocks ({blocks}): "
+        f"see `result.content`, or `codemode.calls[-1].content`.{advice}"
+    ]

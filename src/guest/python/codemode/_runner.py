@@ -1,0 +1,102 @@
+"""Runs a session's scripts: parse, check, rewrite, compile, run, report."""
+
+import ast
+import asyncio
+import builtins
+import inspect
+import os
+import sys
+from types import CodeType, ModuleType
+from typing import Any
+
+from . import _arguments, _calls, _discovery, _errors, _loop, _proxies, _results, _values
+from ._explain import report
+from ._script import flow, hooks, prelude, rewrite, scan, source, value
+from ._script.outline import FUNCTIONS, Outline
+
+_main = ModuleType("__main__")
+_namespace = vars(_main)
+
+
+def setup(session: dict[str, Any]) -> None:
+    sys.modules["__main__"] = _main
+    sys.setrecursionlimit(session["recursionLimit"])
+    sys.meta_path.append(_proxies.ServerImporter())
+    os.environ.update(session["env"])
+    _arguments.max_nesting = session["maxNesting"]
+    hooks.install()
+    own = {rewrite.HOOKS: hooks, "help": _discovery.show_help, "exit": sys.exit, "quit": sys.exit}
+    builtins.__dict__.update(own)
+    _namespace.update(_results.with_attributes(session["globals"]), codemode=sys.modules["codemode"])
+
+
+def run(script: dict[str, Any]) -> dict[str, Any]:
+    if "bindings" in script:
+        _proxies.bind(script["bindings"], _namespace)
+    current = source.Source(script["code"])
+    notes: list[str] = []
+    end: dict[str, Any] = {"notes": notes}
+    try:
+        code = _compile(current, notes)
+        if script.get("checkOnly"):
+            end["variables"] = _variables()
+        elif (result := _execute(code, notes)) is not None:
+            _namespace["_"] = result
+            end["value"] = _report_value(result, script, notes)
+    except BaseException as error:
+        end["error"] = report(error, current)
+        # A warning that came true is in the error already.
+        notes[:] = [note for note in notes if not note.endswith(end["error"]["message"] or "\0")]
+    finally:
+        _calls.take_dropped()
+        current.close()
+    notes += _results.take_notes()
+    return end
+
+
+def _compile(current: source.Source, notes: list[str]) -> CodeType:
+    outline = Outline(source.parse(current.text, current.filename))
+    current.is_needed_later = any(map(outline.all, (*FUNCTIONS, ast.GeneratorExp)))
+    undefined = prelude.undefined_names(outline, _namespace)
+    if outline.all(ast.Call) or outline.all(ast.Await) or outline.all(ast.Attribute):
+        awaited = flow.Flow(outline)
+        notes += scan.check(outline, awaited, _namespace, undefined)
+        rewrite.rewrite(outline, awaited)
+    value.keep_value(outline)
+    return compile(outline.tree, current.filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+
+
+def _execute(code: CodeType, notes: list[str]) -> Any:
+    try:
+        running = eval(code, _namespace)
+        if code.co_flags & inspect.CO_COROUTINE:
+            _loop.run(running)
+    except SystemExit as stop:
+        if stop.code not in (0, None):
+            raise
+    finally:
+        _namespace.pop(value.BODY, None)
+        result = _namespace.pop(value.VALUE, None)
+    if inspect.iscoroutine(result) and inspect.getcoroutinestate(result) == inspect.CORO_CREATED:
+        result = _loop.run(result)
+    if tasks := asyncio.all_tasks():
+        notes += _calls.settle(tasks)
+    if dropped := _calls.take_dropped():
+        raise _errors.Error(
+            f"These calls were never awaited, so they were never sent: {dropped}. "
+            "Await each, or all with `await asyncio.gather(*calls)`, in the script that writes them."
+        )
+    return result
+
+
+def _report_value(result: Any, script: dict[str, Any], notes: list[str]) -> dict[str, Any]:
+    text, cuts = _values.render(result, script["maxValueChars"])
+    notes += cuts
+    return {"text": text, "data": _values.to_data(result)} if script["wantsData"] else {"text": text}
+
+
+def _variables() -> list[str]:
+    """What scripts and the `globals` setting have defined."""
+    given = {**_proxies.by_global, "codemode": sys.modules["codemode"]}
+    defined = (name for name, item in _namespace.items() if name not in given or given[name] is not item)
+    return [name for name in defined if not name.startswith("__")]

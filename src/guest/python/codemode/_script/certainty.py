@@ -1,0 +1,79 @@
+"""Whether a wrong call is certain to fail the script: nothing guards it, and nothing would catch its error."""
+
+import ast
+
+from .flow import Flow
+from .outline import Outline, called_name, end_of, start_of
+
+_LOOPS = (ast.For, ast.AsyncFor, ast.While)
+
+
+class Certainty:
+    def __init__(self, outline: Outline, flow: Flow) -> None:
+        self._outline = outline
+        self._flow = flow
+        self._known: dict[ast.AST, bool] = {}
+
+    def of(self, node: ast.AST) -> bool:
+        if node not in self._known:
+            self._known[node] = False  # A function does not make itself certain by calling itself.
+            sinks = self._flow.sinks.get(node, ()) if isinstance(node, ast.Call) else ()
+            self._known[node] = self._is_reached(node) and all(map(self._lets_errors_out, sinks))
+        return self._known[node]
+
+    def _lets_errors_out(self, sink: ast.AST) -> bool:
+        if isinstance(sink, ast.Call):
+            keeps_errors = any(keyword.arg == "return_exceptions" for keyword in sink.keywords)
+            if keeps_errors or called_name(sink) in ("wait", "as_completed"):
+                return False
+        return self.of(sink)
+
+    def _is_reached(self, node: ast.AST) -> bool:
+        if self._may_be_skipped(node):
+            return False
+        inner = node
+        for outer in self._outline.ancestors(node):
+            if isinstance(outer, ast.FunctionDef | ast.AsyncFunctionDef):
+                calls = map(self._outline.call_of, self._outline.uses.get(outer.name, ()))
+                return not outer.decorator_list and any(self.of(call) for call in calls if call)
+            if _guards(outer, inner):
+                return False
+            inner = outer
+        return True
+
+    def _may_be_skipped(self, node: ast.AST) -> bool:
+        """Whether an earlier statement may leave the loop or function that `node` is in."""
+        outline = self._outline
+        exits: list[ast.AST] = [*outline.all(ast.Return), *outline.all(ast.Raise)]
+        exits += [call for call in outline.all(ast.Call) if called_name(call) in ("exit", "quit")]
+        function = outline.function_of(node)
+        if any(end_of(way) <= start_of(node) and outline.function_of(way) is function for way in exits):
+            return True
+        around = set(outline.ancestors(node))
+        return any(
+            end_of(way) <= start_of(node)
+            and next((above for above in outline.ancestors(way) if isinstance(above, _LOOPS)), None) in around
+            for way in (*outline.all(ast.Continue), *outline.all(ast.Break))
+        )
+
+
+def _guards(outer: ast.AST, inner: ast.AST) -> bool:
+    """A `for` is no guard: whoever writes one means its body to run."""
+    match outer:
+        case ast.If(test=ast.Compare(left=ast.Name(id="__name__"), ops=[ast.Eq()])):
+            return inner not in outer.body
+        case ast.While(test=ast.Constant(value=True)):
+            return False
+        case ast.If() | ast.IfExp() | ast.While():
+            return inner is not outer.test
+        case ast.BoolOp():
+            return inner is not outer.values[0]
+        case ast.Try() | ast.TryStar() | ast.match_case() | ast.Lambda():
+            return True
+        case ast.With() | ast.AsyncWith():
+            managers = (item.context_expr for item in outer.items)
+            return any(isinstance(call, ast.Call) and called_name(call) == "suppress" for call in managers)
+        case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
+            return inner not in outer.generators and any(loop.ifs for loop in outer.generators)
+        case _:
+            return False

@@ -1,0 +1,137 @@
+"""What a rewritten script calls. Each leaves ordinary Python as it is, and acts only on a known slip."""
+
+import asyncio
+import inspect
+import json
+import sys
+from collections.abc import Awaitable, Callable, Generator, Iterable
+from types import CoroutineType, SimpleNamespace
+from typing import Any, cast
+
+from .. import _calls, _images, _loop, _proxies
+from .._results import AttrDict
+
+type Function = Callable[..., Any]
+
+
+class _Ready:
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def __await__(self) -> Generator[None, None, Any]:
+        yield from ()
+        return self._value
+
+
+def awaitable(value: Any) -> Awaitable[Any]:
+    """The operand of `await`, which may be plain data already."""
+    return value if type(value) is CoroutineType or inspect.isawaitable(value) else _Ready(value)
+
+
+def resolve(value: Any) -> Any:
+    """`await`, where Python allows none."""
+    return _loop.run(value) if inspect.isawaitable(value) else value
+
+
+def later(function: Any) -> Function:
+    """The function of a call whose result is awaited."""
+    if isinstance(function, _calls.Remote):
+        return function._later
+    return _map_with(later) if function is map else function
+
+
+def now(function: Any) -> Function:
+    """The function of a call that may give a coroutine, which nothing awaits."""
+    if function is map:
+        return _map_with(now)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = function(*args, **kwargs)
+        return resolve(result) if type(result) is CoroutineType or function is _gather else result
+
+    return call
+
+
+def _map_with(hook: Callable[[Any], Function]) -> Function:
+    def mapped(function: Any, *iterables: Iterable[Any], **options: Any) -> Any:
+        return map(hook(function), *iterables, **options)
+
+    return mapped
+
+
+def keyed(value: Any, name: str) -> Any:
+    """The owner in `r.items`, where that is not called: the key is meant, if there is one."""
+    return SimpleNamespace({name: value[name]}) if isinstance(value, AttrDict) and name in value else value
+
+
+def unshadowed(read: Callable[[], Any], name: str, attribute: str) -> Any:
+    """The owner in `memory.search(...)` after `memory = memory.read()`: the server, unless the data will do."""
+    server = _proxies.by_global[name]
+    try:
+        value = read()
+    except NameError:
+        return server
+    return server if not hasattr(type(value), attribute) and attribute in cast("Any", server) else value
+
+
+def lenient(function: Any) -> Function:
+    """Our own version of a function that scripts often misuse."""
+    if function is getattr(sys.modules.get("matplotlib.pyplot"), "show", lenient):
+        return _images.show_figures
+    if inspect.ismethod(function) and function.__name__ in ("create_task", "run_until_complete"):
+        is_asyncio = isinstance(function.__self__, asyncio.AbstractEventLoop | asyncio.TaskGroup)
+        return _taking_data(function) if is_asyncio else function
+    return _LENIENT.get(id(function), function)
+
+
+async def _ready(value: Any) -> Any:
+    return await awaitable(value)
+
+
+def _taking_data(function: Function, *, needs_coroutine: bool = True) -> Function:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        accepted = asyncio.iscoroutine if needs_coroutine else inspect.isawaitable
+        if args and not accepted(args[0]):
+            args = (_ready(args[0]), *args[1:])
+        return function(*args, **kwargs)
+
+    return call
+
+
+def _gather(*items: Any, **options: Any) -> Any:
+    if len(items) == 1 and (type(items[0]) is list or inspect.isgenerator(items[0])):
+        listed = list(cast("Iterable[Any]", items[0]))
+        items = tuple(listed) if all(map(inspect.isawaitable, listed)) else (listed,)
+    return asyncio.gather(*map(awaitable, items), **options)
+
+
+def _taking_tasks(function: Function) -> Function:
+    def call(fs: Iterable[Any], **options: Any) -> Any:
+        return function([asyncio.ensure_future(awaitable(item)) for item in fs], **options)
+
+    return call
+
+
+def _loads(s: Any, **options: Any) -> Any:
+    return cast("Any", s) if isinstance(s, dict | list) else json.loads(s, **options)
+
+
+def _hasattr(owner: Any, name: str) -> bool:
+    return name in owner if isinstance(owner, _proxies.Server) else hasattr(owner, name)
+
+
+_LENIENT: dict[int, Function] = {}
+
+
+def install() -> None:
+    """Call this once asyncio's functions are final: they are known by identity."""
+    own: dict[Function, Function] = {
+        asyncio.gather: _gather,
+        json.loads: _loads,
+        hasattr: _hasattr,
+    }
+    own |= {function: _taking_data(function) for function in (asyncio.run, asyncio.create_task)}
+    for function in (asyncio.wait_for, asyncio.shield, asyncio.ensure_future):
+        own[function] = _taking_data(function, needs_coroutine=False)
+    own |= {function: _taking_tasks(function) for function in (asyncio.wait, asyncio.as_completed)}
+    _LENIENT.update({id(function): ours for function, ours in own.items()})

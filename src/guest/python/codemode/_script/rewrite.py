@@ -1,0 +1,118 @@
+"""Rewrites a script's tree in place, so that `await` is optional and harmless slips work."""
+
+import ast
+from typing import Any, cast
+
+from .. import _proxies
+from .flow import Flow
+from .outline import FUNCTIONS, Outline, called_name, variable_of
+
+# The builtin through which a rewritten script reaches the `hooks` module.
+HOOKS = "__codemode_hooks__"
+
+_LENIENT = frozenset({"loads", "hasattr", "show"})
+_ASYNCIO_WAITS = frozenset({"gather", "sleep", "wait", "wait_for", "to_thread"})
+_DICT_METHODS = frozenset(name for name in vars(dict) if not name.startswith("_"))
+
+# These two grow with the session, since a later script may use what an earlier one defined.
+_give_coroutines: set[str] = set()
+_shadowed_servers: set[str] = set()
+
+
+def rewrite(outline: Outline, flow: Flow) -> None:
+    # Each step below hides the names that the steps before it go by.
+    calls = [(call, hooks) for call, hooks in _hooks_by_call(outline, flow) if hooks]
+    _unshadow_servers(outline)
+    _prefer_keys(outline)
+    for call, hooks in calls:
+        for hook in hooks:
+            call.func = _hook(hook, call.func)
+    for node in outline.all(ast.Await):
+        if _can_await(outline, node):
+            node.value = _hook("awaitable", node.value)
+        else:
+            _replace(outline.parents[node], node, _hook("resolve", node.value))
+
+
+def _hooks_by_call(outline: Outline, flow: Flow) -> list[tuple[ast.Call, list[str]]]:
+    _give_coroutines.update(flow.relays)
+    for function in outline.all(ast.AsyncFunctionDef):
+        is_method = isinstance(outline.parents[function], ast.ClassDef)
+        _give_coroutines.add(f".{function.name}" if is_method else function.name)
+
+    def hooks_of(call: ast.Call) -> list[str]:
+        hooks = ["lenient"] if call in flow.asyncio_calls or called_name(call) in _LENIENT else []
+        if call in flow.sinks:
+            return [*hooks, "later"]
+        return [*hooks, "now"] if _gives_awaitable(call) else hooks
+
+    return [(call, hooks_of(call)) for call in outline.all(ast.Call)]
+
+
+def _gives_awaitable(call: ast.Call) -> bool:
+    match call:
+        case ast.Call(func=ast.Attribute(value=ast.Name(id="asyncio"), attr=name)):
+            return name in _ASYNCIO_WAITS
+        case ast.Call(func=ast.Name(id="map"), args=[function, *_]):
+            return variable_of(function) in _give_coroutines
+        case _:
+            return variable_of(call.func) in _give_coroutines or variable_of(call.func) == "gather"
+
+
+def _can_await(outline: Outline, node: ast.Await) -> bool:
+    for above in outline.ancestors(node):
+        if isinstance(above, FUNCTIONS):
+            return isinstance(above, ast.AsyncFunctionDef)
+        # `sum(await f(x) for x in xs)` would hand `sum` an asynchronous generator.
+        if isinstance(above, ast.GeneratorExp) and isinstance(outline.parents[above], ast.Call | ast.Starred):
+            return any(loop.is_async for loop in above.generators)
+    return True
+
+
+def _prefer_keys(outline: Outline) -> None:
+    for node in outline.all(ast.Attribute):
+        if node.attr in _DICT_METHODS and isinstance(node.ctx, ast.Load) and not outline.call_of(node):
+            is_pattern = isinstance(outline.parents[node], ast.pattern)
+            if not is_pattern:
+                node.value = _hook("keyed", node.value, node.attr)
+
+
+def _unshadow_servers(outline: Outline) -> None:
+    for name in outline.bindings.keys() & _proxies.by_global.keys():
+        if any(_is_own_result(outline.parents[binding], name) for binding in outline.bindings[name]):
+            _shadowed_servers.add(name)
+    for name in _shadowed_servers & _proxies.by_global.keys():
+        for use in outline.uses.get(name, ()):
+            parent = outline.parents[use]
+            if isinstance(parent, ast.Attribute) and outline.call_of(parent):
+                read = ast.copy_location(ast.Lambda(ast.arguments(), use), use)
+                parent.value = _hook("unshadowed", read, name, parent.attr)
+
+
+def _is_own_result(statement: ast.AST, server: str) -> bool:
+    """Whether this is `server = ... server.tool(...) ...`."""
+    return isinstance(statement, ast.Assign | ast.AnnAssign) and any(
+        isinstance(node, ast.Attribute) and variable_of(node.value) == server for node in ast.walk(statement)
+    )
+
+
+def _hook(name: str, node: Any, *constants: str) -> ast.Call:
+    place = {
+        "lineno": node.lineno,
+        "col_offset": node.col_offset,
+        "end_lineno": node.end_lineno,
+        "end_col_offset": node.end_col_offset,
+    }
+    function = ast.Attribute(ast.Name(HOOKS, **place), name, **place)
+    return ast.Call(function, [node, *(ast.Constant(text, **place) for text in constants)], **place)
+
+
+def _replace(parent: ast.AST, old: ast.AST, new: ast.AST) -> None:
+    # The parent may have been given a hook around `old` by now.
+    for holder in ast.walk(parent):
+        for name, field in ast.iter_fields(holder):
+            if field is old:
+                setattr(holder, name, new)
+            elif isinstance(field, list) and old in field:
+                items = cast("list[ast.AST]", field)
+                items[items.index(old)] = new

@@ -1,0 +1,57 @@
+"""Puts wheels into the sandbox's own memory. Compiled modules are linked when they are imported."""
+
+import importlib
+import os
+import site
+import sys
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypedDict
+from zipfile import ZipFile
+
+from . import _pipe
+
+_SITE = Path(site.getsitepackages()[0])
+_SHARED_LIBRARIES = Path("/usr/lib")
+_DATA_FOLDERS = {"purelib": _SITE, "platlib": _SITE, "data": Path(sys.prefix)}
+
+
+class Wheel(TypedDict):
+    name: str
+    sha256: str
+    isLibrary: bool
+
+
+_unpacked: set[str] = set()
+
+
+def unpack(wheels: list[Wheel]) -> None:
+    """Nothing moves into place before all is unpacked, so a timeout leaves no half of a package."""
+    missing = {wheel["name"]: wheel for wheel in wheels if wheel["name"] not in _unpacked}
+    with TemporaryDirectory(dir=_SITE.parent) as staging:
+        for name, wheel in missing.items():
+            content = _pipe.request("packages.read", {"sha256": wheel["sha256"]}).body
+            ZipFile(BytesIO(content)).extractall(Path(staging, name))
+        for name, wheel in missing.items():
+            _place(Path(staging, name), _SHARED_LIBRARIES if wheel["isLibrary"] else _SITE)
+            _unpacked.add(name)
+    importlib.invalidate_caches()
+    # There is no screen, and Pyodide's build would draw on a web page.
+    os.environ.setdefault("MPLBACKEND", "Agg")
+
+
+def _place(unpacked: Path, target: Path) -> None:
+    for kind, folder in _DATA_FOLDERS.items():
+        for source in list(unpacked.glob(f"*.data/{kind}")):
+            _merge(source, folder)
+    _merge(unpacked, target)
+
+
+def _merge(source: Path, target: Path) -> None:
+    target.mkdir(parents=True, exist_ok=True)
+    for entry in list(source.iterdir()):
+        if (target / entry.name).is_dir():
+            _merge(entry, target / entry.name)
+        else:
+            entry.replace(target / entry.name)

@@ -1,0 +1,83 @@
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { writeFileAtomic } from "../core/atomic-file.ts";
+import { CodemodeError, messageOf } from "../core/errors.ts";
+import { userFolders } from "../core/paths.ts";
+import type { Downloader } from "./downloader.ts";
+import type { Wheel } from "./wheel.ts";
+
+/** A new format gets a new folder. */
+const FORMAT = "v1";
+
+/**
+ * Wheels by their hash, and for each requirement the wheels that it came to. Every file is written
+ * whole under a name that its content or inputs decide, so gateways share the folder without a lock.
+ */
+export class PackageCache {
+  readonly #folder = join(userFolders().cache, "packages", FORMAT);
+  readonly #downloader: Downloader;
+
+  constructor(downloader: Downloader) {
+    this.#downloader = downloader;
+  }
+
+  /** A wheel's bytes, fetched where the cache lacks them or has them damaged. */
+  async wheel({ url, sha256 }: Pick<Wheel, "url" | "sha256">): Promise<Uint8Array> {
+    const cached = await this.read(sha256);
+    if (cached) return cached;
+    const { bytes } = await this.#downloader.get(url);
+    const { host, pathname } = new URL(url);
+    return this.add(bytes, sha256, `${pathname.split("/").at(-1)} from ${host}`);
+  }
+
+  async read(sha256: string): Promise<Uint8Array | undefined> {
+    const bytes = await readFile(this.#wheelFile(sha256)).catch(() => undefined);
+    return bytes && hashOf(bytes) === sha256 ? bytes : undefined;
+  }
+
+  add(bytes: Uint8Array, sha256: string, label: string): Uint8Array {
+    if (hashOf(bytes) !== sha256)
+      throw new CodemodeError("validation", `${label} does not match its SHA-256 hash.`);
+    this.#write(this.#wheelFile(sha256), bytes);
+    return bytes;
+  }
+
+  /** What `inputs` resolved to before, if all of it is still here. */
+  resolution(inputs: unknown): Wheel[] | undefined {
+    try {
+      const wheels: Wheel[] = JSON.parse(readFileSync(this.#resolutionFile(inputs), "utf8"));
+      const isWhole = wheels.every(
+        ({ sha256, modules }) => Array.isArray(modules) && existsSync(this.#wheelFile(sha256)),
+      );
+      return isWhole && wheels.length > 0 ? wheels : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  saveResolution(inputs: unknown, wheels: Wheel[]): void {
+    this.#write(this.#resolutionFile(inputs), JSON.stringify(wheels));
+  }
+
+  #wheelFile(sha256: string): string {
+    return join(this.#folder, "wheels", sha256);
+  }
+
+  #resolutionFile(inputs: unknown): string {
+    return join(this.#folder, "resolutions", `${hashOf(JSON.stringify(inputs))}.json`);
+  }
+
+  #write(file: string, content: string | Uint8Array): void {
+    try {
+      writeFileAtomic(file, content);
+    } catch (error) {
+      throw new CodemodeError("config", `The package cache cannot be written (${messageOf(error)}).`);
+    }
+  }
+}
+
+function hashOf(content: string | Uint8Array): string {
+  return createHash("sha256").update(content).digest("hex");
+}

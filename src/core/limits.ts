@@ -84,4 +84,16 @@ export const FIXED_LIMITS = {
   searchResults: 100_000,
   /** A regex or glob on one batch of files. */
   matchTimeoutMs: 5000,
+  /** One config file. Claude Code keeps its history beside its servers. */
+  configFileBytes: 64 * MB,
+  /** One type check. Some scripts take a checker for ever, and others wait behind it. */
+  typeCheckMs: 30_000,
+  /** The type checker's heap. */
+  typeCheckMemoryMb: 1024,
+  /** The audit log is rotated at this size. */
+  auditFileBytes: 16 * MB,
+  /** Rotated audit logs that are kept. */
+  auditFiles: 8,
+  /** One script or one call's arguments in the audit log. */
+  auditFieldChars: 100_000,
 } as const;

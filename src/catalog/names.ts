@@ -6,7 +6,7 @@ const PLAIN = /^[A-Za-z_]\w*$/;
 export function identifier(name: string): string {
   if (PLAIN.test(name)) return name;
   // Python reads identifiers in this normal form, so no other would ever reach us.
-  const allowed = name.normalize("NFKC").replaceAll(/\P{XID_Continue}|[\u200c\u200d\u30fb]/gu, "_");
+  const allowed = name.normalize("NFKC").replaceAll(/\P{XID_Continue}/gu, "_");
   return /^[_\p{XID_Start}]/u.test(allowed) ? allowed : `_${allowed}`;
 }
 

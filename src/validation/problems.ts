@@ -1,11 +1,14 @@
 import type { ErrorObject, ValidateFunction } from "ajv";
+import { collapseAlternatives } from "./alternatives.ts";
+import { nearest } from "./near.ts";
+import { expectationOf, JSON_WORDING, type Wording } from "./wording.ts";
 
 /** One way in which a value misses its schema. */
 export interface Problem {
   /** The keys and indexes that lead to the field, also where it is missing or unknown. */
   path: (string | number)[];
   kind: "missing" | "unknown" | "invalid";
-  /** Follows the field's name: "must be a string, not 5". */
+  /** Follows the field's name: "must be a string, not a number". */
   message: string;
   /** For an unknown key, the keys that are known there. */
   known?: string[];
@@ -14,28 +17,75 @@ export interface Problem {
 /** Gives no problems for a value that fits. */
 export type Checker = (value: unknown) => readonly Problem[];
 
-const NONE: readonly Problem[] = [];
+export const NO_PROBLEMS: readonly Problem[] = [];
+const MAX_ERRORS = 2000;
+const MAX_PROBLEMS = 50;
 
 export function checkerOf(validate: ValidateFunction): Checker {
-  return (value) => (validate(value) ? NONE : (validate.errors ?? []).map(problemOf));
+  return (value) => (validate(value) ? NO_PROBLEMS : problemsOf(validate.errors, value, JSON_WORDING));
 }
 
-/** "mounts.data.mode must be ...". `root` names the value itself. */
+/** "rows[2].id must be ...". `root` names the value itself. */
 export function problemText({ path, message }: Problem, root = "the value"): string {
-  return `${path.length > 0 ? path.join(".") : root} ${message}`;
+  const steps = path.map((step, index) =>
+    typeof step === "number" ? `[${step}]` : index > 0 ? `.${step}` : step,
+  );
+  return `${steps.join("") || root} ${message}`;
 }
 
-function problemOf({ instancePath, keyword, params, message, parentSchema }: ErrorObject): Problem {
-  const path = instancePath
+/** Ajv's errors, which must be `verbose`, as one problem for each field. */
+export function problemsOf(
+  errors: ErrorObject[] | null | undefined,
+  value: unknown,
+  wording: Wording,
+): Problem[] {
+  // These two only repeat the errors that come with them.
+  const telling = (errors ?? [])
+    .slice(0, MAX_ERRORS)
+    .filter(({ keyword }) => !/^(if|propertyNames)$/.test(keyword));
+  const byField = new Map<string, Problem>();
+  for (const error of collapseAlternatives(telling).slice(0, MAX_PROBLEMS)) {
+    const problem = problemOf(error, value, wording);
+    const field = JSON.stringify(problem.path);
+    // An enum's choices say more than its type does.
+    if (!byField.has(field) || error.keyword === "enum") byField.set(field, problem);
+  }
+  return [...byField.values()];
+}
+
+function problemOf(error: ErrorObject, root: unknown, wording: Wording): Problem {
+  const { params, parentSchema, propertyName } = error;
+  const { path, value } = locate(error.instancePath, root);
+  if (propertyName !== undefined) {
+    const message = `is not allowed as a key: a key ${expectationOf(error, propertyName, wording)}`;
+    return { path: [...path, propertyName], kind: "invalid", message };
+  }
+  if (params.missingProperty !== undefined) {
+    const message = params.property === undefined ? "is required" : `is required with ${params.property}`;
+    return { path: [...path, params.missingProperty], kind: "missing", message };
+  }
+  const key: string | undefined = params.additionalProperty ?? params.unevaluatedProperty;
+  if (key === undefined) return { path, kind: "invalid", message: expectationOf(error, value, wording) };
+
+  const known = Object.keys(parentSchema?.properties ?? {});
+  const [near] = nearest(key, known);
+  const hint = near
+    ? `; did you mean "${near}"?`
+    : known.length > 0
+      ? ` (known: ${known.slice(0, 40).join(", ")})`
+      : "";
+  return { path: [...path, key], kind: "unknown", message: `is not a known key${hint}`, known };
+}
+
+function locate(pointer: string, root: unknown): { path: Problem["path"]; value: unknown } {
+  let value = root;
+  const path = pointer
     .split("/")
     .slice(1)
-    .map((part) => part.replaceAll("~1", "/").replaceAll("~0", "~"));
-  if (keyword === "required") {
-    return { path: [...path, params.missingProperty], kind: "missing", message: "is required" };
-  }
-  if (keyword === "additionalProperties") {
-    const known = Object.keys(parentSchema?.properties ?? {});
-    return { path: [...path, params.additionalProperty], kind: "unknown", message: "is not known", known };
-  }
-  return { path, kind: "invalid", message: message ?? "is not valid" };
+    .map((part) => {
+      const step = Array.isArray(value) ? Number(part) : part.replaceAll("~1", "/").replaceAll("~0", "~");
+      value = Reflect.get(Object(value), step);
+      return step;
+    });
+  return { path, value };
 }

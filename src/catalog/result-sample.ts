@@ -1,0 +1,65 @@
+// What a script gets from a call, as far as its shape goes. A test holds this against `unwrap`.
+import { isObject, type Json, type JsonObject } from "../core/json.ts";
+import type { Tool, ToolResult } from "../core/source.ts";
+import { objectOf } from "./schema.ts";
+
+/** Of a longer text, only this much is parsed. */
+const SAMPLE_CHARS = 256 * 1024;
+const SAMPLE_BLOCKS = 24;
+const WRAPPED = "x-fastmcp-wrap-result";
+
+export function sampleOf(tool: Tool, { content, structuredContent }: ToolResult): Json {
+  if (structuredContent !== undefined && structuredContent !== null) {
+    const isWrapped =
+      tool.outputSchema?.[WRAPPED] && isObject(structuredContent) && "result" in structuredContent;
+    return isWrapped ? (structuredContent.result ?? null) : structuredContent;
+  }
+  const texts = content.flatMap(({ type, text }) =>
+    type === "text" && typeof text === "string" ? [text] : [],
+  );
+  if (texts.length === 0) return content.length > 0 ? content : null;
+  const values = texts.slice(0, SAMPLE_BLOCKS).map(parseStart);
+  if (!values.every((value) => value !== undefined)) return "";
+  return values.length === 1 ? (values[0] ?? null) : values;
+}
+
+/** The tool's `outputSchema`, for the value that a script gets. */
+export function declaredResult({ outputSchema }: Tool): JsonObject | undefined {
+  if (!outputSchema?.[WRAPPED]) return outputSchema;
+  const { $defs = {}, properties } = outputSchema;
+  return { ...objectOf(objectOf(properties).result), $defs };
+}
+
+function parseStart(text: string): Json | undefined {
+  const start = text.slice(0, SAMPLE_CHARS);
+  if (!/^\s*[[{]/.test(start)) return undefined;
+  try {
+    return JSON.parse(start === text ? text : closeEarly(start));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Makes the start of a JSON text whole, cutting after the last complete item of the outermost long list or dict. */
+function closeEarly(start: string): string {
+  const closers: string[] = [];
+  let cut: { at: number; closers: string[] } | undefined;
+  for (let at = 0; at < start.length; at++) {
+    const character = start[at];
+    if (character === '"') {
+      while (++at < start.length && start[at] !== '"') if (start[at] === "\\") at++;
+    } else if (character === "[" || character === "{") closers.push(character === "[" ? "]" : "}");
+    else if (character === "]" || character === "}") closers.pop();
+    else if (
+      character === "," &&
+      (!cut || cut.at < start.length / 2 || closers.length <= cut.closers.length)
+    ) {
+      cut = { at, closers: closers.slice(0, 64) };
+    }
+  }
+  return cut
+    ? start.slice(0, cut.at) + cut.closers.reverse().join("")
+    : start.trimStart()[0] === "["
+      ? "[]"
+      : "{}";
+}

@@ -1,0 +1,123 @@
+import { isObject, type Json, type JsonObject } from "../core/json.ts";
+import { isNameLike } from "./field-names.ts";
+
+/** A JSON Schema that holds only types and field names. */
+export type Shape = {
+  type: string[];
+  items?: Shape;
+  properties?: Record<string, Shape>;
+  required?: string[];
+  /** The values under keys that are data. */
+  additionalProperties?: Shape;
+};
+
+const MAX_DEPTH = 8;
+const MAX_SAMPLES = 24;
+/** An object with more keys is a table, whatever they look like. */
+const MAX_FIELDS = 150;
+const MAX_NODES = 600;
+
+/** The shape of a value, from a bounded sample of it. `isFamiliar` knows words that name fields. */
+export function shapeOf(value: Json, isFamiliar: (key: string) => boolean): Shape {
+  const root: Shape = { type: [] };
+  // Breadth first, so that it is the deepest levels that go when a value is too rich.
+  const queue = [{ shape: root, samples: [value], depth: 0 }];
+  for (const { shape, samples, depth } of queue) {
+    shape.type = typesOf(samples.map(typeName));
+    if (depth === MAX_DEPTH || queue.length > MAX_NODES) continue;
+    const child = (values: Json[]): Shape => {
+      const inner: Shape = { type: [] };
+      queue.push({ shape: inner, samples: spread(values), depth: depth + 1 });
+      return inner;
+    };
+    const items = samples.filter((sample) => Array.isArray(sample)).flatMap((list) => spread(list));
+    if (items.length > 0) shape.items = child(items);
+    const objects = samples.filter(isObject);
+    if (objects.length === 0) continue;
+    const { fields, others } = splitKeys(objects, isFamiliar);
+    shape.properties = Object.fromEntries(fields.map(([key, values]) => [key, child(values)]));
+    shape.required = fields.filter(([, values]) => values.length === objects.length).map(([key]) => key);
+    if (others.length > 0) shape.additionalProperties = child(others);
+  }
+  return root;
+}
+
+/** A shape that covers both. */
+export function mergeShapes(a: Shape, b: Shape): Shape {
+  const merged: Shape = { type: typesOf([...a.type, ...b.type]) };
+  for (const part of ["items", "additionalProperties"] as const) {
+    const both = mergeAny(a[part], b[part]);
+    if (both) merged[part] = both;
+  }
+  if (a.properties ?? b.properties) {
+    const fields = new Map(Object.entries(a.properties ?? {}));
+    for (const [key, shape] of Object.entries(b.properties ?? {})) {
+      if (fields.has(key) || fields.size < MAX_FIELDS)
+        fields.set(key, mergeAny(fields.get(key), shape) ?? shape);
+    }
+    merged.properties = Object.fromEntries(fields);
+    merged.required = (a.required ?? b.required ?? []).filter((key) => b.required?.includes(key) ?? true);
+  }
+  return merged;
+}
+
+function mergeAny(a: Shape | undefined, b: Shape | undefined): Shape | undefined {
+  return a && b ? mergeShapes(a, b) : (a ?? b);
+}
+
+/**
+ * Sorts the keys of objects from one place into field names and data. In doubt a key is data:
+ * `{"ann": 3, "bob": 5}` looks just like `{"width": 3, "height": 5}`, but for its words.
+ */
+function splitKeys(
+  objects: JsonObject[],
+  isFamiliar: (key: string) => boolean,
+): { fields: [string, Json[]][]; others: Json[] } {
+  const columns = new Map<string, Json[]>();
+  for (const object of objects) {
+    for (const key of firstKeys(object)) {
+      const value = object[key] ?? null;
+      if (!columns.get(key)?.push(value)) columns.set(key, [value]);
+    }
+  }
+  const all = [...columns];
+  const names = all.filter(([key]) => isNameLike(key));
+  const isTable = all.length > MAX_FIELDS || names.length <= all.length / 2;
+  const familiar = new Set(names.map(([key]) => key).filter(isFamiliar));
+  const kinds = new Set(all.flatMap(([, values]) => values.map(typeName)).filter((type) => type !== "null"));
+  const isMixed = typesOf([...kinds]).length > 1;
+  // A table's values are of one kind, and its keys differ from one table to the next.
+  const isField = ([key, values]: [string, Json[]]): boolean => {
+    const recurs = objects.length > 1 && values.length === objects.length;
+    return familiar.has(key)
+      ? !isTable || isMixed
+      : !isTable && (isMixed || recurs) && (familiar.size > 0 || (isMixed && recurs));
+  };
+  const fields = new Set(all.length > MAX_FIELDS ? [] : names.filter(isField));
+  return { fields: [...fields], others: all.flatMap((column) => (fields.has(column) ? [] : column[1])) };
+}
+
+function firstKeys(object: JsonObject): string[] {
+  const keys: string[] = [];
+  for (const key in object) if (keys.push(key) > MAX_FIELDS) break;
+  return keys;
+}
+
+/** Evenly spaced samples. */
+function spread(values: Json[]): Json[] {
+  if (values.length <= MAX_SAMPLES) return values;
+  const step = (values.length - 1) / (MAX_SAMPLES - 1);
+  return Array.from({ length: MAX_SAMPLES }, (_, index) => values[Math.round(index * step)] ?? null);
+}
+
+function typeName(value: Json): string {
+  if (value === null) return "null";
+  if (Array.isArray(value)) return "array";
+  return typeof value === "bigint" || Number.isInteger(value) ? "integer" : typeof value;
+}
+
+function typesOf(names: string[]): string[] {
+  const types = new Set(names);
+  if (types.has("number")) types.delete("integer");
+  return [...types].sort();
+}

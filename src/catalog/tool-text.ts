@@ -1,0 +1,130 @@
+import type { Json, JsonObject } from "../core/json.ts";
+import type { Tool } from "../core/source.ts";
+import { clip, count } from "../core/text.ts";
+import { parametersOf } from "./parameters.ts";
+import { labelOf, oneLine, signatureOf } from "./signature.ts";
+import { literalText, typeText } from "./type-text.ts";
+import { type Field, type PythonType, typeOf } from "./types.ts";
+
+const SIGNATURE_CHARS = 900;
+const DESCRIPTION_CHARS = 1800;
+const RESULT_CHARS = 1200;
+const FIELDS_CHARS = 4000;
+/** The room for each field's type and doc, from the fullest list to the shortest. */
+const FIELD_DETAILS = [
+  { typeChars: 2000, docChars: 1000 },
+  { typeChars: 1000, docChars: 300 },
+  { typeChars: 400, docChars: 160 },
+  { typeChars: 120, docChars: 80 },
+  { typeChars: 40, docChars: 0 },
+];
+const CONSTRAINTS =
+  "default format pattern minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength minItems maxItems deprecated".split(
+    " ",
+  );
+const EFFECTS = { read: "Read-only.", write: "Makes changes.", destructive: "May change or delete data." };
+
+export interface ToolFacts {
+  callee: string;
+  /** The schema of what a script gets. */
+  result: JsonObject | undefined;
+  /** What is not validated. */
+  gap: string | undefined;
+}
+
+/** All that a model needs to call a tool, in some 8,000 characters at most. */
+export function toolText(tool: Tool, { callee, result, gap }: ToolFacts): string {
+  const fields = parametersOf(tool).list.map((parameter) => ({ ...parameter, key: labelOf(parameter) }));
+  return paragraphs(
+    `await ${signatureOf(callee, tool, SIGNATURE_CHARS)}`,
+    clip(tool.description.trim() || (tool.title ?? ""), DESCRIPTION_CHARS),
+    fields.length > 0 && `Parameters:\n${fieldsText(fields, callee)}`,
+    `Returns: ${result ? resultText(result) : "not known until it has been called."}`,
+    [EFFECTS[tool.effect], gap].filter(Boolean).join(" "),
+  );
+}
+
+export function resultText(result: JsonObject): string {
+  return typeText(typeOf(result), RESULT_CHARS);
+}
+
+/** One parameter, or a field inside one, which a large schema had no room for. Undefined where `path` leads nowhere. */
+export function fieldText(tool: Tool, callee: string, [first = "", ...rest]: string[]): string | undefined {
+  let field: Field | undefined = parametersOf(tool).names.matches(first)[0];
+  for (const step of rest) field = field && fieldsIn(field.type).find(({ key }) => key === step);
+  if (!field) return undefined;
+  const name = [callee, first, ...rest].join(".");
+  const inner = fieldsIn(field.type);
+  return paragraphs(
+    fieldLine({ ...field, key: name }, inner.length > 0 ? 400 : FIELDS_CHARS, DESCRIPTION_CHARS),
+    inner.length > 0 && `Fields:\n${fieldsText(inner, name)}`,
+  );
+}
+
+export function paragraphs(...parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join("\n\n");
+}
+
+/** A line for each field, and then what is said of the fields inside them, as far as there is room. */
+function fieldsText(fields: Field[], owner: string): string {
+  const details = FIELD_DETAILS.map(
+    ({ typeChars, docChars }) =>
+      () =>
+        fields.map((field) => `  ${fieldLine(field, typeChars, docChars)}`),
+  );
+  let lines: string[] = [];
+  const fitting = details.findIndex((write) => (lines = write()).join("\n").length <= FIELDS_CHARS);
+  lines.push(...innerNotes(fields));
+
+  let room = FIELDS_CHARS;
+  const shown = lines.filter((line) => (room -= line.length + 1) >= -1);
+  if (shown.length < lines.length) shown.push(`  … ${count(lines.length - shown.length, "more line")}`);
+  else if (fitting === 0 && !shown.some((line) => line.includes("…"))) return shown.join("\n");
+  const richest = fields.reduce((a, b) => (fieldsIn(b.type).length > fieldsIn(a.type).length ? b : a));
+  return `${shown.join("\n")}\nFor one in full: await codemode.describe(${JSON.stringify(`${owner}.${richest.key}`)})`;
+}
+
+function fieldLine(field: Field, typeChars: number, docChars: number): string {
+  const notes = notesOf(field, docChars);
+  return `${field.key}${field.required ? "" : "?"}: ${typeText(field.type, typeChars)}${notes && `  # ${notes}`}`;
+}
+
+/** Shallowest first. */
+function innerNotes(fields: Field[]): string[] {
+  const seen = new Set<Field>();
+  const queue = fields.map((field) => ({ path: field.key, field }));
+  for (const { path, field } of queue) {
+    for (const inner of fieldsIn(field.type)) {
+      if (!seen.has(inner)) queue.push({ path: `${path}.${inner.key}`, field: inner });
+      seen.add(inner);
+    }
+  }
+  const lines = queue
+    .slice(fields.length)
+    .map(({ path, field }) => notesOf(field, 160) && `  ${path}  # ${notesOf(field, 160)}`);
+  return [...new Set(lines)].filter(Boolean);
+}
+
+function notesOf({ schema }: Field, docChars: number): string {
+  // Generators write the bounds of the integer type, which tell a model nothing.
+  const isTelling = (value: Json | undefined): value is Json =>
+    value !== undefined && value !== null && !(Math.abs(Number(value)) > 2e9);
+  const constraints = CONSTRAINTS.flatMap((keyword) => {
+    const value = schema[keyword];
+    return isTelling(value) ? [`${keyword} ${clip(literalText(value), 80)}`] : [];
+  });
+  const doc =
+    typeof schema.description === "string" && docChars > 0 ? clip(oneLine(schema.description), docChars) : "";
+  return [doc, constraints.length > 0 && `(${constraints.join(", ")})`].filter(Boolean).join(" ");
+}
+
+/** The fields of the records that a type holds, in lists, dicts and unions too. */
+function fieldsIn(root: PythonType): Field[] {
+  const types = new Set([root]);
+  for (const type of types) {
+    if (type.kind === "union") for (const option of type.options) types.add(option);
+    else if (type.kind === "list") types.add(type.item);
+    else if (type.kind === "dict") types.add(type.value);
+  }
+  return [...types].flatMap((type) => (type.kind === "record" ? type.fields : []));
+}

@@ -1,0 +1,68 @@
+import { parametersOf } from "../catalog/parameters.ts";
+import { callText, signatureOf } from "../catalog/signature.ts";
+import { literalText } from "../catalog/type-text.ts";
+import type { Json, JsonObject } from "../core/json.ts";
+import type { Tool } from "../core/source.ts";
+import { count } from "../core/text.ts";
+import { type Problem, problemText } from "../validation/problems.ts";
+import { Validator } from "../validation/validator.ts";
+import type { Wording } from "../validation/wording.ts";
+import { bind, type Bound } from "./bind.ts";
+
+const SHOWN_PROBLEMS = 8;
+const SIGNATURE_CHARS = 700;
+const CALL_CHARS = 400;
+
+const PYTHON: Wording = {
+  types: {
+    string: "a str",
+    integer: "an int",
+    number: "a number",
+    boolean: "a bool",
+    null: "None",
+    array: "a list",
+    object: "a dict",
+  },
+  literal: (value) => literalText(value as Json),
+  showsValues: true,
+};
+
+const validators = new WeakMap<JsonObject, Validator>();
+
+export function validatorOf({ inputSchema }: Pick<Tool, "inputSchema">): Validator {
+  let validator = validators.get(inputSchema);
+  if (!validator) validators.set(inputSchema, (validator = new Validator(inputSchema)));
+  return validator;
+}
+
+/** Binds a call's arguments and validates them. */
+export function examine(tool: Tool, positionals: Json[], keywords: JsonObject): Bound {
+  if (tool.variadic) return { args: { args: positionals, kwargs: keywords }, problems: [] };
+  const bound = bind(tool, positionals, keywords);
+  for (const problem of validatorOf(tool).check(bound.args, PYTHON)) {
+    const isSaid =
+      problem.path.length === 1 && bound.problems.some(({ path }) => path[0] === problem.path[0]);
+    if (!isSaid) bound.problems.push(problem);
+  }
+  return bound;
+}
+
+/** What is wrong with a call, and the signature to put it right by. */
+export function refusalText(callee: string, tool: Tool, problems: Problem[]): string {
+  const { names } = parametersOf(tool);
+  const lines = problems.slice(0, SHOWN_PROBLEMS).map(({ path: [key, ...rest], ...problem }) => {
+    const path = key === undefined ? [] : [names.exact(String(key))?.name ?? key, ...rest];
+    return problemText({ ...problem, path }, "the call");
+  });
+  if (problems.length > lines.length)
+    lines.push(`and ${count(problems.length - lines.length, "more problem")}`);
+  const list = lines.length === 1 ? ` ${lines[0]}` : lines.map((line) => `\n- ${line}`).join("");
+  return `${callee}:${list}\nSignature: ${signatureOf(callee, tool, SIGNATURE_CHARS)}`;
+}
+
+/** A line to add to a message, where the arguments make a short and valid call. It never drops one, such as `dry_run`. */
+export function workingCall(callee: string, tool: Tool, { args, isPartial }: Bound): string {
+  if (tool.variadic || isPartial || examine(tool, [], args).problems.length > 0) return "";
+  const call = callText(callee, tool, args);
+  return call.length <= CALL_CHARS ? `\nTry: ${call}` : "";
+}

@@ -1,0 +1,151 @@
+import { type Parameter, type Parameters, parametersOf } from "../catalog/parameters.ts";
+import { labelOf } from "../catalog/signature.ts";
+import { typeText } from "../catalog/type-text.ts";
+import { admits } from "../catalog/types.ts";
+import { isObject, type Json, type JsonObject } from "../core/json.ts";
+import type { Tool } from "../core/source.ts";
+import { clip, count } from "../core/text.ts";
+import { isTypoOf, nearest } from "../validation/near.ts";
+import type { Problem } from "../validation/problems.ts";
+
+const MAX_PROBLEMS = 20;
+
+export interface Bound {
+  /** Keyed as the schema has them. A misspelt key stands under the key that was likely meant. */
+  args: JsonObject;
+  problems: Problem[];
+  /** Whether `args` lacks something that the call gave. */
+  isPartial?: boolean;
+}
+
+/** Matches a Python call's arguments to a tool's parameters. Values are never changed. */
+export function bind(tool: Tool, positionals: Json[], keywords: JsonObject): Bound {
+  const parameters = parametersOf(tool);
+  const binder = new Binder(parameters);
+  const [first] = positionals;
+  if (positionals.length === 1 && isObject(first) && isWholeCall(first, parameters, keywords)) {
+    binder.addNamed(first, true);
+  } else {
+    binder.addPositionals(positionals);
+  }
+  binder.addNamed(keywords, false);
+  return binder.finish();
+}
+
+/** Whether a lone dict holds the arguments, rather than being the first of them. */
+function isWholeCall(dict: JsonObject, { list, names }: Parameters, keywords: JsonObject): boolean {
+  const [first] = list;
+  if (!first || !admits(first.type, "dict", "record")) return true;
+  const namesFirst = (key: string): boolean => names.matches(key).includes(first);
+  if (Object.keys(keywords).some(namesFirst)) return true;
+  const keys = Object.keys(dict);
+  const areAllKnown = keys.every((key) => names.matches(key).length > 0);
+  return keys.some(namesFirst) ? areAllKnown || list.length > 1 : areAllKnown && !first.required;
+}
+
+class Binder {
+  readonly #parameters: Parameters;
+  readonly #args: JsonObject = {};
+  readonly #problems: Problem[] = [];
+  #isPartial = false;
+  readonly #strays: { key: string; value: Json; inDict: boolean }[] = [];
+
+  constructor(parameters: Parameters) {
+    this.#parameters = parameters;
+  }
+
+  addPositionals(values: Json[]): void {
+    const { list } = this.#parameters;
+    if (values.length > list.length) {
+      const message = `has ${count(values.length, "positional argument")}, but the tool takes ${list.length}`;
+      this.#refuse([], message);
+    }
+    values.slice(0, list.length).forEach((value, index) => this.#give(list[index]!, value));
+  }
+
+  addNamed(values: JsonObject, inDict: boolean): void {
+    const { names, otherKeys } = this.#parameters;
+    // Where any key is data, a dict's keys mean just what they say.
+    const takesAliases = !inDict || otherKeys !== "free";
+    for (const key in values) {
+      const value = values[key] ?? null;
+      const exact = names.exact(key);
+      const matches = exact ? [exact] : takesAliases ? names.matches(key) : [];
+      if (matches.length === 1) this.#give(matches[0]!, value);
+      else if (matches.length === 0) this.#strays.push({ key, value, inDict });
+      else {
+        const keys = matches.map((parameter) => JSON.stringify(parameter.key));
+        this.#refuse([key], `could mean ${keys.join(" or ")}; write **{${keys[0]}: ...}`);
+      }
+    }
+  }
+
+  finish(): Bound {
+    for (const { key, value, inDict } of this.#strays) this.#addStray(key, value, inDict);
+    for (const parameter of this.#parameters.list) {
+      if (this.#has(parameter)) continue;
+      if (parameter.fill !== undefined) this.#set(parameter.key, parameter.fill);
+      else if (parameter.required) {
+        const message = `is required (${typeText(parameter.type, 160)})`;
+        this.#problems.push({ path: [parameter.key], kind: "missing", message });
+      }
+    }
+    return { args: this.#args, problems: this.#problems, isPartial: this.#isPartial };
+  }
+
+  #give(parameter: Parameter, value: Json): void {
+    if (value === null && parameter.omitsNone) return;
+    if (this.#has(parameter)) this.#refuse([parameter.key], "is given twice");
+    else this.#set(parameter.key, value);
+  }
+
+  /**
+   * A server ignores a key that it does not know, so a misspelt option would silently do nothing.
+   * A dict is the way to send a key on purpose that the schema neither lists nor forbids.
+   */
+  #addStray(key: string, value: Json, inDict: boolean): void {
+    const { list, otherKeys } = this.#parameters;
+    if (otherKeys === "free" || (otherKeys === "allowed" && inDict)) return this.#set(key, value);
+    const unused = list.filter((parameter) => !this.#has(parameter));
+    const typo = unused.find((parameter) => isTypoOf(key, parameter.key));
+    const passes = otherKeys === "allowed" || (otherKeys === "unstated" && inDict);
+    if (passes && !typo) return this.#set(key, value);
+    if (this.#problems.length >= MAX_PROBLEMS) return;
+
+    const missing = unused.filter(({ required }) => required);
+    const meant =
+      typo ??
+      nearest(key, unused, (parameter) => parameter.key)[0] ??
+      missing.find((one) => isShortFor(key, one.key));
+    const canForce = otherKeys === "allowed" || (otherKeys === "unstated" && !meant);
+    const force = canForce ? " (to send it anyway, pass the arguments as one dict)" : "";
+    const path = [clip(key, 80)];
+    if (!meant) return this.#refuse(path, `is not a parameter${force}`);
+    this.#give(meant, value);
+    this.#problems.push({
+      path,
+      kind: "unknown",
+      message: `is not a parameter; did you mean ${labelOf(meant)}?${force}`,
+    });
+  }
+
+  #refuse(path: string[], message: string): void {
+    this.#isPartial = true;
+    this.#problems.push({ path, kind: "unknown", message });
+  }
+
+  #has({ key }: Parameter): boolean {
+    return Object.hasOwn(this.#args, key);
+  }
+
+  #set(key: string, value: Json): void {
+    if (key !== "__proto__") this.#args[key] = value;
+    else
+      Object.defineProperty(this.#args, key, { value, enumerable: true, writable: true, configurable: true });
+  }
+}
+
+/** As "q" is for "query", either way round. */
+function isShortFor(a: string, b: string): boolean {
+  return a.startsWith(b) || b.startsWith(a);
+}

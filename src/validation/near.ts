@@ -1,0 +1,81 @@
+import { clip } from "../core/text.ts";
+
+/** Longer names are compared by their start, which keeps a comparison cheap. */
+const MAX_CHARS = 80;
+const NEAR = 0.55;
+/** Candidates this far behind the best only distract. */
+const SPREAD = 0.12;
+
+/** The items whose names are most like `written`, best first. None where none is really near. */
+export function nearest<Item>(
+  written: string,
+  items: Iterable<Item>,
+  nameOf: (item: Item) => string = String,
+  limit = 3,
+): Item[] {
+  const words = wordsOf(written);
+  const near = Array.from(items, (item) => ({ item, score: likeness(words, wordsOf(nameOf(item))) }))
+    .filter(({ score }) => score >= NEAR)
+    .sort((a, b) => b.score - a.score);
+  const best = near[0]?.score ?? 0;
+  return near
+    .filter(({ score }) => (best === 1 ? score === 1 : score >= best - SPREAD))
+    .slice(0, limit)
+    .map(({ item }) => item);
+}
+
+/** Whether `written` is `name` but for its style or a slip of the keys. */
+export function isTypoOf(written: string, name: string): boolean {
+  const [a, b] = [wordsOf(written).join(""), wordsOf(name).join("")];
+  return distance(a, b) <= (b.length < 4 ? 0 : b.length < 9 ? 1 : 2);
+}
+
+/** In lower case, whatever the naming style. */
+export function wordsOf(name: string): string[] {
+  const spaced = clip(name, MAX_CHARS).replaceAll(/(?<=\p{Ll}|\d)(?=\p{Lu})/gu, " ");
+  return spaced.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+}
+
+/** From 0 to 1: by letters for a typo, by words for another order, verb or prefix. */
+function likeness(written: string[], name: string[]): number {
+  const byLetters = similarity(written.join(""), name.join(""));
+  const shared = written.filter((word) => name.some((other) => isSameWord(word, other)));
+  // Weighed by length, so that a shared "issues" counts for more than a shared "get".
+  const weight = (words: string[]): number => words.join("").length;
+  const byWords =
+    shared.length === 0
+      ? 0
+      : 0.6 * (weight(shared) / weight(written)) + 0.35 * Math.min(1, weight(shared) / weight(name));
+  return Math.max(byLetters >= 0.66 ? byLetters : 0, byWords);
+}
+
+function isSameWord(a: string, b: string): boolean {
+  const isShortened = Math.min(a.length, b.length) >= 3 && (a.startsWith(b) || b.startsWith(a));
+  return a === b || isShortened || (a[0] === b[0] && similarity(a, b) >= 0.75);
+}
+
+function similarity(a: string, b: string): number {
+  const longest = Math.max(a.length, b.length);
+  if (longest === 0 || Math.abs(a.length - b.length) > longest / 2) return 0;
+  return 1 - distance(a, b) / longest;
+}
+
+/** The edits between two texts, where swapping two neighbours is one. */
+function distance(a: string, b: string): number {
+  let older: number[] = [];
+  let previous = Array.from({ length: b.length + 1 }, (_, column) => column);
+  for (let row = 1; row <= a.length; row++) {
+    const current = [row];
+    for (let column = 1; column <= b.length; column++) {
+      const isSwap = row > 1 && a[row - 1] === b[column - 2] && a[row - 2] === b[column - 1];
+      current[column] = Math.min(
+        previous[column]! + 1,
+        current[column - 1]! + 1,
+        previous[column - 1]! + (a[row - 1] === b[column - 1] ? 0 : 1),
+        isSwap ? older[column - 2]! + 1 : Infinity,
+      );
+    }
+    [older, previous] = [previous, current];
+  }
+  return previous[b.length]!;
+}

@@ -1,0 +1,84 @@
+import type { ValidateFunction } from "ajv";
+import { messageOf } from "../core/errors.ts";
+import type { Json, JsonObject } from "../core/json.ts";
+import { clip } from "../core/text.ts";
+import { compile } from "./dialects.ts";
+import { Patterns } from "./patterns.ts";
+import { NO_PROBLEMS, type Problem, problemsOf } from "./problems.ts";
+import { tidy, withPlainNumbers } from "./tidy.ts";
+import { timeBoxed } from "./time-box.ts";
+import type { Wording } from "./wording.ts";
+
+/** How long one check may hold up the gateway. */
+const CHECK_LIMIT_MS = 100;
+
+/** Checks values against an upstream's schema. What it cannot check passes, and `gap` says so. */
+export class Validator {
+  readonly #schema: JsonObject;
+  readonly #patterns = new Patterns();
+  #maySpin = false;
+  #failure: string | undefined;
+  /** Stops at the first error. */
+  #quick: ValidateFunction | undefined;
+  /** Finds them all, and is compiled when a value first fails. */
+  #thorough: ValidateFunction | undefined;
+
+  constructor(schema: JsonObject) {
+    this.#schema = schema;
+    try {
+      this.#quick = this.#compile(false);
+    } catch (error) {
+      this.#giveUp(`its schema does not compile (${clip(messageOf(error), 160)})`);
+    }
+  }
+
+  /** What is not validated, and why. */
+  get gap(): string | undefined {
+    if (this.#failure) return `Unvalidated: ${this.#failure}.`;
+    const skipped = [...this.#patterns.skipped].map((pattern) => clip(pattern, 80));
+    if (skipped.length === 0) return undefined;
+    return clip(`Unvalidated patterns (unreadable or too slow): ${skipped.join("  ")}`, 300);
+  }
+
+  check(value: Json, wording: Wording): readonly Problem[] {
+    const quick = this.#quick;
+    if (!quick || this.#passes(quick, value)) return NO_PROBLEMS;
+    const plain = withPlainNumbers(value);
+    if (this.#passes(quick, plain)) return NO_PROBLEMS;
+
+    const thorough = (this.#thorough ??= this.#compile(true));
+    const isComplete = timeBoxed(() => thorough(plain), CHECK_LIMIT_MS) === false;
+    const problems = problemsOf(isComplete ? thorough.errors : quick.errors, value, wording);
+    // The errors hold on to the value.
+    quick.errors = thorough.errors = null;
+    return problems;
+  }
+
+  #passes(validate: ValidateFunction, value: Json): boolean {
+    try {
+      if (!this.#maySpin) return validate(value);
+      do {
+        const verdict = timeBoxed(() => validate(value), CHECK_LIMIT_MS);
+        if (verdict !== undefined) return verdict;
+      } while (this.#patterns.skipRunning());
+      this.#giveUp("checking its arguments took too long");
+    } catch (error) {
+      this.#giveUp(`its schema cannot be checked (${clip(messageOf(error), 160)})`);
+    }
+    return true;
+  }
+
+  #compile(allErrors: boolean): ValidateFunction {
+    const { schema, maySpin } = tidy(this.#schema);
+    this.#maySpin = maySpin;
+    return compile(schema, this.#schema.$schema, {
+      allErrors,
+      code: { optimize: false, regExp: this.#patterns.engine },
+    });
+  }
+
+  #giveUp(reason: string): void {
+    this.#failure = reason;
+    this.#quick = undefined;
+  }
+}

@@ -59,6 +59,9 @@ export interface Progress {
 export type Question = JsonObject & { message: string };
 export type Answer = { action: "accept" | "decline" | "cancel"; content?: JsonObject };
 
+/** A folder that the host works in, as MCP's `roots/list` has it. */
+export type Root = { uri: string; name?: string };
+
 export interface CallContext {
   /** Aborts when the run stops or gives up on this call. */
   signal: AbortSignal;
@@ -77,13 +80,18 @@ export interface ToolSource {
   status(): SourceStatus;
   /** What is known now, without starting anything. */
   listing(): Listing | undefined;
-  /** Starts the source if need be, and gives its live listing. Rejects with an "upstream" error. */
-  load(): Promise<Listing>;
+  /**
+   * Starts the source if need be, and gives its live listing. Rejects with an "upstream" error.
+   * A `background` start is one that nobody waits for yet: it takes its turn among the others.
+   */
+  load(options?: { background?: boolean }): Promise<Listing>;
   /** A result with `isError` is the tool saying no. A rejection is a `CodemodeError`. */
   call(tool: Tool, args: JsonObject, context: CallContext): Promise<ToolResult>;
   /** For a source that answers to any attribute path: the tool for a dotted path. */
   toolAt?(path: string): Tool;
   getPrompt?(name: string, args: Record<string, string>): Promise<JsonObject>;
+  /** The host's roots have changed. */
+  rootsChanged?(): void;
   close(): Promise<void>;
 }
 

@@ -1,0 +1,85 @@
+import { isObject, type JsonObject } from "../core/json.ts";
+import { version } from "../core/paths.ts";
+import { ChannelError, RPC_CODES, RpcError } from "./channel.ts";
+import type { Peer } from "./peer.ts";
+
+const LEGACY_VERSION = "2025-11-25";
+const MODERN_VERSION = "2026-07-28";
+/** How long an HTTP server may ignore `server/discover` before it counts as a legacy one. */
+const PROBE_MS = 5000;
+
+const clientInfo = { name: "codemode", version };
+const elicitation = { form: {}, url: {} };
+
+/** What a server says of itself. */
+export interface Greeting {
+  capabilities: JsonObject;
+  instructions?: string;
+}
+
+/** Agrees on a protocol era. */
+export async function shakeHands(peer: Peer): Promise<Greeting> {
+  // A process may exit or stall on a first method that it does not know, so only HTTP is probed.
+  if (peer.channel.isStreamableHttp) {
+    const probe = AbortSignal.timeout(PROBE_MS);
+    try {
+      return await discover(peer, probe);
+    } catch (error) {
+      if (!probe.aborted && !isRefusal(error)) throw error;
+    }
+  }
+  try {
+    return await initialize(peer);
+  } catch (error) {
+    if (!(error instanceof RpcError)) throw error;
+    return discover(peer).catch((second: unknown) => {
+      throw error.code === RPC_CODES.unsupportedVersion ? second : error;
+    });
+  }
+}
+
+async function initialize(peer: Peer): Promise<Greeting> {
+  const result = await peer.request("initialize", {
+    protocolVersion: LEGACY_VERSION,
+    capabilities: { roots: { listChanged: true }, elicitation },
+    clientInfo,
+  });
+  // Any version will do: what we use is the same in all of the legacy ones.
+  if (typeof result.protocolVersion === "string") peer.channel.setProtocolVersion?.(result.protocolVersion);
+  await peer.notify("notifications/initialized");
+  return greetingOf(result);
+}
+
+async function discover(peer: Peer, signal?: AbortSignal): Promise<Greeting> {
+  peer.envelope = {
+    "io.modelcontextprotocol/protocolVersion": MODERN_VERSION,
+    "io.modelcontextprotocol/clientInfo": clientInfo,
+    "io.modelcontextprotocol/clientCapabilities": { roots: {}, elicitation },
+  };
+  try {
+    const result = await peer.request("server/discover", {}, { signal });
+    const { supportedVersions } = result;
+    if (!Array.isArray(supportedVersions) || !supportedVersions.includes(MODERN_VERSION)) {
+      throw new RpcError(RPC_CODES.unsupportedVersion, "no protocol version in common with codemode");
+    }
+    peer.channel.setProtocolVersion?.(MODERN_VERSION);
+    return greetingOf(result);
+  } catch (error) {
+    peer.envelope = undefined;
+    throw error;
+  }
+}
+
+/** Whether the server is there and lets us in, but made nothing of the request. */
+function isRefusal(error: unknown): boolean {
+  if (!(error instanceof ChannelError)) return error instanceof RpcError;
+  const { status, mayHaveRun } = error.fault;
+  return status === undefined ? mayHaveRun : status !== 401 && status !== 403;
+}
+
+function greetingOf({ capabilities, instructions }: JsonObject): Greeting {
+  return {
+    capabilities: isObject(capabilities) ? capabilities : {},
+    ...(typeof instructions === "string" && instructions !== "" && { instructions }),
+  };
+}

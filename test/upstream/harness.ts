@@ -1,0 +1,74 @@
+import { afterAll, expect } from "vitest";
+import type { ServerConfig } from "../../src/core/config.ts";
+import { CodemodeError } from "../../src/core/errors.ts";
+import { type JsonObject, parseJson } from "../../src/core/json.ts";
+import { DEFAULT_SETTINGS } from "../../src/core/settings.ts";
+import type { CallContext, ToolSource } from "../../src/core/source.ts";
+import { Upstream, type UpstreamOptions } from "../../src/upstream/upstream.ts";
+import { tempFolder } from "../support/folders.ts";
+
+// No listing may come from an earlier run of the suite.
+process.env.XDG_CACHE_HOME = tempFolder();
+
+const opened: ToolSource[] = [];
+afterAll(() => Promise.all(opened.map((source) => source.close())));
+
+export function upstreamOptions(options: Partial<UpstreamOptions> = {}): UpstreamOptions {
+  return {
+    settings: DEFAULT_SETTINGS,
+    secrets: [],
+    log() {},
+    roots: async () => [],
+    onChange() {},
+    ...options,
+  };
+}
+
+/** An upstream that is closed when the test file ends. */
+export function open(config: ServerConfig, options?: Partial<UpstreamOptions>): Upstream {
+  const upstream = new Upstream(config, upstreamOptions(options));
+  opened.push(upstream);
+  return upstream;
+}
+
+const run = {};
+
+export async function call(
+  source: ToolSource,
+  name: string,
+  args: JsonObject = {},
+  context?: Partial<CallContext>,
+) {
+  const tool = (source.listing() ?? (await source.load())).tools.find((each) => each.name === name);
+  if (!tool) throw new Error(`${source.name} has no tool ${name}`);
+  return source.call(tool, args, {
+    signal: new AbortController().signal,
+    run,
+    workspace: undefined as never,
+    onProgress() {},
+    ask: async () => ({ action: "decline" }),
+    ...context,
+  });
+}
+
+/** The JSON in a call's first text block. */
+export async function json(...args: Parameters<typeof call>): Promise<any> {
+  return parseJson((await call(...args)).content[0]?.text as string);
+}
+
+export async function failure(work: Promise<unknown>): Promise<CodemodeError> {
+  const error = await work.then(
+    () => undefined,
+    (reason: unknown) => reason,
+  );
+  expect(error).toBeInstanceOf(CodemodeError);
+  return error as CodemodeError;
+}
+
+export function toolNames(source: ToolSource): string[] | undefined {
+  return source.listing()?.tools.map(({ name }) => name);
+}
+
+export function eventually<T>(read: () => T) {
+  return expect.poll(read, { timeout: 60_000, interval: 10 });
+}

@@ -63,6 +63,8 @@ export interface ScriptEnd {
   /** `text` is the traceback with its hints; `code` is set where the gateway raised the error. */
   error?: { type: string; message: string; text: string; code?: string; setting?: string };
   notes: string[];
+  /** After a `checkOnly` run: the names that the session has defined. */
+  variables?: string[];
 }
 
 export interface Walls {

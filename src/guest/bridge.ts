@@ -1,6 +1,7 @@
 import type { PyodideAPI } from "pyodide";
 import type { PyBuffer } from "pyodide/ffi";
 import { NO_BYTES } from "../core/frames.ts";
+import { mountFolders } from "./files/mount.ts";
 import { watchForInterrupts } from "./interrupts.ts";
 import { type Stream, startOutput, writeOutput } from "./output.ts";
 import { receive, send } from "./pipe.ts";
@@ -31,6 +32,7 @@ export function createBridge(pyodide: PyodideAPI): object {
       view.release();
       lastBody = NO_BYTES;
     },
+    mount: (foldersJson: string) => mountFolders(pyodide, JSON.parse(foldersJson)),
     start_output: startOutput,
     pause: (ms: number) => new Promise((resolve) => setTimeout(resolve, ms)),
   };

@@ -1,70 +1,97 @@
-import { spawn } from "node:child_process";
+// Starts a Deno behind every wall that this machine has.
+import { type ChildProcess, spawn, type StdioOptions } from "node:child_process";
 import { once } from "node:events";
-import type { Socket } from "node:net";
-import type { Readable, Writable } from "node:stream";
-import { CodemodeError, messageOf } from "../core/errors.ts";
+import { parse } from "node:path";
+import type { Readable } from "node:stream";
+import { CodemodeError, errnoOf, messageOf } from "../core/errors.ts";
 import { MB } from "../core/limits.ts";
+import { distFile } from "../core/paths.ts";
 import type { Walls } from "../core/sandbox.ts";
-import { bundledDeno } from "./deno.ts";
+import { type KernelWalls, REPORT_DESCRIPTOR } from "../core/walls.ts";
+import { ConfinedDeno } from "./confined-deno.ts";
+import { bundledDeno, environment, type Grants, memoryFlag, permissionFlags, RUN_ALONE } from "./deno.ts";
+import { endWithGateway } from "./watchdog.ts";
 
 export interface Confinement {
+  /** A JavaScript file. What it imports must be in `grants.read`. */
   program: string;
   args: string[];
-  read: string[];
+  grants: Grants;
   memoryLimit: number;
   denoPath?: string;
+  /** A wall set to `false` stays down, so that a test can try the others alone. */
+  walls?: Partial<Walls>;
 }
 
-export interface Exit {
-  code: number | null;
-  signal: NodeJS.Signals | null;
-  stderr: string;
-  isOverMemory: boolean;
+/** RLIMIT_DATA counts what is reserved, used or not: V8's code range, thread stacks, allocator arenas. */
+const RESERVED_MB = 768;
+const LAUNCH_TIMEOUT_MS = 60_000;
+const NO_KERNEL_WALLS = { landlock: false, seccomp: false, rlimits: false };
+
+export async function startDeno(confinement: Confinement): Promise<ConfinedDeno> {
+  const { program, args, grants, memoryLimit } = confinement;
+  const wanted = { deno: true, landlock: true, seccomp: true, rlimits: true, ...confinement.walls };
+  const permissions = wanted.deno ? permissionFlags(grants) : ["--allow-all"];
+  const command = [...RUN_ALONE, memoryFlag(memoryLimit), ...permissions, program, ...args];
+
+  if (process.platform === "linux" && (wanted.landlock || wanted.seccomp || wanted.rlimits)) {
+    const launcher = [distFile("guest/launcher.js"), JSON.stringify(kernelWalls(confinement, wanted))];
+    const stdio: StdioOptions = ["pipe", "pipe", "pipe", "pipe"];
+    const child = await spawnDeno(confinement, [...RUN_ALONE, "--allow-all", ...launcher, ...command], stdio);
+    const deno = new ConfinedDeno(child, memoryLimit, { ...NO_KERNEL_WALLS, deno: wanted.deno });
+    const raised = await readReport(child);
+    Object.assign(deno.walls, raised);
+    if (raised) return deno;
+    deno.kill();
+  }
+  const child = await spawnDeno(confinement, command, "pipe");
+  endWithGateway(child);
+  return new ConfinedDeno(child, memoryLimit, { ...NO_KERNEL_WALLS, deno: wanted.deno });
 }
 
-export interface ConfinedDeno {
-  pid: number;
-  walls: Walls;
-  stdin: Writable;
-  stdout: Readable;
-  exited: Promise<Exit>;
-  keepGatewayAlive(isNeeded: boolean): void;
-  kill(): void;
-}
-
-export async function startDeno({
-  program,
-  args,
-  read,
-  memoryLimit,
-  denoPath,
-}: Confinement): Promise<ConfinedDeno> {
-  const flags = ["--no-config", "--no-lock", "--no-npm", "--no-remote", "--no-prompt", "--no-code-cache"];
-  const v8 = `--v8-flags=--wasm-max-mem-pages=${(memoryLimit * MB) / 65536}`;
-  const child = spawn(
-    denoPath ?? bundledDeno(),
-    ["run", ...flags, v8, `--allow-read=${read.join(",")}`, program, ...args],
-    {
-      env: { DENO_DIR: "/dev/null/deno", DENO_NO_UPDATE_CHECK: "1", NO_COLOR: "1" },
-    },
-  );
-  await once(child, "spawn").catch((error: unknown) => {
-    throw new CodemodeError("sandbox", `Deno could not be started: ${messageOf(error)}`);
-  });
-  let stderr = "";
-  child.stderr.setEncoding("utf8").on("data", (text: string) => (stderr = (stderr + text).slice(-65536)));
-  child.stdin.on("error", () => {});
-  const handles = [child, child.stdin as Socket, child.stdout as Socket, child.stderr as Socket];
-  for (const handle of handles) handle.unref();
+function kernelWalls({ program, grants, memoryLimit }: Confinement, wanted: Walls): KernelWalls {
+  const { read, write = [], net = [] } = grants;
   return {
-    pid: child.pid ?? 0,
-    walls: { deno: true, landlock: false, seccomp: false, rlimits: false },
-    stdin: child.stdin,
-    stdout: child.stdout,
-    exited: new Promise((resolve) =>
-      child.on("close", (code, signal) => resolve({ code, signal, stderr, isOverMemory: false })),
-    ),
-    keepGatewayAlive: (isNeeded) => handles.forEach((handle) => (isNeeded ? handle.ref() : handle.unref())),
-    kill: () => void child.kill("SIGKILL"),
+    ...wanted,
+    read: [program, ...read],
+    write,
+    hasNetwork: net === true || net.length > 0,
+    dataBytes: Math.ceil((memoryLimit + RESERVED_MB) * MB),
   };
+}
+
+async function spawnDeno(
+  { denoPath, grants, program }: Confinement,
+  args: string[],
+  stdio: StdioOptions,
+): Promise<ChildProcess> {
+  const deno = denoPath ?? bundledDeno();
+  try {
+    const child = spawn(deno, args, {
+      stdio,
+      env: environment(grants),
+      cwd: parse(program).root,
+      windowsHide: true,
+      // Away from the terminal: its Ctrl-C is for the gateway, and a script must not reach it.
+      detached: process.platform !== "win32",
+    });
+    await once(child, "spawn");
+    return child;
+  } catch (error) {
+    const advice = denoPath ? 'Check the "denoPath" setting.' : 'Install codemode again, or set "denoPath".';
+    throw new CodemodeError(
+      "sandbox",
+      `Deno could not be started from ${deno} (${errnoOf(error) ?? messageOf(error)}). ${advice}`,
+    );
+  }
+}
+
+/** Nothing where the launcher itself cannot run, as on a system without glibc. */
+async function readReport(launcher: ChildProcess): Promise<Partial<Walls> | undefined> {
+  const timeout = setTimeout(() => launcher.kill("SIGKILL"), LAUNCH_TIMEOUT_MS);
+  const pipe = launcher.stdio[REPORT_DESCRIPTOR] as Readable;
+  const [report] = await Promise.race([once(pipe, "data"), once(pipe, "close").then(() => [])]);
+  clearTimeout(timeout);
+  pipe.destroy();
+  return report && JSON.parse(String(report));
 }

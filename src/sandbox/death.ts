@@ -1,6 +1,6 @@
 import { CodemodeError, limitError } from "../core/errors.ts";
 import { clip, formatNumber, printable } from "../core/text.ts";
-import type { Exit } from "./confine.ts";
+import type { Exit } from "./confined-deno.ts";
 
 const OUT_OF_MEMORY = /out of memory|allocation failed|memory allocation of|MemoryError|Could not allocate/i;
 const OUT_OF_STACK = /Maximum call stack size exceeded|stack overflow/i;
@@ -18,7 +18,8 @@ export function deathOf({ code, signal, stderr, isOverMemory }: Exit, memoryLimi
     );
   }
   const how = signal ? `was ended by ${signal}` : `exited with status ${code}`;
-  const lastLine = stderr.split("\n").findLast((line) => /^\S/.test(line));
+  const lines = stderr.split("\n").filter((line) => /^\S/.test(line));
+  const lastLine = lines.findLast((line) => line.startsWith("error: ")) ?? lines.at(-1);
   const detail = lastLine ? `: ${clip(printable(lastLine), DETAIL_CHARS)}` : ".";
   return new CodemodeError("sandbox", `The sandbox ${how}${detail}`);
 }

@@ -1,16 +1,45 @@
+// Deno's command line, which is the first wall.
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { CodemodeError } from "../core/errors.ts";
+import { MB } from "../core/limits.ts";
+import { distFile } from "../core/paths.ts";
 
-const require = createRequire(import.meta.url);
+/** All that a process may reach. Paths are absolute. */
+export interface Grants {
+  read: string[];
+  write?: string[];
+  /** Any host, or a list of `host[:port]`. */
+  net?: true | string[];
+  env?: Record<string, string>;
+}
+
+const WASM_PAGE_BYTES = 64 * 1024;
+/** The stack that Python's C code runs on. With this much, its own checks fire before V8's fatal one. */
+const WASM_STACK_KB = 16 * 1024;
+
+/** Deno looks for no project around it, and loads no module from a registry or a URL. */
+export const RUN_ALONE = [
+  "run",
+  "--no-config",
+  "--no-lock",
+  "--no-npm",
+  "--no-remote",
+  "--no-prompt",
+  "--no-code-cache",
+  "--node-modules-dir=none",
+];
 
 /** The binary in Deno's package for this platform. Its `deno` command needs an install script that npm may skip. */
 export function bundledDeno(): string {
   const { platform, arch } = process;
   const name = `@deno/${platform}-${arch}${platform === "linux" ? "-glibc" : ""}`;
   try {
-    const manifest = createRequire(require.resolve("deno/package.json")).resolve(`${name}/package.json`);
-    return join(dirname(manifest), platform === "win32" ? "deno.exe" : "deno");
+    const fromDeno = createRequire(createRequire(import.meta.url).resolve("deno/package.json"));
+    return join(
+      dirname(fromDeno.resolve(`${name}/package.json`)),
+      platform === "win32" ? "deno.exe" : "deno",
+    );
   } catch {
     throw new CodemodeError(
       "sandbox",
@@ -18,4 +47,40 @@ export function bundledDeno(): string {
         'dependencies, or point the "denoPath" setting at a Deno 2 binary.',
     );
   }
+}
+
+export function permissionFlags({ read, write = [], net = [], env = {} }: Grants): string[] {
+  return [
+    ...allow("read", [...read, ...write]),
+    ...allow("write", write),
+    ...(net === true ? ["--allow-net"] : allow("net", net)),
+    ...allow("env", Object.keys(env)),
+  ];
+}
+
+export function memoryFlag(memoryLimit: number): string {
+  const pages = Math.min(Math.ceil((memoryLimit * MB) / WASM_PAGE_BYTES), 2 ** 16);
+  return `--v8-flags=--wasm-max-mem-pages=${pages},--wasm-stack-switching-stack-size=${WASM_STACK_KB}`;
+}
+
+/**
+ * Nothing of the gateway's. With no permissions Deno still reads `~/.npmrc`, and keeps `localStorage`
+ * and `caches` on disk, where sessions would share them. So it has no home, and a folder that cannot be made.
+ */
+export function environment({ env }: Grants): Record<string, string> {
+  return {
+    ...env,
+    DENO_DIR: distFile("guest/main.js/below-a-file"),
+    HOME: distFile("guest/no-home"),
+    USERPROFILE: distFile("guest/no-home"),
+    DENO_NO_PACKAGE_JSON: "1",
+    DENO_NO_UPDATE_CHECK: "1",
+    NO_COLOR: "1",
+  };
+}
+
+/** A flag with an empty list would allow everything. A comma in an item is written twice. */
+function allow(permission: string, items: string[]): string[] {
+  const list = items.map((item) => item.replaceAll(",", ",,")).join(",");
+  return list ? [`--allow-${permission}=${list}`] : [];
 }

@@ -1,9 +1,10 @@
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { distFile } from "../core/paths.ts";
-import { type ConfinedDeno, type Confinement, startDeno } from "./confine.ts";
+import { type Confinement, startDeno } from "./confine.ts";
+import type { ConfinedDeno } from "./confined-deno.ts";
 
-export type GuestOptions = Pick<Confinement, "memoryLimit" | "denoPath">;
+export type GuestOptions = Pick<Confinement, "memoryLimit" | "denoPath" | "walls">;
 
 export const pyodideFolder = dirname(createRequire(import.meta.url).resolve("pyodide/package.json"));
 
@@ -22,6 +23,6 @@ export function startGuest(
     ...options,
     program: distFile(`guest/${program}.js`),
     args: [JSON.stringify(files)],
-    read: Object.values(files),
+    grants: { read: Object.values(files) },
   });
 }

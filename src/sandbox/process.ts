@@ -11,7 +11,7 @@ import type {
   Walls,
 } from "../core/sandbox.ts";
 import { Channel } from "./channel.ts";
-import type { ConfinedDeno } from "./confine.ts";
+import type { ConfinedDeno } from "./confined-deno.ts";
 import { deathOf } from "./death.ts";
 import { type Frame, FrameParser, ProtocolError } from "./frame-parser.ts";
 import { paramsProblem, type Message, parseMessage } from "./messages.ts";
@@ -73,7 +73,7 @@ export class SandboxProcess implements Sandbox {
     void deno.exited.then((exit) => this.#die(deathOf(exit, memoryLimit)));
   }
 
-  /** The set-up travels with the first script, since loading packages takes that run's service. */
+  /** The set-up travels with the first script, which saves a round trip. */
   assign(setup: SessionSetup): void {
     this.#setup = setup;
     this.#maxDepth = setup.maxNesting + ENVELOPE_DEPTH;
@@ -85,7 +85,7 @@ export class SandboxProcess implements Sandbox {
     const ended = new Promise<ScriptEnd>((resolve, reject) => (this.#run = { service, resolve, reject }));
     this.#channel.send(this.#nextId, { result: { script, setup: this.#setup } });
     this.#setup = undefined;
-    this.#deno.keepGatewayAlive(true);
+    this.#deno.setBusy(true);
 
     let interrupts: NodeJS.Timeout | undefined;
     const stop = (): void => void (interrupts = this.#interrupt());
@@ -96,13 +96,13 @@ export class SandboxProcess implements Sandbox {
     } finally {
       signal.removeEventListener("abort", stop);
       clearInterval(interrupts);
-      if (!this.death) this.#deno.keepGatewayAlive(false);
+      this.#deno.setBusy(false);
       this.onIdle?.();
     }
   }
 
   async close(): Promise<void> {
-    this.#deno.keepGatewayAlive(true);
+    this.#deno.setBusy(true);
     this.#die(new CodemodeError("sandbox", "The sandbox was closed."));
     await this.#deno.exited;
   }

@@ -2,13 +2,14 @@
 
 import gc
 import importlib
+import json
 import random
 import signal
 import traceback
 from types import FrameType
 from typing import Any, NoReturn
 
-from . import _loop, _pipe, _promises, _streams
+from . import _loop, _net, _packages, _pipe, _promises, _runner, _streams, _zones
 
 # Pyodide ships its standard library as source, so each first import is a compilation.
 _COMMON_MODULES = """
@@ -25,6 +26,8 @@ def prepare() -> None:
     for name in _COMMON_MODULES.split():
         importlib.import_module(name)
     _loop.install()
+    _net.install()
+    _zones.install()
     signal.signal(signal.SIGINT, _on_interrupt)
     gc.collect()
     gc.freeze()
@@ -41,12 +44,14 @@ def serve(bridge: _pipe.Bridge) -> NoReturn:
     while True:
         order = _pipe.next_run(end)
         start_output()
+        if "setup" in order:
+            _set_up(bridge, order["setup"])
         _was_interrupted = False
         try:
             try:
                 _is_running = True
                 _streams.reset()
-                end = _run(bridge, order)
+                end = _runner.run(order["script"])
             finally:
                 _is_running = False
         except BaseException as error:
@@ -54,12 +59,10 @@ def serve(bridge: _pipe.Bridge) -> NoReturn:
         _loop.cancel_leftovers()
 
 
-def _run(bridge: _pipe.Bridge, order: dict[str, Any]) -> dict[str, Any]:
-    from . import _runner
-
-    if "setup" in order:
-        _runner.setup(order["setup"])
-    return _runner.run(order["script"])
+def _set_up(bridge: _pipe.Bridge, setup: dict[str, Any]) -> None:
+    bridge.mount(json.dumps(setup["folders"]))
+    _runner.setup(setup)
+    _packages.load(setup["packages"])
 
 
 def _failure(error: BaseException) -> dict[str, Any]:

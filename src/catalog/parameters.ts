@@ -1,8 +1,8 @@
 import type { Json, JsonObject } from "../core/json.ts";
 import type { Tool } from "../core/source.ts";
 import { NameTable } from "./names.ts";
-import { flatten } from "./schema.ts";
-import { admits, type Field, recordOf } from "./types.ts";
+import { branchesOf, flatten } from "./schema.ts";
+import { admits, type Field, recordOf, type RecordType } from "./types.ts";
 
 export interface Parameter extends Field {
   /** Its keyword in Python. Absent where only a dict can name it. */
@@ -37,20 +37,20 @@ export function parametersOf({ inputSchema }: Pick<Tool, "inputSchema">): Parame
 }
 
 function read(schema: JsonObject): Parameters {
-  const { fields, rest } = recordOf(schema);
-  const list = fields.map(parameterOf);
+  const record = recordOf(schema);
+  const list = record.fields.map(parameterOf);
   const names = new NameTable(list.map((parameter) => [parameter.key, parameter] as const));
   for (const parameter of list) parameter.name = names.spelling(parameter.key);
 
-  const flat = flatten(schema, schema);
-  const isClosed = flat.additionalProperties === false || flat.unevaluatedProperties === false;
-  let otherKeys: OtherKeys = "unstated";
-  if (flat.patternProperties || (rest && rest.kind !== "Any")) otherKeys = "free";
-  else if (isClosed) otherKeys = "forbidden";
-  else if (list.every(({ schema: own }) => !flat.properties && Object.keys(own).length === 0))
-    otherKeys = "free";
-  else if (rest || flat.propertyNames) otherKeys = "allowed";
-  return { list, names, otherKeys };
+  return { list, names, otherKeys: otherKeysOf(flatten(schema, schema), record) };
+}
+
+function otherKeysOf(flat: JsonObject, { fields, rest }: RecordType): OtherKeys {
+  if (flat.patternProperties || (rest && rest.kind !== "Any")) return "free";
+  if (flat.additionalProperties === false || flat.unevaluatedProperties === false) return "forbidden";
+  const listsKeys = fields.length > 0 && (flat.properties || branchesOf(flat).length > 0);
+  if (!listsKeys) return "free";
+  return rest || flat.propertyNames ? "allowed" : "unstated";
 }
 
 function parameterOf(field: Field): Parameter {

@@ -2,6 +2,7 @@ import type { JsonObject } from "../core/json.ts";
 import type { Tool } from "../core/source.ts";
 import { clip } from "../core/text.ts";
 import { type Parameter, parametersOf } from "./parameters.ts";
+import { oneLine } from "./text.ts";
 import { literalText, typeText } from "./type-text.ts";
 
 const DEFAULT_CHARS = 30;
@@ -47,10 +48,6 @@ export function summaryOf({ description, title }: Tool, maxChars = SUMMARY_CHARS
   // A line such as "Purpose:" is a heading, and says nothing.
   const first = lines.find((line) => !/^\s*#|^.{0,24}:\s*$/.test(line)) ?? lines[0] ?? "";
   return clip(oneLine(first).replace(/(?<=.{20}(?<!\be\.g|\bi\.e)[.!?]) .*/, ""), maxChars);
-}
-
-export function oneLine(text: string): string {
-  return text.replaceAll(/[\s\p{Cc}]+/gu, " ").trim();
 }
 
 /** Python source for a call with these arguments, which are keyed as the schema has them. */

@@ -1,8 +1,9 @@
 import type { Json, JsonObject } from "../core/json.ts";
 import type { Tool } from "../core/source.ts";
-import { clip, count } from "../core/text.ts";
+import { clip } from "../core/text.ts";
 import { parametersOf } from "./parameters.ts";
-import { labelOf, oneLine, signatureOf } from "./signature.ts";
+import { labelOf, signatureOf } from "./signature.ts";
+import { listText, oneLine, paragraphs } from "./text.ts";
 import { literalText, typeText } from "./type-text.ts";
 import { type Field, type PythonType, typeOf } from "./types.ts";
 
@@ -61,27 +62,20 @@ export function fieldText(tool: Tool, callee: string, [first = "", ...rest]: str
   );
 }
 
-export function paragraphs(...parts: (string | false | undefined)[]): string {
-  return parts.filter(Boolean).join("\n\n");
-}
-
 /** A line for each field, and then what is said of the fields inside them, as far as there is room. */
 function fieldsText(fields: Field[], owner: string): string {
-  const details = FIELD_DETAILS.map(
-    ({ typeChars, docChars }) =>
-      () =>
-        fields.map((field) => `  ${fieldLine(field, typeChars, docChars)}`),
-  );
   let lines: string[] = [];
-  const fitting = details.findIndex((write) => (lines = write()).join("\n").length <= FIELDS_CHARS);
-  lines.push(...innerNotes(fields));
-
-  let room = FIELDS_CHARS;
-  const shown = lines.filter((line) => (room -= line.length + 1) >= -1);
-  if (shown.length < lines.length) shown.push(`  … ${count(lines.length - shown.length, "more line")}`);
-  else if (fitting === 0 && !shown.some((line) => line.includes("…"))) return shown.join("\n");
+  for (const { typeChars, docChars } of FIELD_DETAILS) {
+    lines = fields.map((field) => `  ${fieldLine(field, typeChars, docChars)}`);
+    if (lines.join("\n").length <= FIELDS_CHARS) break;
+  }
+  const text = listText([...lines, ...innerNotes(fields)], FIELDS_CHARS, "\n");
   const richest = fields.reduce((a, b) => (fieldsIn(b.type).length > fieldsIn(a.type).length ? b : a));
-  return `${shown.join("\n")}\nFor one in full: await codemode.describe(${JSON.stringify(`${owner}.${richest.key}`)})`;
+  const isWhole =
+    !text.includes("…") && fields.every(({ type }) => text.includes(typeText(type, 4 * FIELDS_CHARS)));
+  return isWhole
+    ? text
+    : `${text}\nFor one in full: await codemode.describe(${JSON.stringify(`${owner}.${richest.key}`)})`;
 }
 
 function fieldLine(field: Field, typeChars: number, docChars: number): string {

@@ -9,6 +9,7 @@ interface Detail {
 }
 
 const DETAILS: Detail[] = [
+  { depth: 0, width: 1 },
   { depth: 0, width: 3 },
   { depth: 0, width: 8 },
   { depth: 1, width: 8 },

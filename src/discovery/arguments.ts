@@ -54,13 +54,13 @@ export function refusalText(callee: string, tool: Tool, problems: Problem[]): st
     const path = key === undefined ? [] : [names.exact(String(key))?.name ?? key, ...rest];
     return problemText({ ...problem, path }, "the call");
   });
-  if (problems.length > lines.length)
-    lines.push(`and ${count(problems.length - lines.length, "more problem")}`);
+  const unshown = problems.length - lines.length;
+  if (unshown > 0) lines.push(`and ${count(unshown, "more problem")}`);
   const list = lines.length === 1 ? ` ${lines[0]}` : lines.map((line) => `\n- ${line}`).join("");
   return `${callee}:${list}\nSignature: ${signatureOf(callee, tool, SIGNATURE_CHARS)}`;
 }
 
-/** A line to add to a message, where the arguments make a short and valid call. It never drops one, such as `dry_run`. */
+/** A line for a message, where the arguments make a short, valid call. It never drops one, such as `dry_run`. */
 export function workingCall(callee: string, tool: Tool, { args, isPartial }: Bound): string {
   if (tool.variadic || isPartial || examine(tool, [], args).problems.length > 0) return "";
   const call = callText(callee, tool, args);

@@ -8,7 +8,8 @@ import { clip, count } from "../core/text.ts";
 import { isTypoOf, nearest } from "../validation/near.ts";
 import type { Problem } from "../validation/problems.ts";
 
-const MAX_PROBLEMS = 20;
+/** Unknown keys past this many are not compared with the parameters' names, which takes a while. */
+const MAX_COMPARED = 20;
 
 export interface Bound {
   /** Keyed as the schema has them. A misspelt key stands under the key that was likely meant. */
@@ -43,12 +44,20 @@ function isWholeCall(dict: JsonObject, { list, names }: Parameters, keywords: Js
   return keys.some(namesFirst) ? areAllKnown || list.length > 1 : areAllKnown && !first.required;
 }
 
+/** An argument whose key is no parameter's. */
+interface Stray {
+  key: string;
+  value: Json;
+  inDict: boolean;
+}
+
 class Binder {
   readonly #parameters: Parameters;
   readonly #args: JsonObject = {};
   readonly #problems: Problem[] = [];
   #isPartial = false;
-  readonly #strays: { key: string; value: Json; inDict: boolean }[] = [];
+  readonly #strays: Stray[] = [];
+  #positionals: Parameter[] = [];
 
   constructor(parameters: Parameters) {
     this.#parameters = parameters;
@@ -60,7 +69,8 @@ class Binder {
       const message = `has ${count(values.length, "positional argument")}, but the tool takes ${list.length}`;
       this.#refuse([], message);
     }
-    values.slice(0, list.length).forEach((value, index) => this.#give(list[index]!, value));
+    this.#positionals = list.slice(0, values.length);
+    this.#positionals.forEach((parameter, index) => this.#give(parameter, values[index] ?? null));
   }
 
   addNamed(values: JsonObject, inDict: boolean): void {
@@ -81,12 +91,12 @@ class Binder {
   }
 
   finish(): Bound {
-    for (const { key, value, inDict } of this.#strays) this.#addStray(key, value, inDict);
+    this.#strays.forEach((stray, index) => this.#addStray(stray, index < MAX_COMPARED));
     for (const parameter of this.#parameters.list) {
       if (this.#has(parameter)) continue;
       if (parameter.fill !== undefined) this.#set(parameter.key, parameter.fill);
       else if (parameter.required) {
-        const message = `is required (${typeText(parameter.type, 160)})`;
+        const message = `is required (${typeText(parameter.type, 160)})${this.#positionalsNote()}`;
         this.#problems.push({ path: [parameter.key], kind: "missing", message });
       }
     }
@@ -103,14 +113,13 @@ class Binder {
    * A server ignores a key that it does not know, so a misspelt option would silently do nothing.
    * A dict is the way to send a key on purpose that the schema neither lists nor forbids.
    */
-  #addStray(key: string, value: Json, inDict: boolean): void {
+  #addStray({ key, value, inDict }: Stray, compares: boolean): void {
     const { list, otherKeys } = this.#parameters;
     if (otherKeys === "free" || (otherKeys === "allowed" && inDict)) return this.#set(key, value);
-    const unused = list.filter((parameter) => !this.#has(parameter));
+    const unused = compares ? list.filter((parameter) => !this.#has(parameter)) : [];
     const typo = unused.find((parameter) => isTypoOf(key, parameter.key));
     const passes = otherKeys === "allowed" || (otherKeys === "unstated" && inDict);
     if (passes && !typo) return this.#set(key, value);
-    if (this.#problems.length >= MAX_PROBLEMS) return;
 
     const missing = unused.filter(({ required }) => required);
     const meant =
@@ -129,6 +138,12 @@ class Binder {
     });
   }
 
+  /** Some servers list their parameters by the alphabet, which no caller expects. */
+  #positionalsNote(): string {
+    if (this.#positionals.every(({ required }) => required)) return "";
+    return `; the positional arguments went to ${this.#positionals.map(labelOf).join(", ")}, so use keywords`;
+  }
+
   #refuse(path: string[], message: string): void {
     this.#isPartial = true;
     this.#problems.push({ path, kind: "unknown", message });
@@ -140,8 +155,7 @@ class Binder {
 
   #set(key: string, value: Json): void {
     if (key !== "__proto__") this.#args[key] = value;
-    else
-      Object.defineProperty(this.#args, key, { value, enumerable: true, writable: true, configurable: true });
+    else Object.defineProperty(this.#args, key, { value, enumerable: true });
   }
 }
 

@@ -1,15 +1,17 @@
 import { parametersOf } from "../catalog/parameters.ts";
 import { STANDARD_MODULES } from "../catalog/reserved.ts";
 import { flatten } from "../catalog/schema.ts";
+import { quoted } from "../catalog/text.ts";
 import type { Json } from "../core/json.ts";
 import type { Tool, ToolSource } from "../core/source.ts";
+import { isTypoOf } from "../validation/near.ts";
 import type { Problem } from "../validation/problems.ts";
 import { examine, refusalText, workingCall } from "./arguments.ts";
 import type { Bound } from "./bind.ts";
 import { matchesIn } from "./directory.ts";
 import { loadBriefly } from "./loading.ts";
 import type { View } from "./view.ts";
-import { type Miss, quoted, WrongNames } from "./wrong-names.ts";
+import { WrongNames } from "./wrong-names.ts";
 
 /** Of errors, and of warnings. More would not fit a reply. */
 const MAX_FINDINGS = 20;
@@ -62,48 +64,54 @@ export async function check(
   const stale = suspects.flatMap((call) => sourceOf(call) ?? []).filter((source) => source.listing()?.cached);
   await Promise.all(stale.map(loadBriefly));
 
-  const errors: Finding[] = [];
-  const warnings: Finding[] = [];
-  const report = ({ line }: Use, isCertain: boolean, word: (() => string) | undefined): void => {
-    const findings = isCertain ? errors : warnings;
-    if (word && findings.length < MAX_FINDINGS) findings.push({ line, message: word() });
+  const faults = [
+    ...suspects.flatMap((call) => {
+      const explain = faultOf(view, call);
+      return explain ? { ...call, certain: call.certain && !sourceOf(call)?.listing()?.cached, explain } : [];
+    }),
+    ...unknown.map((use) => ({ ...use, explain: () => unknownNameText(view, use) })),
+  ].sort((a, b) => a.line - b.line);
+  const findings = (certain: boolean): Promise<Finding[]> => {
+    const shown = faults.filter((fault) => fault.certain === certain).slice(0, MAX_FINDINGS);
+    return Promise.all(shown.map(async ({ line, explain }) => ({ line, message: await explain() })));
   };
-  for (const call of suspects)
-    report(call, call.certain && !sourceOf(call)?.listing()?.cached, faultOf(view, call));
-  for (const use of unknown) report(use, use.certain, () => unknownNameText(view, use));
-  const byLine = (a: Finding, b: Finding): number => a.line - b.line;
-  return { errors: errors.sort(byLine), warnings: warnings.sort(byLine) };
+  return { errors: await findings(true), warnings: await findings(false) };
 }
 
 /** Where the call cannot work, a function that says why: looking for near matches takes a while. */
-function faultOf({ directory, isVisible }: View, call: Call): (() => string) | undefined {
-  const wrongNames = new WrongNames(directory, isVisible);
-  const [source, rivalSource] = directory.matches(call.server);
-  if (!source || rivalSource) return () => wrongNames.server(call.server, call.tool).message;
+function faultOf(view: View, call: Call): (() => string | Promise<string>) | undefined {
+  const { directory, isVisible } = view;
+  const [source, rival] = directory.matches(call.server);
+  if (!source || rival)
+    return () => new WrongNames(directory, isVisible).server(call.server, call.tool).message;
   if (!source.listing()) return undefined;
 
-  const tryLine = (tool: Tool, bound: Bound): string => {
-    const isLiteral =
-      !call.open && [...call.args, ...Object.values(call.kwargs)].every((argument) => "value" in argument);
-    return isLiteral ? workingCall(directory.calleeOf(tool), tool, bound) : "";
-  };
   const matches = matchesIn(source.listing(), call.tool, call.exact);
   const [tool] = matches;
-  if (!tool || matches.length > 1) {
-    if (source.toolAt) return undefined;
-    return () => {
-      const {
-        message,
-        near: [meant, other],
-      }: Miss = wrongNames.tool(source, call.tool, matches);
-      return message + (meant && !other ? tryLine(meant, examineCall(meant, call)) : "");
-    };
-  }
+  if (!tool || matches.length > 1)
+    return source.toolAt ? undefined : () => wrongToolText(view, source, call, matches);
   // Policy will refuse a hidden tool in its own words.
   if (!isVisible(tool)) return undefined;
-  const bound = examineCall(tool, call);
-  if (bound.problems.length === 0) return undefined;
-  return () => refusalText(directory.calleeOf(tool), tool, bound.problems) + tryLine(tool, bound);
+  const { problems } = examineCall(tool, call);
+  if (problems.length === 0) return undefined;
+  return () => refusalText(directory.calleeOf(tool), tool, problems) + mendedCall(view, tool, call);
+}
+
+async function wrongToolText(view: View, source: ToolSource, call: Call, rivals: Tool[]): Promise<string> {
+  const { message, near } = await new WrongNames(view.directory, view.isVisible).tool(
+    source,
+    call.tool,
+    rivals,
+  );
+  // A guess is not handed over ready to run where it could do harm: "get_note" is near "delete_note".
+  const safe = near.filter((tool) => tool.effect === "read" || isTypoOf(call.tool, tool.name));
+  return message + (safe.map((tool) => mendedCall(view, tool, call)).find(Boolean) ?? "");
+}
+
+function mendedCall({ directory }: View, tool: Tool, call: Call): string {
+  const isLiteral =
+    !call.open && [...call.args, ...Object.values(call.kwargs)].every((one) => "value" in one);
+  return isLiteral ? workingCall(directory.calleeOf(tool), tool, examineCall(tool, call)) : "";
 }
 
 /** As at run time, but with only the problems that no computed value could take away. */
@@ -130,10 +138,13 @@ function examineCall(tool: Tool, { args, kwargs, open }: Call): Bound {
   return { ...bound, problems: bound.problems.filter(isCertain) };
 }
 
-function unknownNameText({ directory, isVisible }: View, { name, attribute }: UnknownName): string {
+async function unknownNameText(
+  { directory, isVisible }: View,
+  { name, attribute }: UnknownName,
+): Promise<string> {
   const problem = `The name ${quoted(name)} is not defined.`;
   const wrongNames = new WrongNames(directory, isVisible);
-  if (attribute === null) return wrongNames.bare(name, problem).message;
+  if (attribute === null) return (await wrongNames.bare(name, problem)).message;
   const isModule = STANDARD_MODULES.has(name) && directory.matches(name).length === 0;
   return isModule ? `${problem} Add: import ${name}` : wrongNames.server(name, attribute, problem).message;
 }

@@ -1,12 +1,13 @@
 import { signatureOf, summaryOf } from "../catalog/signature.ts";
-import { fieldText, paragraphs, toolText } from "../catalog/tool-text.ts";
+import { listText, paragraphs, quoted } from "../catalog/text.ts";
+import { fieldText, toolText } from "../catalog/tool-text.ts";
 import type { Tool, ToolSource } from "../core/source.ts";
 import { clip, count } from "../core/text.ts";
 import { validatorOf } from "./arguments.ts";
 import { matchesIn, toolsOf } from "./directory.ts";
 import { absenceOf, loadBriefly } from "./loading.ts";
 import type { View } from "./view.ts";
-import { listText, nameError, quoted, WrongNames } from "./wrong-names.ts";
+import { nameError, WrongNames } from "./wrong-names.ts";
 
 const INSTRUCTIONS_CHARS = 2000;
 const TOOLS_CHARS = 6000;
@@ -37,7 +38,9 @@ export async function describeName(view: View, name: string): Promise<string> {
   const [tool, rival] = wrongNames.spelledBy(first);
   if (tool && !rival) return describePath(view, findServer(view, tool.server), [tool.name, ...rest]);
   throw nameError(
-    rest.length > 0 ? wrongNames.server(first, rest.join("."), problem) : wrongNames.bare(first, problem),
+    rest.length > 0
+      ? wrongNames.server(first, rest.join("."), problem)
+      : await wrongNames.bare(first, problem),
   );
 }
 
@@ -85,7 +88,7 @@ export async function describePath(
     const text = owner && !rival && fieldText(owner, directory.calleeOf(owner), path.slice(length));
     if (text) return text;
   }
-  throw nameError(new WrongNames(directory, isVisible).tool(source, written, matches));
+  throw nameError(await new WrongNames(directory, isVisible).tool(source, written, matches));
 }
 
 /** Signatures with summaries where they fit, else summaries, else names. */
@@ -101,9 +104,7 @@ function toolsText({ directory }: View, tools: Tool[]): string {
     if (text.length <= TOOLS_CHARS) return text;
   }
   const server = JSON.stringify(tools[0]?.server);
-  const names = tools.map((tool) =>
-    directory.calleeOf(tool).replace(`${directory.serverText(tool.server)}.`, ""),
-  );
+  const names = tools.map((tool) => directory.shortNameOf(tool));
   return `${listText(names, TOOLS_CHARS)}\n\nFor signatures: await codemode.search("what you need", server=${server})`;
 }
 

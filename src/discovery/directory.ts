@@ -1,5 +1,6 @@
 import { bindingsOf, serverGlobal } from "../catalog/globals.ts";
 import { NameTable } from "../catalog/names.ts";
+import type { SearchIndex } from "../catalog/search/index.ts";
 import type { ConfigProblem } from "../core/config.ts";
 import { CodemodeError } from "../core/errors.ts";
 import type { Binding } from "../core/sandbox.ts";
@@ -34,6 +35,7 @@ export class Directory {
   readonly #functionSources: ToolSource[];
   #functionListings: (Listing | undefined)[] | undefined;
   #bindings: Binding[] = [];
+  #search: { listings: (Listing | undefined)[]; index: SearchIndex } | undefined;
   #globals = new Map<string, string | undefined>();
 
   constructor(sources: ToolSource[], problems: ConfigProblem[]) {
@@ -80,15 +82,30 @@ export class Directory {
     return attribute ? `${server}.${attribute}` : `${server}[${JSON.stringify(tool.name)}]`;
   }
 
+  /** The same, where its server goes without saying: "list_issues". */
+  shortNameOf(tool: Tool): string {
+    return this.calleeOf(tool).replace(`${this.serverText(tool.server)}.`, "");
+  }
+
   /** Every tool that is known now. */
   tools(isVisible: ToolFilter): Tool[] {
     return this.servers.flatMap((source) => toolsOf(source, isVisible));
   }
 
+  /** Over every tool that is known now. */
+  async searchIndex(): Promise<SearchIndex> {
+    const { SearchIndex } = await import("../catalog/search/index.ts");
+    const listings = this.servers.map((source) => source.listing());
+    if (!this.#search || !areSame(this.#search.listings, listings)) {
+      this.#search = { listings, index: new SearchIndex(this.tools(() => true)) };
+    }
+    return this.#search.index;
+  }
+
   /** Bare functions are globals, so the globals follow their listings. */
   #refresh(): void {
     const listings = this.#functionSources.map((source) => source.listing());
-    if (this.#functionListings?.every((listing, index) => listing === listings[index])) return;
+    if (areSame(this.#functionListings, listings)) return;
     this.#functionListings = listings;
     this.#bindings = bindingsOf(this.servers);
     this.#globals = new Map(this.#bindings.map((binding) => [keyOf(binding), binding.global]));
@@ -97,6 +114,10 @@ export class Directory {
 
 export function toolsOf(source: ToolSource, isVisible: ToolFilter): Tool[] {
   return source.listing()?.tools.filter(isVisible) ?? [];
+}
+
+function areSame<Item>(before: Item[] | undefined, now: Item[]): boolean {
+  return before?.every((item, index) => item === now[index]) ?? false;
 }
 
 function keyOf({ server, tool }: Binding): string {

@@ -50,11 +50,11 @@ export class Registry {
     const known = matchesIn(source.listing(), written, exact);
     if (known.length === 1) return known[0]!;
     if (source.toolAt) return source.toolAt(written);
-    return source.load().then((listing) => {
+    return source.load().then(async (listing) => {
       const [tool, ...rivals] = matchesIn(listing, written, exact);
       if (tool && rivals.length === 0) return tool;
       throw nameError(
-        new WrongNames(this.directory, isVisible).tool(source, written, tool && [tool, ...rivals]),
+        await new WrongNames(this.directory, isVisible).tool(source, written, tool && [tool, ...rivals]),
       );
     });
   }

@@ -1,14 +1,13 @@
-import type { SearchIndex } from "../catalog/search/index.ts";
-import { oneLine, signatureOf, summaryOf } from "../catalog/signature.ts";
+import { signatureOf, summaryOf } from "../catalog/signature.ts";
+import { listText, oneLine, quoted } from "../catalog/text.ts";
 import { typeText } from "../catalog/type-text.ts";
 import { typeOf } from "../catalog/types.ts";
-import type { Listing, Tool, ToolSource } from "../core/source.ts";
+import type { Tool, ToolSource } from "../core/source.ts";
 import { count } from "../core/text.ts";
 import { findServer } from "./describe.ts";
-import { type Directory, toolsOf } from "./directory.ts";
+import { toolsOf } from "./directory.ts";
 import { absenceOf, loadBriefly } from "./loading.ts";
 import type { View } from "./view.ts";
-import { listText, quoted } from "./wrong-names.ts";
 
 const DEFAULT_HITS = 8;
 const MAX_HITS = 500;
@@ -29,8 +28,6 @@ interface Hit {
   summary: string;
 }
 
-const indexes = new WeakMap<Directory, { listings: (Listing | undefined)[]; index: SearchIndex }>();
-
 /** An empty query lists tools in their own order. */
 export async function search(
   view: View,
@@ -48,7 +45,7 @@ export async function search(
   const wantsAll = /^[\s*]*$/.test(query);
   const found = wantsAll
     ? directory.tools(options.filter)
-    : (await indexOf(directory)).search(query, options);
+    : (await directory.searchIndex()).search(query, options);
   const hits = found.slice(0, options.limit).map((tool) => hitOf(view, tool));
 
   const absent = sources.filter((source) => !source.listing());
@@ -64,16 +61,6 @@ export async function search(
     .filter(Boolean)
     .join("\n");
   return note ? { hits, note } : { hits };
-}
-
-async function indexOf(directory: Directory): Promise<SearchIndex> {
-  const { SearchIndex } = await import("../catalog/search/index.ts");
-  const listings = directory.servers.map((source) => source.listing());
-  const known = indexes.get(directory);
-  if (known?.listings.every((listing, position) => listing === listings[position])) return known.index;
-  const index = new SearchIndex(directory.tools(() => true));
-  indexes.set(directory, { listings, index });
-  return index;
 }
 
 function hitOf({ directory, shapes }: View, tool: Tool): Hit {

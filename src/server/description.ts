@@ -1,21 +1,23 @@
 import { parametersOf } from "../catalog/parameters.ts";
-import { labelOf, oneLine, signatureOf, summaryOf } from "../catalog/signature.ts";
+import { labelOf, signatureOf, summaryOf } from "../catalog/signature.ts";
+import { listText, oneLine } from "../catalog/text.ts";
 import { FIXED_LIMITS } from "../core/limits.ts";
 import type { Settings } from "../core/settings.ts";
 import type { Tool, ToolSource } from "../core/source.ts";
 import { clip } from "../core/text.ts";
 import { type ToolFilter, toolsOf } from "../discovery/directory.ts";
 import type { Registry } from "../discovery/registry.ts";
-import { listText } from "../discovery/wrong-names.ts";
 
 const NOTES_CHARS = 450;
+const MAX_NOTES = 3;
 const LIST_CHARS = 100;
 /** No description has room for the names of more. */
 const MAX_NAMED_TOOLS = 200;
 
 const RULES = `Run Python in a sandbox where each MCP server is an object. Chain calls, loop and filter in one script: only what you print and the last expression come back.
 Find a tool before you use it: await codemode.search("what you need") gives signatures; await codemode.describe("server.tool") gives docs and the result's shape.
-Results are plain dicts, lists or text. A failed call raises codemode.ToolError. Example, with made-up tools:
+Pass arguments by keyword. Results are plain dicts, lists or text. A tool that fails raises codemode.ToolError. Wrong names and arguments are reported before anything runs.
+Example, with made-up tools:
 import asyncio
 rows = await crm.find(q="late")
 notes = await asyncio.gather(*(crm.get_note(id=r["id"]) for r in rows))
@@ -34,11 +36,19 @@ export function describeExecuteCode(
   { isVisible, notes }: Options,
 ): string {
   const head = [RULES, stateText(settings), reachText(settings)].join("\n");
-  const shown = notes
-    .slice(0, 4)
-    .map((note, _, all) => `\nNote: ${clip(oneLine(note), Math.floor(NOTES_CHARS / all.length))}`);
-  const room = FIXED_LIMITS.descriptionChars - `${head}\n${shown.join("")}`.length;
-  return `${head}\n${serversText(registry, isVisible, room)}${shown.join("")}`;
+  const room = FIXED_LIMITS.descriptionChars - head.length - 1;
+  const servers = serversText(registry, isVisible, room - notesText(notes, NOTES_CHARS).length);
+  return `${head}\n${servers}${notesText(notes, Math.min(room - servers.length, 2 * NOTES_CHARS))}`;
+}
+
+/** Long notes are cut before short ones. */
+function notesText(notes: string[], maxChars: number): string {
+  const lines = notes.slice(0, MAX_NOTES).map((note) => `\nNote: ${oneLine(note)}`);
+  if (notes.length > MAX_NOTES) lines.push(`\n${notes.length - MAX_NOTES} more: see \`codemode doctor\`.`);
+  const within = (lineChars: number): string => lines.map((line) => clip(line, lineChars)).join("");
+  let lineChars = maxChars;
+  while (within(lineChars).length > maxChars) lineChars--;
+  return within(lineChars);
 }
 
 function stateText({ state }: Settings): string {
@@ -65,8 +75,7 @@ function serversText({ directory }: Registry, isVisible: ToolFilter, room: numbe
   if (servers.length === 0) return "No servers are configured.";
   const label = (source: ToolSource): string =>
     source.exposure === "functions" ? "functions" : directory.serverText(source.name);
-  const short = (tool: Tool): string =>
-    directory.calleeOf(tool).replace(`${directory.serverText(tool.server)}.`, "");
+  const short = (tool: Tool): string => directory.shortNameOf(tool);
   const full = (tool: Tool): string => signatureOf(directory.calleeOf(tool), tool, 300);
   const styles: ((source: ToolSource, tools: Tool[]) => string)[] = [
     (_, tools) =>

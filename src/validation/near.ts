@@ -46,18 +46,25 @@ function likeness(written: string[], name: string[]): number {
     shared.length === 0
       ? 0
       : 0.6 * (weight(shared) / weight(written)) + 0.35 * Math.min(1, weight(shared) / weight(name));
-  return Math.max(byLetters >= 0.66 ? byLetters : 0, byWords);
+  return Math.max(byLetters, byWords);
 }
 
 function isSameWord(a: string, b: string): boolean {
   const isShortened = Math.min(a.length, b.length) >= 3 && (a.startsWith(b) || b.startsWith(a));
-  return a === b || isShortened || (a[0] === b[0] && similarity(a, b) >= 0.75);
+  return a === b || isShortened || (a[0] === b[0] && similarity(a, b) >= 0.8);
 }
 
+/** The share of letters that need no edit, or 0 where that is under two thirds. */
 function similarity(a: string, b: string): number {
   const longest = Math.max(a.length, b.length);
-  if (longest === 0 || Math.abs(a.length - b.length) > longest / 2) return 0;
-  return 1 - distance(a, b) / longest;
+  const maxEdits = longest / 3;
+  // Most pairs can be ruled out without working out the distance.
+  let absent = 0;
+  for (const letter of a) if (!b.includes(letter)) absent++;
+  if (longest === 0 || absent + Math.max(0, b.length - a.length) > maxEdits || a.length - b.length > maxEdits)
+    return 0;
+  const edits = distance(a, b);
+  return edits > maxEdits ? 0 : 1 - edits / longest;
 }
 
 /** The edits between two texts, where swapping two neighbours is one. */

@@ -12,7 +12,10 @@ function ruffFor(file: string): Workspace {
     // Scripts use top-level await, and their servers are globals that the sandbox provides.
     ignore: isSource ? ["ANN401"] : ["F704", "F821", "B018"],
   };
-  return new Workspace({ "line-length": 110, "target-version": "py311", lint }, PositionEncoding.Utf16);
+  return new Workspace(
+    { "line-length": 110, "target-version": isSource ? "py313" : "py311", lint },
+    PositionEncoding.Utf16,
+  );
 }
 
 function lint(file: string, source: string): string[] {

@@ -7,8 +7,9 @@ export function print(text: string): void {
   process.stdout.write(`${printable(text)}\n`);
 }
 
+/** What `printable` spells out are escapes in JSON too, so the data is the same. */
 export function printJson(value: unknown): void {
-  process.stdout.write(`${stringifyJson(value, 2)}\n`);
+  print(stringifyJson(value, 2));
 }
 
 /** A line for the user, on stderr. */

@@ -97,3 +97,15 @@ export const FIXED_LIMITS = {
   /** One script or one call's arguments in the audit log. */
   auditFieldChars: 100_000,
 } as const;
+
+/** Limits on the pipe from a sandbox. Passing one ends that sandbox. */
+export const PIPE_LIMITS = {
+  /** The JSON of one message, which holds the arguments of a call. */
+  headerBytes: 64 * MB,
+  /** Values in that JSON. Each costs the gateway far more memory than its text. */
+  headerValues: 4_000_000,
+  /** The raw body of one message. */
+  bodyBytes: 128 * MB,
+  /** Unanswered requests and unread replies, together. */
+  heldBytes: 256 * MB,
+} as const;

@@ -1,0 +1,61 @@
+import { CodemodeError } from "../core/errors.ts";
+import { type JsonObject, stringifyJson } from "../core/json.ts";
+import { fullName, type Question, type Tool } from "../core/source.ts";
+import { printable } from "../core/text.ts";
+import type { Questions } from "./questions.ts";
+
+/** The answers to an approval, as the `decision` field of its form. */
+const CHOICES = { once: "Allow once", run: "Allow this tool for the run", deny: "Deny" } as const;
+
+/** What the user has allowed and denied in one run. */
+export class Approvals {
+  /** A denial holds for the run too, or a loop that catches the error would ask again and again. */
+  readonly #standing = new Map<string, "run" | "deny">();
+  readonly #questions: Questions;
+
+  constructor(questions: Questions) {
+    this.#questions = questions;
+  }
+
+  /** Resolves if the user allows this call, and rejects with a "policy" error if not. */
+  async require(tool: Tool, args: JsonObject, signal: AbortSignal): Promise<void> {
+    const name = fullName(tool);
+    const choice =
+      this.#standing.get(name) ??
+      (await this.#questions.inTurn(async () => this.#standing.get(name) ?? this.#ask(name, args, signal)));
+    if (choice !== "deny") return;
+    signal.throwIfAborted();
+    const cause = this.#questions.isUnattended
+      ? `Nobody approved ${name} in time (the "approvalTimeout" setting)`
+      : `The user did not approve ${name}`;
+    throw new CodemodeError("policy", `${cause}, so it was not sent. Ask the user before you try it again.`);
+  }
+
+  async #ask(name: string, args: JsonObject, signal: AbortSignal): Promise<keyof typeof CHOICES> {
+    const { action, content } = await this.#questions.ask(
+      approvalOf(name, args),
+      `approval of ${name}`,
+      signal,
+    );
+    // Some hosts show a form as just "accept" and "decline".
+    const decision = action === "accept" ? (content?.decision ?? "once") : "deny";
+    const choice = decision === "once" || decision === "run" ? decision : "deny";
+    if (choice !== "once" && !signal.aborted) this.#standing.set(name, choice);
+    return choice;
+  }
+}
+
+function approvalOf(name: string, args: JsonObject): Question {
+  const decision = {
+    type: "string",
+    title: "Decision",
+    enum: Object.keys(CHOICES),
+    enumNames: Object.values(CHOICES),
+    default: "once",
+  };
+  return {
+    approval: { tool: name, arguments: args },
+    message: printable(`A script wants to call ${name} with:\n${stringifyJson(args, 2)}`),
+    requestedSchema: { type: "object", properties: { decision }, required: ["decision"] },
+  };
+}

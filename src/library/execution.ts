@@ -1,0 +1,151 @@
+import { CodemodeError } from "../core/errors.ts";
+import type { Json } from "../core/json.ts";
+import type { LogLevel } from "../core/log.ts";
+import type { Answer, Question } from "../core/source.ts";
+import type { FileChange } from "../core/workspace.ts";
+import { attend } from "../execution/attend.ts";
+import type { Image, Outcome, RunError } from "../execution/outcome.ts";
+import { failure } from "../execution/run-error.ts";
+import type { Gateway } from "../gateway.ts";
+import { notesOf, replyText } from "../server/reply.ts";
+import { readRequest } from "../server/tool.ts";
+
+/** Hears a script as it runs: what it prints ("info"), its stderr ("warning") and its `codemode.log` calls. */
+export type LogHandler = (level: LogLevel, text: string, origin: "stdout" | "stderr" | "log") => void;
+
+/** Answers an approval, or an upstream's own question. `closed` aborts when no answer is wanted any more. */
+export type AskHandler = (question: Question, closed: AbortSignal) => Answer | Promise<Answer>;
+
+/** Paths of host files, or contents by name. */
+export type Uploads = string[] | Record<string, string | Uint8Array>;
+
+export interface ExecuteOptions {
+  /** Made readable in `/mnt/files` first. */
+  files?: Uploads;
+  session?: string;
+  /** Seconds. */
+  timeout?: number;
+  /** The id of a failed run to retry: its finished calls are answered from the journal. */
+  resume?: string;
+  /** Cancels the run. */
+  signal?: AbortSignal;
+  log?: LogHandler;
+  /** Without it, every question is declined. */
+  ask?: AskHandler;
+  /** Put every write to `ask`, also those that the policy allows. */
+  askBeforeWrites?: boolean;
+  /** Check the script, and run nothing. */
+  checkOnly?: boolean;
+  /** In place of the `typeCheck` setting. */
+  typeCheck?: boolean;
+  /** `false` spares the cost of turning the value into `output`. */
+  data?: boolean;
+}
+
+/** Why a run failed. */
+export class ExecutionError extends CodemodeError {
+  /** The Python exception's class, where the script raised one. */
+  readonly type: string | undefined;
+  /** The setting behind a limit or a timeout. */
+  readonly setting: string | undefined;
+  /** The message with the script's lines and our hints. */
+  readonly traceback: string;
+
+  constructor({ code, type, message, text, setting, details }: RunError) {
+    super(code, type ? `${type}: ${message}` : message, details ?? (setting ? { setting } : {}));
+    this.type = type;
+    this.setting = setting;
+    this.traceback = text;
+  }
+}
+
+export interface Execution {
+  /** The run's id, for `resume` and `codemode log`. Absent where the script was refused outright. */
+  id: string | undefined;
+  /** The script's value as data, or null. */
+  output: Json;
+  /** The value as a reader would see it. */
+  outputText: string;
+  stdout: string;
+  stderr: string;
+  /** What the run created, changed or deleted. */
+  files: FileChange[];
+  images: Image[];
+  error: ExecutionError | undefined;
+  notes: string[];
+  /** The text that `execute_code` would give a model. */
+  readonly reply: string;
+}
+
+/** Runs one script to its end. A failure of the script, or a refusal, is the result's `error`. */
+export async function execute(gateway: Gateway, code: string, options: ExecuteOptions): Promise<Execution> {
+  const { files, session, timeout, resume, signal, log, ask, data = true, ...how } = options;
+  const streams = { stdout: "", stderr: "" };
+  const hear: LogHandler = (...heard) => {
+    try {
+      log?.(...heard);
+    } catch (error) {
+      gateway.log("error", `The log handler threw: ${failure(error).message}`);
+    }
+  };
+  try {
+    if (files) await gateway.workspaceOf(undefined).upload(files);
+    const { askBeforeWrites, checkOnly, typeCheck } = how;
+    // A program reads the value itself, so its text is cut only where output would be.
+    const maxValueChars = data ? undefined : gateway.settings.maxPrintedChars;
+    const run = gateway.executor.caller().submit(readRequest({ code, session, timeout, resume }), {
+      wantsData: data,
+      maxValueChars,
+      askBeforeWrites,
+      checkOnly,
+      typeCheck,
+    });
+    await attend(run, {
+      signal,
+      ask: (question, closed) => answerSafely(ask, question, closed),
+      onLog: (level, message) => hear(level, message, "log"),
+      onOutput(text, stream) {
+        streams[stream] += text;
+        hear(stream === "stdout" ? "info" : "warning", text, stream);
+      },
+    });
+    return executionOf(run.report(), streams, gateway.settings.maxOutputChars);
+  } catch (error) {
+    if (!(error instanceof CodemodeError)) throw error;
+    const nothing = { id: undefined, output: null, outputText: "", files: [], images: [], notes: [] };
+    return { ...nothing, ...streams, error: new ExecutionError(failure(error)), reply: error.message };
+  }
+}
+
+async function answerSafely(
+  ask: AskHandler | undefined,
+  question: Question,
+  closed: AbortSignal,
+): Promise<Answer> {
+  try {
+    return (await ask?.(question, closed)) ?? { action: "decline" };
+  } catch {
+    return { action: "cancel" };
+  }
+}
+
+function executionOf(
+  outcome: Outcome,
+  streams: { stdout: string; stderr: string },
+  maxChars: number,
+): Execution {
+  const { id, value, files, images, error } = outcome;
+  return {
+    id,
+    output: value?.data ?? null,
+    outputText: value?.text ?? "",
+    ...streams,
+    files,
+    images,
+    error: error && new ExecutionError(error),
+    notes: notesOf(outcome),
+    get reply() {
+      return replyText(outcome, maxChars);
+    },
+  };
+}

@@ -1,0 +1,135 @@
+import { clip, count, formatNumber } from "../core/text.ts";
+import type { FileChange } from "../core/workspace.ts";
+import { callsText } from "../execution/call-text.ts";
+import { isFinished, isWrite, type JournalEntry } from "../execution/journal.ts";
+import type { Outcome } from "../execution/outcome.ts";
+
+const SHOWN_FILES = 20;
+
+/** What a model reads: what was printed, the value or the error, then notes, within `maxChars`. */
+export function replyText(outcome: Outcome, maxChars: number): string {
+  const bracketed = [...notesOf(outcome), ...retryNotes(outcome)].map((note) => `[${note}]`);
+  const notes = middleCut(bracketed.join("\n"), Math.max(maxChars * 0.3, 2000));
+  const ending = outcome.error ? middleCut(outcome.error.text, maxChars * 0.6) : (outcome.value?.text ?? "");
+  const result = clip(ending.trimEnd(), maxChars * 0.9);
+  const room = Math.max(maxChars - result.length - notes.length - 3, maxChars * 0.05);
+  const rest = ' (the "maxOutputChars" setting); in a next run, codemode.output holds it all';
+  const printed = middleCut(outcome.printed.replace(/\n$/, ""), room, rest);
+
+  const body = [printed, result].filter(Boolean).join("\n");
+  return (
+    [body, notes].filter(Boolean).join("\n\n") || (outcome.images.length > 0 ? "(image)" : "(no output)")
+  );
+}
+
+/** What there is to say of a run beside its own output. */
+export function notesOf(outcome: Outcome): string[] {
+  const { unseen } = outcome;
+  return [
+    ...(unseen ? [unseenNote(unseen)] : []),
+    ...outcome.notes,
+    ...filesNotes(outcome.files),
+    ...replayNotes(outcome),
+    ...statusNotes(outcome),
+  ];
+}
+
+function statusNotes(outcome: Outcome): string[] {
+  const resume = `resume="${outcome.id}"`;
+  switch (outcome.status) {
+    case "done":
+      return unknownNotes(outcome.calls);
+    case "failed":
+      return failureNotes(outcome);
+    case "running":
+      return [
+        `Still running, ${count(outcome.calls.length, "call")} so far. ` +
+          `Wait for more with just ${resume}; add cancel=true to stop it.`,
+      ];
+    case "parked":
+      return [
+        `Parked: it needs ${outcome.waitingFor}. Tell the user to run \`codemode approve ${outcome.id}\` ` +
+          `in a terminal; only they may. Then go on with just ${resume}; add cancel=true to stop it.`,
+      ];
+  }
+}
+
+function failureNotes({ calls, inherited }: Outcome): string[] {
+  const all = [...inherited, ...calls];
+  const finished = all.filter(isFinished);
+  const writes = finished.filter(isWrite);
+  const reads = finished.filter((entry) => !isWrite(entry));
+  return [
+    writes.length > 0 && `${count(writes.length, "write")} finished: ${callsText(writes)}`,
+    reads.length > 0 && `${count(reads.length, "read")} finished: ${tally(reads)}`,
+    ...unknownNotes(all),
+  ].filter((note) => note !== false);
+}
+
+/** Only for those who can come back: the journal ends with the gateway. */
+function retryNotes({ id, status, retryable, hasOtherEffects }: Outcome): string[] {
+  if (status !== "failed" || !retryable) return [];
+  const how = `To retry, send the fixed script with resume="${id}": finished calls are replayed, not sent again.`;
+  return [
+    hasOtherEffects ? `${how} File writes and network requests are not recorded, and would repeat.` : how,
+  ];
+}
+
+function unknownNotes(calls: readonly JournalEntry[]): string[] {
+  const unknown = calls.filter((entry) => entry.state === "unknown");
+  if (unknown.length === 0) return [];
+  return [
+    `${count(unknown.length, "write")} with an unknown outcome, sent but not answered: ${callsText(unknown)}`,
+  ];
+}
+
+function replayNotes({ status, calls, inherited }: Outcome): string[] {
+  if (status !== "done" && status !== "failed") return [];
+  const replayed = calls.filter((entry) => entry.state === "replayed");
+  const stale = replayed.some((entry) => !isWrite(entry)) ? " The reads may be stale." : "";
+  const notes =
+    replayed.length > 0 ? [`Replayed from the journal, not sent: ${tally(replayed)}.${stale}`] : [];
+  if (status === "done" && inherited.length > 0) {
+    notes.push(`Sent by an earlier try, and not made by this script: ${callsText(inherited)}`);
+  }
+  return notes;
+}
+
+function unseenNote(run: Outcome): string {
+  const printed = run.printed && `It had printed:\n${middleCut(run.printed.trimEnd(), 500)}`;
+  const facts = [...run.notes, ...filesNotes(run.files), ...failureNotes(run), ...retryNotes(run), printed];
+  return ["The session's previous run was cancelled.", ...facts].filter(Boolean).join("\n");
+}
+
+function filesNotes(files: readonly FileChange[]): string[] {
+  if (files.length === 0) return [];
+  const lines = files.slice(0, SHOWN_FILES).map(({ path, hostPath, kind, pending, bytes }) => {
+    const place = kind === "deleted" ? "" : ` (${count(bytes, "byte")})${pending ? "" : `: ${hostPath}`}`;
+    return `${kind} ${path}${place}`;
+  });
+  if (files.length > SHOWN_FILES) lines.push(`and ${formatNumber(files.length - SHOWN_FILES)} more`);
+  const overlay = "Changes to an overlay wait for the user, who sees them with `codemode changes`.";
+  return [
+    ["Files:", ...lines].join(lines.length > 1 ? "\n" : " "),
+    ...(files.some((file) => file.pending) ? [overlay] : []),
+  ];
+}
+
+/** "crm.find ×3, crm.get" */
+function tally(entries: readonly JournalEntry[]): string {
+  const counts = new Map<string, number>();
+  for (const { tool } of entries) {
+    const name = `${tool.server}.${tool.name}`;
+    counts.set(name, (counts.get(name) ?? 0) + 1);
+  }
+  return clip([...counts].map(([name, times]) => (times > 1 ? `${name} ×${times}` : name)).join(", "), 400);
+}
+
+/** The head and the tail, on whole lines where that loses little. */
+function middleCut(text: string, maxChars: number, advice = ""): string {
+  if (text.length <= maxChars) return text;
+  const room = Math.max(Math.floor(maxChars) - advice.length - 40, 20);
+  const head = text.slice(0, Math.ceil(room * 0.6)).replace(/\n[^\n]{0,200}$|[\uD800-\uDBFF]$/, "");
+  const tail = text.slice(-Math.floor(room * 0.4)).replace(/^[^\n]{0,200}\n|^[\uDC00-\uDFFF]/, "");
+  return `${head}\n[… ${count(text.length - head.length - tail.length, "character")} cut${advice} …]\n${tail}`;
+}

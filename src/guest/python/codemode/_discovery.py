@@ -19,6 +19,9 @@ class Hit(AttrDict):
     def description(self) -> str:
         return self["summary"]
 
+    def __missing__(self, key: str) -> Any:
+        return self.description if key == "description" else super().__missing__(key)
+
     def __repr__(self) -> str:
         return f"{self['signature']}  # {self['summary']}" if self["summary"] else self["signature"]
 
@@ -36,11 +39,7 @@ def search(query: str = "", server: "str | _proxies.Server | None" = None, limit
     """Finds tools by what they do, on every server or on one."""
     if isinstance(server, _proxies.Server):
         server = server.__server__
-    # The gateway ends a sandbox whose message breaks its schema, so slips are caught here.
-    if limit is not None and (type(limit) is not int or limit < 1):
-        raise ValueError(f"limit must be a whole number from 1, not {limit!r}")
-    params = {"query": str(query)[:1000], "server": server and str(server)[:1000], "limit": limit}
-    found = _errors.ask("catalog.search", params).result
+    found = _errors.ask("catalog.search", {"query": query, "server": server, "limit": limit}).result
     hits = Hits(map(Hit, found["hits"]))
     hits.note = found.get("note")
     return hits
@@ -58,7 +57,7 @@ def _describe(target: Any) -> str:
         return _proxies.servers[target["server"]][target["tool"]].__doc__
     if isinstance(target, list | tuple):
         return "\n\n".join(map(_describe, target))  # pyright: ignore[reportUnknownArgumentType]
-    return _errors.ask("catalog.describe", {"name": str(target)[:1000]}).result
+    return _errors.ask("catalog.describe", {"name": str(target)}).result
 
 
 def show_help(target: object = None) -> None:

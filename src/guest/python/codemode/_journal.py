@@ -25,14 +25,12 @@ class Call(_results.AttrDict):
     def name(self) -> str:
         return f"{self['server']}.{self['tool']}"
 
-    def __missing__(self, key: str) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
+    def __missing__(self, key: str) -> Any:
         return getattr(self, key) if key in ("result", "content") else super().__missing__(key)
 
 
 def acknowledge(call_id: int) -> None:
     """Tells a retry that the script has taken account of an earlier write, whose id is in `calls`."""
-    if type(call_id) is not int:
-        raise TypeError(f"acknowledge takes the id of an entry in codemode.calls, not {call_id!r}")
     _errors.ask("run.acknowledge", {"id": call_id})
 
 

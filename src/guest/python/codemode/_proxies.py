@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Mapping
 from importlib.machinery import ModuleSpec
-from typing import Any
+from typing import Any, NoReturn
 
 from . import _calls, _errors
 
@@ -33,6 +33,9 @@ class Tool(_calls.Remote):
     @property
     def __doc__(self) -> str:  # pyright: ignore[reportIncompatibleVariableOverride]
         return _errors.ask("catalog.describe", self._address).result
+
+    def __await__(self) -> NoReturn:
+        raise TypeError("'Tool' object can't be awaited")
 
     def __dir__(self) -> list[str]:
         return ["__call__", "__doc__", "__name__"]

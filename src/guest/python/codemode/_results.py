@@ -5,7 +5,7 @@ import gc
 import json
 from collections import Counter
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any
 
 from . import _errors, _pipe
 
@@ -29,7 +29,7 @@ class AttrDict(dict[str, Any]):
     def __setattr__(self, name: str, value: Any) -> None:
         self[name] = value
 
-    def __missing__(self, key: str) -> NoReturn:
+    def __missing__(self, key: str) -> Any:
         error = MissingKey(key)
         error.obj = self
         raise error

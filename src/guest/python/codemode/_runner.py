@@ -9,7 +9,7 @@ import sys
 from types import CodeType, ModuleType
 from typing import Any
 
-from . import _arguments, _calls, _discovery, _errors, _loop, _proxies, _results, _values
+from . import _arguments, _calls, _discovery, _errors, _loop, _packages, _proxies, _results, _values
 from ._explain import report
 from ._script import flow, hooks, prelude, rewrite, scan, source, value
 from ._script.outline import FUNCTIONS, Outline
@@ -57,10 +57,11 @@ def run(script: dict[str, Any]) -> dict[str, Any]:
 def _compile(current: source.Source, notes: list[str]) -> CodeType:
     outline = Outline(source.parse(current.text, current.filename))
     current.is_needed_later = any(map(outline.all, (*FUNCTIONS, ast.GeneratorExp)))
+    _packages.load_imports(outline.imported_modules())
     undefined = prelude.undefined_names(outline, _namespace)
     if outline.all(ast.Call) or outline.all(ast.Await) or outline.all(ast.Attribute):
         awaited = flow.Flow(outline)
-        notes += scan.check(outline, awaited, _namespace, undefined)
+        notes += scan.check(outline, awaited, _namespace, undefined, current.text)
         rewrite.rewrite(outline, awaited)
     value.keep_value(outline)
     return compile(outline.tree, current.filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)

@@ -1,14 +1,19 @@
 """A failed script's error, in its own lines and with a way forward."""
 
+from contextlib import suppress
 from typing import Any
 
 from .. import _errors
 from .._script.source import Source
+from .hints import hint_for
 from .tracebacks import format_error, message_of, name_of
 
 
 def report(error: BaseException, current: Source) -> dict[str, Any]:
-    text = format_error(error, current.filename)
+    lines = [format_error(error, current.filename)]
+    with suppress(Exception):  # A hint reads the script's own objects, which may do anything.
+        lines += hint_for(error, current)
+    text = "\n".join(lines)
     found = {"type": name_of(error), "message": message_of(error), "text": text}
     if isinstance(error, _errors.Error) and error.code != "script":
         found["code"] = error.code

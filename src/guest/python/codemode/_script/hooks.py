@@ -66,12 +66,12 @@ def keyed(value: Any, name: str) -> Any:
 
 def unshadowed(read: Callable[[], Any], name: str, attribute: str) -> Any:
     """The owner in `memory.search(...)` after `memory = memory.read()`: the server, unless the data will do."""
-    server = _proxies.by_global[name]
+    server = cast("_proxies.Server", _proxies.by_global[name])
     try:
         value = read()
     except NameError:
         return server
-    return server if not hasattr(type(value), attribute) and attribute in cast("Any", server) else value
+    return value if callable(getattr(value, attribute, None)) or attribute not in server else server
 
 
 def lenient(function: Any) -> Function:

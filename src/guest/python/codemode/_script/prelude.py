@@ -2,6 +2,7 @@
 
 import builtins
 import importlib
+import sys
 from typing import Any
 
 from .outline import Outline
@@ -23,8 +24,26 @@ _MEMBERS = {
 }
 _ORIGINS = {name: module for module, names in _MEMBERS.items() for name in names.split()}
 _KNOWN_MODULES = frozenset(_MODULES.split())
+_USUAL_IMPORTS = {
+    "np": "import numpy as np",
+    "pd": "import pandas as pd",
+    "plt": "import matplotlib.pyplot as plt",
+    "requests": "import requests",
+    "date": "from datetime import date",
+    "gather": "from asyncio import gather",
+    "sleep": "from time import sleep",
+    "mean": "from statistics import mean",
+    "sqrt": "from math import sqrt",
+}
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 _DATETIME_METHODS = frozenset({"now", "utcnow", "today", "fromisoformat", "fromtimestamp", "strptime"})
+
+
+def import_line(name: str) -> str | None:
+    """The import that a name is usually given by, where it is too much of a guess to do it unasked."""
+    if name in _USUAL_IMPORTS:
+        return _USUAL_IMPORTS[name]
+    return f"import {name}" if name in sys.stdlib_module_names else None
 
 
 def undefined_names(outline: Outline, namespace: dict[str, Any]) -> list[str]:

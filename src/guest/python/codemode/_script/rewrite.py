@@ -1,6 +1,7 @@
 """Rewrites a script's tree in place, so that `await` is optional and harmless slips work."""
 
 import ast
+import sys
 from typing import Any, cast
 
 from .. import _proxies
@@ -81,12 +82,17 @@ def _unshadow_servers(outline: Outline) -> None:
     for name in outline.bindings.keys() & _proxies.by_global.keys():
         if any(_is_own_result(outline.parents[binding], name) for binding in outline.bindings[name]):
             _shadowed_servers.add(name)
-    for name in _shadowed_servers & _proxies.by_global.keys():
+    for server, proxy in _proxies.by_global.items():
+        # The server "time" is `time_mcp`, and scripts write `time.get_current_time()`.
+        name = server.removesuffix("_mcp")
+        is_hidden = name in _shadowed_servers or (name != server and name in sys.stdlib_module_names)
+        if not is_hidden or not isinstance(proxy, _proxies.Server):
+            continue
         for use in outline.uses.get(name, ()):
             parent = outline.parents[use]
             if isinstance(parent, ast.Attribute) and outline.call_of(parent):
                 read = ast.copy_location(ast.Lambda(ast.arguments(), use), use)
-                parent.value = _hook("unshadowed", read, name, parent.attr)
+                parent.value = _hook("unshadowed", read, server, parent.attr)
 
 
 def _is_own_result(statement: ast.AST, server: str) -> bool:

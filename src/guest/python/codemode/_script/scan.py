@@ -2,36 +2,69 @@
 
 import ast
 import json
+import re
 from itertools import takewhile
 from typing import Any
 
 from .. import _errors, _proxies
+from . import prelude, source
 from .certainty import Certainty
 from .flow import Flow
 from .outline import Outline
 
 # With any of these, a script may define names in ways that no scan sees.
 _DYNAMIC = frozenset({"exec", "globals", "locals", "vars", "setattr"})
+_CALLEE = re.compile(r"([\w-]+)\.([\w-]+)(?=\()")
+# Not meant as servers. Their NameError has a hint of its own.
+_FROM_JAVASCRIPT = frozenset({"console", "JSON", "Promise", "Object"})
 
 
-def check(outline: Outline, flow: Flow, namespace: dict[str, Any], undefined: list[str]) -> list[str]:
+def check(
+    outline: Outline, flow: Flow, namespace: dict[str, Any], undefined: list[str], text: str
+) -> list[str]:
     """Raises for all that is certain to fail, and gives warnings for what may."""
+    if not _proxies.servers:
+        return []
     certainty = Certainty(outline, flow)
     calls = [
         {"line": call.lineno, **tool._address, "certain": certainty.of(call), **_arguments_of(call)}
         for call, tool in _tool_calls(outline, namespace)
     ]
-    unknown = [
-        {"line": call.lineno, "name": name, "attribute": attribute, "certain": certainty.of(call)}
-        for call, name, attribute in _unknown_calls(outline, undefined)
-    ]
-    if not calls and not unknown:
-        return []
-    found = _errors.ask("catalog.check", {"calls": calls, "unknown": unknown}).result
-    if found["errors"]:
-        problems = _worded(found["errors"] + found["warnings"])
-        raise _errors.ValidationError("\n".join(["Nothing was run.", *problems]))
-    return _worded(found["warnings"])
+    unknown: list[dict[str, Any]] = []
+    found: dict[str, list[dict[str, Any]]] = {"errors": [], "warnings": []}
+    for call, name, attribute in _unknown_calls(outline, undefined):
+        line, is_certain = call.lineno, certainty.of(call)
+        if message := _hyphen_problem(line, text.split("\n")[line - 1]):
+            found["errors" if is_certain else "warnings"].append({"line": line, "message": message})
+        else:
+            unknown.append({"line": line, "name": name, "attribute": attribute, "certain": is_certain})
+    if calls or unknown:
+        for kind, problems in _errors.ask(
+            "catalog.check", {"calls": calls, "unknown": unknown}
+        ).result.items():
+            found[kind] += problems
+    if not found["errors"]:
+        return _worded(found["warnings"])
+    undefined_lines = {entry["line"] for entry in unknown}
+    kind = (
+        NameError if all(e["line"] in undefined_lines for e in found["errors"]) else _errors.ValidationError
+    )
+    raise kind("\n".join(["Nothing was run.", *_worded(found["errors"] + found["warnings"])]))
+
+
+def _hyphen_problem(number: int, line: str) -> str | None:
+    """`crm.note-add()` and `my-crm.find()` parse, as subtractions."""
+
+    def repair(callee: re.Match[str]) -> str:
+        server, tool = callee[1].replace("-", "_"), callee[2]
+        if server not in _proxies.by_global:
+            return callee[0]
+        return f'{server}["{tool}"]' if "-" in tool else f"{server}.{tool}"
+
+    repaired = _CALLEE.sub(repair, line)
+    return (
+        None if repaired == line else f"Python reads a hyphen as a minus.\n{source.offer(number, repaired)}"
+    )
 
 
 def _worded(problems: list[dict[str, Any]]) -> list[str]:
@@ -77,6 +110,8 @@ def _unknown_calls(outline: Outline, undefined: list[str]) -> list[tuple[ast.Cal
         return []
     found: list[tuple[ast.Call, str, str | None]] = []
     for name in undefined:
+        if name in _FROM_JAVASCRIPT or prelude.import_line(name):
+            continue
         for use in outline.uses[name]:
             parent = outline.parents[use]
             if call := outline.call_of(use):

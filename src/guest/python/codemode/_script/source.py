@@ -14,6 +14,12 @@ def is_script(filename: str) -> bool:
     return filename.startswith(_PREFIX)
 
 
+def offer(line: int, text: str, end_line: int | None = None) -> str:
+    """The one wording for a line that would work."""
+    place = f"lines {line} to {end_line}" if end_line and end_line > line else f"line {line}"
+    return f"Try {place} as: {text.strip()}"
+
+
 class Source:
     """Each script has a file name of its own, so a traceback finds the lines of an earlier one."""
 

@@ -1,0 +1,119 @@
+"""Picks the hint for an error. Where it can, a hint ends in a line that works."""
+
+import ast
+import inspect
+import json
+import os
+import sys
+from asyncio import Future
+from typing import Any
+
+from .. import _errors, _proxies
+from .._script import source
+from .data_hints import Access
+from .name_hints import import_hint, name_hint, shadowed_server_hint
+from .site import Site
+from .syntax_hints import syntax_hint
+from .tracebacks import clip, message_of, user_frames
+
+# By a phrase of the error's message.
+_ADVICE = {
+    "can't start new thread": "There are no threads. Calls run side by side with `await asyncio.gather(*calls)`.",
+    "does not support processes": "There is no shell, and no other process. Use a tool or the standard library.",
+    "EOF when reading a line": "A script has no input. Put the values in its code.",
+    "cannot reuse already awaited coroutine": "A call can be awaited once. Keep its result: `r = await call`.",
+}
+
+
+def hint_for(error: BaseException, current: source.Source) -> list[str]:
+    if isinstance(error, SyntaxError) and error.filename == current.filename:
+        return syntax_hint(error, current)
+    frames = user_frames(error)
+    if not frames or isinstance(error, _errors.Error) or not isinstance(error, Exception):
+        return []
+    message = message_of(error)
+    if advice := [advice for phrase, advice in _ADVICE.items() if phrase in message]:
+        return advice
+    if isinstance(error, json.JSONDecodeError):
+        return [f"The text is not JSON: {clip(error.doc, 200)!r}. A result that is JSON arrives parsed."]
+    if isinstance(error, FileNotFoundError):
+        return _files_hint()
+    if not source.is_script(frames[-1].tb_frame.f_code.co_filename):
+        return []
+    return _hint_at(Site(frames[-1]), error, message)
+
+
+def _hint_at(site: Site, error: Exception, message: str) -> list[str]:
+    match error, site.node:
+        case ImportError(), _:
+            return import_hint(site, error)
+        case NameError(), ast.Name() as name:
+            return name_hint(site, name)
+        case AttributeError(), ast.Attribute() as node:
+            return _attribute_hint(site, node, error)
+        case KeyError() | TypeError(), ast.Subscript() as node:
+            return _unfinished_hint(site, node.value, message) or Access(site, node, error).hint()
+        case TypeError(), ast.Call() as call:
+            return _call_hint(site, call, message)
+        case TypeError(), ast.Await(value=operand):
+            return _unfinished_hint(site, operand, message)
+        case TypeError(), ast.expr() as node:
+            return _unfinished_hint(site, node, message)
+        case _:
+            return []
+
+
+def _attribute_hint(site: Site, node: ast.Attribute, error: AttributeError) -> list[str]:
+    owner = site.peek(node.value)
+    if owner is sys.modules["codemode"]:
+        servers = ", ".join(_proxies.by_global) or "there are none"
+        return [f"Tools are called on their servers ({servers}). codemode has: {', '.join(dir(owner))}."]
+    # `datetime.now()` after `import datetime`, and the other way round.
+    if getattr(owner, "__name__", None) == "datetime" and inspect.ismodule(owner):
+        return [site.fix(node.value, f"{site.text_of(node.value)}.datetime")] * hasattr(
+            owner.datetime, node.attr
+        )
+    if owner is sys.modules["datetime"].datetime and hasattr(sys.modules["datetime"], node.attr):
+        if node.attr == "datetime":
+            return [site.fix(node, site.text_of(node.value))]
+        return [f"Import it too: from datetime import {node.attr}", site.fix(node, node.attr)]
+    return (
+        shadowed_server_hint(site, node)
+        or _unfinished_hint(site, node.value, "")
+        or Access(site, node, error).hint()
+    )
+
+
+def _unfinished_hint(site: Site, node: ast.expr, message: str) -> list[str]:
+    """For a tool that was not called, or a call that was not awaited, used as its result."""
+    text = site.text_of(node)
+    if "'Tool' object" in message:
+        return [f"{text} is a tool, and has to be called.", site.fix(node, f"{text}()")]
+    value: Any = site.peek(node)
+    if not inspect.iscoroutine(value) and not isinstance(value, Future):
+        return []
+    for earlier in site.outline.all(ast.Await):
+        is_discarded = isinstance(site.outline.parents[earlier], ast.Expr)
+        if is_discarded and ast.unparse(earlier.value) == text and earlier.lineno < site.line:
+            return [
+                f"{text} is the call. `await` gives its result.",
+                site.fix(earlier, f"{text} = await {text}"),
+            ]
+    return [f"{text} is a call that has not been awaited yet.", site.fix(node, f"({text} := await {text})")]
+
+
+def _call_hint(site: Site, call: ast.Call, message: str) -> list[str]:
+    function = site.text_of(call.func)
+    if "'Server' object is not callable" in message:
+        return [f'{function} is a server. Call its tools as {function}.name(...) or {function}["name"](...).']
+    if "object is not callable" in message and isinstance(call.func, ast.Attribute) and not call.args:
+        return [site.fix(call, function)]
+    if "is not JSON serializable" in message and function == "json.dumps" and "coroutine" not in message:
+        call.keywords.append(ast.keyword("default", ast.Name("list" if "type set" in message else "str")))
+        return [site.fix(call, ast.unparse(call))]
+    return _unfinished_hint(site, call.args[0], "") if call.args else []
+
+
+def _files_hint() -> list[str]:
+    mounts = [f"/mnt/{name}" for name in os.listdir("/mnt")] if os.path.isdir("/mnt") else []
+    return [f"The sandbox sees only {', '.join([os.getcwd(), *mounts])}. Other files need a tool."]

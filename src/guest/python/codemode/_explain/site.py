@@ -1,0 +1,67 @@
+"""The expression at which a script failed, with the values around it."""
+
+import ast
+import linecache
+from itertools import islice
+from types import TracebackType
+from typing import Any, cast
+
+from .._script import source
+from .._script.outline import Outline, end_of, start_of
+
+UNKNOWN: Any = object()
+
+
+class Site:
+    def __init__(self, entry: TracebackType) -> None:
+        self._frame = entry.tb_frame
+        filename = self._frame.f_code.co_filename
+        self._lines = linecache.getlines(filename)
+        # Parsed again, since the tree that ran has been rewritten.
+        self.outline = Outline(source.parse("".join(self._lines), filename))
+        line, end_line, column, end_column = next(
+            islice(self._frame.f_code.co_positions(), entry.tb_lasti // 2, None)
+        )
+        self.line = entry.tb_lineno
+        expressions = (node for node in self.outline.parents if isinstance(node, ast.expr))
+        ending_there = [node for node in expressions if end_of(node) == (end_line, end_column)]
+        # An attribute on a line of its own is placed at its name, so the end alone must do.
+        exact = (node for node in ending_there if start_of(node) == (line, column))
+        self.node = next(exact, ending_there[-1] if ending_there else None)
+
+    def variables(self) -> dict[str, Any]:
+        return {**self._frame.f_globals, **self._frame.f_locals}
+
+    def peek(self, node: ast.AST | None) -> Any:
+        """The value of a name, or of a path of keys from one. None of the script's code runs for it."""
+        match node:
+            case ast.Constant():
+                return node.value
+            case ast.Name():
+                return self.variables().get(node.id, UNKNOWN)
+            case ast.Attribute():
+                return _item(self.peek(node.value), node.attr)
+            case ast.Subscript():
+                return _item(self.peek(node.value), self.peek(node.slice))
+            case _:
+                return UNKNOWN
+
+    def text_of(self, node: ast.expr) -> str:
+        """The source of `node`, fit to be subscripted."""
+        text = ast.get_source_segment("".join(self._lines), node) or ast.unparse(node)
+        return text if isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call) else f"({text})"
+
+    def fix(self, node: ast.expr | ast.stmt, text: str) -> str:
+        """Offers the line of `node`, with `text` in its place."""
+        (line, column), (end_line, end_column) = start_of(node), end_of(node)
+        before = self._lines[line - 1].encode()[:column].decode()
+        after = self._lines[end_line - 1].encode()[end_column:].decode()
+        return source.offer(line, before + text + after, end_line)
+
+
+def _item(owner: Any, key: Any) -> Any:
+    if isinstance(owner, dict) and isinstance(key, str | int):
+        return cast("dict[Any, Any]", owner).get(key, UNKNOWN)
+    if isinstance(owner, list | tuple) and isinstance(key, int):
+        return next(iter(cast("list[Any]", owner)[key:]), UNKNOWN)
+    return UNKNOWN

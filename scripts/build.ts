@@ -4,6 +4,7 @@ import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, write
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
+import { buildZones } from "./build-zones.ts";
 import { compileSchemas } from "./compile-schemas.ts";
 
 const typescript = dirname(createRequire(import.meta.url).resolve("typescript/package.json"));
@@ -14,6 +15,7 @@ execFileSync(process.execPath, [join(typescript, "bin/tsc"), "-p", "tsconfig.bui
 });
 chmodSync("dist/cli/main.js", 0o755);
 compileSchemas();
+buildZones("dist/tzdata.zip");
 
 // One file for each program that Deno runs, so that its walls need to let only that file through.
 await build({
@@ -26,10 +28,10 @@ await build({
   platform: "node",
   packages: "external",
 });
-for (const folder of ["guest/python", "catalog/stubs/python"].filter((path) => existsSync(`src/${path}`))) {
-  cpSync(`src/${folder}`, `dist/${folder}`, {
+for (const path of ["guest/python", "catalog/stubs/python", "upstream/stdio/reaper.sh"]) {
+  cpSync(`src/${path}`, `dist/${path}`, {
     recursive: true,
-    filter: (path) => !path.endsWith("__pycache__"),
+    filter: (name) => !name.endsWith("__pycache__"),
   });
 }
 

@@ -8,7 +8,8 @@
 export const UNNUMBERED_ID = 0;
 /** From the gateway: stop the script. */
 export const INTERRUPT_ID = 1;
-export const FIRST_REQUEST_ID = 2;
+/** Requests from the sandbox's JavaScript block, so one id serves them all. Python counts on from here. */
+export const JAVASCRIPT_ID = 2;
 
 export const PREFIX_BYTES = 12;
 export const NO_BYTES: Uint8Array = new Uint8Array(0);

@@ -1,37 +1,18 @@
 import type { PyodideAPI } from "pyodide";
-import type { PyBuffer } from "pyodide/ffi";
-import { NO_BYTES } from "../core/frames.ts";
+import { PIPE_LIMITS } from "../core/frames.ts";
+import { openPipeDevice } from "./device.ts";
 import { mountFolders } from "./files/mount.ts";
 import { watchForInterrupts } from "./interrupts.ts";
 import { type Stream, startOutput, writeOutput } from "./output.ts";
-import { receive, send } from "./pipe.ts";
 
-/** What `codemode._pipe.Bridge` describes. Strings and numbers cross cheaply, so little else does. */
+/** What `codemode._pipe.Bridge` describes. */
 export function createBridge(pyodide: PyodideAPI): object {
   connectStreams(pyodide);
-  const interrupts = watchForInterrupts(pyodide);
-  let lastBody = NO_BYTES;
+  watchForInterrupts(pyodide);
   return {
-    send(header: string, wantsReply: boolean, body?: PyBuffer): number {
-      const view = body?.getBuffer("u8");
-      try {
-        return send(header, (view?.data as Uint8Array | undefined) ?? NO_BYTES, wantsReply);
-      } finally {
-        view?.release();
-      }
-    },
-    receive(): string {
-      const { id, header, body } = receive();
-      interrupts.postpone();
-      lastBody = body;
-      return `[${id},${header},${body.length}]`;
-    },
-    take_body(into: PyBuffer): void {
-      const view = into.getBuffer("u8");
-      (view.data as Uint8Array).set(lastBody);
-      view.release();
-      lastBody = NO_BYTES;
-    },
+    descriptor: openPipeDevice(pyodide),
+    max_header_bytes: PIPE_LIMITS.headerBytes,
+    max_body_bytes: PIPE_LIMITS.bodyBytes,
     mount: (foldersJson: string) => mountFolders(pyodide, JSON.parse(foldersJson)),
     start_output: startOutput,
     pause: (ms: number) => new Promise((resolve) => setTimeout(resolve, ms)),

@@ -8,7 +8,7 @@ const SIGINT = 2;
  * Running Python reads index 0 of the interrupt buffer every few dozen steps. Here that is a getter
  * which now and then asks the gateway, so that a busy script can be stopped without a second thread.
  */
-export function watchForInterrupts(pyodide: PyodideAPI): { postpone(): void } {
+export function watchForInterrupts(pyodide: PyodideAPI): void {
   let askedAtMs = Date.now();
   const buffer = {
     get 0(): number {
@@ -22,9 +22,4 @@ export function watchForInterrupts(pyodide: PyodideAPI): { postpone(): void } {
     set 0(_cleared: number) {},
   };
   pyodide.setInterruptBuffer(buffer as unknown as Int32Array);
-  return {
-    postpone() {
-      askedAtMs = Date.now();
-    },
-  };
 }

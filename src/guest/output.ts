@@ -10,10 +10,7 @@ const EAGER_WRITES = 1000;
 const PIECE_BYTES = 256 * 1024;
 const NEWLINE = 0x0a;
 
-const HEADERS = {
-  stdout: JSON.stringify({ method: "run.output", params: { stream: "stdout" } }),
-  stderr: JSON.stringify({ method: "run.output", params: { stream: "stderr" } }),
-};
+const HEADERS = { stdout: headerFor("stdout"), stderr: headerFor("stderr") };
 
 const held = new Uint8Array(8 * 1024);
 let heldBytes = 0;
@@ -46,4 +43,8 @@ function sendInPieces(stream: Stream, bytes: Uint8Array): void {
     for (let back = 0; back < 3 && (bytes[end] ?? 0) >> 6 === 0b10; back++) end--;
     writeFrame(UNNUMBERED_ID, HEADERS[stream], bytes.subarray(start, end));
   }
+}
+
+function headerFor(stream: Stream): Uint8Array {
+  return new TextEncoder().encode(JSON.stringify({ method: "run.output", params: { stream } }));
 }

@@ -1,7 +1,14 @@
 // The sandbox's end of the pipe. JavaScript and Python share it: one reader sorts the frames for both.
-import { FIRST_REQUEST_ID, INTERRUPT_ID, NO_BYTES, UNNUMBERED_ID } from "../core/frames.ts";
+import {
+  INTERRUPT_ID,
+  JAVASCRIPT_ID,
+  NO_BYTES,
+  PREFIX_BYTES,
+  readPrefix,
+  UNNUMBERED_ID,
+} from "../core/frames.ts";
 import { flushOutput } from "./output.ts";
-import { type Frame, readFrame, writeFrame } from "./stdio.ts";
+import { readFrame, writeFrame } from "./stdio.ts";
 
 export class GatewayError extends Error {
   override readonly name = "GatewayError";
@@ -20,47 +27,51 @@ export interface Reply<Result> {
   body: Uint8Array;
 }
 
-const LAST_REQUEST_ID = 2 ** 31 - 1;
-
+const encoder = new TextEncoder();
+const decoder = new TextDecoder();
 /** Frames for Python that arrived while JavaScript was waiting for its own. */
-const backlog: Frame[] = [];
-let nextId = FIRST_REQUEST_ID;
-let isInterrupted = false;
+const backlog: Uint8Array[] = [];
+let interrupt: Uint8Array | undefined;
 
 /** Blocks until the gateway answers. An interrupt waits until Python runs again. */
 export function request<Result = unknown>(method: string, params: object, body = NO_BYTES): Reply<Result> {
-  const id = send(JSON.stringify({ method, params }), body, true);
+  post(JAVASCRIPT_ID, JSON.stringify({ method, params }), body);
   for (;;) {
     const frame = readFrame();
-    if (frame.id === id) {
-      const { result, error } = JSON.parse(frame.header);
+    const { id, headerBytes } = readPrefix(frame);
+    if (id === JAVASCRIPT_ID) {
+      const bodyAt = PREFIX_BYTES + headerBytes;
+      const { result, error } = JSON.parse(decoder.decode(frame.subarray(PREFIX_BYTES, bodyAt)));
       if (error) throw new GatewayError(error);
-      return { result, body: frame.body };
+      return { result, body: frame.subarray(bodyAt) };
     }
-    if (frame.id === INTERRUPT_ID) isInterrupted = true;
+    if (id === INTERRUPT_ID) interrupt = frame;
     else backlog.push(frame);
   }
 }
 
-/** Gives the id under which the reply will come. */
-export function send(header: string, body: Uint8Array, wantsReply: boolean): number {
-  flushOutput();
-  const id = wantsReply ? nextId : UNNUMBERED_ID;
-  if (wantsReply) nextId = id === LAST_REQUEST_ID ? FIRST_REQUEST_ID : id + 1;
-  writeFrame(id, header, body);
-  return id;
+export function notify(method: string, params: object, body = NO_BYTES): void {
+  post(UNNUMBERED_ID, JSON.stringify({ method, params }), body);
+}
+
+export function send(header: string, body: Uint8Array, _wantsReply: false): void {
+  post(UNNUMBERED_ID, header, body);
 }
 
 /** Blocks until there is a frame for Python. */
-export function receive(): Frame {
+export function receive(): Uint8Array {
   flushOutput();
-  if (takeInterrupt()) return { id: INTERRUPT_ID, header: "{}", body: NO_BYTES };
-  return backlog.shift() ?? readFrame();
+  return takeInterrupt() ?? backlog.shift() ?? readFrame();
 }
 
-/** Whether an interrupt has arrived that Python has not yet heard of. */
-export function takeInterrupt(): boolean {
-  const was = isInterrupted;
-  isInterrupted = false;
-  return was;
+/** An interrupt that Python has not yet heard of. */
+export function takeInterrupt(): Uint8Array | undefined {
+  const taken = interrupt;
+  interrupt = undefined;
+  return taken;
+}
+
+function post(id: number, header: string, body: Uint8Array): void {
+  flushOutput();
+  writeFrame(id, encoder.encode(header), body);
 }

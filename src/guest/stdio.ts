@@ -1,72 +1,43 @@
 // Frames on stdin and stdout. Everything blocks: Emscripten's file callbacks cannot wait any other way.
-import { NO_BYTES, PREFIX_BYTES, readPrefix, writePrefix } from "../core/frames.ts";
-
-export interface Frame {
-  id: number;
-  header: string;
-  body: Uint8Array;
-}
+import { PREFIX_BYTES, readPrefix, writePrefix } from "../core/frames.ts";
 
 const BUFFER_BYTES = 64 * 1024;
-const MAX_BYTES_PER_CHAR = 3;
 
-const encoder = new TextEncoder();
-const decoder = new TextDecoder();
 const outgoing = new Uint8Array(BUFFER_BYTES);
-const headerRoom = outgoing.subarray(PREFIX_BYTES);
 const incoming = new Uint8Array(BUFFER_BYTES);
 let unreadStart = 0;
 let unreadEnd = 0;
 
-export function writeFrame(id: number, header: string, body: Uint8Array): void {
-  if (header.length * MAX_BYTES_PER_CHAR + body.length <= headerRoom.length) {
-    const headerBytes = encoder.encodeInto(header, headerRoom).written;
-    writePrefix(outgoing, { id, headerBytes, bodyBytes: body.length });
-    headerRoom.set(body, headerBytes);
-    write(outgoing.subarray(0, PREFIX_BYTES + headerBytes + body.length));
+export function writeFrame(id: number, header: Uint8Array, body: Uint8Array): void {
+  writePrefix(outgoing, { id, headerBytes: header.length, bodyBytes: body.length });
+  const bodyAt = PREFIX_BYTES + header.length;
+  if (bodyAt + body.length <= BUFFER_BYTES) {
+    outgoing.set(header, PREFIX_BYTES);
+    outgoing.set(body, bodyAt);
+    write(outgoing.subarray(0, bodyAt + body.length));
   } else {
-    const encoded = encoder.encode(header);
-    writePrefix(outgoing, { id, headerBytes: encoded.length, bodyBytes: body.length });
-    for (const part of [outgoing.subarray(0, PREFIX_BYTES), encoded, body]) write(part);
+    for (const part of [outgoing.subarray(0, PREFIX_BYTES), header, body]) write(part);
   }
 }
 
-export function readFrame(): Frame {
-  const { id, headerBytes, bodyBytes } = readPrefix(borrow(PREFIX_BYTES));
-  const header = decoder.decode(borrow(headerBytes));
-  return { id, header, body: bodyBytes === 0 ? NO_BYTES : read(bodyBytes) };
-}
-
-/** The next bytes, valid only until the next read. */
-function borrow(size: number): Uint8Array {
-  if (size > 0 && unreadStart === unreadEnd) {
+/** A whole frame, in a buffer of its own. What is not yet buffered is read straight into it. */
+export function readFrame(): Uint8Array {
+  while (unreadEnd - unreadStart < PREFIX_BYTES) {
+    incoming.copyWithin(0, unreadStart, unreadEnd);
+    unreadEnd -= unreadStart;
     unreadStart = 0;
-    unreadEnd = readSome(incoming);
+    unreadEnd += read(incoming.subarray(unreadEnd));
   }
-  if (size > unreadEnd - unreadStart) return read(size);
-  unreadStart += size;
-  return incoming.subarray(unreadStart - size, unreadStart);
-}
-
-/** The next bytes, in a buffer of their own. What is not yet buffered is read straight into it. */
-function read(size: number): Uint8Array {
-  const bytes = new Uint8Array(size);
-  let filled = Math.min(size, unreadEnd - unreadStart);
-  bytes.set(incoming.subarray(unreadStart, unreadStart + filled));
+  const { headerBytes, bodyBytes } = readPrefix(incoming, unreadStart);
+  const frame = new Uint8Array(PREFIX_BYTES + headerBytes + bodyBytes);
+  let filled = Math.min(frame.length, unreadEnd - unreadStart);
+  frame.set(incoming.subarray(unreadStart, unreadStart + filled));
   unreadStart += filled;
-  while (filled < size) filled += readSome(bytes.subarray(filled));
-  return bytes;
+  while (filled < frame.length) filled += read(frame.subarray(filled));
+  return frame;
 }
 
 // A closed pipe means that the gateway has gone, and the sandbox goes with it.
-function readSome(into: Uint8Array): number {
-  try {
-    return Deno.stdin.readSync(into) ?? Deno.exit(0);
-  } catch {
-    return Deno.exit(0);
-  }
-}
-
 export function write(bytes: Uint8Array): void {
   try {
     for (let sent = 0; sent < bytes.length;) {
@@ -74,5 +45,13 @@ export function write(bytes: Uint8Array): void {
     }
   } catch {
     Deno.exit(0);
+  }
+}
+
+function read(into: Uint8Array): number {
+  try {
+    return Deno.stdin.readSync(into) ?? Deno.exit(0);
+  } catch {
+    return Deno.exit(0);
   }
 }

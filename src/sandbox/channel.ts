@@ -51,7 +51,7 @@ export class Channel {
     const { id } = frame;
     if (this.#open.has(id)) throw new ProtocolError("used one id for two requests");
     if (!handler) {
-      return this.#refuse(id, new CodemodeError("usage", `${message.method} is not available in this run.`));
+      return this.#refuse(id, new CodemodeError("usage", `${message.method} is not available now.`));
     }
     const problem = paramsProblem(message);
     if (problem) {

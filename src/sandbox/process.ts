@@ -20,6 +20,8 @@ import { paramsProblem, type Message, parseMessage } from "./messages.ts";
 const INTERRUPT_REPEAT_MS = 150;
 /** Levels that a message has around the data in it. */
 const ENVELOPE_DEPTH = 16;
+/** A poll or a finalizer may slip in after the end of a run. It gets no service. */
+const MAX_STRAY_MESSAGES = 100;
 
 interface Run {
   service: Service;
@@ -45,6 +47,7 @@ export class SandboxProcess implements Sandbox {
   #run?: Run;
   /** The request that the next script answers. */
   #nextId = UNNUMBERED_ID;
+  #strayMessages = 0;
   #alarm?: NodeJS.Timeout;
 
   readonly #ownService: Service = {
@@ -123,15 +126,18 @@ export class SandboxProcess implements Sandbox {
   #receive(frame: Frame): void {
     if (this.death) return;
     const message = parseMessage(frame.header, this.#maxDepth);
-    if (!this.#run) throw new ProtocolError("sent a message outside a run");
-    if (message.method === "sandbox.next") return this.#finish(this.#run, frame.id, message);
-    const handler = this.#run.service[message.method] ?? this.#ownService[message.method];
+    const run = this.#run;
+    if (!run && ++this.#strayMessages > MAX_STRAY_MESSAGES)
+      throw new ProtocolError("kept sending outside a run");
+    if (run && message.method === "sandbox.next") return this.#finish(run, frame.id, message);
+    const handler = run?.service[message.method] ?? this.#ownService[message.method];
     this.#channel.serve(frame, message, handler);
   }
 
   #finish(run: Run, nextId: number, message: Message): void {
     if (paramsProblem(message)) throw new ProtocolError("sent a malformed end of its run");
     this.#nextId = nextId;
+    this.#strayMessages = 0;
     this.#leaveRun();
     run.resolve((message.params.end as ScriptEnd | undefined) ?? { notes: [] });
   }

@@ -42,7 +42,10 @@ def serve(bridge: _pipe.Bridge) -> NoReturn:
     start_output = bridge.start_output
     end = None
     while True:
-        order = _pipe.next_run(end)
+        try:
+            order = _pipe.next_run(end)
+        except _pipe.GatewayError as too_large:
+            order = _pipe.next_run(_failure(too_large))
         start_output()
         if "setup" in order:
             _set_up(bridge, order["setup"])

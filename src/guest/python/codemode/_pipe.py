@@ -1,14 +1,22 @@
 """Requests to the gateway: the only thing that a sandbox can do."""
 
 import asyncio
+import itertools
 import json
+import os
+import struct
 import time
-from collections.abc import Awaitable, Buffer
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Awaitable
+from typing import Any, NamedTuple, Protocol, cast
 
 # As in core/frames.ts.
-_ALARM_ID = 0
+_PREFIX = struct.Struct("<III")
+_UNNUMBERED_ID = 0
 _INTERRUPT_ID = 1
+_FIRST_REQUEST_ID = 3
+
+_FIRST_READ_BYTES = 8192
+_TOO_LARGE = "A message to the gateway may hold {} MB of JSON and {} MB of bytes. Send less at a time."
 
 
 class GatewayError(Exception):
@@ -33,9 +41,10 @@ class Reply(NamedTuple):
 class Bridge(Protocol):
     """The JavaScript side, in guest/bridge.ts."""
 
-    def send(self, header: str, wants_reply: bool, body: Buffer = ..., /) -> int: ...
-    def receive(self) -> str: ...
-    def take_body(self, into: Buffer, /) -> None: ...
+    descriptor: int
+    max_header_bytes: int
+    max_body_bytes: int
+
     def start_output(self) -> None: ...
     def pause(self, ms: float, /) -> Awaitable[None]: ...
     def mount(self, folders_json: str, /) -> None: ...
@@ -50,8 +59,20 @@ class _ReplyFuture(asyncio.Future[Reply]):
         return super().cancel(msg)
 
 
-_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+# Compact ASCII with no NaN. `JSONEncoder.encode` would make one of these for every message.
+_encode = cast(Any, json.encoder).c_make_encoder(
+    None,
+    json.JSONEncoder().default,
+    json.encoder.encode_basestring_ascii,
+    None,
+    ":",
+    ",",
+    False,
+    False,
+    False,
+)
 _decode = json.JSONDecoder().raw_decode
+_request_ids = itertools.count(_FIRST_REQUEST_ID)
 _awaited: dict[int, _ReplyFuture] = {}
 _alarm_at: float | None = None
 
@@ -60,12 +81,12 @@ accepts_requests = True
 
 
 def connect(bridge: Bridge) -> None:
-    # Each look-up on a JavaScript object makes a new proxy, so these are looked up once.
-    global _send, _receive, _take_body
-    _send, _receive, _take_body = bridge.send, bridge.receive, bridge.take_body
+    global _descriptor, _max_header_bytes, _max_body_bytes
+    _descriptor = bridge.descriptor
+    _max_header_bytes, _max_body_bytes = bridge.max_header_bytes, bridge.max_body_bytes
 
 
-def request(method: str, params: dict[str, Any], body: Buffer = b"") -> Reply:
+def request(method: str, params: dict[str, Any], body: bytes = b"") -> Reply:
     """Block until the gateway answers. No task runs meanwhile; other replies go to their futures."""
     future = request_later(method, params, body)
     try:
@@ -77,18 +98,19 @@ def request(method: str, params: dict[str, Any], body: Buffer = b"") -> Reply:
     return future.result()
 
 
-def request_later(method: str, params: dict[str, Any], body: Buffer = b"") -> asyncio.Future[Reply]:
+def request_later(method: str, params: dict[str, Any], body: bytes = b"") -> asyncio.Future[Reply]:
     """Send at once. Cancelling the future aborts the gateway's handler."""
     if not accepts_requests:
         raise asyncio.CancelledError
-    request_id = _post(method, params, body, wants_reply=True)
+    request_id = next(_request_ids)
+    _post(request_id, method, params, body)
     future = _awaited[request_id] = _ReplyFuture()
     future.request_id = request_id
     return future
 
 
-def notify(method: str, params: dict[str, Any], body: Buffer = b"") -> None:
-    _post(method, params, body, wants_reply=False)
+def notify(method: str, params: dict[str, Any], body: bytes = b"") -> None:
+    _post(_UNNUMBERED_ID, method, params, body)
 
 
 def receive(until: float | None = None) -> None:
@@ -97,8 +119,8 @@ def receive(until: float | None = None) -> None:
     if until is not None and (_alarm_at is None or until < _alarm_at):
         notify("sandbox.alarm", {"ms": min(max(until - time.monotonic(), 0), 3600) * 1000})
         _alarm_at = until
-    frame_id, header, body_bytes = _decode(_receive())[0]
-    if frame_id == _ALARM_ID:
+    frame_id, header, body = _read()
+    if frame_id == _UNNUMBERED_ID:
         _alarm_at = None
     elif frame_id == _INTERRUPT_ID:
         raise Stopped
@@ -106,7 +128,7 @@ def receive(until: float | None = None) -> None:
         if "error" in header:
             future.set_exception(GatewayError(**header["error"]))
         else:
-            future.set_result(Reply(header.get("result"), _read_body(body_bytes) if body_bytes else b""))
+            future.set_result(Reply(header.get("result"), body))
 
 
 def next_run(end: dict[str, Any] | None) -> dict[str, Any]:
@@ -114,21 +136,29 @@ def next_run(end: dict[str, Any] | None) -> dict[str, Any]:
     global _alarm_at
     _awaited.clear()
     _alarm_at = None
-    request_id = _post("sandbox.next", {"end": end} if end else {}, b"", wants_reply=True)
+    request_id = next(_request_ids)
+    _post(request_id, "sandbox.next", {"end": end} if end else {})
     while True:
         # Whatever comes first belongs to the run that has ended, an interrupt included.
-        frame_id, header, _ = _decode(_receive())[0]
+        frame_id, header, _ = _read()
         if frame_id == request_id:
             return header["result"]
 
 
-def _post(method: str, params: dict[str, Any], body: Buffer, *, wants_reply: bool) -> int:
-    header = _encode({"method": method, "params": params})
-    return _send(header, wants_reply, body) if body else _send(header, wants_reply)
+def _post(frame_id: int, method: str, params: dict[str, Any], body: bytes = b"") -> None:
+    header = "".join(_encode({"method": method, "params": params}, 0)).encode()
+    if len(header) > _max_header_bytes or len(body) > _max_body_bytes:
+        raise GatewayError("limit", _TOO_LARGE.format(_max_header_bytes >> 20, _max_body_bytes >> 20))
+    os.write(_descriptor, _PREFIX.pack(frame_id, len(header), len(body)) + header + body)
 
 
-def _read_body(size: int) -> bytes:
-    # JavaScript fills the new object in place, before anything else can see it: one copy, not two.
-    body = bytes(size) if size > 1 else bytearray(1)
-    _take_body(body)
-    return bytes(body)
+def _read() -> tuple[int, dict[str, Any], bytes]:
+    start = os.pread(_descriptor, _FIRST_READ_BYTES, 0)
+    frame_id, header_bytes, body_bytes = _PREFIX.unpack_from(start)
+    body_at = _PREFIX.size + header_bytes
+    if body_at + body_bytes <= len(start):
+        header, body = start[_PREFIX.size : body_at], start[body_at:]
+    else:
+        header = os.pread(_descriptor, header_bytes, _PREFIX.size)
+        body = os.pread(_descriptor, body_bytes, body_at)
+    return frame_id, _decode(header.decode())[0], body

@@ -35,12 +35,7 @@ export interface Content {
 }
 
 export function contentOf(document: JsonObject, place: Place): Content {
-  if (place.isStore && document.version !== STORE_VERSION) {
-    throw new CodemodeError(
-      "config",
-      `${place.path} was written by another version of codemode. Upgrade codemode.`,
-    );
-  }
+  if (place.isStore) requireStoreVersion(document, place.path);
   const root = objectAt(document, place.isStore ? [] : (place.within ?? []));
   const faults: string[] = [];
   const isBareMap =
@@ -53,6 +48,12 @@ export function contentOf(document: JsonObject, place: Place): Content {
   );
   if (misspelt) faults.push(`"${misspelt}" is not read. Did you mean "mcpServers"?`);
   return { entries: entries.filter((entry) => !isOwnEntry(entry.value)), settings, faults };
+}
+
+export function requireStoreVersion(document: JsonObject, path: string): void {
+  if (document.version === STORE_VERSION) return;
+  const advice = `Upgrade codemode, or put "version": ${STORE_VERSION} back if an edit removed it.`;
+  throw new CodemodeError("config", `${path} is of a version that this codemode does not know. ${advice}`);
 }
 
 function sectionEntries(root: JsonObject, place: Place, faults: string[]): Entry[] {

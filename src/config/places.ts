@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { userFolders } from "../core/paths.ts";
@@ -6,6 +5,7 @@ import { claudeCode, projectKeys } from "./hosts/claude-code.ts";
 import { type Host, listFolder, thisMachine } from "./hosts/host.ts";
 import { HOSTS, hostNamed, hostOfPath } from "./hosts/table.ts";
 import { PROJECT_FILES, projectFolders } from "./project.ts";
+import { sha256 } from "./record.ts";
 import { absolutePath } from "./variables.ts";
 
 export interface PlaceOptions {
@@ -58,8 +58,7 @@ export async function placesFor({ cwd, files = [], from, profile }: PlaceOptions
   const moved = hostPlaces(hostNamed(profile), cwd)
     .filter((place) => existsSync(storeOf(place).path))
     .flatMap((place) => [storeOf(place), ...(place.holds === "both" ? [settingsOnly(place)] : [])]);
-  const isLocal = (place: Place): boolean => place.origin === "project" || place.within !== undefined;
-  return distinct([...moved.filter(isLocal), ...project, ...moved, ...user]);
+  return distinct([...moved.filter((place) => !isUserLevel(place)), ...project, ...moved, ...user]);
 }
 
 /** A host's own files, in its order of precedence. */
@@ -86,10 +85,18 @@ export function hostPlaces(host: Host, cwd: string): Place[] {
 export function storeOf(place: Place): Place {
   const [hostName] = Object.entries(HOSTS).find(([, host]) => host === (place.host ?? claudeCode)) ?? [];
   const identity = [place.path, ...(place.within ?? [])].join("\0");
-  const isUserLevel = place.origin === "user" && !place.within;
-  const project = `${basename(place.folder)}-${createHash("sha256").update(identity).digest("hex").slice(0, 8)}`;
-  const path = join(userFolders().config, "hosts", `${hostName}${isUserLevel ? "" : `-${project}`}.json`);
+  const project = `${basename(place.folder)}-${sha256(identity).slice(0, 8)}`;
+  const path = join(
+    userFolders().config,
+    "hosts",
+    `${hostName}${isUserLevel(place) ? "" : `-${project}`}.json`,
+  );
   return { ...place, path, holds: "both", isStore: true };
+}
+
+/** Whether its servers are for every project. */
+export function isUserLevel(place: Place): boolean {
+  return place.origin === "user" && !place.within;
 }
 
 function withStore(place: Place): Place[] {

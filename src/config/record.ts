@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { CodemodeError } from "../core/errors.ts";
 import { isObject, type Json, type JsonObject, parseJson } from "../core/json.ts";
 import { readTextFile } from "./text-file.ts";
@@ -17,4 +18,8 @@ export function readRecord(path: string, version: number): JsonObject | undefine
     "config",
     `${path} was written by another version of codemode. Upgrade codemode, or delete it.`,
   );
+}
+
+export function sha256(content: string | Uint8Array): string {
+  return createHash("sha256").update(content).digest("hex");
 }

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { existsSync, realpathSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { writeFileAtomic } from "../core/atomic-file.ts";
@@ -8,7 +7,7 @@ import { userFolders } from "../core/paths.ts";
 import type { Content } from "./content.ts";
 import { isTracked } from "./git.ts";
 import type { Place } from "./places.ts";
-import { readRecord } from "./record.ts";
+import { readRecord, sha256 } from "./record.ts";
 
 const RECORD_VERSION = 1;
 const POWERLESS_SETTINGS = new Set([
@@ -29,14 +28,16 @@ export interface Reading {
 /** Why a file may not load yet, or nothing where it may. */
 export async function distrust(reading: Reading, strict: boolean): Promise<string | undefined> {
   const { place, content } = reading;
-  if (!isSubjectToTrust(reading)) return undefined;
-  const remembered = rememberedFingerprint(place.path);
-  if (remembered === fingerprint(reading)) return undefined;
+  if (!isSubjectToTrust(reading) || isTrusted(reading)) return undefined;
   const settings = Object.keys(content.settings);
   // Scripts may edit a package.json, since most of it is none of our business.
   const mayBeScripted = isManifest(place) && settings.some((key) => !POWERLESS_SETTINGS.has(key));
   if (!strict && !mayBeScripted && !(await isTracked(place.path))) return undefined;
-  return remembered === undefined ? "is not trusted yet" : "has changed since it was trusted";
+  return rememberedFingerprint(place.path) ? "has changed since it was trusted" : "is not trusted yet";
+}
+
+export function isTrusted(reading: Reading): boolean {
+  return rememberedFingerprint(reading.place.path) === fingerprint(reading);
 }
 
 export function isSubjectToTrust({ place, content }: Reading): boolean {
@@ -87,8 +88,4 @@ function fingerprint({ place, text, content }: Reading): string {
 
 function isManifest(place: Place): boolean {
   return basename(place.path) === "package.json";
-}
-
-function sha256(text: string): string {
-  return createHash("sha256").update(text).digest("hex");
 }

@@ -2,8 +2,8 @@ import { realpathSync } from "node:fs";
 import { isObject, type Json } from "../../core/json.ts";
 import { distFile } from "../../core/paths.ts";
 
-/** The binary, a package spec for it, or a path into an installed copy. */
-const OWN_PROGRAM = /(^|[\\/])codemode(@[^\\/]*|\.cmd|\.exe|[\\/]dist[\\/]cli[\\/]main\.js)?$/i;
+/** The binary or its launcher, a package spec for it, or a path into an installed copy. */
+const OWN_PROGRAM = /(^|[\\/])codemode(@[^\\/]*|\.cmd|\.exe|\.sh|[\\/]dist[\\/]cli[\\/]main\.js)?$/i;
 
 /** Whether an entry starts `codemode serve`. One that hides it in a script is stopped by `NESTED_GATEWAY_VARIABLE`. */
 export function isOwnEntry(entry: Json | undefined): boolean {

@@ -1,0 +1,100 @@
+import { readFileSync, realpathSync } from "node:fs";
+import { delimiter, isAbsolute, join } from "node:path";
+import { writeFileAtomic } from "../../core/atomic-file.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import type { JsonObject } from "../../core/json.ts";
+import { distFile, packageRoot, userFolders } from "../../core/paths.ts";
+import { objectAt, stringsAt } from "../document.ts";
+import { isUserLevel, type Place } from "../places.ts";
+import type { SetupHost } from "./hosts.ts";
+
+/** They decide where the gateway finds the moved servers, and a host may not pass them on. */
+const FOLDER_VARIABLES = ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"];
+
+export interface EntryRequest {
+  host: SetupHost;
+  place: Place;
+  /** Variables of the host's that the moved servers refer to. */
+  variables: string[];
+  /** An entry that starts codemode already. Its flags and variables are kept. */
+  earlier?: JsonObject;
+}
+
+/** The one entry that `init` leaves in a host's file. */
+export function gatewayEntry(
+  { host, place, variables, earlier }: EntryRequest,
+  platform = process.platform,
+): JsonObject {
+  const serve = ["serve", ...flagsFor(host, place, earlier)];
+  const isWindows = platform === "win32";
+  const main = distFile("cli/main.js");
+  // Claude Code hands its whole environment to a server; the editors only what the entry asks for.
+  const passedOn = host === "claude-code" ? [] : variables.map((name) => [name, `\${env:${name}}`]);
+  const folders = FOLDER_VARIABLES.map((name) => [name, process.env[name]]).filter(([, value]) => value);
+  return {
+    ...earlier,
+    ...(host === "vscode" || host === "claude-code" ? { type: "stdio" } : {}),
+    // On Windows a host has the user's PATH, and Node is upgraded in place.
+    command: isWindows ? stableNode() : "/bin/sh",
+    args: [isWindows ? main : launcherPath(), ...serve],
+    env: {
+      ...Object.fromEntries([...folders, ...passedOn]),
+      ...objectAt(earlier, ["env"]),
+      ...(isWindows
+        ? {}
+        : { CODEMODE_NODE: stableNode(), CODEMODE_MAIN: main, CODEMODE_PATH: searchPath().join(delimiter) }),
+    },
+  };
+}
+
+/** A copy outside the package, which may go away with the Node that it was installed for. */
+export function installLauncher(): void {
+  if (process.platform === "win32") return;
+  writeFileAtomic(launcherPath(), readFileSync(join(packageRoot, "launcher", "codemode.sh")), 0o700);
+}
+
+function launcherPath(): string {
+  return join(userFolders().state, "codemode.sh");
+}
+
+function flagsFor(host: SetupHost, place: Place, earlier: JsonObject | undefined): string[] {
+  const args = stringsAt(earlier, ["args"]);
+  const kept = args.slice(args.indexOf("serve") + 1);
+  if (earlier && (!args.includes("serve") || kept.some((flag) => /^--(config|from)\b/.test(flag)))) {
+    const advice = "Add servers to the config that it reads, or remove that entry and run init again.";
+    throw new CodemodeError(
+      "config",
+      `${place.path} starts codemode already, in a way of its own. ${advice}`,
+    );
+  }
+  const needed = [
+    ["--strict-trust"],
+    ["--profile", host],
+    ...(isUserLevel(place) ? [] : [["--project", place.folder]]),
+  ];
+  return [...needed.filter(([flag = ""]) => !kept.includes(flag)).flat(), ...kept];
+}
+
+/** A link on the PATH, such as Homebrew's, outlives the versioned folder that it leads to. */
+function stableNode(): string {
+  const leadsHere = (path: string): boolean => {
+    try {
+      return realpathSync(path) === realpathSync(process.execPath);
+    } catch {
+      return false;
+    }
+  };
+  const name = process.platform === "win32" ? "node.exe" : "node";
+  return (
+    searchPath()
+      .map((folder) => join(folder, name))
+      .find(leadsHere) ?? process.execPath
+  );
+}
+
+/** Without what npm and fnm add for one command or one shell. */
+function searchPath(): string[] {
+  const isLasting = (folder: string): boolean =>
+    isAbsolute(folder) && !/node_modules|fnm_multishells/.test(folder);
+  return [...new Set((process.env.PATH ?? "").split(delimiter).filter(isLasting))];
+}

@@ -1,0 +1,22 @@
+import { existsSync } from "node:fs";
+import { CodemodeError } from "../../core/errors.ts";
+import { HOSTS } from "../hosts/table.ts";
+import { hostPlaces } from "../places.ts";
+
+export const SETUP_HOSTS = ["claude-desktop", "claude-code", "cursor", "vscode"] as const;
+
+export type SetupHost = (typeof SETUP_HOSTS)[number];
+
+/** The only host that has a config here. */
+export function soleHost(cwd: string): SetupHost {
+  const found = SETUP_HOSTS.filter((host) =>
+    hostPlaces(HOSTS[host], cwd).some(({ path }) => existsSync(path)),
+  );
+  const [host, other] = found;
+  if (host && !other) return host;
+  const cause = host ? "Several hosts have a config here" : "No host has a config here";
+  throw new CodemodeError(
+    "usage",
+    `${cause}. Choose one with --host: ${(host ? found : SETUP_HOSTS).join(", ")}.`,
+  );
+}

@@ -35,6 +35,7 @@ function parserFor(path: string, text: string): (path: string, text: string) => 
 }
 
 async function parseJsonc(path: string, text: string): Promise<unknown> {
+  await refuseDoubledRules(path, text);
   try {
     return parseJson(text);
   } catch {
@@ -48,11 +49,26 @@ async function parseJsonc(path: string, text: string): Promise<unknown> {
   });
   const [error] = errors;
   if (!error) return value;
-  const lines = text.slice(0, error.offset).split(/\r\n?|\n/);
   const code = printParseErrorCode(error.error);
   const isCurly = /[“”‘’]/.test(text.charAt(error.offset));
   const fault = isCurly ? 'curly quotes must be straight ones (")' : (JSON_FAULTS[code] ?? code);
-  throw syntaxError(path, lines.length, (lines.at(-1)?.length ?? 0) + 1, fault);
+  throw errorAt(path, text, error.offset, fault);
+}
+
+/** Of a key that stands twice JSON keeps the last, which would drop the first one's rules without a word. */
+async function refuseDoubledRules(path: string, text: string): Promise<void> {
+  const keys: string[] = text.match(/"(codemode|policy|deny|ask)"(?=\s*:)/g) ?? [];
+  if (!keys.includes('"policy"') || new Set(keys).size === keys.length) return;
+  const { visit } = await import("jsonc-parser");
+  const seen = new Set<string>();
+  visit(text, {
+    onObjectProperty(key, offset, _length, _line, _column, parentPath) {
+      const fullPath = JSON.stringify([...parentPath(), key]);
+      if (seen.has(fullPath) && keys.includes(`"${key}"`))
+        throw errorAt(path, text, offset, `"${key}" stands twice`);
+      seen.add(fullPath);
+    },
+  });
 }
 
 /** Text pasted from a web page brings no-break and zero-width spaces. Those inside strings are kept. */
@@ -92,6 +108,11 @@ async function parseYaml(path: string, text: string): Promise<unknown> {
 /** The parsers' messages go on to quote the file, secrets included. */
 function firstLine(error: Error): string {
   return error.message.split("\n", 1).join("");
+}
+
+function errorAt(path: string, text: string, offset: number, fault: string): CodemodeError {
+  const lines = text.slice(0, offset).split(/\r\n?|\n/);
+  return syntaxError(path, lines.length, (lines.at(-1)?.length ?? 0) + 1, fault);
 }
 
 function syntaxError(path: string, line: number, column: number, fault: string): CodemodeError {

@@ -19,10 +19,10 @@ export class Assembly {
   readonly #layers: RankedLayer[] = [];
   readonly #withheld: { name: string; file: string; reason: string }[] = [];
 
-  /** Flags are taken as typed: a shell has expanded them already. */
-  async addFlags(settings: object, cwd: string): Promise<void> {
+  /** Flags and the library's options are taken as they are: no variables are expanded in them. */
+  async addOverrides(settings: object, source: string, cwd: string): Promise<void> {
     const scope: Scope = { syntax: "none", folder: cwd, workspace: cwd, findings: this.findings };
-    this.#layers.push({ layer: await layerOf(settings, "the flags", scope), isProject: false });
+    this.#layers.push({ layer: await layerOf(settings, source, scope), isProject: false });
   }
 
   async add({ entries, settings, faults }: Content, place: Place): Promise<void> {

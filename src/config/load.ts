@@ -21,7 +21,7 @@ export interface LoadOptions extends PlaceOptions {
 /** Rejects where a named file or any setting is wrong. Whatever else is wrong becomes one of the `problems`. */
 export async function loadConfig(options: LoadOptions): Promise<Config> {
   const assembly = new Assembly();
-  await assembly.addFlags(options.overrides ?? {}, options.cwd);
+  await assembly.addOverrides(options.overrides ?? {}, "the flags", options.cwd);
   const places = await placesFor(options);
   const isNested = Boolean(process.env[NESTED_GATEWAY_VARIABLE]);
   if (isNested) {
@@ -48,7 +48,11 @@ export async function loadConfig(options: LoadOptions): Promise<Config> {
 }
 
 /** The config that a file in `baseFolder` with this content would give. */
-export async function configFrom(content: unknown, baseFolder: string): Promise<Config> {
+export async function configFrom(
+  content: unknown,
+  baseFolder: string,
+  overrides: WrittenSettings = {},
+): Promise<Config> {
   if (!isObject(content))
     throw new CodemodeError("config", "A config must be an object, such as { mcpServers: { ... } }.");
   const folder = resolve(baseFolder);
@@ -61,6 +65,7 @@ export async function configFrom(content: unknown, baseFolder: string): Promise<
     isOwn: true,
   };
   const assembly = new Assembly();
+  await assembly.addOverrides(overrides, "the options", folder);
   await assembly.add(contentOf(content, place), place);
   const config = assembly.finish();
   return { ...config, servers: config.servers.map((server) => ({ ...server, file: undefined })) };

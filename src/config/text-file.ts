@@ -1,10 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import { CodemodeError, errnoOf, messageOf } from "../core/errors.ts";
-import { MB } from "../core/limits.ts";
-
-/** Claude Code keeps history beside its servers, so a real config can be large. */
-const MAX_FILE_MB = 64;
+import { FIXED_LIMITS, MB } from "../core/limits.ts";
 
 export interface TextFile {
   bytes: Buffer;
@@ -20,7 +17,8 @@ export function readTextFile(path: string): TextFile | undefined {
     if (!stats) return undefined;
     if (stats.isDirectory()) throw new Error("it is a folder");
     if (!stats.isFile()) throw new Error("it is not a regular file");
-    if (stats.size > MAX_FILE_MB * MB) throw new Error(`it is larger than ${MAX_FILE_MB} MB`);
+    if (stats.size > FIXED_LIMITS.configFileBytes)
+      throw new Error(`it is larger than ${FIXED_LIMITS.configFileBytes / MB} MB`);
     return decode(readFileSync(path));
   } catch (error) {
     if (errnoOf(error) === "ENOTDIR") return undefined;
@@ -29,7 +27,11 @@ export function readTextFile(path: string): TextFile | undefined {
   }
 }
 
-export function decode(bytes: Buffer): TextFile {
+export function decodeText(bytes: Buffer): string {
+  return decode(bytes).text;
+}
+
+function decode(bytes: Buffer): TextFile {
   const encoding = encodingOf(bytes);
   const text = new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
   return { bytes, text: text.replace(/^\uFEFF+/, ""), encoding, hasBom: text.startsWith("\uFEFF") };

@@ -52,7 +52,8 @@ export async function resolve(
 ): Promise<Wheel[]> {
   let wheels: Wheel[] | undefined;
   const service: Service = {
-    "packages.task": async () => ({ result: task, body: await micropip() }),
+    "packages.micropip": async () => ({ body: await micropip() }),
+    "packages.task": () => ({ result: task }),
     async "packages.page"({ params }: GuestRequest<{ url: string }>) {
       const { bytes, ...page } = await downloader.get(params.url, PAGE_TYPES);
       return { result: page, body: bytes };

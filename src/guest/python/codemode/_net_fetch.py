@@ -3,6 +3,7 @@
 import builtins
 import json
 import shutil
+import sys
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,8 +11,6 @@ from io import StringIO
 from tempfile import NamedTemporaryFile
 from typing import Any, Literal, Self
 from urllib.parse import urljoin, urlsplit
-
-from pyodide.http import HttpStatusError
 
 from . import _loop
 from ._net_request import CREDENTIALS, Request, is_same_origin
@@ -41,7 +40,7 @@ class FetchResponse:
 
     def raise_for_status(self) -> None:
         if self.status >= 400:
-            raise HttpStatusError(self.status, self.status_text, self.url)
+            raise sys.modules["pyodide.http"].HttpStatusError(self.status, self.status_text, self.url)
 
     def clone(self) -> Self:
         return self

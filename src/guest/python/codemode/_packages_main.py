@@ -9,12 +9,12 @@ _MICROPIP = Path("/lib/micropip.whl")
 
 
 def _main() -> None:
-    task = _pipe.request("packages.task", {})
-    _MICROPIP.write_bytes(task.body)
+    _MICROPIP.write_bytes(_pipe.request("packages.micropip", {}).body)
     sys.path.append(str(_MICROPIP))
     from ._packages_resolver import resolve
 
-    _pipe.request("packages.resolved", {"wheels": _loop.run(resolve(**task.result))})
+    task = _pipe.request("packages.task", {}).result
+    _pipe.request("packages.resolved", {"wheels": _loop.run(resolve(**task))})
 
 
 _main()

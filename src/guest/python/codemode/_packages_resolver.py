@@ -115,7 +115,8 @@ class _Resolution(Transaction):
             wheel = find_wheel(project, req)
         except ValueError:
             raise ResolveError(
-                f'The index has no wheel of "{req.name}{req.specifier}" that is pure Python or built for this Pyodide.'
+                f'The index has no wheel of "{req.name}{req.specifier}" '
+                "that is pure Python or built for this Pyodide."
             ) from None
         if not wheel.sha256:
             raise ResolveError(f"The index gives no SHA-256 hash for {wheel.filename}.")

@@ -27,11 +27,7 @@ export function readTextFile(path: string): TextFile | undefined {
   }
 }
 
-export function decodeText(bytes: Buffer): string {
-  return decode(bytes).text;
-}
-
-function decode(bytes: Buffer): TextFile {
+export function decode(bytes: Buffer): TextFile {
   const encoding = encodingOf(bytes);
   const text = new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
   return { bytes, text: text.replace(/^\uFEFF+/, ""), encoding, hasBom: text.startsWith("\uFEFF") };

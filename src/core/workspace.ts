@@ -51,13 +51,13 @@ export interface Grant {
   extraFolders?: Record<string, string>;
 }
 
-/** Paths are as a script writes them. A failure is an "os" or "limit" error. */
+/** Paths are as a script writes them. A failure, a file too large to hold included, is an "os" or "limit" error. */
 export interface Files {
   /** Follows links. */
   stat(path: string): { kind: FileKind; size: number };
   /** In order of name. */
   list(path: string): [name: string, kind: FileKind][];
-  readFile(path: string, maxBytes: number): Uint8Array;
+  readFile(path: string): Uint8Array;
   /** Makes the folders that lead to it. */
   writeFile(path: string, content: Uint8Array): void;
 }

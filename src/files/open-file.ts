@@ -53,7 +53,8 @@ export class OpenFile {
   }
 
   read(position: number, length: number): Uint8Array {
-    const buffer = Buffer.allocUnsafe(length);
+    // Not from Node's shared pool, all of which would be copied when the bytes go to another thread.
+    const buffer = Buffer.allocUnsafeSlow(length);
     return buffer.subarray(0, readSync(this.#descriptor, buffer, 0, length, position));
   }
 

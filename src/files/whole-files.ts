@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { CodemodeError } from "../core/errors.ts";
-import { MB } from "../core/limits.ts";
+import { FIXED_LIMITS, MB } from "../core/limits.ts";
 import type { Files } from "../core/workspace.ts";
 import { refusal, withGuestPath } from "./errors.ts";
 import type { FileSystem } from "./file-system.ts";
@@ -21,15 +21,15 @@ export function wholeFiles(files: FileSystem): Files {
   return {
     stat: atPath((path) => files.stat(path, "follow")),
     list: atPath((path) => files.list(path)),
-    readFile: atPath((path, maxBytes: number) =>
+    readFile: atPath((path) =>
       files.withFile(path, {}, (file) => {
         const { size } = file.stat();
-        if (size > maxBytes)
-          throw refusal("EFBIG", `${path} is over ${maxBytes / MB} MB. Use open() for it.`);
+        checkSize(path, size);
         return file.read(0, size);
       }),
     ),
     writeFile: atPath((path, content: Uint8Array) => {
+      checkSize(path, content.length);
       makeFolders(posix.dirname(normalize(path)));
       files.withFile(path, { write: true, create: true }, (file) => {
         // Cut afterwards, so that a write which is refused leaves the old content.
@@ -38,6 +38,16 @@ export function wholeFiles(files: FileSystem): Files {
       });
     }),
   };
+}
+
+function checkSize(path: string, bytes: number): void {
+  const { builtinFileBytes } = FIXED_LIMITS;
+  if (bytes > builtinFileBytes) {
+    throw refusal(
+      "EFBIG",
+      `${path} is too large: the limit is ${builtinFileBytes / MB} MB. Use open(), which has none.`,
+    );
+  }
 }
 
 function atPath<Rest extends unknown[], T>(

@@ -1,0 +1,77 @@
+import { once } from "node:events";
+import { Worker } from "node:worker_threads";
+import { CodemodeError, messageOf } from "../../core/errors.ts";
+import { FIXED_LIMITS } from "../../core/limits.ts";
+import { distFile } from "../../core/paths.ts";
+
+export interface Pattern {
+  kind: "glob" | "regex";
+  source: string;
+}
+
+export interface Candidate {
+  file: string;
+  content?: Uint8Array;
+}
+
+export type Hit = { file: string; line?: number; text?: string };
+
+/** Each thread costs memory, and a script may ask for many searches at once. */
+let lastSearch: Promise<unknown> = Promise.resolve();
+
+/** Matches the batches in turn. Between two of them, the gateway serves others. */
+export function findHits(
+  pattern: Pattern,
+  batches: Iterable<Candidate[]>,
+  signal: AbortSignal,
+): Promise<Hit[]> {
+  const search = lastSearch.then(() => matchOnThread(pattern, batches, signal));
+  lastSearch = search.catch(() => {}).then(() => {});
+  return search;
+}
+
+async function matchOnThread(
+  pattern: Pattern,
+  batches: Iterable<Candidate[]>,
+  signal: AbortSignal,
+): Promise<Hit[]> {
+  if (signal.aborted) throw cancelled();
+  const worker = new Worker(distFile("local/workspace/matcher-thread.js"), {
+    workerData: pattern,
+    execArgv: [],
+  });
+  // A failure is met where the answer is awaited. One that comes after that must not end the gateway.
+  worker.on("error", () => {});
+  try {
+    let hits: Hit[] = [];
+    for (const batch of batches) {
+      worker.postMessage(batch);
+      hits = hits.concat(await answerOf(worker, signal));
+      if (hits.length > FIXED_LIMITS.searchResults) {
+        const message = `The search has over ${FIXED_LIMITS.searchResults} results. Narrow its pattern or path.`;
+        throw new CodemodeError("os", message);
+      }
+    }
+    return hits;
+  } finally {
+    await worker.terminate();
+  }
+}
+
+async function answerOf(worker: Worker, signal: AbortSignal): Promise<Hit[]> {
+  const timeout = AbortSignal.timeout(FIXED_LIMITS.matchTimeoutMs);
+  try {
+    const [hits] = await once(worker, "message", { signal: AbortSignal.any([signal, timeout]) });
+    return hits;
+  } catch (error) {
+    if (signal.aborted) throw cancelled();
+    const reason = timeout.aborted
+      ? "it takes too long. Avoid nested repeats such as (a+)+"
+      : messageOf(error);
+    throw new CodemodeError("os", `The pattern cannot be used: ${reason}.`);
+  }
+}
+
+function cancelled(): CodemodeError {
+  return new CodemodeError("cancelled", "The search was cancelled.");
+}

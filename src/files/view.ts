@@ -5,15 +5,11 @@ import type { FileChange, Files, Grant, WorkspaceView } from "../core/workspace.
 import { FileSystem } from "./file-system.ts";
 import { FolderStore } from "./folder-store.ts";
 import type { Ledger } from "./ledger.ts";
+import type { Summary } from "./overlay/layers.ts";
 import { fileService } from "./service.ts";
 import { Volume } from "./volume.ts";
 import { wholeFiles } from "./whole-files.ts";
 import type { WriteGuard } from "./write-guard.ts";
-
-export interface Summary {
-  summary: string;
-  changedFiles: string[];
-}
 
 /** What a view shares with those that are narrowed from it. */
 export interface ViewContext {

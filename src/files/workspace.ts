@@ -7,6 +7,8 @@ import type { Workspace } from "../core/workspace.ts";
 import { FolderStore } from "./folder-store.ts";
 import { fold, realLocation } from "./host-paths.ts";
 import { Ledger } from "./ledger.ts";
+import { Layers, type Summary } from "./overlay/layers.ts";
+import { OverlayStore } from "./overlay/store.ts";
 import { PrivateFolder } from "./private-folder.ts";
 import { Protection } from "./protection.ts";
 import { Uploads } from "./uploads.ts";
@@ -44,7 +46,7 @@ export function createWorkspace({ settings, caller, protectedPaths }: WorkspaceO
       hidden: own,
       isPrivate: !outputDir,
     }),
-    ...settings.mounts.map((mount) => volumeOf(mount, hidden)),
+    ...settings.mounts.map((mount) => volumeOf(mount, caller, hidden)),
     new Volume({
       folder: UPLOADS_FOLDER,
       store: uploads,
@@ -61,6 +63,12 @@ export function createWorkspace({ settings, caller, protectedPaths }: WorkspaceO
       volumes.map((volume) => volume.store.realPath("")),
     );
 
+  function submit(summary: Summary): void {
+    for (const { path, mode } of settings.readOnly ? [] : settings.mounts) {
+      if (mode === "overlay") new Layers(path, caller).submit(summary);
+    }
+  }
+
   return {
     folders: volumes.map(({ options }) => options.folder),
     open: () =>
@@ -69,7 +77,7 @@ export function createWorkspace({ settings, caller, protectedPaths }: WorkspaceO
         ledger: new Ledger(settings.maxDiskWrite),
         hidden,
         makeWorkspace: () => store.makeRoot(),
-        submit: () => {},
+        submit,
       }),
     async upload(files) {
       const names = await (Array.isArray(files) ? uploads.addFiles(files) : uploads.addContents(files));
@@ -81,10 +89,10 @@ export function createWorkspace({ settings, caller, protectedPaths }: WorkspaceO
   };
 }
 
-function volumeOf({ name, path, mode }: Mount, hidden: string[]): Volume {
-  const store = new FolderStore(path);
+function volumeOf({ name, path, mode }: Mount, caller: string | undefined, hidden: string[]): Volume {
+  const store = mode === "overlay" ? new OverlayStore(new Layers(path, caller)) : new FolderStore(path);
   const writer =
-    mode === "rw" ? store : `write to ${WORKSPACE_FOLDER}, or give the mount the "mode" "rw" or "overlay"`;
+    mode === "ro" ? `write to ${WORKSPACE_FOLDER}, or give the mount the "mode" "rw" or "overlay"` : store;
   return new Volume({ folder: `/mnt/${name}`, store, writer, hidden });
 }
 

@@ -1,0 +1,142 @@
+import { chmodSync, mkdirSync, renameSync, unlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { FileKind } from "../../core/files.ts";
+import { osError } from "../errors.ts";
+import { removeEntry } from "../folder-store.ts";
+import { childOf, parentOf } from "../guest-paths.ts";
+import { type Entry, listFolder, type WritableStore } from "../store.ts";
+import { copyEntry } from "./copy-entry.ts";
+import { fingerprint } from "./fingerprint.ts";
+import type { Layers } from "./layers.ts";
+
+/** A host folder as it would be with the overlay's changes. The folder itself is only ever read. */
+export class OverlayStore implements WritableStore {
+  readonly isOverlay = true;
+  readonly #layers: Layers;
+
+  constructor(layers: Layers) {
+    this.#layers = layers;
+  }
+
+  realPath(path: string): string {
+    return join(this.#layers.root, path);
+  }
+
+  find(path: string): Entry | undefined {
+    const layers = this.#layers;
+    if (!layers.exists()) return layers.original(path);
+    const copy = layers.copy(path);
+    if (!copy) return layers.isReplaced(path) ? undefined : layers.original(path);
+    // Python notices a new module by its folder's time, in whichever layer it appears.
+    const original = copy.stats.isDirectory() ? layers.original(path) : undefined;
+    return original?.stats.isDirectory() && original.stats.mtimeMs > copy.stats.mtimeMs ? original : copy;
+  }
+
+  list(path: string): Map<string, FileKind> {
+    const entries = entriesOf(this.#layers.original(path));
+    for (const name of this.#layers.replacedNames(path)) entries.delete(name);
+    return new Map([...entries, ...entriesOf(this.#layers.copy(path))]);
+  }
+
+  copyBytes(path: string): number {
+    const entry = this.#layers.copy(path) ? undefined : this.find(path);
+    return entry?.stats.isFile() ? entry.stats.size : 0;
+  }
+
+  edit<T>(path: string, content: "keep" | "drop", change: (hostPath: string) => T): T {
+    return this.#write(() => {
+      this.#copyUp(path, content);
+      return change(this.#layers.copyPath(path));
+    });
+  }
+
+  hold(path: string, inode: number): (wasChanged: boolean) => void {
+    const release = this.#layers.locks.holdOpen(inode);
+    return (wasChanged) => {
+      release();
+      if (!wasChanged) this.#dropIdleCopy(path);
+    };
+  }
+
+  remove(path: string): void {
+    this.#write(() => {
+      this.#checkEmpty(path);
+      this.#replace(path, () => {
+        if (this.#layers.copy(path)) removeEntry(this.#layers.copyPath(path));
+      });
+    });
+  }
+
+  rename(from: string, to: string): void {
+    this.#write(() => {
+      this.#checkEmpty(to);
+      this.#copyUpTree(from);
+      this.#makeParents(to);
+      this.#replace(to, () => renameSync(this.#layers.copyPath(from), this.#layers.copyPath(to)));
+    });
+  }
+
+  #write<T>(action: () => T): T {
+    this.#layers.create();
+    return this.#layers.locks.write(action);
+  }
+
+  #checkEmpty(path: string): void {
+    if (this.find(path)?.stats.isDirectory() && this.list(path).size > 0) throw osError("ENOTEMPTY", path);
+  }
+
+  #makeParents(path: string): void {
+    mkdirSync(this.#layers.copyPath(parentOf(path)), { recursive: true });
+  }
+
+  #copyUp(path: string, content: "keep" | "drop"): void {
+    this.#makeParents(path);
+    const original = this.#layers.copy(path) ? undefined : this.find(path);
+    if (!original) return;
+    const make = (draft: string): void => {
+      if (content === "keep") return copyEntry(original, draft);
+      writeFileSync(draft, "");
+      chmodSync(draft, original.stats.mode & 0o777);
+    };
+    this.#replace(path, () => this.#layers.place(this.#layers.copyPath(path), make));
+  }
+
+  /** Afterwards the overlay holds all of it, and one rename moves it. */
+  #copyUpTree(path: string): void {
+    if (!this.find(path)?.stats.isDirectory()) return this.#copyUp(path, "keep");
+    this.#replace(path, () => mkdirSync(this.#layers.copyPath(path), { recursive: true }));
+    for (const name of this.list(path).keys()) this.#copyUpTree(childOf(path, name));
+  }
+
+  /** Runs `action`, and then records the original that showed at `path` until now. */
+  #replace(path: string, action: () => void): void {
+    const layers = this.#layers;
+    const [copy, original] = [layers.copy(path), layers.original(path)];
+    // An original that came after the script's own file was never seen, and must stay a conflict.
+    const showed = !copy || (copy.stats.isDirectory() && original?.stats.isDirectory());
+    const base = showed && !layers.isReplaced(path) ? fingerprint(original) : undefined;
+    action();
+    if (base) layers.record(path, base);
+  }
+
+  /** SQLite opens for writing even to read. Its copy would hide the host's later edits. */
+  #dropIdleCopy(path: string): void {
+    const layers = this.#layers;
+    const drop = (): void => {
+      const copy = layers.copy(path);
+      if (!copy?.stats.isFile() || layers.locks.isOpen(copy.stats.ino)) return;
+      if (fingerprint(copy) !== layers.base(path)) return;
+      layers.forget(path);
+      unlinkSync(copy.hostPath);
+    };
+    try {
+      if (layers.isReplaced(path)) layers.locks.review(drop, 0);
+    } catch {
+      // Another process is at work here. The copy is no change, and the next review drops it.
+    }
+  }
+}
+
+function entriesOf(entry: Entry | undefined): Map<string, FileKind> {
+  return entry?.stats.isDirectory() ? listFolder(entry.hostPath) : new Map();
+}

@@ -1,6 +1,6 @@
 import { NO_BYTES } from "../../core/frames.ts";
 import type { Attributes } from "../../core/files.ts";
-import { GatewayError, type Reply, request, send } from "../pipe.ts";
+import { GatewayError, notify, type Reply, request } from "../pipe.ts";
 import type { Emscripten, FsAttributes } from "./emscripten.ts";
 
 // The gateway ends a sandbox whose message misses its schema, so what a script can choose is kept inside it.
@@ -27,7 +27,7 @@ export class Gateway {
   /** Does not wait. The gateway takes messages in order, so whatever follows sees its effect. */
   tell(method: string, params: object, body = NO_BYTES): void {
     this.#check(params);
-    send(JSON.stringify({ method: `fs.${method}`, params }), body, false);
+    notify(`fs.${method}`, params, body);
   }
 
   error(errno: string): Error {

@@ -1,0 +1,228 @@
+import { spawnSync } from "node:child_process";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { pendingChanges } from "../../src/files/overlay/changes.ts";
+import { Layers } from "../../src/files/overlay/layers.ts";
+import { accept, discard } from "../../src/files/overlay/review.ts";
+import { tempFolder } from "../support/folders.ts";
+import { type Client, errnoFrom, mounted, openWorkspace } from "./support.ts";
+
+function overlayOn(files: Record<string, string>) {
+  const root = tempFolder(files);
+  const layers = new Layers(root, undefined);
+  return {
+    root,
+    layers,
+    home: dirname(layers.copyPath("")),
+    fs: openWorkspace(mounted(root, "overlay")),
+    real: () => treeOf(openWorkspace(mounted(root, "ro"))),
+    pending: () =>
+      pendingChanges(layers).map(({ path, kind, conflict }) => `${path} ${conflict ? "conflict" : kind}`),
+  };
+}
+
+/** Contents by name; a folder is an object. */
+function treeOf(fs: Client, folder = "/mnt/m"): object {
+  const entries: string[][] = fs.send("list", { path: folder });
+  const contentOf = (path: string, kind?: string) => (kind === "folder" ? treeOf(fs, path) : fs.read(path));
+  return Object.fromEntries(entries.map(([name, kind]) => [name, contentOf(`${folder}/${name}`, kind)]));
+}
+
+test("an overlay behaves like a plain folder, and accepting it makes the real one so", () => {
+  const path = fc
+    .array(fc.constantFrom("a", "b", "c"), { minLength: 1, maxLength: 3, size: "xsmall" })
+    .chain((names) => fc.integer({ min: 1, max: names.length }).map((depth) => names.slice(0, depth)))
+    .map((names) => `/mnt/m/${names.join("/")}`);
+  const kind = fc.constantFrom(
+    "write",
+    "append",
+    "open",
+    "cut",
+    "mkdir",
+    "remove",
+    "remove",
+    "rename",
+    "rename",
+  );
+  const steps = fc.array(fc.tuple(kind, path, path, fc.nat(15)), { minLength: 10, maxLength: 40 });
+  const start = { "a/a/a": "1", "a/b": "2", "b/c": "3", c: "4" };
+
+  fc.assert(
+    fc.property(steps, (operations) => {
+      const { fs, layers, real, pending } = overlayOn(start);
+      const plain = openWorkspace(mounted(tempFolder(start), "rw"));
+      let accepted = real();
+      const settle = () => {
+        expect(real()).toEqual(accepted);
+        expect(accept(layers).refused).toEqual([]);
+        accepted = treeOf(plain);
+        expect([real(), pending()]).toEqual([accepted, []]);
+      };
+      for (const [index, [name, from, to, die]] of operations.entries()) {
+        const apply = (client: Client) =>
+          errnoFrom(
+            {
+              write: () => client.write(from, `w${index}`),
+              append: () => client.write(from, `+${index}`, { append: true }),
+              open: () => client.write(from, "", {}),
+              cut: () => client.send("set", { path: from, size: 1 }),
+              mkdir: () => client.mkdir(from),
+              remove: () => client.remove(from),
+              rename: () => client.rename(from, to),
+            }[name],
+          );
+        expect(apply(fs)).toBe(apply(plain));
+        expect(treeOf(fs)).toEqual(treeOf(plain));
+        if (die === 0) settle();
+      }
+      settle();
+    }),
+    { seed: 7, numRuns: Number(process.env.CODEMODE_PROPERTY_RUNS ?? 30) },
+  );
+});
+
+test("an overlay is there for the next gateway, with the host's later edits showing through", () => {
+  const { root, fs } = overlayOn({ edited: "old", gone: "old", other: "old" });
+  fs.write("/mnt/m/edited");
+  fs.remove("/mnt/m/gone");
+  writeFileSync(join(root, "other"), "host");
+  expect(treeOf(openWorkspace(mounted(root, "overlay")))).toEqual({ edited: "new", other: "host" });
+});
+
+test("a file that was opened for writing and left alone still follows the host", () => {
+  const { root, fs } = overlayOn({ db: "old" });
+  fs.send("close", { handle: fs.send("open", { path: "/mnt/m/db", write: true }) });
+  writeFileSync(join(root, "db"), "host");
+  expect(fs.read("/mnt/m/db")).toBe("host");
+});
+
+test("an overlay of another version is neither used nor overwritten", () => {
+  const { root, home, fs } = overlayOn({});
+  fs.write("/mnt/m/a");
+  writeFileSync(join(home, "overlay.json"), '{"version":2}');
+  const later = openWorkspace(mounted(root, "overlay"));
+  expect(() => later.write("/mnt/m/b")).toThrow("another version");
+  expect(() => discard(new Layers(root, undefined))).toThrow("another version");
+  expect(readdirSync(join(home, "files"))).toEqual(["a"]);
+});
+
+describe("accepting", () => {
+  test("refuses each file that changed underneath, keeps it, and applies the rest", () => {
+    const { root, fs, layers, real, pending } = overlayOn({
+      edited: "",
+      gone: "",
+      lost: "",
+      touched: "",
+      "d/a": "",
+    });
+    for (const name of ["edited", "lost", "touched", "made"]) fs.write(`/mnt/m/${name}`);
+    for (const name of ["gone", "d/a", "d"]) fs.remove(`/mnt/m/${name}`);
+    for (const name of ["edited", "gone", "made", "d/added"]) writeFileSync(join(root, name), "host");
+    rmSync(join(root, "lost"));
+    utimesSync(join(root, "touched"), 1, 1);
+    fs.write("/mnt/m/made", "again");
+
+    expect(
+      accept(layers)
+        .refused.map(({ path }) => path)
+        .toSorted(),
+    ).toEqual(["d", "edited", "gone", "lost", "made"]);
+    expect(real()).toEqual({
+      edited: "host",
+      gone: "host",
+      made: "host",
+      touched: "new",
+      d: { added: "host" },
+    });
+    expect(pending()).toEqual([
+      "d deleted",
+      "edited conflict",
+      "gone conflict",
+      "lost conflict",
+      "made conflict",
+    ]);
+    expect(fs.read("/mnt/m/edited")).toBe("new");
+    discard(layers);
+    expect([treeOf(fs), pending()]).toEqual([real(), []]);
+  });
+
+  test("writes through no link that has taken a folder's place", () => {
+    const { root, fs, layers } = overlayOn({ "d/a": "" });
+    const outside = tempFolder();
+    fs.write("/mnt/m/d/new");
+    rmSync(join(root, "d"), { recursive: true });
+    symlinkSync(outside, join(root, "d"));
+    expect(accept(layers).done).toEqual([]);
+    expect([readdirSync(outside), fs.read("/mnt/m/d/new")]).toEqual([[], "new"]);
+  });
+
+  test("keeps a file's mode", () => {
+    const { root, fs, layers } = overlayOn({ "run.sh": "" });
+    chmodSync(join(root, "run.sh"), 0o750);
+    fs.write("/mnt/m/run.sh");
+    accept(layers);
+    expect(statSync(join(root, "run.sh")).mode & 0o777).toBe(0o750);
+  });
+
+  test("leaves a file that a script has open, whose later writes are kept", () => {
+    const { fs, layers, real } = overlayOn({});
+    fs.mkdir("/mnt/m/d");
+    const handle = fs.send("open", { path: "/mnt/m/d/first", write: true, create: true });
+    fs.rename("/mnt/m/d/first", "/mnt/m/d/log");
+    for (const decide of [accept, discard]) expect(decide(layers).refused).toMatchObject([{ path: "d/log" }]);
+    fs.send("write", { handle, position: 0 }, "late");
+    fs.send("close", { handle });
+    accept(layers);
+    expect(real()).toEqual({ d: { log: "late" } });
+  });
+
+  test("keeps writers and other reviews out while it works", () => {
+    const { fs, layers } = overlayOn({});
+    fs.write("/mnt/m/a");
+    layers.locks.review(() => {
+      expect(errnoFrom(() => fs.write("/mnt/m/a"))).toBe("EBUSY");
+      expect(errnoFrom(() => accept(layers))).toBe("EBUSY");
+    });
+    layers.locks.write(() => expect(errnoFrom(() => layers.locks.review(() => {}, 0))).toBe("EBUSY"));
+  });
+
+  test("is not held up by the locks of a process that died", () => {
+    const { fs, layers, home, real } = overlayOn({});
+    fs.write("/mnt/m/a");
+    const { pid } = spawnSync(process.execPath, ["--version"]);
+    const open = `open-${statSync(layers.copyPath("a")).ino}`;
+    for (const kind of ["review", "write", open])
+      writeFileSync(join(home, "locks", `${kind}.${pid}.0.1`), "");
+    accept(layers);
+    expect(real()).toEqual({ a: "new" });
+  });
+
+  test("finishes what an interrupted accept began", () => {
+    const { root, fs, layers, real } = overlayOn({ landed: "", waiting: "", gone: "", becomes: "" });
+    for (const name of ["gone", "becomes"]) fs.remove(`/mnt/m/${name}`);
+    for (const name of ["becomes", "made"]) fs.mkdir(`/mnt/m/${name}`);
+    for (const name of ["landed", "waiting", "becomes/a", "made/a"]) fs.write(`/mnt/m/${name}`);
+    const wanted = treeOf(fs);
+    for (const name of ["gone", "becomes"]) rmSync(join(root, name));
+    mkdirSync(join(root, "made"));
+    writeFileSync(join(root, "landed"), readFileSync(layers.copyPath("landed")));
+    writeFileSync(join(root, ".codemode-accept.tmp"), "ne");
+
+    expect(accept(layers).refused).toEqual([]);
+    expect(real()).toEqual(wanted);
+    expect(existsSync(layers.copyPath(""))).toBe(false);
+  });
+});

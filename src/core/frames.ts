@@ -44,10 +44,3 @@ function readNumber(bytes: Uint8Array, at: number): number {
 function writeNumber(bytes: Uint8Array, at: number, value: number): void {
   for (let place = 0; place < 4; place++) bytes[at + place] = value >>> (8 * place);
 }
-
-export const PIPE_LIMITS = {
-  headerBytes: 64 * 1024 * 1024,
-  headerValues: 4_000_000,
-  bodyBytes: 128 * 1024 * 1024,
-  heldBytes: 256 * 1024 * 1024,
-};

@@ -1,4 +1,6 @@
 import type { loadPyodide, PyodideAPI, PyodideConfig } from "pyodide";
+import { NO_BYTES } from "../core/frames.ts";
+import { type PyodideModule, restoreImage } from "./memory-image.ts";
 
 /** Where the gateway says that things are. It is the program's first argument, as JSON. */
 export interface BootFiles {
@@ -7,30 +9,44 @@ export interface BootFiles {
   snapshotFile?: string;
 }
 
+type CreateModule = NonNullable<PyodideConfig["createPyodideModule"]>;
+
 const PYTHON_HOME = "/lib/codemode";
 
-/** Pyodide with our Python imported, from a snapshot if `options` holds one. */
-export async function boot(files: BootFiles, options: PyodideConfig): Promise<PyodideAPI> {
+/** Pyodide with our Python imported and prepared. */
+export async function boot(files: BootFiles, options: PyodideConfig = {}): Promise<PyodideAPI> {
+  const { pyodideFolder, pythonFolder, snapshotFile } = files;
+  const createModule = evaluateModule(`${pyodideFolder}/pyodide.asm.mjs`);
   const pyodide = await withoutNode(async () => {
-    const loader: { loadPyodide: typeof loadPyodide } = await import(
-      fileUrl(`${files.pyodideFolder}/pyodide.mjs`)
-    );
+    const loader: { loadPyodide: typeof loadPyodide } = await import(fileUrl(`${pyodideFolder}/pyodide.mjs`));
     return loader.loadPyodide({
-      indexURL: files.pyodideFolder,
-      lockFileContents: Deno.readTextFileSync(`${files.pyodideFolder}/pyodide-lock.json`),
-      createPyodideModule: evaluateModule(`${files.pyodideFolder}/pyodide.asm.mjs`),
-      env: { PYTHONPATH: PYTHON_HOME, PYTHONUNBUFFERED: "1", PYTHONDONTWRITEBYTECODE: "1" },
+      indexURL: pyodideFolder,
+      lockFileContents: Deno.readTextFileSync(`${pyodideFolder}/pyodide-lock.json`),
+      env: { PYTHONPATH: PYTHON_HOME, PYTHONDONTWRITEBYTECODE: "1" },
       stdout: console.error,
+      ...(snapshotFile ? restoring(snapshotFile, createModule) : { createPyodideModule: createModule }),
       ...options,
     });
   });
-  // A snapshot holds no files, and tracebacks and late imports need these.
-  copyFolder(pyodide, files.pythonFolder, PYTHON_HOME);
-  if (!options._loadSnapshot) {
+  // A snapshot holds no files, and late imports need these.
+  copyFolder(pyodide, pythonFolder, PYTHON_HOME);
+  if (!snapshotFile) {
     pyodide.pyimport("importlib").invalidate_caches();
     pyodide.pyimport("codemode._main").prepare();
   }
   return pyodide;
+}
+
+function restoring(snapshotFile: string, createModule: CreateModule): PyodideConfig {
+  return {
+    _loadSnapshot: NO_BYTES,
+    async createPyodideModule(settings) {
+      const created = await createModule(settings);
+      const module = created as unknown as PyodideModule;
+      module.API.restoreSnapshot = () => restoreImage(snapshotFile, module);
+      return created;
+    },
+  };
 }
 
 /**
@@ -53,13 +69,14 @@ async function withoutNode<T>(load: () => Promise<T>): Promise<T> {
   }
 }
 
-/** The default export of Emscripten's module. `import` would have Deno parse its megabyte twice. */
-function evaluateModule(path: string): PyodideConfig["createPyodideModule"] {
-  const source = Deno.readTextFileSync(path)
-    .replaceAll("import.meta.url", JSON.stringify(fileUrl(path)))
-    .replace("export default", "return");
-  // oxlint-disable-next-line typescript/no-implied-eval
-  return new Function(`"use strict";${source}`)();
+/** Emscripten's module is one function of a megabyte. `import` would parse it three times, and this does once. */
+function evaluateModule(path: string): CreateModule {
+  const source = Deno.readTextFileSync(path);
+  const definition = source
+    .slice(0, source.lastIndexOf("}") + 1)
+    .replaceAll("import.meta.url", JSON.stringify(fileUrl(path)));
+  // oxlint-disable-next-line no-eval
+  return (0, eval)(`"use strict";(${definition})`);
 }
 
 function fileUrl(path: string): string {

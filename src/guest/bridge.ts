@@ -1,5 +1,5 @@
 import type { PyodideAPI } from "pyodide";
-import { PIPE_LIMITS } from "../core/frames.ts";
+import { PIPE_LIMITS } from "../core/limits.ts";
 import { openPipeDevice } from "./device.ts";
 import { mountFolders } from "./files/mount.ts";
 import { watchForInterrupts } from "./interrupts.ts";

@@ -2,7 +2,7 @@ import type { Writable } from "node:stream";
 import { CodemodeError, messageOf } from "../core/errors.ts";
 import { NO_BYTES, PREFIX_BYTES, UNNUMBERED_ID, writePrefix } from "../core/frames.ts";
 import { stringifyJson } from "../core/json.ts";
-import { PIPE_LIMITS } from "../core/frames.ts";
+import { PIPE_LIMITS } from "../core/limits.ts";
 import type { GuestReply, GuestRequest, Handler } from "../core/sandbox.ts";
 import { type Frame, ProtocolError } from "./frame-parser.ts";
 import { paramsProblem, type Message } from "./messages.ts";

@@ -1,5 +1,5 @@
 import { NO_BYTES, type Prefix, PREFIX_BYTES, readPrefix } from "../core/frames.ts";
-import { PIPE_LIMITS } from "../core/frames.ts";
+import { PIPE_LIMITS } from "../core/limits.ts";
 
 export interface Frame {
   id: number;

@@ -1,6 +1,6 @@
 // What a frame from the sandbox must be before anything acts on it.
 import { type JsonObject, parseJson } from "../core/json.ts";
-import { PIPE_LIMITS } from "../core/frames.ts";
+import { PIPE_LIMITS } from "../core/limits.ts";
 import { ownSchema } from "../validation/own-schemas.ts";
 import { type Checker, problemText } from "../validation/problems.ts";
 import { ProtocolError } from "./frame-parser.ts";

@@ -28,7 +28,12 @@ await build({
   platform: "node",
   packages: "external",
 });
-for (const path of ["guest/python", "catalog/stubs/python", "upstream/stdio/reaper.sh"]) {
+for (const path of [
+  "guest/python",
+  "catalog/stubs/python",
+  "sandbox/watchdog.sh",
+  "upstream/stdio/reaper.sh",
+]) {
   cpSync(`src/${path}`, `dist/${path}`, {
     recursive: true,
     filter: (name) => !name.endsWith("__pycache__"),

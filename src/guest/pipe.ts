@@ -35,7 +35,7 @@ let interrupt: Uint8Array | undefined;
 
 /** Blocks until the gateway answers. An interrupt waits until Python runs again. */
 export function request<Result = unknown>(method: string, params: object, body = NO_BYTES): Reply<Result> {
-  post(JAVASCRIPT_ID, JSON.stringify({ method, params }), body);
+  post(JAVASCRIPT_ID, { method, params }, body);
   for (;;) {
     const frame = readFrame();
     const { id, headerBytes } = readPrefix(frame);
@@ -51,11 +51,7 @@ export function request<Result = unknown>(method: string, params: object, body =
 }
 
 export function notify(method: string, params: object, body = NO_BYTES): void {
-  post(UNNUMBERED_ID, JSON.stringify({ method, params }), body);
-}
-
-export function send(header: string, body: Uint8Array, _wantsReply: false): void {
-  post(UNNUMBERED_ID, header, body);
+  post(UNNUMBERED_ID, { method, params }, body);
 }
 
 /** Blocks until there is a frame for Python. */
@@ -71,7 +67,7 @@ export function takeInterrupt(): Uint8Array | undefined {
   return taken;
 }
 
-function post(id: number, header: string, body: Uint8Array): void {
+function post(id: number, header: object, body: Uint8Array): void {
   flushOutput();
-  writeFrame(id, encoder.encode(header), body);
+  writeFrame(id, encoder.encode(JSON.stringify(header)), body);
 }

@@ -5,11 +5,11 @@ import { basename, dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { writeFileAtomic } from "../core/atomic-file.ts";
 import { DEFAULT_LIMITS } from "../core/limits.ts";
+import { withLock } from "../core/lock.ts";
 import { distFile, userFolders } from "../core/paths.ts";
 import { deathOf } from "./death.ts";
 import { bundledDeno } from "./deno.ts";
 import { type GuestOptions, pyodideFolder, startGuest } from "./guest.ts";
-import { withLock } from "./lock.ts";
 
 /** Besides the current one, for other installs that share the cache. */
 const OLDER_SNAPSHOTS_KEPT = 2;

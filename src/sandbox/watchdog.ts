@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Socket } from "node:net";
+import { distFile } from "../core/paths.ts";
 
 /**
  * A sandbox in a long C call cannot notice that its gateway was killed. On Linux the launcher has the
@@ -7,7 +8,7 @@ import type { Socket } from "node:net";
  */
 export function endWithGateway(child: ChildProcess): void {
   if (process.platform === "win32") return;
-  const watchdog = spawn("/bin/sh", ["-c", 'read _; kill -9 "$0"', String(child.pid)], {
+  const watchdog = spawn("/bin/sh", [distFile("sandbox/watchdog.sh"), String(child.pid)], {
     stdio: ["pipe", "ignore", "ignore"],
     env: {},
     detached: true,

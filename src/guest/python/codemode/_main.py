@@ -9,7 +9,7 @@ import traceback
 from types import FrameType
 from typing import Any, NoReturn
 
-from . import _loop, _net, _packages, _pipe, _promises, _runner, _streams, _zones
+from . import _loop, _net, _packages, _pbkdf2, _pipe, _promises, _runner, _streams, _zones
 
 # Pyodide ships its standard library as source, so each first import is a compilation.
 _COMMON_MODULES = """
@@ -28,6 +28,7 @@ def prepare() -> None:
     _loop.install()
     _net.install()
     _zones.install()
+    _pbkdf2.install()
     signal.signal(signal.SIGINT, _on_interrupt)
     gc.collect()
     gc.freeze()

@@ -1,6 +1,6 @@
 import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { errnoOf } from "../core/errors.ts";
+import { errnoOf } from "./errors.ts";
 
 const RETRY_MS = 50;
 /** For a holder that hangs, or whose process id has gone to another. */

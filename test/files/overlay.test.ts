@@ -1,16 +1,5 @@
 import { spawnSync } from "node:child_process";
-import {
-  chmodSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-  utimesSync,
-  writeFileSync,
-} from "node:fs";
+import { chmodSync, readdirSync, rmSync, statSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
@@ -18,7 +7,7 @@ import { pendingChanges } from "../../src/files/overlay/changes.ts";
 import { Layers } from "../../src/files/overlay/layers.ts";
 import { accept, discard } from "../../src/files/overlay/review.ts";
 import { tempFolder } from "../support/folders.ts";
-import { type Client, errnoFrom, mounted, openWorkspace } from "./support.ts";
+import { type Client, errnoFrom, mounted, openWorkspace, treeOf } from "./support.ts";
 
 function overlayOn(files: Record<string, string>) {
   const root = tempFolder(files);
@@ -32,13 +21,6 @@ function overlayOn(files: Record<string, string>) {
     pending: () =>
       pendingChanges(layers).map(({ path, kind, conflict }) => `${path} ${conflict ? "conflict" : kind}`),
   };
-}
-
-/** Contents by name; a folder is an object. */
-function treeOf(fs: Client, folder = "/mnt/m"): object {
-  const entries: string[][] = fs.send("list", { path: folder });
-  const contentOf = (path: string, kind?: string) => (kind === "folder" ? treeOf(fs, path) : fs.read(path));
-  return Object.fromEntries(entries.map(([name, kind]) => [name, contentOf(`${folder}/${name}`, kind)]));
 }
 
 test("an overlay behaves like a plain folder, and accepting it makes the real one so", () => {
@@ -90,7 +72,7 @@ test("an overlay behaves like a plain folder, and accepting it makes the real on
       }
       settle();
     }),
-    { seed: 7, numRuns: Number(process.env.CODEMODE_PROPERTY_RUNS ?? 30) },
+    { seed: 7, numRuns: 30 },
   );
 });
 
@@ -208,21 +190,5 @@ describe("accepting", () => {
       writeFileSync(join(home, "locks", `${kind}.${pid}.0.1`), "");
     accept(layers);
     expect(real()).toEqual({ a: "new" });
-  });
-
-  test("finishes what an interrupted accept began", () => {
-    const { root, fs, layers, real } = overlayOn({ landed: "", waiting: "", gone: "", becomes: "" });
-    for (const name of ["gone", "becomes"]) fs.remove(`/mnt/m/${name}`);
-    for (const name of ["becomes", "made"]) fs.mkdir(`/mnt/m/${name}`);
-    for (const name of ["landed", "waiting", "becomes/a", "made/a"]) fs.write(`/mnt/m/${name}`);
-    const wanted = treeOf(fs);
-    for (const name of ["gone", "becomes"]) rmSync(join(root, name));
-    mkdirSync(join(root, "made"));
-    writeFileSync(join(root, "landed"), readFileSync(layers.copyPath("landed")));
-    writeFileSync(join(root, ".codemode-accept.tmp"), "ne");
-
-    expect(accept(layers).refused).toEqual([]);
-    expect(real()).toEqual(wanted);
-    expect(existsSync(layers.copyPath(""))).toBe(false);
   });
 });

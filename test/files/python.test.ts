@@ -28,7 +28,7 @@ const { view, workspace } = openWorkspace({
 const cases = readFileSync(new URL("ordinary.py", import.meta.url), "utf8");
 
 let sandbox: TestSandbox;
-let firstRunRequests = 0;
+const firstRunRequests: string[] = [];
 
 async function valueOf(code: string) {
   view.takeChanges();
@@ -39,13 +39,16 @@ async function valueOf(code: string) {
 
 beforeAll(async () => {
   sandbox = await startSandbox({}, { folders: workspace.folders });
-  const counting = Object.keys(view.service).map((method) => [method, () => void firstRunRequests++]);
+  const counting = Object.keys(view.service).map((method) => [
+    method,
+    () => void firstRunRequests.push(method),
+  ]);
   await sandbox.run("1", { service: Object.fromEntries(counting) });
   await valueOf(cases);
 });
 
 test("mounting asks the gateway nothing, and the workspace is the working directory", async () => {
-  expect(firstRunRequests).toBe(0);
+  expect(firstRunRequests).toEqual([]);
   expect(await valueOf("os.getcwd(), sorted(os.listdir('/mnt'))")).toEqual([
     "/workspace",
     ["data", "files", "repo"],

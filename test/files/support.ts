@@ -75,3 +75,10 @@ export function errnoFrom(action: () => unknown): unknown {
     throw error;
   }
 }
+
+/** Contents by name; a folder is an object. */
+export function treeOf(fs: Client, folder = "/mnt/m"): object {
+  const entries: string[][] = fs.send("list", { path: folder });
+  const contentOf = (path: string, kind?: string) => (kind === "folder" ? treeOf(fs, path) : fs.read(path));
+  return Object.fromEntries(entries.map(([name, kind]) => [name, contentOf(`${folder}/${name}`, kind)]));
+}

@@ -50,8 +50,7 @@ function hasRoundedInteger(root: Json): boolean {
   return false;
 }
 
-/** Turns each integer past 2^53 in JSON text into a string that starts with `mark`. */
-export function quoteLargeIntegers(text: string, mark: string): string {
+function quoteLargeIntegers(text: string, mark: string): string {
   let inString = false;
   return text.replaceAll(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
     if (token === '"') inString = !inString;

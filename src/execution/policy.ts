@@ -55,16 +55,19 @@ function covers(rule: string, tool: Tool): boolean {
   return rule === tool.server || globOf(rule).test(fullName(tool));
 }
 
-/** A restriction holds however the user spelt the name: `time_mcp.get_time` covers `time.getTime`. */
+/** A restriction holds however the user spelt the name: `time_mcp.set_*` covers `time.setZone`. */
 function coversAlias(rule: string, tool: Tool): boolean {
-  const bare = (text: string): string => text.toLowerCase().replaceAll(/[^\p{L}\p{N}*?{},]+/gu, "");
-  const dot = rule.lastIndexOf(".");
-  if (dot < 0) return false;
-  const server = globOf(bare(rule.slice(0, dot).replace(/_mcp$/, "")));
-  // Separators go only where no wildcard is near, or `get_*` would also cover `getaway`.
-  const written = rule.slice(dot + 1);
-  const spell = /[*?]/.test(written) ? (text: string): string => text.replaceAll(/[-. /]/g, "_") : bare;
-  return server.test(bare(tool.server)) && globOf(spell(written)).test(spell(tool.name));
+  const [, server = rule, name = "*"] = /^([^.]*)\.(.*)$/s.exec(rule) ?? [];
+  const matches = (pattern: string, text: string): boolean => globOf(snake(pattern)).test(snake(text));
+  return !rule.startsWith("@") && matches(server.replace(/_mcp$/, ""), tool.server) && matches(name, tool.name);
+}
+
+function snake(text: string): string {
+  return text
+    .replaceAll(/(?<=[a-z\d])(?=[A-Z])/g, "_")
+    .replaceAll(/[^\p{L}\p{N}*?{},]+/gu, "_")
+    .replaceAll(/^_|_$/g, "")
+    .toLowerCase();
 }
 
 /** `github.delete_*` is within `github.*`: a broad exception does not lift a narrower rule. */

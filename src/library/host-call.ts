@@ -1,3 +1,4 @@
+import { untilAborted } from "../core/abort.ts";
 import { CodemodeError, messageOf } from "../core/errors.ts";
 import type { Json } from "../core/json.ts";
 import { fullName, type Tool, type ToolResult } from "../core/source.ts";
@@ -22,14 +23,10 @@ const PYTHON_TYPES: Record<string, string> = {
 
 /** Calls one of the program's own functions. A function that ignores `signal` is left to itself. */
 export async function callHost(tool: Tool, invoke: () => unknown, signal: AbortSignal): Promise<ToolResult> {
-  const value = await new Promise((resolve, reject) => {
-    const abandon = (): void => reject(new CodemodeError("cancelled", `${fullName(tool)} was abandoned.`));
-    signal.addEventListener("abort", abandon, { once: true });
-    Promise.resolve()
-      .then(invoke)
-      .then(resolve, (error: unknown) => reject(hostError(error)))
-      .finally(() => signal.removeEventListener("abort", abandon));
-  });
+  const work = Promise.resolve()
+    .then(invoke)
+    .catch((error: unknown) => Promise.reject(hostError(error)));
+  const value = await untilAborted(work, signal);
   try {
     return { content: [], structuredContent: dataOf(value) };
   } catch {

@@ -1,6 +1,6 @@
 // Wheels that tests build, and a package index on loopback that serves them.
 import { createHash } from "node:crypto";
-import { strToU8, zipSync } from "fflate";
+import { zipSync } from "fflate";
 import { serve } from "../network/loopback.ts";
 
 export interface WheelFile {
@@ -21,20 +21,21 @@ export function buildWheel(
     version = "1.0",
     requires = [] as string[],
     tag = "py3-none-any",
-    files = undefined as Record<string, string> | undefined,
+    files = undefined as Record<string, string | Uint8Array> | undefined,
   } = {},
 ): WheelFile {
   const metadata = [
     "Metadata-Version: 2.1",
     `Name: ${name}`,
     `Version: ${version}`,
+    "Provides-Extra: all",
     ...requires.map((line) => `Requires-Dist: ${line}`),
   ];
   const texts = {
     ...(files ?? { [`${name}/__init__.py`]: `version = "${version}"` }),
     [`${name}-${version}.dist-info/METADATA`]: metadata.join("\n"),
   };
-  const entries = Object.entries(texts).map(([path, text]) => [path, strToU8(text)]);
+  const entries = Object.entries(texts).map(([path, text]) => [path, Buffer.from(text)]);
   return wheelFile(`${name}-${version}-${tag}.whl`, zipSync(Object.fromEntries(entries)));
 }
 

@@ -28,7 +28,7 @@ const wheels = [
 const { index: packageIndex } = await serveIndex(wheels);
 
 test("dependencies follow markers and extras, through a cycle and a late bound", async () => {
-  const { value } = await startSession({ packageIndex, packages: ["App[all]"] });
+  const { value } = await startSession({ packageIndex, packages: ["App[all,unknown]"] });
   expect(await value("import app, bonus, shared\nshared.version")).toBe("1.5");
 });
 

@@ -14,7 +14,7 @@ from zipfile import ZipFile
 from micropip import package_index
 from micropip._vendored.packaging.src.packaging.markers import default_environment
 from micropip._vendored.packaging.src.packaging.requirements import InvalidRequirement, Requirement
-from micropip.metadata import Metadata, wheel_dist_info_dir
+from micropip.metadata import Metadata, safe_extra, wheel_dist_info_dir
 from micropip.transaction import Transaction, find_wheel
 
 from . import _pipe
@@ -71,13 +71,13 @@ class _Resolution(Transaction):
         self.search_pyodide_lock_first = True
         self.builds = {build["name"]: build for build in builds}
         self.chosen: dict[str, Wheel] = {}
-        self.index_wheels: dict[str, Any] = {}
+        self.metadata: dict[str, Any] = {}
         self.followed: set[tuple[str, frozenset[str]]] = set()
 
     async def gather_requirements(self, requirements: Iterable[Any]) -> None:
         """In order, so that the same inputs give the same wheels."""
-        for requirement in requirements:
-            await self.add_requirement_inner(Requirement(str(requirement)))
+        for requirement in sorted(map(str, requirements)):
+            await self.add_requirement_inner(Requirement(requirement))
 
     def check_version_satisfied(self, req: Any, *, allow_reinstall: bool = False) -> tuple[bool, str]:
         chosen = self.chosen.get(req.name)
@@ -96,7 +96,7 @@ class _Resolution(Transaction):
         build = self.builds.get(req.name)
         if (
             not build
-            or req.name in self.index_wheels
+            or req.name in self.metadata
             or not req.specifier.contains(build["version"], prereleases=True)
         ):
             return False
@@ -105,11 +105,15 @@ class _Resolution(Transaction):
         return True
 
     async def _add_requirement_from_package_index(self, req: Any) -> None:
-        if req.name not in self.index_wheels:
-            self.index_wheels[req.name] = await self._choose(req)
-        await self.gather_requirements(self.index_wheels[req.name].requires(req.extras))
+        if req.name not in self.metadata:
+            self.metadata[req.name] = await self._choose(req)
+        metadata = self.metadata[req.name]
+        # As in pip, an extra that the package does not have is passed over.
+        extras = [extra for extra in req.extras if safe_extra(extra) in metadata.deps]
+        await self.gather_requirements(metadata.requires(extras))
 
     async def _choose(self, req: Any) -> Any:
+        """Picks a wheel from the indexes, and gives its metadata."""
         project = _project(req.name, self.index_urls)
         try:
             wheel = find_wheel(project, req)
@@ -122,14 +126,13 @@ class _Resolution(Transaction):
             raise ResolveError(f"The index gives no SHA-256 hash for {wheel.filename}.")
         source = {"url": wheel.url, "sha256": wheel.sha256.lower()}
         archive = ZipFile(BytesIO(_pipe.request("packages.download", source).body))
-        wheel._metadata = _metadata(archive, wheel.name)
         self.chosen[req.name] = {
             "name": req.name,
             "version": str(wheel.version),
             "modules": _modules(archive),
             **source,
         }
-        return wheel
+        return Metadata(archive.read(f"{wheel_dist_info_dir(archive, req.name)}/METADATA"))
 
 
 def _project(name: str, indexes: list[str]) -> Any:
@@ -150,10 +153,6 @@ def _project(name: str, indexes: list[str]) -> Any:
     if not indexes:
         raise ResolveError('pip is set up to use no index. The "packageIndex" setting names one.')
     raise ResolveError(f'The index has no package named "{name}".')
-
-
-def _metadata(archive: ZipFile, name: str) -> Any:
-    return Metadata(archive.read(f"{wheel_dist_info_dir(archive, name)}/METADATA"))
 
 
 def _modules(archive: ZipFile) -> list[str]:

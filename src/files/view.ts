@@ -4,6 +4,7 @@ import { WORKSPACE_FOLDER } from "../core/files.ts";
 import type { FileChange, Files, Grant, WorkspaceView } from "../core/workspace.ts";
 import { FileSystem } from "./file-system.ts";
 import { FolderStore } from "./folder-store.ts";
+import { fold, isWithin } from "./host-paths.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Summary } from "./overlay/layers.ts";
 import { fileService } from "./service.ts";
@@ -50,14 +51,10 @@ export class View implements WorkspaceView {
   }
 
   narrow({ write, scope, extraFolders = {} }: Grant): WorkspaceView {
-    const { hidden } = this.#context;
     const granted = this.#volumes
       .filter(({ options }) => scope === "all" || options.folder === WORKSPACE_FOLDER)
       .map((volume) => (write ? volume : volume.readOnly('this tool lacks the "write" capability')));
-    const extra = Object.entries(extraFolders).map(
-      ([folder, path]) =>
-        new Volume({ folder, store: new FolderStore(path), writer: "it holds a tool's code", hidden }),
-    );
+    const extra = Object.entries(extraFolders).map(([folder, path]) => this.#codeVolume(folder, path));
     return new View([...granted, ...extra], { ...this.#context, submit: () => {} });
   }
 
@@ -68,5 +65,12 @@ export class View implements WorkspaceView {
 
   close(): void {
     this.#fileSystem.closeAll();
+  }
+
+  #codeVolume(folder: string, path: string): Volume {
+    const store = new FolderStore(path);
+    // A tool may stand beside the user's own config, in a folder that is hidden from scripts.
+    const hidden = this.#context.hidden.filter((each) => !isWithin(each, fold(store.realPath("")), "/"));
+    return new Volume({ folder, store, writer: "it holds a tool's code", hidden });
   }
 }

@@ -17,6 +17,7 @@ import { Volume } from "./volume.ts";
 import { WriteGuard } from "./write-guard.ts";
 
 const UPLOADS_FOLDER = "/mnt/files";
+const CALLERS = "callers";
 
 export interface WorkspaceOptions {
   settings: Settings;
@@ -30,12 +31,13 @@ export interface WorkspaceOptions {
 export function createWorkspace({ settings, caller, protectedPaths }: WorkspaceOptions): Workspace {
   const { outputDir } = settings;
   const own = Object.values(userFolders()).map((folder) => fold(realLocation(folder)));
-  // One caller's folder in `outputDir` must not show through another's mount.
-  const hidden = outputDir && caller !== undefined ? [...own, fold(realLocation(outputDir))] : own;
+  // A caller's workspace must not show through another's mount.
+  const hidden =
+    outputDir && caller !== undefined ? [...own, fold(realLocation(join(outputDir, CALLERS)))] : own;
 
   const privateFolder = new PrivateFolder();
   const store = outputDir
-    ? new FolderStore(caller === undefined ? outputDir : join(outputDir, folderNameOf(caller)))
+    ? new FolderStore(caller === undefined ? outputDir : join(outputDir, CALLERS, folderNameOf(caller)))
     : new FolderStore(privateFolder.path, () => privateFolder.use());
   const uploads = new Uploads(settings.files);
   const volumes = [

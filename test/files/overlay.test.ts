@@ -91,6 +91,12 @@ test("a file that was opened for writing and left alone still follows the host",
   expect(fs.read("/mnt/m/db")).toBe("host");
 });
 
+test("a write-protected file is refused, and is left as it was", () => {
+  const { root, fs, pending } = overlayOn({ locked: "old" });
+  chmodSync(join(root, "locked"), 0o444);
+  expect([errnoFrom(() => fs.write("/mnt/m/locked")), pending()]).toEqual(["EACCES", []]);
+});
+
 test("an overlay of another version is neither used nor overwritten", () => {
   const { root, home, fs } = overlayOn({});
   fs.write("/mnt/m/a");

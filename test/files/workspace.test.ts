@@ -124,11 +124,11 @@ test("callers share neither workspace nor overlay, whatever their names", () => 
     fs.write(`/mnt/m/${index}`);
   }
   for (const [index, fs] of callers.entries()) {
-    expect([fs.names("."), fs.names("/mnt/m")]).toEqual([[`${index}`], [`${index}`]]);
-    expect(errnoFrom(() => fs.names("/mnt/m/out"))).toBe("EACCES");
+    expect([fs.names("."), fs.names("/mnt/m")]).toEqual([[`${index}`], [`${index}`, "out"]]);
+    expect(errnoFrom(() => fs.names("/mnt/m/out/callers"))).toBe("EACCES");
   }
   expect(readdirSync(root)).toEqual(["out"]);
-  expect(readdirSync(settings.outputDir)).toHaveLength(names.length);
+  expect(readdirSync(join(settings.outputDir, "callers"))).toHaveLength(names.length);
 });
 
 describe("a narrowed view", () => {
@@ -143,6 +143,17 @@ describe("a narrowed view", () => {
     expect(errnoFrom(() => fs.read("/tool/tools.py"))).toBe("EACCES");
     const writer = clientOf(fs.view.narrow({ write: true, scope: "all", extraFolders }));
     expect(errnoFrom(() => writer.write("/tool/new"))).toBe("EROFS");
+  });
+
+  test("serves a tool's code from beside the user's config", () => {
+    const { config } = userFolders();
+    mkdirSync(join(config, "tools"), { recursive: true });
+    const view = openWorkspace().view.narrow({
+      write: false,
+      scope: "all",
+      extraFolders: { "/tool": config },
+    });
+    expect(clientOf(view).names("/tool")).toEqual(["tools"]);
   });
 
   test("writes on the calling run's account", () => {

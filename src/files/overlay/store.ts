@@ -9,6 +9,8 @@ import { copyEntry } from "./copy-entry.ts";
 import { fingerprint } from "./fingerprint.ts";
 import type { Layers } from "./layers.ts";
 
+const S_IWUSR = 0o200;
+
 /** A host folder as it would be with the overlay's changes. The folder itself is only ever read. */
 export class OverlayStore implements WritableStore {
   readonly isOverlay = true;
@@ -44,6 +46,8 @@ export class OverlayStore implements WritableStore {
   }
 
   edit<T>(path: string, content: "keep" | "drop", change: (hostPath: string) => T): T {
+    // The copy would have this mode too, and fail to open only after it had taken the original's place.
+    if (((this.find(path)?.stats.mode ?? S_IWUSR) & S_IWUSR) === 0) throw osError("EACCES", path);
     return this.#write(() => {
       this.#copyUp(path, content);
       return change(this.#layers.copyPath(path));

@@ -3,6 +3,7 @@ import { Worker } from "node:worker_threads";
 import { CodemodeError, messageOf } from "../../core/errors.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import { distFile } from "../../core/paths.ts";
+import type { CallContext } from "../../core/source.ts";
 
 export interface Pattern {
   kind: "glob" | "regex";
@@ -16,17 +17,22 @@ export interface Candidate {
 
 export type Hit = { file: string; line?: number; text?: string };
 
-/** Each thread costs memory, and a script may ask for many searches at once. */
-let lastSearch: Promise<unknown> = Promise.resolve();
+/** A session's searches take turns: each thread costs memory, and a script may ask for many at once. */
+const lastSearches = new WeakMap<object, Promise<unknown>>();
 
 /** Matches the batches in turn. Between two of them, the gateway serves others. */
 export function findHits(
   pattern: Pattern,
   batches: Iterable<Candidate[]>,
-  signal: AbortSignal,
+  { workspace, signal }: CallContext,
 ): Promise<Hit[]> {
-  const search = lastSearch.then(() => matchOnThread(pattern, batches, signal));
-  lastSearch = search.catch(() => {}).then(() => {});
+  const search = Promise.resolve(lastSearches.get(workspace)).then(() =>
+    matchOnThread(pattern, batches, signal),
+  );
+  lastSearches.set(
+    workspace,
+    Promise.allSettled([search]).then(() => {}),
+  );
   return search;
 }
 

@@ -14,29 +14,23 @@ interface Search {
   path: string;
 }
 
-export async function searchFiles(
-  { pattern, path }: Search,
-  { workspace, signal }: CallContext,
-): Promise<string[]> {
-  // An absolute glob names its own starting folder.
-  const [, start = path, glob = pattern] = /^(\/(?:[^*?[{(!/]+\/)*)(.+)$/s.exec(pattern) ?? [];
-  if (!isFolder(workspace, start)) return [];
-  const source = glob === pattern ? glob : `./${glob}`;
-  const hits = await findHits(
-    { kind: "glob", source },
-    batchesOf(workspace, start, (file) => ({ file })),
-    signal,
-  );
+export async function searchFiles({ pattern, path }: Search, context: CallContext): Promise<string[]> {
+  // An absolute glob names its own starting folder, and is anchored there.
+  const [, start = path, rest] = /^(\/(?:[^*?[{(!/]+\/)*)(.+)$/s.exec(pattern) ?? [];
+  if (!isFolder(context.workspace, start)) return [];
+  const batches = batchesOf(context.workspace, start, (file) => ({ file }));
+  const hits = await findHits({ kind: "glob", source: rest ? `./${rest}` : pattern }, batches, context);
   return hits.map(({ file }) => posix.join(start, file));
 }
 
 /** In a folder, files that are too large or cannot be read are passed over. */
-export function searchContent({ pattern, path }: Search, { workspace, signal }: CallContext): Promise<Hit[]> {
+export function searchContent({ pattern, path }: Search, context: CallContext): Promise<Hit[]> {
+  const { workspace } = context;
   const read = (file: string): Candidate => ({ file, content: workspace.files.readFile(file) });
   const batches = isFolder(workspace, path)
     ? batchesOf(workspace, path, (file) => unlessUnreadable(() => read(posix.join(path, file))))
     : [[read(path)]];
-  return findHits({ kind: "regex", source: pattern }, batches, signal);
+  return findHits({ kind: "regex", source: pattern }, batches, context);
 }
 
 function* batchesOf(

@@ -91,7 +91,7 @@ def _encode(value: Any, depth: int) -> Any:
         except _Unsendable as problem:
             problem.path.append(key)
             raise
-    return cast("Any", encoded)
+    return encoded
 
 
 def _encode_key(key: Any, depth: int) -> str:

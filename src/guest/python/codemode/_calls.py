@@ -3,9 +3,10 @@
 import asyncio
 import inspect
 import sys
+import warnings
 from collections import Counter, deque
 from collections.abc import Coroutine
-from types import CoroutineType
+from types import CodeType, CoroutineType
 from typing import Any, NamedTuple
 
 from . import _arguments, _errors, _loop, _pipe, _results
@@ -21,6 +22,7 @@ class _Deferred(NamedTuple):
 
 
 _deferred: list[_Deferred] = []
+_discarded: list[CodeType] = []
 
 # The latest calls, whose result shapes may explain a missing key.
 recent: deque[Params] = deque(maxlen=8)
@@ -93,13 +95,24 @@ def settle(tasks: set[asyncio.Task[Any]]) -> list[str]:
     ]
 
 
-def take_dropped() -> str:
-    """Names the calls of this run that were written but never started. They can no longer be sent."""
-    if not _deferred:
+def watch_for_unawaited() -> None:
+    """A coroutine that is thrown away takes its calls with it, and Python would only warn."""
+
+    def note(coroutine: "CoroutineType[Any, Any, Any]") -> None:
+        _discarded.append(coroutine.cr_code)
+
+    warnings._warn_unawaited_coroutine = note  # pyright: ignore[reportAttributeAccessIssue]
+
+
+def take_dropped(script: str) -> str:
+    """Names the calls that the script with this file name wrote but never started. Now they cannot be."""
+    if not _deferred and not _discarded:
         return ""
     dropped = [call for call in _deferred if inspect.getcoroutinestate(call.coroutine) == "CORO_CREATED"]
-    _deferred.clear()
     for call in dropped:
         call.coroutine.close()
     places = Counter(f"{call.name} on line {call.line}" for call in dropped)
+    places.update(f"{code.co_name}()" for code in _discarded if code.co_filename == script)
+    _deferred.clear()
+    _discarded.clear()
     return ", ".join(place if count == 1 else f"{place} ({count:,} times)" for place, count in places.items())

@@ -23,7 +23,7 @@ def show(*pictures: Any) -> None:
         if send_if_image(picture):
             continue
         if isinstance(picture, Mixed):
-            show(*picture.images)
+            show(*(block for block in picture._blocks if block.is_image))
         elif isinstance(picture, list | tuple):
             show(*cast("list[Any]", picture))
         elif isinstance(picture, str | os.PathLike):

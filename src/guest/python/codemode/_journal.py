@@ -6,7 +6,7 @@ from . import _errors, _results
 
 
 class Call(_results.AttrDict):
-    """A call on record: `id`, `run`, `server`, `tool`, `arguments`, `state`, and perhaps `error`.
+    """A call on record: `id`, `run`, `server`, `tool`, `arguments`, `state`, and `error`.
 
     `result` and `content` stay in the gateway until they are read.
     """
@@ -35,4 +35,5 @@ def acknowledge(call_id: int) -> None:
 
 
 def calls() -> list[Call]:
-    return [Call(entry) for entry in _errors.ask("run.calls", {}).result]
+    entries = _results.with_attributes(_errors.ask("run.calls", {}).result)
+    return [Call(entry, error=entry.get("error")) for entry in entries]

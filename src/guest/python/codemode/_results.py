@@ -29,6 +29,9 @@ class AttrDict(dict[str, Any]):
     def __setattr__(self, name: str, value: Any) -> None:
         self[name] = value
 
+    def copy(self) -> "AttrDict":
+        return AttrDict(self)
+
     def __missing__(self, key: str) -> Any:
         error = MissingKey(key)
         error.obj = self
@@ -73,13 +76,16 @@ class Mixed:
     call_id: Any
 
     @cached_property
-    def content(self) -> list[Block]:
-        _unseen.pop(self.call_id, None)
+    def _blocks(self) -> list[Block]:
         return content_of(self.call_id)
 
     @property
-    def images(self) -> list[Block]:
-        return [block for block in self.content if block.is_image]
+    def content(self) -> Any:
+        return self._blocks
+
+    @property
+    def images(self) -> Any:
+        return [block for block in self._blocks if block.is_image]
 
 
 class MixedText(Mixed, str):
@@ -91,7 +97,9 @@ class MixedList(Mixed, list[Any]):
 
 
 class MixedDict(Mixed, AttrDict):
-    pass
+    def __getattribute__(self, name: str) -> Any:
+        is_key = name in ("content", "images") and name in self
+        return self[name] if is_key else super().__getattribute__(name)
 
 
 _MIXED: dict[type, type[Mixed]] = {str: MixedText, list: MixedList, AttrDict: MixedDict}
@@ -131,13 +139,14 @@ def decode(reply: _pipe.Reply, tool_name: str) -> Any:
     if "extras" not in header:
         return value
     _unseen[header["id"]] = (tool_name, header["extras"])
-    if mixed := _MIXED.get(type(value)):
+    if mixed := _MIXED.get(value.__class__):
         value = mixed(value)  # pyright: ignore[reportCallIssue]
         vars(value)["call_id"] = header["id"]
     return value
 
 
 def content_of(call_id: Any) -> list[Block]:
+    _unseen.pop(call_id, None)
     return [Block(block) for block in parse(_errors.ask("run.content", {"id": call_id}).body.decode())]
 
 

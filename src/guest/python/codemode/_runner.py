@@ -9,7 +9,7 @@ import sys
 from types import CodeType, ModuleType
 from typing import Any
 
-from . import _arguments, _calls, _discovery, _errors, _loop, _packages, _proxies, _results, _values
+from . import _arguments, _calls, _discovery, _errors, _loop, _packages, _plain, _proxies, _results, _values
 from ._explain import report
 from ._script import flow, hooks, prelude, rewrite, scan, source, value
 from ._script.outline import FUNCTIONS, Outline
@@ -25,6 +25,7 @@ def setup(session: dict[str, Any]) -> None:
     os.environ.update(session["env"])
     _arguments.max_nesting = session["maxNesting"]
     hooks.install()
+    _calls.watch_for_unawaited()
     own = {rewrite.HOOKS: hooks, "help": _discovery.show_help, "exit": sys.exit, "quit": sys.exit}
     builtins.__dict__.update(own)
     _namespace.update(_results.with_attributes(session["globals"]), codemode=sys.modules["codemode"])
@@ -48,7 +49,7 @@ def run(script: dict[str, Any]) -> dict[str, Any]:
         # A warning that came true is in the error already.
         notes[:] = [note for note in notes if not note.endswith(end["error"]["message"] or "\0")]
     finally:
-        _calls.take_dropped()
+        _calls.take_dropped(current.filename)
         current.close()
     notes += _results.take_notes()
     return end
@@ -60,8 +61,8 @@ def _compile(current: source.Source, notes: list[str]) -> CodeType:
     _packages.load_imports(outline.imported_modules())
     undefined = prelude.undefined_names(outline, _namespace)
     if outline.all(ast.Call) or outline.all(ast.Await) or outline.all(ast.Attribute):
-        awaited = flow.Flow(outline)
-        notes += scan.check(outline, awaited, _namespace, undefined, current.text)
+        awaited = flow.Flow(outline, _namespace)
+        notes += scan.check(outline, awaited, _namespace, undefined, current.lines)
         rewrite.rewrite(outline, awaited)
     value.keep_value(outline)
     return compile(outline.tree, current.filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
@@ -82,9 +83,9 @@ def _execute(code: CodeType, notes: list[str]) -> Any:
         result = _loop.run(result)
     if tasks := asyncio.all_tasks():
         notes += _calls.settle(tasks)
-    if dropped := _calls.take_dropped():
+    if dropped := _calls.take_dropped(code.co_filename):
         raise _errors.Error(
-            f"These calls were never awaited, so they were never sent: {dropped}. "
+            f"These calls were never awaited, so they never ran: {dropped}. "
             "Await each, or all with `await asyncio.gather(*calls)`, in the script that writes them."
         )
     return result
@@ -93,7 +94,13 @@ def _execute(code: CodeType, notes: list[str]) -> Any:
 def _report_value(result: Any, script: dict[str, Any], notes: list[str]) -> dict[str, Any]:
     text, cuts = _values.render(result, script["maxValueChars"])
     notes += cuts
-    return {"text": text, "data": _values.to_data(result)} if script["wantsData"] else {"text": text}
+    if not script["wantsData"]:
+        return {"text": text}
+    try:
+        return {"text": text, "data": _plain.to_data(result)}
+    except _plain.TooLong:
+        notes.append("The value is too large to pass on as data. Write it to a file.")
+        return {"text": text}
 
 
 def _variables() -> list[str]:

@@ -170,7 +170,7 @@ def _styleless(name: str) -> str:
 
 
 def _learned_shape(fields: dict[Any, Any]) -> list[str]:
-    """What the gateway has seen of a recent tool whose results have these fields. It knows the optional ones."""
+    """The gateway's shape for a recent tool whose results have these fields. It knows the optional ones."""
     if not isinstance(fields, AttrDict) or not fields:
         return []
     for server, tool in dict.fromkeys((call["server"], call["tool"]) for call in reversed(_calls.recent)):

@@ -18,10 +18,10 @@ from .tracebacks import clip, message_of, user_frames
 
 # By a phrase of the error's message.
 _ADVICE = {
-    "can't start new thread": "There are no threads. Calls run side by side with `await asyncio.gather(*calls)`.",
-    "does not support processes": "There is no shell, and no other process. Use a tool or the standard library.",
+    "can't start new thread": "There are no threads. Use `await asyncio.gather(*calls)`.",
+    "does not support processes": "There is no shell. Use a tool or the standard library.",
     "EOF when reading a line": "A script has no input. Put the values in its code.",
-    "cannot reuse already awaited coroutine": "A call can be awaited once. Keep its result: `r = await call`.",
+    "already awaited coroutine": "A call can be awaited once. Keep its result: `r = await call`.",
 }
 
 

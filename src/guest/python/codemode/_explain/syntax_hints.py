@@ -2,6 +2,7 @@
 
 import keyword
 import re
+from collections.abc import Callable
 
 from .._script import source
 
@@ -9,24 +10,22 @@ _KEYWORD = "|".join(keyword.kwlist)
 _ARGUMENT = r"(?:^|(?<=[(,]))(\s*)"
 _STRING = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')""")
 _MAX_LINES = 20
+_MAX_LINE_CHARS = 2000
 
 # Applied in order, to the parts of a line that are not in strings.
-_REPAIRS = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"[\u201c\u201d]", '"'),
-        (r"[\u2018\u2019]", "'"),
-        (r"\\n", "\n"),
-        (rf"\.({_KEYWORD}|\d[\w-]*)(?=\()", r'["\1"]'),
-        (rf"{_ARGUMENT}({_KEYWORD})(\s*=)(?!=)", r"\1\2_\3"),
-        (rf"{_ARGUMENT}\w+(?:-\w+)+\s*=(?!=)", lambda found: found[0].replace("-", "_")),
-        (r"^(\s*)(?:const|let|var)\s+", r"\1"),
-        (r"(^\s*|;\s*)//", r"\1#"),
-        (r"([=!])==", r"\1="),
-        (r"\s*&&\s*", " and "),
-        (r"\s*\|\|\s*", " or "),
-        (r"^(\s*)else if\b", r"\1elif"),
-    )
+_REPAIRS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
+    (r"[\u201c\u201d]", '"'),
+    (r"[\u2018\u2019]", "'"),
+    (r"\\n", "\n"),
+    (rf"\.({_KEYWORD}|\d[\w-]*)(?=\()", r'["\1"]'),
+    (rf"{_ARGUMENT}({_KEYWORD})(\s*=)(?!=)", r"\1\2_\3"),
+    (rf"{_ARGUMENT}\w+(?:-\w+)+\s*=(?!=)", lambda found: found[0].replace("-", "_")),
+    (r"^(\s*)(?:const|let|var)\s+", r"\1"),
+    (r"(^\s*|;\s*)//", r"\1#"),
+    (r"([=!])==", r"\1="),
+    (r" ?&& ?", " and "),
+    (r" ?\|\| ?", " or "),
+    (r"^(\s*)else if\b", r"\1elif"),
 ]
 _COLON_ARGUMENT = re.compile(r"(?<=[(,])(\s*\w+):\s*")
 _SHELL = re.compile(r"\s*(?:[!%]\w|pip3? install)")
@@ -41,7 +40,7 @@ def syntax_hint(error: SyntaxError, script: source.Source) -> list[str]:
         line = lines[number - 1]
         if _SHELL.match(line):
             return ['There is no shell, and packages come from the "packages" setting. Remove the line.']
-        lines[number - 1] = _repair(line)
+        lines[number - 1] = _repair(line) if len(line) <= _MAX_LINE_CHARS else line
         next_number = _failing_line("\n".join(lines))
         if lines[number - 1] == line or next_number == number:
             break
@@ -55,7 +54,7 @@ def _repair(line: str) -> str:
     # Each string stands as one private-use character, so that patterns see the line whole.
     code = "\ue000".join(parts[::2])
     for pattern, replacement in _REPAIRS:
-        code = pattern.sub(replacement, code)
+        code = re.sub(pattern, replacement, code)
     if "{" not in code and not code.lstrip().startswith(("def ", "async def ")):
         code = _COLON_ARGUMENT.sub(r"\1=", code)
     strings = iter(parts[1::2])

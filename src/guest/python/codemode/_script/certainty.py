@@ -1,9 +1,10 @@
-"""Whether a wrong call is certain to fail the script: nothing guards it, and nothing would catch its error."""
+"""Whether a wrong call is certain to fail the script: nothing guards it, and nothing catches its error."""
 
 import ast
+from functools import cached_property
 
 from .flow import Flow
-from .outline import Outline, called_name, end_of, start_of
+from .outline import FUNCTIONS, Outline, called_name, end_of, start_of
 
 _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
@@ -42,19 +43,30 @@ class Certainty:
         return True
 
     def _may_be_skipped(self, node: ast.AST) -> bool:
-        """Whether an earlier statement may leave the loop or function that `node` is in."""
+        """Whether an earlier statement may leave a loop or function that `node` is in."""
+        exits = self._first_exits
+        for outer in self._outline.ancestors(node) if exits else ():
+            if outer in exits and exits[outer] <= start_of(node):
+                return True
+            if isinstance(outer, FUNCTIONS):
+                break
+        return False
+
+    @cached_property
+    def _first_exits(self) -> dict[ast.AST, tuple[int, int]]:
+        """Where each loop, each function and the script can first be left."""
         outline = self._outline
-        exits: list[ast.AST] = [*outline.all(ast.Return), *outline.all(ast.Raise)]
-        exits += [call for call in outline.all(ast.Call) if called_name(call) in ("exit", "quit")]
-        function = outline.function_of(node)
-        if any(end_of(way) <= start_of(node) and outline.function_of(way) is function for way in exits):
-            return True
-        around = set(outline.ancestors(node))
-        return any(
-            end_of(way) <= start_of(node)
-            and next((above for above in outline.ancestors(way) if isinstance(above, _LOOPS)), None) in around
-            for way in (*outline.all(ast.Continue), *outline.all(ast.Break))
-        )
+        stops = [call for call in outline.all(ast.Call) if called_name(call) in ("exit", "quit")]
+        ways: list[tuple[ast.AST, ast.AST | None]] = [
+            (way, outline.function_of(way))
+            for way in (*outline.all(ast.Return), *outline.all(ast.Raise), *stops)
+        ]
+        for way in (*outline.all(ast.Continue), *outline.all(ast.Break)):
+            ways.append(
+                (way, next((outer for outer in outline.ancestors(way) if isinstance(outer, _LOOPS)), None))
+            )
+        last_first = sorted(ways, key=lambda pair: end_of(pair[0]), reverse=True)
+        return {left or outline.tree: end_of(way) for way, left in last_first}
 
 
 def _guards(outer: ast.AST, inner: ast.AST) -> bool:

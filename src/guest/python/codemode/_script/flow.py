@@ -6,31 +6,22 @@ which costs only concurrency: a script's `await` and `gather` accept plain data.
 
 import ast
 from collections.abc import Iterator
+from typing import Any
 
+from .. import _proxies
 from .outline import COMPREHENSIONS, FUNCTIONS, Function, Outline, called_name, end_of, start_of, variable_of
+from .sinks import TAKE_AWAITABLES, TAKE_COLLECTIONS, asyncio_calls
 
 # Where the awaitable sits inside a value: an index or key for each level, or ANY.
 type Path = tuple[object, ...]
 ANY = ...
 
-_TAKE_AWAITABLES = frozenset(
-    {"gather", "create_task", "ensure_future", "wait_for", "shield", "run", "run_until_complete", "run_sync"}
-)
-_TAKE_COLLECTIONS = frozenset({"wait", "as_completed"})
 _KEEP_ITEMS = frozenset({"list", "tuple", "set", "deque", "sorted", "reversed", "iter", "islice", "chain"})
 _MAX_PATH = 6
 
 
-def _is_asyncio_call(call: ast.Call) -> bool:
-    name = called_name(call)
-    if name in ("run", "wait") and isinstance(call.func, ast.Attribute):
-        # Tools have these names too.
-        return variable_of(call.func.value) in ("asyncio", "aio", "runner")
-    return name in _TAKE_AWAITABLES or name in _TAKE_COLLECTIONS
-
-
 class Flow:
-    def __init__(self, outline: Outline) -> None:
+    def __init__(self, outline: Outline, namespace: dict[str, Any]) -> None:
         self._outline = outline
         self._seen: set[tuple[ast.AST, ast.AST, Path]] = set()
         self._sink: ast.AST = outline.tree
@@ -38,11 +29,10 @@ class Flow:
         self.sinks: dict[ast.Call, list[ast.AST]] = {}
         # Plain functions that return an awaitable call.
         self.relays: set[str] = set()
-        self.asyncio_calls = set(filter(_is_asyncio_call, outline.all(ast.Call)))
         for node in outline.all(ast.Await):
             self._sink = node
             self._from(node.value, ())
-        for call in self.asyncio_calls:
+        for call in asyncio_calls(outline, namespace):
             self._sink = call
             self._from_arguments(call)
 
@@ -50,10 +40,10 @@ class Flow:
         name = called_name(call)
         first = call.args[:1] or [keyword.value for keyword in call.keywords[:1]]
         for argument in call.args if name == "gather" else first:
-            if name in _TAKE_AWAITABLES:
+            if name in TAKE_AWAITABLES:
                 self._from(argument, ())
             # `gather(calls)`, without the star, is forgiven.
-            if name in _TAKE_COLLECTIONS or (name == "gather" and len(call.args) == 1):
+            if name in TAKE_COLLECTIONS or (name == "gather" and len(call.args) == 1):
                 self._from(argument, (ANY,))
 
     def _from(self, node: ast.AST | None, path: Path) -> None:
@@ -95,7 +85,9 @@ class Flow:
         if not path:
             self._from_returns(call)
         if name in ("pop", "popleft", "get"):
-            self._from(owner, (ANY, *path))
+            # Tools have these names too, and what `crm.add(x)` was given is not what `crm.get()` gives.
+            if owner and not call.keywords and variable_of(owner) not in _proxies.by_global:
+                self._from(owner, (ANY, *path))
         elif name == "next" and call.args:
             self._from(call.args[0], (ANY, *path))
         elif path:

@@ -13,6 +13,8 @@ from .._results import AttrDict
 
 type Function = Callable[..., Any]
 
+_SCHEDULERS = (asyncio.AbstractEventLoop, asyncio.TaskGroup, asyncio.Runner)
+
 
 class _Ready:
     def __init__(self, value: Any) -> None:
@@ -25,7 +27,7 @@ class _Ready:
 
 def awaitable(value: Any) -> Awaitable[Any]:
     """The operand of `await`, which may be plain data already."""
-    return value if type(value) is CoroutineType or inspect.isawaitable(value) else _Ready(value)
+    return value if inspect.isawaitable(value) else _Ready(value)
 
 
 def resolve(value: Any) -> Any:
@@ -65,7 +67,7 @@ def keyed(value: Any, name: str) -> Any:
 
 
 def unshadowed(read: Callable[[], Any], name: str, attribute: str) -> Any:
-    """The owner in `memory.search(...)` after `memory = memory.read()`: the server, unless the data will do."""
+    """The owner in `memory.search(...)` after `memory = memory.read()`: the data if it will do."""
     server = cast("_proxies.Server", _proxies.by_global[name])
     try:
         value = read()
@@ -78,9 +80,8 @@ def lenient(function: Any) -> Function:
     """Our own version of a function that scripts often misuse."""
     if function is getattr(sys.modules.get("matplotlib.pyplot"), "show", lenient):
         return _images.show_figures
-    if inspect.ismethod(function) and function.__name__ in ("create_task", "run_until_complete"):
-        is_asyncio = isinstance(function.__self__, asyncio.AbstractEventLoop | asyncio.TaskGroup)
-        return _taking_data(function) if is_asyncio else function
+    if inspect.ismethod(function) and isinstance(function.__self__, _SCHEDULERS):
+        return _taking_data(function)
     return _LENIENT.get(id(function), function)
 
 

@@ -5,13 +5,14 @@ import sys
 from typing import Any, cast
 
 from .. import _proxies
+from . import sinks
 from .flow import Flow
 from .outline import FUNCTIONS, Outline, called_name, variable_of
 
 # The builtin through which a rewritten script reaches the `hooks` module.
 HOOKS = "__codemode_hooks__"
 
-_LENIENT = frozenset({"loads", "hasattr", "show"})
+_LENIENT = sinks.NAMES | {"loads", "hasattr", "show"}
 _ASYNCIO_WAITS = frozenset({"gather", "sleep", "wait", "wait_for", "to_thread"})
 _DICT_METHODS = frozenset(name for name in vars(dict) if not name.startswith("_"))
 
@@ -21,33 +22,34 @@ _shadowed_servers: set[str] = set()
 
 
 def rewrite(outline: Outline, flow: Flow) -> None:
-    # Each step below hides the names that the steps before it go by.
-    calls = [(call, hooks) for call, hooks in _hooks_by_call(outline, flow) if hooks]
+    _note_coroutine_functions(outline, flow)
+    calls = [(call, _hooks_of(call, flow)) for call in outline.all(ast.Call)]
     _unshadow_servers(outline)
     _prefer_keys(outline)
     for call, hooks in calls:
         for hook in hooks:
             call.func = _hook(hook, call.func)
-    for node in outline.all(ast.Await):
+    for node in reversed(outline.all(ast.Await)):  # Inner ones first, while their parents are in the tree.
         if _can_await(outline, node):
             node.value = _hook("awaitable", node.value)
         else:
             _replace(outline.parents[node], node, _hook("resolve", node.value))
 
 
-def _hooks_by_call(outline: Outline, flow: Flow) -> list[tuple[ast.Call, list[str]]]:
+def _note_coroutine_functions(outline: Outline, flow: Flow) -> None:
+    _give_coroutines.difference_update(function.name for function in outline.all(ast.FunctionDef))
     _give_coroutines.update(flow.relays)
     for function in outline.all(ast.AsyncFunctionDef):
         is_method = isinstance(outline.parents[function], ast.ClassDef)
         _give_coroutines.add(f".{function.name}" if is_method else function.name)
 
-    def hooks_of(call: ast.Call) -> list[str]:
-        hooks = ["lenient"] if call in flow.asyncio_calls or called_name(call) in _LENIENT else []
-        if call in flow.sinks:
-            return [*hooks, "later"]
-        return [*hooks, "now"] if _gives_awaitable(call) else hooks
 
-    return [(call, hooks_of(call)) for call in outline.all(ast.Call)]
+def _hooks_of(call: ast.Call, flow: Flow) -> list[str]:
+    """What goes around the call's function, from the inside out."""
+    hooks = ["lenient"] if called_name(call) in _LENIENT else []
+    if call in flow.sinks:
+        return [*hooks, "later"]
+    return [*hooks, "now"] if _gives_awaitable(call) else hooks
 
 
 def _gives_awaitable(call: ast.Call) -> bool:

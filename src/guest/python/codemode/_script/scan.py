@@ -20,7 +20,7 @@ _FROM_JAVASCRIPT = frozenset({"console", "JSON", "Promise", "Object"})
 
 
 def check(
-    outline: Outline, flow: Flow, namespace: dict[str, Any], undefined: list[str], text: str
+    outline: Outline, flow: Flow, namespace: dict[str, Any], undefined: list[str], lines: list[str]
 ) -> list[str]:
     """Raises for all that is certain to fail, and gives warnings for what may."""
     if not _proxies.servers:
@@ -34,7 +34,7 @@ def check(
     found: dict[str, list[dict[str, Any]]] = {"errors": [], "warnings": []}
     for call, name, attribute in _unknown_calls(outline, undefined):
         line, is_certain = call.lineno, certainty.of(call)
-        if message := _hyphen_problem(line, text.split("\n")[line - 1]):
+        if message := _hyphen_problem(line, lines[line - 1]):
             found["errors" if is_certain else "warnings"].append({"line": line, "message": message})
         else:
             unknown.append({"line": line, "name": name, "attribute": attribute, "certain": is_certain})

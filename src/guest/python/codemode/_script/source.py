@@ -27,8 +27,8 @@ class Source:
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.filename = f"{_PREFIX}{next(_numbers)}>"
         self.is_needed_later = False
-        lines = [f"{line}\n" for line in self.text.split("\n")]
-        linecache.cache[self.filename] = (len(text), None, lines, self.filename)
+        self.lines = [f"{line}\n" for line in self.text.split("\n")]
+        linecache.cache[self.filename] = (len(text), None, self.lines, self.filename)
 
     def close(self) -> None:
         if not self.is_needed_later:

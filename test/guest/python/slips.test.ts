@@ -1,0 +1,52 @@
+import { describe, expect, test } from "vitest";
+import { startCrm } from "./gateway.ts";
+import { CORRECTED, FORGIVEN } from "./slips.ts";
+
+const { run, valueOf } = await startCrm();
+
+/** The script as it stands once the reply's advice has been followed to the letter. */
+function corrected(script: string, reply: string): string {
+  const call = /^\s*Try: (.+)$/m.exec(reply)?.[1];
+  if (call) return call;
+  const lines = script.split("\n");
+  const offers = /^Try line (\d+) as: ([^]*?)(?=\nTry line |\n\n|$(?![^]))/gm;
+  for (const [, number, line] of reply.matchAll(offers)) {
+    lines[Number(number) - 1] = /^\s*/.exec(lines[Number(number) - 1]!)![0] + line;
+  }
+  return [/^Add this line first: (.+)$/m.exec(reply)?.[1] ?? "", ...lines].join("\n");
+}
+
+describe("a harmless slip works", () => {
+  test.each(FORGIVEN)("%s", async (_slip, script, value) => {
+    const { error, output, notes, stderr } = await run(script);
+    expect({ error: error?.traceback, output, notes, stderr }).toEqual({ output: value, notes: [], stderr: "" });
+  });
+});
+
+describe("the error of any other holds a line that works", () => {
+  test.each(CORRECTED)("%s", async (_slip, script, says, value) => {
+    const { error, reply } = await run(script);
+    expect(reply).toContain(says);
+    expect(reply).toContain(error?.traceback);
+    if (process.env.SHOW) console.log(reply);
+    expect(await valueOf(corrected(script, error!.traceback))).toEqual(value);
+  });
+});
+
+describe("where no line would do, the error says what there is", () => {
+  test.each([
+    ['r = await crm.motto()\nr["rows"]', "r is text: 'Customers first'"],
+    ["json.loads(await crm.motto())", "The text is not JSON: 'Customers first'"],
+    ['await codemode.call_tool("crm.find", {})', "Tools are called on their servers"],
+    ['await crm("find")', "crm is a server"],
+    ['codemode.servers["sales"]', "The servers are ["],
+    ["!pip install tabulate", "There is no shell"],
+    ['import subprocess\nsubprocess.run(["ls"])', "There is no shell"],
+    ["import threading\nthreading.Thread(target=print).start()", "asyncio.gather"],
+    ["input()", "A script has no input"],
+    ['open("/home/me/notes.txt")', "The sandbox sees only /workspace"],
+    ["rows = 1\nprint(customers)", "This session has: "],
+  ])("%s", async (script, says) => {
+    expect((await run(script)).error?.traceback).toContain(says);
+  });
+});

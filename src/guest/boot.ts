@@ -22,7 +22,7 @@ export async function boot(files: BootFiles, options: PyodideConfig = {}): Promi
     return loader.loadPyodide({
       indexURL: pyodideFolder,
       lockFileContents: Deno.readTextFileSync(`${pyodideFolder}/pyodide-lock.json`),
-      env: { PYTHONPATH: PYTHON_HOME, PYTHONDONTWRITEBYTECODE: "1" },
+      env: { LANG: "C.UTF-8", PYTHONPATH: PYTHON_HOME, PYTHONDONTWRITEBYTECODE: "1" },
       stdout: console.error,
       ...(snapshotFile ? restoring(snapshotFile, createModule) : { createPyodideModule: createModule }),
       ...options,

@@ -1,19 +1,29 @@
 // The sandbox process: restores Pyodide, gives up its read access, and serves runs until it is ended.
 import { boot } from "./boot.ts";
 import { createBridge } from "./bridge.ts";
+import { flushOutput } from "./output.ts";
 
 const pyodide = await boot(JSON.parse(Deno.args[0] ?? ""));
 Deno.permissions.revokeSync({ name: "read" });
-// A promise that a script drops must not end its session.
-addEventListener("unhandledrejection", (event) => event.preventDefault());
+
+// Pyodide would print its own frames into the script's output. The gateway words the death instead.
+Reflect.get(pyodide, "_api").fatal_error = crash;
+// A JavaScript error that a script does not wait for must not end its session.
+for (const type of ["error", "unhandledrejection"]) addEventListener(type, (event) => event.preventDefault());
+
 try {
   const { serve } = pyodide.pyimport("codemode._main");
   const bridge = createBridge(pyodide);
   // On a stack of its own, Python can be suspended while JavaScript settles a promise.
   await ("Suspending" in WebAssembly ? serve.callPromising(bridge) : serve(bridge));
 } catch (error) {
-  const { status } = Object(error);
-  if (typeof status === "number") Deno.exit(status);
-  console.error(String(error));
+  crash(error);
 }
-Deno.exit(1);
+
+/** `os._exit` arrives here too, with its status. */
+function crash(error: unknown): never {
+  flushOutput();
+  const { status } = Object(error);
+  if (typeof status !== "number") console.error(String(error));
+  Deno.exit(typeof status === "number" ? status : 1);
+}

@@ -15,8 +15,8 @@ export interface Grants {
 }
 
 const WASM_PAGE_BYTES = 64 * 1024;
-/** The stack that Python's C code runs on. With this much, its own checks fire before V8's fatal one. */
-const WASM_STACK_KB = 16 * 1024;
+/** Nearly all of the main thread's stack. V8's default is too little for a cached function 1,000 calls deep. */
+const STACK_KB = process.platform === "win32" ? 3500 : 7000;
 
 /** Deno looks for no project around it, and loads no module from a registry or a URL. */
 export const RUN_ALONE = [
@@ -60,7 +60,8 @@ export function permissionFlags({ read, write = [], net = [], env = {} }: Grants
 
 export function memoryFlag(memoryLimit: number): string {
   const pages = Math.min(Math.ceil((memoryLimit * MB) / WASM_PAGE_BYTES), 2 ** 16);
-  return `--v8-flags=--wasm-max-mem-pages=${pages},--wasm-stack-switching-stack-size=${WASM_STACK_KB}`;
+  const stacks = `--stack-size=${STACK_KB},--wasm-stack-switching-stack-size=${STACK_KB}`;
+  return `--v8-flags=--wasm-max-mem-pages=${pages},${stacks}`;
 }
 
 /**

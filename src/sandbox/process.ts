@@ -55,7 +55,7 @@ export class SandboxProcess implements Sandbox {
     "sandbox.cancel": ({ params }: GuestRequest<{ id: number }>) => this.#channel.cancel(params.id),
     "sandbox.alarm": ({ params }: GuestRequest<{ ms: number }>) => {
       clearTimeout(this.#alarm);
-      this.#alarm = setTimeout(() => this.#channel.send(UNNUMBERED_ID, {}), Math.ceil(params.ms));
+      this.#alarm = setTimeout(() => this.#channel.send(UNNUMBERED_ID, {}), Math.ceil(params.ms)).unref();
     },
   };
 

@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Any, cast
 
+import pyodide.ffi
+
 from . import _pipe, _promises
 
 _POLL_INTERVAL_SECONDS = 0.01
@@ -84,6 +86,7 @@ def install() -> None:
     for module in (asyncio, asyncio.events):
         cast(Any, module).new_event_loop = lambda: _loop
     cast(Any, asyncio).run = _asyncio_run
+    cast(Any, pyodide.ffi).run_sync = run
     time.sleep = _sleep
 
 

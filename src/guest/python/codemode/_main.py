@@ -1,11 +1,13 @@
 """The life of a sandbox's Python: prepared once for the snapshot, then one run after another."""
 
+import ast
 import gc
 import importlib
 import json
 import random
 import signal
 import traceback
+from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -16,6 +18,7 @@ _COMMON_MODULES = """
     base64 collections copy csv dataclasses datetime decimal difflib fnmatch fractions glob hashlib
     pathlib pprint shutil statistics string tempfile textwrap urllib.parse uuid
 """
+_WARM_UP_AFTER_MS = 300
 
 _is_running = False
 _was_interrupted = False
@@ -30,43 +33,53 @@ def prepare() -> None:
     _zones.install()
     _pbkdf2.install()
     signal.signal(signal.SIGINT, _on_interrupt)
-    gc.collect()
-    gc.freeze()
+    gc.collect()  # No `gc.freeze`: after it, filling a list with containers takes quadratic time.
 
 
 def serve(bridge: _pipe.Bridge) -> NoReturn:
-    global _is_running, _was_interrupted
     _pipe.connect(bridge)
     _promises.connect(bridge.pause)
     _loop.enter()
     random.seed()  # Or every copy of the snapshot would draw the same numbers.
     start_output = bridge.start_output
-    end = None
+    order = _pipe.first_run(_warm_up, _WARM_UP_AFTER_MS)
+    _set_up(bridge, order["setup"])
     while True:
+        start_output()
+        end = _run(order["script"])
+        _loop.cancel_leftovers()
         try:
             order = _pipe.next_run(end)
         except _pipe.GatewayError as too_large:
             order = _pipe.next_run(_failure(too_large))
-        start_output()
-        if "setup" in order:
-            _set_up(bridge, order["setup"])
-        _was_interrupted = False
-        try:
-            try:
-                _is_running = True
-                _streams.reset()
-                end = _runner.run(order["script"])
-            finally:
-                _is_running = False
-        except BaseException as error:
-            end = _failure(error)
-        _loop.cancel_leftovers()
+
+
+def _warm_up() -> None:
+    """Has V8 optimise the interpreter while this is a spare. It cannot do so under a script that is going."""
+    tree = ast.parse(Path(__file__).read_text())
+    compile(tree, __file__, "exec")
+    names = [type(node).__name__ for node in ast.walk(tree)] * 40
+    json.loads(json.dumps([{"name": name, "size": len(name) + 1} for name in names]))
 
 
 def _set_up(bridge: _pipe.Bridge, setup: dict[str, Any]) -> None:
     bridge.mount(json.dumps(setup["folders"]))
     _runner.setup(setup)
     _packages.load(setup["packages"])
+
+
+def _run(script: dict[str, Any]) -> dict[str, Any]:
+    global _is_running, _was_interrupted
+    _was_interrupted = False
+    try:
+        try:
+            _is_running = True
+            _streams.reset()
+            return _runner.run(script)
+        finally:
+            _is_running = False
+    except BaseException as error:
+        return _failure(error)
 
 
 def _failure(error: BaseException) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import json
 import os
 import struct
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple, Protocol, cast
 
 # As in core/frames.ts.
@@ -131,18 +131,26 @@ def receive(until: float | None = None) -> None:
             future.set_result(Reply(header.get("result"), body))
 
 
-def next_run(end: dict[str, Any] | None) -> dict[str, Any]:
+def first_run(when_idle: Callable[[], None], idle_ms: int) -> dict[str, Any]:
+    """Report that the sandbox has started, and block until there is a run."""
+    request_id = next(_request_ids)
+    _post(request_id, "sandbox.next", {})
+    notify("sandbox.alarm", {"ms": idle_ms})
+    while (frame := _read())[0] != request_id:
+        when_idle()
+    return frame[1]["result"]
+
+
+def next_run(end: dict[str, Any]) -> dict[str, Any]:
     """Report how the last run ended, and block until there is another."""
     global _alarm_at
     _awaited.clear()
     _alarm_at = None
     request_id = next(_request_ids)
-    _post(request_id, "sandbox.next", {"end": end} if end else {})
-    while True:
-        # Whatever comes first belongs to the run that has ended, an interrupt included.
-        frame_id, header, _ = _read()
-        if frame_id == request_id:
-            return header["result"]
+    _post(request_id, "sandbox.next", {"end": end})
+    while (frame := _read())[0] != request_id:
+        pass  # It belongs to the run that has ended, even if it is an interrupt.
+    return frame[1]["result"]
 
 
 def _post(frame_id: int, method: str, params: dict[str, Any], body: bytes = b"") -> None:

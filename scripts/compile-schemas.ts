@@ -1,14 +1,36 @@
-import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, sep } from "node:path";
+import { buildSync } from "esbuild";
 import { ownSchemaModule } from "../src/validation/own-compiler.ts";
 import { compiledFile } from "../src/validation/own-schemas.ts";
 
-/** Turns every file under `schemas/` into plain JavaScript, which is what the built `ownSchema` loads. */
+/** Does ahead of time all that validation would otherwise do at start-up. */
 export function compileSchemas(): void {
+  compileOwnSchemas();
+  bundleAjv();
+}
+
+/** Turns every file under `schemas/` into plain JavaScript, which is what the built `ownSchema` loads. */
+function compileOwnSchemas(): void {
   for (const path of readdirSync("schemas", { recursive: true, encoding: "utf8" })) {
     if (!path.endsWith(".json")) continue;
     const file = path.replaceAll(sep, "/");
     mkdirSync(dirname(compiledFile(file)), { recursive: true });
     writeFileSync(compiledFile(file), ownSchemaModule(file));
   }
+}
+
+function bundleAjv(): void {
+  const outfile = "dist/validation/ajv-classes.cjs";
+  const { metafile } = buildSync({
+    entryPoints: ["src/validation/ajv-classes.cjs"],
+    outfile,
+    bundle: true,
+    minify: true,
+    platform: "node",
+    metafile: true,
+  });
+  const packages = Object.keys(metafile.inputs).flatMap((path) => /.*node_modules\/[^/]+/.exec(path) ?? []);
+  const licences = [...new Set(packages)].map((folder) => readFileSync(`${folder}/LICENSE`, "utf8"));
+  writeFileSync(`${outfile}.LICENSE`, licences.join("\n\n"));
 }

@@ -5,14 +5,14 @@ import type { Json, JsonObject } from "../core/json.ts";
 // Loaded on first use and in step, so that a first call cannot be overtaken by the second.
 const require = createRequire(import.meta.url);
 
-const DIALECTS = {
-  "2020-12": { module: "ajv/dist/2020.js", isMeant: /2020-12/ },
-  "2019-09": { module: "ajv/dist/2019.js", isMeant: /2019-09/ },
-  "draft-07": { module: "ajv", isMeant: /draft-0[67]/ },
-  "draft-04": { module: "ajv-draft-04", isMeant: /draft-0[345]/ },
-};
+type Dialect = "2020-12" | "2019-09" | "draft-07" | "draft-04";
 
-type Dialect = keyof typeof DIALECTS;
+/** By what `$schema` says, however its address is spelt. */
+const DIALECTS: [RegExp, Dialect][] = [
+  [/2019-09/, "2019-09"],
+  [/draft-0[67]/, "draft-07"],
+  [/draft-0[345]/, "draft-04"],
+];
 
 const OPTIONS: Options = {
   // Real schemas have keywords and formats of their own.
@@ -32,13 +32,11 @@ const OPTIONS: Options = {
  * draft's forms gets that draft. Throws the first dialect's error where none can.
  */
 export function compile(schema: JsonObject, declared: Json | undefined, options: Options): ValidateFunction {
-  const meant = Object.entries(DIALECTS).find(
-    ([, { isMeant }]) => typeof declared === "string" && isMeant.test(declared),
-  );
+  const meant = DIALECTS.find(([mark]) => typeof declared === "string" && mark.test(declared))?.[1];
   let firstError: unknown;
-  for (const dialect of new Set([meant?.[0], "2020-12", "draft-07", "draft-04"] as (Dialect | undefined)[])) {
+  for (const dialect of new Set<Dialect>([meant ?? "2020-12", "2020-12", "draft-07", "draft-04"])) {
     try {
-      if (dialect) return compileAs(dialect, schema, options);
+      return compileAs(dialect, schema, options);
     } catch (error) {
       firstError ??= error;
     }
@@ -47,7 +45,7 @@ export function compile(schema: JsonObject, declared: Json | undefined, options:
 }
 
 function compileAs(dialect: Dialect, schema: JsonObject, options: Options): ValidateFunction {
-  const Compiler: typeof Ajv = require(DIALECTS[dialect].module);
+  const Compiler: typeof Ajv = require("./ajv-classes.cjs")[dialect]();
   // An Ajv of its own for each schema, since it remembers every `$id`, and tools reuse them.
   const ajv = new Compiler({ ...OPTIONS, ignoreKeywordsWithRef: dialect.startsWith("draft"), ...options });
   if (dialect !== "draft-04") ajv.removeKeyword("id");

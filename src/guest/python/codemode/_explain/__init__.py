@@ -8,15 +8,26 @@ from .._script.source import Source
 from .hints import hint_for
 from .tracebacks import format_error, message_of, name_of
 
+# Python's own errors for a limit of ours.
+_LIMITS: dict[type, tuple[str, str]] = {
+    MemoryError: ("memoryLimit", "Free variables with `del`, or work in pieces."),
+    RecursionError: ("recursionLimit", "Check the base case, or use a loop."),
+}
+
 
 def report(error: BaseException, current: Source) -> dict[str, Any]:
     lines = [format_error(error, current.filename)]
     with suppress(Exception):  # A hint reads the script's own objects, which may do anything.
         lines += hint_for(error, current)
+    setting, advice = _LIMITS.get(type(error), (None, None))
+    if setting:
+        lines.append(f'The script reached the "{setting}" setting. {advice}')
     text = "\n".join(lines)
     found = {"type": name_of(error), "message": message_of(error), "text": text}
     if isinstance(error, _errors.Error) and error.code != "script":
         found["code"] = error.code
     if isinstance(error, _errors.LimitError) and error.setting:
         found["setting"] = error.setting
+    if setting:
+        found |= {"code": "limit", "setting": setting}
     return found

@@ -21,7 +21,8 @@ export interface HttpRequest {
 /** Responses that are arriving at one time may hold this many times `maxResultSize`. */
 const FULL_RESPONSES_AT_ONCE = 4;
 
-const CONNECTIONS = { keepAlive: true, maxSockets: 32 };
+/** For each host. An idle connection is dropped before servers usually drop it, which would fail a request. */
+const CONNECTIONS = { keepAlive: true, maxSockets: 32, timeout: 4000 };
 
 /**
  * Sends scripts' requests. It follows no redirect and unpacks no body: the script's own client does,

@@ -44,10 +44,10 @@ export class PackageCache {
     return bytes;
   }
 
-  /** What `inputs` resolved to before, if all of it is still here. */
-  resolution(inputs: unknown): Wheel[] | undefined {
+  /** The wheels that were saved under `key`, if all are still here. */
+  resolution(key: string): Wheel[] | undefined {
     try {
-      const wheels: Wheel[] = JSON.parse(readFileSync(this.#resolutionFile(inputs), "utf8"));
+      const wheels: Wheel[] = JSON.parse(readFileSync(this.#resolutionFile(key), "utf8"));
       const isWhole = wheels.every(
         ({ sha256, modules }) => Array.isArray(modules) && existsSync(this.#wheelFile(sha256)),
       );
@@ -57,16 +57,16 @@ export class PackageCache {
     }
   }
 
-  saveResolution(inputs: unknown, wheels: Wheel[]): void {
-    this.#write(this.#resolutionFile(inputs), JSON.stringify(wheels));
+  saveResolution(key: string, wheels: Wheel[]): void {
+    this.#write(this.#resolutionFile(key), JSON.stringify(wheels));
   }
 
   #wheelFile(sha256: string): string {
     return join(this.#folder, "wheels", sha256);
   }
 
-  #resolutionFile(inputs: unknown): string {
-    return join(this.#folder, "resolutions", `${hashOf(JSON.stringify(inputs))}.json`);
+  #resolutionFile(key: string): string {
+    return join(this.#folder, "resolutions", `${hashOf(key)}.json`);
   }
 
   #write(file: string, content: string | Uint8Array): void {

@@ -23,8 +23,8 @@ export class PackageFetcher {
   readonly #settings: PackageOptions["settings"];
   readonly #parts: ResolverParts;
   readonly #log: Log;
-  /** One resolver at a time, however many sessions ask. */
-  #queue: Promise<unknown> = Promise.resolve();
+  /** Each waits for those before it: one resolver runs at a time, however often scripts ask. */
+  readonly #pending = new Map<string, Promise<Wheel[]>>();
 
   constructor({ settings, pool, log, signal }: PackageOptions) {
     const downloader = new Downloader(settings.maxResultSize, signal);
@@ -45,14 +45,17 @@ export class PackageFetcher {
   async fetch({ requirement, constraints, trustsIndex }: Wanted): Promise<Wheel[]> {
     const task = { requirement, constraints, indexes: this.#indexes(), builds: this.builds };
     const inputs = [pyodideVersion, this.builds[0]?.url, task.indexes, requirement, constraints, trustsIndex];
-    const cached = this.cache.resolution(inputs);
-    if (cached) return cached;
-    const fetching = this.#queue.then(async () => {
-      const wheels = this.cache.resolution(inputs) ?? (await this.#download(task, trustsIndex));
-      this.cache.saveResolution(inputs, wheels);
-      return wheels;
-    });
-    this.#queue = fetching.catch(() => {});
+    const key = JSON.stringify(inputs);
+    const known = this.#pending.get(key) ?? this.cache.resolution(key);
+    if (known) return known;
+    const fetching = Promise.allSettled(this.#pending.values())
+      .then(async () => {
+        const wheels = await this.#download(task, trustsIndex);
+        this.cache.saveResolution(key, wheels);
+        return wheels;
+      })
+      .finally(() => this.#pending.delete(key));
+    this.#pending.set(key, fetching);
     return fetching;
   }
 

@@ -43,6 +43,9 @@ const SCRIPT: Script = {
   wantsData: false,
 };
 
+/** Generous, since it includes downloads. It keeps one stuck package from holding up all others. */
+const RESOLVE_MS = 600_000;
+
 const PAGE_TYPES = "application/vnd.pypi.simple.v1+json, text/html;q=0.1";
 
 /** The wheels that a requirement needs, its own first. Those from an index are in the cache afterwards. */
@@ -69,7 +72,7 @@ export async function resolve(
   signal.throwIfAborted();
   const sandbox = await pool.take(SETUP);
   try {
-    const { error } = await sandbox.run(SCRIPT, service, signal);
+    const { error } = await sandbox.run(SCRIPT, service, AbortSignal.any([signal, AbortSignal.timeout(RESOLVE_MS)]));
     if (!wheels) throw new CodemodeError("config", error?.message ?? "The resolver gave no answer.");
     return wheels;
   } finally {

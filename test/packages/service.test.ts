@@ -83,6 +83,12 @@ test("each package keeps the versions that earlier ones chose", async () => {
   expect(tasks.at(-1)?.constraints).toEqual(["rock>=1", "tree==1.0", "leaf==1.0"]);
 });
 
+test("many requests for one package start one resolver", async () => {
+  const { find, tasks } = gateway({ autoLoadPackages: ["typo"] });
+  await Promise.all([1, 2, 3].map(() => find("typo")));
+  expect(tasks).toHaveLength(1);
+});
+
 test("a second gateway needs neither the resolver nor the network", async () => {
   const first = gateway({ packages: ["tree"] });
   const found = await first.find("tree");

@@ -25,6 +25,8 @@ export class PackageFinder {
   readonly #fetcher: PackageFetcher;
   /** The only files that a script can read: the cache also holds what other configs have fetched. */
   readonly #offered = new Map<string, Wheel>();
+  /** Shared, so that a flood of requests for a wheel holds one copy of it. */
+  readonly #reading = new Map<string, Promise<Uint8Array>>();
   #configured: Promise<Outcome[]> | undefined;
   #hasFailures = false;
 
@@ -55,7 +57,11 @@ export class PackageFinder {
   read(sha256: string): Promise<Uint8Array> {
     const wheel = this.#offered.get(sha256);
     if (!wheel) throw new CodemodeError("policy", "No import has led to that wheel.");
-    return this.#fetcher.cache.wheel(wheel);
+    const reading =
+      this.#reading.get(sha256) ??
+      this.#fetcher.cache.wheel(wheel).finally(() => this.#reading.delete(sha256));
+    this.#reading.set(sha256, reading);
+    return reading;
   }
 
   /** One by one, so that a bad entry fails alone. Each keeps the versions that those before it chose. */

@@ -72,7 +72,11 @@ export async function resolve(
   signal.throwIfAborted();
   const sandbox = await pool.take(SETUP);
   try {
-    const { error } = await sandbox.run(SCRIPT, service, AbortSignal.any([signal, AbortSignal.timeout(RESOLVE_MS)]));
+    const { error } = await sandbox.run(
+      SCRIPT,
+      service,
+      AbortSignal.any([signal, AbortSignal.timeout(RESOLVE_MS)]),
+    );
     if (!wheels) throw new CodemodeError("config", error?.message ?? "The resolver gave no answer.");
     return wheels;
   } finally {

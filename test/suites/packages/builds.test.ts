@@ -19,7 +19,8 @@ const served = (name: string, bytes: Uint8Array) =>
 function sharedLibrary(needed: string[] = [], runPaths: string[] = []): Uint8Array {
   const sized = (bytes: Iterable<number>) => [[...bytes].length, ...bytes];
   const memory = [1, ...sized([0, 0, 0, 0])];
-  const texts = (items: string[]) => sized([items.length, ...items.flatMap((item) => sized(Buffer.from(item)))]);
+  const texts = (items: string[]) =>
+    sized([items.length, ...items.flatMap((item) => sized(Buffer.from(item)))]);
   const needs = [2, ...texts(needed), 5, ...texts(runPaths)];
   const section = [...sized(Buffer.from("dylink.0")), ...memory, ...needs];
   return Uint8Array.from([...Buffer.from("\0asm"), 1, 0, 0, 0, 0, ...sized(section)]);

@@ -1,5 +1,6 @@
 import { type Reachable, stubFiles, type StubFiles } from "../catalog/stubs/index.ts";
 import { CodemodeError } from "../core/errors.ts";
+import { loadNamed, wordsIn } from "./named-sources.ts";
 import { type Diagnostic, Pyright } from "./pyright.ts";
 import { problemOf, typeError, type TypeProblem } from "./report.ts";
 import { HEADER_LINES, isFence, linesOf, withHeader, withoutFences } from "./script.ts";
@@ -31,23 +32,15 @@ export class TypeChecker {
   }
 
   async check(code: string, { variables = [], signal }: CheckOptions = {}): Promise<TypeProblem[]> {
-    const words = new Set(code.normalize("NFKC").match(/\p{XID_Continue}+/gu));
-    const { sources, bindings } = this.#reachable;
-    const named = new Set(
-      bindings.filter(({ global = "" }) => words.has(global)).map(({ server }) => server),
-    );
-    const used = sources.filter((source) => named.has(source.name));
-    // Only a live listing may refuse a script. A server that fails says so when it is called.
-    const unconfirmed = used.filter((source) => source.listing()?.cached !== false);
-    await unlessAborted(Promise.allSettled(unconfirmed.map((source) => source.load())), signal);
-
+    const words = wordsIn(code);
+    const named = await unlessAborted(loadNamed(this.#reachable, words), signal);
     const known = variables.filter((name) => words.has(name));
     const turn = this.#lastTurn.then(() => {
       signal?.throwIfAborted();
       return this.#diagnose(linesOf(code), known, stubFiles(this.#reachable));
     });
     this.#lastTurn = turn.catch(() => {});
-    const tools = used.flatMap((source) => source.listing()?.tools ?? []);
+    const tools = named.flatMap((source) => source.listing()?.tools ?? []);
     return (await unlessAborted(turn, signal))
       .map((diagnostic) => problemOf(diagnostic, tools))
       .toSorted((a, b) => a.line - b.line || a.column - b.column);

@@ -1,8 +1,7 @@
 import { type ChildProcessByStdio, spawn } from "node:child_process";
 import type { Readable, Writable } from "node:stream";
 import { CodemodeError } from "../core/errors.ts";
-
-const TIMEOUT_MS = 30_000;
+import { FIXED_LIMITS } from "../core/limits.ts";
 
 interface Message {
   id?: number;
@@ -45,7 +44,10 @@ export class LanguageServer {
   /** Some scripts would take a checker for ever, so one that is late is ended. */
   async request<Result>(method: string, params: object): Promise<Result> {
     const id = ++this.#lastId;
-    const timer = setTimeout(() => this.kill(`it took over ${TIMEOUT_MS / 1000} s`), TIMEOUT_MS);
+    const timer = setTimeout(
+      () => this.kill(`it took over ${FIXED_LIMITS.typeCheckMs / 1000} s`),
+      FIXED_LIMITS.typeCheckMs,
+    );
     const { result, error } = await new Promise<Message>((resolve) => {
       if (this.#death) resolve({ error: { message: this.#death } });
       this.#waiting.set(id, resolve);

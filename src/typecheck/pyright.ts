@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { StubFiles } from "../catalog/stubs/index.ts";
 import { CodemodeError } from "../core/errors.ts";
+import { FIXED_LIMITS } from "../core/limits.ts";
 import { packageRoot } from "../core/paths.ts";
 import { LanguageServer } from "./language-server.ts";
 
@@ -26,6 +27,7 @@ const CONFIG = {
   pythonPlatform: "Linux",
   typeCheckingMode: "off",
   enableTypeIgnoreComments: false,
+  strictParameterNoneValue: false,
   ...Object.fromEntries(RULES.map((rule) => [rule, "error"])),
 };
 
@@ -71,11 +73,14 @@ export class Pyright {
     this.#stubPaths = [...stubs.keys()].join();
     this.#write("pyrightconfig.json", JSON.stringify(CONFIG));
     for (const [path, text] of stubs) this.#write(`typings/${path}`, text);
-    this.#server = new LanguageServer([`--max-old-space-size=${1024}`, program, "--stdio"], {
-      cwd: this.#folder,
-      // Pyright runs any `python` on its PATH to find packages. Here it finds none.
-      env: { PATH: this.#folder, TMPDIR: this.#folder, LC_ALL: "en", ELECTRON_RUN_AS_NODE: "1" },
-    });
+    this.#server = new LanguageServer(
+      [`--max-old-space-size=${FIXED_LIMITS.typeCheckMemoryMb}`, program, "--stdio"],
+      {
+        cwd: this.#folder,
+        // Pyright runs any `python` on its PATH to find packages. Here it finds none.
+        env: { PATH: this.#folder, TMPDIR: this.#folder, LC_ALL: "en", ELECTRON_RUN_AS_NODE: "1" },
+      },
+    );
     this.#started = this.#initialize();
   }
 

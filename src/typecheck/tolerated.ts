@@ -27,7 +27,14 @@ const TOLERATED = [
   // A value that may be `None` need not be.
   /^Argument of type "[^\n]* \| None" cannot.*\n\s+"None" is not assignable/s,
   // A list or dict may hold other types than the ones it started with.
-  /^Argument of type .* parameter "(?:value|object)" .* in function "(?:__setitem__|append)"/,
+  /^Argument of type .* parameter "(?:value|object)" .* in function "(?:__setitem__|append|insert)"/,
+  /^Argument of type .* parameter "(?:m|iterable|default)" .* in function "(?:update|extend|setdefault)"/,
+  // `max(counts, key=counts.get)`: the keys are there, so `get` never gives `None`.
+  /^Argument of type "Overload\[.* parameter "key" /,
+  // What `except Exception` catches or `gather` returns may be a result, or one of our errors.
+  /^(?:Cannot access attribute .* for class|"__getitem__" method not defined on type) "(?:Base)?Exception"/,
+  // Awaiting a plain value gives that value.
+  /^".*" is not awaitable/,
 ];
 
 /** `lines` are those of the script that pyright saw. */

@@ -106,6 +106,10 @@ describe("passes what works in the sandbox", () => {
       "a Markdown fence": 'Here it is:\n```python\ncrm.find(q="x")\n```\nThat is all.',
       "a fence inside a string": 'a = 1\nb = """\n```\nnot code\n```\n"""\na + len(b)',
       "an indented script": '    a = 1\n    if a:\n        crm.find(q="x")',
+      "everyday untyped Python":
+        'counts = {"a": 1}\nmax(counts, key=counts.get)\ncounts.update({"b": "x"})\nrows = [1]\nrows.append("a")\nawait len(rows)\ndef f(a: int = None): ...',
+      "results beside exceptions":
+        'import asyncio\nfor r in await asyncio.gather(crm.list(), return_exceptions=True):\n    if not isinstance(r, Exception): r["a"], r.b',
       "a future import": "from __future__ import annotations",
     }),
   )("%s", async (_name, code) => expect(await checker.check(code)).toEqual([]));

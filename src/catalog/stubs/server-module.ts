@@ -1,7 +1,7 @@
 import type { Listing, Tool } from "../../core/source.ts";
 import { NameTable, pythonName, snakeCase } from "../names.ts";
 import { type Parameter, parametersOf } from "../parameters.ts";
-import { oneLine } from "../signature.ts";
+import { oneLine } from "../text.ts";
 import { typeOf } from "../types.ts";
 import { block, claim, docstring, type Scope, scopeOf } from "./python-text.ts";
 import { descriptionOf, TypeClasses } from "./type-classes.ts";

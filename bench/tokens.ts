@@ -59,7 +59,14 @@ async function measure(
 /** Each cell of the task's file is one call of `execute_code`. */
 async function runScripts(task: string, conversation: Conversation): Promise<void> {
   const [, ...cells] = readFileSync(new URL(`tokens/${task}.py`, import.meta.url), "utf8").split("# %%");
-  for (const cell of cells) await conversation.turn(["execute_code", { code: cell.trim() }]);
+  let seen = "";
+  for (const cell of cells) {
+    for (const callee of cell.match(/\b(filesystem|memory|everything)\.\w+\(/g) ?? []) {
+      assert.ok(seen.includes(callee), `"${task}" calls ${callee}), which no search has shown.`);
+    }
+    seen += (await conversation.turn(["execute_code", { code: cell.trim() }])).join();
+  }
+  if (process.env.SHOWME) console.log(seen);
 }
 
 async function sizeCatalogs(dataFolder: string): Promise<void> {

@@ -1,4 +1,5 @@
 import { type Reachable, stubFiles, type StubFiles } from "../catalog/stubs/index.ts";
+import { untilAborted } from "../core/abort.ts";
 import { CodemodeError } from "../core/errors.ts";
 import { loadNamed, wordsIn } from "./named-sources.ts";
 import { type Diagnostic, Pyright } from "./pyright.ts";
@@ -33,7 +34,7 @@ export class TypeChecker {
 
   async check(code: string, { variables = [], signal }: CheckOptions = {}): Promise<TypeProblem[]> {
     const words = wordsIn(code);
-    const named = await unlessAborted(loadNamed(this.#reachable, words), signal);
+    const named = await untilAborted(loadNamed(this.#reachable, words), signal);
     const known = variables.filter((name) => words.has(name));
     const turn = this.#lastTurn.then(() => {
       signal?.throwIfAborted();
@@ -41,7 +42,7 @@ export class TypeChecker {
     });
     this.#lastTurn = turn.catch(() => {});
     const tools = named.flatMap((source) => source.listing()?.tools ?? []);
-    return (await unlessAborted(turn, signal))
+    return (await untilAborted(turn, signal))
       .map((diagnostic) => problemOf(diagnostic, tools))
       .toSorted((a, b) => a.line - b.line || a.column - b.column);
   }
@@ -67,13 +68,4 @@ export class TypeChecker {
     const seen = linesOf(script);
     return found.filter((diagnostic) => !isTolerated(diagnostic, seen));
   }
-}
-
-function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal?.reason);
-    if (signal?.aborted) abort();
-    signal?.addEventListener("abort", abort);
-    void work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
-  });
 }

@@ -1,5 +1,5 @@
 import type { Config, ConfigFile, ConfigProblem } from "../core/config.ts";
-import { secretsIn } from "./secrets.ts";
+import { mayBeSecret, secretsIn } from "./secrets.ts";
 
 /** What one load comes across on its way. */
 export class Findings {
@@ -18,6 +18,12 @@ export class Findings {
   /** Keeps what is worth masking in a variable, header or flag of that name. */
   secret(name: string, value: string): void {
     for (const secret of secretsIn(name, value)) this.#secrets.add(secret);
+  }
+
+  /** What is kept out of a config file is likelier to be secret, whatever its name. */
+  variable(name: string, value: string): void {
+    this.secret(name, value);
+    if (mayBeSecret(value)) this.#secrets.add(value);
   }
 
   summary(): Pick<Config, "files" | "problems" | "secrets"> {

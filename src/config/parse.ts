@@ -21,7 +21,8 @@ const JSON_FAULTS: Record<string, string> = {
 /** A config file's content. Every format is data: nothing here runs what it reads. */
 export async function parseDocument(path: string, text: string): Promise<JsonObject> {
   if (text.trim() === "") return {};
-  const document = (await parserFor(path, text)(path, text)) ?? {};
+  const parse = parserFor(path, text);
+  const document = (await parse(path, text).catch(() => parse(path, withoutPasteMarks(text)))) ?? {};
   if (isObject(document)) return document;
   throw new CodemodeError("config", `${path} must hold one object, such as { "mcpServers": { ... } }.`);
 }
@@ -43,7 +44,7 @@ async function parseJsonc(path: string, text: string): Promise<unknown> {
   }
   const { parse, printParseErrorCode } = await import("jsonc-parser");
   const errors: ParseError[] = [];
-  const value: unknown = parse(withPlainSpaces(text), errors, {
+  const value: unknown = parse(text, errors, {
     allowTrailingComma: true,
     allowEmptyContent: true,
   });
@@ -71,10 +72,13 @@ async function refuseDoubledRules(path: string, text: string): Promise<void> {
   });
 }
 
-/** Text pasted from a web page brings no-break and zero-width spaces. Those inside strings are kept. */
-export function withPlainSpaces(text: string): string {
-  return text.replaceAll(/"(?:[^"\\\n]|\\.)*"?|[\u00A0\u2000-\u200B\u202F\u3000\uFEFF]/g, (match) =>
-    match.startsWith('"') ? match : " ",
+/**
+ * Blanks what pasting from a web page brings along: a Markdown fence, and no-break or zero-width spaces
+ * outside of strings. Every other character keeps its place.
+ */
+export function withoutPasteMarks(text: string): string {
+  return text.replaceAll(/"(?:[^"\\\n]|\\.)*"?|^```\w*|[\u00A0\u2000-\u200B\u202F\u3000\uFEFF]/gm, (match) =>
+    match.startsWith('"') ? match : " ".repeat(match.length),
   );
 }
 

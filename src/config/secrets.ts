@@ -6,6 +6,7 @@ const URL_START = /^[a-z][\w+.-]*:\/\//i;
 
 /** Masking shorter text would garble ordinary output. */
 const MIN_SECRET_CHARS = 4;
+const MIN_VARIABLE_SECRET_CHARS = 8;
 const MIN_UNNAMED_SECRET_CHARS = 12;
 
 /** The parts of `value` that are worth masking, judged by its name and its looks. */
@@ -16,6 +17,14 @@ export function secretsIn(name: string, value: string): string[] {
   if (credentials) return [credentials];
   if (SECRET_NAME.test(name)) return /(file|path|dir)$/i.test(name) ? [] : [value];
   return looksRandom(value) ? [value] : [];
+}
+
+/** Anything but a word, a number, a path, a URL or a phrase. */
+export function mayBeSecret(value: string): boolean {
+  return (
+    value.length >= MIN_VARIABLE_SECRET_CHARS &&
+    ![/^[a-z]+$|^[\d.]+$|\s/i, FILE_PATH, URL_START].some((form) => form.test(value))
+  );
 }
 
 /** A command line's arguments as names and values: `--key value`, `--key=value`, `KEY=value`, `Header: value`. */

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { basename, join, resolve, sep } from "node:path";
 import { CodemodeError } from "../core/errors.ts";
-import { isObject, type Json } from "../core/json.ts";
+import { isObject, type Json, type JsonObject } from "../core/json.ts";
 import type { Findings } from "./findings.ts";
 import { readTextFile } from "./text-file.ts";
 
@@ -34,15 +34,15 @@ export function expand(text: string, where: string, scope: Scope): string {
   });
 }
 
-export function expandAll(value: Json, where: string, scope: Scope): Json {
-  if (typeof value === "string") return expand(value, where, scope);
-  if (Array.isArray(value)) return value.map((item) => expandAll(item, where, scope));
-  if (!isObject(value)) return value;
+/** `prefix` leads each key in errors. */
+export function expandValues(object: object, prefix: string, scope: Scope): JsonObject {
+  const expanded = (value: Json, where: string): Json => {
+    if (typeof value === "string") return expand(value, where, scope);
+    if (Array.isArray(value)) return value.map((item) => expanded(item, where));
+    return isObject(value) ? expandValues(value, `${where}.`, scope) : value;
+  };
   return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [
-      key,
-      expandAll(item, where ? `${where}.${key}` : key, scope),
-    ]),
+    Object.entries(object).map(([key, value]) => [key, expanded(value, prefix + key)]),
   );
 }
 
@@ -76,7 +76,7 @@ function valueOf(reference: string, where: string, scope: Scope): string | undef
   if (reference === "pathSeparator" || reference === "/") return sep;
   if (reference.startsWith("file:")) {
     const content = readReferencedFile(reference.slice("file:".length), where, scope).trim();
-    scope.findings.secret(where, content);
+    scope.findings.variable(where, content);
     return content;
   }
   if (/^(input|config|command|workspaceFolder):[^-]/.test(reference)) {
@@ -94,6 +94,6 @@ function valueOf(reference: string, where: string, scope: Scope): string | undef
     const advice = `Set it where codemode is started, or give a default: \${${name}:-value}.`;
     throw new CodemodeError("config", `"${where}" needs the variable ${name}, which is not set. ${advice}`);
   }
-  scope.findings.secret(name, value);
+  if (value === set) scope.findings.variable(name, value);
   return value;
 }

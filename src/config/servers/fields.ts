@@ -62,7 +62,10 @@ export class Fields {
 
   #textOf(value: Json, where: string): string {
     if (typeof value === "object") throw mistyped(where, "a string, number or boolean", value);
-    return typeof value === "string" ? expand(value, where, this.scope) : String(value);
+    const text = typeof value === "string" ? expand(value, where, this.scope) : String(value);
+    if (text.includes("\0"))
+      throw new CodemodeError("config", `"${where}" holds a NUL character. Remove it.`);
+    return text;
   }
 }
 

@@ -71,7 +71,7 @@ function httpTransport(type: HttpTransport["type"], fields: Fields): HttpTranspo
   for (const [name, value] of [["", url] as const, ...Object.entries(headers)])
     fields.scope.findings.secret(name, value);
   const unfit = Object.entries(headers).find(
-    ([name, value]) => !/^[\w!#$%&'*+.^`|~-]+$/.test(name) || /[\r\n\0]/.test(value.trim()),
+    ([name, value]) => !/^[\w!#$%&'*+.^`|~-]+$/.test(name) || /[\r\n]/.test(value.trim()),
   );
   if (unfit)
     throw new CodemodeError("config", `the header "${unfit[0]}" holds a character that HTTP forbids.`);

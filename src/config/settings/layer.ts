@@ -1,7 +1,9 @@
 import { basename } from "node:path";
 import { CodemodeError, messageOf } from "../../core/errors.ts";
+import type { JsonObject } from "../../core/json.ts";
+import { DEFAULT_LIMITS } from "../../core/limits.ts";
 import type { EntrypointTool, HttpSettings, Mount, PolicyRules, Settings } from "../../core/settings.ts";
-import { absolutePath, expandAll, type Scope } from "../variables.ts";
+import { absolutePath, expandValues, type Scope } from "../variables.ts";
 import type { WrittenEnvironment, WrittenMount, WrittenSettings, WrittenTool } from "./written.ts";
 
 /** The settings of one file, or of the flags, in their normal form. */
@@ -13,12 +15,20 @@ export type Layer = Partial<Omit<Settings, "http" | "allowNet">> & {
 /** `source` names the file, for errors. */
 export async function layerOf(written: object, source: string, scope: Scope): Promise<Layer> {
   const given = withoutUndefined(written);
+  // Most starts have no settings, and need no validator.
   if (Object.keys(given).length === 0) return {};
   try {
-    return normalised(await checked(expandAll({ ...given }, "", scope)), scope);
+    return normalised(await checked(withNumericLimits(expandValues(given, "", scope))), scope);
   } catch (error) {
     throw new CodemodeError("config", `Bad settings in ${source}: ${messageOf(error)}`, { inSettings: true });
   }
+}
+
+/** A variable can only give text. */
+function withNumericLimits(settings: JsonObject): JsonObject {
+  return mapValues(settings, (value, key) =>
+    key in DEFAULT_LIMITS && typeof value === "string" && /^\d+(\.\d+)?$/.test(value) ? Number(value) : value,
+  );
 }
 
 async function checked(settings: unknown): Promise<WrittenSettings> {

@@ -1,7 +1,7 @@
 // Edits that touch only the property in question. jsonc-parser's own `modify` also takes the comments
 // around a removed property, and cannot carry a value's text over.
 import { createScanner, type Node, parseTree } from "jsonc-parser";
-import { withPlainSpaces } from "../parse.ts";
+import { withoutPasteMarks } from "../parse.ts";
 
 /** A value's text, comments included, as if it stood at the left margin. */
 export function textAt(text: string, keys: string[]): string | undefined {
@@ -66,12 +66,12 @@ function nodeAt(text: string, keys: string[]): Node | undefined {
       node?.type === "object"
         ? node.children?.findLast((property) => property.children?.[0]?.value === key)?.children?.[1]
         : undefined,
-    parseTree(withPlainSpaces(text), [], { allowTrailingComma: true }),
+    parseTree(withoutPasteMarks(text), [], { allowTrailingComma: true }),
   );
 }
 
 function commaAfter(text: string, node: Node): number | undefined {
-  const scanner = createScanner(withPlainSpaces(text), true);
+  const scanner = createScanner(withoutPasteMarks(text), true);
   scanner.setPosition(endOf(node));
   scanner.scan();
   return text[scanner.getTokenOffset()] === "," ? scanner.getTokenOffset() : undefined;

@@ -1,3 +1,4 @@
+import { CodemodeError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { requireStoreVersion, STORE_VERSION } from "../content.ts";
 import { objectAt, readDocument, stringsAt } from "../document.ts";
@@ -6,7 +7,7 @@ import { withProperty } from "./json-edit.ts";
 
 export const STORE_KEY = "mcpServers";
 
-const ASK_KEYS = ["codemode", "policy", "ask"];
+const POLICY_KEYS = ["codemode", "policy"];
 
 /** A file of servers that `init` moved, each entry still in its host's words. */
 export interface Store {
@@ -28,8 +29,15 @@ export async function withAskBeforeDestructive({
   path,
   text,
 }: Pick<Store, "path" | "text">): Promise<string> {
-  const ask = stringsAt(await parseDocument(path, text), ASK_KEYS);
-  return ask.includes("@destructive")
-    ? text
-    : withProperty(text, ASK_KEYS, JSON.stringify([...ask, "@destructive"]));
+  const policy = objectAt(await parseDocument(path, text), POLICY_KEYS);
+  const ask = stringsAt(policy, ["ask"]);
+  if (ask.includes("@destructive")) return text;
+  if (ask.length === 0 && "allow" in policy) {
+    const advice = 'Add "ask" there yourself, if you mean that.';
+    throw new CodemodeError(
+      "config",
+      `An "ask" would turn the "allow" list of ${path} into exceptions. ${advice}`,
+    );
+  }
+  return withProperty(text, [...POLICY_KEYS, "ask"], JSON.stringify([...ask, "@destructive"]));
 }

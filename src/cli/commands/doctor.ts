@@ -1,0 +1,21 @@
+import type { Command } from "commander";
+import { examine } from "../checkup/examine.ts";
+import { checkupText } from "../checkup/text.ts";
+import { addConfigFlags, type ConfigFlags } from "../config-flags.ts";
+import { openCodeMode } from "../open.ts";
+import { canPrompt, print, printJson, tell } from "../terminal.ts";
+
+export function define(command: Command): void {
+  addConfigFlags(command)
+    .description("Start every server and a sandbox, and report what works and what does not.")
+    .option("--json", "print JSON")
+    .action(async (flags: ConfigFlags & { json?: boolean }) => {
+      if (canPrompt()) tell("Starting the servers and a sandbox...");
+      // The report has the problems, so they are not logged as well.
+      await using codemode = openCodeMode(flags, { gatewayLog: undefined });
+      const checkup = await examine(codemode);
+      if (flags.json) printJson(checkup);
+      else print(checkupText(checkup));
+      if (checkup.problems.length > 0) process.exitCode = 1;
+    });
+}

@@ -92,6 +92,7 @@ describe("a file as people save it", () => {
       CRLF: clean.replaceAll("\n", "\r\n"),
       "comments and trailing commas": `// servers\n${clean.replace('mcp"', 'mcp", /* prod */')}`,
       "no-break spaces": clean.replaceAll("  ", "\u00A0\u00A0"),
+      "a Markdown fence": `\`\`\`json\n${clean}\n\`\`\`\n`,
       "UTF-16": utf16(`\uFEFF${clean}`),
       "UTF-16 without a BOM": utf16(clean),
       "big-endian UTF-16": utf16(`\uFEFF${clean}`).swap16(),

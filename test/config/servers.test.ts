@@ -65,6 +65,7 @@ describe("an entry", () => {
   it.each([
     [{ command: "mock", env: { SKIP: ["a"] } }, '"env.SKIP" must be a string'],
     [{ command: "mock", args: "--fast" }, '"args" must be a list'],
+    [{ command: "mock", env: { A: "b\0" } }, '"env.A" holds a NUL'],
     [{ command: "mock 'open" }, "never closed"],
     [{ command: "mock", args: ["${UNSET_NAME}"] }, '"args[0]" needs the variable UNSET_NAME'],
     [{ command: "mock", env: { KEY: "${input:key}" } }, "${input:key}"],

@@ -34,6 +34,7 @@ describe("settings", () => {
     [".mcp.json", { codemode: { timeout: 7 } }],
     ["package.json", { name: "app", codemode: { timeout: 7 } }],
     [".codemoderc", "timeout: 7"],
+    [".codemoderc", "timeout: ${UNSET_NAME:-7}"],
     [".codemoderc", '{ "timeout": 7, } // seconds'],
     [".codemoderc.json", { codemode: { timeout: 7 } }],
     [".config/codemoderc.yaml", "\uFEFFtimeout: 7\r\n"],

@@ -1,13 +1,13 @@
 import { dirname } from "node:path";
 import type { Config, ServerConfig } from "../core/config.ts";
 import { CodemodeError } from "../core/errors.ts";
+import { shellWord } from "../core/shell.ts";
 import type { Content, Entry } from "./content.ts";
 import { Findings } from "./findings.ts";
 import type { Place } from "./places.ts";
 import { serverOf } from "./servers/server.ts";
 import { layerOf } from "./settings/layer.ts";
 import { mergeLayers, type RankedLayer } from "./settings/merge.ts";
-import { shellWord } from "./shell.ts";
 import type { Scope } from "./variables.ts";
 
 /** Builds a config from its parts. They are added in order, the one that wins first. */

@@ -2,8 +2,8 @@ import picomatch from "picomatch";
 import { describe, expect, it, vi } from "vitest";
 import type { Machine } from "../../src/config/hosts/host.ts";
 import { HOSTS, type HostName } from "../../src/config/hosts/table.ts";
-import { shellWord } from "../../src/config/shell.ts";
 import { CONFIG_GLOBS } from "../../src/core/config.ts";
+import { shellWord } from "../../src/core/shell.ts";
 import { DESKTOP, namesIn, servers, USER_CONFIG, world } from "./world.ts";
 
 const URL = "https://example.com/mcp";

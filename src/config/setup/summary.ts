@@ -1,6 +1,6 @@
 // What the user is shown before a change. It names servers and never quotes them, since entries hold secrets.
+import { shellWord } from "../../core/shell.ts";
 import { stringsAt } from "../document.ts";
-import { shellWord } from "../shell.ts";
 import { changesFile, ENTRY_NAME, type Move } from "./plan.ts";
 import type { Undo } from "./undo.ts";
 

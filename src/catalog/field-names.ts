@@ -20,13 +20,13 @@ const COMMON = `
 
 let common: Set<string> | undefined;
 
-/** Rules out ids, dates, addresses, paths, tokens, codes such as "EUR", and prose. */
+/** Rules out ids, dates, addresses, paths, random tokens and prose. */
 export function isNameLike(key: string): boolean {
-  return (
-    key.length <= 40 &&
-    /^[_$@]{0,2}[A-Za-z]+(?:[_-][A-Za-z]+)*\d?$/.test(key) &&
-    !/[A-Z]{3,}[_\d]|^[A-Z]{3,}$(?<!URL|URI)/.test(key)
-  );
+  if (key.length > 40 || !/^(?:@odata\.|[_$@]{0,2})[A-Za-z][\w-]*$/.test(key)) return false;
+  // "s3_key" and "sha256" have digits, but not as "user_42" and "U024BE7" do.
+  if (/[_-]\d|\d{4}|\d\D+\d/.test(key)) return false;
+  const words = wordsOf(key);
+  return words.length <= 7 && words.filter((word) => word.length <= 2).length <= 2;
 }
 
 /** Tells whether a key is built on a word that results commonly use, or that `text` about the tool does. */

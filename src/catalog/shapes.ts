@@ -11,6 +11,9 @@ export type Shape = {
   additionalProperties?: Shape;
 };
 
+/** A key, with the values found under it. */
+type Column = [key: string, values: Json[]];
+
 const MAX_DEPTH = 8;
 const MAX_SAMPLES = 24;
 /** An object with more keys is a table, whatever they look like. */
@@ -72,7 +75,7 @@ function mergeAny(a: Shape | undefined, b: Shape | undefined): Shape | undefined
 function splitKeys(
   objects: JsonObject[],
   isFamiliar: (key: string) => boolean,
-): { fields: [string, Json[]][]; others: Json[] } {
+): { fields: Column[]; others: Json[] } {
   const columns = new Map<string, Json[]>();
   for (const object of objects) {
     for (const key of firstKeys(object)) {
@@ -81,20 +84,23 @@ function splitKeys(
     }
   }
   const all = [...columns];
-  const names = all.filter(([key]) => isNameLike(key));
-  const isTable = all.length > MAX_FIELDS || names.length <= all.length / 2;
-  const familiar = new Set(names.map(([key]) => key).filter(isFamiliar));
-  const kinds = new Set(all.flatMap(([, values]) => values.map(typeName)).filter((type) => type !== "null"));
-  const isMixed = typesOf([...kinds]).length > 1;
-  // A table's values are of one kind, and its keys differ from one table to the next.
-  const isField = ([key, values]: [string, Json[]]): boolean => {
-    const recurs = objects.length > 1 && values.length === objects.length;
-    return familiar.has(key)
-      ? !isTable || isMixed
-      : !isTable && (isMixed || recurs) && (familiar.size > 0 || (isMixed && recurs));
-  };
-  const fields = new Set(all.length > MAX_FIELDS ? [] : names.filter(isField));
-  return { fields: [...fields], others: all.flatMap((column) => (fields.has(column) ? [] : column[1])) };
+  const names = all.length > MAX_FIELDS ? [] : all.filter(([key]) => isNameLike(key));
+  const familiar = names.filter(([key]) => isFamiliar(key));
+  const kinds = typesOf(all.flatMap(([, values]) => values.map(typeName))).filter((type) => type !== "null");
+
+  let fields: Column[] = [];
+  if (names.length > all.length / 2) {
+    // A table's values are of one kind, and its keys seldom recur. Columns of figures may still be named for data.
+    const recurs = objects.length > 1 && names.every(([, values]) => values.length === objects.length);
+    const isRecord =
+      kinds.length > 1 ||
+      (recurs && kinds[0] === "string") ||
+      familiar.length >= Math.max(2, all.length * 0.6);
+    fields = isRecord ? names : familiar;
+  } else if (kinds.length > 1) {
+    fields = familiar;
+  }
+  return { fields, others: all.flatMap((column) => (fields.includes(column) ? [] : column[1])) };
 }
 
 function firstKeys(object: JsonObject): string[] {

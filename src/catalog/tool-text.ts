@@ -100,16 +100,18 @@ function innerNotes(fields: Field[]): string[] {
 }
 
 function notesOf({ schema }: Field, docChars: number): string {
-  // Generators write the bounds of the integer type, which tell a model nothing.
-  const isTelling = (value: Json | undefined): value is Json =>
-    value !== undefined && value !== null && !(Math.abs(Number(value)) > 2e9);
   const constraints = CONSTRAINTS.flatMap((keyword) => {
     const value = schema[keyword];
-    return isTelling(value) ? [`${keyword} ${clip(literalText(value), 80)}`] : [];
+    return value !== undefined && isTelling(value) ? [`${keyword} ${clip(literalText(value), 80)}`] : [];
   });
   const doc =
     typeof schema.description === "string" && docChars > 0 ? clip(oneLine(schema.description), docChars) : "";
   return [doc, constraints.length > 0 && `(${constraints.join(", ")})`].filter(Boolean).join(" ");
+}
+
+/** Generators write out the bounds of the integer type, which tell a model nothing. */
+function isTelling(value: Json): boolean {
+  return typeof value === "number" ? Math.abs(value) < 2e9 : value !== null && typeof value !== "bigint";
 }
 
 /** The fields of the records that a type holds, in lists, dicts and unions too. */

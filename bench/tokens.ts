@@ -66,7 +66,6 @@ async function runScripts(task: string, conversation: Conversation): Promise<voi
     }
     seen += (await conversation.turn(["execute_code", { code: cell.trim() }])).join();
   }
-  if (process.env.SHOWME) console.log(seen);
 }
 
 async function sizeCatalogs(dataFolder: string): Promise<void> {

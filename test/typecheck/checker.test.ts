@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, describe, expect, test, vi } from "vitest";
+import { FIXED_LIMITS } from "../../src/core/limits.ts";
 import type { Listing } from "../../src/core/source.ts";
 import { TypeChecker } from "../../src/typecheck/checker.ts";
 import { findPyright } from "../../src/typecheck/pyright.ts";
@@ -185,6 +186,16 @@ test("keeps checks apart that are asked for at once, and one of which is given u
   expect(first).toMatchObject({ value: [{ line: 1, message: '"first" is not defined' }] });
   expect(second).toMatchObject({ reason: "given up" });
   expect(third).toMatchObject({ value: [{ line: 2, message: '"third" is not defined' }] });
+});
+
+test("gives up on a check that takes too long, and makes the next one", async () => {
+  const { typeCheckMs } = FIXED_LIMITS;
+  Object.assign(FIXED_LIMITS, { typeCheckMs: 1 });
+  const late = checker
+    .check("a = [1]\n".repeat(20_000))
+    .finally(() => Object.assign(FIXED_LIMITS, { typeCheckMs }));
+  await expect(late).rejects.toThrow("The type checker failed: it took over");
+  expect(await checker.check("nowhere")).toHaveLength(1);
 });
 
 test("learns of a server that is added", async () => {

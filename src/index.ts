@@ -11,9 +11,9 @@ export {
   type ExecuteOptions,
   type Execution,
   ExecutionError,
-  type LogHandler,
   type Uploads,
 } from "./library/execution.ts";
 export type { HostFunction, HostTool, LibraryTool, ProxyHandler } from "./library/host-tools.ts";
 export { PythonSandbox, type PythonSandboxOptions } from "./library/python-sandbox.ts";
 export type { ToolInfo } from "./library/tool-list.ts";
+export type { LogHandler } from "./library/transcript.ts";

@@ -110,7 +110,8 @@ export class Run {
   report(): Outcome {
     const { end, questions, files, unseen } = this;
     const { printed, images, notes } = this.output.take();
-    const inherited = this.plan.replay?.unmatched.filter(isWrite) ?? [];
+    const inherited =
+      this.plan.replay?.unmatched.filter((entry) => isWrite(entry) && !isSettledDoubt(entry)) ?? [];
     const outcome: Outcome = {
       id: this.id,
       session: this.plan.session,
@@ -157,4 +158,9 @@ function timedOut({ timeoutSeconds }: RunPlan, { maxTimeout }: Settings): Codemo
       ? ["timeout", `Pass a larger "timeout" (up to ${maxTimeout}), or do less in one run.`]
       : ["maxTimeout", `That is the "maxTimeout" setting: do less in one run.`];
   return new CodemodeError("timeout", `Timed out after ${timeoutSeconds} s. ${advice}`, { setting });
+}
+
+/** The script has said that it looked into this write, so replies stop raising it. */
+function isSettledDoubt(entry: JournalEntry): boolean {
+  return entry.state === "unknown" && entry.acknowledged === true;
 }

@@ -1,6 +1,5 @@
 import { CodemodeError } from "../core/errors.ts";
 import type { Json } from "../core/json.ts";
-import type { LogLevel } from "../core/log.ts";
 import type { Answer, Question } from "../core/source.ts";
 import type { FileChange } from "../core/workspace.ts";
 import { attend } from "../execution/attend.ts";
@@ -9,9 +8,7 @@ import { failure } from "../execution/run-error.ts";
 import type { Gateway } from "../gateway.ts";
 import { notesOf, replyText } from "../server/reply.ts";
 import { readRequest } from "../server/tool.ts";
-
-/** Hears a script as it runs: what it prints ("info"), its stderr ("warning") and its `codemode.log` calls. */
-export type LogHandler = (level: LogLevel, text: string, origin: "stdout" | "stderr" | "log") => void;
+import { type LogHandler, type Stream, Transcript } from "./transcript.ts";
 
 /** Answers an approval, or an upstream's own question. `closed` aborts when no answer is wanted any more. */
 export type AskHandler = (question: Question, closed: AbortSignal) => Answer | Promise<Answer>;
@@ -30,6 +27,8 @@ export interface ExecuteOptions {
   /** Cancels the run. */
   signal?: AbortSignal;
   log?: LogHandler;
+  /** Hears the script's output as it is written, in pieces of any size. */
+  onOutput?: (text: string, stream: Stream) => void;
   /** Without it, every question is declined. */
   ask?: AskHandler;
   /** Put every write to `ask`, also those that the policy allows. */
@@ -79,18 +78,21 @@ export interface Execution {
 
 /** Runs one script to its end. A failure of the script, or a refusal, is the result's `error`. */
 export async function execute(gateway: Gateway, code: string, options: ExecuteOptions): Promise<Execution> {
-  const { files, session, timeout, resume, signal, log, ask, data = true, ...how } = options;
-  const streams = { stdout: "", stderr: "" };
-  const hear: LogHandler = (...heard) => {
-    try {
-      log?.(...heard);
-    } catch (error) {
-      gateway.log("error", `The log handler threw: ${failure(error).message}`);
-    }
-  };
+  const {
+    files,
+    session,
+    timeout,
+    resume,
+    signal,
+    ask,
+    data = true,
+    askBeforeWrites,
+    checkOnly,
+    typeCheck,
+  } = options;
+  const transcript = new Transcript(options, gateway.log);
   try {
     if (files) await gateway.workspaceOf(undefined).upload(files);
-    const { askBeforeWrites, checkOnly, typeCheck } = how;
     // A program reads the value itself, so its text is cut only where output would be.
     const maxValueChars = data ? undefined : gateway.settings.maxPrintedChars;
     const run = gateway.executor.caller().submit(readRequest({ code, session, timeout, resume }), {
@@ -103,17 +105,19 @@ export async function execute(gateway: Gateway, code: string, options: ExecuteOp
     await attend(run, {
       signal,
       ask: (question, closed) => answerSafely(ask, question, closed),
-      onLog: (level, message) => hear(level, message, "log"),
-      onOutput(text, stream) {
-        streams[stream] += text;
-        hear(stream === "stdout" ? "info" : "warning", text, stream);
-      },
+      onLog: (level, message) => transcript.log(level, message),
+      onOutput: (text, stream) => transcript.write(text, stream),
     });
-    return executionOf(run.report(), streams, gateway.settings.maxOutputChars);
+    return executionOf(run.report(), transcript.end(), gateway.settings.maxOutputChars);
   } catch (error) {
     if (!(error instanceof CodemodeError)) throw error;
     const nothing = { id: undefined, output: null, outputText: "", files: [], images: [], notes: [] };
-    return { ...nothing, ...streams, error: new ExecutionError(failure(error)), reply: error.message };
+    return {
+      ...nothing,
+      ...transcript.end(),
+      error: new ExecutionError(failure(error)),
+      reply: error.message,
+    };
   }
 }
 
@@ -129,11 +133,7 @@ async function answerSafely(
   }
 }
 
-function executionOf(
-  outcome: Outcome,
-  streams: { stdout: string; stderr: string },
-  maxChars: number,
-): Execution {
+function executionOf(outcome: Outcome, streams: Record<Stream, string>, maxChars: number): Execution {
   const { id, value, files, images, error } = outcome;
   return {
     id,

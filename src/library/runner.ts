@@ -1,12 +1,6 @@
 import type { Gateway } from "../gateway.ts";
-import {
-  type AskHandler,
-  execute,
-  type ExecuteOptions,
-  type Execution,
-  type LogHandler,
-  type Uploads,
-} from "./execution.ts";
+import { type AskHandler, execute, type ExecuteOptions, type Execution, type Uploads } from "./execution.ts";
+import type { LogHandler } from "./transcript.ts";
 
 export interface RunnerOptions {
   /** Hears every script as it runs. */

@@ -37,10 +37,10 @@ async function run(file: string | undefined, flags: Flags): Promise<void> {
     signal: interruption(),
     data: flags.json === true,
     ask: terminalAsker(flags.yes),
-    log: (level, text, origin) => {
-      if (origin === "log") tell(`[${level}] ${text}`);
-      else if (flags.json) return;
-      else if (origin === "stdout") write(text);
+    log: (level, text, origin) => origin === "log" && tell(`[${level}] ${text}`),
+    onOutput(text, stream) {
+      if (flags.json) return;
+      if (stream === "stdout") write(text);
       else process.stderr.write(printable(text));
     },
   });

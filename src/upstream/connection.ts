@@ -86,6 +86,10 @@ export class Connection {
     if (!this.#peer.envelope) void this.#peer.notify("notifications/roots/list_changed");
   }
 
+  retire(): void {
+    this.#peer.retire();
+  }
+
   close(): Promise<void> {
     return this.#peer.close();
   }

@@ -25,6 +25,7 @@ export async function shakeHands(peer: Peer): Promise<Greeting> {
     try {
       return await discover(peer, probe);
     } catch (error) {
+      if (namesOurVersion(error)) return discover(peer);
       if (!probe.aborted && !isRefusal(error)) throw error;
     }
   }
@@ -68,6 +69,12 @@ async function discover(peer: Peer, signal?: AbortSignal): Promise<Greeting> {
     peer.envelope = undefined;
     throw error;
   }
+}
+
+/** Whether a refusal lists our version as supported after all, as during a rolling upgrade. */
+function namesOurVersion(error: unknown): boolean {
+  const supported = error instanceof RpcError && isObject(error.data) && error.data.supported;
+  return Array.isArray(supported) && supported.includes(MODERN_VERSION);
 }
 
 /** Whether the server is there and lets us in, but made nothing of the request. */

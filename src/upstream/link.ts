@@ -56,18 +56,15 @@ export class Link {
     if (this.live) this.#refreshing ??= this.#reread(this.live).finally(() => (this.#refreshing = undefined));
   }
 
-  async drop(connection: Connection): Promise<void> {
-    if (this.live === connection) {
-      this.live = undefined;
-      this.status = { state: "idle" };
-    }
-    await connection.close();
-    this.#connections.delete(connection);
+  /** Later calls get a new connection. Those in flight stay, to learn whether they ran. */
+  retire(connection: Connection): void {
+    this.#forget(connection);
+    connection.retire();
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    await Promise.all([...this.#connections].map((connection) => this.drop(connection)));
+    await Promise.all([...this.#connections].map((connection) => this.#drop(connection)));
   }
 
   async #start(): Promise<Connection> {
@@ -90,8 +87,8 @@ export class Link {
           this.#ready(connection, await this.#inTime(greet(connection)), startedAt);
           return connection;
         } catch (error) {
-          void this.drop(connection);
-          if (![400, 404, 405, 406].includes(statusOf(error) ?? 0)) throw error;
+          void this.#drop(connection);
+          if (![400, 404, 405, 406].includes(statusOf(error))) throw error;
           firstRefusal ??= error;
         }
       }
@@ -101,13 +98,25 @@ export class Link {
     }
   }
 
+  #forget(connection: Connection): void {
+    if (this.live !== connection) return;
+    this.live = undefined;
+    this.status = { state: "idle" };
+  }
+
+  async #drop(connection: Connection): Promise<void> {
+    this.#forget(connection);
+    await connection.close();
+    this.#connections.delete(connection);
+  }
+
   #open(open: OpenChannel): Connection {
     if (this.#isClosed) throw new ChannelError("was closed", { mayHaveRun: false });
     this.#isStale = false;
     const connection: Connection = new Connection(open, {
       roots: this.#options.roots,
       onListChanged: () => this.refresh(),
-      onEnd: () => void this.drop(connection),
+      onEnd: () => void this.#drop(connection),
     });
     this.#connections.add(connection);
     return connection;
@@ -124,7 +133,7 @@ export class Link {
   #failed(error: unknown, lastWords: string): CodemodeError {
     const reason = masker(this.#options.secrets)(describeFailure(this.#entry.name, error, "", lastWords));
     // A login can come at any moment, and the use after it must work.
-    const pauseMs = statusOf(error) === 401 ? 0 : FIRST_PAUSE_MS * 2 ** this.#failures++;
+    const pauseMs = [401, 403].includes(statusOf(error)) ? 0 : FIRST_PAUSE_MS * 2 ** this.#failures++;
     this.#retryAt = performance.now() + Math.min(pauseMs, LONGEST_PAUSE_MS);
     this.status = { state: "failed", reason };
     if (!this.#isClosed) this.#options.onChange();
@@ -161,6 +170,6 @@ async function greet(connection: Connection): Promise<Offer> {
   return fetchOffer(connection);
 }
 
-function statusOf(error: unknown): number | undefined {
-  return error instanceof ChannelError ? error.fault.status : undefined;
+function statusOf(error: unknown): number {
+  return (error instanceof ChannelError && error.fault.status) || 0;
 }

@@ -83,5 +83,7 @@ function covers(globs: boolean | string[], name: string): boolean {
   if (typeof globs === "boolean") return globs;
   // Loaded here, since few entries have globs.
   const picomatch: typeof Picomatch = createRequire(import.meta.url)("picomatch");
-  return globs.some((glob) => glob !== "" && picomatch.isMatch(name, glob, { bash: true, dot: true }));
+  return globs.some(
+    (glob) => glob !== "" && picomatch.isMatch(name, glob, { bash: true, dot: true, nonegate: true }),
+  );
 }

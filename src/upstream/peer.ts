@@ -27,6 +27,8 @@ export interface RequestOptions {
 interface Pending {
   resolve(result: JsonObject): void;
   reject(error: unknown): void;
+  /** Rejects, and closes the request's stream. */
+  abandon(error: unknown): void;
   context: CallContext | undefined;
   release(): void;
 }
@@ -42,13 +44,14 @@ export class Peer {
   readonly #handlers: PeerHandlers;
   readonly #pending = new Map<number, Pending>();
   #lastId = 0;
+  #onIdle: (() => void) | undefined;
   #endReason: string | undefined;
 
   constructor(open: OpenChannel, handlers: PeerHandlers) {
     this.#handlers = handlers;
     this.channel = open({
       onMessage: (message) => this.#receive(message),
-      onOversized: (id) => this.#take(id)?.reject(new OversizedReply()),
+      onOversized: (id) => this.#pending.get(id)?.abandon(new OversizedReply()),
       onEnd: (reason) => this.#end(reason),
     });
   }
@@ -65,17 +68,21 @@ export class Peer {
       if (this.#endReason) throw new ChannelError(this.#endReason, { mayHaveRun: false, isLost: true });
 
       const id = ++this.#lastId;
+      const isModern = this.envelope !== undefined;
       const stream = this.channel.isStreamableHttp ? new AbortController() : undefined;
       const fail = (error: unknown): void => this.#take(id)?.reject(error);
-      const cancel = (): void => {
-        fail(signal?.reason);
+      const abandon = (error: unknown): void => {
+        fail(error);
         stream?.abort();
+      };
+      const cancel = (): void => {
+        abandon(signal?.reason);
         // In the new era, closing the stream is the cancellation.
-        if (!(stream && this.envelope)) void this.notify("notifications/cancelled", { requestId: id });
+        if (!(stream && isModern)) void this.notify("notifications/cancelled", { requestId: id });
       };
       signal?.addEventListener("abort", cancel);
       const release = (): void => signal?.removeEventListener("abort", cancel);
-      this.#pending.set(id, { resolve, reject, context, release });
+      this.#pending.set(id, { resolve, reject, abandon, context, release });
 
       const meta = context ? { ...this.envelope, progressToken: id } : this.envelope;
       const message = { jsonrpc: "2.0", id, method, params: meta ? { ...params, _meta: meta } : params };
@@ -92,6 +99,12 @@ export class Peer {
   async notify(method: string, params?: JsonObject): Promise<void> {
     const sent = this.envelope ? { ...params, _meta: this.envelope } : params;
     await this.#post({ method, ...(sent && { params: sent }) });
+  }
+
+  /** Ends the connection once its calls in flight have their own answers. */
+  retire(): void {
+    this.#onIdle = () => this.#end("has lost its connection");
+    if (this.callsInFlight().length === 0) this.#onIdle();
   }
 
   close(): Promise<void> {
@@ -143,6 +156,7 @@ export class Peer {
     const pending = this.#pending.get(key);
     this.#pending.delete(key);
     pending?.release();
+    if (this.#onIdle && this.callsInFlight().length === 0) this.#onIdle();
     return pending;
   }
 

@@ -1,3 +1,4 @@
+import { untilAborted } from "../core/abort.ts";
 import { CodemodeError } from "../core/errors.ts";
 import { type JsonObject, stringifyJson } from "../core/json.ts";
 import {
@@ -126,7 +127,7 @@ export class McpSource implements ToolSource {
       } catch (error) {
         const fault = error instanceof ChannelError ? error.fault : undefined;
         if (connection && fault?.isLost) {
-          void this.#link.drop(connection);
+          this.#link.retire(connection);
           if (!isRepeat && (isRead || !fault.mayHaveRun)) continue;
         }
         if (error instanceof RpcError && error.code === RPC_CODES.headerMismatch && !isRepeat) {
@@ -203,14 +204,4 @@ export class McpSource implements ToolSource {
     this.#listing = { ...listingOf(offer, this.#entry, this.#options.log), cached };
     this.#tools = new Map(this.#listing.tools.map((tool) => [tool.name, tool]));
   }
-}
-
-/** Stops waiting when `signal` aborts. The work goes on, for the next caller. */
-function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal?.reason);
-    if (signal?.aborted) abort();
-    signal?.addEventListener("abort", abort);
-    work.finally(() => signal?.removeEventListener("abort", abort)).then(resolve, reject);
-  });
 }

@@ -18,12 +18,15 @@ export class Upstream extends McpSource {
   }
 }
 
-function routesTo({ transport }: ServerConfig, { settings, secrets }: UpstreamOptions): Routes {
+function routesTo(config: ServerConfig, { settings, secrets }: UpstreamOptions): Routes {
+  const { transport } = config;
   const maxBytes = settings.maxResultSize * MB;
   if (transport.type === "stdio") {
     return () => [(events) => openStdio(transport, { maxBytes, mask: masker(secrets) }, events)];
   }
-  return () => {
-    throw new Error("HTTP is not connected yet");
+  return async () => {
+    // With it comes the SDK's client, which a gateway of stdio servers never loads.
+    const { httpRoutes } = await import("./http/channel.ts");
+    return httpRoutes({ ...config, transport }, maxBytes);
   };
 }

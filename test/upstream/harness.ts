@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { afterAll, expect } from "vitest";
 import type { ServerConfig } from "../../src/core/config.ts";
 import { CodemodeError } from "../../src/core/errors.ts";
@@ -6,9 +7,6 @@ import { DEFAULT_SETTINGS } from "../../src/core/settings.ts";
 import type { CallContext, ToolSource } from "../../src/core/source.ts";
 import { Upstream, type UpstreamOptions } from "../../src/upstream/upstream.ts";
 import { tempFolder } from "../support/folders.ts";
-
-// No listing may come from an earlier run of the suite.
-process.env.XDG_CACHE_HOME = tempFolder();
 
 const opened: ToolSource[] = [];
 afterAll(() => Promise.all(opened.map((source) => source.close())));
@@ -24,9 +22,12 @@ export function upstreamOptions(options: Partial<UpstreamOptions> = {}): Upstrea
   };
 }
 
+/** The `file` of entries, new for each test file, so that no listing comes from an earlier run's cache. */
+const file = join(tempFolder(), "mcp.json");
+
 /** An upstream that is closed when the test file ends. */
 export function open(config: ServerConfig, options?: Partial<UpstreamOptions>): Upstream {
-  const upstream = new Upstream(config, upstreamOptions(options));
+  const upstream = new Upstream({ file, ...config }, upstreamOptions(options));
   opened.push(upstream);
   return upstream;
 }

@@ -4,7 +4,7 @@ import type { StdioTransport } from "../../core/config.ts";
 import { type Json, parseJson, stringifyJson } from "../../core/json.ts";
 import { type Channel, ChannelError, type ChannelEvents } from "../channel.ts";
 import { LineReader } from "../lines.ts";
-import { explainSpawnFailure, spawnOptions, type System } from "./launch.ts";
+import { explainSpawnFailure, spawnOptions } from "./launch.ts";
 import { adopt, endTree } from "./process-tree.ts";
 
 /** More of stderr is kept than shown, so that a secret is whole when it is masked. */
@@ -16,14 +16,13 @@ const DRAIN_MS = 200;
 export interface StdioOptions {
   maxBytes: number;
   mask: (text: string) => string;
-  system?: System;
 }
 
 /** Starts a server and speaks with it over its stdin and stdout. */
 export function openStdio(transport: StdioTransport, options: StdioOptions, events: ChannelEvents): Channel {
-  const { maxBytes, mask, system = process } = options;
-  const child = start(transport, system);
-  adopt(child, system.platform);
+  const { maxBytes, mask } = options;
+  const child = start(transport);
+  adopt(child, process.platform);
 
   let noise = "";
   const keep = (text: string): void => void (noise = (noise + text).slice(-KEPT_CHARS));
@@ -38,7 +37,7 @@ export function openStdio(transport: StdioTransport, options: StdioOptions, even
 
   let ending: Promise<void> | undefined;
   const close = (): Promise<void> =>
-    (ending ??= endTree(child, system.platform).then(() => {
+    (ending ??= endTree(child, process.platform).then(() => {
       child.stdout?.destroy();
       child.stderr?.destroy();
     }));
@@ -52,7 +51,7 @@ export function openStdio(transport: StdioTransport, options: StdioOptions, even
   child.stdin?.on("error", endAfterDrain);
   child.stdout?.on("data", (chunk: Buffer) => lines.push(chunk)).on("end", endAfterDrain);
   child.stderr?.setEncoding("utf8").on("data", keep);
-  child.on("error", (error) => end(`could not start: ${explainSpawnFailure(error, transport, system)}`));
+  child.on("error", (error) => end(`could not start: ${explainSpawnFailure(error, transport, process)}`));
   child.on("exit", endAfterDrain).on("close", () => end(exitOf(child)));
 
   return {
@@ -70,14 +69,14 @@ export function openStdio(transport: StdioTransport, options: StdioOptions, even
   };
 }
 
-function start(transport: StdioTransport, system: System): ChildProcess {
+function start(transport: StdioTransport): ChildProcess {
   // cross-spawn finds and quotes for `npx.cmd` and its like. Elsewhere it would only add to the start-up time.
   const run: typeof spawn =
-    system.platform === "win32" ? createRequire(import.meta.url)("cross-spawn") : spawn;
+    process.platform === "win32" ? createRequire(import.meta.url)("cross-spawn") : spawn;
   try {
-    return run(transport.command, transport.args, spawnOptions(transport, system));
+    return run(transport.command, transport.args, spawnOptions(transport, process));
   } catch (error) {
-    const reason = explainSpawnFailure(error, transport, system);
+    const reason = explainSpawnFailure(error, transport, process);
     throw new ChannelError(`could not start: ${reason}`, { mayHaveRun: false });
   }
 }

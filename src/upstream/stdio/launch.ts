@@ -1,5 +1,6 @@
 import type { SpawnOptions } from "node:child_process";
 import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { NESTED_GATEWAY_VARIABLE, type StdioTransport } from "../../core/config.ts";
 import { errnoOf, messageOf } from "../../core/errors.ts";
 
@@ -26,7 +27,7 @@ export function explainSpawnFailure(error: unknown, transport: StdioTransport, s
 
   const isWindows = system.platform === "win32";
   if ((isWindows ? /[\\/]/ : /\//).test(command)) {
-    return existsSync(command)
+    return existsSync(resolve(cwd ?? ".", command))
       ? `the interpreter that the first line of "${command}" names was not found. Install it`
       : `the command "${command}" was not found. Correct the path in its entry`;
   }

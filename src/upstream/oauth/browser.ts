@@ -1,0 +1,19 @@
+import { spawn } from "node:child_process";
+import type { System } from "../stdio/launch.ts";
+
+/** The program and arguments that open `url`. No shell sees it, since the server chose its text. */
+export function browserCommand(url: URL, { platform, env }: System): [string, string[]] | undefined {
+  if (env.BROWSER) return [env.BROWSER, [url.href]];
+  if (platform === "darwin") return ["open", [url.href]];
+  if (platform === "win32") return ["rundll32", ["url.dll,FileProtocolHandler", url.href]];
+  return env.DISPLAY || env.WAYLAND_DISPLAY ? ["xdg-open", [url.href]] : undefined;
+}
+
+/** May do nothing: the user is shown the address too. */
+export function openBrowser(url: URL): void {
+  const command = browserCommand(url, process);
+  if (!command) return;
+  spawn(...command, { stdio: "ignore", detached: true })
+    .on("error", () => {})
+    .unref();
+}

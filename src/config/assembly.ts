@@ -4,6 +4,7 @@ import { CodemodeError } from "../core/errors.ts";
 import { shellWord } from "../core/shell.ts";
 import type { Content, Entry } from "./content.ts";
 import { Findings } from "./findings.ts";
+import { nameOfHost } from "./hosts/table.ts";
 import type { Place } from "./places.ts";
 import { serverOf } from "./servers/server.ts";
 import { layerOf } from "./settings/layer.ts";
@@ -33,14 +34,10 @@ export class Assembly {
   }
 
   /** Of an untrusted file only the restrictions apply, so that an edit to it never lifts them. */
-  async withhold(
-    { entries, settings }: Content,
-    place: Place,
-    why: string,
-    trustFlags: string,
-  ): Promise<void> {
+  async withhold({ entries, settings }: Content, place: Place, why: string): Promise<void> {
     const file = place.path;
-    const reason = `${file} ${why}. Review it by running: codemode trust ${trustFlags}${shellWord(place.folder)}`;
+    const from = place.host ? `--from ${nameOfHost(place.host)} ` : "";
+    const reason = `${file} ${why}. Review it by running: codemode trust ${from}${shellWord(place.folder)}`;
     this.#withheld.push(...entries.map(({ name }) => ({ name, file, reason })));
     if (Object.keys(settings).length === 0) return;
     const restrictions = { policy: settings.policy, readOnly: settings.readOnly };

@@ -6,7 +6,7 @@ import { Assembly } from "./assembly.ts";
 import { contentOf } from "./content.ts";
 import { isTracked } from "./git.ts";
 import { hostNamed } from "./hosts/table.ts";
-import { type Place, type PlaceOptions, placesFor } from "./places.ts";
+import { isFromProject, type Place, type PlaceOptions, placesFor } from "./places.ts";
 import { readPlace } from "./read.ts";
 import type { WrittenSettings } from "./settings/written.ts";
 import { distrust, type Reading } from "./trust.ts";
@@ -33,13 +33,7 @@ export async function loadConfig(options: LoadOptions): Promise<Config> {
     if (!reading) continue;
     const why = await distrust(reading, options.strictTrust === true);
     assembly.findings.file(place.path, why ? "untrusted" : "loaded");
-    if (why)
-      await assembly.withhold(
-        reading.content,
-        place,
-        why,
-        place.host && options.from ? `--from ${options.from} ` : "",
-      );
+    if (why) await assembly.withhold(reading.content, place, why);
     else await assembly.add(reading.content, place);
   }
   const config = assembly.finish();
@@ -86,7 +80,7 @@ async function readOrReport(
     if (!(error instanceof CodemodeError) || place.origin === "named") throw error;
     // A stranger's file must not be able to keep the gateway from starting.
     const isStrangers = async (): Promise<boolean> =>
-      place.origin === "project" && (options.strictTrust === true || isTracked(place.path));
+      isFromProject(place) && (options.strictTrust === true || isTracked(place.path));
     if (error.details.inSettings && !(await isStrangers())) throw error;
     findings.file(place.path, "broken");
     findings.problem({ message: `${error.message} Nothing in it is loaded.`, file: place.path });

@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { userFolders } from "../core/paths.ts";
 import { claudeCode, projectKeys } from "./hosts/claude-code.ts";
 import { type Host, listFolder, thisMachine } from "./hosts/host.ts";
-import { HOSTS, hostNamed, hostOfPath } from "./hosts/table.ts";
+import { HOSTS, hostNamed, hostOfPath, nameOfHost } from "./hosts/table.ts";
 import { PROJECT_FILES, projectFolders } from "./project.ts";
 import { sha256 } from "./record.ts";
 import { absolutePath } from "./variables.ts";
@@ -56,7 +56,7 @@ export async function placesFor({ cwd, files = [], from, profile }: PlaceOptions
   }
   // The host still runs whatever stayed in its own files.
   const moved = hostPlaces(hostNamed(profile), cwd)
-    .filter((place) => existsSync(storeOf(place).path))
+    .filter((place) => isUserLevel(place) || existsSync(storeOf(place).path))
     .flatMap((place) => [storeOf(place), ...(place.holds === "both" ? [settingsOnly(place)] : [])]);
   return distinct([...moved.filter((place) => !isUserLevel(place)), ...project, ...moved, ...user]);
 }
@@ -83,7 +83,7 @@ export function hostPlaces(host: Host, cwd: string): Place[] {
 
 /** Where `codemode init` keeps the servers that it moved out of `place`. */
 export function storeOf(place: Place): Place {
-  const [hostName] = Object.entries(HOSTS).find(([, host]) => host === (place.host ?? claudeCode)) ?? [];
+  const hostName = nameOfHost(place.host ?? claudeCode);
   const identity = [place.path, ...(place.within ?? [])].join("\0");
   const project = `${basename(place.folder)}-${sha256(identity).slice(0, 8)}`;
   const path = join(
@@ -97,6 +97,11 @@ export function storeOf(place: Place): Place {
 /** Whether its servers are for every project. */
 export function isUserLevel(place: Place): boolean {
   return place.origin === "user" && !place.within;
+}
+
+/** Whether its file stands in the project, and so may be a stranger's. */
+export function isFromProject(place: Place): boolean {
+  return place.origin === "project" && !place.isStore;
 }
 
 function withStore(place: Place): Place[] {

@@ -6,7 +6,7 @@ import { DEFAULT_LIMITS } from "../core/limits.ts";
 import { userFolders } from "../core/paths.ts";
 import type { Content } from "./content.ts";
 import { isTracked } from "./git.ts";
-import type { Place } from "./places.ts";
+import { isFromProject, type Place } from "./places.ts";
 import { readRecord, sha256 } from "./record.ts";
 
 const RECORD_VERSION = 1;
@@ -42,7 +42,7 @@ export function isTrusted(reading: Reading): boolean {
 
 export function isSubjectToTrust({ place, content }: Reading): boolean {
   const isEmpty = content.entries.length === 0 && Object.keys(content.settings).length === 0;
-  return place.origin === "project" && !place.isStore && !isEmpty;
+  return isFromProject(place) && !isEmpty;
 }
 
 export function trust(reading: Reading): void {

@@ -24,7 +24,9 @@ it("reports files, servers, walls, tokens and the cause of each failure", async 
     },
     "mcp.json": "{",
   });
-  const { code, stdout } = await codemode(["doctor", "--json"], { cwd: project });
+  const { code, stdout } = await codemode(["doctor", "--json", "--mount", "no-such-folder"], {
+    cwd: project,
+  });
   const checkup = JSON.parse(stdout);
   expect(code).toBe(1);
   expect(checkup).toMatchObject({
@@ -34,7 +36,7 @@ it("reports files, servers, walls, tokens and the cause of each failure", async 
       { name: "unset", state: "not loaded" },
     ],
     sandbox: { state: "ready", walls: { deno: true } },
-    problems: ["UNSET_NAME", "mcp.json:1:2", "no-such-program"].map((cause) =>
+    problems: ["UNSET_NAME", "mcp.json:1:2", "no-such-folder", "no-such-program"].map((cause) =>
       expect.stringContaining(cause),
     ),
   });

@@ -1,5 +1,14 @@
 import { execFile } from "node:child_process";
-import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
@@ -216,6 +225,13 @@ describe("moving", () => {
       setUp("cursor", { [CURSOR]: servers("crm"), [CURSOR_STORE]: { version: 2 } }).plan(),
     ).rejects.toThrow("version");
   });
+});
+
+it("does not go on without the policy in a broken file of moved servers", async () => {
+  const { init, plan, load } = setUp("cursor", { ".cursor/mcp.json": servers("crm") });
+  await init();
+  writeFileSync((await plan())[0]!.store.path, '{ "version": 1, "codemode": { "policy": ');
+  await expect(load({ profile: "cursor", strictTrust: true })).rejects.toMatchObject({ code: "config" });
 });
 
 describe("undo", () => {

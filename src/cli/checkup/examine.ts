@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs";
 import type { ConfigFile } from "../../core/config.ts";
 import { messageOf } from "../../core/errors.ts";
 import { stringifyJson } from "../../core/json.ts";
 import type { Walls } from "../../core/sandbox.ts";
+import type { Settings } from "../../core/settings.ts";
 import type { ToolSource } from "../../core/source.ts";
 import { masker } from "../../core/text.ts";
 import type { CodeMode } from "../../library/codemode.ts";
@@ -31,7 +33,7 @@ export interface Checkup {
 export async function examine(codemode: CodeMode): Promise<Checkup> {
   const gateway = await codemode.gateway;
   const { config } = gateway;
-  const problems = config.problems.map(({ message }) => message);
+  const problems = [...config.problems.map(({ message }) => message), ...missingPaths(config.settings)];
   const fileOf = new Map(config.servers.map(({ name, file }) => [name, file]));
   const upstreams = gateway.sources.filter(({ name }) => fileOf.has(name));
 
@@ -67,6 +69,20 @@ export function estimateTokens(
   return Math.round(texts.join(",").length / CHARS_PER_TOKEN);
 }
 
+/** A script would find out only when it came to use one. */
+function missingPaths({ mounts, files }: Settings): string[] {
+  const named = [
+    ...mounts.map(({ path }) => ({ setting: "mounts", path })),
+    ...files.map((path) => ({ setting: "files", path })),
+  ];
+  return named
+    .filter(({ path }) => !existsSync(path))
+    .map(
+      ({ setting, path }) =>
+        `The "${setting}" setting names ${path}, which does not exist. Create it, or correct the path.`,
+    );
+}
+
 async function checkServer(
   source: ToolSource,
   file: string | undefined,
@@ -91,7 +107,7 @@ async function checkServer(
 
 async function checkSandbox(codemode: CodeMode, problems: string[]): Promise<Checkup["sandbox"]> {
   try {
-    // A real run, so that a bad mount or package shows too.
+    // A real run, so that a bad package shows too.
     const { error } = await codemode.execute("None");
     if (error) throw error;
     const { pool, settings } = await codemode.gateway;

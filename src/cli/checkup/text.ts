@@ -29,7 +29,9 @@ export function healthText({ servers, sandbox, estimatedTokens, problems }: Chec
   return [
     section(
       "Servers",
-      servers.length > 0 ? table(servers.map(serverRow)) : ['none: add "mcpServers" to a config file'],
+      servers.length > 0
+        ? table(servers.map(serverRow))
+        : ['none: add "mcpServers" to a file, or name a host with --from or --profile'],
     ),
     section("Sandbox", table([["Python", sandbox.state], ...wallRows])),
     section("Tokens of tool definitions (estimated from their length)", table(tokenRows)),

@@ -52,7 +52,7 @@ async function init(host: SetupHost, flags: Flags): Promise<void> {
   requireUnchanged(moveSummary(shown), moveSummary(moves));
   for (const backup of await applyMoves(moves, asks)) tell(`The backup is ${backup}.`);
   if (flags.warm) await warmUp(host);
-  const next = `Restart ${title}. To go back: codemode init --undo --host ${host}`;
+  const next = `Restart ${title}.\nTo check: codemode doctor --profile ${host}\nTo go back: codemode init --undo --host ${host}`;
   tell(`\n${isNew ? next : `${title} is set up already.`}`);
 }
 

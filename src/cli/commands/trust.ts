@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { placesFor } from "../../config/places.ts";
+import { isFromProject, placesFor } from "../../config/places.ts";
 import { readPlace } from "../../config/read.ts";
 import { review } from "../../config/review.ts";
 import { isSubjectToTrust, isTrusted, type Reading, revokeTrust, trust } from "../../config/trust.ts";
@@ -24,7 +24,7 @@ export function define(command: Command): void {
     .action(async (folder: string, flags: Flags) => {
       const cwd = projectFolder(folder);
       const places = (await placesFor({ cwd, from: flags.from }))
-        .filter((place) => place.origin === "project" && !place.isStore)
+        .filter(isFromProject)
         // `--from` loads only the settings of the other files, but trust covers a whole file.
         .map((place) => (place.path.endsWith("package.json") ? place : { ...place, holds: "both" as const }));
       if (flags.revoke) {

@@ -119,6 +119,10 @@ export function hostNamed(name: string): Host {
   );
 }
 
+export function nameOfHost(host: Host): string | undefined {
+  return Object.entries(HOSTS).find(([, known]) => known === host)?.[0];
+}
+
 /** The host that a file belongs to, where its path tells. */
 export function hostOfPath(path: string): Host | undefined {
   const slashed = path.replaceAll("\\", "/");

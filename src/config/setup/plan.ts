@@ -43,9 +43,7 @@ export async function planMoves(host: SetupHost, cwd: string): Promise<Move[]> {
 
 export function changesFile({ document, keys, moving, entry }: Move): boolean {
   if (!entry) return false;
-  return (
-    moving.length > 0 || !isDeepStrictEqual(entry, plain(objectAt(document?.content, [...keys, ENTRY_NAME])))
-  );
+  return moving.length > 0 || !isDeepStrictEqual(entry, objectAt(document?.content, [...keys, ENTRY_NAME]));
 }
 
 /** The host's file after the move. */
@@ -101,7 +99,7 @@ async function planMove(host: SetupHost, place: Place): Promise<Move> {
     ...Object.values(store.servers),
     ...move.moving.map((name) => listed[name] ?? null),
   ].flatMap(hostVariablesIn);
-  const earlier = earlierName === undefined ? undefined : plain(objectAt(listed, [earlierName]));
+  const earlier = earlierName === undefined ? undefined : objectAt(listed, [earlierName]);
   const entry = gatewayEntry({ host, place, variables: host === "claude-desktop" ? [] : variables, earlier });
   return { ...move, entry, earlierName };
 }
@@ -113,9 +111,4 @@ function serversIn(document: Document | undefined, keys: string[], place: Place)
     "config",
     `${place.path}: "${keys.at(-1)}" must be an object. Fix it, and run init again.`,
   );
-}
-
-/** The lenient parser's objects may differ from literals in their prototype. */
-function plain(value: JsonObject): JsonObject {
-  return structuredClone(value);
 }

@@ -2,9 +2,12 @@
 import { unescape } from "node:querystring";
 import { isObject, type Json, type JsonObject } from "../core/json.ts";
 
+/** Keeps a long chain of references within the stack. */
+const MAX_PARTS = 200;
+
 /** The schema with its `$ref` and `allOf` folded in. Its properties are left as they are. */
 export function flatten(schema: Json | undefined, root: JsonObject, seen = new Set<Json>()): JsonObject {
-  if (!isObject(schema) || seen.has(schema)) return {};
+  if (!isObject(schema) || seen.has(schema) || seen.size > MAX_PARTS) return {};
   if (schema.$ref === undefined && schema.allOf === undefined) return schema;
   seen.add(schema);
   const { $ref: _ref, allOf, ...own } = schema;

@@ -61,16 +61,21 @@ class TypeReader {
   readonly #types = new Map<JsonObject, PythonType>();
   readonly #records = new Map<JsonObject, RecordType>();
 
+  /** The schemas being read since the last field. Only a record can stand for itself, so these are `Any` inside. */
+  #open = new Set<JsonObject>();
+
   constructor(root: JsonObject) {
     this.#root = root;
   }
 
   read(schema: Json | undefined, depth: number): PythonType {
-    if (!isObject(schema) || depth > MAX_DEPTH) return ANY;
+    if (!isObject(schema) || depth > MAX_DEPTH || this.#open.has(schema)) return ANY;
     const known = this.#types.get(schema) ?? this.#records.get(schema);
     if (known) return known;
+    this.#open.add(schema);
     const isAlias = schema.$ref !== undefined && !schema.properties && !schema.allOf;
     const type = isAlias ? this.read(targetOf(schema, this.#root), depth + 1) : this.#convert(schema, depth);
+    this.#open.delete(schema);
     const whole = schema.nullable === true ? unionOf([type, NONE]) : type;
     this.#types.set(schema, whole);
     return whole;
@@ -93,12 +98,15 @@ class TypeReader {
     for (const key of parts.flatMap((part) => listOf(part.required))) {
       if (typeof key === "string" && !choices.has(key)) choices.set(key, [true]);
     }
+    const open = this.#open;
+    this.#open = new Set();
     record.fields = [...choices].map(([key, schemas]) => ({
       key,
       type: unionOf(schemas.map((one) => this.read(one, depth + 1))),
       required: required.has(key),
       schema: flatten(schemas[0], this.#root),
     }));
+    this.#open = open;
     const others = parts.flatMap(otherKeysOf);
     if (others.length > 0) record.rest = unionOf(others.map((one) => this.read(one, depth + 1)));
     return record;

@@ -82,14 +82,15 @@ export async function check(
 function faultOf(view: View, call: Call): (() => string | Promise<string>) | undefined {
   const { directory, isVisible } = view;
   const [source, rival] = directory.matches(call.server);
-  if (!source || rival)
+  if (!source || rival) {
     return () => new WrongNames(directory, isVisible).server(call.server, call.tool).message;
+  }
   if (!source.listing()) return undefined;
 
   const matches = matchesIn(source.listing(), call.tool, call.exact);
   const [tool] = matches;
-  if (!tool || matches.length > 1)
-    return source.toolAt ? undefined : () => wrongToolText(view, source, call, matches);
+  if (!tool && source.toolAt) return undefined;
+  if (!tool || matches.length > 1) return () => wrongToolText(view, source, call, matches);
   // Policy will refuse a hidden tool in its own words.
   if (!isVisible(tool)) return undefined;
   const { problems } = examineCall(tool, call);
@@ -98,13 +99,12 @@ function faultOf(view: View, call: Call): (() => string | Promise<string>) | und
 }
 
 async function wrongToolText(view: View, source: ToolSource, call: Call, rivals: Tool[]): Promise<string> {
-  const { message, near } = await new WrongNames(view.directory, view.isVisible).tool(
-    source,
-    call.tool,
-    rivals,
-  );
-  // A guess is not handed over ready to run where it could do harm: "get_note" is near "delete_note".
-  const safe = near.filter((tool) => tool.effect === "read" || isTypoOf(call.tool, tool.name));
+  const wrongNames = new WrongNames(view.directory, view.isVisible);
+  const { message, near } = await wrongNames.tool(source, call.tool, rivals);
+  // A guess is not handed over ready to run where it could do harm: "get_note" is near "set_note".
+  const isSlip = ({ server, name }: Tool): boolean =>
+    server === source.name && name[0] === call.tool[0] && isTypoOf(call.tool, name);
+  const safe = near.filter((tool) => tool.effect === "read" || isSlip(tool));
   return message + (safe.map((tool) => mendedCall(view, tool, call)).find(Boolean) ?? "");
 }
 
@@ -128,12 +128,14 @@ function examineCall(tool: Tool, { args, kwargs, open }: Call): Bound {
   const schema = { ...tool.inputSchema, ...flatten(tool.inputSchema, tool.inputSchema) };
   const isConditional = CONDITIONS.some((keyword) => keyword in schema);
   const { names } = parametersOf(tool);
-  const isCertain = ({ path: [step, inner], kind }: Problem): boolean => {
-    const key = String(step);
-    if (kind === "unknown" && inner === undefined)
-      return !names.exact(key) || !Object.values(keywords).includes(COMPUTED);
-    if (kind === "missing" && inner === undefined) return !isOpen && names.exact(key)?.required === true;
-    return step !== undefined && !isConditional && bound.args[key] !== COMPUTED;
+  const hasComputed = Object.values(keywords).includes(COMPUTED);
+  const isCertain = ({ path, kind }: Problem): boolean => {
+    const key = String(path[0]);
+    const parameter = names.exact(key);
+    // A parameter that is given twice is not, if one of the two turns out to be None.
+    if (kind === "unknown" && path.length <= 1) return !parameter || !hasComputed;
+    if (kind === "missing" && path.length === 1) return !isOpen && parameter?.required === true;
+    return path.length > 0 && !isConditional && bound.args[key] !== COMPUTED;
   };
   return { ...bound, problems: bound.problems.filter(isCertain) };
 }

@@ -11,13 +11,15 @@ import { nameError, WrongNames } from "./wrong-names.ts";
 
 const INSTRUCTIONS_CHARS = 2000;
 const TOOLS_CHARS = 6000;
+/** More never fit with their summaries. */
+const MAX_SUMMARIZED = 200;
 const REASON_CHARS = 1500;
 
 /** The server with this name, global or alias. */
-export function findServer({ directory, isVisible }: View, written: string, attribute?: string): ToolSource {
+export function findServer({ directory, isVisible }: View, written: string): ToolSource {
   const [source, rival] = directory.matches(written);
   if (source && !rival) return source;
-  throw nameError(new WrongNames(directory, isVisible).server(written, attribute));
+  throw nameError(new WrongNames(directory, isVisible).server(written));
 }
 
 /** Describes a server, a tool, or a field of a tool's parameters, from its name as a model would write it. */
@@ -99,7 +101,7 @@ function toolsText({ directory }: View, tools: Tool[]): string {
     (tool: Tool) => withSummary(signatureOf(directory.calleeOf(tool), tool, 300), tool, 120),
     (tool: Tool) => withSummary(directory.calleeOf(tool), tool, 80),
   ];
-  for (const style of tools.length > 200 ? [] : styles) {
+  for (const style of tools.length > MAX_SUMMARIZED ? [] : styles) {
     const text = tools.map(style).join("\n");
     if (text.length <= TOOLS_CHARS) return text;
   }

@@ -33,8 +33,8 @@ export class Registry {
   /** The same array until the globals change. */
   get bindings(): Binding[] {
     const latest = this.directory.bindings;
-    if (latest !== this.#latestBindings && !isDeepStrictEqual(latest, this.#bindings))
-      this.#bindings = latest;
+    const isSame = latest === this.#latestBindings || isDeepStrictEqual(latest, this.#bindings);
+    if (!isSame) this.#bindings = latest;
     this.#latestBindings = latest;
     return this.#bindings;
   }
@@ -51,11 +51,9 @@ export class Registry {
     if (known.length === 1) return known[0]!;
     if (source.toolAt) return source.toolAt(written);
     return source.load().then(async (listing) => {
-      const [tool, ...rivals] = matchesIn(listing, written, exact);
-      if (tool && rivals.length === 0) return tool;
-      throw nameError(
-        await new WrongNames(this.directory, isVisible).tool(source, written, tool && [tool, ...rivals]),
-      );
+      const live = matchesIn(listing, written, exact);
+      if (live.length === 1) return live[0]!;
+      throw nameError(await new WrongNames(this.directory, isVisible).tool(source, written, live));
     });
   }
 
@@ -74,8 +72,10 @@ export class Registry {
     if (bound.problems.length === 0) return bound.args;
     const source = this.sourceOf(tool);
     if (!source.listing()?.cached) return this.#accept(tool, bound);
-    return source.load().then(async () => {
-      const live = await this.resolve(tool.server, tool.name, true, () => false);
+    return source.load().then((listing) => {
+      const [live] = matchesIn(listing, tool.name, true);
+      if (!live)
+        throw new CodemodeError("name", `The server no longer has ${this.calleeOf(tool)}. Search again.`);
       return this.#accept(live, examine(live, args, kwargs));
     });
   }

@@ -16,7 +16,7 @@ const MAX_NAMED_TOOLS = 200;
 
 const RULES = `Run Python in a sandbox where each MCP server is an object. Chain calls, loop and filter in one script: only what you print and the last expression come back.
 Find a tool before you use it: await codemode.search("what you need") gives signatures; await codemode.describe("server.tool") gives docs and the result's shape.
-Pass arguments by keyword. Results are plain dicts, lists or text. A tool that fails raises codemode.ToolError. Wrong names and arguments are reported before anything runs.
+Pass arguments by keyword. Results are plain dicts, lists or text. A tool that fails raises codemode.ToolError. A wrong name or argument gets an error that shows the right one.
 Example, with made-up tools:
 import asyncio
 rows = await crm.find(q="late")
@@ -99,13 +99,8 @@ function serversText({ directory }: Registry, isVisible: ToolFilter, room: numbe
   const withCounts = `Servers (tools): ${servers.map(counted).join(", ")}`;
   if (withCounts.length <= room) return withCounts;
   const heading = "Servers (all in codemode.servers): ";
-  return (
-    heading +
-    listText(
-      servers.map(({ source }) => label(source)),
-      room - heading.length,
-    )
-  );
+  const names = servers.map(({ source }) => label(source));
+  return heading + listText(names, room - heading.length);
 }
 
 function parameterNames(tool: Tool): string {

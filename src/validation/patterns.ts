@@ -2,16 +2,17 @@
 export class Patterns {
   /** The patterns that are not checked. */
   readonly skipped = new Set<string>();
-  #running: string | undefined;
+  #running: { source: string; sinceMs: number } | undefined;
 
   /** For Ajv's `code.regExp`. */
   readonly engine = Object.assign((source: string) => this.#matcher(source), { code: "new RegExp" });
 
-  /** Gives up on the pattern that was cut off in the middle of a match. False if none was. */
-  skipRunning(): boolean {
-    if (this.#running === undefined) return false;
-    this.skipped.add(this.#running);
+  /** Gives up on the pattern that was cut off after `minMs` or more in one match. False if none was. */
+  skipRunaway(minMs: number): boolean {
+    const running = this.#running;
     this.#running = undefined;
+    if (!running || performance.now() - running.sinceMs < minMs) return false;
+    this.skipped.add(running.source);
     return true;
   }
 
@@ -21,7 +22,7 @@ export class Patterns {
     return {
       test: (text) => {
         if (!expression || this.skipped.has(source)) return true;
-        this.#running = source;
+        this.#running = { source, sinceMs: performance.now() };
         const matches = expression.test(text);
         this.#running = undefined;
         return matches;

@@ -60,8 +60,8 @@ export class Validator {
       do {
         const verdict = timeBoxed(() => validate(value), CHECK_LIMIT_MS);
         if (verdict !== undefined) return verdict;
-      } while (this.#patterns.skipRunning());
-      this.#giveUp("checking its arguments took too long");
+      } while (this.#patterns.skipRunaway(CHECK_LIMIT_MS / 2));
+      this.#failure = "arguments that took too long to check were sent as they were";
     } catch (error) {
       this.#giveUp(`its schema cannot be checked (${clip(messageOf(error), 160)})`);
     }

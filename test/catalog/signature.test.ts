@@ -19,6 +19,11 @@ test.each<[JsonObject, string]>([
   [{ $ref: "#/$defs/a%20b~1c", $defs: { "a b/c": string } }, "str"],
   [{ $ref: "#/$defs/gone" }, "Any"],
   [{ $ref: "#" }, "Any"],
+  [
+    { anyOf: [string, { items: { $ref: "#" } }, { type: "object", additionalProperties: { $ref: "#" } }] },
+    "str | list | dict",
+  ],
+  [{ anyOf: [string, object({ not: { $ref: "#" } })] }, 'str | {"not"?: str | {…recursive}}'],
   [object({ next: { $ref: "#" } }), '{"next"?: {…recursive}}'],
 ])("%j reads %s", (schema, text) => expect(typeText(typeOf(schema), 200)).toBe(text));
 

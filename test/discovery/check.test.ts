@@ -10,7 +10,7 @@ const registry = registryOf(
   new ListedSource("crm", [
     find,
     { name: "open", inputSchema: either },
-    { name: "delete_note", effect: "destructive" },
+    { name: "set_note", effect: "destructive" },
   ]),
   new ListedSource("time", ["now"]),
   Object.assign(new ListedSource("cold"), { known: undefined }),

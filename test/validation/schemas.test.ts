@@ -112,11 +112,12 @@ describe("what cannot be checked stays callable, and is marked", () => {
     expect(await describe()).toContain("Unvalidated patterns (unreadable or too slow): ^(a+)+$");
   });
 
-  test("comparing every pair of 200,000 items is given up", async () => {
+  test("comparing every pair of 200,000 items is given up, for that call alone", async () => {
     const { call, describe } = toolWith(object({ v: { uniqueItems: true } }));
     const v = Array.from({ length: 200_000 }, (_, id) => ({ id }));
     expect(call({ v })).toHaveProperty("v.length", v.length);
     expect(await describe()).toContain("took too long");
+    expect(() => call({ v: [1, 1] })).toThrow("duplicate");
   });
 });
 

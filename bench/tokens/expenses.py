@@ -1,4 +1,5 @@
 # Total a year of expense files by team, and store the totals in the knowledge graph.
+# ruff: noqa: E402
 # %%
 print(await codemode.search("list directory", limit=2))
 print(await codemode.search("read text file", limit=2))

@@ -11,6 +11,8 @@ import type { Wheel } from "./wheel.ts";
 /** A new format gets a new folder. */
 const FORMAT = "v1";
 
+const HASH_CHARS = 64;
+
 /**
  * Wheels by their hash, and for each requirement the wheels that it came to. Every file is written
  * whole under a name that its content or inputs decide, so gateways share the folder without a lock.
@@ -59,6 +61,17 @@ export class PackageCache {
 
   saveResolution(key: string, wheels: Wheel[]): void {
     this.#write(this.#resolutionFile(key), JSON.stringify(wheels));
+  }
+
+  /** The file starts with the hash of the rest, so that a damaged one counts as missing. */
+  async compiled(key: string): Promise<Uint8Array | undefined> {
+    const file = await readFile(join(this.#folder, "compiled", key)).catch(() => Buffer.alloc(0));
+    const bytes = file.subarray(HASH_CHARS);
+    return file.toString("ascii", 0, HASH_CHARS) === hashOf(bytes) ? bytes : undefined;
+  }
+
+  saveCompiled(key: string, bytes: Uint8Array): void {
+    this.#write(join(this.#folder, "compiled", key), Buffer.concat([Buffer.from(hashOf(bytes)), bytes]));
   }
 
   #wheelFile(sha256: string): string {

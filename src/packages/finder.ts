@@ -1,5 +1,6 @@
 import { CodemodeError, messageOf } from "../core/errors.ts";
 import { ALLOWLIST } from "./allowlist.ts";
+import { WheelCompiler } from "./compiler.ts";
 import { PackageFetcher, type Wanted } from "./fetcher.ts";
 import type { PackageOptions } from "./options.ts";
 import { packageName, type Wheel } from "./wheel.ts";
@@ -23,6 +24,7 @@ interface Outcome {
 export class PackageFinder {
   readonly #options: PackageOptions;
   readonly #fetcher: PackageFetcher;
+  readonly #compiler: WheelCompiler;
   /** The only files that a script can read: the cache also holds what other configs have fetched. */
   readonly #offered = new Map<string, Wheel>();
   /** Shared, so that a flood of requests for a wheel holds one copy of it. */
@@ -33,6 +35,7 @@ export class PackageFinder {
   constructor(options: PackageOptions) {
     this.#options = options;
     this.#fetcher = new PackageFetcher(options);
+    this.#compiler = new WheelCompiler(this.#fetcher.cache, options);
   }
 
   /** Without `fromScript`, a library is probing for an optional module: no reason to fetch more. */
@@ -58,8 +61,7 @@ export class PackageFinder {
     const wheel = this.#offered.get(sha256);
     if (!wheel) throw new CodemodeError("policy", "No import has led to that wheel.");
     const reading =
-      this.#reading.get(sha256) ??
-      this.#fetcher.cache.wheel(wheel).finally(() => this.#reading.delete(sha256));
+      this.#reading.get(sha256) ?? this.#compiler.read(wheel).finally(() => this.#reading.delete(sha256));
     this.#reading.set(sha256, reading);
     return reading;
   }

@@ -1,4 +1,8 @@
-import { expect, test } from "vitest";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test, vi } from "vitest";
+import { userFolders } from "../../../src/core/paths.ts";
+import { pyodideVersion } from "../../../src/packages/builds.ts";
 import { serveSite } from "../../network/site.ts";
 import { serveIndex } from "../../packages/index-server.ts";
 import { realWheels, startSession } from "./session.ts";
@@ -24,6 +28,16 @@ test("compiled wheels load", async () => {
   expect(await value("import numpy\nnumpy.linalg.solve([[2, 0], [0, 4]], [2, 8]).tolist()")).toEqual([1, 2]);
   expect(await value("import numpy.random\nnumpy.random.default_rng(1).random(3).size")).toBe(3);
   expect(await value(`import msgspec\nmsgspec.json.decode(b"[1]", type=list[int])`)).toEqual([1]);
+});
+
+test("a later session gets a wheel's bytecode", async () => {
+  const settings = { packageIndex, packages: ["numpy>=2.6.0rc1"] };
+  await (await startSession(settings)).value("import numpy");
+  const { sha256 } = realWheels.find(({ fileName }) => fileName.startsWith("numpy"))!;
+  const file = join(userFolders().cache, "packages/v1/compiled", `${pyodideVersion}-${sha256}`);
+  await vi.waitUntil(() => existsSync(file), 110_000);
+  const code = "import numpy, os\n[os.path.exists(numpy.__cached__), int(numpy.arange(4).sum())]";
+  expect(await (await startSession(settings)).value(code)).toEqual([true, 6]);
 });
 
 test("an import loads a package from the allowlist, and no other", async () => {

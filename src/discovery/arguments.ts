@@ -1,7 +1,7 @@
 import { parametersOf } from "../catalog/parameters.ts";
 import { callText, signatureOf } from "../catalog/signature.ts";
 import { literalText } from "../catalog/type-text.ts";
-import type { Json, JsonObject } from "../core/json.ts";
+import { type Json, type JsonObject, parseJson } from "../core/json.ts";
 import type { Tool } from "../core/source.ts";
 import { count } from "../core/text.ts";
 import { type Problem, problemText } from "../validation/problems.ts";
@@ -60,9 +60,26 @@ export function refusalText(callee: string, tool: Tool, problems: Problem[]): st
   return `${callee}:${list}\nSignature: ${signatureOf(callee, tool, SIGNATURE_CHARS)}`;
 }
 
-/** A line for a message, where the arguments make a short, valid call. It never drops one, such as `dry_run`. */
+/** A line for a message, where the arguments can make a short, valid call. It never drops one, such as `dry_run`. */
 export function workingCall(callee: string, tool: Tool, { args, isPartial }: Bound): string {
-  if (tool.variadic || isPartial || examine(tool, [], args).problems.length > 0) return "";
-  const call = callText(callee, tool, args);
-  return call.length <= CALL_CHARS ? `\nTry: ${call}` : "";
+  if (tool.variadic || isPartial) return "";
+  const problemsOf = (keywords: JsonObject): Problem[] => examine(tool, [], keywords).problems;
+  let mended = args;
+  for (const key of new Set(problemsOf(args).map(({ path }) => String(path[0])))) {
+    const tries = rewritings(args[key]).map((value) => ({ ...mended, [key]: value }));
+    const fit = tries.find((keywords) => problemsOf(keywords).every(({ path }) => path[0] !== key));
+    if (!fit) return "";
+    mended = fit;
+  }
+  const call = callText(callee, tool, mended);
+  return call.length <= CALL_CHARS && problemsOf(mended).length === 0 ? `\nTry: ${call}` : "";
+}
+
+/** Other ways to write the same thing. They are only ever shown: what is sent is never coerced. */
+function rewritings(value: Json | undefined): Json[] {
+  if (typeof value === "number" || typeof value === "bigint") return [String(value), [value]];
+  if (typeof value !== "string" || value.length > CALL_CHARS) return [];
+  const lower = value.toLowerCase();
+  const scalar = /^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$/.test(lower) ? [parseJson(lower)] : [];
+  return [...scalar, lower, value.toUpperCase(), [value]];
 }

@@ -11,7 +11,7 @@ import type { Bound } from "./bind.ts";
 import { matchesIn } from "./directory.ts";
 import { loadBriefly } from "./loading.ts";
 import type { View } from "./view.ts";
-import { WrongNames } from "./wrong-names.ts";
+import { type Miss, WrongNames } from "./wrong-names.ts";
 
 /** Of errors, and of warnings. More would not fit a reply. */
 const MAX_FINDINGS = 20;
@@ -29,17 +29,20 @@ interface Use {
   certain: boolean;
 }
 
-interface Call extends Use {
-  server: string;
-  tool: string;
-  exact: boolean;
+interface Arguments {
   args: Argument[];
   kwargs: Record<string, Argument>;
   /** Has `*args` or `**kwargs`. */
   open: boolean;
 }
 
-interface UnknownName extends Use {
+interface Call extends Use, Arguments {
+  server: string;
+  tool: string;
+  exact: boolean;
+}
+
+interface UnknownName extends Use, Partial<Arguments> {
   name: string;
   attribute: string | null;
 }
@@ -99,23 +102,35 @@ function faultOf(view: View, call: Call): (() => string | Promise<string>) | und
 }
 
 async function wrongToolText(view: View, source: ToolSource, call: Call, rivals: Tool[]): Promise<string> {
-  const wrongNames = new WrongNames(view.directory, view.isVisible);
-  const { message, near } = await wrongNames.tool(source, call.tool, rivals);
-  // A guess is not handed over ready to run where it could do harm: "get_note" is near "set_note".
-  const isSlip = ({ server, name }: Tool): boolean =>
-    server === source.name && name[0] === call.tool[0] && isTypoOf(call.tool, name);
-  const safe = near.filter((tool) => tool.effect === "read" || isSlip(tool));
+  const miss = await new WrongNames(view.directory, view.isVisible).tool(source, call.tool, rivals);
+  return withGuess(view, miss, call, (tool) => tool.server === source.name && isSlipFor(call.tool, tool));
+}
+
+/** A guess is not handed over ready to run where it could do harm: it must be read-only, or plainly meant. */
+function withGuess(
+  view: View,
+  { message, near }: Miss,
+  call: Arguments,
+  isMeant: (tool: Tool) => boolean,
+): string {
+  const meant = near.filter(isMeant);
+  const safe = meant.length === 1 ? meant : near.filter(({ effect }) => effect === "read");
   return message + (safe.map((tool) => mendedCall(view, tool, call)).find(Boolean) ?? "");
 }
 
-function mendedCall({ directory }: View, tool: Tool, call: Call): string {
+/** "get_note" is one letter from "set_note", but no slip for it. */
+function isSlipFor(written: string, { name }: Tool): boolean {
+  return name[0]?.toLowerCase() === written[0]?.toLowerCase() && isTypoOf(written, name);
+}
+
+function mendedCall({ directory }: View, tool: Tool, call: Arguments): string {
   const isLiteral =
     !call.open && [...call.args, ...Object.values(call.kwargs)].every((one) => "value" in one);
   return isLiteral ? workingCall(directory.calleeOf(tool), tool, examineCall(tool, call)) : "";
 }
 
 /** As at run time, but with only the problems that no computed value could take away. */
-function examineCall(tool: Tool, { args, kwargs, open }: Call): Bound {
+function examineCall(tool: Tool, { args, kwargs, open }: Arguments): Bound {
   const valueOf = ({ value = COMPUTED }: Argument): Json => value;
   // A lone computed argument may turn out to be a dict of all of them.
   const isOpen = open || (args.length === 1 && !("value" in args[0]!));
@@ -140,13 +155,18 @@ function examineCall(tool: Tool, { args, kwargs, open }: Call): Bound {
   return { ...bound, problems: bound.problems.filter(isCertain) };
 }
 
-async function unknownNameText(
-  { directory, isVisible }: View,
-  { name, attribute }: UnknownName,
-): Promise<string> {
+async function unknownNameText(view: View, use: UnknownName): Promise<string> {
+  const { name, attribute, args = [], kwargs = {}, open = !use.args } = use;
   const problem = `The name ${quoted(name)} is not defined.`;
-  const wrongNames = new WrongNames(directory, isVisible);
-  if (attribute === null) return (await wrongNames.bare(name, problem)).message;
-  const isModule = STANDARD_MODULES.has(name) && directory.matches(name).length === 0;
-  return isModule ? `${problem} Add: import ${name}` : wrongNames.server(name, attribute, problem).message;
+  const wrongNames = new WrongNames(view.directory, view.isVisible);
+  const call = { args, kwargs, open };
+  if (attribute === null) {
+    const spelled = wrongNames.spelledBy(name);
+    return withGuess(view, await wrongNames.bare(name, problem), call, (tool) => spelled.includes(tool));
+  }
+  const isModule = STANDARD_MODULES.has(name) && view.directory.matches(name).length === 0;
+  if (isModule) return `${problem} Add: import ${name}`;
+  return withGuess(view, wrongNames.server(name, attribute, problem), call, (tool) =>
+    isSlipFor(attribute, tool),
+  );
 }

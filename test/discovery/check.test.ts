@@ -52,6 +52,7 @@ test.each<[object, string]>([
   [{ open: true, kwargs: { limt: computed } }, "limt is not a parameter"],
   [{ args: [computed, computed, computed] }, "has 3 positional arguments"],
   [{ args: [literal({ q: 1 })] }, "q must be a str"],
+  [{ kwargs: { q: literal(7), limit: literal("5") } }, 'Try: await crm.find(q="7", limit=5)'],
   [{ tool: "fnd", kwargs: { q: literal("x") } }, 'Try: await crm.find(q="x")'],
 ])("%j is refused", async (call, text) => {
   expect((await check([call])).errors).toEqual([{ line: 1, message: expect.stringContaining(text) }]);
@@ -73,6 +74,18 @@ test.each([
 ])("the undefined name %s", async (name, attribute, text) => {
   const { errors } = await check([], [{ line: 1, name, attribute, certain: true }]);
   expect(errors[0].message).toContain(text);
+});
+
+test.each([
+  ["crn", "set_note"],
+  ["mcp__crm__set_note", null],
+  ["set_note", null],
+])("%s with its arguments gets the call that works", async (name, attribute) => {
+  const { errors } = await check(
+    [],
+    [{ line: 1, name, attribute, certain: true, args: [], kwargs: { id: literal(1) }, open: false }],
+  );
+  expect(errors[0].message).toContain('Try: await crm.set_note({"id": 1})');
 });
 
 test("all problems come at once, in order, and uncertain ones only warn", async () => {

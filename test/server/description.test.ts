@@ -1,11 +1,15 @@
+import { readdirSync } from "node:fs";
+import { basename, join } from "node:path";
 import fc from "fast-check";
 import { encode } from "gpt-tokenizer";
 import { expect, test } from "vitest";
 import { DEFAULT_SETTINGS, type Settings } from "../../src/core/settings.ts";
 import type { ToolSource } from "../../src/core/source.ts";
 import { describeExecuteCode } from "../../src/server/description.ts";
-import { ListedSource, object, realSources, registryOf, string } from "../discovery/harness.ts";
+import { ListedSource, object, registryOf, string } from "../discovery/harness.ts";
 import { dataFolder } from "../support/folders.ts";
+import { startHost } from "../support/host.ts";
+import { serverWithTools } from "../support/servers.ts";
 
 const describe = (sources: ToolSource[], settings: Partial<Settings> = {}, notes: string[] = []) =>
   describeExecuteCode(
@@ -75,8 +79,19 @@ test("it is whole within 2,048 characters, whatever it has to say", () => {
   fc.assert(property, { seed: 1, numRuns: 40 });
 });
 
-test.skipIf(!dataFolder)("nine real servers leave room for the rest of the tool's definition", () => {
-  const text = describe(realSources());
-  expect(text).toContain("github (117)");
-  expect(encode(JSON.stringify(text)).length).toBeLessThan(400);
+test.skipIf(!dataFolder)("the whole tool list stays small with nine real servers", async () => {
+  const folder = join(dataFolder!, "catalogs");
+  const entries = readdirSync(folder).map((file) => [
+    basename(file, ".json"),
+    serverWithTools(join(folder, file)),
+  ]);
+  const { client } = await startHost({ config: { mcpServers: Object.fromEntries(entries) } });
+  await client.callTool({
+    name: "execute_code",
+    arguments: { code: "[len(dir(s)) for s in codemode.servers.values()]" },
+  });
+  const answer = JSON.stringify(await client.listTools());
+  expect(answer).toContain("github (117)");
+  expect(answer.length).toBeLessThan(3500);
+  expect(encode(answer).length).toBeLessThan(750);
 });

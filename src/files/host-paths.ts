@@ -41,6 +41,8 @@ export function isWithin(folder: string, path: string, separator: string = sep):
  * form, and with the invisible characters that macOS skips. Its separator is "/".
  */
 export function fold(path: string): string {
-  const visible = path.replaceAll(sep, "/").replaceAll(/\p{Default_Ignorable_Code_Point}/gu, "");
+  const slashed = sep === "/" ? path : path.replaceAll(sep, "/");
+  if (/^[ -~]*$/.test(slashed)) return slashed.toLowerCase();
+  const visible = slashed.replaceAll(/\p{Default_Ignorable_Code_Point}/gu, "");
   return visible.normalize("NFKD").toUpperCase().toLowerCase();
 }

@@ -11,7 +11,7 @@ import {
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { FIXED_LIMITS, MB } from "../../src/core/limits.ts";
-import { userFolders } from "../../src/core/paths.ts";
+import { packageRoot, userFolders } from "../../src/core/paths.ts";
 import type { Settings } from "../../src/core/settings.ts";
 import { isPlainName } from "../../src/files/guest-paths.ts";
 import { tempFolder } from "../support/folders.ts";
@@ -204,6 +204,13 @@ describe.each(["rw", "overlay"] as const)("a %s mount", (mode) => {
     expect(errnoFrom(() => fs.remove("/mnt/m/conf"))).toBe("EACCES");
   });
 
+  test("the folder that a linked .git leads to is protected, and so is denoPath", () => {
+    const root = tempFolder({ "store/config": "", deno: "", spare: "" });
+    symlinkSync("store", join(root, ".git"));
+    const fs = openWorkspace({ ...mounted(root, mode), denoPath: join(root, "deno") });
+    for (const name of ["store/config", "deno"]) expect(attempts(fs, `/mnt/m/${name}`)).toEqual(["EACCES"]);
+  });
+
   test("our state and config can be neither read, listed, written nor moved", () => {
     const { state, config } = userFolders();
     for (const folder of [state, config]) {
@@ -219,6 +226,12 @@ describe.each(["rw", "overlay"] as const)("a %s mount", (mode) => {
     }
     expect(errnoFrom(() => fs.rename("/mnt/m/state", "/mnt/m/moved"))).toBe("EACCES");
   });
+});
+
+test("codemode's own code is protected", () => {
+  // Through an overlay, so that a broken guard would still leave the installation alone.
+  const fs = openWorkspace(mounted(packageRoot, "overlay"));
+  expect(errnoFrom(() => fs.write("/mnt/m/schemas/sandbox/fs.json"))).toBe("EACCES");
 });
 
 describe("modules beside a tool", () => {

@@ -10,7 +10,7 @@ _SAMPLED_ITEMS = 50
 
 
 def shape_of(value: object) -> str:
-    """For example `{total: int, rows: [{id: int, email?: str}]}`."""
+    """Such as `{"total": int, "rows": list[{"id": int, "email"?: str}]}`, in the gateway's notation."""
     shapes = (_shape([value], depth) for depth in range(_MAX_DEPTH, 0, -1))
     shape = next((shape for shape in shapes if len(shape) <= _MAX_CHARS), None)
     return shape or _shape([value], 1)[:_MAX_CHARS] + "…"
@@ -25,7 +25,9 @@ def _shape(samples: list[Any], depth: int) -> str:
         items = list(islice((item for sample in lists for item in sample), _SAMPLED_ITEMS))
         # A list costs half a level, so that a list of rows shows its fields.
         is_flat = not any(isinstance(item, list | tuple) for item in items)
-        kinds.insert(0, f"[{_shape(items, depth if is_flat else depth - 1)}]" if depth > 0 else "list")
+        kinds.insert(
+            0, f"list[{_shape(items, depth if is_flat else depth - 1)}]" if items and depth > 0 else "list"
+        )
     if dicts:
         kinds.insert(0, _dict_shape(dicts, depth) if depth > 0 else "dict")
     return " | ".join(kinds)
@@ -36,5 +38,6 @@ def _dict_shape(dicts: list[dict[Any, Any]], depth: int) -> str:
     fields: list[str] = []
     for key in keys[:_MAX_KEYS]:
         values = [sample[key] for sample in dicts if key in sample]
-        fields.append(f"{key}{'?' if len(values) < len(dicts) else ''}: {_shape(values, depth - 1)}")
+        label = f'"{key}"' if isinstance(key, str) else repr(key)
+        fields.append(f"{label}{'?' if len(values) < len(dicts) else ''}: {_shape(values, depth - 1)}")
     return "{" + ", ".join(fields + ["…"] * (len(keys) > _MAX_KEYS)) + "}"

@@ -10,7 +10,7 @@ from typing import Any, cast
 from . import _arguments, _errors, _images, _plain, _proxies
 from ._discovery import Hit, Hits
 from ._plain import Cut
-from ._results import Mixed
+from ._results import AttrDict, Mixed
 from ._shapes import shape_of
 
 _WHOLE = Cut()
@@ -23,6 +23,7 @@ _PREVIEWS = (
     *(Cut(items=1, keys=3 * depth, chars=40, depth=depth) for depth in (4, 3, 2, 1)),
 )
 _SCALARS = (int, float, bool)
+_DATA = frozenset({*_SCALARS, str, list, dict, AttrDict, type(None)})
 # How far into a list or dict images are looked for.
 _SEARCHED_ITEMS = 100
 
@@ -31,7 +32,7 @@ def render(value: Any, max_chars: int) -> tuple[str, list[str]]:
     """The value's text, and notes on what was cut. Images go to the host."""
     if type(value) in _SCALARS:
         text = _plain.readable(value)
-    elif _images.send_if_image(value):
+    elif type(value) not in _DATA and _images.send_if_image(value):
         text = "<image>"
     else:
         _show_held_images(value)
@@ -48,7 +49,7 @@ def _show_held_images(value: Any) -> None:
         if isinstance(item, Mixed):
             with suppress(_errors.Error):  # The journal may have dropped its blocks.
                 _images.show(item)
-        elif type(item) not in (str, *_SCALARS):
+        elif type(item) not in _DATA:
             _images.send_if_image(item)
 
 

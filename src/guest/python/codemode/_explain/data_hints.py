@@ -59,7 +59,9 @@ class Access:
             if rows is None or not isinstance(self._node, ast.Subscript) or not isinstance(key, int | slice):
                 return []
             return [self._site.fix(self._owner_node, owner + _subscripts(rows))]
-        if path := _path_to(key, fields):
+        # A subscript's key can be there only if `fields` merely stands in for the dict that lacked it.
+        is_stand_in = key in fields and isinstance(self._node, ast.Subscript)
+        if not is_stand_in and (path := _path_to(key, fields)):
             return self._fix(owner + _subscripts(*path))
         if fix := self._fix_any():
             return fix
@@ -178,6 +180,6 @@ def _learned_shape(fields: dict[Any, Any]) -> list[str]:
             shape = _errors.ask("catalog.shape", {"server": server, "tool": tool}).result
         except _errors.Error:
             continue
-        if shape and shape != shape_of(fields) and all(str(key) in shape for key in islice(fields, 5)):
-            return [f"{server}.{tool} returns {clip(shape, 600)}."]
+        if shape and all(f'"{key}"' in shape for key in islice(fields, 5)):
+            return [f"{server}.{tool} returns {clip(shape, 600)}."] * (shape != shape_of(fields))
     return []

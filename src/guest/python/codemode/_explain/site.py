@@ -6,10 +6,12 @@ from itertools import islice
 from types import TracebackType
 from typing import Any, cast
 
+from .._results import AttrDict
 from .._script import source
-from .._script.outline import Outline, end_of, start_of
+from .._script.outline import Outline, end_of, start_of, variable_of
 
 UNKNOWN: Any = object()
+_DATA = (list, tuple, dict, AttrDict)
 
 
 class Site:
@@ -38,13 +40,23 @@ class Site:
             case ast.Constant():
                 return node.value
             case ast.Name():
-                return self.variables().get(node.id, UNKNOWN)
+                return self._variable(node)
             case ast.Attribute():
                 return _item(self.peek(node.value), node.attr)
             case ast.Subscript():
                 return _item(self.peek(node.value), self.peek(node.slice))
             case _:
                 return UNKNOWN
+
+    def _variable(self, node: ast.Name) -> Any:
+        # A comprehension's variable is gone by now. Its first value stands in.
+        for outer in self.outline.ancestors(node):
+            if isinstance(outer, ast.ListComp | ast.SetComp | ast.DictComp):
+                for loop in outer.generators:
+                    if variable_of(loop.target) == node.id and loop not in self.outline.ancestors(node):
+                        items = self.peek(loop.iter)
+                        return next(iter(items), UNKNOWN) if type(items) in _DATA else UNKNOWN
+        return self.variables().get(node.id, UNKNOWN)
 
     def text_of(self, node: ast.expr) -> str:
         """The source of `node`, fit to be subscripted."""

@@ -75,8 +75,8 @@ def _can_await(outline: Outline, node: ast.Await) -> bool:
 def _prefer_keys(outline: Outline) -> None:
     for node in outline.all(ast.Attribute):
         if node.attr in _DICT_METHODS and isinstance(node.ctx, ast.Load) and not outline.call_of(node):
-            is_pattern = isinstance(outline.parents[node], ast.pattern)
-            if not is_pattern:
+            # A pattern allows no call, and `self.items` is common in hot loops and never a result.
+            if not isinstance(outline.parents[node], ast.pattern) and variable_of(node.value) != "self":
                 node.value = _hook("keyed", node.value, node.attr)
 
 
@@ -84,6 +84,8 @@ def _unshadow_servers(outline: Outline) -> None:
     for name in outline.bindings.keys() & _proxies.by_global.keys():
         if any(_is_own_result(outline.parents[binding], name) for binding in outline.bindings[name]):
             _shadowed_servers.add(name)
+        else:
+            _shadowed_servers.discard(name)
     for server, proxy in _proxies.by_global.items():
         # The server "time" is `time_mcp`, and scripts write `time.get_current_time()`.
         name = server.removesuffix("_mcp")

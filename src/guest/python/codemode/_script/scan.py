@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
@@ -12,9 +13,12 @@ from .certainty import Certainty
 from .flow import Flow
 from .outline import Outline
 
+type Problem = dict[str, Any]
+type Found = Iterator[tuple[ast.Call, dict[str, Any]]]
+
 # With any of these, a script may define names in ways that no scan sees.
 _DYNAMIC = frozenset({"exec", "globals", "locals", "vars", "setattr"})
-_CALLEE = re.compile(r"([\w-]+)\.([\w-]+)(?=\()")
+_CALLEE = re.compile(r"(?:await +)?(?P<server>[\w-]+)\.(?P<tool>[\w-]+)(?=\()")
 # Not meant as servers. Their NameError has a hint of its own.
 _FROM_JAVASCRIPT = frozenset({"console", "JSON", "Promise", "Object"})
 
@@ -26,53 +30,55 @@ def check(
     if not _proxies.servers:
         return []
     certainty = Certainty(outline, flow)
-    calls = [
-        {"line": call.lineno, **tool._address, "certain": certainty.of(call), **_arguments_of(call)}
-        for call, tool in _tool_calls(outline, namespace)
-    ]
-    unknown: list[dict[str, Any]] = []
-    found: dict[str, list[dict[str, Any]]] = {"errors": [], "warnings": []}
-    for call, name, attribute in _unknown_calls(outline, undefined):
-        line, is_certain = call.lineno, certainty.of(call)
-        if message := _hyphen_problem(line, lines[line - 1]):
-            found["errors" if is_certain else "warnings"].append({"line": line, "message": message})
-        else:
-            unknown.append({"line": line, "name": name, "attribute": attribute, "certain": is_certain})
+    errors: list[Problem] = []
+    warnings: list[Problem] = []
+    for node, message in _hyphenated_names(outline, lines):
+        (errors if certainty.of(node) else warnings).append({"line": node.lineno, "message": message})
+    explained = {problem["line"] for problem in errors + warnings}
+
+    def entries(found: Found) -> list[dict[str, Any]]:
+        return [
+            {"line": call.lineno, "certain": certainty.of(call), **callee}
+            for call, callee in found
+            if call.lineno not in explained
+        ]
+
+    calls, unknown = entries(_tool_calls(outline, namespace)), entries(_unknown_calls(outline, undefined))
     if calls or unknown:
-        for kind, problems in _errors.ask(
-            "catalog.check", {"calls": calls, "unknown": unknown}
-        ).result.items():
-            found[kind] += problems
-    if not found["errors"]:
-        return _worded(found["warnings"])
-    undefined_lines = {entry["line"] for entry in unknown}
-    kind = (
-        NameError if all(e["line"] in undefined_lines for e in found["errors"]) else _errors.ValidationError
-    )
-    raise kind("\n".join(["Nothing was run.", *_worded(found["errors"] + found["warnings"])]))
+        found = _errors.ask("catalog.check", {"calls": calls, "unknown": unknown}).result
+        errors += found["errors"]
+        warnings += found["warnings"]
+    if not errors:
+        return _worded(warnings)
+    are_all_names = {error["line"] for error in errors} <= {entry["line"] for entry in unknown}
+    kind = NameError if are_all_names else _errors.ValidationError
+    raise kind("\n".join(["Nothing was run.", *_worded(errors + warnings)]))
 
 
-def _hyphen_problem(number: int, line: str) -> str | None:
+def _hyphenated_names(outline: Outline, lines: list[str]) -> Iterator[tuple[ast.BinOp, str]]:
     """`crm.note-add()` and `my-crm.find()` parse, as subtractions."""
+    for node in outline.all(ast.BinOp):
+        if not isinstance(node.op, ast.Sub) or not isinstance(
+            node.left, ast.Name | ast.Attribute | ast.Await
+        ):
+            continue
+        line = lines[node.lineno - 1]
+        callee = _CALLEE.match(line, len(line.encode()[: node.col_offset].decode()))
+        if not callee or "-" not in callee[0]:
+            continue
+        server, tool = callee["server"].replace("-", "_"), callee["tool"]
+        if server in _proxies.by_global and _keeps_meaning(outline, server):
+            fixed = f'{server}["{tool}"]' if "-" in tool else f"{server}.{tool}"
+            offer = source.offer(node.lineno, line[: callee.start("server")] + fixed + line[callee.end() :])
+            yield node, f"Python reads a hyphen as a minus.\n{offer}"
 
-    def repair(callee: re.Match[str]) -> str:
-        server, tool = callee[1].replace("-", "_"), callee[2]
-        if server not in _proxies.by_global:
-            return callee[0]
-        return f'{server}["{tool}"]' if "-" in tool else f"{server}.{tool}"
 
-    repaired = _CALLEE.sub(repair, line)
-    return (
-        None if repaired == line else f"Python reads a hyphen as a minus.\n{source.offer(number, repaired)}"
-    )
-
-
-def _worded(problems: list[dict[str, Any]]) -> list[str]:
+def _worded(problems: list[Problem]) -> list[str]:
     in_order = sorted(problems, key=lambda problem: problem["line"])
     return list(dict.fromkeys(f"Line {problem['line']}: {problem['message']}" for problem in in_order))
 
 
-def _tool_calls(outline: Outline, namespace: dict[str, Any]) -> list[tuple[ast.Call, _proxies.Tool]]:
+def _tool_calls(outline: Outline, namespace: dict[str, Any]) -> Found:
     def proxy_at(node: ast.expr) -> object:
         match node:
             case ast.Name(id=name):
@@ -91,8 +97,9 @@ def _tool_calls(outline: Outline, namespace: dict[str, Any]) -> list[tuple[ast.C
             case _:
                 return None
 
-    found = ((call, proxy_at(call.func)) for call in outline.all(ast.Call))
-    return [(call, tool) for call, tool in found if isinstance(tool, _proxies.Tool)]
+    for call in outline.all(ast.Call):
+        if isinstance(tool := proxy_at(call.func), _proxies.Tool):
+            yield call, tool._address | _arguments_of(call)
 
 
 def _keeps_meaning(outline: Outline, name: str) -> bool:
@@ -105,20 +112,17 @@ def _keeps_meaning(outline: Outline, name: str) -> bool:
     )
 
 
-def _unknown_calls(outline: Outline, undefined: list[str]) -> list[tuple[ast.Call, str, str | None]]:
+def _unknown_calls(outline: Outline, undefined: list[str]) -> Found:
     if not undefined or "*" in outline.bindings or _DYNAMIC & outline.uses.keys():
-        return []
-    found: list[tuple[ast.Call, str, str | None]] = []
+        return
     for name in undefined:
         if name in _FROM_JAVASCRIPT or prelude.import_line(name):
             continue
         for use in outline.uses[name]:
             parent = outline.parents[use]
-            if call := outline.call_of(use):
-                found.append((call, name, None))
-            elif isinstance(parent, ast.Attribute) and (call := outline.call_of(parent)):
-                found.append((call, name, parent.attr))
-    return found
+            attribute = parent.attr if isinstance(parent, ast.Attribute) else None
+            if call := outline.call_of(parent if attribute else use):
+                yield call, {"name": name, "attribute": attribute}
 
 
 def _arguments_of(call: ast.Call) -> dict[str, Any]:

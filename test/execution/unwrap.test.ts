@@ -20,10 +20,18 @@ test.each([
   ["a list sent item by item", texts("{}", "[1]"), { kind: "json", body: "[{},[1]]" }],
   ["structured content before text", { ...texts("no"), structuredContent: 0 }, { kind: "json", body: "0" }],
   ["text beside a structured null", { ...texts("a"), structuredContent: null }, { kind: "text", body: "a" }],
-  ["a large integer", { content: [], structuredContent: [2n ** 53n + 1n] }, { kind: "json", body: "[9007199254740993]" }],
+  [
+    "a large integer",
+    { content: [], structuredContent: [2n ** 53n + 1n] },
+    { kind: "json", body: "[9007199254740993]" },
+  ],
   ["no content", { content: [] }, { kind: "json", body: "null" }],
   ["only an image", { content: [image] }, { kind: "blocks", body: JSON.stringify([image]) }],
-  ["text without its image", { content: [...texts("a").content, image] }, { kind: "text", body: "a", extras: ["image"] }],
+  [
+    "text without its image",
+    { content: [...texts("a").content, image] },
+    { kind: "text", body: "a", extras: ["image"] },
+  ],
 ])("gives %s", (_what, result, expected) => {
   expect(unwrapped(result)).toEqual(expected);
 });

@@ -12,7 +12,8 @@ const { run, valueOf, received } = await startCrm(
   },
 );
 
-const reply = (result: object): string => `mock.reply(result=json.loads(${JSON.stringify(JSON.stringify(result))}))`;
+const reply = (result: object): string =>
+  `mock.reply(result=json.loads(${JSON.stringify(JSON.stringify(result))}))`;
 const replyText = (text: string): string => reply({ content: [{ type: "text", text }] });
 
 describe("names", () => {
@@ -42,10 +43,17 @@ describe("names", () => {
 
   test("dir, help, describe and search show the tools", async () => {
     expect(await valueOf("dir(crm)")).toEqual(expect.arrayContaining(["find", "note_add", "import_"]));
-    for (const script of ["help(crm.find)", "help(crm)", 'print(await codemode.describe("crm.find"))', "crm.find"]) {
+    for (const script of [
+      "help(crm.find)",
+      "help(crm)",
+      'print(await codemode.describe("crm.find"))',
+      "crm.find",
+    ]) {
       expect((await run(script)).reply).toContain("find(q: str");
     }
-    const hits = await run('hits = await codemode.search("find records", server=crm, limit=1)\nprint(hits)\nhits[0].name');
+    const hits = await run(
+      'hits = await codemode.search("find records", server=crm, limit=1)\nprint(hits)\nhits[0].name',
+    );
     expect(hits.stdout).toMatch(/^crm\.find\(q: str.*  # find in the customer records\.\n/);
     expect(hits.output).toBe("crm.find");
     expect((await run("help(len)\nhelp()")).stdout).toMatch(/number of items[^]*search\(query/);
@@ -75,7 +83,16 @@ class Point:
     x: tuple
 Colour = enum.Enum("Colour", {"RED": "red"})
 mock.echo(v=[{3, 1}, datetime.date(2026, 1, 2), Point((1.5,)), Colour.RED, Path("/a"), Decimal(2), range(2), {1: 2}]).v`;
-    expect(await valueOf(script)).toEqual([[1, 3], "2026-01-02", { x: [1.5] }, "red", "/a", 2, [0, 1], { 1: 2 }]);
+    expect(await valueOf(script)).toEqual([
+      [1, 3],
+      "2026-01-02",
+      { x: [1.5] },
+      "red",
+      "/a",
+      2,
+      [0, 1],
+      { 1: 2 },
+    ]);
   });
 
   test.each([
@@ -102,9 +119,15 @@ describe("results", () => {
     [`${reply({ content: [] })} is None`, true],
     ["mock.echo(v=None).v is None", true],
     ["mock.delete(id=mock.big_integer().id).deleted == 2**53 + 1", true],
-    ["import copy, pickle\nr = crm.page()\npickle.loads(pickle.dumps(copy.deepcopy(r))).copy().meta", { next_cursor: "c2" }],
+    [
+      "import copy, pickle\nr = crm.page()\npickle.loads(pickle.dumps(copy.deepcopy(r))).copy().meta",
+      { next_cursor: "c2" },
+    ],
     ["r = crm.get(id=2)\nr.seen = True\nr", { ...ROWS[1], seen: true }],
-    ["crm.get(id=2)\ncall = codemode.calls[-1]\n[call.tool, call.arguments.id, call.state, call.result.id]", ["get", 2, "done", 2]],
+    [
+      "crm.get(id=2)\ncall = codemode.calls[-1]\n[call.tool, call.arguments.id, call.state, call.result.id]",
+      ["get", 2, "done", 2],
+    ],
   ])("%s", async (script, value) => {
     expect(await valueOf(script)).toEqual(value);
   });
@@ -131,14 +154,16 @@ except codemode.LimitError as error:
     expect(await valueOf("len(codemode.calls[-1].content)", { keep: true })).toBe(3);
   });
 
-  test.each(["mock.image()", "await mock.mixed()", '{"shot": mock.image()}', "codemode.show(mock.image().bytes)"])(
-    "%s passes the image on",
-    async (script) => {
-      const { images, reply: text } = await run(script);
-      expect(images.map(({ mimeType }) => mimeType)).toEqual(["image/png"]);
-      expect(text).not.toContain("iVBOR");
-    },
-  );
+  test.each([
+    "mock.image()",
+    "await mock.mixed()",
+    '{"shot": mock.image()}',
+    "codemode.show(mock.image().bytes)",
+  ])("%s passes the image on", async (script) => {
+    const { images, reply: text } = await run(script);
+    expect(images.map(({ mimeType }) => mimeType)).toEqual(["image/png"]);
+    expect(text).not.toContain("iVBOR");
+  });
 });
 
 describe("errors", () => {
@@ -211,7 +236,9 @@ describe("optional await", () => {
 
   test("gathered reads run side by side, and keep their order", async () => {
     const script = "rs = await asyncio.gather(*(mock.slow_read(i=i, ms=200 - i) for i in range(20)))\n";
-    expect(await valueOf(`${script}[[r.i for r in rs] == list(range(20)), mock.stats().maxInFlight > 1]`)).toEqual([true, true]);
+    expect(
+      await valueOf(`${script}[[r.i for r in rs] == list(range(20)), mock.stats().maxInFlight > 1]`),
+    ).toEqual([true, true]);
   });
 
   test("results that resolved in an earlier run can still be gathered", async () => {
@@ -229,7 +256,10 @@ await helper.one(crm)`;
   });
 
   test.each([
-    ["cs = [crm.save(id=i) for i in (1, 2)]\nif False:\n    await asyncio.gather(*cs)", "crm.save on line 1 (2 times)"],
+    [
+      "cs = [crm.save(id=i) for i in (1, 2)]\nif False:\n    await asyncio.gather(*cs)",
+      "crm.save on line 1 (2 times)",
+    ],
     ['async def job():\n    await crm.save(id=1)\njobs = {"a": job}\njobs["a"]()\n1', "job()"],
   ])("a call that is dropped fails the run, and is not sent: %j", async (script, says) => {
     expect((await run(script)).error?.message).toContain(`never ran: ${says}`);

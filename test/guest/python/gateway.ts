@@ -36,7 +36,10 @@ export async function startCrm(settings: Settings = {}, options: CodeModeOptions
   const received: string[] = [];
   const servers = Object.fromEntries([
     ["crm", serverOf(CRM, received)],
-    ...["my crm", "json", "time", "天气"].map((name) => [name, serverOf({ now: [{}, [], () => name] }, received)]),
+    ...["my crm", "json", "time", "天气"].map((name) => [
+      name,
+      serverOf({ now: [{}, [], () => name] }, received),
+    ]),
   ]);
   const codemode = startGateway({ mock: mockServer() }, settings, { ...options, servers });
   await codemode.tools();

@@ -16,7 +16,10 @@ describe("the value", () => {
     ['""', '""'],
     ["1 > 0", "True"],
     ['{"é": [None, True, 1.5, math.inf], 1: (2,)}', '{"é": [null, true, 1.5, "inf"], "1": [2]}'],
-    ["import datetime\n[{2, 1}, b'a', datetime.date(2026, 1, 2), Decimal('1.10')]", '[[1, 2], "b\'a\'", "2026-01-02", "1.10"]'],
+    [
+      "import datetime\n[{2, 1}, b'a', datetime.date(2026, 1, 2), Decimal('1.10')]",
+      '[[1, 2], "b\'a\'", "2026-01-02", "1.10"]',
+    ],
     ["@dataclass\nclass P:\n    x: int\nP(1)", '{"x": 1}'],
     ['namedtuple("P", "x")(1)', '{"x": 1}'],
     ["class P:\n    def __init__(self):\n        self.x = 1\nP()", "P(x=1)"],
@@ -28,6 +31,19 @@ describe("the value", () => {
   ])("of %j reads %j", async (script, text) => {
     const { error, outputText } = await run(script);
     expect({ error: error?.traceback, outputText }).toEqual({ outputText: text });
+  });
+
+  // Stand-ins with the libraries' module and method names: the real ones need a download.
+  test("is an image where it is a figure or a picture, and a table where it is a data frame", async () => {
+    const { images, outputText } = await run(`
+png = mock.image().bytes
+save = lambda self, file, **options: file.write(png)
+Figure = type("Figure", (), {"__module__": "matplotlib.figure", "savefig": save, "figure": property(lambda s: s)})
+Image = type("Image", (), {"__module__": "PIL.Image", "save": save})
+codemode.show(Figure(), Image())
+type("Frame", (), {"shape": (1000, 2), "to_string": lambda self, max_rows: "a b"})()`);
+    expect(images.length).toBeGreaterThan(0);
+    expect(outputText).toBe("a b\n[1,000 x 2]");
   });
 
   test("is exact as data", async () => {
@@ -50,7 +66,9 @@ describe("the value", () => {
 
   test("sys.exit ends a run normally only with 0", async () => {
     expect(await run("print(1)\nsys.exit(0)\nprint(2)")).toMatchObject({ error: undefined, stdout: "1\n" });
-    expect((await run('await asyncio.sleep(0)\nsys.exit("no rows")')).error?.message).toBe("SystemExit: no rows");
+    expect((await run('await asyncio.sleep(0)\nsys.exit("no rows")')).error?.message).toBe(
+      "SystemExit: no rows",
+    );
   });
 });
 
@@ -98,7 +116,7 @@ describe("a value that is too long", () => {
 describe("a traceback", () => {
   test("has the script's own lines, also from an earlier run", async () => {
     await run('def parse(text):\n    return int(json.loads(text)["n"])');
-    const { error } = await run("```python\nx = 1\nparse('{\"n\": \"a\"}')\n```", { keep: true });
+    const { error } = await run('```python\nx = 1\nparse(\'{"n": "a"}\')\n```', { keep: true });
     expect(error?.traceback.split("\n")).toEqual([
       "Traceback (most recent call last):",
       '  File "<script>", line 3',
@@ -184,6 +202,18 @@ describe("the check before a script starts", () => {
     expect((await codemode.execute("crm.save()", { checkOnly: true })).error?.code).toBe("validation");
     expect(received).toEqual([]);
   });
+});
+
+test("log reaches the host, and ask_llm says what it needs", async () => {
+  const heard: string[] = [];
+  const { error } = await codemode.execute(
+    'codemode.log("row", 1, level="warning")\nawait codemode.ask_llm("Why?")',
+    {
+      log: (level, text) => heard.push(`${level}: ${text}`),
+    },
+  );
+  expect(heard).toEqual(["warning: row 1"]);
+  expect(error?.message).toContain("llm");
 });
 
 test("the runner asks nothing that it need not, and follows changes of servers", async () => {

@@ -19,7 +19,11 @@ function corrected(script: string, reply: string): string {
 describe("a harmless slip works", () => {
   test.each(FORGIVEN)("%s", async (_slip, script, value) => {
     const { error, output, notes, stderr } = await run(script);
-    expect({ error: error?.traceback, output, notes, stderr }).toEqual({ output: value, notes: [], stderr: "" });
+    expect({ error: error?.traceback, output, notes, stderr }).toEqual({
+      output: value,
+      notes: [],
+      stderr: "",
+    });
   });
 });
 
@@ -28,7 +32,6 @@ describe("the error of any other holds a line that works", () => {
     const { error, reply } = await run(script);
     expect(reply).toContain(says);
     expect(reply).toContain(error?.traceback);
-    if (process.env.SHOW) console.log(reply);
     expect(await valueOf(corrected(script, error!.traceback))).toEqual(value);
   });
 });

@@ -24,6 +24,7 @@ def setup(session: dict[str, Any]) -> None:
     sys.meta_path.append(_proxies.ServerImporter())
     os.environ.update(session["env"])
     _arguments.max_nesting = session["maxNesting"]
+    _values.keeps_state = session.get("state") != "fresh"
     hooks.install()
     _calls.watch_for_unawaited()
     own = {rewrite.HOOKS: hooks, "help": _discovery.show_help, "exit": sys.exit, "quit": sys.exit}
@@ -46,8 +47,8 @@ def run(script: dict[str, Any]) -> dict[str, Any]:
             end["value"] = _report_value(result, script, notes)
     except BaseException as error:
         end["error"] = report(error, current)
-        # A warning that came true is in the error already.
-        notes[:] = [note for note in notes if not note.endswith(end["error"]["message"] or "\0")]
+        if isinstance(error, _errors.ValidationError):  # A warning that came true need not be said twice.
+            notes[:] = [note for note in notes if str(error) not in note]
     finally:
         _calls.take_dropped(current.filename)
         current.close()

@@ -13,6 +13,8 @@ from ._plain import Cut
 from ._results import AttrDict, Mixed
 from ._shapes import shape_of
 
+keeps_state = True
+
 _WHOLE = Cut()
 # A preview is there to show what the data is like, so it does not fill the room with rows.
 _PREVIEWS = (
@@ -66,14 +68,20 @@ def _as_text(value: Any) -> str | None:
     if isinstance(value, _plain.COLLECTIONS):
         return None
     with suppress(Exception):
-        if hasattr(value, "to_string"):  # A data frame or series, which cuts itself.
-            return f"{value.to_string(max_rows=60)}\n[{' x '.join(f'{size:,}' for size in value.shape)}]"
+        if hasattr(value, "to_string"):
+            return _table(value)
         simpler = _arguments.simplify(value)
         if isinstance(simpler, dict | list):
             return None
         if simpler is not value or isinstance(value, Decimal):
             return str(simpler)
     return _plain.readable(value)
+
+
+def _table(frame: Any) -> str:
+    """A data frame or series, which cuts itself."""
+    size = " x ".join(f"{length:,}" for length in frame.shape)
+    return f"{frame.to_string(max_rows=60)}\n[{size}]"
 
 
 def _render_text(value: Any, text: str, max_chars: int) -> tuple[str, list[str]]:
@@ -100,7 +108,8 @@ def _preview_note(value: Any, cut: Cut) -> str:
     if not isinstance(data, Sized):
         return f"The value is a preview. {_how_to_get('data = _')}"
     page = f"[{cut.items}:{2 * cut.items}]" if len(data) > cut.items else "[0]"
-    size = f"{len(data):,} {'key' if isinstance(data, dict) else 'item'}{'s' * (len(data) != 1)}"
+    length = len(data)
+    size = f"{length:,} {'key' if isinstance(data, dict) else 'item'}{'s' * (length != 1)}"
     if isinstance(value, dict):
         rest = _longest_field(cast("dict[Any, Any]", value), cut)
     elif isinstance(value, list | tuple):
@@ -122,5 +131,7 @@ def _longest_field(fields: dict[Any, Any], cut: Cut) -> str:
 
 
 def _how_to_get(line: str) -> str:
+    if not keeps_state:
+        return "Variables do not outlive a run here: have the script filter it, or write it to a file."
     # The line names the value, since the next one takes its place in `_`.
     return f"All of it is in `_`, with no new call: `{line}`"

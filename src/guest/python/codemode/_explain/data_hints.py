@@ -181,5 +181,5 @@ def _learned_shape(fields: dict[Any, Any]) -> list[str]:
         except _errors.Error:
             continue
         if shape and all(f'"{key}"' in shape for key in islice(fields, 5)):
-            return [f"{server}.{tool} returns {clip(shape, 600)}."] * (shape != shape_of(fields))
+            return [] if shape == shape_of(fields) else [f"{server}.{tool} returns {clip(shape, 600)}."]
     return []

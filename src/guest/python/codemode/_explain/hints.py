@@ -1,6 +1,7 @@
 """Picks the hint for an error. Where it can, a hint ends in a line that works."""
 
 import ast
+import datetime
 import inspect
 import json
 import os
@@ -68,15 +69,12 @@ def _attribute_hint(site: Site, node: ast.Attribute, error: AttributeError) -> l
     if owner is sys.modules["codemode"]:
         servers = ", ".join(_proxies.by_global) or "there are none"
         return [f"Tools are called on their servers ({servers}). codemode has: {', '.join(dir(owner))}."]
-    # `datetime.now()` after `import datetime`, and the other way round.
-    if getattr(owner, "__name__", None) == "datetime" and inspect.ismodule(owner):
-        return [site.fix(node.value, f"{site.text_of(node.value)}.datetime")] * hasattr(
-            owner.datetime, node.attr
-        )
-    if owner is sys.modules["datetime"].datetime and hasattr(sys.modules["datetime"], node.attr):
-        if node.attr == "datetime":
-            return [site.fix(node, site.text_of(node.value))]
-        return [f"Import it too: from datetime import {node.attr}", site.fix(node, node.attr)]
+    if owner is datetime and hasattr(datetime.datetime, node.attr):
+        return [site.fix(node.value, f"{site.text_of(node.value)}.datetime")]
+    if owner is datetime.datetime and node.attr == "datetime":
+        return [site.fix(node, site.text_of(node.value))]
+    if owner is datetime.datetime and hasattr(datetime, node.attr):
+        return [f"Add this line first: from datetime import {node.attr}", site.fix(node, node.attr)]
     return (
         shadowed_server_hint(site, node)
         or _unfinished_hint(site, node.value, "")

@@ -46,7 +46,7 @@ def syntax_hint(error: SyntaxError, script: source.Source) -> list[str]:
             break
         offers.append(source.offer(number, lines[number - 1]))
         number = next_number
-    return ["This is Python, not JavaScript."] * bool(_JAVASCRIPT.search(script.text)) + offers
+    return ["This is Python, not JavaScript.", *offers] if _JAVASCRIPT.search(script.text) else offers
 
 
 def _repair(line: str) -> str:

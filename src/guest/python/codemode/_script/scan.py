@@ -122,7 +122,7 @@ def _unknown_calls(outline: Outline, undefined: list[str]) -> Found:
             parent = outline.parents[use]
             attribute = parent.attr if isinstance(parent, ast.Attribute) else None
             if call := outline.call_of(parent if attribute else use):
-                yield call, {"name": name, "attribute": attribute}
+                yield call, {"name": name, "attribute": attribute} | _arguments_of(call)
 
 
 def _arguments_of(call: ast.Call) -> dict[str, Any]:

@@ -12,6 +12,8 @@ export const INTERRUPT_ID = 1;
 export const JAVASCRIPT_ID = 2;
 
 export const PREFIX_BYTES = 12;
+/** What the gateway spends on keeping one message, beyond its bytes. */
+export const MESSAGE_OVERHEAD_BYTES = 4096;
 export const NO_BYTES: Uint8Array = new Uint8Array(0);
 
 export interface Prefix {

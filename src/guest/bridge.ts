@@ -1,4 +1,5 @@
 import type { PyodideAPI } from "pyodide";
+import { MESSAGE_OVERHEAD_BYTES } from "../core/frames.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
 import { openPipeDevice } from "./device.ts";
 import { mountFolders } from "./files/mount.ts";
@@ -11,8 +12,7 @@ export function createBridge(pyodide: PyodideAPI): object {
   watchForInterrupts(pyodide);
   return {
     descriptor: openPipeDevice(pyodide),
-    max_header_bytes: PIPE_LIMITS.headerBytes,
-    max_body_bytes: PIPE_LIMITS.bodyBytes,
+    limits_json: JSON.stringify({ ...PIPE_LIMITS, overheadBytes: MESSAGE_OVERHEAD_BYTES }),
     mount: (foldersJson: string) => mountFolders(pyodide, JSON.parse(foldersJson)),
     start_output: startOutput,
     pause: (ms: number) => new Promise((resolve) => setTimeout(resolve, ms)),

@@ -1,22 +1,29 @@
 import type { Writable } from "node:stream";
 import { CodemodeError, messageOf } from "../core/errors.ts";
-import { NO_BYTES, PREFIX_BYTES, UNNUMBERED_ID, writePrefix } from "../core/frames.ts";
+import {
+  MESSAGE_OVERHEAD_BYTES,
+  NO_BYTES,
+  PREFIX_BYTES,
+  UNNUMBERED_ID,
+  writePrefix,
+} from "../core/frames.ts";
 import { stringifyJson } from "../core/json.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
 import type { GuestReply, GuestRequest, Handler } from "../core/sandbox.ts";
 import { type Frame, ProtocolError } from "./frame-parser.ts";
 import { paramsProblem, type Message } from "./messages.ts";
 
-/** What the gateway spends on keeping one message, beyond its bytes. */
-const MESSAGE_OVERHEAD_BYTES = 2048;
 /** A larger body is written as it is, where a smaller one is copied to save a system call. */
 const INLINE_BODY_BYTES = 64 * 1024;
+/** One for all, since a run may end with thousands of requests open. */
+const GIVEN_UP = new DOMException("The script no longer waits for this.", "AbortError");
 
 class OpenRequest implements GuestRequest<never> {
   readonly params: never;
   readonly body: Uint8Array;
   readonly heldBytes: number;
   #controller?: AbortController;
+  #isAborted = false;
 
   constructor(message: Message, { header, body }: Frame) {
     this.params = message.params as never;
@@ -26,11 +33,14 @@ class OpenRequest implements GuestRequest<never> {
 
   /** Made on first use: it costs more than the rest of a request. */
   get signal(): AbortSignal {
-    return (this.#controller ??= new AbortController()).signal;
+    this.#controller ??= new AbortController();
+    if (this.#isAborted) this.abort();
+    return this.#controller.signal;
   }
 
   abort(): void {
-    (this.#controller ??= new AbortController()).abort();
+    this.#isAborted = true;
+    this.#controller?.abort(GIVEN_UP);
   }
 }
 

@@ -9,7 +9,15 @@ import { distFile } from "../core/paths.ts";
 import type { Walls } from "../core/sandbox.ts";
 import { type KernelWalls, REPORT_DESCRIPTOR } from "../core/walls.ts";
 import { ConfinedDeno } from "./confined-deno.ts";
-import { bundledDeno, environment, type Grants, memoryFlag, permissionFlags, RUN_ALONE } from "./deno.ts";
+import {
+  denoBinary,
+  environment,
+  type Grants,
+  memoryFlag,
+  permissionFlags,
+  RUN_ALONE,
+  startAdvice,
+} from "./deno.ts";
 import { endWithGateway } from "./watchdog.ts";
 
 export interface Confinement {
@@ -65,7 +73,7 @@ async function spawnDeno(
   args: string[],
   stdio: StdioOptions,
 ): Promise<ChildProcess> {
-  const deno = denoPath ?? bundledDeno();
+  const deno = denoBinary(denoPath);
   try {
     const child = spawn(deno, args, {
       stdio,
@@ -78,10 +86,9 @@ async function spawnDeno(
     await once(child, "spawn");
     return child;
   } catch (error) {
-    const advice = denoPath ? 'Check the "denoPath" setting.' : 'Install codemode again, or set "denoPath".';
     throw new CodemodeError(
       "sandbox",
-      `Deno could not be started from ${deno} (${errnoOf(error) ?? messageOf(error)}). ${advice}`,
+      `Deno could not be started from ${deno} (${errnoOf(error) ?? messageOf(error)}). ${startAdvice(denoPath)}`,
     );
   }
 }
@@ -90,8 +97,13 @@ async function spawnDeno(
 async function readReport(launcher: ChildProcess): Promise<Partial<Walls> | undefined> {
   const timeout = setTimeout(() => launcher.kill("SIGKILL"), LAUNCH_TIMEOUT_MS);
   const pipe = launcher.stdio[REPORT_DESCRIPTOR] as Readable;
-  const [report] = await Promise.race([once(pipe, "data"), once(pipe, "close").then(() => [])]);
+  const report = await new Promise((resolve) =>
+    pipe
+      .on("data", resolve)
+      .on("close", resolve)
+      .on("error", () => {}),
+  );
   clearTimeout(timeout);
   pipe.destroy();
-  return report && JSON.parse(String(report));
+  return Buffer.isBuffer(report) ? JSON.parse(report.toString()) : undefined;
 }

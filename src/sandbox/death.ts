@@ -20,6 +20,6 @@ export function deathOf({ code, signal, stderr, isOverMemory }: Exit, memoryLimi
   const how = signal ? `was ended by ${signal}` : `exited with status ${code}`;
   const lines = stderr.split("\n").filter((line) => /^\S/.test(line));
   const lastLine = lines.findLast((line) => line.startsWith("error: ")) ?? lines.at(-1);
-  const detail = lastLine ? `: ${clip(printable(lastLine), DETAIL_CHARS)}` : ".";
-  return new CodemodeError("sandbox", `The sandbox ${how}${detail}`);
+  const detail = lastLine ? ` (${clip(printable(lastLine), DETAIL_CHARS)})` : "";
+  return new CodemodeError("sandbox", `The sandbox ${how}${detail}.`);
 }

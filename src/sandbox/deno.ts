@@ -1,6 +1,7 @@
 // Deno's command line, which is the first wall.
+import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { CodemodeError } from "../core/errors.ts";
 import { MB } from "../core/limits.ts";
 import { distFile } from "../core/paths.ts";
@@ -8,6 +9,8 @@ import { distFile } from "../core/paths.ts";
 /** All that a process may reach. Paths are absolute. */
 export interface Grants {
   read: string[];
+  /** The program gives up its read permission before it runs anyone else's code. */
+  revokesRead?: boolean;
   write?: string[];
   /** Any host, or a list of `host[:port]`. */
   net?: true | string[];
@@ -30,6 +33,21 @@ export const RUN_ALONE = [
   "--node-modules-dir=none",
 ];
 
+/** A bare name is looked for here, since the process itself gets no PATH. */
+export function denoBinary(denoPath: string | undefined): string {
+  if (!denoPath) return bundledDeno();
+  if (basename(denoPath) !== denoPath) return resolve(denoPath);
+  const folders = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
+  const places = folders.flatMap((folder) => [join(folder, denoPath), join(folder, `${denoPath}.exe`)]);
+  return places.find(existsSync) ?? denoPath;
+}
+
+export function startAdvice(denoPath: string | undefined): string {
+  return denoPath
+    ? 'Point the "denoPath" setting at a Deno 2 binary, or leave it out.'
+    : 'Install codemode again, or point the "denoPath" setting at a Deno 2 binary that runs here.';
+}
+
 /** The binary in Deno's package for this platform. Its `deno` command needs an install script that npm may skip. */
 export function bundledDeno(): string {
   const { platform, arch } = process;
@@ -43,15 +61,15 @@ export function bundledDeno(): string {
   } catch {
     throw new CodemodeError(
       "sandbox",
-      `The sandbox needs Deno, and ${name} is not installed. Install codemode again with its optional ` +
-        'dependencies, or point the "denoPath" setting at a Deno 2 binary.',
+      `The sandbox needs Deno, and the optional dependency ${name} is not installed. ${startAdvice(undefined)}`,
     );
   }
 }
 
-export function permissionFlags({ read, write = [], net = [], env = {} }: Grants): string[] {
+export function permissionFlags({ read, revokesRead, write = [], net = [], env = {} }: Grants): string[] {
+  const readsAnywhere = revokesRead && read.some(hasComma);
   return [
-    ...allow("read", [...read, ...write]),
+    ...(readsAnywhere ? ["--allow-read"] : allow("read", [...read, ...write])),
     ...allow("write", write),
     ...(net === true ? ["--allow-net"] : allow("net", net)),
     ...allow("env", Object.keys(env)),
@@ -80,8 +98,19 @@ export function environment({ env }: Grants): Record<string, string> {
   };
 }
 
-/** A flag with an empty list would allow everything. A comma in an item is written twice. */
+/** A flag with an empty list would allow everything, and an item with a comma would be taken for two. */
 function allow(permission: string, items: string[]): string[] {
-  const list = items.map((item) => item.replaceAll(",", ",,")).join(",");
+  const ambiguous = items.find(hasComma);
+  if (ambiguous) {
+    throw new CodemodeError(
+      "config",
+      `Deno cannot be granted "${ambiguous}". Use a name with no comma in it.`,
+    );
+  }
+  const list = items.join(",");
   return list ? [`--allow-${permission}=${list}`] : [];
+}
+
+function hasComma(item: string): boolean {
+  return item.includes(",");
 }

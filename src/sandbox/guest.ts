@@ -23,6 +23,6 @@ export function startGuest(
     ...options,
     program: distFile(`guest/${program}.js`),
     args: [JSON.stringify(files)],
-    grants: { read: Object.values(files) },
+    grants: { read: Object.values(files), revokesRead: true },
   });
 }

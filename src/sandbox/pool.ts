@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { CodemodeError, messageOf } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
 import type { SandboxPool, SessionSetup } from "../core/sandbox.ts";
+import { startAdvice } from "./deno.ts";
 import { type GuestOptions, startGuest } from "./guest.ts";
 import { SandboxProcess } from "./process.ts";
 import { ensureSnapshot, snapshotFile } from "./snapshot.ts";
@@ -67,45 +68,59 @@ export class Pool implements SandboxPool {
   }
 
   #start(): Promise<SandboxProcess> {
-    const start = this.#restore().then((sandbox) => sandbox ?? this.#boot());
+    const start = this.#usesSnapshot ? this.#restore().catch((why) => this.#fallBack(why)) : this.#boot();
     // A spare's failure is reported when a run needs it.
     const settled: Promise<unknown> = start.catch(() => {}).then(() => this.#starts.delete(settled));
     this.#starts.add(settled);
     return start;
   }
 
-  /** A snapshot that does not start is built again, once. After that this pool starts cold. */
-  async #restore(isRetry = false): Promise<SandboxProcess | undefined> {
-    if (!this.#usesSnapshot) return undefined;
+  /** A snapshot that does not start is built again, once. */
+  async #restore(isRetry = false): Promise<SandboxProcess> {
     const { signal } = this.#closing;
+    signal.throwIfAborted();
     const file = snapshotFile(this.#options.denoPath);
-    try {
-      signal.throwIfAborted();
-      await ensureSnapshot(file, this.#options, signal);
-      return await this.#boot(file).catch((error: unknown) => {
-        if (isRetry || signal.aborted) throw error;
-        rmSync(file, { force: true });
-        return this.#restore(true);
-      });
-    } catch (error) {
-      signal.throwIfAborted();
-      this.#usesSnapshot = false;
-      this.#options.log("warning", `Sandboxes will start slowly, without a snapshot: ${messageOf(error)}`);
-      return undefined;
+    await ensureSnapshot(file, this.#options, signal);
+    return this.#boot(file).catch((error: CodemodeError) => {
+      if (isRetry || signal.aborted || error.code === "limit") throw error;
+      rmSync(file, { force: true });
+      return this.#restore(true);
+    });
+  }
+
+  /** The snapshot is given up only where a sandbox does start without it. */
+  async #fallBack(why: unknown): Promise<SandboxProcess> {
+    const sandbox = await this.#boot();
+    if (this.#usesSnapshot) {
+      this.#options.log("warning", `Sandboxes will start slowly, without a snapshot: ${messageOf(why)}`);
     }
+    this.#usesSnapshot = false;
+    return sandbox;
   }
 
   async #boot(snapshot?: string): Promise<SandboxProcess> {
     const { signal } = this.#closing;
+    const { memoryLimit, denoPath, log } = this.#options;
     signal.throwIfAborted();
     const deno = await startGuest("main", this.#options, snapshot);
-    const sandbox = new SandboxProcess(deno, this.#options.memoryLimit);
+    const sandbox = new SandboxProcess(deno, memoryLimit);
     this.#living.add(sandbox);
     void deno.exited.then(() => this.#living.delete(sandbox));
     const timeout = setTimeout(() => deno.kill(), START_TIMEOUT_MS).unref();
-    await Promise.all([sandbox.started, signal.aborted && sandbox.close()]).finally(() =>
-      clearTimeout(timeout),
-    );
+    try {
+      await Promise.all([sandbox.started, signal.aborted && sandbox.close()]);
+    } catch (death) {
+      signal.throwIfAborted();
+      if (sandbox.death?.code === "limit") throw death;
+      throw new CodemodeError(
+        "sandbox",
+        `Python did not start. ${messageOf(death)} ${startAdvice(denoPath)}`,
+      );
+    } finally {
+      clearTimeout(timeout);
+    }
+    const raised = Object.entries(sandbox.walls).flatMap(([wall, isUp]) => (isUp ? [wall] : []));
+    log("debug", `Sandbox ${sandbox.pid} has started. Its walls: ${raised.join(", ")}.`);
     return sandbox;
   }
 }

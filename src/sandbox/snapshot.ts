@@ -8,7 +8,7 @@ import { DEFAULT_LIMITS } from "../core/limits.ts";
 import { withLock } from "../core/lock.ts";
 import { distFile, userFolders } from "../core/paths.ts";
 import { deathOf } from "./death.ts";
-import { bundledDeno } from "./deno.ts";
+import { denoBinary } from "./deno.ts";
 import { type GuestOptions, pyodideFolder, startGuest } from "./guest.ts";
 
 /** Besides the current one, for other installs that share the cache. */
@@ -17,7 +17,7 @@ const DRAFT_LIFETIME_MS = 10 * 60_000;
 
 /** A snapshot fits only the Pyodide, the Deno and the guest code that made it. */
 export function snapshotFile(denoPath: string | undefined): string {
-  const deno = statSync(denoPath ?? bundledDeno(), { throwIfNoEntry: false });
+  const deno = statSync(denoBinary(denoPath), { throwIfNoEntry: false });
   const key = createHash("sha256")
     .update(readFileSync(distFile("guest/fingerprint")))
     .update(readFileSync(join(pyodideFolder, "package.json")))

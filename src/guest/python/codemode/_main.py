@@ -25,14 +25,18 @@ _was_interrupted = False
 
 
 def prepare() -> None:
-    """Do all that is the same for every session. The snapshot is taken after this."""
-    for name in _COMMON_MODULES.split():
-        importlib.import_module(name)
+    """Do all that is the same for every session."""
     _loop.install()
     _net.install()
     _zones.install()
     _pbkdf2.install()
     signal.signal(signal.SIGINT, _on_interrupt)
+
+
+def prepare_snapshot() -> None:
+    """Do what pays only when it is done once for all sessions."""
+    for name in _COMMON_MODULES.split():
+        importlib.import_module(name)
     gc.collect()  # No `gc.freeze`: after it, filling a list with containers takes quadratic time.
 
 

@@ -42,8 +42,7 @@ class Bridge(Protocol):
     """The JavaScript side, in guest/bridge.ts."""
 
     descriptor: int
-    max_header_bytes: int
-    max_body_bytes: int
+    limits_json: str
 
     def start_output(self) -> None: ...
     def pause(self, ms: float, /) -> Awaitable[None]: ...
@@ -52,9 +51,10 @@ class Bridge(Protocol):
 
 class _ReplyFuture(asyncio.Future[Reply]):
     request_id: int
+    held_bytes: int
 
     def cancel(self, msg: Any = None) -> bool:
-        if _awaited.pop(self.request_id, None) is not None:
+        if _take_awaited(self.request_id) is not None:
             notify("sandbox.cancel", {"id": self.request_id})
         return super().cancel(msg)
 
@@ -74,6 +74,8 @@ _encode = cast(Any, json.encoder).c_make_encoder(
 _decode = json.JSONDecoder().raw_decode
 _request_ids = itertools.count(_FIRST_REQUEST_ID)
 _awaited: dict[int, _ReplyFuture] = {}
+_limits: dict[str, int] = {}
+_held_bytes = 0
 _alarm_at: float | None = None
 
 accepts_requests = True
@@ -81,9 +83,9 @@ accepts_requests = True
 
 
 def connect(bridge: Bridge) -> None:
-    global _descriptor, _max_header_bytes, _max_body_bytes
+    global _descriptor
     _descriptor = bridge.descriptor
-    _max_header_bytes, _max_body_bytes = bridge.max_header_bytes, bridge.max_body_bytes
+    _limits.update(json.loads(bridge.limits_json))
 
 
 def request(method: str, params: dict[str, Any], body: bytes = b"") -> Reply:
@@ -100,12 +102,17 @@ def request(method: str, params: dict[str, Any], body: bytes = b"") -> Reply:
 
 def request_later(method: str, params: dict[str, Any], body: bytes = b"") -> asyncio.Future[Reply]:
     """Send at once. Cancelling the future aborts the gateway's handler."""
+    global _held_bytes
     if not accepts_requests:
         raise asyncio.CancelledError
-    request_id = next(_request_ids)
-    _post(request_id, method, params, body)
-    future = _awaited[request_id] = _ReplyFuture()
-    future.request_id = request_id
+    # A huge `gather` waits here for replies, well before the gateway would take it for a flood.
+    while _awaited and _held_bytes > _limits["heldBytes"] // 4:
+        receive()
+    future = _ReplyFuture()
+    future.request_id = next(_request_ids)
+    future.held_bytes = _post(future.request_id, method, params, body) + _limits["overheadBytes"]
+    _held_bytes += future.held_bytes
+    _awaited[future.request_id] = future
     return future
 
 
@@ -124,7 +131,7 @@ def receive(until: float | None = None) -> None:
         _alarm_at = None
     elif frame_id == _INTERRUPT_ID:
         raise Stopped
-    elif (future := _awaited.pop(frame_id, None)) is not None and not future.done():
+    elif (future := _take_awaited(frame_id)) is not None and not future.done():
         if "error" in header:
             future.set_exception(GatewayError(**header["error"]))
         else:
@@ -143,9 +150,9 @@ def first_run(when_idle: Callable[[], None], idle_ms: int) -> dict[str, Any]:
 
 def next_run(end: dict[str, Any]) -> dict[str, Any]:
     """Report how the last run ended, and block until there is another."""
-    global _alarm_at
+    global _alarm_at, _held_bytes
     _awaited.clear()
-    _alarm_at = None
+    _alarm_at, _held_bytes = None, 0
     request_id = next(_request_ids)
     _post(request_id, "sandbox.next", {"end": end})
     while (frame := _read())[0] != request_id:
@@ -153,11 +160,19 @@ def next_run(end: dict[str, Any]) -> dict[str, Any]:
     return frame[1]["result"]
 
 
-def _post(frame_id: int, method: str, params: dict[str, Any], body: bytes = b"") -> None:
+def _take_awaited(request_id: int) -> _ReplyFuture | None:
+    global _held_bytes
+    if (future := _awaited.pop(request_id, None)) is not None:
+        _held_bytes -= future.held_bytes
+    return future
+
+
+def _post(frame_id: int, method: str, params: dict[str, Any], body: bytes = b"") -> int:
     header = "".join(_encode({"method": method, "params": params}, 0)).encode()
-    if len(header) > _max_header_bytes or len(body) > _max_body_bytes:
-        raise GatewayError("limit", _TOO_LARGE.format(_max_header_bytes >> 20, _max_body_bytes >> 20))
-    os.write(_descriptor, _PREFIX.pack(frame_id, len(header), len(body)) + header + body)
+    max_header_bytes, max_body_bytes = _limits["headerBytes"], _limits["bodyBytes"]
+    if len(header) > max_header_bytes or len(body) > max_body_bytes:
+        raise GatewayError("limit", _TOO_LARGE.format(max_header_bytes >> 20, max_body_bytes >> 20))
+    return os.write(_descriptor, _PREFIX.pack(frame_id, len(header), len(body)) + header + body)
 
 
 def _read() -> tuple[int, dict[str, Any], bytes]:

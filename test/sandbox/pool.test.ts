@@ -1,0 +1,81 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expect, test, vi } from "vitest";
+import { denoBinary } from "../../src/sandbox/deno.ts";
+import { residentBytes } from "../../src/sandbox/resident-memory.ts";
+import { snapshotFile } from "../../src/sandbox/snapshot.ts";
+import { tempFolder } from "../support/folders.ts";
+import { startSandbox, testPool, testSetup } from "../support/sandbox.ts";
+
+const NO_KERNEL_WALLS = { landlock: false, seccomp: false, rlimits: false };
+
+/** By its memory, since a zombie that nobody has reaped still has an id. */
+const hasEnded = (pid: number) =>
+  vi.waitFor(async () => expect(await residentBytes(pid)).toBe(0), { timeout: 30_000 });
+
+async function startGateway(mode: string, walls = {}) {
+  const program = fileURLToPath(new URL("../fixtures/sandbox/gateway.mjs", import.meta.url));
+  const gateway = spawn(process.execPath, [program, JSON.stringify({ mode, walls, setup: testSetup })]);
+  const exited = once(gateway, "exit");
+  const [line] = await once(gateway.stdout, "data");
+  return { gateway, exited, pid: Number(String(line)) };
+}
+
+test("sandboxes share nothing, and closing the pool ends them", async () => {
+  const pool = testPool({ spares: 1, walls: NO_KERNEL_WALLS });
+  const [first, second] = await Promise.all([startSandbox({}, {}, pool), startSandbox({}, {}, pool)]);
+  const draw =
+    "import os, random\n[random.random(), os.path.exists('/tmp/mark'), open('/tmp/mark', 'w').close()]";
+  const [one, other] = [(await first.run(draw)).value?.data, (await second.run(draw)).value?.data] as any[];
+  expect(one[0]).not.toBe(other[0]);
+  expect(other[1]).toBe(false);
+
+  // What the sandbox read to start is out of a script's reach, with only Deno's wall up.
+  const read = await first.run(`import js\njs.Deno.readFileSync(${JSON.stringify(snapshotFile(undefined))})`);
+  expect(read.error?.message).toContain("NotCapable");
+
+  await pool.close();
+  expect(await residentBytes(first.sandbox.pid)).toBe(0);
+  await expect(pool.take(testSetup)).rejects.toThrow("closing");
+});
+
+test("a pool can be closed while its spare is starting", async () => {
+  const pool = testPool({ spares: 1 });
+  const taking = expect(pool.take(testSetup)).rejects.toMatchObject({ code: "sandbox" });
+  await pool.close();
+  await taking;
+});
+
+test("an idle pool lets its program end, and ends with it", async () => {
+  const { exited, pid } = await startGateway("idle");
+  expect(await exited).toEqual([0, null]);
+  await hasEnded(pid);
+});
+
+test.each([
+  ["the kernel", {}],
+  ["the watchdog", NO_KERNEL_WALLS],
+])("%s ends a sandbox that is busy in C when its gateway is killed", async (_name, walls) => {
+  const { gateway, pid } = await startGateway("busy", walls);
+  gateway.kill("SIGKILL");
+  await hasEnded(pid);
+});
+
+test("a denoPath that is missing, or is no Deno, names the setting", async () => {
+  for (const denoPath of [join(tempFolder(), "deno"), process.execPath]) {
+    await expect(testPool({ denoPath }).take(testSetup)).rejects.toThrow('"denoPath"');
+  }
+});
+
+test("a denoPath that is a bare name is found on the gateway's PATH", () => {
+  const folder = tempFolder({ "my-deno": "" });
+  vi.stubEnv("PATH", folder);
+  expect(denoBinary("my-deno")).toBe(join(folder, "my-deno"));
+  vi.unstubAllEnvs();
+});
+
+test("a memoryLimit too small for Python names the setting", async () => {
+  await expect(testPool({ memoryLimit: 8 }).take(testSetup)).rejects.toThrow('"memoryLimit"');
+});

@@ -1,6 +1,5 @@
 import { isObject, type Json, type JsonObject, stringifyJson } from "../core/json.ts";
 import type { ContentBlock, Tool, ToolResult } from "../core/source.ts";
-import type { RpcError } from "./channel.ts";
 import type { Connection } from "./connection.ts";
 import { paramHeaders } from "./http/param-headers.ts";
 import type { RequestOptions } from "./peer.ts";
@@ -21,15 +20,9 @@ export function sendCall(
   return connection.request("tools/call", { name: tool.name, arguments: args }, sent).then(resultOf);
 }
 
-/** Many servers report a tool's failure as a JSON-RPC error. To a script it is the tool saying no. */
-export function refusalOf({ code, message, data }: RpcError): string {
-  const details = data === undefined || data === null ? "" : ` ${stringifyJson(data)}`;
-  return `${message} (error ${code})${details}`;
-}
-
 function resultOf({ content, structuredContent, isError }: JsonObject): ToolResult {
-  const blocks = Array.isArray(content) ? content : [content ?? []].flat();
-  const result: ToolResult = { content: blocks.map(blockOf) };
+  const blocks = content ?? [];
+  const result: ToolResult = { content: Array.isArray(blocks) ? blocks.map(blockOf) : [blockOf(blocks)] };
   if (structuredContent !== undefined) result.structuredContent = structuredContent;
   if (isError === true) result.isError = true;
   return result;

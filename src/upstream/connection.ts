@@ -11,7 +11,7 @@ const MAX_ROUNDS = 32;
 const MAX_PAGES = 1000;
 /** The pause before asking again where a server only said "not yet". */
 const POLL_MS = 250;
-const RESUBSCRIBE_MS = 5000;
+const RESUBSCRIBE_MS = 15_000;
 
 export interface ConnectionEvents {
   roots(): Promise<Root[]>;
@@ -62,7 +62,12 @@ export class Connection {
         throw new ChannelError(`still asked for input after ${MAX_ROUNDS} rounds`, { mayHaveRun: true });
       }
       const input = await this.#inputFor(result, options.context);
-      result = await this.#peer.request(method, { ...params, ...input }, options);
+      result = await this.#peer.request(method, { ...params, ...input }, options).catch((error: unknown) => {
+        // Whatever became of this round, the tool ran in the earlier ones.
+        if (error instanceof ChannelError)
+          throw new ChannelError(error.message, { ...error.fault, mayHaveRun: true });
+        throw error;
+      });
     }
     return result;
   }
@@ -74,7 +79,8 @@ export class Connection {
     for (let params: JsonObject = {}; pages.length < MAX_PAGES;) {
       const { [key]: items, nextCursor: cursor } = await this.request(method, params, options);
       pages.push(Array.isArray(items) ? items.filter(isObject) : []);
-      if (typeof cursor !== "string" || cursors.has(cursor)) return pages.flat();
+      // Servers that cannot leave a field out mark the last page with "".
+      if (typeof cursor !== "string" || cursor === "" || cursors.has(cursor)) return pages.flat();
       cursors.add(cursor);
       params = { cursor };
     }
@@ -131,7 +137,8 @@ export class Connection {
     if (Object.keys(notifications).length === 0) return;
     for (;;) {
       await this.#peer.request("subscriptions/listen", { notifications }).catch((error: unknown) => {
-        if (error instanceof RpcError) throw error;
+        const isBreak = error instanceof ChannelError && error.fault.status === undefined;
+        if (!isBreak) throw error;
       });
       await sleep(RESUBSCRIBE_MS, undefined, { signal: this.#lifetime.signal, ref: false });
       // Changes in between were missed.

@@ -1,23 +1,26 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { untilAborted } from "../core/abort.ts";
 import { CodemodeError } from "../core/errors.ts";
 import type { SourceStatus } from "../core/source.ts";
-import { masker } from "../core/text.ts";
 import { ChannelError, type OpenChannel } from "./channel.ts";
 import { Connection } from "./connection.ts";
-import { describeFailure } from "./failures.ts";
+import { withDeadline } from "./deadline.ts";
+import { Failures } from "./failures.ts";
 import type { Entry } from "./listing.ts";
 import { fetchOffer, type Offer } from "./offer.ts";
 import type { UpstreamOptions } from "./options.ts";
+import { queueStart } from "./start-queue.ts";
 
 /** The pause after a failed start doubles from the first figure to the last. */
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 30_000;
 /** A use sits out a pause this short. During a longer one it fails at once. */
 const PATIENCE_MS = 2000;
-/** A timer set for longer fires at once. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** HTTP statuses that say "not this way", and those that a login changes. */
+const WRONG_ROUTE = [400, 404, 405, 406];
+const LOCKED_OUT = [401, 403];
 
-/** The ways to reach a server. The next is tried where one gets an HTTP status that says "not here". */
+/** The ways to reach a server, in the order to try them. */
 export type Routes = () => Promise<OpenChannel[]> | OpenChannel[];
 
 /** Keeps one connection to a server: made on first use, and made again on the next use after it is lost. */
@@ -31,9 +34,10 @@ export class Link {
   readonly #onOffer: (offer: Offer) => void;
   readonly #connections = new Set<Connection>();
   #starting: Promise<Connection> | undefined;
+  #skipQueue: (() => void) | undefined;
   #refreshing: Promise<void> | undefined;
   #isStale = false;
-  #failures = 0;
+  #failedStarts = 0;
   #retryAt = 0;
   #isClosed = false;
 
@@ -46,8 +50,24 @@ export class Link {
 
   /** Resolves once the server is ready and its latest offer has been passed on. */
   async connect(): Promise<Connection> {
+    this.#skipQueue?.();
     await this.#refreshing;
     return this.live ?? (this.#starting ??= this.#start().finally(() => (this.#starting = undefined)));
+  }
+
+  /** As `connect`, but after the other starts that nobody waits for, unless this server is needed first. */
+  async connectInTurn(): Promise<Connection> {
+    if (this.status.state === "idle") {
+      this.status = { state: "starting" };
+      await new Promise<void>((resolve) => {
+        const leaveQueue = queueStart(() => this.connect());
+        this.#skipQueue = () => {
+          leaveQueue();
+          resolve();
+        };
+      });
+    }
+    return this.connect();
   }
 
   /** Reads the offer again. Changes that come meanwhile share one more reading. */
@@ -64,6 +84,7 @@ export class Link {
 
   async close(): Promise<void> {
     this.#isClosed = true;
+    this.#skipQueue?.();
     await Promise.all([...this.#connections].map((connection) => this.#drop(connection)));
   }
 
@@ -88,13 +109,13 @@ export class Link {
           return connection;
         } catch (error) {
           void this.#drop(connection);
-          if (![400, 404, 405, 406].includes(statusOf(error))) throw error;
+          if (!WRONG_ROUTE.includes(statusOf(error))) throw error;
           firstRefusal ??= error;
         }
       }
       throw firstRefusal;
     } catch (error) {
-      throw this.#failed(error, connection?.lastWords() ?? "");
+      throw this.#failed(error, connection?.lastWords());
     }
   }
 
@@ -123,21 +144,21 @@ export class Link {
   }
 
   #ready(connection: Connection, offer: Offer, startedAt: number): void {
-    this.#failures = 0;
+    this.#failedStarts = 0;
     this.live = connection;
     this.status = { state: "ready", startMs: Math.round(performance.now() - startedAt) };
     this.#onOffer(offer);
     if (this.#isStale) this.refresh();
   }
 
-  #failed(error: unknown, lastWords: string): CodemodeError {
-    const reason = masker(this.#options.secrets)(describeFailure(this.#entry.name, error, "", lastWords));
+  #failed(error: unknown, lastWords: string | undefined): CodemodeError {
+    const failure = new Failures(this.#entry.name, this.#options).of(error, { mayHaveRun: false, lastWords });
     // A login can come at any moment, and the use after it must work.
-    const pauseMs = [401, 403].includes(statusOf(error)) ? 0 : FIRST_PAUSE_MS * 2 ** this.#failures++;
+    const pauseMs = LOCKED_OUT.includes(statusOf(error)) ? 0 : FIRST_PAUSE_MS * 2 ** this.#failedStarts++;
     this.#retryAt = performance.now() + Math.min(pauseMs, LONGEST_PAUSE_MS);
-    this.status = { state: "failed", reason };
+    this.status = { state: "failed", reason: failure.message };
     if (!this.#isClosed) this.#options.onChange();
-    return new CodemodeError("upstream", reason, { mayHaveRun: false });
+    return failure;
   }
 
   async #reread(connection: Connection): Promise<void> {
@@ -155,13 +176,7 @@ export class Link {
     const { startTimeoutMs } = this.#entry;
     const limitMs = startTimeoutMs ?? this.#options.settings.startTimeout * 1000;
     const limit = startTimeoutMs ? "the start timeout in its entry" : 'the "startTimeout" setting';
-    return new Promise((resolve, reject) => {
-      const late = new ChannelError(`did not answer within ${limitMs / 1000} s (${limit})`, {
-        mayHaveRun: false,
-      });
-      const timer = setTimeout(reject, Math.min(limitMs, LONGEST_TIMER_MS), late);
-      offer.finally(() => clearTimeout(timer)).then(resolve, reject);
-    });
+    return withDeadline(limitMs, limit, (deadline) => untilAborted(offer, deadline));
   }
 }
 

@@ -166,7 +166,9 @@ test("the commands: a pasted login, one refresh for two processes, and logout", 
   server.accessTokens.clear();
   let refusals = 0;
   server.onRefusal = () => refusals++;
-  server.onRefresh = async () => void (await eventually(() => refusals).toBeGreaterThanOrEqual(2));
+  server.onRefresh = async () => {
+    await eventually(() => refusals).toBeGreaterThanOrEqual(2);
+  };
   const listings = await Promise.all(
     [1, 2].map(() => codemode(["tools", ...flags], { env: { XDG_CACHE_HOME: tempFolder() } })),
   );

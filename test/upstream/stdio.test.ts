@@ -76,7 +76,7 @@ describe("calls", () => {
   test("the entry's timeout is named when it fires", async () => {
     const hurried = open(serverConfig("hurried", mockServer(), { callTimeoutMs: 50 }));
     const error = await failure(call(hurried, "slow_write", { ms: 600_000 }));
-    expect(error.message).toContain('did not reply within 0.05 s (the "timeout" in its entry)');
+    expect(error.message).toContain('did not answer within 0.05 s (the "timeout" in its entry)');
     expect(error.details).toEqual({ mayHaveRun: true });
   });
 

@@ -5,6 +5,7 @@ import {
   refreshAuthorization,
 } from "@modelcontextprotocol/client";
 import { messageOf } from "../../core/errors.ts";
+import { shellWord } from "../../core/shell.ts";
 import { masker } from "../../core/text.ts";
 import { ChannelError } from "../channel.ts";
 import { type Fetch, proxiedFetch } from "../http/fetch.ts";
@@ -60,7 +61,9 @@ export function configuredClient({ transport: { oauth } }: Remote): OAuthClientI
 }
 
 export function loginCommand({ name, file }: Remote): string {
-  return ["codemode", "login", name, ...(file ? ["--config", file] : [])].map(shellWord).join(" ");
+  return ["codemode", "login", name, ...(file ? ["--config", file] : [])]
+    .map((word) => shellWord(word))
+    .join(" ");
 }
 
 /** The grant with new tokens, or undefined where the issuer has ended it. */
@@ -85,11 +88,4 @@ async function refreshed(grant: Grant, remote: Remote): Promise<Grant | undefine
       `${grant.issuer} did not refresh it (${reason}). Try again, or run \`${loginCommand(remote)}\``,
     );
   }
-}
-
-function shellWord(text: string): string {
-  if (/^[\w./:@-]+$/.test(text)) return text;
-  return process.platform === "win32"
-    ? `"${text.replaceAll('"', '""')}"`
-    : `'${text.replaceAll("'", `'\\''`)}'`;
 }

@@ -23,7 +23,8 @@ export function conformance(release: Release, args: string[]): Promise<{ passed:
       join(installed, "node22/bin/node"),
       ["--import", new URL("loopback.mjs", import.meta.url).href, program, ...args],
       { maxBuffer: 2 ** 26 },
-      (error, stdout, stderr) => resolve({ passed: !error, output: stdout + stderr || String(error) }),
+      (error, stdout, stderr) =>
+        resolve({ passed: !error, output: stdout + stderr || (error?.message ?? "") }),
     );
   });
 }

@@ -14,6 +14,7 @@ import { fileMailbox } from "./execution/mailbox.ts";
 import type { Mailbox } from "./execution/questions.ts";
 import type { Runtime } from "./execution/runtime.ts";
 import { createWorkspace } from "./files/workspace.ts";
+import { llmSource } from "./llm/source.ts";
 import { workspaceTools } from "./local/workspace-tools.ts";
 import { networkService } from "./network/service.ts";
 import { packageService } from "./packages/service.ts";
@@ -198,8 +199,9 @@ export class Gateway implements Runtime {
     const free = (name: string): string =>
       theirs.some((source) => source.name === name) ? free(`${name}_`) : name;
     this.llmSource = free("codemode");
-    const { mounts, outputDir } = this.settings;
-    return mounts.length > 0 || outputDir ? [workspaceTools(free("workspace"))] : [];
+    const { mounts, outputDir, llm } = this.settings;
+    const hasFiles = mounts.length > 0 || outputDir !== undefined;
+    return [llmSource(this.llmSource, llm), ...(hasFiles ? [workspaceTools(free("workspace"))] : [])];
   }
 
   #upstreamOptions(): UpstreamOptions {

@@ -5,6 +5,7 @@ export type { LogLevel } from "./core/log.ts";
 export type { Answer, Question } from "./core/source.ts";
 export type { FileChange } from "./core/workspace.ts";
 export type { Image } from "./execution/outcome.ts";
+export type { Asked, AskOptions } from "./library/ask.ts";
 export { CodeMode, type CodeModeOptions } from "./library/codemode.ts";
 export {
   type AskHandler,

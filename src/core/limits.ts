@@ -90,6 +90,10 @@ export const FIXED_LIMITS = {
   typeCheckMs: 30_000,
   /** The type checker's heap. */
   typeCheckMemoryMb: 1024,
+  /** `codemode.ask_llm` calls in one run, unless `llm.maxCalls` says otherwise. */
+  llmCalls: 20,
+  /** Scripts that `codemode ask` has a model write for one task. */
+  askAttempts: 3,
   /** The audit log is rotated at this size. */
   auditFileBytes: 16 * MB,
   /** Rotated audit logs that are kept. */

@@ -12,6 +12,7 @@ export class Approvals {
   /** A denial holds for the run too, or a loop that catches the error would ask again and again. */
   readonly #standing = new Map<string, "run" | "deny">();
   readonly #questions: Questions;
+  #mayWrite: Promise<boolean> | undefined;
 
   constructor(questions: Questions) {
     this.#questions = questions;
@@ -29,6 +30,17 @@ export class Approvals {
       ? `Nobody approved ${name} in time (the "approvalTimeout" setting)`
       : `The user did not approve ${name}`;
     throw new CodemodeError("policy", `${cause}, so it was not sent. Ask the user before you try it again.`);
+  }
+
+  /** Whether the run may write at all. Only its first write asks. */
+  mayWrite(tool: Tool, args: JsonObject, signal: AbortSignal): Promise<boolean> {
+    this.#mayWrite ??= this.#questions.inTurn(async () => {
+      const name = fullName(tool);
+      const message = printable(`The first write is ${name} with:\n${stringifyJson(args, 2)}\nLet the script write?`);
+      const question = { message, approval: { tool: name, arguments: args } };
+      return (await this.#questions.ask(question, "leave to write", signal)).action === "accept";
+    });
+    return this.#mayWrite;
   }
 
   async #ask(name: string, args: JsonObject, signal: AbortSignal): Promise<keyof typeof CHOICES> {

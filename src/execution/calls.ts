@@ -79,8 +79,8 @@ export class Calls {
       decision = "held";
       if (tool.effect !== "read") await this.#guardRetry(tool, args);
       decision = "declined";
-      const needsApproval =
-        verdict.action === "ask" || (this.#run.plan.askBeforeWrites && tool.effect !== "read");
+      if (this.#run.plan.askBeforeWrites && tool.effect !== "read") await this.#confirmWrites(tool, args);
+      const needsApproval = verdict.action === "ask";
       if (needsApproval) await this.#approvals.require(tool, args, signal);
       return this.#send(tool, args, needsApproval ? "approved" : "allowed", signal);
     } catch (error) {
@@ -151,6 +151,12 @@ export class Calls {
     if (!objection) return;
     this.#run.stop(objection);
     throw objection;
+  }
+
+  async #confirmWrites(tool: Tool, args: JsonObject): Promise<void> {
+    if (await this.#approvals.mayWrite(tool, args, this.#run.signal)) return;
+    this.#run.stop(new CodemodeError("cancelled", "Stopped before its first write: the user did not agree."));
+    throw this.#run.signal.reason;
   }
 
   async #send(tool: Tool, args: JsonObject, decision: Decision, signal: AbortSignal): Promise<Answered> {

@@ -35,7 +35,7 @@ export interface RunPlan {
   wantsData: boolean;
   checkOnly: boolean;
   typeCheck: boolean;
-  /** Asks about every write, whatever the policy allows. */
+  /** Asks before the first write, whatever the policy allows. */
   askBeforeWrites: boolean;
   replay: Replay | undefined;
 }

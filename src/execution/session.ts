@@ -167,7 +167,7 @@ export class Session {
       const workspace = runtime.workspaceOf(caller);
       const { globals, env, recursionLimit, maxNesting, packages } = settings;
       // Ajv loads while the sandbox starts, and not during the first call.
-      if (runtime.registry.sources.length > 0) setImmediate(() => runtime.registry.warm());
+      if (runtime.registry.bindings.some(({ global }) => global)) setImmediate(() => runtime.registry.warm());
       const sandbox = await runtime.pool.take({
         globals,
         env,

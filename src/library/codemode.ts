@@ -5,6 +5,7 @@ import { watchConfig } from "../config/watch.ts";
 import type { Config } from "../core/config.ts";
 import { Gateway, type GatewayOptions } from "../gateway.ts";
 import type { InProcessServer } from "../upstream/upstream.ts";
+import type { Asked, AskOptions } from "./ask.ts";
 import { hostSources, splitTools, type ToolOptions } from "./host-tools.ts";
 import type { PythonSandbox } from "./python-sandbox.ts";
 import { Runner, type RunnerOptions } from "./runner.ts";
@@ -47,6 +48,12 @@ export class CodeMode extends Runner {
   async tools(query?: string): Promise<{ tools: ToolInfo[]; problems: string[] }> {
     const { listTools } = await import("./tool-list.ts");
     return listTools(await this.gateway, query);
+  }
+
+  /** Has the `llm` write a script for `task`, and runs it. Without `yes`, the `ask` handler is asked before a write. */
+  async ask(task: string, options: AskOptions = {}): Promise<Asked> {
+    const { ask } = await import("./ask.ts");
+    return ask(await this.gateway, task, { ...this.handlers, ...options });
   }
 
   /** Serves `execute_code` on standard input and output, until the host hangs up or `signal` aborts. */

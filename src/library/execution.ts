@@ -31,7 +31,7 @@ export interface ExecuteOptions {
   onOutput?: (text: string, stream: Stream) => void;
   /** Without it, every question is declined. */
   ask?: AskHandler;
-  /** Put every write to `ask`, also those that the policy allows. */
+  /** Puts the first write to `ask`, whatever the policy allows. A no cancels the run. */
   askBeforeWrites?: boolean;
   /** Check the script, and run nothing. */
   checkOnly?: boolean;

@@ -36,7 +36,9 @@ export class Approvals {
   mayWrite(tool: Tool, args: JsonObject, signal: AbortSignal): Promise<boolean> {
     this.#mayWrite ??= this.#questions.inTurn(async () => {
       const name = fullName(tool);
-      const message = printable(`The first write is ${name} with:\n${stringifyJson(args, 2)}\nLet the script write?`);
+      const message = printable(
+        `The first write is ${name} with:\n${stringifyJson(args, 2)}\nLet the script write?`,
+      );
       const question = { message, approval: { tool: name, arguments: args } };
       return (await this.#questions.ask(question, "leave to write", signal)).action === "accept";
     });

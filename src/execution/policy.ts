@@ -59,7 +59,9 @@ function covers(rule: string, tool: Tool): boolean {
 function coversAlias(rule: string, tool: Tool): boolean {
   const [, server = rule, name = "*"] = /^([^.]*)\.(.*)$/s.exec(rule) ?? [];
   const matches = (pattern: string, text: string): boolean => globOf(snake(pattern)).test(snake(text));
-  return !rule.startsWith("@") && matches(server.replace(/_mcp$/, ""), tool.server) && matches(name, tool.name);
+  return (
+    !rule.startsWith("@") && matches(server.replace(/_mcp$/, ""), tool.server) && matches(name, tool.name)
+  );
 }
 
 function snake(text: string): string {

@@ -7,7 +7,10 @@ import { toolDefinition } from "../server/tool.ts";
 import { execute, type ExecuteOptions, type Execution } from "./execution.ts";
 import { listTools } from "./tool-list.ts";
 
-export interface AskOptions extends Pick<ExecuteOptions, "session" | "timeout" | "signal" | "log" | "onOutput" | "ask" | "data"> {
+export interface AskOptions extends Pick<
+  ExecuteOptions,
+  "session" | "timeout" | "signal" | "log" | "onOutput" | "ask" | "data"
+> {
   /** Write without asking first. The policy's own approvals still go to `ask`. */
   yes?: boolean;
   /** Stop at the first script that passes the checks, and do not run it. */
@@ -34,7 +37,8 @@ const TRY_AGAIN =
 export async function ask(gateway: Gateway, task: string, options: AskOptions): Promise<Asked> {
   const { yes, dryRun, onScript, onRetry, ...how } = options;
   const llm = new Llm(gateway.settings.llm);
-  if (task.trim() === "") throw new CodemodeError("usage", "The task is empty. Say in words what should be done.");
+  if (task.trim() === "")
+    throw new CodemodeError("usage", "The task is empty. Say in words what should be done.");
   const messages: Message[] = [
     { role: "system", content: await briefing(gateway, task) },
     { role: "user", content: task },
@@ -67,7 +71,9 @@ async function briefing(gateway: Gateway, task: string): Promise<string> {
   const { tools } = await listTools(gateway, task);
   const { description } = toolDefinition(gateway, gateway.executor.caller());
   const likely = tools.map(({ signature, summary }) => `${signature}\n    ${summary}`);
-  return [INSTRUCTIONS, description, ...(likely.length > 0 ? ["Tools that may fit:", ...likely] : [])].join("\n");
+  return [INSTRUCTIONS, description, ...(likely.length > 0 ? ["Tools that may fit:", ...likely] : [])].join(
+    "\n",
+  );
 }
 
 /** The last code block, or all of an answer that has none. A reasoning model's thoughts are left out. */
@@ -84,8 +90,12 @@ function writesDirectly({ mounts, outputDir, allowNet, readOnly }: Settings): bo
   return (hasFolders && !readOnly) || allowNet === true || allowNet.length > 0;
 }
 
-async function confirmRun({ ask: askUser, signal = new AbortController().signal }: AskOptions): Promise<void> {
+async function confirmRun({
+  ask: askUser,
+  signal = new AbortController().signal,
+}: AskOptions): Promise<void> {
   const message = "This script can write to your folders or reach the network. Run it?";
   const answer = await askUser?.({ message, approval: {} }, signal);
-  if (answer?.action !== "accept") throw new CodemodeError("cancelled", "The script was not run: you did not agree.");
+  if (answer?.action !== "accept")
+    throw new CodemodeError("cancelled", "The script was not run: you did not agree.");
 }

@@ -37,7 +37,9 @@ export class Llm {
         throw this.#failure(error);
       });
     if (!Array.isArray(completion?.choices)) {
-      throw this.#failure(new Error('its answer is no chat completion. Check "llm.baseUrl": it usually ends in /v1'));
+      throw this.#failure(
+        new Error('its answer is no chat completion. Check "llm.baseUrl": it usually ends in /v1'),
+      );
     }
     const content: unknown = completion.choices[0]?.message?.content;
     return typeof content === "string" ? content.trim() : "";

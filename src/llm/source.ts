@@ -28,14 +28,18 @@ export function llmSource(name: string, settings: LlmSettings | undefined): Tool
     llm ??= new Llm(settings);
     const calls = (spent.get(run) ?? 0) + 1;
     if (calls > budget) {
-      throw limitError("llm.maxCalls", `A run may ask the model ${count(budget, "time")}. Put more into each prompt`);
+      throw limitError(
+        "llm.maxCalls",
+        `A run may ask the model ${count(budget, "time")}. Put more into each prompt`,
+      );
     }
     spent.set(run, calls);
 
     const { prompt, context } = args as { prompt: string; context?: string };
     const messages: Message[] = [{ role: "user", content: context ? `${context}\n\n${prompt}` : prompt }];
     const answer = await llm.complete(messages, signal);
-    if (!answer) throw new CodemodeError("upstream", "The model's answer was empty. Reword the prompt, or ask again.");
+    if (!answer)
+      throw new CodemodeError("upstream", "The model's answer was empty. Reword the prompt, or ask again.");
     return { content: [], structuredContent: answer };
   });
 }

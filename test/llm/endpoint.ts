@@ -17,7 +17,9 @@ export async function startEndpoint() {
     void json(request).then((body) => {
       requests.push({ url: request.url, headers: request.headers, body });
       const next = planned.shift() ?? null;
-      const completion = { choices: [{ index: 0, finish_reason: "stop", message: { role: "assistant", content: next } }] };
+      const completion = {
+        choices: [{ index: 0, finish_reason: "stop", message: { role: "assistant", content: next } }],
+      };
       const answer = typeof next === "object" && next !== null ? next : { status: 200, body: completion };
       response.writeHead(answer.status, { "content-type": "application/json", "retry-after-ms": "1" });
       response.end(JSON.stringify(answer.body));

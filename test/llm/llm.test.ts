@@ -12,7 +12,8 @@ const endpoint = await startEndpoint();
 const llm = { baseUrl: endpoint.baseUrl, model: "small", apiKey: KEY, maxCalls: 2 };
 const gateway = startGateway({ mock: mockServer() }, { llm });
 const refusal = (status: number, message: string) => ({ status, body: { error: { message } } });
-const fenced = (code: string) => `Here it is:\n\n\`\`\`python\n${code}\n\`\`\`\nIt prints:\n\`\`\`\n1\n\`\`\``;
+const fenced = (code: string) =>
+  `Here it is:\n\n\`\`\`python\n${code}\n\`\`\`\nIt prints:\n\`\`\`\n1\n\`\`\``;
 
 describe("codemode.ask_llm", () => {
   test("sends the prompt and context with the key, and gives text", async () => {
@@ -65,12 +66,19 @@ describe("ask", () => {
 
   test("sends failures back, and repeats no write", async () => {
     const write = 'await mock.append(row="once")';
-    endpoint.plan(fenced("await mock.apend(row=1)"), fenced(`${write}\n1 / 0`), `<think>\`\`\`\nno</think>${write}\n"ok"`);
+    endpoint.plan(
+      fenced("await mock.apend(row=1)"),
+      fenced(`${write}\n1 / 0`),
+      `<think>\`\`\`\nno</think>${write}\n"ok"`,
+    );
     const asked = await gateway.ask("append a row", { yes: true });
     expect([asked.output, asked.attempts, await rows()]).toEqual(["ok", 3, ["once"]]);
     const said = endpoint.requests[2]!.body.messages.map(({ content }: { content: string }) => content);
     expect(said[0]).toContain("mock.append(row");
-    expect([said[3], said[5]]).toEqual([expect.stringContaining("Did you mean"), expect.stringContaining("ZeroDivisionError")]);
+    expect([said[3], said[5]]).toEqual([
+      expect.stringContaining("Did you mean"),
+      expect.stringContaining("ZeroDivisionError"),
+    ]);
   });
 
   test("gives up after three attempts, empty answers included", async () => {
@@ -80,7 +88,8 @@ describe("ask", () => {
   });
 
   test("asks once, before the first write, and takes no for an answer", async () => {
-    const script = "await mock.get()\ntry:\n  await mock.append(row=1)\n  await mock.set(v=2)\nexcept Exception: pass";
+    const script =
+      "await mock.get()\ntry:\n  await mock.append(row=1)\n  await mock.set(v=2)\nexcept Exception: pass";
     const heard: string[] = [];
     const answering = (action: "accept" | "decline") => {
       endpoint.plan(script, script);
@@ -98,7 +107,10 @@ describe("ask", () => {
   test("on the command line: --dry-run prints the script, and a real folder is written only with --yes", async () => {
     const cwd = tempFolder({ ".mcp.json": { codemode: { llm, outputDir: "out" } } });
     const script = 'open("a.txt", "w").write("hi")';
-    const ask = (...flags: string[]) => (endpoint.plan(fenced(script)), codemode(["ask", "write a file", ...flags], { cwd }));
+    const ask = (...flags: string[]) => (
+      endpoint.plan(fenced(script)),
+      codemode(["ask", "write a file", ...flags], { cwd })
+    );
     expect(await ask("--dry-run")).toMatchObject({ code: 0, stdout: `${script}\n` });
     expect(await ask()).toMatchObject({ code: 1, stderr: expect.stringMatching(/\| open[^]*--yes/) });
     expect(existsSync(join(cwd, "out/a.txt"))).toBe(false);

@@ -63,7 +63,7 @@ async function goodRun(run: number, session: string): Promise<string | undefined
   counts.set(session, count);
   const code = `count = globals().get("count", 0) + 1\nprint(${run})\n[count, await double(${run})]`;
   const { output, stdout, reply } = await codemode.execute(code, { session });
-  return String(output) === `${count},${2 * run}` && stdout === `${run}\n` ? undefined : reply;
+  return JSON.stringify(output) === `[${count},${2 * run}]` && stdout === `${run}\n` ? undefined : reply;
 }
 
 async function faultyRun(fault: Fault, session: string): Promise<string | undefined> {

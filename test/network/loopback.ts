@@ -12,7 +12,7 @@ export async function serve(listener: RequestListener) {
   const server = createServer(listener).on("request", (request) => requests.push(request));
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address() as AddressInfo;
-  const close = () => void server.close().closeAllConnections();
+  const close = () => server.close().closeAllConnections();
   closers.push(close);
   return { server, port, host: `127.0.0.1:${port}`, url: `http://127.0.0.1:${port}`, requests, close };
 }

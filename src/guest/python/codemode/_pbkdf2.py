@@ -23,4 +23,5 @@ def pbkdf2_hmac(
 
 
 def install() -> None:
-    vars(hashlib).setdefault("pbkdf2_hmac", pbkdf2_hmac)
+    if not hasattr(hashlib, "pbkdf2_hmac"):
+        hashlib.pbkdf2_hmac = pbkdf2_hmac

@@ -74,10 +74,11 @@ def _can_await(outline: Outline, node: ast.Await) -> bool:
 
 def _prefer_keys(outline: Outline) -> None:
     for node in outline.all(ast.Attribute):
-        if node.attr in _DICT_METHODS and isinstance(node.ctx, ast.Load) and not outline.call_of(node):
-            # A pattern allows no call, and `self.items` is common in hot loops and never a result.
-            if not isinstance(outline.parents[node], ast.pattern) and variable_of(node.value) != "self":
-                node.value = _hook("keyed", node.value, node.attr)
+        if node.attr not in _DICT_METHODS or not isinstance(node.ctx, ast.Load) or outline.call_of(node):
+            continue
+        # A pattern allows no call, and `self.items` is common in hot loops and never a result.
+        if not isinstance(outline.parents[node], ast.pattern) and variable_of(node.value) != "self":
+            node.value = _hook("keyed", node.value, node.attr)
 
 
 def _unshadow_servers(outline: Outline) -> None:

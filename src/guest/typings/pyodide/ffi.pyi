@@ -1,0 +1,3 @@
+from collections.abc import Awaitable
+
+def run_sync[T](awaitable: Awaitable[T]) -> T: ...

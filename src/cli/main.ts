@@ -1,26 +1,25 @@
 #!/usr/bin/env node
-import { existsSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { CodemodeError, messageOf } from "../core/errors.ts";
 import { version } from "../core/paths.ts";
 import { tell } from "./terminal.ts";
 
-const COMMANDS = [
-  "serve",
-  "run",
-  "tools",
-  "init",
-  "doctor",
-  "trust",
-  "login",
-  "logout",
-  "approve",
-  "log",
-  "changes",
-  "stubs",
-  "check",
-  "ask",
-];
+const COMMANDS: Record<string, () => Promise<{ define(command: Command): void }>> = {
+  serve: () => import("./commands/serve.ts"),
+  run: () => import("./commands/run.ts"),
+  tools: () => import("./commands/tools.ts"),
+  init: () => import("./commands/init.ts"),
+  doctor: () => import("./commands/doctor.ts"),
+  trust: () => import("./commands/trust.ts"),
+  login: () => import("./commands/login.ts"),
+  logout: () => import("./commands/logout.ts"),
+  approve: () => import("./commands/approve.ts"),
+  log: () => import("./commands/log.ts"),
+  changes: () => import("./commands/changes.ts"),
+  stubs: () => import("./commands/stubs.ts"),
+  check: () => import("./commands/check.ts"),
+  ask: () => import("./commands/ask.ts"),
+};
 
 const program = new Command("codemode")
   .description("Your MCP servers as Python objects in a sandbox, behind one tool.")
@@ -29,12 +28,9 @@ const program = new Command("codemode")
   .exitOverride();
 
 // Only the command that was asked for is loaded.
-const asked = COMMANDS.filter((name) => name === process.argv[2]);
-for (const name of asked.length > 0 ? asked : COMMANDS) {
-  if (!existsSync(new URL(`./commands/${name}.js`, import.meta.url))) continue;
-  const { define }: { define: (command: Command) => void } = await import(`./commands/${name}.js`);
-  define(program.command(name));
-}
+const commands = Object.entries(COMMANDS);
+const asked = commands.filter(([name]) => name === process.argv[2]);
+for (const [name, load] of asked.length > 0 ? asked : commands) (await load()).define(program.command(name));
 
 try {
   await program.parseAsync();

@@ -48,13 +48,16 @@ export class Llm {
   async #connect(): Promise<OpenAI> {
     const { OpenAI } = await import("openai");
     const { baseUrl, apiKey } = this.#settings;
-    // Each is given, or the client would send the user's OPENAI_* variables to whichever endpoint this is.
+    // Only these go out. The client would add what it finds in the user's OPENAI_* variables, whichever endpoint this is.
+    const headers = {
+      accept: "application/json",
+      "content-type": "application/json",
+      ...(apiKey && { authorization: `Bearer ${apiKey}` }),
+    };
     return new OpenAI({
       baseURL: baseUrl,
-      apiKey: apiKey || "none",
-      adminAPIKey: null,
-      organization: null,
-      project: null,
+      apiKey: "sent by fetch",
+      fetch: (url, init) => fetch(url, { ...init, headers }),
       maxRetries: RETRIES,
       logLevel: "off",
     });

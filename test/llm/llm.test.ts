@@ -18,6 +18,7 @@ const fenced = (code: string) =>
 describe("codemode.ask_llm", () => {
   test("sends the prompt and context with the key, and gives text", async () => {
     vi.stubEnv("OPENAI_ORG_ID", "not-for-this-endpoint");
+    vi.stubEnv("OPENAI_CUSTOM_HEADERS", "x-key: not-for-this-endpoint");
     endpoint.plan('{"stays": "text"}');
     const { output } = await gateway.execute('await codemode.ask_llm("Sum it up", context={"rows": [1]})');
     expect(output).toBe('{"stays": "text"}');

@@ -15,6 +15,7 @@ import type { Mailbox } from "./execution/questions.ts";
 import type { Runtime } from "./execution/runtime.ts";
 import { createWorkspace } from "./files/workspace.ts";
 import { llmSource } from "./llm/source.ts";
+import { LocalTools } from "./local/source.ts";
 import { workspaceTools } from "./local/workspace-tools.ts";
 import { networkService } from "./network/service.ts";
 import { packageService } from "./packages/service.ts";
@@ -49,12 +50,14 @@ export class Gateway implements Runtime {
   config: Config;
   pool!: SandboxPool;
   service!: Service;
+  packageService!: Service;
   audit: AuditLog | undefined;
   llmSource = "";
   sandboxSettingsKey = "";
 
   #own: Config;
   #roots: Promise<Root[]> = Promise.resolve([]);
+  #local: LocalTools | undefined;
   #closing: Promise<void> | undefined;
   #typeChecker: Promise<TypeChecker> | undefined;
   readonly #options: GatewayOptions;
@@ -139,6 +142,7 @@ export class Gateway implements Runtime {
       const added = [...this.#additions].flatMap(({ sources }) => sources);
       const parts = [
         this.#fleet,
+        this.#local,
         ...added,
         ...this.#pools.values(),
         ...this.#workspaces.values(),
@@ -176,17 +180,16 @@ export class Gateway implements Runtime {
       maxNesting,
     ];
     this.sandboxSettingsKey = stringifyJson([ofProcess, workspaceSettings(settings)]);
-    this.service = {
-      ...networkService(settings),
-      ...packageService({ settings, pool: this.pool, log, signal: this.#stopping.signal }),
-    };
+    this.packageService = packageService({ settings, pool: this.pool, log, signal: this.#stopping.signal });
+    this.service = { ...networkService(settings), ...this.packageService };
     this.audit?.close();
     this.audit = settings.audit ? new AuditLog(config.secrets, log) : undefined;
 
     const added = [...this.#additions].flatMap(({ sources }) => sources);
     const isFree = ({ name }: { name: string }): boolean => added.every((source) => source.name !== name);
     this.#fleet.update(config.servers.filter(isFree), this.#upstreamOptions());
-    const theirs = [...added, ...this.#fleet.upstreams];
+    const servers = [...added, ...this.#fleet.upstreams];
+    const theirs = [...servers, ...this.#localTools(freeName("local", servers))];
     this.registry.setSources([...theirs, ...this.#builtIns(theirs)], config.problems);
     for (const { message } of config.problems) if (!known.has(message)) log("warning", message);
     if (!this.#options.lazy)
@@ -194,14 +197,34 @@ export class Gateway implements Runtime {
     this.#announce();
   }
 
+  /** They keep their schemas and spares until their declarations change. */
+  #localTools(name: string): ToolSource[] {
+    const { tools } = this.settings;
+    if (
+      this.#local &&
+      stringifyJson([this.#local.name, this.#local.declared]) !== stringifyJson([name, tools])
+    ) {
+      void this.#local.close();
+      this.#local = undefined;
+    }
+    if (Object.keys(tools).length === 0) return [];
+    this.#local ??= new LocalTools(name, tools, {
+      gateway: this,
+      spares: this.#options.spares,
+      signal: this.#stopping.signal,
+      onChange: () => this.#announce(),
+    });
+    return [this.#local];
+  }
+
   #builtIns(theirs: ToolSource[]): ToolSource[] {
-    // The user's own server keeps its name, so that their scripts and policy go on meaning it.
-    const free = (name: string): string =>
-      theirs.some((source) => source.name === name) ? free(`${name}_`) : name;
-    this.llmSource = free("codemode");
+    this.llmSource = freeName("codemode", theirs);
     const { mounts, outputDir, llm } = this.settings;
     const hasFiles = mounts.length > 0 || outputDir !== undefined;
-    return [llmSource(this.llmSource, llm), ...(hasFiles ? [workspaceTools(free("workspace"))] : [])];
+    return [
+      llmSource(this.llmSource, llm),
+      ...(hasFiles ? [workspaceTools(freeName("workspace", theirs))] : []),
+    ];
   }
 
   #upstreamOptions(): UpstreamOptions {
@@ -212,6 +235,11 @@ export class Gateway implements Runtime {
   #announce(): void {
     for (const listener of this.listeners) listener();
   }
+}
+
+/** The user's own server keeps its name, so that their scripts and policy go on meaning it. */
+function freeName(name: string, theirs: ToolSource[]): string {
+  return theirs.some((source) => source.name === name) ? freeName(`${name}_`, theirs) : name;
 }
 
 function workspaceSettings({ outputDir, files, mounts, readOnly, maxDiskWrite, tools }: Settings): unknown[] {

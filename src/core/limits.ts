@@ -84,6 +84,14 @@ export const FIXED_LIMITS = {
   searchResults: 100_000,
   /** A regex or glob on one batch of files. */
   matchTimeoutMs: 5000,
+  /** Workers of local tools that one run has at a time. Each takes about as much memory as a session. */
+  workersPerRun: 4,
+  /** Workers for all runs together. More calls wait their turn. */
+  totalWorkers: 16,
+  /** Importing a local tool's module to read its schema. That may include fetching packages. */
+  toolImportMs: 120_000,
+  /** What one call of a local tool prints, as far as it goes to the gateway's log. */
+  toolOutputChars: 20_000,
   /** One config file. Claude Code keeps its history beside its servers. */
   configFileBytes: 64 * MB,
   /** One type check. Some scripts take a checker for ever, and others wait behind it. */

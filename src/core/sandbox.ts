@@ -55,7 +55,15 @@ export interface Script {
   wantsData: boolean;
   /** Only parse and check the script. */
   checkOnly?: boolean;
+  /** Done in place of `code`. The value's text is its result, as JSON. */
+  task?: WorkerTask;
 }
+
+/** Imports a local tool's module, to read the schemas of some functions or to call one. */
+export type WorkerTask = { file: string } & (
+  | { describe: string[] }
+  | { call: { target: string; arguments: JsonObject; workspace: string } }
+);
 
 /** How the script ended, by its own account. */
 export interface ScriptEnd {

@@ -40,6 +40,8 @@ export interface Listing {
   tools: Tool[];
   prompts: Prompt[];
   instructions?: string;
+  /** Tools that were declared but cannot be called: why, by name. */
+  refused?: ReadonlyMap<string, string>;
   /** Read from disk and not yet confirmed by the server. */
   cached: boolean;
 }

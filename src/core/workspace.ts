@@ -46,7 +46,7 @@ export interface WorkspaceView {
 
 export interface Grant {
   write: boolean;
-  scope: "workspace" | "all";
+  scope: "none" | "workspace" | "all";
   /** More host folders to serve read-only, by their path in the sandbox. */
   extraFolders?: Record<string, string>;
 }

@@ -64,7 +64,9 @@ export async function check(
 ): Promise<{ errors: Finding[]; warnings: Finding[] }> {
   const sourceOf = (call: Call): ToolSource | undefined => view.directory.source(call.server);
   const suspects = calls.filter((call) => faultOf(view, call));
-  const stale = suspects.flatMap((call) => sourceOf(call) ?? []).filter((source) => source.listing()?.cached);
+  const stale = suspects
+    .flatMap((call) => sourceOf(call) ?? [])
+    .filter((source) => source.listing()?.cached || source.listing()?.refused);
   await Promise.all(stale.map(loadBriefly));
 
   const faults = [

@@ -38,6 +38,8 @@ export class WrongNames {
       const lines = this.#signatures(rivals.filter(this.#isVisible));
       return { message: `${server}.${written} is ambiguous. Use the exact name:${lines}`, near: [] };
     }
+    const refusal = source.listing()?.refused?.get(written);
+    if (refusal) return { message: refusal, near: [] };
     const problem = `${server} has no tool ${quoted(written)}.`;
     const near = await this.#near(written, source);
     if (near[0] && isTypoOf(written, near[0].name)) return this.#suggest(problem, near);

@@ -52,7 +52,9 @@ export class View implements WorkspaceView {
 
   narrow({ write, scope, extraFolders = {} }: Grant): WorkspaceView {
     const granted = this.#volumes
-      .filter(({ options }) => scope === "all" || options.folder === WORKSPACE_FOLDER)
+      .filter(
+        ({ options }) => scope === "all" || (scope === "workspace" && options.folder === WORKSPACE_FOLDER),
+      )
       .map((volume) => (write ? volume : volume.readOnly('this tool lacks the "write" capability')));
     const extra = Object.entries(extraFolders).map(([folder, path]) => this.#codeVolume(folder, path));
     return new View([...granted, ...extra], { ...this.#context, submit: () => {} });

@@ -1,6 +1,7 @@
 import { CodemodeError } from "../core/errors.ts";
+import { FixedSource } from "../core/fixed-source.ts";
 import type { Json, JsonObject } from "../core/json.ts";
-import type { CallContext, Listing, Tool, ToolResult, ToolSource } from "../core/source.ts";
+import type { CallContext, Tool, ToolResult, ToolSource } from "../core/source.ts";
 import { decodeText } from "./workspace/text.ts";
 import { isFolder, listFolder, unlessUnreadable } from "./workspace/tree.ts";
 
@@ -85,20 +86,8 @@ const BUILT_INS: BuiltIn[] = [
 
 /** The built-in file tools. They work on the files of the run that calls them, behind the same guards. */
 export function workspaceTools(name: string): ToolSource {
-  const listing: Listing = {
-    tools: BUILT_INS.map((builtIn) => toolOf(name, builtIn)),
-    prompts: [],
-    cached: false,
-  };
-  return {
-    name,
-    exposure: "object",
-    status: () => ({ state: "ready", startMs: 0 }),
-    listing: () => listing,
-    load: async () => listing,
-    call,
-    close: async () => {},
-  };
+  const tools = BUILT_INS.map((builtIn) => toolOf(name, builtIn));
+  return new FixedSource(name, "object", tools, call);
 }
 
 async function call(tool: Tool, args: JsonObject, context: CallContext): Promise<ToolResult> {

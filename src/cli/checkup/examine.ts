@@ -45,6 +45,11 @@ export async function examine(codemode: CodeMode): Promise<Checkup> {
   );
   // Afterwards, so that building a snapshot does not count towards the servers' start times.
   const sandbox = await checkSandbox(codemode, problems);
+  const others = gateway.sources.filter((source) => !upstreams.includes(source));
+  for (const source of others) {
+    const listing = await source.load().catch(() => undefined);
+    problems.push(...(listing?.refused?.values() ?? []));
+  }
   const tools = upstreams
     .flatMap((source) => source.listing()?.tools ?? [])
     .filter((tool) => !tool.synthetic);

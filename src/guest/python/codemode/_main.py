@@ -11,7 +11,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
 
-from . import _loop, _net, _packages, _pbkdf2, _pipe, _promises, _runner, _streams, _zones
+from . import _loop, _net, _packages, _pbkdf2, _pipe, _promises, _runner, _streams, _worker, _zones
 
 # Pyodide ships its standard library as source, so each first import is a compilation.
 _COMMON_MODULES = """
@@ -79,7 +79,7 @@ def _run(script: dict[str, Any]) -> dict[str, Any]:
         try:
             _is_running = True
             _streams.reset()
-            return _runner.run(script)
+            return _worker.run(script["task"]) if "task" in script else _runner.run(script)
         finally:
             _is_running = False
     except BaseException as error:

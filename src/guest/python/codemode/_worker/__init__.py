@@ -1,0 +1,69 @@
+"""A sandbox that does one task for a local tool, in place of a session's scripts."""
+
+import inspect
+import json
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import Any
+
+from .. import _arguments, _loop, _packages
+from .entrypoints import Refusal, find_function, import_module
+from .signatures import Signature
+
+
+def run(task: dict[str, Any]) -> dict[str, Any]:
+    """`task` is a `WorkerTask` of core/sandbox.ts."""
+    # The working directory is the workspace, where a script could leave a module for the tool to import.
+    sys.path[:] = filter(None, sys.path)
+    file = PurePosixPath(task["file"])
+    try:
+        module = import_module(file)
+        if "call" in task:
+            call = task["call"]
+            value = _call(find_function(module, call["target"]), call["arguments"], call["workspace"])
+        else:
+            value = [_describe(module, target) for target in task["describe"]]
+        return {"value": {"text": json.dumps(value, ensure_ascii=False)}, "notes": []}
+    except BaseException as error:
+        return {"error": _report(error, file.parent), "notes": []}
+
+
+def _describe(module: Any, target: str) -> dict[str, Any]:
+    try:
+        return Signature(find_function(module, target)).describe()
+    except Refusal as refusal:
+        return {"refusal": str(refusal)}
+
+
+def _call(function: Callable[..., Any], arguments: dict[str, Any], workspace: str) -> Any:
+    args, kwargs = Signature(function).bind(arguments, workspace)
+    result = function(*args, **kwargs)
+    if inspect.isawaitable(result):
+        result = _loop.run(result)
+    try:
+        return _arguments._encode(result, 0)
+    except _arguments._Unsendable as problem:
+        field = "".join(f"[{key!r}]" for key in reversed(problem.path))
+        raise Refusal(f"It ran, but its result{field} {problem.reason}") from None
+
+
+def _report(error: BaseException, folder: PurePosixPath) -> dict[str, str]:
+    """Says where it happened, but quotes no line: the script may read this, and the source is not its own."""
+    kind, message = type(error).__name__, str(error)
+    if isinstance(error, Refusal):
+        return {"type": kind, "message": message, "text": message}
+    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError):
+        message = error.msg
+        places.append((error.filename or "", error.lineno or 0))
+    own = [
+        f" ({path.removeprefix(f'{folder}/')}, line {line})"
+        for path, line in places
+        if path.startswith(f"{folder}/")
+    ]
+    text = f"{kind}: {message}".removesuffix(": ") + (own[-1] if own else "")
+    if isinstance(error, ModuleNotFoundError) and (advice := _packages.explain(error.name or "")):
+        text += f". {advice}"
+    return {"type": kind, "message": message, "text": text}

@@ -1,0 +1,62 @@
+"""A function's parameters, as a tool's schema and as the arguments of a call."""
+
+import inspect
+from annotationlib import Format
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from .. import _arguments
+from .docstrings import parse
+from .hints import Schema, convert, hints_of, schema_of
+
+_WORKSPACE = "workspace"
+
+
+class Signature:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = inspect.unwrap(function)
+        self._hints = hints_of(self._function)
+        signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
+        self._rest = next((one for one in signature.parameters.values() if one.kind is one.VAR_KEYWORD), None)
+        self._named = [
+            one
+            for one in signature.parameters.values()
+            if one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)
+        ]
+
+    def describe(self) -> dict[str, Any]:
+        description, notes = parse(inspect.getdoc(self._function) or "")
+        shown = [one for one in self._named if one.name != _WORKSPACE]
+        schema = {
+            "type": "object",
+            "properties": {one.name: self._property(one, notes.get(one.name)) for one in shown},
+            "required": [one.name for one in shown if one.default is one.empty],
+            "additionalProperties": bool(self._rest)
+            and (schema_of(self._hints.get(self._rest.name, Any)) or True),
+        }
+        returns = schema_of(self._hints.get("return", Any))
+        return {"description": description, "inputSchema": schema} | (
+            {"outputSchema": returns} if returns else {}
+        )
+
+    def bind(self, arguments: dict[str, Any], workspace: str) -> tuple[list[Any], dict[str, Any]]:
+        rest = self._rest.name if self._rest else ""
+        names = {one.name for one in self._named}
+        kwargs = {
+            name: convert(value, self._hints.get(name if name in names else rest, Any))
+            for name, value in arguments.items()
+        }
+        if _WORKSPACE in names:
+            kwargs[_WORKSPACE] = workspace
+        args = [kwargs.pop(one.name, one.default) for one in self._named if one.kind is one.POSITIONAL_ONLY]
+        return args, kwargs
+
+    def _property(self, parameter: inspect.Parameter, note: str | None) -> Schema:
+        schema = schema_of(self._hints.get(parameter.name, Any))
+        if note:
+            schema.setdefault("description", note)
+        if parameter.default is not parameter.empty and parameter.default is not None:
+            with suppress(_arguments._Unsendable):
+                schema["default"] = _arguments._encode(parameter.default, 0)
+        return schema

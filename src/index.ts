@@ -18,3 +18,5 @@ export type { HostFunction, HostTool, LibraryTool, ProxyHandler } from "./librar
 export { PythonSandbox, type PythonSandboxOptions } from "./library/python-sandbox.ts";
 export type { ToolInfo } from "./library/tool-list.ts";
 export type { LogHandler } from "./library/transcript.ts";
+export type { Address } from "./server/http/address.ts";
+export type { HttpServer } from "./server/http/server.ts";

@@ -50,6 +50,8 @@ export const DEFAULT_LIMITS = {
   maxTotalQueuedRuns: 512,
   /** MB in one HTTP request to the gateway. */
   maxBodySize: 4,
+  /** Seconds that runs have to end when an HTTP gateway is told to stop. Kubernetes kills it at 30. */
+  drainTimeout: 25,
 };
 
 export type Limits = typeof DEFAULT_LIMITS;
@@ -102,6 +104,12 @@ export const FIXED_LIMITS = {
   llmCalls: 20,
   /** Scripts that `codemode ask` has a model write for one task. */
   askAttempts: 3,
+  /** HTTP requests that one caller may have open beyond `maxQueuedRuns`. Each may hold a body. */
+  spareRequests: 32,
+  /** For an HTTP request to arrive whole. */
+  requestArrivalMs: 60_000,
+  /** A named caller with no sandbox and no run is forgotten, journal and all, this long after their last request. */
+  callerKeepHours: 24,
   /** The audit log is rotated at this size. */
   auditFileBytes: 16 * MB,
   /** Rotated audit logs that are kept. */

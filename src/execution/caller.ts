@@ -38,8 +38,10 @@ export interface Commons {
   readonly runtime: Runtime;
   queueOf(server: string): ServerQueue;
   /** Throws a "limit" error if the gateway has no room for another run. */
-  admitRun(): void;
+  admitRun(caller: Caller): void;
   makeRoom(caller: Caller): void;
+  /** The error for a run that finds no room. It is counted. */
+  refusal(setting: string, what: string): CodemodeError;
   onRunEnd(run: Run, caller: Caller): void;
 }
 
@@ -53,6 +55,7 @@ export class Caller implements SessionScope {
   readonly journal = new Journal(() => this.runtime.settings.maxJournalSize * MB);
   readonly runs = new Resumable();
   readonly sessions = new Map<string, Session>();
+  lastSeenMs = performance.now();
   readonly #commons: Commons;
   #policy: { policy: Policy; settings: Settings } | undefined;
 
@@ -107,7 +110,7 @@ export class Caller implements SessionScope {
     if (live.length < maxSessions) return this.#commons.makeRoom(this);
     const idle = live.find((session) => session.isIdle);
     if (!idle) {
-      throw limitError(
+      throw this.#commons.refusal(
         "maxSessions",
         `All ${count(maxSessions, "session")} are busy. Wait for one to finish`,
       );
@@ -132,9 +135,9 @@ export class Caller implements SessionScope {
     if (busy) throw busy;
     if (this.runs.going.size >= settings.maxQueuedRuns) {
       const limit = count(settings.maxQueuedRuns, "run");
-      throw limitError("maxQueuedRuns", `You have ${limit} waiting or going. Try again when some have ended`);
+      throw this.#commons.refusal("maxQueuedRuns", `You have ${limit} waiting or going. Try again when some have ended`);
     }
-    this.#commons.admitRun();
+    this.#commons.admitRun(this);
 
     const plan = {
       code,
@@ -147,7 +150,7 @@ export class Caller implements SessionScope {
       askBeforeWrites: options.askBeforeWrites ?? false,
       replay: failed && new Replay(failed.record),
     };
-    const run = new Run(plan, settings, mailbox);
+    const run = new Run(plan, settings, { post: (id, question) => mailbox.post(id, question, this.name) });
     if (failed) failed.retriedBy = run;
     audit?.record(run.id, this.name, { event: "start", session: session.name, code, retries: failed?.id });
     this.runs.going.add(run);

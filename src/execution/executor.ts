@@ -1,21 +1,26 @@
 import { CodemodeError, limitError } from "../core/errors.ts";
+import { FIXED_LIMITS } from "../core/limits.ts";
 import { count } from "../core/text.ts";
 import { attend } from "./attend.ts";
 import { Caller, type Commons } from "./caller.ts";
 import { ServerQueue } from "./queue.ts";
 import type { Run } from "./run.ts";
 import type { Runtime } from "./runtime.ts";
+import { sessionToEnd } from "./sharing.ts";
 
 const IDLE_SWEEP_MS = 1000;
+const HOUR_MS = 3_600_000;
 
 /** All callers, and what they have to share: the servers' queues and the gateway's room. */
 export class Executor implements Commons {
   readonly runtime: Runtime;
   /** Told of every run that ends. */
   readonly observers = new Set<(run: Run, caller: Caller) => void>();
+  /** How many runs each setting has turned away. */
+  readonly refusals = new Map<string, number>();
   readonly #callers = new Map<string | undefined, Caller>();
   readonly #queues = new Map<string, ServerQueue>();
-  readonly #sweeper = setInterval(() => this.#endIdleSessions(), IDLE_SWEEP_MS).unref();
+  readonly #sweeper = setInterval(() => this.#sweep(), IDLE_SWEEP_MS).unref();
   #isClosed = false;
 
   constructor(runtime: Runtime) {
@@ -35,6 +40,7 @@ export class Executor implements Commons {
   caller(name?: string): Caller {
     let caller = this.#callers.get(name);
     if (!caller) this.#callers.set(name, (caller = new Caller(name, this)));
+    caller.lastSeenMs = performance.now();
     return caller;
   }
 
@@ -45,29 +51,39 @@ export class Executor implements Commons {
     return queue;
   }
 
-  admitRun(): void {
+  /** A named caller never takes more than is left for the others, so there is room for a newcomer. */
+  admitRun(caller: Caller): void {
     if (this.#isClosed) throw new CodemodeError("usage", "The gateway has been closed. Start a new one.");
     const { maxTotalQueuedRuns } = this.runtime.settings;
-    if (this.runs.length < maxTotalQueuedRuns) return;
-    const limit = count(maxTotalQueuedRuns, "run");
-    throw limitError("maxTotalQueuedRuns", `The gateway has ${limit} waiting or going. Try again shortly`);
+    const total = this.callers.reduce((sum, each) => sum + each.runs.going.size, 0);
+    const own = caller.name === undefined ? 0 : caller.runs.going.size;
+    if (own < maxTotalQueuedRuns - total) return;
+    const share = own > 0 ? `, and your share is used up` : "";
+    throw this.refusal(
+      "maxTotalQueuedRuns",
+      `The gateway has ${count(total, "run")} waiting or going${share}. Try again shortly`,
+    );
   }
 
-  /** Room comes from whoever holds most, and from a running script only if its caller has far more than their share. */
   makeRoom(caller: Caller): void {
     const { maxTotalSessions } = this.runtime.settings;
-    const holdings = this.callers.map((each) => each.liveSessions).toSorted((a, b) => b.length - a.length);
-    if (holdings.flat().length < maxTotalSessions) return;
+    const { callers } = this;
+    if (callers.flatMap((each) => each.liveSessions).length < maxTotalSessions) return;
 
-    const why = 'it was ended to make room for another (the "maxTotalSessions" setting)';
-    const idle = holdings.flat().find((session) => session.isIdle);
-    if (idle) return void idle.dropSandbox(why);
-    const [largest = []] = holdings;
-    const limit = count(maxTotalSessions, "session");
-    const refusal = limitError("maxTotalSessions", `All ${limit} of the gateway are busy. Try again shortly`);
-    const youngest = largest.findLast((session) => session.isRunning);
-    if (!youngest || largest.length < caller.liveSessions.length + 2) throw refusal;
-    youngest.preempt(refusal);
+    const session = sessionToEnd(callers, caller);
+    const all = `All ${count(maxTotalSessions, "session")} of the gateway are taken`;
+    if (!session) throw this.refusal("maxTotalSessions", `${all}. Try again shortly`);
+    if (session.isIdle) {
+      void session.dropSandbox('it was ended to make room for another (the "maxTotalSessions" setting)');
+    } else {
+      const what = `${all}, and you held more than your share, so this run was stopped. Use fewer at once`;
+      session.preempt(limitError("maxTotalSessions", what));
+    }
+  }
+
+  refusal(setting: string, what: string): CodemodeError {
+    this.refusals.set(setting, (this.refusals.get(setting) ?? 0) + 1);
+    return limitError(setting, what);
   }
 
   onRunEnd(run: Run, caller: Caller): void {
@@ -92,6 +108,15 @@ export class Executor implements Commons {
     await Promise.all(
       this.callers.flatMap((caller) => caller.liveSessions.map((each) => each.dropSandbox())),
     );
+  }
+
+  #sweep(): void {
+    this.#endIdleSessions();
+    // An identity provider can send any number of names.
+    for (const { name, lastSeenMs, runs, liveSessions } of this.callers) {
+      if (name === undefined || runs.going.size > 0 || liveSessions.length > 0) continue;
+      if (performance.now() - lastSeenMs > FIXED_LIMITS.callerKeepHours * HOUR_MS) this.#callers.delete(name);
+    }
   }
 
   #endIdleSessions(): void {

@@ -15,6 +15,8 @@ const POLL_MS = 100;
 export interface Letter {
   version: typeof FORMAT_VERSION;
   run: string;
+  /** Set on a team gateway. */
+  caller?: string;
   token: string;
   pid: number;
   subject: string;
@@ -28,8 +30,8 @@ const answerFile = (token: string): string => join(folder(), `${token}.answer`);
 
 export function fileMailbox(log: Log): Mailbox {
   return {
-    post(run, { token, subject, question, closed, answer }) {
-      const letter: Letter = { version: FORMAT_VERSION, run, token, pid: process.pid, subject, question };
+    post(run, { token, subject, question, closed, answer }, caller) {
+      const letter: Letter = { version: FORMAT_VERSION, run, caller, token, pid: process.pid, subject, question };
       const [sent, expected] = [letterFile(run), answerFile(token)];
       try {
         writeFileAtomic(sent, stringifyJson(letter));

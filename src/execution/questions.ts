@@ -18,7 +18,7 @@ export interface OpenQuestion {
 
 /** Where `codemode approve`, in another process, finds a question and leaves the answer. */
 export interface Mailbox {
-  post(run: string, question: OpenQuestion): void;
+  post(run: string, question: OpenQuestion, caller?: string): void;
 }
 
 const NO_ANSWER: Answer = { action: "cancel" };

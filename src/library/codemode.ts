@@ -4,6 +4,8 @@ import type { WrittenSettings } from "../config/settings/written.ts";
 import { watchConfig } from "../config/watch.ts";
 import type { Config } from "../core/config.ts";
 import { Gateway, type GatewayOptions } from "../gateway.ts";
+import type { Address } from "../server/http/address.ts";
+import type { HttpServer } from "../server/http/server.ts";
 import type { InProcessServer } from "../upstream/upstream.ts";
 import type { Asked, AskOptions } from "./ask.ts";
 import { hostSources, splitTools, type ToolOptions } from "./host-tools.ts";
@@ -34,6 +36,7 @@ export interface CodeModeOptions
 /** Your MCP servers as Python objects in a sandbox. */
 export class CodeMode extends Runner {
   readonly #opening: Promise<Opened>;
+  readonly #httpServers: Promise<HttpServer>[] = [];
 
   constructor(options: CodeModeOptions = {}) {
     const opening = open(options);
@@ -63,8 +66,18 @@ export class CodeMode extends Runner {
     await serveOverStdio(gateway, signal);
   }
 
-  /** Ends the upstreams, and the sandboxes unless they are a `sandbox` that was passed in. */
+  /** Serves `execute_code` over Streamable HTTP, to the callers in the `http` settings. Resolves once it listens. */
+  serveHttp(address: Address): Promise<HttpServer> {
+    const serving = Promise.all([this.gateway, import("../server/http/server.ts")]).then(
+      ([gateway, { serveOverHttp }]) => serveOverHttp(gateway, address),
+    );
+    this.#httpServers.push(serving);
+    return serving;
+  }
+
+  /** Drains HTTP. Then ends the upstreams, and the sandboxes unless they are a `sandbox` that was passed in. */
   override async close(): Promise<void> {
+    await Promise.allSettled(this.#httpServers.map(async (server) => (await server).close()));
     await (await this.#opening.catch(() => undefined))?.close();
   }
 }

@@ -77,6 +77,8 @@ export async function executeCode(
   }
   if (open && mayRelay())
     run.notes.add(`The host can ask no more in this call: send just resume="${run.id}" now.`);
+  else if (open && caller.name !== undefined)
+    run.notes.add("This gateway is shared: its operator gives answers, on the gateway's machine.");
 
   const outcome = run.report();
   const images = outcome.images.map(({ mimeType, data }) => ({

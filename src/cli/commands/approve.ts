@@ -29,10 +29,10 @@ export function define(command: Command): void {
 }
 
 function list({ json }: Flags): void {
-  const parked = openLetters().map(({ run, subject, question }) => ({ run, subject, question }));
+  const parked = openLetters().map(({ run, caller, subject, question }) => ({ run, caller, subject, question }));
   if (json) printJson(parked);
   else if (parked.length === 0) tell("No run is parked.");
-  else print(parked.map(({ run, subject }) => `${run}  needs ${subject}`).join("\n"));
+  else print(parked.map(({ run, caller, subject }) => `${run}  needs ${subject}${caller ? `, for ${caller}` : ""}`).join("\n"));
 }
 
 async function approve(run: string, flags: Flags): Promise<void> {
@@ -44,6 +44,7 @@ async function approve(run: string, flags: Flags): Promise<void> {
       `Run ${run} is not parked. ${causes}; \`codemode approve\` lists those that are.`,
     );
   }
+  if (letter.caller) tell(`Caller: ${letter.caller}`);
   const answer = await answerTo(letter, flags);
   answerLetter(letter, answer);
   const isRefusal = answer.action !== "accept" || answer.content?.decision === "deny";

@@ -135,7 +135,10 @@ export class Caller implements SessionScope {
     if (busy) throw busy;
     if (this.runs.going.size >= settings.maxQueuedRuns) {
       const limit = count(settings.maxQueuedRuns, "run");
-      throw this.#commons.refusal("maxQueuedRuns", `You have ${limit} waiting or going. Try again when some have ended`);
+      throw this.#commons.refusal(
+        "maxQueuedRuns",
+        `You have ${limit} waiting or going. Try again when some have ended`,
+      );
     }
     this.#commons.admitRun(this);
 

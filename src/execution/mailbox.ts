@@ -31,7 +31,15 @@ const answerFile = (token: string): string => join(folder(), `${token}.answer`);
 export function fileMailbox(log: Log): Mailbox {
   return {
     post(run, { token, subject, question, closed, answer }, caller) {
-      const letter: Letter = { version: FORMAT_VERSION, run, caller, token, pid: process.pid, subject, question };
+      const letter: Letter = {
+        version: FORMAT_VERSION,
+        run,
+        caller,
+        token,
+        pid: process.pid,
+        subject,
+        question,
+      };
       const [sent, expected] = [letterFile(run), answerFile(token)];
       try {
         writeFileAtomic(sent, stringifyJson(letter));

@@ -42,7 +42,9 @@ describe.each(["modern", "legacy"] as const)("a %s host", (era) => {
 
   test("is told once that its session is new, and keeps its variables", async () => {
     const { execute } = hosts[era]();
-    expect((await execute(`${era} = (await mock.add(a=1, b=2)).sum`)).text).toMatch(/Session "default" is new/);
+    expect((await execute(`${era} = (await mock.add(a=1, b=2)).sum`)).text).toMatch(
+      /Session "default" is new/,
+    );
     expect((await execute(`${era} + 1`)).text).toBe("4");
   });
 
@@ -70,7 +72,8 @@ describe("two callers", () => {
 
   test("do not see each other's workspace, even through a mount of its parent", async () => {
     await ada.execute("open('mine.txt', 'w').write('x')");
-    const search = "import glob\nglob.glob('/workspace/**/*.txt', recursive=True) + glob.glob('/mnt/out/**/*.txt', recursive=True)";
+    const search =
+      "import glob\nglob.glob('/workspace/**/*.txt', recursive=True) + glob.glob('/mnt/out/**/*.txt', recursive=True)";
     expect((await ada.execute(search)).text).toBe('["/workspace/mine.txt"]');
     expect((await bob.execute(search)).text).toBe("[]");
   });
@@ -154,27 +157,37 @@ describe("the operator", () => {
     await eventually(() => expect(value("codemode_run_seconds_count")).toBe(runs().length));
     expect(value('codemode_run_seconds_bucket{le="+Inf"}')).toBe(runs().length);
     expect(value('codemode_runs_total{outcome="cancelled"}')).toBe(2);
-    expect([value("codemode_sessions"), value("codemode_callers"), value("codemode_runs")]).toEqual([2, 2, 0]);
+    expect([value("codemode_sessions"), value("codemode_callers"), value("codemode_runs")]).toEqual([
+      2, 2, 0,
+    ]);
     expect(headers["content-type"]).toContain("version=0.0.4");
     expect(text).not.toMatch(/\b(ada|bob)\b/);
   });
 
   test("gets only JSON on stderr, with callers and without tokens", () => {
     expect(team.logs.filter(({ time, level, message }) => !(time && level && message))).toEqual([]);
-    expect(team.logs).toContainEqual(expect.objectContaining({ message: "request", caller: "bob", status: 200 }));
-    expect(team.logs).toContainEqual(expect.objectContaining({ message: "run", caller: "ada", outcome: "done" }));
+    expect(team.logs).toContainEqual(
+      expect.objectContaining({ message: "request", caller: "bob", status: 200 }),
+    );
+    expect(team.logs).toContainEqual(
+      expect.objectContaining({ message: "run", caller: "ada", outcome: "done" }),
+    );
     expect(JSON.stringify(team.logs)).not.toContain("token-of");
   });
 
   test("changes a token in place, and the caller keeps their session", async () => {
     writeFileSync(joinPath(team.folder, ".mcp.json"), JSON.stringify(configWith({ ada: "second-token" })));
-    await eventually(async () => expect((await send(team.url, bearer("token-of-ada"), PING)).status).toBe(401));
+    await eventually(async () =>
+      expect((await send(team.url, bearer("token-of-ada"), PING)).status).toBe(401),
+    );
     expect((await (await join(team.url, "ada", { token: "second-token" })).execute("modern")).text).toBe("3");
   });
 
   test("does not open the door by taking out the last token", async () => {
     writeFileSync(joinPath(team.folder, ".mcp.json"), JSON.stringify(configWith({})));
-    await eventually(async () => expect((await send(team.url, bearer("second-token"), PING)).status).toBe(401));
+    await eventually(async () =>
+      expect((await send(team.url, bearer("second-token"), PING)).status).toBe(401),
+    );
     expect((await send(team.url, {}, PING)).status).toBe(401);
   });
 });

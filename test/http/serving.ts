@@ -1,7 +1,10 @@
 // Free of vitest, since the load benchmark uses it too.
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
-import { Client as ModernClient, StreamableHTTPClientTransport as ModernTransport } from "@modelcontextprotocol/client";
+import {
+  Client as ModernClient,
+  StreamableHTTPClientTransport as ModernTransport,
+} from "@modelcontextprotocol/client";
 import { Client as LegacyClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport as LegacyTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { distFile } from "../../src/core/paths.ts";
@@ -46,7 +49,10 @@ export interface ClientOptions {
 }
 
 /** A real client: SDK 1.x for the legacy era, or 2.x held to the 2026-07-28 protocol. */
-export async function connectClient(url: string, { era = "modern", token, headers, elicit, fetch }: ClientOptions) {
+export async function connectClient(
+  url: string,
+  { era = "modern", token, headers, elicit, fetch }: ClientOptions,
+) {
   const info = { name: "test-host", version: "1.0.0" };
   const capabilities = elicit ? { elicitation: { form: {} } } : {};
   const authorization: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {};

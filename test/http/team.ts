@@ -38,7 +38,10 @@ export type Member = Awaited<ReturnType<typeof join>>;
 export async function join(url: string, name: string | undefined, options: ClientOptions = {}) {
   const { call, ...rest } = await connectClient(url, { token: name && `token-of-${name}`, ...options });
   endings.push(() => rest.client.close());
-  return { ...rest, execute: async (input: string | object, more?: object) => replyOf(await call(input, more)) };
+  return {
+    ...rest,
+    execute: async (input: string | object, more?: object) => replyOf(await call(input, more)),
+  };
 }
 
 export const PING = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "ping" });
@@ -48,7 +51,10 @@ export function send(url: string | URL, headers: object = {}, body?: string, met
   const usual = { "content-type": "application/json", accept: "application/json, text/event-stream" };
   return new Promise<{ status?: number; headers: IncomingHttpHeaders; text: string }>((resolve, reject) => {
     httpRequest(url, { method, headers: { ...usual, ...headers }, agent: false }, (reply) => {
-      readAll(reply).then((text) => resolve({ status: reply.statusCode, headers: reply.headers, text }), reject);
+      readAll(reply).then(
+        (text) => resolve({ status: reply.statusCode, headers: reply.headers, text }),
+        reject,
+      );
     })
       .on("error", reject)
       .end(body);

@@ -29,10 +29,20 @@ export function define(command: Command): void {
 }
 
 function list({ json }: Flags): void {
-  const parked = openLetters().map(({ run, caller, subject, question }) => ({ run, caller, subject, question }));
+  const parked = openLetters().map(({ run, caller, subject, question }) => ({
+    run,
+    caller,
+    subject,
+    question,
+  }));
   if (json) printJson(parked);
   else if (parked.length === 0) tell("No run is parked.");
-  else print(parked.map(({ run, caller, subject }) => `${run}  needs ${subject}${caller ? `, for ${caller}` : ""}`).join("\n"));
+  else
+    print(
+      parked
+        .map(({ run, caller, subject }) => `${run}  needs ${subject}${caller ? `, for ${caller}` : ""}`)
+        .join("\n"),
+    );
 }
 
 async function approve(run: string, flags: Flags): Promise<void> {

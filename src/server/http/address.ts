@@ -22,7 +22,9 @@ export function parseAddress(text: string): Address {
 
 /** Goes by the text alone: what any other name resolves to can change. */
 export function isLoopback(host: string): boolean {
-  return ["localhost", "::1", "[::1]"].includes(host.toLowerCase()) || (isIPv4(host) && host.startsWith("127."));
+  return (
+    ["localhost", "::1", "[::1]"].includes(host.toLowerCase()) || (isIPv4(host) && host.startsWith("127."))
+  );
 }
 
 /** The host as a URL writes it. */

@@ -24,7 +24,9 @@ function exposureProblem(host: string, http: HttpSettings): string | undefined {
   if (publicUrl !== undefined && !URL.canParse(publicUrl)) {
     return `"http.publicUrl" is not a URL. Write it as in https://codemode.example.com/mcp.`;
   }
-  const exposed = [host, ...(publicUrl ? [new URL(publicUrl).hostname] : [])].find((each) => !isLoopback(each));
+  const exposed = [host, ...(publicUrl ? [new URL(publicUrl).hostname] : [])].find(
+    (each) => !isLoopback(each),
+  );
   if (exposed === undefined || hasAuthentication(http)) return undefined;
   return (
     `Anyone who can reach ${exposed} could use your servers. ` +

@@ -40,7 +40,10 @@ export class Identities {
     if ("problem" in verdict) throw refusal(`This token is not accepted: ${verdict.problem}. Sign in again.`);
     // Whoever can choose their name at the provider must not get a named token's sessions and policy.
     if (Object.hasOwn(http.tokens, verdict.name)) {
-      throw new Refusal(403, `Your name belongs to a caller in "http.tokens". Ask the operator to rename it.`);
+      throw new Refusal(
+        403,
+        `Your name belongs to a caller in "http.tokens". Ask the operator to rename it.`,
+      );
     }
     return verdict.name;
   }

@@ -54,7 +54,9 @@ export class JwtVerifier {
         this.#keys = undefined;
         throw error;
       });
-      return await (await this.#keys)(header, token);
+      return await (
+        await this.#keys
+      )(header, token);
     } catch (error) {
       if (TOKEN_FAULTS.some((fault) => error instanceof fault)) throw error;
       this.#log("error", `The keys of ${this.#settings.issuer} cannot be fetched: ${messageOf(error)}`);
@@ -76,7 +78,10 @@ export class JwtVerifier {
     if (!isSafeKeySource(issuer)) throw new Error(`It is not an https:// URL. Set "http.jwt.jwksUrl".`);
     const { origin, pathname } = new URL(issuer);
     const path = pathname.replace(/\/$/, "");
-    const places = [`${path}/.well-known/openid-configuration`, `/.well-known/oauth-authorization-server${path}`];
+    const places = [
+      `${path}/.well-known/openid-configuration`,
+      `/.well-known/oauth-authorization-server${path}`,
+    ];
     const replies = await Promise.all(places.map((place) => this.#fetch(origin + place)));
     for (const metadata of await Promise.all(replies.map((reply) => reply.json().catch(() => undefined)))) {
       if (isObject(metadata) && metadata.issuer === issuer && typeof metadata.jwks_uri === "string") {

@@ -48,7 +48,11 @@ export class Metrics {
       family("codemode_calls_total", "counter", "Tool calls of runs that ended.", [["", this.#calls]]),
       family("codemode_refusals_total", "counter", "Runs refused for room.", by("setting", refusals)),
       gauge("codemode_runs", "Runs that are waiting or going.", runs.length),
-      gauge("codemode_parked_runs", "Runs that wait for an answer.", runs.filter((run) => run.questions.open).length),
+      gauge(
+        "codemode_parked_runs",
+        "Runs that wait for an answer.",
+        runs.filter((run) => run.questions.open).length,
+      ),
       gauge("codemode_sessions", "Sessions that hold a sandbox.", sum(holdings)),
       gauge("codemode_callers", "Callers who hold a sandbox.", holdings.length),
       gauge("process_resident_memory_bytes", "The gateway's own memory.", process.memoryUsage.rss()),

@@ -27,14 +27,21 @@ export function checkHostAndOrigin(request: IncomingMessage, boundHost: string, 
 }
 
 /** Lets the pages in `allowedOrigins`, and no others, read replies. True if that answered the request. */
-export function shareWithPage(request: IncomingMessage, response: ServerResponse, http: HttpSettings): boolean {
+export function shareWithPage(
+  request: IncomingMessage,
+  response: ServerResponse,
+  http: HttpSettings,
+): boolean {
   const { origin, "access-control-request-headers": wanted = "" } = request.headers;
   if (!origin || !isListed(origin, http)) return false;
   response.setHeader("access-control-allow-origin", origin);
   response.setHeader("access-control-expose-headers", "www-authenticate, retry-after");
   response.setHeader("vary", "origin");
   if (request.method !== "OPTIONS") return false;
-  response.writeHead(204, { "access-control-allow-methods": "GET, POST", "access-control-allow-headers": wanted });
+  response.writeHead(204, {
+    "access-control-allow-methods": "GET, POST",
+    "access-control-allow-headers": wanted,
+  });
   response.end();
   return true;
 }

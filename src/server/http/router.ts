@@ -55,11 +55,20 @@ export class Router {
     }
   }
 
-  async #route(path: string, request: IncomingMessage, response: ServerResponse, facts: JsonObject): Promise<void> {
+  async #route(
+    path: string,
+    request: IncomingMessage,
+    response: ServerResponse,
+    facts: JsonObject,
+  ): Promise<void> {
     const { settings, executor } = this.#gateway;
     if (this.isDraining) {
       const headers = { "retry-after": 1, connection: "close" };
-      throw new Refusal(503, "The gateway is shutting down. Nothing was run: send the request again.", headers);
+      throw new Refusal(
+        503,
+        "The gateway is shutting down. Nothing was run: send the request again.",
+        headers,
+      );
     }
     // A load balancer asks by any name, and learns nothing.
     if (path === HEALTH_PATH) return sendJson(response, 200, { status: "ok" });
@@ -72,7 +81,8 @@ export class Router {
 
     const name = await this.#identities.identify(request);
     if (name !== undefined) facts.caller = name;
-    if (path === METRICS_PATH) response.writeHead(200, { "content-type": METRICS_TYPE }).end(this.#metrics.text());
+    if (path === METRICS_PATH)
+      response.writeHead(200, { "content-type": METRICS_TYPE }).end(this.#metrics.text());
     else await this.endpoint.answer(request, response, executor.caller(name));
   }
 }

@@ -61,6 +61,9 @@ async function listen(listener: Server, host: string, port: number): Promise<num
     return (listener.address() as AddressInfo).port;
   } catch (error) {
     const cause = errnoOf(error) === "EADDRINUSE" ? "the port is in use" : messageOf(error);
-    throw new CodemodeError("usage", `Cannot listen on ${urlHost(host)}:${port}: ${cause}. Choose another address.`);
+    throw new CodemodeError(
+      "usage",
+      `Cannot listen on ${urlHost(host)}:${port}: ${cause}. Choose another address.`,
+    );
   }
 }

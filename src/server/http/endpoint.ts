@@ -52,7 +52,7 @@ export class Endpoint {
     const open = this.#open.get(caller) ?? new Set();
     if (open.size >= maxQueuedRuns + FIXED_LIMITS.spareRequests) {
       const message = `You have ${count(open.size, "request")} open. Try again when some have ended.`;
-      throw new Refusal(429, message, { "retry-after": 1 });
+      throw new Refusal(429, message, { "retry-after": "1" });
     }
     const exchange: Exchange = { caller };
     this.#open.set(caller, open.add(exchange));

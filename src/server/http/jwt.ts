@@ -61,7 +61,7 @@ export class JwtVerifier {
       if (TOKEN_FAULTS.some((fault) => error instanceof fault)) throw error;
       this.#log("error", `The keys of ${this.#settings.issuer} cannot be fetched: ${messageOf(error)}`);
       throw new Refusal(503, "The gateway cannot get its identity provider's keys. Try again shortly.", {
-        "retry-after": RETRY_SECONDS,
+        "retry-after": String(RETRY_SECONDS),
       });
     }
   };

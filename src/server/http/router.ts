@@ -63,7 +63,7 @@ export class Router {
   ): Promise<void> {
     const { settings, executor } = this.#gateway;
     if (this.isDraining) {
-      const headers = { "retry-after": 1, connection: "close" };
+      const headers = { "retry-after": "1", connection: "close" };
       throw new Refusal(
         503,
         "The gateway is shutting down. Nothing was run: send the request again.",

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from "../core/json.ts";
-import type { ToolResult } from "../core/source.ts";
+import type { ContentBlock, ToolResult } from "../core/source.ts";
 import type { Connection } from "./connection.ts";
 import type { RequestOptions } from "./peer.ts";
 
@@ -23,7 +23,7 @@ export const RESOURCE_TOOLS: Record<string, ResourceTool> = {
       "Fill one in and pass it to read_resource.",
   ),
   read_resource: {
-    description: "Read one of this server's resources by its URI.",
+    description: "Read one of this server's resources by its URI. Binary content is in the result's .bytes.",
     inputSchema: {
       type: "object",
       properties: { uri: { type: "string", description: "From list_resources, or a filled-in template." } },
@@ -33,10 +33,15 @@ export const RESOURCE_TOOLS: Record<string, ResourceTool> = {
     async run(connection, args, options) {
       const { contents } = await connection.request("resources/read", args, options);
       const resources = Array.isArray(contents) ? contents.filter(isObject) : [];
-      return { content: resources.map((resource) => ({ type: "resource", resource })) };
+      return { content: resources.map(blockOf) };
     },
   },
 };
+
+/** Text reads like any tool's, so JSON arrives parsed. */
+function blockOf(resource: JsonObject): ContentBlock {
+  return typeof resource.text === "string" ? { ...resource, type: "text" } : { type: "resource", resource };
+}
 
 function listTool(method: string, key: string, description: string): ResourceTool {
   return {

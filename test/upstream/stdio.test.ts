@@ -108,7 +108,7 @@ describe("what else a server offers", () => {
     expect((await call(mock, "list_resources")).structuredContent).toMatchObject([{ uri: "mock://note" }]);
     expect((await call(mock, "list_resource_templates")).structuredContent).toMatchObject([{ name: "any" }]);
     expect((await call(mock, "read_resource", { uri: "mock://a" })).content).toMatchObject([
-      { type: "resource", resource: { text: "the text of mock://a" } },
+      { type: "text", uri: "mock://a", text: "the text of mock://a" },
     ]);
   });
 

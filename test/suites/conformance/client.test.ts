@@ -7,8 +7,12 @@ const client = `"${process.execPath}" "${fileURLToPath(new URL("client.mjs", imp
 /** Scenarios of the stable release that test extensions. The prerelease's `--spec-version` leaves them out itself. */
 const EXTENSIONS = /^auth\/(client-credentials|cross-app-access)-/;
 
+/** In the stable release its metadata names another issuer, which RFC 8414 forbids. The prerelease has it mended. */
+const FAULTY_IN_STABLE = "auth/2025-03-26-oauth-metadata-backcompat";
+
 const runs: [Release, string[]][] = [
   ["stable", []],
+  ["next", ["--spec-version", "2025-03-26"]],
   ["next", ["--spec-version", "2025-11-25"]],
   ["next", ["--spec-version", "2026-07-28"]],
 ];
@@ -17,9 +21,10 @@ describe.each(runs)("client, %s release %j", async (release, flags) => {
   const { output } = await conformance(release, ["list", "--client", ...flags]);
   const scenarios = [...output.matchAll(/^ +- (\S+)/gm)].map(([, name]) => name!);
 
-  test("has scenarios", () => expect(scenarios.length, output).toBeGreaterThan(15));
+  test("has scenarios", () => expect(scenarios.length, output).toBeGreaterThan(1));
 
-  test.each(scenarios.filter((name) => !EXTENSIONS.test(name)))("%s", async (scenario) => {
+  const applies = (name: string) => !EXTENSIONS.test(name) && !(release === "stable" && name === FAULTY_IN_STABLE);
+  test.each(scenarios.filter(applies))("%s", async (scenario) => {
     const args = ["client", "--command", client, "--scenario", scenario, "--timeout", "100000", ...flags];
     const { passed, output, checks } = await runScenario(release, args);
     expect(

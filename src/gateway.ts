@@ -170,6 +170,7 @@ export class Gateway implements Runtime {
       createPool({ memoryLimit, denoPath, log, spares }),
     );
     const ofProcess = [
+      settings.state,
       memoryLimit,
       denoPath,
       env,

@@ -45,6 +45,5 @@ function claimsOf(source: ToolSource): Binding[] {
     const tools = source.listing()?.tools ?? [];
     return tools.map(({ name }) => ({ global: functionGlobal(name), server, tool: name }));
   }
-  const global = source.exposure === "object" ? serverGlobal(server) : undefined;
-  return [{ ...(global && { global }), server, ...(source.toolAt && { proxy: true }) }];
+  return [{ global: serverGlobal(server), server, ...(source.toolAt && { proxy: true }) }];
 }

@@ -34,6 +34,8 @@ export interface Binding {
 
 /** What a sandbox is told once, before its first run. */
 export interface SessionSetup {
+  /** With "fresh", no advice tells the script to use this run's variables in the next. */
+  state?: "session" | "fresh";
   globals: JsonObject;
   env: Record<string, string>;
   recursionLimit: number;

@@ -77,7 +77,7 @@ export interface CallContext {
 /** Anything with tools: an upstream, the library's functions, entrypoints, built-ins. */
 export interface ToolSource {
   readonly name: string;
-  /** The Python globals that reach it: its own name as an object, each tool as a function, or none. */
+  /** The Python globals that reach it: its own name as an object, each tool as a function, or "none" but `codemode`. */
   readonly exposure: "object" | "functions" | "none";
   status(): SourceStatus;
   /** What is known now, without starting anything. */

@@ -29,7 +29,7 @@ export function attributeOf(listing: Listing, tool: Tool): string | undefined {
 
 /** One set of sources, and the names by which Python reaches them. */
 export class Directory {
-  /** The sources, and a stand-in for each server that its config keeps from loading. */
+  /** The sources that scripts can find, and a stand-in for each server that its config keeps from loading. */
   readonly servers: ToolSource[];
   readonly #names: NameTable<ToolSource>;
   readonly #functionSources: ToolSource[];
@@ -44,7 +44,7 @@ export class Directory {
       ...problems.flatMap(({ server, message }) => (server ? brokenSource(server, message) : [])),
     ];
     this.#names = new NameTable(all.map((source) => [source.name, source]));
-    this.servers = all.filter((source) => this.#names.exact(source.name) === source);
+    this.servers = all.filter((source) => source.exposure !== "none" && this.source(source.name) === source);
     this.#functionSources = this.servers.filter(({ exposure }) => exposure === "functions");
   }
 
@@ -68,6 +68,7 @@ export class Directory {
   /** The Python expression for a server. */
   serverText(name: string): string {
     this.#refresh();
+    if (this.source(name)?.exposure === "none") return "codemode";
     return this.#globals.get(keyOf({ server: name })) ?? `codemode.servers[${JSON.stringify(name)}]`;
   }
 

@@ -165,10 +165,11 @@ export class Session {
     this.hasSandbox = true;
     try {
       const workspace = runtime.workspaceOf(caller);
-      const { globals, env, recursionLimit, maxNesting, packages } = settings;
+      const { state, globals, env, recursionLimit, maxNesting, packages } = settings;
       // Ajv loads while the sandbox starts, and not during the first call.
       if (runtime.registry.bindings.some(({ global }) => global)) setImmediate(() => runtime.registry.warm());
       const sandbox = await runtime.pool.take({
+        state,
         globals,
         env,
         recursionLimit,

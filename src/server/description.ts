@@ -23,6 +23,8 @@ rows = await crm.find(q="late")
 notes = await asyncio.gather(*(crm.get_note(id=r["id"]) for r in rows))
 [n["title"] for n in notes]`;
 
+const LLM = 'To summarise or classify inside a script: await codemode.ask_llm(prompt, context="").';
+
 interface Options {
   isVisible: ToolFilter;
   /** What the model should pass on to the user, such as config that did not load. */
@@ -35,7 +37,7 @@ export function describeExecuteCode(
   settings: Settings,
   { isVisible, notes }: Options,
 ): string {
-  const head = [RULES, stateText(settings), reachText(settings)].join("\n");
+  const head = [RULES, stateText(settings), reachText(settings), ...(settings.llm ? [LLM] : [])].join("\n");
   const room = FIXED_LIMITS.descriptionChars - head.length - 1;
   const servers = serversText(registry, isVisible, room - notesText(notes, NOTES_CHARS).length);
   return `${head}\n${servers}${notesText(notes, Math.min(room - servers.length, 2 * NOTES_CHARS))}`;

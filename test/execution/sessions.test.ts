@@ -108,7 +108,8 @@ test("an idle session is ended, and its next reply says so", async () => {
 
 test('"state": "fresh" gives each run a new process, and a timeout is capped by maxTimeout', async () => {
   const gateway = startGateway({}, { state: "fresh", maxTimeout: 2 });
-  await gateway.execute("import js; js.mark = 1");
+  const cut = await gateway.execute("import js; js.mark = 1; list(range(50_000))");
+  expect(cut.reply).toContain("Variables do not outlive a run here");
   const { stdout, error } = await gateway.execute("import js; print(hasattr(js, 'mark'))\nwhile True: pass", {
     timeout: 999,
   });

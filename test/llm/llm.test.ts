@@ -122,6 +122,8 @@ describe("ask", () => {
 
 test("without the llm setting, both say how to set it", async () => {
   const how = /No model is set.*"llm": \{ "baseUrl"/;
-  expect((await startGateway().execute('await codemode.ask_llm("x")')).reply).toMatch(how);
+  const bare = startGateway();
+  expect((await bare.execute('await codemode.ask_llm("x")')).reply).toMatch(how);
+  expect((await bare.tools()).tools).toEqual([]);
   expect(await codemode(["ask", "anything"])).toMatchObject({ code: 2, stderr: expect.stringMatching(how) });
 });

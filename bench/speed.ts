@@ -10,13 +10,16 @@ import { race } from "./speed/race.ts";
 import { printRace } from "./speed/report.ts";
 
 const command = new Command("npm run bench --")
-  .addOption(new Option("--peers [names...]", "install and measure other gateways too").choices(Object.keys(PEERS)))
+  .addOption(
+    new Option("--peers [names...]", "install and measure other gateways too").choices(Object.keys(PEERS)),
+  )
   .option("--rounds <count>", "new processes for each contender", Number, 5)
   .option("--chart <file>", "draw the result as SVG")
   .option("--no-costs", "leave out starts, memory and the interpreter")
   .parse();
 const flags = command.opts<{ peers?: string[] | true; rounds: number; chart?: string; costs: boolean }>();
-if (!Number.isInteger(flags.rounds) || flags.rounds < 1) command.error("--rounds must be a whole number, 1 or more.");
+if (!Number.isInteger(flags.rounds) || flags.rounds < 1)
+  command.error("--rounds must be a whole number, 1 or more.");
 
 const chosen = Object.entries(PEERS).filter(([name]) => flags.peers === true || flags.peers?.includes(name));
 const others = chosen.map(([, setUp]) => setUp(scratchFolder()));

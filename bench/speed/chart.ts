@@ -17,7 +17,12 @@ export function drawChart(floor: Result, ours: Result, peers: Result[]): string 
 
   const grid = Array.from({ length: decades + 1 }, (_, power) => 10 ** power).flatMap((multiple) => [
     `<path d="M${xOf(multiple)} ${TOP}V${height - 8}" stroke="#e6e9ec"/>`,
-    text(xOf(multiple), TOP - 6, `${multiple.toLocaleString("en-US")}×`, 'text-anchor="middle" fill="#59636e"'),
+    text(
+      xOf(multiple),
+      TOP - 6,
+      `${multiple.toLocaleString("en-US")}×`,
+      'text-anchor="middle" fill="#59636e"',
+    ),
   ]);
   const groups = WORK_NAMES.flatMap((work, group) => {
     const top = TOP + group * groupHeight + HEADING;
@@ -36,7 +41,12 @@ export function drawChart(floor: Result, ours: Result, peers: Result[]): string 
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${height}" width="${WIDTH}" font-family="sans-serif" font-size="12" fill="#1f2328">`,
     `<rect width="100%" height="100%" fill="#fff"/>`,
-    text(12, 24, "Time as a multiple of a direct client's (shorter is better, logarithmic)", 'font-size="14" font-weight="600"'),
+    text(
+      12,
+      24,
+      "Time as a multiple of a direct client's (shorter is better, logarithmic)",
+      'font-size="14" font-weight="600"',
+    ),
     ...grid,
     ...groups,
     "</svg>\n",

@@ -54,7 +54,10 @@ export function inPython(call: (tool: string, n: string) => string): Record<Work
 /** Variables that keep a contender's config, state and cache in `folder`. */
 export function homeIn(folder: string): Record<string, string> {
   const kinds = ["CONFIG", "STATE", "DATA", "CACHE"];
-  return { HOME: folder, ...Object.fromEntries(kinds.map((kind) => [`XDG_${kind}_HOME`, join(folder, kind)])) };
+  return {
+    HOME: folder,
+    ...Object.fromEntries(kinds.map((kind) => [`XDG_${kind}_HOME`, join(folder, kind)])),
+  };
 }
 
 /** Writes the config file in `folder`, and gives its path. */

@@ -12,7 +12,10 @@ const AUDIT_PAIRS = 31;
 const pythonWork = readFileSync(new URL("python.py", import.meta.url), "utf8");
 
 export async function printCosts(): Promise<void> {
-  const [usual, bare] = [codemode(scratchFolder()), codemode(scratchFolder(), { codemode: { audit: false, maxJournalSize: 1 } })];
+  const [usual, bare] = [
+    codemode(scratchFolder()),
+    codemode(scratchFolder(), { codemode: { audit: false, maxJournalSize: 1 } }),
+  ];
   const firstStartMs = await timeMs(async () => (await started(usual)).close());
   const client = await started(usual);
   await sleep(SETTLE_MS);
@@ -30,7 +33,9 @@ export async function printCosts(): Promise<void> {
     const withMs = await timeMs(() => usual.perform(client, "calls"));
     auditCosts.push(withMs / (await timeMs(() => bare.perform(bareClient, "calls"))) - 1);
   }
-  const pythonMs = await medianOf(5, async () => Number(await client.call("execute_code", { code: `${pythonWork}\nmeasure()` })));
+  const pythonMs = await medianOf(5, async () =>
+    Number(await client.call("execute_code", { code: `${pythonWork}\nmeasure()` })),
+  );
   await Promise.all([client.close(), bareClient.close()]);
 
   printTable([

@@ -22,7 +22,13 @@ export const PEERS: Record<string, (folder: string) => Contender> = { utcp, exec
 function utcp(folder: string): Contender {
   // isolated-vm needs Node 22.
   const node = `node22@npm:node-${PLATFORM.replace("darwin-arm64", "bin-darwin-arm64")}@22.24.0`;
-  const packages = ["@utcp/code-mode@1.2.12", "@utcp/sdk@1.1.2", "@utcp/mcp@1.1.3", "isolated-vm@6.2.0", node];
+  const packages = [
+    "@utcp/code-mode@1.2.12",
+    "@utcp/sdk@1.1.2",
+    "@utcp/mcp@1.1.3",
+    "isolated-vm@6.2.0",
+    node,
+  ];
   const installed = fromNpm("utcp", packages);
   const scripts = inJavaScript((tool, n) => `bench.up_${tool}({ n: ${n} })`);
   const gateway = join(packageRoot, "bench/peers/utcp-gateway.mjs");
@@ -58,7 +64,10 @@ function executor(folder: string): Contender {
     async configure(client) {
       await approved(client, "mcp.addServer", { transport: "stdio", name: "up", slug: "up", ...UPSTREAM });
       const connection = { owner: "org", name: "main", integration: "up", template: "none" };
-      await approved(client, "coreTools.connections.create", { ...connection, from: { provider: "file", id: "none" } });
+      await approved(client, "coreTools.connections.create", {
+        ...connection,
+        from: { provider: "file", id: "none" },
+      });
     },
     perform: (client, work) => client.call("execute", { code: scripts[work] }),
   };
@@ -67,7 +76,8 @@ function executor(folder: string): Contender {
 function fastmcp(folder: string): Contender {
   const installed = fromPip("fastmcp", ["fastmcp[code-mode]==4.2.10", "pydantic-monty==1.7.0"]);
   const scripts = inPython((tool, n) => `call("${tool}", ${n})`);
-  const helper = 'import json\nasync def call(tool, n):\n    return json.loads(await call_tool(tool, {"n": n}))\n';
+  const helper =
+    'import json\nasync def call(tool, n):\n    return json.loads(await call_tool(tool, {"n": n}))\n';
   const gateway = join(packageRoot, "bench/peers/fastmcp_gateway.py");
   return {
     name: "FastMCP 4.2.10",
@@ -76,7 +86,8 @@ function fastmcp(folder: string): Contender {
       args: [gateway, UPSTREAM.command, ...UPSTREAM.args],
       ...surroundings(folder),
     },
-    perform: (client, work) => client.call("execute", { code: work === "empty" ? "1" : helper + scripts[work] }),
+    perform: (client, work) =>
+      client.call("execute", { code: work === "empty" ? "1" : helper + scripts[work] }),
   };
 }
 

@@ -17,14 +17,19 @@ export function printRace(floor: Result, ours: Result, peers: Result[]): void {
   const all = [floor, ours, ...peers];
   printTable([
     ["Work", "Target", ...all.map(({ name }) => name)],
-    ...WORK_NAMES.map((work) => [WORKS[work].title, `${WORKS[work].target}×`, ...all.map((each) => cell(each, work))]),
+    ...WORK_NAMES.map((work) => [
+      WORKS[work].title,
+      `${WORKS[work].target}×`,
+      ...all.map((each) => cell(each, work)),
+    ]),
   ]);
 
   const remarks = new Set<string>();
   for (const work of WORK_NAMES) {
     const { title, target } = WORKS[work];
     const multiple = multipleOf(ours, floor, work) ?? Infinity;
-    if (multiple > target) remarks.add(`Target missed: ${title}. docs/performance.md says where its time goes.`);
+    if (multiple > target)
+      remarks.add(`Target missed: ${title}. docs/performance.md says where its time goes.`);
     for (const peer of peers) {
       if ((multipleOf(peer, floor, work) ?? Infinity) < multiple) remarks.add(`${peer.name} wins: ${title}.`);
     }
@@ -38,5 +43,7 @@ export function printRace(floor: Result, ours: Result, peers: Result[]): void {
 }
 
 function oneLine(text: string): string {
-  return stripVTControlCharacters(text).replace(/[\s\p{Cc}]+/gu, " ").slice(0, 400);
+  return stripVTControlCharacters(text)
+    .replace(/[\s\p{Cc}]+/gu, " ")
+    .slice(0, 400);
 }

@@ -22,7 +22,19 @@ const handlers = {
   table: ({ n }) => tables.get(n) ?? tables.set(n, table(n)).get(n),
 };
 const VERBS = ["list", "create", "update", "delete", "search", "export", "merge"];
-const NOUNS = ["invoice", "ticket", "branch", "contact", "report", "channel", "event", "label", "folder", "plan", "note"];
+const NOUNS = [
+  "invoice",
+  "ticket",
+  "branch",
+  "contact",
+  "report",
+  "channel",
+  "event",
+  "label",
+  "folder",
+  "plan",
+  "note",
+];
 const more = Array.from({ length: Number(process.argv[2] ?? 0) }, (_, at) =>
   [VERBS[at % VERBS.length], NOUNS[at % NOUNS.length], at].join("_"),
 );

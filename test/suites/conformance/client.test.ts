@@ -23,7 +23,8 @@ describe.each(runs)("client, %s release %j", async (release, flags) => {
 
   test("has scenarios", () => expect(scenarios.length, output).toBeGreaterThan(1));
 
-  const applies = (name: string) => !EXTENSIONS.test(name) && !(release === "stable" && name === FAULTY_IN_STABLE);
+  const applies = (name: string) =>
+    !EXTENSIONS.test(name) && !(release === "stable" && name === FAULTY_IN_STABLE);
   test.each(scenarios.filter(applies))("%s", async (scenario) => {
     const args = ["client", "--command", client, "--scenario", scenario, "--timeout", "100000", ...flags];
     const { passed, output, checks } = await runScenario(release, args);

@@ -86,6 +86,7 @@ export interface Walls {
 
 /** One confined process. It serves one session, one run at a time. */
 export interface Sandbox {
+  readonly pid: number;
   readonly walls: Walls;
   /** Why it is no longer running. */
   readonly death: CodemodeError | undefined;

@@ -33,6 +33,10 @@ export interface HttpSettings {
   allowedOrigins: string[];
   /** Rules for a caller, on top of everyone's. */
   policies: Record<string, PolicyRules>;
+  /** MB resident in one caller's sandboxes. */
+  maxCallerMemory?: number;
+  /** MB resident in all callers' sandboxes. */
+  maxTotalMemory?: number;
 }
 
 export interface LlmSettings {

@@ -50,6 +50,11 @@ export class Session {
     return this.#runs.length === 0;
   }
 
+  /** Of its sandbox, once that has started. */
+  get pid(): number | undefined {
+    return this.#live?.sandbox.pid;
+  }
+
   get isRunning(): boolean {
     return !this.isIdle && this.#live !== undefined;
   }

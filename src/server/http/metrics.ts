@@ -1,4 +1,5 @@
 import type { Executor } from "../../execution/executor.ts";
+import { bytesOf, holdingsOf } from "./memory.ts";
 
 export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -31,7 +32,8 @@ export class Metrics {
     this.#calls += calls;
   }
 
-  text(): string {
+  async text(): Promise<string> {
+    const sandboxBytes = bytesOf((await Promise.all(this.#executor.callers.map(holdingsOf))).flat());
     const { callers, runs, refusals } = this.#executor;
     const holdings = callers.map((caller) => caller.liveSessions.length).filter(Boolean);
     const durations: Sample[] = [
@@ -55,6 +57,7 @@ export class Metrics {
       ),
       gauge("codemode_sessions", "Sessions that hold a sandbox.", sum(holdings)),
       gauge("codemode_callers", "Callers who hold a sandbox.", holdings.length),
+      gauge("codemode_sandbox_resident_bytes", "The memory of those sandboxes.", sandboxBytes),
       gauge("process_resident_memory_bytes", "The gateway's own memory.", process.memoryUsage.rss()),
     ].join("");
   }

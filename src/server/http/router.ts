@@ -81,8 +81,8 @@ export class Router {
 
     const name = await this.#identities.identify(request);
     if (name !== undefined) facts.caller = name;
-    if (path === METRICS_PATH)
-      response.writeHead(200, { "content-type": METRICS_TYPE }).end(this.#metrics.text());
-    else await this.endpoint.answer(request, response, executor.caller(name));
+    if (path !== METRICS_PATH) return this.endpoint.answer(request, response, executor.caller(name));
+    const text = await this.#metrics.text();
+    response.writeHead(200, { "content-type": METRICS_TYPE }).end(text);
   }
 }

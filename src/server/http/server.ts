@@ -9,6 +9,7 @@ import type { Gateway } from "../../gateway.ts";
 import { type Address, urlHost } from "./address.ts";
 import { assertServable, hasAuthentication } from "./checks.ts";
 import { drain } from "./drain.ts";
+import { watchMemory } from "./memory.ts";
 import { Metrics } from "./metrics.ts";
 import { MCP_PATH } from "./resource.ts";
 import { Router } from "./router.ts";
@@ -46,11 +47,15 @@ export async function serveOverHttp(gateway: Gateway, address: Address): Promise
     log("info", "run", name === undefined ? facts : { caller: name, ...facts });
   };
   executor.observers.add(onRunEnd);
+  const unwatchMemory = watchMemory(gateway);
   log("info", "listening", { url, authentication: hasAuthentication(settings.http) });
 
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> =>
-    (closing ??= drain(gateway, listener, router).finally(() => executor.observers.delete(onRunEnd)));
+    (closing ??= drain(gateway, listener, router).finally(() => {
+unwatchMemory();
+executor.observers.delete(onRunEnd);
+}));
   return { url, close, [Symbol.asyncDispose]: close };
 }
 

@@ -36,6 +36,7 @@ export class Metrics {
     const sandboxBytes = bytesOf((await Promise.all(this.#executor.callers.map(holdingsOf))).flat());
     const { callers, runs, refusals } = this.#executor;
     const holdings = callers.map((caller) => caller.liveSessions.length).filter(Boolean);
+    const { user, system } = process.cpuUsage();
     const durations: Sample[] = [
       ...this.#buckets.map(({ seconds, runs: within }): Sample => {
         return [`_bucket{le="${seconds === Infinity ? "+Inf" : seconds}"}`, within];
@@ -58,6 +59,7 @@ export class Metrics {
       gauge("codemode_sessions", "Sessions that hold a sandbox.", sum(holdings)),
       gauge("codemode_callers", "Callers who hold a sandbox.", holdings.length),
       gauge("codemode_sandbox_resident_bytes", "The memory of those sandboxes.", sandboxBytes),
+      family("process_cpu_seconds_total", "counter", "The gateway's own CPU time.", [["", (user + system) / 1e6]]),
       gauge("process_resident_memory_bytes", "The gateway's own memory.", process.memoryUsage.rss()),
     ].join("");
   }

@@ -25,7 +25,9 @@ const { values: flags } = parseArgs({
 });
 const callers = amountOf("callers", DEFAULT_LIMITS.maxTotalSessions);
 const runs = amountOf("runs", MAX_RUNS);
-const tokens = Object.fromEntries(Array.from({ length: callers }, (_, index) => [`caller${index}`, randomUUID()]));
+const tokens = Object.fromEntries(
+  Array.from({ length: callers }, (_, index) => [`caller${index}`, randomUUID()]),
+);
 
 const latenciesMs: number[] = [];
 const errors: string[] = [];
@@ -53,9 +55,12 @@ async function work({ name, host }: Member): Promise<void> {
     const word = randomUUID();
     const startMs = performance.now();
     try {
-      const { isError, content } = await host.call(`count += 1\nf"{owner} {count} {await mock.say(text='${word}')}"`);
+      const { isError, content } = await host.call(
+        `count += 1\nf"{owner} {count} {await mock.say(text='${word}')}"`,
+      );
       if (isError) errors.push(`${name}: ${content[0].text}`);
-      else if (content[0].text !== `${name} ${count} ${word}`) wrongReplies.push(`${name}: ${content[0].text}`);
+      else if (content[0].text !== `${name} ${count} ${word}`)
+        wrongReplies.push(`${name}: ${content[0].text}`);
     } catch (error) {
       errors.push(`${name}: ${messageOf(error)}`);
     }
@@ -64,7 +69,9 @@ async function work({ name, host }: Member): Promise<void> {
 }
 
 async function scrape({ url }: Serving): Promise<(name: string) => number> {
-  const reply = await fetch(new URL("/metrics", url), { headers: { authorization: `Bearer ${tokens.caller0}` } });
+  const reply = await fetch(new URL("/metrics", url), {
+    headers: { authorization: `Bearer ${tokens.caller0}` },
+  });
   const text = await reply.text();
   return (name) => Number(new RegExp(`^${name} (.*)$`, "m").exec(text)?.[1]);
 }
@@ -85,7 +92,8 @@ function quantile(values: number[], share: number): number {
 
 async function measure(server: Serving): Promise<object> {
   const members: Member[] = [];
-  for (const [index, name] of Object.keys(tokens).entries()) members.push(await admit(server.url, name, index));
+  for (const [index, name] of Object.keys(tokens).entries())
+    members.push(await admit(server.url, name, index));
   const before = await scrape(server);
   const startMs = performance.now();
   await Promise.all(members.map(work));
@@ -112,7 +120,10 @@ async function measure(server: Serving): Promise<object> {
 
 const folder = mkdtempSync(join(tmpdir(), "codemode-load-"));
 const mock = { command: process.execPath, args: [join(packageRoot, "test/fixtures/servers/mock.mjs")] };
-writeFileSync(join(folder, ".mcp.json"), JSON.stringify({ mcpServers: { mock }, codemode: { http: { tokens } } }));
+writeFileSync(
+  join(folder, ".mcp.json"),
+  JSON.stringify({ mcpServers: { mock }, codemode: { http: { tokens } } }),
+);
 // The user's own servers and audit log stay out of it.
 const server = await spawnServer(folder, {
   HOME: folder,

@@ -97,7 +97,8 @@ describe("a request", () => {
 
   test("from a page is shared only with a listed one", async () => {
     const preflight = async (origin: string) =>
-      (await send(url, { origin, "access-control-request-headers": "authorization" }, undefined, "OPTIONS")).headers;
+      (await send(url, { origin, "access-control-request-headers": "authorization" }, undefined, "OPTIONS"))
+        .headers;
     expect(await preflight("https://app.example.com")).toMatchObject({
       "access-control-allow-origin": "https://app.example.com",
       "access-control-allow-headers": "authorization",
@@ -115,14 +116,21 @@ describe("a request", () => {
   });
 
   test("to another path is told the right one", async () => {
-    expect(await send(new URL("/sse", url))).toMatchObject({ status: 404, text: expect.stringContaining("/mcp") });
+    expect(await send(new URL("/sse", url))).toMatchObject({
+      status: 404,
+      text: expect.stringContaining("/mcp"),
+    });
   });
 
-  test.each([{}, { "transfer-encoding": "chunked" }])("with %j may fill maxBodySize, and no more", async (headers) => {
-    const post = (bytes: number) => send(url, { ...ada, ...headers, connection: "keep-alive" }, PING.padEnd(bytes));
-    expect((await post(MB)).status).toBe(200);
-    expect(await post(MB + 1)).toMatchObject({ status: 413, text: expect.stringContaining("maxBodySize") });
-  });
+  test.each([{}, { "transfer-encoding": "chunked" }])(
+    "with %j may fill maxBodySize, and no more",
+    async (headers) => {
+      const post = (bytes: number) =>
+        send(url, { ...ada, ...headers, connection: "keep-alive" }, PING.padEnd(bytes));
+      expect((await post(MB)).status).toBe(200);
+      expect(await post(MB + 1)).toMatchObject({ status: 413, text: expect.stringContaining("maxBodySize") });
+    },
+  );
 
   test.each(["legacy", "modern"] as const)("of a %s host far past that size is told why", async (era) => {
     const { execute } = await join(url, "ada", { era });
@@ -131,7 +139,10 @@ describe("a request", () => {
 
   test("past a caller's open ones gets 429, while others are served", async () => {
     const unfinished = Array.from({ length: 33 }, () =>
-      request(url, { method: "POST", agent: false, headers: { ...ada, expect: "100-continue" } }).on("error", () => {}),
+      request(url, { method: "POST", agent: false, headers: { ...ada, expect: "100-continue" } }).on(
+        "error",
+        () => {},
+      ),
     );
     await Promise.all(unfinished.map((each) => once(each, "continue")));
     expect(await send(url, ada, PING)).toMatchObject({ status: 429, headers: { "retry-after": "1" } });

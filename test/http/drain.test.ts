@@ -17,12 +17,18 @@ test("on SIGTERM, runs get drainTimeout to end, and every host hears how its run
       `import os, time\nawait mock.append(row=1)\nawait mock.progress(steps=1)\n${code}`,
       { onprogress: () => started.add(name) },
     );
-  const ending = start("ada", "legacy", "while not os.path.exists('/mnt/signals/go'): time.sleep(0.05)\n'finished'");
+  const ending = start(
+    "ada",
+    "legacy",
+    "while not os.path.exists('/mnt/signals/go'): time.sleep(0.05)\n'finished'",
+  );
   const endless = start("bob", "modern", "time.sleep(100)");
   await eventually(() => expect(started.size).toBe(2));
 
   const exit = team.stop("SIGTERM");
-  await eventually(() => expect(team.logs).toContainEqual(expect.objectContaining({ message: "draining", runs: 2 })));
+  await eventually(() =>
+    expect(team.logs).toContainEqual(expect.objectContaining({ message: "draining", runs: 2 })),
+  );
   writeFileSync(joinPath(signals, "go"), "");
   await expect(send(new URL("/healthz", team.url))).rejects.toThrow("ECONNREFUSED");
 

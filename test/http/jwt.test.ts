@@ -12,7 +12,13 @@ let isProviderDown = false;
 let team: Awaited<ReturnType<typeof startInProcess>>;
 
 const now = () => Math.floor(Date.now() / 1000);
-const claims = (more: JWTPayload = {}) => ({ iss: issuer, aud: audience, sub: "ada", exp: now() + 600, ...more });
+const claims = (more: JWTPayload = {}) => ({
+  iss: issuer,
+  aud: audience,
+  sub: "ada",
+  exp: now() + 600,
+  ...more,
+});
 const sign = (more?: JWTPayload, key = keys.privateKey, kid = "first") =>
   new SignJWT(claims(more)).setProtectedHeader({ alg: "ES256", kid }).sign(key);
 const ping = async (token: string | Promise<string>, url = team.url) => send(url, bearer(await token), PING);
@@ -34,7 +40,11 @@ beforeAll(async () => {
     });
   });
   issuer = `${origin}/team`;
-  const http = { jwt: { issuer, audience }, tokens: tokensOf("ci"), policies: { ada: { deny: ["host.secret"] } } };
+  const http = {
+    jwt: { issuer, audience },
+    tokens: tokensOf("ci"),
+    policies: { ada: { deny: ["host.secret"] } },
+  };
   team = await startInProcess({ http }, { tools: { secret: () => 1 } });
 });
 
@@ -66,7 +76,11 @@ test.each<[string, () => string | Promise<string>, string]>([
   ["has another's signature", () => sign({}, strangersKeys.privateKey), "signature"],
   ["names an unknown key", () => sign({}, strangersKeys.privateKey, "second"), "no applicable key"],
   ["is unsigned", () => new UnsecuredJWT(claims()).encode(), "alg"],
-  ["has a shared secret", () => new SignJWT(claims()).setProtectedHeader({ alg: "HS256" }).sign(new Uint8Array(32)), "alg"],
+  [
+    "has a shared secret",
+    () => new SignJWT(claims()).setProtectedHeader({ alg: "HS256" }).sign(new Uint8Array(32)),
+    "alg",
+  ],
   ["is no JWT", () => "token-of-nobody", "Invalid"],
 ])("a token that %s gets 401", async (_, make, reason) => {
   const { status, headers, text } = await ping(make());

@@ -17,8 +17,15 @@ describe("the session that makes room", () => {
     ["is the latest running one of whoever holds most", ["", "r1 r2 r3", "r4 r5"], "r3"],
     ["is not a running one where that only swaps places", ["r1", "r2 r3"], undefined],
   ])("%s", (_, holdings, expected) => {
-    const sessionOf = (name: string) => ({ name, isIdle: name[0] === "i", isRunning: name[0] === "r", lastUsedMs: Number(name[1]) });
-    const callers: any[] = holdings.map((names) => ({ liveSessions: names.split(" ").filter(Boolean).map(sessionOf) }));
+    const sessionOf = (name: string) => ({
+      name,
+      isIdle: name[0] === "i",
+      isRunning: name[0] === "r",
+      lastUsedMs: Number(name[1]),
+    });
+    const callers: any[] = holdings.map((names) => ({
+      liveSessions: names.split(" ").filter(Boolean).map(sessionOf),
+    }));
     expect(sessionToEnd(callers, callers[0])?.name).toBe(expected);
   });
 });
@@ -34,7 +41,8 @@ describe("a full gateway", () => {
     const { config, settings } = team.gateway;
     team.gateway.configure({ ...config, settings: { ...settings, http: { ...settings.http, ...limits } } });
   };
-  const megabytesOf = async (name: string) => bytesOf(await holdingsOf(team.gateway.executor.caller(name))) / MB;
+  const megabytesOf = async (name: string) =>
+    bytesOf(await holdingsOf(team.gateway.executor.caller(name))) / MB;
 
   beforeAll(async () => {
     const hold = { handler: () => new Promise<void>((resolve) => held.push(resolve)), readOnly: true };
@@ -50,13 +58,20 @@ describe("a full gateway", () => {
     await holding(1);
     const second = hog.execute({ code: "await hold()", session: "second" });
     await holding(2);
-    expect((await hog.execute({ code: "1", session: "third" })).text).toMatch(/are taken.*"maxTotalSessions"/);
+    expect((await hog.execute({ code: "1", session: "third" })).text).toMatch(
+      /are taken.*"maxTotalSessions"/,
+    );
     const queued = [1, 2].map((value) => hog.execute({ code: `${value}`, session: "first" }));
     await eventually(() => expect(team.gateway.executor.runs).toHaveLength(4));
-    expect((await hog.execute({ code: "3", session: "first" })).text).toMatch(/your share.*"maxTotalQueuedRuns"/);
+    expect((await hog.execute({ code: "3", session: "first" })).text).toMatch(
+      /your share.*"maxTotalQueuedRuns"/,
+    );
 
     expect((await ada.execute("x = 5")).text).toMatch(/^5\n/);
-    expect(await second).toMatchObject({ isError: true, text: expect.stringContaining("more than your share") });
+    expect(await second).toMatchObject({
+      isError: true,
+      text: expect.stringContaining("more than your share"),
+    });
     release();
     expect((await first).isError).toBe(false);
     expect((await Promise.all(queued)).map(({ text }) => text)).toEqual(["1", "2"]);
@@ -65,7 +80,10 @@ describe("a full gateway", () => {
   test("refuses a newcomer when each caller has one busy session, and counts its refusals", async () => {
     const runs = [hog.execute({ code: "await hold()", session: "first" }), ada.execute("await hold()\nx")];
     await holding(2);
-    expect(await bob.execute("1")).toMatchObject({ isError: true, text: expect.stringContaining("Try again") });
+    expect(await bob.execute("1")).toMatchObject({
+      isError: true,
+      text: expect.stringContaining("Try again"),
+    });
     release();
     expect((await Promise.all(runs))[1]?.text).toBe("5");
     const { text } = await send(new URL("/metrics", team.url), bearer("token-of-bob"));
@@ -87,7 +105,9 @@ describe("a full gateway", () => {
     await eventually(async () => expect(await megabytesOf("hog")).toBe(0));
     limitMemory({ maxTotalMemory: undefined });
     expect((await ada.execute("x")).text).toBe("5");
-    expect((await hog.execute({ code: "1", session: "first" })).text).toMatch(/is new.*"http.maxTotalMemory"/);
+    expect((await hog.execute({ code: "1", session: "first" })).text).toMatch(
+      /is new.*"http.maxTotalMemory"/,
+    );
   });
 
   test("forgets a caller who has been away for a day and holds nothing", async () => {

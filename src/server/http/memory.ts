@@ -35,7 +35,11 @@ export function watchMemory(gateway: Gateway): () => void {
     const callers = await Promise.all(gateway.executor.callers.map(holdingsOf));
     for (const holdings of callers) {
       while (bytesOf(holdings) > maxCallerMemory * MB) {
-        endOne(holdings, "http.maxCallerMemory", `your sessions held over ${formatNumber(maxCallerMemory)} MB`);
+        endOne(
+          holdings,
+          "http.maxCallerMemory",
+          `your sessions held over ${formatNumber(maxCallerMemory)} MB`,
+        );
       }
     }
     while (bytesOf(callers.flat()) > maxTotalMemory * MB) {

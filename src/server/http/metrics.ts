@@ -59,7 +59,9 @@ export class Metrics {
       gauge("codemode_sessions", "Sessions that hold a sandbox.", sum(holdings)),
       gauge("codemode_callers", "Callers who hold a sandbox.", holdings.length),
       gauge("codemode_sandbox_resident_bytes", "The memory of those sandboxes.", sandboxBytes),
-      family("process_cpu_seconds_total", "counter", "The gateway's own CPU time.", [["", (user + system) / 1e6]]),
+      family("process_cpu_seconds_total", "counter", "The gateway's own CPU time.", [
+        ["", (user + system) / 1e6],
+      ]),
       gauge("process_resident_memory_bytes", "The gateway's own memory.", process.memoryUsage.rss()),
     ].join("");
   }

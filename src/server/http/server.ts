@@ -53,9 +53,9 @@ export async function serveOverHttp(gateway: Gateway, address: Address): Promise
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> =>
     (closing ??= drain(gateway, listener, router).finally(() => {
-unwatchMemory();
-executor.observers.delete(onRunEnd);
-}));
+      unwatchMemory();
+      executor.observers.delete(onRunEnd);
+    }));
   return { url, close, [Symbol.asyncDispose]: close };
 }
 

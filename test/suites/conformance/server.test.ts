@@ -40,8 +40,16 @@ beforeAll(async () => void ({ url } = await startTeam({ mcpServers: { mock: mock
 
 describe.each(runs)("server, %s release %j", (release, flags, scenarios) => {
   test.each(scenarios)("%s", async (scenario) => {
-    const { output, checks } = await runScenario(release, ["server", "--url", url, "--scenario", scenario, ...flags]);
-    const idsOf = (...statuses: string[]) => checks.filter(({ status }) => statuses.includes(status)).map(({ id }) => id);
+    const { output, checks } = await runScenario(release, [
+      "server",
+      "--url",
+      url,
+      "--scenario",
+      scenario,
+      ...flags,
+    ]);
+    const idsOf = (...statuses: string[]) =>
+      checks.filter(({ status }) => statuses.includes(status)).map(({ id }) => id);
     expect(idsOf("FAILURE", "WARNING"), output).toEqual(UNTESTABLE[scenario] ?? []);
     expect(idsOf("SUCCESS"), output).not.toEqual([]);
   });

@@ -11,7 +11,8 @@ import { tempFolder } from "../../support/folders.ts";
 /** Runs the shipped deploy/nginx.conf, changed only where its first lines tell a user to. */
 export async function startNginx(port: number, replicas: string[]) {
   const folder = tempFolder({ "main.conf": readFileSync(new URL("main.conf", import.meta.url)) });
-  const certificate = "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
+  const certificate =
+    "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
   execFileSync("openssl", [...certificate.split(" "), "-keyout", "privkey.pem", "-out", "fullchain.pem"], {
     cwd: folder,
     stdio: "pipe",
@@ -24,7 +25,9 @@ export async function startNginx(port: number, replicas: string[]) {
   writeFileSync(join(folder, "codemode.conf"), config);
 
   const log = join(folder, "error.log");
-  const nginx = spawn("nginx", ["-p", folder, "-e", log, "-c", join(folder, "main.conf")], { stdio: "inherit" });
+  const nginx = spawn("nginx", ["-p", folder, "-e", log, "-c", join(folder, "main.conf")], {
+    stdio: "inherit",
+  });
   await once(nginx, "spawn");
   const exited = once(nginx, "exit");
   const dispatcher = new Agent({ connect: { ca: readFileSync(join(folder, "fullchain.pem")) } });

@@ -52,7 +52,9 @@ beforeAll(async () => {
   await eventually(() => expect([...callersOf(first), ...callersOf(second)]).toHaveLength(NAMES.length));
   const twoOf = (replica: Replica) =>
     Promise.all(
-      (["legacy", "modern"] as const).map((era, index) => join(url, callersOf(replica)[index], { era, fetch: nginx.fetch })),
+      (["legacy", "modern"] as const).map((era, index) =>
+        join(url, callersOf(replica)[index], { era, fetch: nginx.fetch }),
+      ),
     );
   [ofFirst, ofSecond] = [await twoOf(first), await twoOf(second)];
 });
@@ -68,21 +70,30 @@ test("each caller stays on one replica", async () => {
   }
 });
 
-test.each([{}, { "x-codemode-route": "ada" }])("a caller stays when their JWT is renewed, with %j", async (headers) => {
-  const sub = `ada${JSON.stringify(headers)}`;
-  for (let renewal = 0; renewal < 12; renewal++) {
-    const token = await new SignJWT({ sub, aud: url, iss: "https://id.example.com", jti: `${renewal}` })
-      .setProtectedHeader({ alg: "ES256" })
-      .setExpirationTime("10m")
-      .sign(keys.privateKey);
-    const { execute } = await join(url, undefined, { token, headers: headers as Record<string, string>, fetch: nginx.fetch });
-    const { text } = await execute(renewal === 0 ? "count = 0" : "count += 1\ncount");
-    expect(text.split("\n")[0]).toBe(`${renewal}`);
-  }
-});
+test.each([{}, { "x-codemode-route": "ada" }])(
+  "a caller stays when their JWT is renewed, with %j",
+  async (headers) => {
+    const sub = `ada${JSON.stringify(headers)}`;
+    for (let renewal = 0; renewal < 12; renewal++) {
+      const token = await new SignJWT({ sub, aud: url, iss: "https://id.example.com", jti: `${renewal}` })
+        .setProtectedHeader({ alg: "ES256" })
+        .setExpirationTime("10m")
+        .sign(keys.privateKey);
+      const { execute } = await join(url, undefined, {
+        token,
+        headers: headers as Record<string, string>,
+        fetch: nginx.fetch,
+      });
+      const { text } = await execute(renewal === 0 ? "count = 0" : "count += 1\ncount");
+      expect(text.split("\n")[0]).toBe(`${renewal}`);
+    }
+  },
+);
 
 test("the metadata passes through, and the metrics do not", async () => {
-  const metadata: any = await (await nginx.fetch(new URL("/.well-known/oauth-protected-resource/mcp", url))).json();
+  const metadata: any = await (
+    await nginx.fetch(new URL("/.well-known/oauth-protected-resource/mcp", url))
+  ).json();
   expect(metadata.resource).toBe(url);
   expect((await nginx.fetch(new URL("/metrics", url))).status).toBe(404);
 });
@@ -99,7 +110,10 @@ test("killing a replica loses only its callers' variables, and their next reply 
     expect(text).toContain("NameError");
     expect(text).toContain(NEW_SESSION);
   }
-  expect(await texts(ofFirst, "f'{replica} {open(\"kept.txt\").read()}'")).toEqual(["second kept", "second kept"]);
+  expect(await texts(ofFirst, "f'{replica} {open(\"kept.txt\").read()}'")).toEqual([
+    "second kept",
+    "second kept",
+  ]);
   expect(rows(), "the interrupted script must not run again").toEqual(["1"]);
 });
 
@@ -115,7 +129,8 @@ test("its callers return when it is back, and are told again", async () => {
 
 test("while a replica drains, its run ends there and its other callers are served by the next", async () => {
   const [staying, moving] = ofSecond as [Member, Member];
-  const script = "import os, time\nawait mock.append(row=2)\nwhile not os.path.exists('/mnt/signals/go'): time.sleep(0.05)\nreplica";
+  const script =
+    "import os, time\nawait mock.append(row=2)\nwhile not os.path.exists('/mnt/signals/go'): time.sleep(0.05)\nreplica";
   const going = staying.execute(script);
   await eventually(() => expect(rows()).toHaveLength(2));
   const exit = second.stop("SIGTERM");

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
@@ -19,9 +19,7 @@ buildZones("dist/tzdata.zip");
 
 // One file for each program that Deno runs, so that its walls need to let only that file through.
 await build({
-  entryPoints: ["main", "launcher", "snapshot", "worker"]
-    .map((name) => `src/guest/${name}.ts`)
-    .filter(existsSync),
+  entryPoints: ["main", "launcher", "snapshot", "worker"].map((name) => `src/guest/${name}.ts`),
   outdir: "dist/guest",
   bundle: true,
   format: "esm",

@@ -90,6 +90,8 @@ export const FIXED_LIMITS = {
   workersPerRun: 4,
   /** Workers for all runs together. More calls wait their turn. */
   totalWorkers: 16,
+  /** Warm workers for JavaScript tools, one for each set of grants. The oldest makes room. */
+  javaScriptSpares: 4,
   /** Importing a local tool's module to read its schema. That may include fetching packages. */
   toolImportMs: 120_000,
   /** What one call of a local tool prints, as far as it goes to the gateway's log. */

@@ -31,7 +31,10 @@ export class Protection {
       bothEnds,
     );
     this.#folded = this.#paths.map(fold);
-    this.#moduleFolders = entrypoints.flatMap(bothEnds).map((file) => fold(dirname(file)));
+    this.#moduleFolders = entrypoints
+      .flatMap(bothEnds)
+      .flatMap((file) => [dirname(file), ...(file.endsWith(".py") ? [] : packageFolders(file))])
+      .map(fold);
   }
 
   /** Whether `hostPath`, where `stats` stands now, is protected or is another name for what is. */
@@ -54,6 +57,12 @@ export class Protection {
       this.#moduleFolders.some((folder) => isWithin(root, folder, "/") && isWithin(folder, path, "/"))
     );
   }
+}
+
+/** Where a JavaScript module at `path` looks for packages. */
+export function packageFolders(path: string): string[] {
+  const folder = dirname(path);
+  return folder === path ? [] : [join(folder, "node_modules"), ...packageFolders(folder)];
 }
 
 /** Whether a folded path is protected in whichever folder it stands. */

@@ -17,7 +17,7 @@ import { Volume } from "./volume.ts";
 import { WriteGuard } from "./write-guard.ts";
 
 const UPLOADS_FOLDER = "/mnt/files";
-const CALLERS = "callers";
+export const CALLERS = "callers";
 
 export interface WorkspaceOptions {
   settings: Settings;

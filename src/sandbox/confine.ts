@@ -16,6 +16,7 @@ import {
   memoryFlag,
   permissionFlags,
   RUN_ALONE,
+  RUN_WITH_PACKAGES,
   startAdvice,
 } from "./deno.ts";
 import { endWithGateway } from "./watchdog.ts";
@@ -40,7 +41,8 @@ export async function startDeno(confinement: Confinement): Promise<ConfinedDeno>
   const { program, args, grants, memoryLimit } = confinement;
   const wanted = { deno: true, landlock: true, seccomp: true, rlimits: true, ...confinement.walls };
   const permissions = wanted.deno ? permissionFlags(grants) : ["--allow-all"];
-  const command = [...RUN_ALONE, memoryFlag(memoryLimit), ...permissions, program, ...args];
+  const run = grants.loadsPackages ? RUN_WITH_PACKAGES : RUN_ALONE;
+  const command = [...run, memoryFlag(memoryLimit), ...permissions, program, ...args];
 
   if (process.platform === "linux" && (wanted.landlock || wanted.seccomp || wanted.rlimits)) {
     const launcher = [distFile("guest/launcher.js"), JSON.stringify(kernelWalls(confinement, wanted))];

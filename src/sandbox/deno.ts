@@ -11,10 +11,14 @@ export interface Grants {
   read: string[];
   /** The program gives up its read permission before it runs anyone else's code. */
   revokesRead?: boolean;
+  /** Folders below those that stay closed, but for any that `read` names within them. */
+  hidden?: string[];
   write?: string[];
   /** Any host, or a list of `host[:port]`. */
   net?: true | string[];
   env?: Record<string, string>;
+  /** It runs a user's modules, which find packages and unset variables as they would under Node. */
+  loadsPackages?: boolean;
 }
 
 const WASM_PAGE_BYTES = 64 * 1024;
@@ -22,16 +26,10 @@ const WASM_PAGE_BYTES = 64 * 1024;
 const STACK_KB = process.platform === "win32" ? 3500 : 7000;
 
 /** Deno looks for no project around it, and loads no module from a registry or a URL. */
-export const RUN_ALONE = [
-  "run",
-  "--no-config",
-  "--no-lock",
-  "--no-npm",
-  "--no-remote",
-  "--no-prompt",
-  "--no-code-cache",
-  "--node-modules-dir=none",
-];
+const RUN = ["run", "--no-config", "--no-lock", "--no-remote", "--no-prompt", "--no-code-cache"];
+export const RUN_ALONE = [...RUN, "--no-npm", "--node-modules-dir=none"];
+/** "manual" reads a `node_modules` that is there, and installs nothing. */
+export const RUN_WITH_PACKAGES = [...RUN, "--node-modules-dir=manual", "--sloppy-imports", "--ignore-env"];
 
 /** A bare name is looked for here, since the process itself gets no PATH. */
 export function denoBinary(denoPath: string | undefined): string {
@@ -66,10 +64,18 @@ export function bundledDeno(): string {
   }
 }
 
-export function permissionFlags({ read, revokesRead, write = [], net = [], env = {} }: Grants): string[] {
+export function permissionFlags({
+  read,
+  revokesRead,
+  hidden = [],
+  write = [],
+  net = [],
+  env = {},
+}: Grants): string[] {
   const readsAnywhere = revokesRead && read.some(hasComma);
   return [
     ...(readsAnywhere ? ["--allow-read"] : allow("read", [...read, ...write])),
+    ...allow("read", hidden, "deny"),
     ...allow("write", write),
     ...(net === true ? ["--allow-net"] : allow("net", net)),
     ...allow("env", Object.keys(env)),
@@ -99,7 +105,7 @@ export function environment({ env }: Grants): Record<string, string> {
 }
 
 /** A flag with an empty list would allow everything, and an item with a comma would be taken for two. */
-function allow(permission: string, items: string[]): string[] {
+function allow(permission: string, items: string[], verb: "allow" | "deny" = "allow"): string[] {
   const ambiguous = items.find(hasComma);
   if (ambiguous) {
     throw new CodemodeError(
@@ -108,7 +114,7 @@ function allow(permission: string, items: string[]): string[] {
     );
   }
   const list = items.join(",");
-  return list ? [`--allow-${permission}=${list}`] : [];
+  return list ? [`--${verb}-${permission}=${list}`] : [];
 }
 
 function hasComma(item: string): boolean {

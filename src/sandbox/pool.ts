@@ -16,8 +16,8 @@ export interface PoolOptions extends GuestOptions {
 /** A taken spare is replaced when its first run has ended, so that the two do not compete, or after this long. */
 const REFILL_WITHIN_MS = 1000;
 /** Lets the run's reply leave first, and a one-shot command close the pool. */
-const REFILL_AFTER_RUN_MS = 25;
-const START_TIMEOUT_MS = 120_000;
+export const REFILL_AFTER_RUN_MS = 25;
+export const START_TIMEOUT_MS = 120_000;
 
 export function createPool(options: PoolOptions): Pool {
   return new Pool(options);
@@ -126,7 +126,7 @@ export class Pool implements SandboxPool {
 }
 
 /** Nothing in an idle pool keeps Node running, so whoever waits for it must. */
-async function keepingAlive<T>(work: Promise<T>): Promise<T> {
+export async function keepingAlive<T>(work: Promise<T>): Promise<T> {
   const timer = setInterval(() => {}, START_TIMEOUT_MS);
   return work.finally(() => clearInterval(timer));
 }

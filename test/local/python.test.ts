@@ -1,23 +1,11 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import { afterAll, describe, expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { tempFolder } from "../support/folders.ts";
 import { startGateway } from "../support/gateway.ts";
+import { askers, fixture, SECRET, startSite } from "./support.ts";
 
-const SECRET = "s3cret-of-the-tool-1";
-process.env.TOOL_TOKEN = SECRET;
-process.env.UNDECLARED = "the gateway's own";
-
-const site = createServer((request, response) =>
-  response.end(`for ${request.headers.authorization?.length}`),
-);
-await new Promise<void>((resolve) => site.listen(0, "127.0.0.1", resolve));
-afterAll(() => site.close());
-const host = `127.0.0.1:${(site.address() as AddressInfo).port}`;
-
-const fixture = (name: string) => readFileSync(new URL(`../fixtures/local/${name}`, import.meta.url), "utf8");
+const host = await startSite();
 const cwd = tempFolder({
   "code/tools.py": fixture("tools.py"),
   "code/units.py": "CENTS = 100\n",
@@ -57,13 +45,7 @@ const codemode = startGateway(
   },
 );
 
-async function value(code: string) {
-  const { output, error } = await codemode.execute(code);
-  expect(error?.traceback).toBeUndefined();
-  return output as any;
-}
-const failure = async (code: string) => (await codemode.execute(code)).error!;
-const toolNamed = async (name: string) => (await codemode.tools()).tools.find(({ tool }) => tool === name)!;
+const { value, failure, toolNamed, refusalOf } = askers(codemode);
 
 describe("registration", () => {
   it("reads a schema from the signature and docstring, without the workspace", async () => {
@@ -105,9 +87,8 @@ describe("registration", () => {
     ["no_file", /nowhere\.py does not exist/],
     ["bad_host", /"net" capability has the entry "https:\/\/example\.com"/],
   ])("refuses %s, and tells the user and the script why", async (name, reason) => {
-    const isIt = (text: string) => text.startsWith(`local.${name} was refused`);
-    expect(warnings.filter(isIt)).toEqual([expect.stringMatching(reason)]);
-    expect((await codemode.tools()).problems.find(isIt)).toMatch(reason);
+    expect(await refusalOf(name)).toMatch(reason);
+    expect(warnings).toContain(await refusalOf(name));
     expect((await failure(`await local["${name}"]()`)).message).toMatch(reason);
   });
 });
@@ -171,7 +152,7 @@ try:
 except codemode.ToolError as error:
     print(error)
 seen`);
-    expect(output).toEqual([null, false, `for ${SECRET.length}`]);
+    expect(output).toEqual([null, false, "welcome"]);
     expect(reply).toContain("RuntimeError: *** was turned down");
     expect(reply).not.toContain(SECRET);
   });

@@ -1,7 +1,7 @@
 // A seccomp filter that allows the listed system calls. All others fail, and none kills the process.
 import type { KernelWalls } from "../../core/walls.ts";
 import { addressOf, longs, prctl } from "./libc.ts";
-import { CONDITIONAL, NETWORKING, RUNNING, type Syscall, WRITING } from "./syscalls.ts";
+import { CHANGING_MODES, CONDITIONAL, NETWORKING, RUNNING, type Syscall, WRITING } from "./syscalls.ts";
 
 /** Classic BPF. A jump counts the instructions that it skips. */
 type Instruction = readonly [code: number, skipIfTrue: number, skipIfFalse: number, operand: number];
@@ -11,6 +11,7 @@ const AND = 0x54;
 const JUMP_IF_EQUAL = 0x15;
 const RETURN = 0x06;
 const ALLOW: Instruction = [RETURN, 0, 0, 0x7fff0000];
+const SKIP: Instruction = [RETURN, 0, 0, 0x50000];
 const FAIL_EPERM: Instruction = [RETURN, 0, 0, 0x50000 | 1];
 const FAIL_ENOSYS: Instruction = [RETURN, 0, 0, 0x50000 | 38];
 
@@ -57,6 +58,7 @@ function filter({ write, hasNetwork }: KernelWalls): Instruction[] {
     FAIL_ENOSYS,
     [LOAD, 0, 0, NUMBER_AT],
     ...Object.values(allowed).flatMap((call) => on(call, [ALLOW])),
+    ...Object.values(write.length > 0 ? CHANGING_MODES : {}).flatMap((call) => on(call, [SKIP])),
     // Threads, but no processes. `clone3` hides its flags from a filter; without it libc uses `clone`.
     ...on(clone, allowIf(0, [CLONE_THREAD], CLONE_THREAD)),
     ...on(tgkill, allowIf(0, [Deno.pid])),

@@ -100,6 +100,12 @@ export const WRITING = {
   renameat2: [316, 276],
 } satisfies Record<string, Syscall>;
 
+/** Landlock cannot hold these to a folder, and Deno's `appendFile` and `cp` fail without them. So they do nothing. */
+export const CHANGING_MODES = {
+  chmod: [90],
+  fchmodat: [268, 53],
+} satisfies Record<string, Syscall>;
+
 /** For a process that may reach hosts. Deno decides which. */
 export const NETWORKING = {
   connect: [42, 203],

@@ -7,6 +7,7 @@ import { type CallContext, fullName, type Tool, type ToolResult } from "../../co
 import { clip, masker, printable } from "../../core/text.ts";
 import { ServerQueue } from "../../execution/queue.ts";
 import { type Entrypoint, type Module, moduleOf } from "./entrypoint.ts";
+import { JavaScriptPool } from "./javascript.ts";
 import type { LocalOptions } from "./options.ts";
 import { pythonWorker } from "./python.ts";
 import type { Order, Worker } from "./worker.ts";
@@ -29,11 +30,13 @@ interface Job extends Omit<Order, "path"> {
 /** Gives each call of an entrypoint, and each reading of its schema, a process of its own. */
 export class Workers {
   readonly #options: LocalOptions;
+  readonly #javaScript: JavaScriptPool;
   readonly #all = new ServerQueue(() => FIXED_LIMITS.totalWorkers);
   readonly #byOwner = new WeakMap<object, ServerQueue>();
 
   constructor(options: LocalOptions) {
     this.#options = options;
+    this.#javaScript = new JavaScriptPool(options);
   }
 
   /** No policy has agreed to this, so the module gets its variables and nothing else. */
@@ -99,7 +102,9 @@ export class Workers {
     return { content: [], structuredContent: parseJson(json) };
   }
 
-  async close(): Promise<void> {}
+  close(): Promise<void> {
+    return this.#javaScript.close();
+  }
 
   async #run(job: Job): Promise<ScriptEnd> {
     const { owner, signal } = job;
@@ -114,8 +119,9 @@ export class Workers {
     }
   }
 
-  #take({ module: { path }, capabilities, view }: Job): Promise<Worker> {
-    return pythonWorker({ path, capabilities, view }, this.#options);
+  #take({ module: { path, language }, capabilities, view }: Job): Promise<Worker> {
+    const order = { path, capabilities, view };
+    return language === "python" ? pythonWorker(order, this.#options) : this.#javaScript.take(order);
   }
 
   async #perform(job: Job, worker: Worker): Promise<ScriptEnd> {

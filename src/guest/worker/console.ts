@@ -1,0 +1,33 @@
+// The real stdout is the pipe, where stray text would end the worker. So what a tool prints goes in frames.
+import { Console } from "node:console";
+import process from "node:process";
+import { flushOutput, writeOutput } from "../output.ts";
+
+const { writeSync } = Deno.stdout;
+
+export function divertConsole(): void {
+  Deno.stdout.writeSync = print;
+  Deno.stdout.write = async (bytes) => print(bytes);
+  for (const stream of [process.stdout, process.stderr]) {
+    stream._write = (chunk: Uint8Array | string, _encoding: unknown, done: () => void) => {
+      print(typeof chunk === "string" ? new TextEncoder().encode(chunk) : chunk);
+      done();
+    };
+  }
+  Object.assign(console, new Console(process.stdout));
+}
+
+/** Gives the real stdout to our own frames. */
+export function withPipe(send: () => void): void {
+  Deno.stdout.writeSync = writeSync;
+  send();
+  Deno.stdout.writeSync = print;
+}
+
+function print(bytes: Uint8Array): number {
+  withPipe(() => {
+    writeOutput("stdout", bytes);
+    flushOutput();
+  });
+  return bytes.length;
+}

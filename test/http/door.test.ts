@@ -134,7 +134,7 @@ describe("a request", () => {
 
   test.each(["legacy", "modern"] as const)("of a %s host far past that size is told why", async (era) => {
     const { execute } = await join(url, "ada", { era });
-    await expect(execute("#".repeat(20 * MB))).rejects.toThrow("maxBodySize");
+    await expect(execute("#".repeat(8 * MB))).rejects.toThrow("maxBodySize");
   });
 
   test("past a caller's open ones gets 429, while others are served", async () => {

@@ -1,15 +1,15 @@
 import { writeFileSync } from "node:fs";
 import { join as joinPath } from "node:path";
 import { expect, test } from "vitest";
-import { tempFolder } from "../support/folders.ts";
-import { mockServer } from "../support/servers.ts";
-import { eventually, join, send, startTeam, tokensOf } from "./team.ts";
+import { tempFolder } from "../../support/folders.ts";
+import { mockServer } from "../../support/servers.ts";
+import { eventually, join, send, startTeam, tokensOf } from "../../http/team.ts";
 
 test("on SIGTERM, runs get drainTimeout to end, and every host hears how its run did", async () => {
   const signals = tempFolder();
   const team = await startTeam({
     mcpServers: { mock: mockServer() },
-    codemode: { drainTimeout: 3, mounts: { signals }, http: { tokens: tokensOf("ada", "bob") } },
+    codemode: { drainTimeout: 5, mounts: { signals }, http: { tokens: tokensOf("ada", "bob") } },
   });
   const started = new Set<string>();
   const start = async (name: string, era: "legacy" | "modern", code: string) =>

@@ -25,4 +25,3 @@ describe("the session that makes room", () => {
     expect(sessionToEnd(callers, callers[0])?.name).toBe(expected);
   });
 });
-

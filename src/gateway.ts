@@ -8,6 +8,7 @@ import type { SandboxPool, Service } from "./core/sandbox.ts";
 import type { Settings } from "./core/settings.ts";
 import type { Root, ToolSource } from "./core/source.ts";
 import type { Workspace } from "./core/workspace.ts";
+import { loadBriefly } from "./discovery/loading.ts";
 import { Registry } from "./discovery/registry.ts";
 import { Executor } from "./execution/executor.ts";
 import { fileMailbox } from "./execution/mailbox.ts";
@@ -117,6 +118,11 @@ export class Gateway implements Runtime {
   setRoots(roots: Promise<Root[]>): void {
     this.#roots = roots;
     for (const upstream of this.#fleet.upstreams) upstream.rootsChanged();
+  }
+
+  /** Some hosts read the description only once, and local tools have no cached listing to put in it. */
+  async localToolsListed(): Promise<void> {
+    if (this.#local && !this.#local.listing()) await loadBriefly(this.#local);
   }
 
   workspaceOf(caller: string | undefined): Workspace {

@@ -16,6 +16,8 @@ export interface Grants {
   write?: string[];
   /** Any host, or a list of `host[:port]`. */
   net?: true | string[];
+  /** Addresses and IPv4 subnets that stay closed, by whatever name. */
+  closedNet?: string[];
   env?: Record<string, string>;
   /** It runs a user's modules, which find packages and unset variables as they would under Node. */
   loadsPackages?: boolean;
@@ -70,6 +72,7 @@ export function permissionFlags({
   hidden = [],
   write = [],
   net = [],
+  closedNet = [],
   env = {},
 }: Grants): string[] {
   const readsAnywhere = revokesRead && read.some(hasComma);
@@ -78,6 +81,7 @@ export function permissionFlags({
     ...allow("read", hidden, "deny"),
     ...allow("write", write),
     ...(net === true ? ["--allow-net"] : allow("net", net)),
+    ...allow("net", closedNet, "deny"),
     ...allow("env", Object.keys(env)),
   ];
 }

@@ -32,7 +32,10 @@ export function createServer(gateway: Gateway, caller: Caller, { era, isSoleHost
   );
   const rootsRound = isSoleHost ? askForRoots(server, gateway) : undefined;
 
-  server.setRequestHandler("tools/list", () => ({ tools: [toolDefinition(gateway, caller)] }));
+  server.setRequestHandler("tools/list", async () => {
+    await gateway.localToolsListed();
+    return { tools: [toolDefinition(gateway, caller)] };
+  });
   server.setRequestHandler("tools/call", ({ params }, context) => {
     if (params.name !== TOOL_NAME) {
       const message = `There is no tool ${params.name}. Call it from Python, through ${TOOL_NAME}.`;

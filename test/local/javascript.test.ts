@@ -34,6 +34,7 @@ const codemode = startGateway(
       save: { entrypoint: "code/tools.ts:append", capabilities: { write: true } },
       save_unentitled: "code/tools.ts:append",
       get: { entrypoint: "code/tools.ts:get", capabilities: { net: [host], env: ["TOOL_TOKEN"] } },
+      get_public: { entrypoint: "code/tools.ts:get", capabilities: { net: true } },
       get_unentitled: "code/tools.ts:get",
       bare: "code/bare.js:bare",
       broken: "code/broken.ts:report",
@@ -120,6 +121,11 @@ describe("a call", () => {
     expect((await failure(`await local.get_unentitled(url="http://${host}/")`)).message).toContain(
       `"${host}": the user can add it to the tool's "net" capability`,
     );
+  });
+
+  it("does not reach this machine when it may reach the internet", async () => {
+    const url = `http://${host.replace("127.0.0.1", "localhost")}/`;
+    expect((await failure(`await local.get_public(url="${url}")`)).message).toContain("Requires net access");
   });
 
   it("fails alone when its worker dies, throws in a timer or outlasts the run", async () => {

@@ -109,6 +109,12 @@ describe("a call", () => {
     );
   });
 
+  it("names an argument that cannot become its type", async () => {
+    expect((await failure(`await local.typed(1, "soon", "red", [], [1, "b"], ratio=1)`)).message).toContain(
+      "It did not run, since day does not fit its type",
+    );
+  });
+
   it("passes no state, file or variable to the next, nor takes any from the script", async () => {
     const [first, second, script] = await value(`
 import os

@@ -17,12 +17,12 @@ export function failureText(error: unknown, moduleUrl: string): string {
   const [, path, line] = /^(\S+?):(\d+):\d+/.exec(error.stack?.split(folder)[1] ?? "") ?? [];
   // Deno reports a module that does not parse as a TypeError, with the lines around the mistake.
   const [syntaxError] = /^SyntaxError: .*/.exec(error.message) ?? [];
-  const message = (syntaxError ?? `${error.name}: ${error.message}`)
+  const cause = error.cause instanceof Error ? `: ${error.cause.message}` : "";
+  const message = (syntaxError ?? `${error.name}: ${error.message}${cause}`)
     .replace(
       /, run again with the --allow-(\w+) flag/,
       (_, kind: string) => `: ${ADVICE[kind] ?? "no tool has it"}`,
     )
     .replaceAll(folder, "");
-  const cause = error.cause instanceof Error ? `: ${error.cause.message}` : "";
-  return `${message}${cause}${path ? ` (${path}, line ${line})` : ""}`;
+  return `${message}${path ? ` (${path}, line ${line})` : ""}`;
 }

@@ -7,9 +7,18 @@ import { userFolders } from "../../core/paths.ts";
 import { isWithin, realLocation } from "../../files/host-paths.ts";
 import { packageFolders } from "../../files/protection.ts";
 import { CALLERS } from "../../files/workspace.ts";
+import { NOT_PUBLIC } from "../../network/reach.ts";
 import type { Grants } from "../../sandbox/deno.ts";
 import { entrypointOf } from "./entrypoint.ts";
 import type { Order } from "./worker.ts";
+
+/** Deno takes no IPv6 subnets. */
+const NOT_INTERNET = [
+  ...NOT_PUBLIC.filter((subnet) => !subnet.includes(":")),
+  "[::1]",
+  "[::]",
+  "[fd00:ec2::254]",
+];
 
 export function grantsOf(
   { path, capabilities }: Order,
@@ -29,7 +38,7 @@ export function grantsOf(
     read: [...code, ...own],
     hidden,
     write: write ? own : [],
-    net: net === true || net.includes("*") || net,
+    ...(net === true || net.includes("*") ? { net: true, closedNet: NOT_INTERNET } : { net }),
     env,
     loadsPackages: true,
   };

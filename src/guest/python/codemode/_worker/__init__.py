@@ -12,6 +12,8 @@ from .. import _arguments, _loop, _packages
 from .entrypoints import Refusal, find_function, import_module
 from .signatures import Signature
 
+_IMPORT_ADVICE = 'A tool can import from its own folder, the standard library and the "packages" setting.'
+
 
 def run(task: dict[str, Any]) -> dict[str, Any]:
     """`task` is a `WorkerTask` of core/sandbox.ts."""
@@ -47,6 +49,9 @@ def _call(function: Callable[..., Any], arguments: dict[str, Any], workspace: st
     except _arguments._Unsendable as problem:
         field = "".join(f"[{key!r}]" for key in reversed(problem.path))
         raise Refusal(f"It ran, but its result{field} {problem.reason}") from None
+    except RecursionError:
+        limit = f'{_arguments.max_nesting} deep (the "maxNesting" setting)'
+        raise Refusal(f"It ran, but its result holds itself, or is nested more than {limit}.") from None
 
 
 def _report(error: BaseException, folder: PurePosixPath) -> dict[str, str]:
@@ -64,6 +69,6 @@ def _report(error: BaseException, folder: PurePosixPath) -> dict[str, str]:
         if path.startswith(f"{folder}/")
     ]
     text = f"{kind}: {message}".removesuffix(": ") + (own[-1] if own else "")
-    if isinstance(error, ModuleNotFoundError) and (advice := _packages.explain(error.name or "")):
-        text += f". {advice}"
+    if isinstance(error, ModuleNotFoundError):
+        text += f". {_packages.explain(error.name or '') or _IMPORT_ADVICE}"
     return {"type": kind, "message": message, "text": text}

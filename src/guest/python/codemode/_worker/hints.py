@@ -112,9 +112,10 @@ def _class_schema(kind: Any, args: tuple[Any, ...], enclosing: tuple[Any, ...]) 
     if issubclass(kind, Mapping):
         values = schema_of(args[1], enclosing) if len(args) == 2 else {}
         return {"type": "object", "additionalProperties": values or True}
-    if kind is tuple and args and ... not in args:
-        items = [schema_of(item, enclosing) for item in args]
-        return {"type": "array", "prefixItems": items, "minItems": len(args), "maxItems": len(args)}
+    if places := _places(kind, args):
+        items = [schema_of(item, (*enclosing, kind)) for item in places]
+        least = len(items) - len(getattr(kind, "_field_defaults", ()))
+        return {"type": "array", "prefixItems": items, "minItems": least, "maxItems": len(items)}
     if issubclass(kind, Iterable) and not issubclass(kind, str | bytes | bytearray):
         return {"type": "array"} | ({"items": schema_of(args[0], enclosing)} if args else {})
     return {}
@@ -142,6 +143,14 @@ def _fields(kind: Any) -> dict[str, tuple[Any, bool]] | None:
             for name, field in kind.model_fields.items()
         }
     return None
+
+
+def _places(kind: Any, args: tuple[Any, ...]) -> list[Any]:
+    """The hint of each item, for a tuple of a fixed length."""
+    if hasattr(kind, "_field_defaults"):  # a named tuple
+        hints = hints_of(kind)
+        return [hints.get(name, Any) for name in kind._fields]
+    return list(args) if kind is tuple and ... not in args else []
 
 
 def _convert_to_one(value: Any, options: tuple[Any, ...]) -> Any:
@@ -178,8 +187,9 @@ def _convert_to_class(value: Any, kind: Any, args: tuple[Any, ...]) -> Any:
         return kind(**{name: convert(item, fields[name][0]) for name, item in value.items()})
     if issubclass(kind, Mapping) and len(args) == 2:
         return {convert(key, args[0]): convert(item, args[1]) for key, item in value.items()}
-    if kind is tuple and args and ... not in args:
-        return tuple(map(convert, value, args))
+    if places := _places(kind, args):
+        items = tuple(map(convert, value, places))
+        return kind(*items) if hasattr(kind, "_fields") else items
     if _class_schema(kind, (), ()).get("type") == "array":
         return _COLLECTIONS.get(kind, list)(convert(item, args[0] if args else Any) for item in value)
     return value

@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import _arguments
 from .docstrings import parse
+from .entrypoints import Refusal
 from .hints import Schema, convert, hints_of, schema_of
 
 _WORKSPACE = "workspace"
@@ -43,10 +44,12 @@ class Signature:
     def bind(self, arguments: dict[str, Any], workspace: str) -> tuple[list[Any], dict[str, Any]]:
         rest = self._rest.name if self._rest else ""
         names = {one.name for one in self._named}
-        kwargs = {
-            name: convert(value, self._hints.get(name if name in names else rest, Any))
-            for name, value in arguments.items()
-        }
+        kwargs: dict[str, Any] = {}
+        for name, value in arguments.items():
+            try:
+                kwargs[name] = convert(value, self._hints.get(name if name in names else rest, Any))
+            except (TypeError, ValueError) as error:
+                raise Refusal(f"It did not run, since {name} does not fit its type: {error}") from None
         if _WORKSPACE in names:
             kwargs[_WORKSPACE] = workspace
         args = [kwargs.pop(one.name, one.default) for one in self._named if one.kind is one.POSITIONAL_ONLY]

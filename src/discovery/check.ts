@@ -64,9 +64,11 @@ export async function check(
 ): Promise<{ errors: Finding[]; warnings: Finding[] }> {
   const sourceOf = (call: Call): ToolSource | undefined => view.directory.source(call.server);
   const suspects = calls.filter((call) => faultOf(view, call));
-  const stale = suspects
-    .flatMap((call) => sourceOf(call) ?? [])
-    .filter((source) => source.listing()?.cached || source.listing()?.refused);
+  const mayHaveChanged = (call: Call): boolean | undefined => {
+    const listing = sourceOf(call)?.listing();
+    return listing?.cached || listing?.refused?.has(call.tool);
+  };
+  const stale = suspects.filter(mayHaveChanged).flatMap((call) => sourceOf(call) ?? []);
   await Promise.all(stale.map(loadBriefly));
 
   const faults = [

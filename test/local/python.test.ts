@@ -86,10 +86,13 @@ describe("registration", () => {
     ["broken", /broken\.py could not be imported\. SyntaxError: .* \(broken\.py, line 3\)/],
     ["no_file", /nowhere\.py does not exist/],
     ["bad_host", /"net" capability has the entry "https:\/\/example\.com"/],
-  ])("refuses %s, and tells the user and the script why", async (name, reason) => {
+  ])("refuses %s, and tells the user why", async (name, reason) => {
     expect(await refusalOf(name)).toMatch(reason);
     expect(warnings).toContain(await refusalOf(name));
-    expect((await failure(`await local["${name}"]()`)).message).toMatch(reason);
+  });
+
+  it("gives the reason to a script that calls a refused tool", async () => {
+    expect((await failure("await local.shout()")).message).toContain(await refusalOf("shout"));
   });
 });
 

@@ -189,7 +189,7 @@ def _convert_to_class(value: Any, kind: Any, args: tuple[Any, ...]) -> Any:
         return {convert(key, args[0]): convert(item, args[1]) for key, item in value.items()}
     if places := _places(kind, args):
         items = tuple(map(convert, value, places))
-        return kind(*items) if hasattr(kind, "_fields") else items
+        return items if args else typing.cast("Any", kind)(*items)
     if _class_schema(kind, (), ()).get("type") == "array":
         return _COLLECTIONS.get(kind, list)(convert(item, args[0] if args else Any) for item in value)
     return value

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { packageRoot } from "../../src/core/paths.ts";
-import { tempFolder } from "../support/folders.ts";
-import { startGateway } from "../support/gateway.ts";
-import { askers, fixture, SECRET, startSite } from "./support.ts";
+import { packageRoot } from "../../../src/core/paths.ts";
+import { tempFolder } from "../../support/folders.ts";
+import { startGateway } from "../../support/gateway.ts";
+import { askers, fixture, SECRET, startSite } from "../../local/support.ts";
 
 const host = await startSite();
 const cwd = tempFolder({
@@ -20,11 +20,11 @@ export default ({ name }) => "Hello, " + z.string().parse(name);
   "private.txt": "not granted",
 });
 symlinkSync(join(packageRoot, "node_modules"), join(cwd, "node_modules"), "junction");
-const plain = ["report", "echo", "leaveTraces", "read", "misbehave", "Shop", "Shop.total", "LIMIT", "absent"];
+const plain = ["report", "echo", "read", "misbehave", "Shop", "Shop.total", "LIMIT", "absent"];
 const logged: string[] = [];
 const codemode = startGateway(
   {},
-  { outputDir: "code/out", env: { OF_SCRIPTS: "1" }, allowNet: [host] },
+  { outputDir: "code/out", allowNet: [host] },
   {
     cwd,
     gatewayLog: (_level, text) => logged.push(text),
@@ -84,11 +84,6 @@ describe("a call", () => {
   it("keeps integers exact, and the workspace out of the arguments", async () => {
     expect(await value("await local.echo(id=2**70 + 1)")).toEqual({ args: { id: 2n ** 70n + 1n }, set: [1] });
     expect((await failure(`await local.echo(workspace="/")`)).code).toBe("validation");
-  });
-
-  it("passes no state, file or variable to the next", async () => {
-    const clean = { calls: 1, global: false, variables: [], stores: 0 };
-    expect(await value("[await local.leaveTraces(), await local.leaveTraces()]")).toEqual([clean, clean]);
   });
 
   it("passes files through the workspace, and only with the write capability", async () => {

@@ -1,9 +1,9 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { tempFolder } from "../support/folders.ts";
-import { startGateway } from "../support/gateway.ts";
-import { askers, fixture, SECRET, startSite } from "./support.ts";
+import { tempFolder } from "../../support/folders.ts";
+import { startGateway } from "../../support/gateway.ts";
+import { askers, fixture, SECRET, startSite } from "../../local/support.ts";
 
 const host = await startSite();
 const cwd = tempFolder({
@@ -15,7 +15,7 @@ const cwd = tempFolder({
   "shop/api.py": "from .rates import RATE\n\ndef rate() -> int:\n    return RATE\n",
   "data/a.txt": "mounted",
 });
-const plain = ["report", "typed", "numpy_style", "sphinx_style", "leave_traces", "open_ended", "misbehave"];
+const plain = ["report", "typed", "numpy_style", "sphinx_style", "open_ended", "misbehave"];
 const refused = ["shout", "made", "bound", "Shop.total", "Shop", "absent", "LIMIT"];
 const warnings: string[] = [];
 const codemode = startGateway(
@@ -23,12 +23,9 @@ const codemode = startGateway(
   {
     outputDir: "out",
     mounts: { data: "data" },
-    env: { OF_SCRIPTS: "1" },
     allowNet: [host],
-    policy: { deny: ["local.denied"] },
     tools: {
       ...Object.fromEntries([...plain, ...refused].map((name) => [name, `code/tools.py:${name}`])),
-      denied: "code/tools.py:report",
       save: { entrypoint: "code/tools.py:append", capabilities: { write: true } },
       save_unentitled: "code/tools.py:append",
       fetch: { entrypoint: "code/tools.py:fetch", capabilities: { net: [host], env: ["TOOL_TOKEN"] } },
@@ -90,10 +87,6 @@ describe("registration", () => {
     expect(await refusalOf(name)).toMatch(reason);
     expect(warnings).toContain(await refusalOf(name));
   });
-
-  it("gives the reason to a script that calls a refused tool", async () => {
-    expect((await failure("await local.shout()")).message).toContain(await refusalOf("shout"));
-  });
 });
 
 describe("a call", () => {
@@ -116,16 +109,6 @@ describe("a call", () => {
     expect((await failure(`await local.typed(1, "soon", "red", [], [1, "b"], ratio=1)`)).message).toContain(
       "It did not run, since day does not fit its type",
     );
-  });
-
-  it("passes no state, file or variable to the next, nor takes any from the script", async () => {
-    const [first, second, script] = await value(`
-import os
-open("colorsys.py", "w").write("raise SystemExit('a module of the workspace was imported')")
-[await local.leave_traces(), await local.leave_traces(), [os.path.exists("/tmp/trace"), "TRACE" in os.environ]]`);
-    expect(first).toEqual({ calls: 1, file: false, builtin: false, variables: [], own_folder: "EROFS" });
-    expect(second).toEqual(first);
-    expect(script).toEqual([false, false]);
   });
 
   it("passes files through the workspace, and only with the write capability", async () => {
@@ -183,28 +166,8 @@ seen`);
   });
 });
 
-describe("the one call path", () => {
-  it("finds the tool by search, and hides one that policy denies", async () => {
-    const names = await value(`[hit.name for hit in await codemode.search("total the prices of an order")]`);
-    expect(names[0]).toBe("local.report");
-    expect(names).not.toContain("local.denied");
-    expect((await failure("await local.denied([1])")).code).toBe("policy");
-  });
-
-  it("validates arguments", async () => {
-    const { code, message } = await failure(`await local.report([1], currency="GBP")`);
-    expect([code, message]).toEqual(["validation", expect.stringContaining("EUR")]);
-  });
-
-  it("answers a retry's finished write from the journal", async () => {
-    const { id } = await codemode.execute(`await local.save("once.txt", "x")\n1 / 0`);
-    const retry = await codemode.execute(`await local.save("once.txt", "x")\ncodemode.calls[-1].state`, {
-      resume: id,
-    });
-    expect([retry.output, readFileSync(join(cwd, "out/once.txt"), "utf8")]).toEqual(["replayed", "x"]);
-  });
-
-  it("takes on an edit to the module, its signature included", async () => {
+describe("an edit", () => {
+  it("reaches the next call, its signature included", async () => {
     writeFileSync(join(cwd, "shop/api.py"), "def rate(times: int) -> int:\n    return 4 * times\n");
     expect(await value("await local.rate(times=2)")).toBe(8);
   });

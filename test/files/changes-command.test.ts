@@ -88,3 +88,9 @@ test("the diff of two long files with nothing in common still applies", () => {
   const [diff] = pendingChanges(new Layers(root, undefined)).map(unifiedDiff);
   expect(applyPatch(text("x"), diff!)).toBe(`${text("y")}\n`);
 });
+
+test("ends a name that has a space with a tab, as `patch` needs", async () => {
+  const { fs, changes } = project({ "a b.txt": "one\n" });
+  fs.write("/mnt/m/a b.txt", "two\n");
+  expect((await changes()).stdout).toContain("--- a/a b.txt\t\n+++ b/a b.txt\t\n");
+});

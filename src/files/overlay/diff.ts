@@ -19,7 +19,8 @@ export function unifiedDiff({ path, ...change }: PendingChange): string {
   const lines = [`diff --git ${oldName} ${newName}`, ...modeLines(before, after)];
   const [oldText, newText] = [textOf(before), textOf(after)];
   if (oldText === undefined || newText === undefined) lines.push(`Binary files ${from} and ${to} differ`);
-  else if (oldText !== newText) lines.push(`--- ${from}`, `+++ ${to}`, hunksOf(oldText, newText));
+  else if (oldText !== newText)
+    lines.push(`--- ${ended(from)}`, `+++ ${ended(to)}`, hunksOf(oldText, newText));
   return `${lines.join("\n")}\n`;
 }
 
@@ -27,6 +28,11 @@ export function unifiedDiff({ path, ...change }: PendingChange): string {
 export function quote(path: string): string {
   const quoted = JSON.stringify(path);
   return quoted.length === path.length + 2 ? path : quoted;
+}
+
+/** `patch` takes a name to end at its first space, unless a tab ends it. */
+function ended(name: string): string {
+  return name.includes(" ") ? `${name}\t` : name;
 }
 
 function modeLines(before: Entry | undefined, after: Entry | undefined): string[] {

@@ -1,5 +1,6 @@
 // The process of one task of a JavaScript tool. It ends a run as a sandbox does, and is then killed.
 import { JAVASCRIPT_ID, NO_BYTES, PREFIX_BYTES, readPrefix } from "../core/frames.ts";
+import { MB, PIPE_LIMITS } from "../core/limits.ts";
 import type { Script, ScriptEnd, WorkerTask } from "../core/sandbox.ts";
 import { readFrame, writeFrame } from "./stdio.ts";
 import { divertConsole, withPipe } from "./worker/console.ts";
@@ -19,10 +20,7 @@ const strayFailure = new Promise<never>((_, reject) => {
 });
 const end = await Promise.race([perform(script.task), strayFailure]).then(
   (text): ScriptEnd => ({ value: { text }, notes: [] }),
-  (error: unknown): ScriptEnd => {
-    const text = failureText(error, script.task.file);
-    return { error: { type: "Error", message: text, text }, notes: [] };
-  },
+  (error: unknown) => failed(failureText(error, script.task.file)),
 );
 next({ end });
 
@@ -35,9 +33,17 @@ async function perform(task: WorkerTask): Promise<string> {
   return toJson(await findFunction(module, target)(args));
 }
 
+function failed(text: string): ScriptEnd {
+  return { error: { type: "Error", message: text, text }, notes: [] };
+}
+
 function next<Result>(params: { end?: ScriptEnd }): Result {
-  const request = JSON.stringify({ method: "sandbox.next", params });
-  withPipe(() => writeFrame(JAVASCRIPT_ID, new TextEncoder().encode(request), NO_BYTES));
+  const request = new TextEncoder().encode(JSON.stringify({ method: "sandbox.next", params }));
+  if (request.length > PIPE_LIMITS.headerBytes) {
+    const limit = `${PIPE_LIMITS.headerBytes / MB} MB`;
+    return next({ end: failed(`It ran, but its result is over ${limit}. Write it to a file.`) });
+  }
+  withPipe(() => writeFrame(JAVASCRIPT_ID, request, NO_BYTES));
   const frame = readFrame();
   const header = frame.subarray(PREFIX_BYTES, PREFIX_BYTES + readPrefix(frame).headerBytes);
   return (fromJson(new TextDecoder().decode(header)) as { result: Result }).result;

@@ -131,6 +131,12 @@ describe("a call", () => {
     );
   });
 
+  it("says so when a result is too large for the pipe", async () => {
+    expect((await failure(`await local.misbehave(how="overflow")`)).message).toContain(
+      "its result is over 64 MB",
+    );
+  });
+
   it("may not write in a workspace that holds its own code, nor a script in its packages", async () => {
     const folder = tempFolder({
       "code/tools.ts": fixture("tools.ts"),

@@ -4,7 +4,7 @@ import { defineConfig } from "vitest/config";
 const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
 
 /** Suites that need more than Node and npm: each has a folder and a command of its own. */
-const extraSuites = ["conformance", "interop", "local", "packages", "replicas"];
+const extraSuites = ["conformance", "install", "interop", "local", "packages", "replicas"];
 
 export default defineConfig({
   test: {

@@ -8,6 +8,7 @@ import { packageRoot } from "../../src/core/paths.ts";
 const home = mkdtempSync(join(tmpdir(), "codemode-home-"));
 
 for (const name of ["CODEMODE_NESTED", "CLAUDE_CONFIG_DIR", "CODEX_HOME"]) delete process.env[name];
+process.env.CODEMODE_REAL_HOME ??= process.env.HOME;
 process.env.HOME = process.env.USERPROFILE = home;
 process.env.XDG_CONFIG_HOME = join(home, "config");
 process.env.XDG_STATE_HOME = join(home, "state");

@@ -1,10 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
 import { buildZones } from "./build-zones.ts";
+import { bundleCli } from "./bundle-cli.ts";
 import { compileSchemas } from "./compile-schemas.ts";
 
 const typescript = dirname(createRequire(import.meta.url).resolve("typescript/package.json"));
@@ -13,7 +14,7 @@ rmSync("dist", { recursive: true, force: true });
 execFileSync(process.execPath, [join(typescript, "bin/tsc"), "-p", "tsconfig.build.json"], {
   stdio: "inherit",
 });
-chmodSync("dist/cli/main.js", 0o755);
+bundleCli();
 compileSchemas();
 buildZones("dist/tzdata.zip");
 

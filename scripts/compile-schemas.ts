@@ -1,8 +1,8 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, sep } from "node:path";
-import { buildSync } from "esbuild";
 import { ownSchemaModule } from "../src/validation/own-compiler.ts";
 import { compiledFile } from "../src/validation/own-schemas.ts";
+import { bundle } from "./bundle.ts";
 
 /** Does ahead of time all that validation would otherwise do at start-up. */
 export function compileSchemas(): void {
@@ -22,15 +22,5 @@ function compileOwnSchemas(): void {
 
 function bundleAjv(): void {
   const outfile = "dist/validation/ajv-classes.cjs";
-  const { metafile } = buildSync({
-    entryPoints: ["src/validation/ajv-classes.cjs"],
-    outfile,
-    bundle: true,
-    minify: true,
-    platform: "node",
-    metafile: true,
-  });
-  const packages = Object.keys(metafile.inputs).flatMap((path) => /.*node_modules\/[^/]+/.exec(path) ?? []);
-  const licences = [...new Set(packages)].map((folder) => readFileSync(`${folder}/LICENSE`, "utf8"));
-  writeFileSync(`${outfile}.LICENSE`, licences.join("\n\n"));
+  bundle({ entryPoints: ["src/validation/ajv-classes.cjs"], outfile, minify: true }, `${outfile}.LICENSE`);
 }

@@ -20,6 +20,8 @@ interface Reply {
 
 const REPLY_WITHIN_MS = 300_000;
 const EXIT_WITHIN_MS = 3000;
+/** These slow every Node's start, the floor's too, which would flatter the multiples. */
+const PLAIN_ENV = { ...process.env, NODE_EXTRA_CA_CERTS: undefined, NODE_OPTIONS: undefined };
 
 export class BareClient {
   readonly #child: ChildProcessWithoutNullStreams;
@@ -30,7 +32,7 @@ export class BareClient {
   #lastReplyMs = performance.now();
 
   constructor({ command, args, env, cwd }: Launch) {
-    const child = (this.#child = spawn(command, args, { cwd, env: { ...process.env, ...env } }));
+    const child = (this.#child = spawn(command, args, { cwd, env: { ...PLAIN_ENV, ...env } }));
     const lines = new LineReader(Infinity, { onLine: (line) => this.#receive(line), onOversized() {} });
     child.stdout.on("data", (chunk: Buffer) => lines.push(chunk));
     child.stderr.on("data", (chunk) => (this.#stderr = `${this.#stderr}${chunk}`.slice(-4000)));

@@ -9,9 +9,16 @@ export const packageRoot = dirname(require.resolve("codemode/package.json"));
 
 export const version: string = require("codemode/package.json").version;
 
+export const isBuilt = import.meta.url.endsWith(".js");
+
 /** A built file that runs outside the gateway's main thread. */
 export function distFile(path: string): string {
   return join(packageRoot, "dist", path);
+}
+
+/** A file that the build copies or bundles, under `src` or `dist`, whichever is running. */
+export function ownFile(path: string): string {
+  return join(packageRoot, isBuilt ? "dist" : "src", path);
 }
 
 /** codemode's own folders, by the platform's conventions. Only `cache` is safe to delete. */

@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import type { Ajv, Options, ValidateFunction } from "ajv";
 import type { Json, JsonObject } from "../core/json.ts";
+import { ownFile } from "../core/paths.ts";
 
 // Loaded on first use and in step, so that a first call cannot be overtaken by the second.
 const require = createRequire(import.meta.url);
@@ -45,7 +46,7 @@ export function compile(schema: JsonObject, declared: Json | undefined, options:
 }
 
 function compileAs(dialect: Dialect, schema: JsonObject, options: Options): ValidateFunction {
-  const Compiler: typeof Ajv = require("./ajv-classes.cjs")[dialect]();
+  const Compiler: typeof Ajv = require(ownFile("validation/ajv-classes.cjs"))[dialect]();
   // An Ajv of its own for each schema, since it remembers every `$id`, and tools reuse them.
   const ajv = new Compiler({ ...OPTIONS, ignoreKeywordsWithRef: dialect.startsWith("draft"), ...options });
   if (dialect !== "draft-04") ajv.removeKeyword("id");

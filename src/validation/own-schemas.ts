@@ -1,11 +1,10 @@
 import { createRequire } from "node:module";
 import type { ValidateFunction } from "ajv";
-import { distFile } from "../core/paths.ts";
+import { distFile, isBuilt } from "../core/paths.ts";
 import { compileOwnSchema } from "./own-compiler.ts";
 import { type Checker, checkerOf } from "./problems.ts";
 
 const require = createRequire(import.meta.url);
-const isBuilt = import.meta.url.endsWith(".js");
 const checkers = new Map<string, Checker>();
 
 /**

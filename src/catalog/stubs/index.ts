@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { ownFile } from "../../core/paths.ts";
 import type { Binding } from "../../core/sandbox.ts";
 import type { Listing, ToolSource } from "../../core/source.ts";
 import { NameTable, pythonName } from "../names.ts";
@@ -75,7 +76,7 @@ function codemodeModule(bindings: readonly Binding[]): string {
 }
 
 function ownStub(name: string): string {
-  return readFileSync(new URL(`python/${name}`, import.meta.url), "utf8");
+  return readFileSync(ownFile(`catalog/stubs/python/${name}`), "utf8");
 }
 
 function moduleOf(listing: Listing | undefined): string {

@@ -25,6 +25,8 @@ class _Unsendable(Exception):
 
 def encode(tool_name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Any]:
     """A copy, so that a call awaited later sends what was there when it was written."""
+    if not args and _AS_IS.issuperset(map(type, kwargs.values())):
+        return [], kwargs
     try:
         return _encode(args, 0) if args else [], _encode(kwargs, 0)
     except _Unsendable as problem:

@@ -7,21 +7,15 @@ import warnings
 from collections import Counter, deque
 from collections.abc import Coroutine
 from types import CodeType, CoroutineType
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import _arguments, _errors, _loop, _pipe, _results
 from ._script import source
 
 type Params = dict[str, Any]
 
-
-class _Deferred(NamedTuple):
-    coroutine: "CoroutineType[Any, Any, Any]"
-    name: str
-    line: int
-
-
-_deferred: list[_Deferred] = []
+# Each with its tool's name and its line.
+_deferred: list[tuple["CoroutineType[Any, Any, Any]", str, int]] = []
 _discarded: list[CodeType] = []
 
 # The latest calls, whose result shapes may explain a missing key.
@@ -55,7 +49,7 @@ class Remote:
 
     def _later(self, /, *args: Any, **kwargs: Any) -> Coroutine[Any, Any, Any]:
         coroutine = _send(self, args, kwargs)
-        _deferred.append(_Deferred(coroutine, self._name, sys._getframe(1).f_lineno))
+        _deferred.append((coroutine, self._name, sys._getframe(1).f_lineno))
         return coroutine
 
 
@@ -71,7 +65,10 @@ async def tool_call(remote: Remote, params: Params | Exception) -> Any:
     if isinstance(params, Exception):
         raise params
     try:
-        reply = await _pipe.request_later(remote._method, params)
+        if _loop.has_nothing_else():  # A future and two turns of the loop cost as much as the rest.
+            reply = _pipe.request(remote._method, params)
+        else:
+            reply = await _pipe.request_later(remote._method, params)
     except _pipe.GatewayError as cause:
         raise _errors.from_gateway(cause, params.get("server"), params.get("tool")) from None
     return _results.decode(reply, remote._name)
@@ -108,10 +105,11 @@ def take_dropped(script: str) -> str:
     """Names the calls that the script with this file name wrote but never started. Now they cannot be."""
     if not _deferred and not _discarded:
         return ""
-    dropped = [call for call in _deferred if inspect.getcoroutinestate(call.coroutine) == "CORO_CREATED"]
-    for call in dropped:
-        call.coroutine.close()
-    places = Counter(f"{call.name} on line {call.line}" for call in dropped)
+    places: Counter[str] = Counter()
+    for coroutine, name, line in _deferred:
+        if coroutine.cr_frame and inspect.getcoroutinestate(coroutine) == "CORO_CREATED":
+            coroutine.close()
+            places[f"{name} on line {line}"] += 1
     places.update(f"{code.co_name}()" for code in _discarded if code.co_filename == script)
     _deferred.clear()
     _discarded.clear()

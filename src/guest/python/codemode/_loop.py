@@ -113,6 +113,11 @@ def run[T](awaitable: Awaitable[T]) -> T:
     return future.result()
 
 
+def has_nothing_else() -> bool:
+    """Whether the running task may block, since nothing could run while it waited."""
+    return not (_loop._ready or _loop._scheduled or _pipe._awaited or _promises.are_awaited())
+
+
 def cancel_leftovers() -> None:
     """End the tasks and timers that a run has left behind. They may clean up, but not call or wait."""
     _pipe.accepts_requests = False

@@ -7,7 +7,9 @@ import os
 import struct
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any, Protocol, cast
+
+type _Frame = tuple[int, dict[str, Any], bytes]
 
 # As in core/frames.ts.
 _PREFIX = struct.Struct("<III")
@@ -33,9 +35,12 @@ class Stopped(KeyboardInterrupt):
     """The gateway has interrupted the run."""
 
 
-class Reply(NamedTuple):
-    result: Any
-    body: bytes
+class Reply:
+    __slots__ = ("body", "result")
+
+    def __init__(self, result: Any, body: bytes) -> None:
+        self.result = result
+        self.body = body
 
 
 class Bridge(Protocol):
@@ -74,6 +79,8 @@ _encode = cast(Any, json.encoder).c_make_encoder(
 _decode = json.JSONDecoder().raw_decode
 _request_ids = itertools.count(_FIRST_REQUEST_ID)
 _awaited: dict[int, _ReplyFuture] = {}
+# Blocking requests and their replies. There are several where a finalizer makes one inside another.
+_blocked: dict[int, _Frame | None] = {}
 _limits: dict[str, int] = {}
 _held_bytes = 0
 _alarm_at: float | None = None
@@ -90,29 +97,32 @@ def connect(bridge: Bridge) -> None:
 
 def request(method: str, params: dict[str, Any], body: bytes = b"") -> Reply:
     """Block until the gateway answers. No task runs meanwhile; other replies go to their futures."""
-    future = request_later(method, params, body)
+    request_id = _next_request()
+    _post(request_id, method, params, body)
+    _blocked[request_id] = None
     try:
-        while not future.done():
+        while (frame := _blocked[request_id]) is None:
             receive()
     except BaseException:
-        future.cancel()
+        notify("sandbox.cancel", {"id": request_id})
         raise
-    return future.result()
+    finally:
+        del _blocked[request_id]
+    _, header, reply_body = frame
+    if "error" in header:
+        raise GatewayError(**header["error"])
+    return Reply(header.get("result"), reply_body)
 
 
 def request_later(method: str, params: dict[str, Any], body: bytes = b"") -> asyncio.Future[Reply]:
     """Send at once. Cancelling the future aborts the gateway's handler."""
     global _held_bytes
-    if not accepts_requests:
-        raise asyncio.CancelledError
-    # A huge `gather` waits here for replies, well before the gateway would take it for a flood.
-    while _awaited and _held_bytes > _limits["heldBytes"] // 4:
-        receive()
+    request_id = _next_request()
     future = _ReplyFuture()
-    future.request_id = next(_request_ids)
-    future.held_bytes = _post(future.request_id, method, params, body) + _limits["overheadBytes"]
+    future.request_id = request_id
+    future.held_bytes = _post(request_id, method, params, body) + _limits["overheadBytes"]
     _held_bytes += future.held_bytes
-    _awaited[future.request_id] = future
+    _awaited[request_id] = future
     return future
 
 
@@ -126,8 +136,10 @@ def receive(until: float | None = None) -> None:
     if until is not None and (_alarm_at is None or until < _alarm_at):
         notify("sandbox.alarm", {"ms": min(max(until - time.monotonic(), 0), 3600) * 1000})
         _alarm_at = until
-    frame_id, header, body = _read()
-    if frame_id == _UNNUMBERED_ID:
+    frame_id, header, body = frame = _read()
+    if frame_id in _blocked:
+        _blocked[frame_id] = frame
+    elif frame_id == _UNNUMBERED_ID:
         _alarm_at = None
     elif frame_id == _INTERRUPT_ID:
         raise Stopped
@@ -160,6 +172,15 @@ def next_run(end: dict[str, Any]) -> dict[str, Any]:
     return frame[1]["result"]
 
 
+def _next_request() -> int:
+    if not accepts_requests:
+        raise asyncio.CancelledError
+    # A huge `gather` waits here for replies, well before the gateway would take it for a flood.
+    while _awaited and _held_bytes > _limits["heldBytes"] // 4:
+        receive()
+    return next(_request_ids)
+
+
 def _take_awaited(request_id: int) -> _ReplyFuture | None:
     global _held_bytes
     if (future := _awaited.pop(request_id, None)) is not None:
@@ -175,7 +196,7 @@ def _post(frame_id: int, method: str, params: dict[str, Any], body: bytes = b"")
     return os.write(_descriptor, _PREFIX.pack(frame_id, len(header), len(body)) + header + body)
 
 
-def _read() -> tuple[int, dict[str, Any], bytes]:
+def _read() -> _Frame:
     start = os.pread(_descriptor, _FIRST_READ_BYTES, 0)
     frame_id, header_bytes, body_bytes = _PREFIX.unpack_from(start)
     body_at = _PREFIX.size + header_bytes

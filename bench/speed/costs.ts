@@ -21,12 +21,14 @@ export async function printCosts(): Promise<void> {
   await sleep(SETTLE_MS);
   const memory = residentMb(client.pid);
 
+  const coldCallsMs = await timeMs(() => usual.perform(client, "calls"));
   let sessions = 0;
   const newSessionMs = await medianOf(5, async () => {
     await sleep(SETTLE_MS);
     return timeMs(() => client.call("execute_code", { code: "1", session: `new-${++sessions}` }));
   });
   const bareClient = await started(bare);
+  await bare.perform(bareClient, "calls");
   await sleep(SETTLE_MS);
   const auditCosts: number[] = [];
   while (auditCosts.length < AUDIT_PAIRS) {
@@ -43,6 +45,7 @@ export async function printCosts(): Promise<void> {
     ["Very first start, which builds the snapshot", `${figure(firstStartMs)} ms`],
     ["A cold `loadPyodide`, for comparison", `${figure(await medianOf(3, coldPyodideMs))} ms`],
     ["A new session's first reply, from a spare", `${figure(newSessionMs)} ms`],
+    ["The first 1,000 calls of a new gateway", `${figure(coldCallsMs)} ms`],
     ["The gateway at rest", `${figure(memory.own)} MB`],
     ["Its session and its spare at rest", `${memory.children.map(figure).join(" and ")} MB`],
     ["Audit log and full journal, on 1,000 calls", `${Math.round(100 * median(auditCosts))}% more time`],

@@ -6,8 +6,8 @@ import { BareClient } from "./client.ts";
 import type { Contender } from "./contenders.ts";
 import { type Result, type Timing, type Work, WORK_NAMES, WORKS } from "./works.ts";
 
-/** Samples in one process. Their median counts, so the first, on a cold JIT, does not. */
-const REPEATS = { empty: 201, calls: 5, fanOut: 5, large: 5 };
+/** Samples in one process. Their median counts, so the first ones, on a cold JIT, do not. */
+const REPEATS = { empty: 1001, calls: 15, fanOut: 15, large: 5 };
 /** A work stops repeating after this long, and one that takes this long once is left out of later rounds. */
 const PATIENCE_MS = 10_000;
 /** Lets what a contender starts in the background finish. */

@@ -1,7 +1,9 @@
 #!/usr/bin/env node
+import module from "node:module";
+import { join } from "node:path";
 import { Command, CommanderError } from "commander";
 import { CodemodeError, messageOf } from "../core/errors.ts";
-import { version } from "../core/paths.ts";
+import { userFolders, version } from "../core/paths.ts";
 import { tell } from "./terminal.ts";
 
 const COMMANDS: Record<string, () => Promise<{ define(command: Command): void }>> = {
@@ -20,6 +22,10 @@ const COMMANDS: Record<string, () => Promise<{ define(command: Command): void }>
   check: () => import("./commands/check.ts"),
   ask: () => import("./commands/ask.ts"),
 };
+
+// From version 22 on, Node can keep the commands compiled.
+const { enableCompileCache } = module as { enableCompileCache?(folder: string): unknown };
+enableCompileCache?.(join(userFolders().cache, "compiled"));
 
 const program = new Command("codemode")
   .description("Your MCP servers as Python objects in a sandbox, behind one tool.")

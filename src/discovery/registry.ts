@@ -7,7 +7,7 @@ import type { Binding, Service } from "../core/sandbox.ts";
 import type { Tool, ToolResult, ToolSource } from "../core/source.ts";
 import { examine, refusalText, validatorOf, workingCall } from "./arguments.ts";
 import type { Bound } from "./bind.ts";
-import { Directory, matchesIn, type ToolFilter } from "./directory.ts";
+import { Directory, matchesIn, type ToolFilter, toolsOf } from "./directory.ts";
 import { catalogService } from "./service.ts";
 import { ShapeStore } from "./shape-store.ts";
 import { nameError, WrongNames } from "./wrong-names.ts";
@@ -78,6 +78,17 @@ export class Registry {
         throw new CodemodeError("name", `The server no longer has ${this.calleeOf(tool)}. Search again.`);
       return this.#accept(live, examine(live, args, kwargs));
     });
+  }
+
+  /** Starts the servers that a script names, so that they come up together, and while its sandbox does. */
+  anticipate(code: string, isVisible: ToolFilter): void {
+    const idle = this.directory.servers.filter((source) => source.status().state === "idle");
+    if (idle.length === 0) return;
+    const owners = new Set(code.match(/(?<![\w.])\w+(?=\.\w+\()/g));
+    for (const source of idle) {
+      const isNamed = owners.has(this.directory.serverText(source.name));
+      if (isNamed && toolsOf(source, isVisible).length > 0) source.load().catch(() => {});
+    }
   }
 
   /** Loads Ajv ahead of the first call, for a caller that is waiting on something else anyway. */

@@ -118,6 +118,7 @@ export class Session {
 
   async #perform(run: Run): Promise<NonNullable<Run["end"]>> {
     const { runtime, policy } = this.#scope;
+    if (!run.plan.checkOnly) runtime.registry.anticipate(run.plan.code, policy.isVisible);
     const live = await this.#awaken();
     if (this.#loss)
       run.notes.add(`Session "${this.name}" is new and has no earlier variables: ${this.#loss}.`);
@@ -125,12 +126,13 @@ export class Session {
 
     run.signal.throwIfAborted();
 
-    const service = {
-      ...runtime.service,
-      ...live.view.service,
-      ...runtime.registry.service(policy.isVisible),
-      ...runService(run, new Calls(run, this.#scope, live.view), this.#history, runtime),
-    };
+    // Several spreads in one object would take a tenth of an empty run.
+    const service: Service = Object.assign(
+      runService(run, new Calls(run, this.#scope, live.view), this.#history, runtime),
+      runtime.service,
+      live.view.service,
+      runtime.registry.service(policy.isVisible),
+    );
     run.clock.start();
     const end = await this.#checkAndRun(run, live, service).catch(failure);
     const { refusal } = live.view;

@@ -1,5 +1,5 @@
 import { CodemodeError, limitError } from "../core/errors.ts";
-import { isNestedPast, type Json, isObject, stringifyJson } from "../core/json.ts";
+import { isNestedPast, type Json, isObject, measureJson, stringifyJson } from "../core/json.ts";
 import { type ContentBlock, fullName, type Tool, type ToolResult } from "../core/source.ts";
 
 /** A tool's result on its way to a script. Python's `_results.decode` reads it. */
@@ -51,7 +51,7 @@ export function unwrap(tool: Called, result: ToolResult, maxNesting: number): Un
   if (!OPENS_JSON.test(text)) return reply("text", text);
   if (text.length <= maxNesting) return reply("json", text);
   const bytes = Buffer.from(text);
-  if (!opensPast(bytes, maxNesting)) return reply("json", bytes);
+  if (measureJson(bytes).depth <= maxNesting) return reply("json", bytes);
   if (isJson(text)) throw tooDeep();
   return reply("text", bytes);
 }
@@ -77,21 +77,4 @@ function withoutWrapper(tool: Called, value: Json): Json {
 function refusal(tool: Called, texts: string[], structured: Json | undefined): CodemodeError {
   const text = texts.join("\n") || (structured ? stringifyJson(structured) : "The tool gave no reason.");
   return new CodemodeError("tool", `${fullName(tool)}: ${text}`, { server: tool.server, tool: tool.name });
-}
-
-const [QUOTE, BACKSLASH, OPEN_BRACE, CLOSE_BRACE] = [0x22, 0x5c, 0x7b, 0x7d];
-/** The bit by which a brace differs from a square bracket. */
-const BRACE_BIT = 0x20;
-
-/** Whether more than `limit` brackets are ever open. Far cheaper than parsing the JSON to find out. */
-function opensPast(json: Uint8Array, limit: number): boolean {
-  let depth = 0;
-  for (let at = 0; at < json.length; at++) {
-    const byte = json[at] ?? 0;
-    if (byte === QUOTE) {
-      while (++at < json.length && json[at] !== QUOTE) if (json[at] === BACKSLASH) at++;
-    } else if ((byte | BRACE_BIT) === CLOSE_BRACE) depth--;
-    else if ((byte | BRACE_BIT) === OPEN_BRACE && ++depth > limit) return true;
-  }
-  return false;
 }

@@ -16,8 +16,13 @@ const PYTHON_HOME = "/lib/codemode";
 /** Pyodide with our Python imported and prepared. */
 export async function boot(files: BootFiles, options: PyodideConfig = {}): Promise<PyodideAPI> {
   const { pyodideFolder, pythonFolder, snapshotFile } = files;
+  // Other threads check the binary while this one parses the JavaScript. V8 finds it again by its bytes.
+  const binaryPath = `${pyodideFolder}/pyodide.asm.wasm`;
+  const binary = Deno.readFileSync(binaryPath);
+  const compiled = WebAssembly.compile(binary);
+  const readBytes = (path: string): Uint8Array => (path === binaryPath ? binary : Deno.readFileSync(path));
   const createModule = evaluateModule(`${pyodideFolder}/pyodide.asm.mjs`);
-  const pyodide = await withoutNode(async () => {
+  const pyodide = await withoutNode(readBytes, async () => {
     const loader: { loadPyodide: typeof loadPyodide } = await import(fileUrl(`${pyodideFolder}/pyodide.mjs`));
     return loader.loadPyodide({
       indexURL: pyodideFolder,
@@ -28,6 +33,7 @@ export async function boot(files: BootFiles, options: PyodideConfig = {}): Promi
       ...options,
     });
   });
+  await compiled;
   // A snapshot holds no files, and late imports need these.
   copyFolder(pyodide, pythonFolder, PYTHON_HOME);
   if (!snapshotFile) {
@@ -53,14 +59,15 @@ function restoring(snapshotFile: string, createModule: CreateModule): PyodideCon
  * Pyodide takes Deno for Node, and would load Deno's Node layer: slow, and of no use without
  * permissions. While it loads, its loader sees a bare shell and Emscripten sees a browser.
  */
-async function withoutNode<T>(load: () => Promise<T>): Promise<T> {
+async function withoutNode<T>(readBytes: (path: string) => Uint8Array, load: () => Promise<T>): Promise<T> {
   const disguise = {
     window: globalThis,
     read: Deno.readTextFileSync,
-    readbuffer: (path: string) => Deno.readFileSync(path).buffer,
+    readbuffer: (path: string) => readBytes(path).buffer,
     load: () => {},
   };
-  Reflect.deleteProperty(globalThis, "process");
+  // A mere look at any of these loads a part of that layer.
+  for (const name of ["process", "setImmediate", "prompt"]) Reflect.deleteProperty(globalThis, name);
   Object.assign(globalThis, disguise);
   try {
     return await load();

@@ -1,5 +1,5 @@
 // What a frame from the sandbox must be before anything acts on it.
-import { type JsonObject, parseJson } from "../core/json.ts";
+import { type JsonObject, measureJson, parseJson } from "../core/json.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
 import { ownSchema } from "../validation/own-schemas.ts";
 import { type Checker, problemText } from "../validation/problems.ts";
@@ -11,7 +11,6 @@ export interface Message {
 }
 
 const ENVELOPE = "sandbox/envelope.json";
-const [QUOTE, BACKSLASH, COMMA, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\,[]{}');
 
 const checkers = new Map<string, Checker>();
 let checkEnvelope: Checker | undefined;
@@ -47,17 +46,7 @@ function checkerFor(method: string): Checker {
 
 /** Bounds what parsing would build: a few bytes of brackets become far more memory, and stack later on. */
 function checkShape(json: Buffer, maxDepth: number): void {
-  let depth = 0;
-  let values = 0;
-  for (let at = 0; at < json.length; at++) {
-    const byte = json[at];
-    if (byte === QUOTE) {
-      for (at++; at < json.length && json[at] !== QUOTE; at++) if (json[at] === BACKSLASH) at++;
-    } else if (byte === CLOSE_ARRAY || byte === CLOSE_OBJECT) {
-      depth--;
-    } else if (byte === COMMA || byte === OPEN_ARRAY || byte === OPEN_OBJECT) {
-      if (byte !== COMMA && ++depth > maxDepth) throw new ProtocolError("sent a message nested too deeply");
-      if (++values > PIPE_LIMITS.headerValues) throw new ProtocolError("sent a message with too many values");
-    }
-  }
+  const { depth, values } = measureJson(json);
+  if (depth > maxDepth) throw new ProtocolError("sent a message nested too deeply");
+  if (values > PIPE_LIMITS.headerValues) throw new ProtocolError("sent a message with too many values");
 }

@@ -1,32 +1,36 @@
-import { defineConfig } from "vitest/config";
-
-// These limits only end a hung test. No test asserts on speed.
-const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
+import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
 
 /** Suites that need more than Node and npm: each has a folder and a command of its own. */
-const extraSuites = ["conformance", "install", "interop", "local", "packages", "replicas"];
+const EXTRA_SUITES = ["conformance", "install", "interop", "packages", "replicas"];
+
+/** These start so many processes that `npm test` would pass its three minutes. `npm run test:long` has them. */
+const LONG = [
+  "audit/audit",
+  "config/{init,watch}",
+  "e2e/approvals",
+  "files/overlay",
+  "http/callers",
+  "llm/llm",
+  "local/{javascript,python,serve,workspace-tools}",
+  "packages/standard-library",
+  "sandbox/{deaths,pool,snapshot}",
+  "typecheck/{checker,commands}",
+  "upstream/{ending,oauth}",
+].map((name) => `test/${name}.test.ts`);
+
+function project(name: string, include: string[], exclude: string[] = []): TestProjectInlineConfiguration {
+  // These limits only end a hung test. No test asserts on speed.
+  const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
+  return { test: { ...patience, name, include, exclude, setupFiles: ["test/support/isolate.ts"] } };
+}
 
 export default defineConfig({
   test: {
     maxWorkers: 3,
     projects: [
-      {
-        test: {
-          ...patience,
-          name: "default",
-          include: ["test/**/*.test.ts"],
-          exclude: extraSuites.map((name) => `test/suites/${name}/**`),
-          setupFiles: ["test/support/isolate.ts"],
-        },
-      },
-      ...extraSuites.map((name) => ({
-        test: {
-          ...patience,
-          name,
-          include: [`test/suites/${name}/**/*.test.ts`],
-          setupFiles: ["test/support/isolate.ts"],
-        },
-      })),
+      project("default", ["test/**/*.test.ts"], ["test/suites/**", ...LONG]),
+      project("long", LONG),
+      ...EXTRA_SUITES.map((name) => project(name, [`test/suites/${name}/**/*.test.ts`])),
     ],
   },
 });

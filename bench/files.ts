@@ -1,4 +1,4 @@
-// File work in the sandbox against native Python: `npm run build && npx tsx bench/files.ts`. Needs `python3`.
+// File work in the sandbox against native Python: `npm run bench:files`. Needs `python3`.
 import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";

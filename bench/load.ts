@@ -1,6 +1,6 @@
 // Many callers at once against one `codemode serve --http`, on loopback. Half use each protocol era.
 // Passes with no error, and with every reply from the caller's own session, for the request that it answers.
-// Usage, after a build: tsx bench/load.ts [--callers 32] [--runs 10000]
+// Usage: npm run bench:load -- [--callers 32] [--runs 10000]
 import { execFileSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";

@@ -1,4 +1,4 @@
-// What a local tool's call costs: `npm run build && npx tsx bench/local.ts [CALLS]`.
+// What a local tool's call costs: `npm run bench:local [CALLS]`.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";

@@ -1,4 +1,4 @@
-// Search quality and speed. Run: CODEMODE_DATA=<folder> npx tsx bench/search.ts
+// Search quality and speed. Run: CODEMODE_DATA=<folder> npm run bench:search
 import { SearchIndex } from "../src/catalog/search/index.ts";
 import { liveMcpBenchSet, mcpproxySet, modelLabelledSet, quality } from "./search/quality.ts";
 

@@ -1,6 +1,6 @@
 // Many runs over a few sessions, every tenth a crash, a timeout or a memory blow-up.
 // Passes with no wrong reply, no process left and the gateway's memory flat.
-// Usage, after a build: tsx bench/soak.ts [RUNS]
+// Usage: npm run bench:soak -- [RUNS]
 import { execFileSync } from "node:child_process";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";

@@ -4,7 +4,7 @@ import type { Settings } from "../core/settings.ts";
 import { count } from "../core/text.ts";
 import { Journal } from "./journal.ts";
 import { Policy } from "./policy.ts";
-import type { ServerQueue } from "./queue.ts";
+import type { ServerQueue } from "../core/queue.ts";
 import { Replay } from "./replay.ts";
 import { Resumable } from "./resumable.ts";
 import { Run } from "./run.ts";

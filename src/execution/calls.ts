@@ -7,7 +7,7 @@ import type { WorkspaceView } from "../core/workspace.ts";
 import { Approvals } from "./approvals.ts";
 import { isWrite, type Journal, type JournalEntry } from "./journal.ts";
 import type { Policy } from "./policy.ts";
-import { type Release, type ServerQueue, Turns } from "./queue.ts";
+import { type Release, type ServerQueue, Turns } from "../core/queue.ts";
 import type { Run } from "./run.ts";
 import type { Runtime } from "./runtime.ts";
 

@@ -3,7 +3,7 @@ import { FIXED_LIMITS } from "../core/limits.ts";
 import { count } from "../core/text.ts";
 import { attend } from "./attend.ts";
 import { Caller, type Commons } from "./caller.ts";
-import { ServerQueue } from "./queue.ts";
+import { ServerQueue } from "../core/queue.ts";
 import type { Run } from "./run.ts";
 import type { Runtime } from "./runtime.ts";
 import { sessionToEnd } from "./sharing.ts";

@@ -1,4 +1,4 @@
-// Each call costs a process, so only the guarantees are here. The rest is in test/suites/local.
+// Each call costs a process, so only the guarantees are here. The other files go into depth.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";

@@ -5,7 +5,7 @@ import { FIXED_LIMITS, MB } from "../../core/limits.ts";
 import type { GuestRequest, ScriptEnd, Service, WorkerTask } from "../../core/sandbox.ts";
 import { type CallContext, fullName, type Tool, type ToolResult } from "../../core/source.ts";
 import { clip, masker, printable } from "../../core/text.ts";
-import { ServerQueue } from "../../execution/queue.ts";
+import { ServerQueue } from "../../core/queue.ts";
 import { type Entrypoint, type Module, moduleOf } from "./entrypoint.ts";
 import { JavaScriptPool } from "./javascript.ts";
 import type { LocalOptions } from "./options.ts";

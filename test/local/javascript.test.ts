@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { packageRoot } from "../../../src/core/paths.ts";
-import { tempFolder } from "../../support/folders.ts";
-import { startGateway } from "../../support/gateway.ts";
-import { askers, fixture, SECRET, startSite } from "../../local/support.ts";
+import { packageRoot } from "../../src/core/paths.ts";
+import { tempFolder } from "../support/folders.ts";
+import { startGateway } from "../support/gateway.ts";
+import { askers, fixture, SECRET, startSite } from "./support.ts";
 
 const host = await startSite();
 const cwd = tempFolder({

@@ -1,9 +1,9 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { tempFolder } from "../../support/folders.ts";
-import { startGateway } from "../../support/gateway.ts";
-import { askers, fixture, SECRET, startSite } from "../../local/support.ts";
+import { tempFolder } from "../support/folders.ts";
+import { startGateway } from "../support/gateway.ts";
+import { askers, fixture, SECRET, startSite } from "./support.ts";
 
 const host = await startSite();
 const cwd = tempFolder({

@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, vi } from "vitest";
-import { tempFolder } from "../../support/folders.ts";
-import { startHost } from "../../support/host.ts";
+import { tempFolder } from "../support/folders.ts";
+import { startHost } from "../support/host.ts";
 
 const code = `export const schema = { type: "object", description: "Greet.", properties: { name: { type: "string" } } };
 export const greet = ({ name }) => process.env.WORD + ", " + name;

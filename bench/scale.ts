@@ -59,7 +59,8 @@ const CASES: Case[] = [
     title: "Workspace files, searched, and one written",
     usualSize: 1000,
     config: (size) => ({ codemode: { outputDir: folderOf(size) } }),
-    script: () => 'with open("note.md", "w") as file:\n    file.write("x")\nlen(await workspace.search_content("needle"))',
+    script: () =>
+      'with open("note.md", "w") as file:\n    file.write("x")\nlen(await workspace.search_content("needle"))',
   },
 ];
 
@@ -73,7 +74,10 @@ function folderOf(files: number): string {
   return folder;
 }
 
-async function measure({ includesStart, config, script }: Case, size: number): Promise<{ ms: number; mb: number }> {
+async function measure(
+  { includesStart, config, script }: Case,
+  size: number,
+): Promise<{ ms: number; mb: number }> {
   const { launch } = codemode(scratchFolder(), config?.(size));
   const perform = async (client: BareClient): Promise<void> => {
     const [answer] = (await client.call("execute_code", { code: script(size) })).split("\n");

@@ -19,7 +19,9 @@ export function bundleCli(): void {
       minifyWhitespace: true,
       lineLimit: 200,
       // commander is CommonJS, and requires Node's own modules.
-      banner: { js: 'import{createRequire as requireFrom}from"node:module";const require=requireFrom(import.meta.url);' },
+      banner: {
+        js: 'import{createRequire as requireFrom}from"node:module";const require=requireFrom(import.meta.url);',
+      },
     },
     "dist/cli/LICENSES",
   );

@@ -3,7 +3,13 @@ import { buildSync, type BuildOptions } from "esbuild";
 
 /** Bundles for Node, and writes the licences of the packages that went into it beside the result. */
 export function bundle(options: BuildOptions, licenceFile: string): void {
-  const { metafile } = buildSync({ ...options, bundle: true, platform: "node", target: "node20", metafile: true });
+  const { metafile } = buildSync({
+    ...options,
+    bundle: true,
+    platform: "node",
+    target: "node20",
+    metafile: true,
+  });
   const folders = Object.keys(metafile.inputs).flatMap(
     (path) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
   );

@@ -38,12 +38,18 @@ export function isNestedPast(value: unknown, depth: number): boolean {
 /** How deep JSON text goes, and roughly how many values it has. Far cheaper than parsing it to find out. */
 export function measureJson(json: Uint8Array): { depth: number; values: number } {
   // Local, since the bundler turns a module's constants into variables, which are slower to read.
-  const QUOTE = 0x22, COMMA = 0x2c, OPEN_ARRAY = 0x5b, BACKSLASH = 0x5c, CLOSE_ARRAY = 0x5d, OPEN_OBJECT = 0x7b, CLOSE_OBJECT = 0x7d;
+  const QUOTE = 0x22,
+    COMMA = 0x2c,
+    OPEN_ARRAY = 0x5b,
+    BACKSLASH = 0x5c,
+    CLOSE_ARRAY = 0x5d,
+    OPEN_OBJECT = 0x7b,
+    CLOSE_OBJECT = 0x7d;
   let [open, depth, values] = [0, 0, 0];
   for (let at = 0, end = json.length; at < end; at++) {
     const byte = json[at];
     if (byte === QUOTE) {
-      for (let inner = 0; ++at < end && (inner = json[at]!) !== QUOTE; ) if (inner === BACKSLASH) at++;
+      for (let inner = 0; ++at < end && (inner = json[at]!) !== QUOTE;) if (inner === BACKSLASH) at++;
     } else if (byte === COMMA) {
       values++;
     } else if (byte === OPEN_ARRAY || byte === OPEN_OBJECT) {

@@ -34,7 +34,12 @@ test.each([
     const memory = join(project, "memory.jsonl");
     const ownState = { MEMORY_FILE_PATH: memory, XDG_CACHE_HOME: join(project, "cache") };
 
-    const example = ["run", "--config", join(installed, "mcp.example.json"), join(installed, "examples/orders.py")];
+    const example = [
+      "run",
+      "--config",
+      join(installed, "mcp.example.json"),
+      join(installed, "examples/orders.py"),
+    ];
     const totals = await run(project, join(project, "node_modules/.bin/codemode"), example, ownState);
     expect(JSON.parse(totals)).toEqual({ globex: 280, acme: 200, initech: 50 });
     expect(readFileSync(memory, "utf8")).toContain("ordered 280.00");
@@ -43,7 +48,9 @@ test.each([
       const sandbox = new PythonSandbox();
       console.log((await sandbox.execute("6 * 7")).output);
       await sandbox.close();`;
-    expect(await run(project, process.execPath, ["--input-type=module", "-e", program], ownState)).toBe("42\n");
+    expect(await run(project, process.execPath, ["--input-type=module", "-e", program], ownState)).toBe(
+      "42\n",
+    );
   },
   INSTALL_MS,
 );

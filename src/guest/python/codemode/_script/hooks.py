@@ -27,7 +27,7 @@ class _Ready:
 
 def awaitable(value: Any) -> Awaitable[Any]:
     """The operand of `await`, which may be plain data already."""
-    return value if type(value) is CoroutineType or inspect.isawaitable(value) else _Ready(value)
+    return value if inspect.isawaitable(value) else _Ready(value)
 
 
 def resolve(value: Any) -> Any:

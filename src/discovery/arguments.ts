@@ -1,7 +1,7 @@
 import { parametersOf } from "../catalog/parameters.ts";
 import { callText, signatureOf } from "../catalog/signature.ts";
 import { literalText } from "../catalog/type-text.ts";
-import { type Json, type JsonObject, parseJson } from "../core/json.ts";
+import { isObject, type Json, type JsonObject, parseJson } from "../core/json.ts";
 import type { Tool } from "../core/source.ts";
 import { count } from "../core/text.ts";
 import { type Problem, problemText } from "../validation/problems.ts";
@@ -66,7 +66,7 @@ export function workingCall(callee: string, tool: Tool, { args, isPartial }: Bou
   const problemsOf = (keywords: JsonObject): Problem[] => examine(tool, [], keywords).problems;
   let mended = args;
   for (const key of new Set(problemsOf(args).map(({ path }) => String(path[0])))) {
-    const tries = rewritings(args[key]).map((value) => ({ ...mended, [key]: value }));
+    const tries = rewritings(args[key], choicesOf(tool, key)).map((value) => ({ ...mended, [key]: value }));
     const fit = tries.find((keywords) => problemsOf(keywords).every(({ path }) => path[0] !== key));
     if (!fit) return "";
     mended = fit;
@@ -76,10 +76,26 @@ export function workingCall(callee: string, tool: Tool, { args, isPartial }: Bou
 }
 
 /** Other ways to write the same thing. They are only ever shown: what is sent is never coerced. */
-function rewritings(value: Json | undefined): Json[] {
+function rewritings(value: Json | undefined, choices: Json[]): Json[] {
+  if (isObject(value)) return [[value]];
   if (typeof value === "number" || typeof value === "bigint") return [String(value), [value]];
   if (typeof value !== "string" || value.length > CALL_CHARS) return [];
   const lower = value.toLowerCase();
   const scalar = /^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$/.test(lower) ? [parseJson(lower)] : [];
-  return [...scalar, lower, value.toUpperCase(), [value]];
+  const inOtherCase = choices.filter((choice) => typeof choice === "string" && choice.toLowerCase() === lower);
+  return [...scalar, ...inOtherCase, lower, value.toUpperCase(), ...parsedData(value), [value]];
+}
+
+function choicesOf({ inputSchema: { properties } }: Tool, key: string): Json[] {
+  const schema = isObject(properties) ? properties[key] : undefined;
+  return isObject(schema) && Array.isArray(schema.enum) ? schema.enum : [];
+}
+
+/** A list or dict that was sent as JSON text. */
+function parsedData(text: string): Json[] {
+  try {
+    return /^\s*[[{]/.test(text) ? [parseJson(text)] : [];
+  } catch {
+    return [];
+  }
 }

@@ -166,6 +166,8 @@ async function unknownNameText(view: View, use: UnknownName): Promise<string> {
   const call = { args, kwargs, open };
   if (attribute === null) {
     const spelled = wrongNames.spelledBy(name);
+    if (spelled.length === 0 && (name === "search" || name === "describe"))
+      return `${problem} Add: from codemode import ${name}`;
     return withGuess(view, await wrongNames.bare(name, problem), call, (tool) => spelled.includes(tool));
   }
   const isModule = STANDARD_MODULES.has(name) && view.directory.matches(name).length === 0;

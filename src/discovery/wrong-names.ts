@@ -12,6 +12,15 @@ const LIST_CHARS = 600;
 const SIGNATURE_CHARS = 300;
 const SUGGESTIONS = 3;
 
+/** The servers that are there only with a setting. */
+const HOW_TO_GET = new Map([
+  [
+    "workspace",
+    'Its tools come with the "mounts" or "outputDir" setting (--mount, --output-dir). open() and pathlib work in /workspace without them.',
+  ],
+  ["local", 'It holds the functions that the "tools" setting names, and there are none.'],
+]);
+
 export interface Miss {
   message: string;
   /** The tools that may have been meant, best first. */
@@ -59,6 +68,7 @@ export class WrongNames {
   server(written: string, attribute?: string, problem = `There is no server ${quoted(written)}.`): Miss {
     const { servers } = this.#directory;
     let meant = this.#directory.matches(written);
+    if (meant.length === 0 && HOW_TO_GET.has(written)) problem += ` ${HOW_TO_GET.get(written)}`;
     if (meant.length === 0) meant = nearest(written.replace(/^mcp_+|_+mcp$/g, ""), servers, nameOf);
     const tools = (meant.length > 0 ? meant : servers).flatMap((source) => toolsOf(source, this.#isVisible));
     const near = attribute ? nearest(attribute, tools, nameOf) : [];

@@ -1,6 +1,6 @@
 import type { ErrorObject, ValidateFunction } from "ajv";
 import { collapseAlternatives } from "./alternatives.ts";
-import { nearest } from "./near.ts";
+import { isTypoOf, nearest } from "./near.ts";
 import { expectationOf, JSON_WORDING, type Wording } from "./wording.ts";
 
 /** One way in which a value misses its schema. */
@@ -20,6 +20,7 @@ export type Checker = (value: unknown) => readonly Problem[];
 export const NO_PROBLEMS: readonly Problem[] = [];
 const MAX_ERRORS = 2000;
 const MAX_PROBLEMS = 50;
+const MAX_COMPARED = 20;
 
 export function checkerOf(validate: ValidateFunction): Checker {
   return (value) => (validate(value) ? NO_PROBLEMS : problemsOf(validate.errors, value, JSON_WORDING));
@@ -61,7 +62,11 @@ function problemOf(error: ErrorObject, root: unknown, wording: Wording): Problem
     return { path: [...path, propertyName], kind: "invalid", message };
   }
   if (params.missingProperty !== undefined) {
-    const message = params.property === undefined ? "is required" : `is required with ${params.property}`;
+    const others = Object.keys(Object(value)).filter((key) => !Object.hasOwn(parentSchema?.properties ?? {}, key));
+    const typo = others.slice(0, MAX_COMPARED).find((key) => isTypoOf(key, params.missingProperty));
+    const message =
+      (params.property === undefined ? "is required" : `is required with ${params.property}`) +
+      (typo === undefined ? "" : `; rename ${JSON.stringify(typo)}`);
     return { path: [...path, params.missingProperty], kind: "missing", message };
   }
   const key: string | undefined = params.additionalProperty ?? params.unevaluatedProperty;

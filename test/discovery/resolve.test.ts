@@ -74,3 +74,21 @@ test("a proxy answers to any path", () => {
   expect(proxied.bindings).toEqual([{ global: "api", server: "api", proxy: true }]);
   expect(proxied.calleeOf(proxied.resolve("api", "users.list", false) as Tool)).toBe("api.users.list");
 });
+
+test.each<[string, string, number]>([
+  ["a call", 'await my_mail.send(to="a")', 1],
+  ["a mention without a call", "print(my_mail.send)", 0],
+  ["an attribute of that name", "user.my_mail.send()", 0],
+  ["a longer name", "not_my_mail.send()", 0],
+])("a script with %s starts an idle server as it should", (_, code, loads) => {
+  const [mail, other] = [new ListedSource("my mail", ["send"]), new ListedSource("crm", ["find"])];
+  registryOf(mail, other).anticipate(code, () => true);
+  expect([mail.loads, other.loads]).toEqual([loads, 0]);
+});
+
+test("a named server is not started ahead where policy hides it, or once it has failed", () => {
+  const [hidden, failed] = [new ListedSource("hidden", ["find"]), new ListedSource("failed", ["find"])];
+  failed.state = { state: "failed", reason: "down" };
+  registryOf(hidden, failed).anticipate("hidden.find()\nfailed.find()", ({ server }) => server !== "hidden");
+  expect([hidden.loads, failed.loads]).toEqual([0, 0]);
+});

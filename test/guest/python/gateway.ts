@@ -21,6 +21,8 @@ const CRM: Record<string, FixtureTool> = {
   get: [{ id: integer }, ["id"], ({ id }) => ROWS.find((row) => row.id === id) ?? new Error(`no row ${id}`)],
   page: [{}, [], () => ({ items: [1, 2], meta: { next_cursor: "c2" } })],
   motto: [{}, [], () => "Customers first"],
+  read: [{}, [], () => ({ content: '{"size": 3}' })],
+  tag_all: [{ rows: { type: "array", items: { type: "object", required: ["fullName"] } }, city: { enum: ["New York", "Oslo"] } }, []],
   save: [{ id: integer, state: { enum: ["open", "closed"] } }, ["id"]],
   create_task: [{ title: text }, ["title"]],
   send: [{ from: text, "page-size": integer, self: text, name: text, timeout: integer, args: {} }, []],

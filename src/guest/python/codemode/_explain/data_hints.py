@@ -8,8 +8,9 @@ from typing import Any, cast
 
 from .. import _calls, _errors
 from .._results import AttrDict
+from .._script.hooks import text_key
 from .._shapes import shape_of
-from .site import Site
+from .site import Site, styleless
 from .tracebacks import clip
 
 # What scripts write to open an MCP result or an HTTP response.
@@ -54,6 +55,8 @@ class Access:
 
     def _fix_dict(self, fields: dict[Any, Any]) -> list[str]:
         owner, key = self._owner_text, self._key
+        if (inner := text_key(fields)) and (fix := self._fix_wrapped(inner, fields[inner])):
+            return fix
         if not isinstance(key, str):
             rows = _only_list(fields)
             if rows is None or not isinstance(self._node, ast.Subscript) or not isinstance(key, int | slice):
@@ -76,6 +79,17 @@ class Access:
             return []
         return ["If the key may be missing:", *self._fix(f"{owner}.get({json.dumps(key)})")]
 
+    def _fix_wrapped(self, inner: str, text: str) -> list[str]:
+        unwrapped, key = self._owner_text + _subscripts(inner), self._key
+        if not isinstance(key, str) or (isinstance(self._node, ast.Attribute) and hasattr(str, key)):
+            is_json = isinstance(key, int) and isinstance(_parsed(text), list)
+            return [self._site.fix(self._owner_node, f"json.loads({unwrapped})" if is_json else unwrapped)]
+        if key in _ENVELOPE:
+            return self._fix(unwrapped)
+        if _is_json_with(key, text):
+            return self._fix(f"json.loads({unwrapped}){_subscripts(key)}")
+        return self._fix_any() or [f"{unwrapped} is text: {clip(text, 200)!r}"]
+
     def _fix_list(self, items: list[Any]) -> list[str]:
         if not isinstance(self._key, str):
             return []
@@ -85,11 +99,7 @@ class Access:
         return self._fix_any() or ([] if is_method else self._fix(self._owner_text))
 
     def _fix_text(self, text: str) -> list[str]:
-        try:
-            parsed = json.loads(text) if text.count("[") + text.count("{") < 200 else None
-        except ValueError:
-            parsed = None
-        if isinstance(parsed, dict) and self._key in parsed:
+        if _is_json_with(self._key, text):
             return self._fix(f"json.loads({self._owner_text}){_subscripts(self._key)}")
         return self._fix_any()
 
@@ -124,13 +134,37 @@ class Access:
                 and self._owner in over
             ):
                 fields, name = cast("dict[Any, Any]", over), site.text_of(loop.iter)
+                cause = f"{name} is a dict, so the loop got its keys: {shape_of(fields)}."
+                if inner := text_key(fields):
+                    return [cause, f"{name}{_subscripts(inner)} is text: {clip(fields[inner], 200)!r}"]
                 rows = _only_list(fields)
                 fixed = f"{name}.values()" if rows is None else name + _subscripts(rows)
-                return [
-                    f"{name} is a dict, so the loop got its keys: {shape_of(fields)}.",
-                    site.fix(loop.iter, fixed),
-                ]
+                return [cause, site.fix(loop.iter, fixed)]
         return []
+
+
+def wrapped_text_hint(site: Site, node: ast.expr) -> list[str]:
+    """For `{"content": str}` as an argument or operand of `node`, where its text was meant."""
+    for child in ast.iter_child_nodes(node):
+        operand = child.value if isinstance(child, ast.keyword) else child
+        if not isinstance(operand, ast.expr) or operand is getattr(node, "func", None):
+            continue
+        if key := text_key(value := site.peek(operand)):
+            name = site.text_of(operand)
+            return [f"{clip(name, 60)} is {shape_of(value)}.", site.fix(operand, name + _subscripts(key))]
+    return []
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text) if text.count("[") + text.count("{") < 200 else None
+    except ValueError:
+        return None
+
+
+def _is_json_with(key: object, text: str) -> bool:
+    parsed = _parsed(text)
+    return isinstance(parsed, dict) and key in parsed
 
 
 def _opens_envelope(node: ast.AST, inner: ast.expr) -> bool:
@@ -157,18 +191,14 @@ def _only_list(fields: dict[Any, Any]) -> str | None:
 
 def _path_to(key: str, fields: dict[Any, Any]) -> list[str]:
     """The key in another style, else the same key one level down, else a near one."""
-    styles = {_styleless(name): name for name in islice(fields, _SEARCHED_KEYS) if isinstance(name, str)}
-    if _styleless(key) in styles:
-        return [styles[_styleless(key)]]
+    styles = {styleless(name): name for name in islice(fields, _SEARCHED_KEYS) if isinstance(name, str)}
+    if styleless(key) in styles:
+        return [styles[styleless(key)]]
     for name in styles.values():
         if isinstance(fields[name], dict) and key in fields[name]:
             return [name, key]
-    near = difflib.get_close_matches(_styleless(key), styles, n=1, cutoff=0.8)
+    near = difflib.get_close_matches(styleless(key), styles, n=1, cutoff=0.8)
     return [styles[name] for name in near]
-
-
-def _styleless(name: str) -> str:
-    return "".join(filter(str.isalnum, name)).lower()
 
 
 def _learned_shape(fields: dict[Any, Any]) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import _errors, _proxies
 from .._script import source
-from .data_hints import Access
+from .data_hints import Access, wrapped_text_hint
 from .name_hints import import_hint, name_hint, shadowed_server_hint
 from .site import Site
 from .syntax_hints import syntax_hint
@@ -24,15 +24,18 @@ _ADVICE = {
     "EOF when reading a line": "A script has no input. Put the values in its code.",
     "already awaited coroutine": "A call can be awaited once. Keep its result: `r = await call`.",
 }
+_DICT_FOR_TEXT = "must be a str, not a dict"
 
 
 def hint_for(error: BaseException, current: source.Source) -> list[str]:
     if isinstance(error, SyntaxError) and error.filename == current.filename:
         return syntax_hint(error, current)
     frames = user_frames(error)
-    if not frames or isinstance(error, _errors.Error) or not isinstance(error, Exception):
+    if not frames or not isinstance(error, Exception):
         return []
     message = message_of(error)
+    if isinstance(error, _errors.Error) and _DICT_FOR_TEXT not in message:
+        return []
     if advice := [advice for phrase, advice in _ADVICE.items() if phrase in message]:
         return advice
     if isinstance(error, json.JSONDecodeError):
@@ -54,6 +57,12 @@ def _hint_at(site: Site, error: Exception, message: str) -> list[str]:
             return _attribute_hint(site, node, error)
         case KeyError() | TypeError(), ast.Subscript() as node:
             return _unfinished_hint(site, node.value, message) or Access(site, node, error).hint()
+        case _errors.ValidationError(), ast.Await(value=ast.Call() as call) | (ast.Call() as call):
+            return wrapped_text_hint(site, call)
+        case TypeError(), ast.Call() | ast.BinOp() as node if "AttrDict" in message and (
+            hint := wrapped_text_hint(site, node)
+        ):
+            return hint
         case TypeError(), ast.Call() as call:
             return _call_hint(site, call, message)
         case TypeError(), ast.Await(value=operand):
@@ -104,6 +113,9 @@ def _call_hint(site: Site, call: ast.Call, message: str) -> list[str]:
     function = site.text_of(call.func)
     if "'Server' object is not callable" in message:
         return [f'{function} is a server. Call its tools as {function}.name(...) or {function}["name"](...).']
+    if function.startswith("codemode.") and "argument" in message:
+        own = getattr(sys.modules["codemode"], function.removeprefix("codemode."))
+        return [f"Signature: {function}({', '.join(inspect.signature(own).parameters)})"]
     if "object is not callable" in message and isinstance(call.func, ast.Attribute) and not call.args:
         return [site.fix(call, function)]
     if "is not JSON serializable" in message and function == "json.dumps" and "coroutine" not in message:

@@ -39,6 +39,8 @@ def name_hint(site: Site, node: ast.Name) -> list[str]:
     for written in (parent, node):
         if isinstance(written, ast.expr) and (python := _FROM_JAVASCRIPT.get(site.text_of(written))):
             return ["This is Python.", site.fix(written, python)]
+    if isinstance(parent, ast.Attribute) and parent.attr in _proxies.by_global:
+        return ["Servers are globals.", site.fix(parent, parent.attr)]
     if line := prelude.import_line(name):
         return [f"Add this line first: {line}"]
     if name == "_":

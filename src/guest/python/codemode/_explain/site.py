@@ -2,10 +2,12 @@
 
 import ast
 import linecache
+from contextlib import suppress
 from itertools import islice
 from types import TracebackType
 from typing import Any, cast
 
+from .. import _errors, _journal, _proxies
 from .._results import AttrDict
 from .._script import source
 from .._script.outline import Outline, end_of, start_of, variable_of
@@ -35,7 +37,7 @@ class Site:
         return {**self._frame.f_globals, **self._frame.f_locals}
 
     def peek(self, node: ast.AST | None) -> Any:
-        """The value of a name, or of a path of keys from one. None of the script's code runs for it."""
+        """The value of a name or a tool's call, or of a path of keys from one. No code of the script runs."""
         match node:
             case ast.Constant():
                 return node.value
@@ -45,6 +47,11 @@ class Site:
                 return _item(self.peek(node.value), node.attr)
             case ast.Subscript():
                 return _item(self.peek(node.value), self.peek(node.slice))
+            case ast.Await(value=ast.Call()):
+                return self.peek(node.value)
+            case ast.Call(func=ast.Attribute(value=ast.Name() as owner, attr=tool)):
+                server = self._variable(owner)
+                return _latest_result(server, tool) if isinstance(server, _proxies.Server) else UNKNOWN
             case _:
                 return UNKNOWN
 
@@ -69,6 +76,20 @@ class Site:
         before = self._lines[line - 1].encode()[:column].decode()
         after = self._lines[end_line - 1].encode()[end_column:].decode()
         return source.offer(line, before + text + after, end_line)
+
+
+def styleless(name: str) -> str:
+    return "".join(filter(str.isalnum, name)).lower()
+
+
+def _latest_result(server: _proxies.Server, tool: str) -> Any:
+    """A result that no variable holds is still in the journal."""
+    for call in reversed(_journal.calls()):
+        if call["server"] == server.__server__ and styleless(call["tool"]) == styleless(tool):
+            with suppress(_errors.Error):
+                return call.result
+            break
+    return UNKNOWN
 
 
 def _item(owner: Any, key: Any) -> Any:

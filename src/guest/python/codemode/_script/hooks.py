@@ -5,6 +5,7 @@ import inspect
 import json
 import sys
 from collections.abc import Awaitable, Callable, Generator, Iterable
+from contextlib import suppress
 from types import CoroutineType, SimpleNamespace
 from typing import Any, cast
 
@@ -113,8 +114,22 @@ def _taking_tasks(function: Function) -> Function:
     return call
 
 
+def text_key(value: Any) -> str | None:
+    """The key of a result that is only a wrapper of text, as the filesystem server's `{"content": str}`."""
+    if not isinstance(value, AttrDict) or len(value) != 1:
+        return None
+    [(key, text)] = value.items()
+    return key if key in ("content", "result", "text") and isinstance(text, str) else None
+
+
 def _loads(s: Any, **options: Any) -> Any:
-    return cast("Any", s) if isinstance(s, dict | list) else json.loads(s, **options)
+    if not isinstance(s, dict | list):
+        return json.loads(s, **options)
+    parsed = cast("Any", s)
+    if (key := text_key(parsed)) and parsed[key].lstrip().startswith(("{", "[")):
+        with suppress(ValueError):
+            return json.loads(parsed[key], **options)
+    return parsed
 
 
 def _hasattr(owner: Any, name: str) -> bool:

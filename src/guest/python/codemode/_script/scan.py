@@ -21,13 +21,15 @@ _DYNAMIC = frozenset({"exec", "globals", "locals", "vars", "setattr"})
 _CALLEE = re.compile(r"(?:await +)?(?P<server>[\w-]+)\.(?P<tool>[\w-]+)(?=\()")
 # Not meant as servers. Their NameError has a hint of its own.
 _FROM_JAVASCRIPT = frozenset({"console", "JSON", "Promise", "Object"})
+# Servers that a setting adds. The gateway says which.
+_FROM_SETTINGS = frozenset({"workspace", "local"})
 
 
 def check(
     outline: Outline, flow: Flow, namespace: dict[str, Any], undefined: list[str], lines: list[str]
 ) -> list[str]:
     """Raises for all that is certain to fail, and gives warnings for what may."""
-    if not _proxies.servers:
+    if not _proxies.servers and _FROM_SETTINGS.isdisjoint(undefined):
         return []
     certainty = Certainty(outline, flow)
     errors: list[Problem] = []

@@ -82,7 +82,9 @@ function rewritings(value: Json | undefined, choices: Json[]): Json[] {
   if (typeof value !== "string" || value.length > CALL_CHARS) return [];
   const lower = value.toLowerCase();
   const scalar = /^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$/.test(lower) ? [parseJson(lower)] : [];
-  const inOtherCase = choices.filter((choice) => typeof choice === "string" && choice.toLowerCase() === lower);
+  const inOtherCase = choices.filter(
+    (choice) => typeof choice === "string" && choice.toLowerCase() === lower,
+  );
   return [...scalar, ...inOtherCase, lower, value.toUpperCase(), ...parsedData(value), [value]];
 }
 

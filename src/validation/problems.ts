@@ -62,7 +62,9 @@ function problemOf(error: ErrorObject, root: unknown, wording: Wording): Problem
     return { path: [...path, propertyName], kind: "invalid", message };
   }
   if (params.missingProperty !== undefined) {
-    const others = Object.keys(Object(value)).filter((key) => !Object.hasOwn(parentSchema?.properties ?? {}, key));
+    const others = Object.keys(Object(value)).filter(
+      (key) => !Object.hasOwn(parentSchema?.properties ?? {}, key),
+    );
     const typo = others.slice(0, MAX_COMPARED).find((key) => isTypoOf(key, params.missingProperty));
     const message =
       (params.property === undefined ? "is required" : `is required with ${params.property}`) +

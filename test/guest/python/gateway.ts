@@ -22,7 +22,13 @@ const CRM: Record<string, FixtureTool> = {
   page: [{}, [], () => ({ items: [1, 2], meta: { next_cursor: "c2" } })],
   motto: [{}, [], () => "Customers first"],
   read: [{}, [], () => ({ content: '{"size": 3}' })],
-  tag_all: [{ rows: { type: "array", items: { type: "object", required: ["fullName"] } }, city: { enum: ["New York", "Oslo"] } }, []],
+  tag_all: [
+    {
+      rows: { type: "array", items: { type: "object", required: ["fullName"] } },
+      city: { enum: ["New York", "Oslo"] },
+    },
+    [],
+  ],
   save: [{ id: integer, state: { enum: ["open", "closed"] } }, ["id"]],
   create_task: [{ title: text }, ["title"]],
   send: [{ from: text, "page-size": integer, self: text, name: text, timeout: integer, args: {} }, []],

@@ -1,9 +1,10 @@
 import type { PolicyRules } from "../core/settings.ts";
 import { fullName, type Tool } from "../core/source.ts";
 
-export type Verdict = { action: "allow" } | { action: "ask" | "deny"; reason: string };
+export type Verdict = { action: "allow" | "ask" } | { action: "deny"; reason: string };
 
 const ALLOW: Verdict = { action: "allow" };
+const ASK: Verdict = { action: "ask" };
 
 /** Decides on the real tool. Each layer judges alone and the strictest wins, so none loosens another. */
 export class Policy {
@@ -36,17 +37,17 @@ export class Policy {
 }
 
 function judgeBy({ deny, ask, allow }: PolicyRules, tool: Tool): Verdict {
-  const denial = deny.find((rule) => covers(rule, tool) || coversAlias(rule, tool));
+  const restricts = (rule: string): boolean => covers(rule, tool) || coversAlias(rule, tool);
+  const denial = deny.find(restricts);
   if (denial) return { action: "deny", reason: `the policy denies "${denial}"` };
 
-  const exceptions = allow.filter((rule) => covers(rule, tool));
+  const exceptions = allow.flatMap(optionsOf).filter((rule) => covers(rule, tool));
   // With nothing to be an exception to, `allow` can only mean "these and no others".
   if (ask.length === 0 && allow.length > 0 && exceptions.length === 0) {
     return { action: "deny", reason: `the policy's "allow" list does not have it` };
   }
-  const stands = (rule: string): boolean => exceptions.every((exception) => isWithin(rule, exception));
-  const question = ask.find((rule) => (covers(rule, tool) || coversAlias(rule, tool)) && stands(rule));
-  return question ? { action: "ask", reason: `the policy asks about "${question}"` } : ALLOW;
+  const stands = (rule: string): boolean => !exceptions.some((exception) => lifts(exception, rule));
+  return ask.some((rule) => restricts(rule) && stands(rule)) ? ASK : ALLOW;
 }
 
 function covers(rule: string, tool: Tool): boolean {
@@ -57,11 +58,32 @@ function covers(rule: string, tool: Tool): boolean {
 
 /** A restriction holds however the user spelt the name: `time_mcp.set_*` covers `time.setZone`. */
 function coversAlias(rule: string, tool: Tool): boolean {
+  return !rule.startsWith("@") && isWithin([snake(tool.server), snake(tool.name)], partsOf(rule));
+}
+
+/** Only an exception that is narrower than a rule lifts it: `crm.*` leaves `crm.delete_*` and `*.delete_*` standing. */
+function lifts(exception: string, rule: string): boolean {
+  if (exception.startsWith("@")) return false;
+  const [narrow, broad] = [partsOf(exception), partsOf(rule.startsWith("@") ? "*" : rule)];
+  return isWithin(narrow, broad) && !isWithin(broad, narrow);
+}
+
+/** `crm.{a,b}` is `crm.a` and `crm.b`, each as narrow as if it stood alone. */
+function optionsOf(rule: string): string[] {
+  const [, before, options, after] = /^(.*?)\{([^{}]*)\}(.*)$/s.exec(rule) ?? [];
+  return options?.split(",").map((option) => `${before}${option}${after}`) ?? [rule];
+}
+
+type Parts = [server: string, tool: string];
+
+/** A rule's two patterns, in their Python spelling. */
+function partsOf(rule: string): Parts {
   const [, server = rule, name = "*"] = /^([^.]*)\.(.*)$/s.exec(rule) ?? [];
-  const matches = (pattern: string, text: string): boolean => globOf(snake(pattern)).test(snake(text));
-  return (
-    !rule.startsWith("@") && matches(server.replace(/_mcp$/, ""), tool.server) && matches(name, tool.name)
-  );
+  return [snake(server.replace(/_mcp$/, "")), snake(name)];
+}
+
+function isWithin([server, tool]: Parts, [servers, tools]: Parts): boolean {
+  return globOf(servers).test(server) && globOf(tools).test(tool);
 }
 
 function snake(text: string): string {
@@ -70,11 +92,6 @@ function snake(text: string): string {
     .replaceAll(/[^\p{L}\p{N}*?{},]+/gu, "_")
     .replaceAll(/^_|_$/g, "")
     .toLowerCase();
-}
-
-/** `github.delete_*` is within `github.*`: a broad exception does not lift a narrower rule. */
-function isWithin(rule: string, exception: string): boolean {
-  return globOf(exception).test(rule) || rule.startsWith(`${exception}.`);
 }
 
 /** `*`, `?` and `{a,b}`. Names are not paths, so `*` crosses dots and slashes. */

@@ -88,12 +88,12 @@ export class Caller implements SessionScope {
     if (cancel) {
       if (!resume)
         throw new CodemodeError("usage", 'cancel needs the id of the run to stop, as resume="<id>".');
-      const run = this.runs.find(resume);
+      const run = this.runs.latestTry(resume);
       run.stop(new CodemodeError("cancelled", "Cancelled."));
       return run;
     }
     if (hasCode) return this.#start(code, request, options);
-    if (resume) return this.runs.find(resume);
+    if (resume) return this.runs.latestTry(resume);
     throw new CodemodeError(
       "usage",
       'The code is empty. Send Python, such as: await codemode.search("your task")',

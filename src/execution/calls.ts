@@ -37,6 +37,8 @@ export interface Answered {
 
 /** A wait in a server's line that is worth a note. */
 const NOTABLE_WAIT_MS = 1000;
+/** A failed script gives its calls up one by one. The first to go must not make way for those behind it. */
+const GIVEN_UP_HOLD_MS = 100;
 
 /** The one path of every call: name, schema, policy, replay, approval, queue, journal, source. */
 export class Calls {
@@ -67,7 +69,7 @@ export class Calls {
       tool = await this.#resolve(written);
       const verdict = policy.judge(tool);
       if (verdict.action === "deny") {
-        [decision, args] = ["denied", written.kwargs];
+        decision = "denied";
         throw denied(tool, verdict.reason);
       }
       args = await this.#prepare(tool, written);
@@ -85,6 +87,7 @@ export class Calls {
       return this.#send(tool, args, needsApproval ? "approved" : "allowed", signal);
     } catch (error) {
       const name = tool ? fullName(tool) : `${written.server}.${written.tool}`;
+      args ??= asWritten(written, this.#scope.runtime.settings.maxNesting);
       this.#audit({ event: "call", tool: name, arguments: args, decision, error: messageOf(error) });
       throw error;
     } finally {
@@ -207,6 +210,10 @@ export class Calls {
       entry.error = messageOf(error);
       if (bytes === undefined)
         journal.settle(entry, isWrite(entry) && mayHaveRun(error) ? "unknown" : "failed");
+      if (signal.aborted && isWrite(entry)) {
+        setTimeout(release, GIVEN_UP_HOLD_MS);
+        release = () => {};
+      }
       throw error;
     } finally {
       release();
@@ -218,6 +225,12 @@ export class Calls {
   #audit(event: AuditEvent): void {
     this.#scope.runtime.audit?.record(this.#run.id, this.#scope.name, event);
   }
+}
+
+/** For the audit log, where a call was refused before its positional arguments got their names. */
+function asWritten({ args, kwargs }: WrittenCall, maxNesting: number): JsonObject | undefined {
+  const written = { ...Object.fromEntries(args.entries()), ...kwargs };
+  return isNestedPast(written, maxNesting) ? undefined : written;
 }
 
 function denied(tool: Tool, reason: string): CodemodeError {

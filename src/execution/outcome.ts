@@ -41,7 +41,7 @@ export interface Outcome {
   retryable: boolean;
   /** Whether the run wrote files or could reach the network: a retry repeats those. */
   hasOtherEffects: boolean;
-  /** An earlier run of the session whose reply never reached the host. */
-  unseen?: Outcome;
+  /** Earlier runs of the session whose replies never reached the host. */
+  unseen: Outcome[];
   notes: string[];
 }

@@ -29,6 +29,8 @@ export class Questions {
   /** Once the user has let a question expire, the run is not parked again. */
   isUnattended = false;
   #last: Promise<unknown> = Promise.resolve();
+  /** Spent on questions that the script took back. The run's clock stood still, so they count here. */
+  #unansweredMs = 0;
   readonly #timeoutMs: number;
   readonly #onChange: () => void;
 
@@ -49,10 +51,12 @@ export class Questions {
     if (this.isUnattended || signal.aborted) return Promise.resolve(NO_ANSWER);
     return new Promise((resolve) => {
       const closing = new AbortController();
+      const sinceMs = performance.now() - this.#unansweredMs;
       const answer = (given: Answer): void => {
         if (closing.signal.aborted) return;
         closing.abort();
         clearTimeout(timer);
+        this.#unansweredMs = signal.aborted ? performance.now() - sinceMs : 0;
         this.open = undefined;
         this.#onChange();
         resolve(given);
@@ -60,7 +64,7 @@ export class Questions {
       const timer = setTimeout(() => {
         this.isUnattended = true;
         answer(NO_ANSWER);
-      }, timerDelay(this.#timeoutMs));
+      }, timerDelay(this.#timeoutMs - this.#unansweredMs));
       signal.addEventListener("abort", () => answer(NO_ANSWER), { signal: closing.signal });
       this.open = {
         token: randomUUID(),

@@ -2,7 +2,7 @@ import { CodemodeError } from "../core/errors.ts";
 import { FIXED_LIMITS } from "../core/limits.ts";
 import type { Run } from "./run.ts";
 
-/** One caller's runs that `resume` can name: those still going, failed, or ended in the background. */
+/** One caller's runs that `resume` can name: those still going, failed, or ended with no host waiting. */
 export class Resumable {
   readonly going = new Set<Run>();
   /** Oldest first. */
@@ -29,14 +29,14 @@ export class Resumable {
 
   onEnd(run: Run): void {
     this.going.delete(run);
-    if (!run.end?.error && !run.isInBackground) return;
+    if (!run.end?.error && !run.isInBackground && !run.isHostAway) return;
     this.#ended.set(run.id, run);
     this.#calls += run.calls.length;
     const isOver = (): boolean =>
       this.#ended.size > FIXED_LIMITS.resumableRuns || this.#calls > FIXED_LIMITS.resumableCalls;
-    // Runs with nothing on record go first, so that a string of typos cannot push out one that wrote.
+    // Runs with nothing to retry go first, so that a string of typos cannot push out one that wrote.
     const older = [...this.#ended.values()].slice(0, -1);
-    const isEmpty = (each: Run): boolean => each.isReported && each.calls.length === 0 && !each.plan.replay;
+    const isEmpty = (each: Run): boolean => each.isReported && (!each.end?.error || (each.calls.length === 0 && !each.plan.replay));
     for (const each of [...older.filter(isEmpty), ...older.filter((other) => !isEmpty(other))]) {
       if (!isOver()) return;
       this.#ended.delete(each.id);

@@ -57,7 +57,10 @@ export class Run {
   isInBackground = false;
   /** Set once a reply has told how it ended. */
   isReported = false;
-  unseen: Run | undefined;
+  /** Set while a host has left with a question, and is to come back with the answer. */
+  isHostAway = false;
+  /** Earlier runs of the session whose end no reply has told, oldest first. */
+  unseen: Run[] = [];
   retriedBy: Run | undefined;
   end: { value?: Outcome["value"]; error?: RunError | undefined } | undefined;
   readonly #stopping = new AbortController();
@@ -108,7 +111,7 @@ export class Run {
 
   /** The facts for a reply. Output, files and notes are each given once. */
   report(): Outcome {
-    const { end, questions, files, unseen } = this;
+    const { end, questions, files } = this;
     const { printed, images, notes } = this.output.take();
     const inherited =
       this.plan.replay?.unmatched.filter((entry) => isWrite(entry) && !isSettledDoubt(entry)) ?? [];
@@ -125,12 +128,12 @@ export class Run {
       inherited,
       retryable: this.record.some((entry) => isFinished(entry) || entry.state === "unknown"),
       hasOtherEffects: this.hasOtherEffects,
-      unseen: unseen && !unseen.isReported ? unseen.report() : undefined,
+      unseen: this.unseen.filter((run) => !run.isReported).map((run) => run.report()),
       notes: [...this.notes, ...notes],
     };
     this.files = [];
     this.notes.clear();
-    this.unseen = undefined;
+    this.unseen = [];
     if (questions.open) questions.open.announced = true;
     if (end) {
       this.isReported = true;

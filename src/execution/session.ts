@@ -1,4 +1,5 @@
 import { CodemodeError } from "../core/errors.ts";
+import { FIXED_LIMITS } from "../core/limits.ts";
 import type { Binding, Sandbox, ScriptEnd, Service } from "../core/sandbox.ts";
 import type { WorkspaceView } from "../core/workspace.ts";
 import { Calls, type CallScope } from "./calls.ts";
@@ -213,8 +214,12 @@ export class Session {
       if (entry.state === "sent") this.#scope.journal.settle(entry, isWrite(entry) ? "unknown" : "failed");
     }
     this.#history.add(run, hasFailed);
-    if (this.#lastRun?.end?.error?.code === "cancelled" && !this.#lastRun.isReported)
-      run.unseen = this.#lastRun;
+    const last = this.#lastRun;
+    if (last && !last.isReported) {
+      // The host has the id of a run in the background, and can ask for its end.
+      const isLost = !last.isInBackground || last.end?.error?.code === "cancelled";
+      run.unseen = [...last.unseen.splice(0), ...(isLost ? [last] : [])].slice(-FIXED_LIMITS.resumableRuns);
+    }
     this.#lastRun = run;
     this.lastUsedMs = performance.now();
   }

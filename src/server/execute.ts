@@ -70,6 +70,7 @@ export async function executeCode(
 
   const { open } = run.questions;
   if (open && mayRelay() && round < MAX_ROUNDS) {
+    run.isHostAway = true;
     return inputRequired({
       inputRequests: { answer: elicitation(open.question) },
       requestState: [run.id, open.token, round + 1].join(" "),
@@ -95,6 +96,7 @@ function returning(caller: Caller, { mcpReq }: ServerContext): { run: Run; round
   const [id, token, round] = mcpReq.requestState<string>()?.split(" ") ?? [];
   if (!id || !token) return undefined;
   const run = caller.runs.find(id);
+  run.isHostAway = false;
   const { open } = run.questions;
   if (open?.token === token) open.answer(answerOf(mcpReq.inputResponses?.answer));
   return { run, round: Number(round) || 0 };

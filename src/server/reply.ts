@@ -24,9 +24,8 @@ export function replyText(outcome: Outcome, maxChars: number): string {
 
 /** What there is to say of a run beside its own output. */
 export function notesOf(outcome: Outcome): string[] {
-  const { unseen } = outcome;
   return [
-    ...(unseen ? [unseenNote(unseen)] : []),
+    ...outcome.unseen.map(unseenNote),
     ...outcome.notes,
     ...filesNotes(outcome.files),
     ...replayNotes(outcome),
@@ -98,7 +97,9 @@ function replayNotes({ status, calls, inherited }: Outcome): string[] {
 function unseenNote(run: Outcome): string {
   const printed = run.printed && `It had printed:\n${middleCut(run.printed.trimEnd(), 500)}`;
   const facts = [...run.notes, ...filesNotes(run.files), ...failureNotes(run), ...retryNotes(run), printed];
-  return ["The session's previous run was cancelled.", ...facts].filter(Boolean).join("\n");
+  const end = run.error ? `failed: ${clip(run.error.message, 200)}` : "succeeded.";
+  const how = run.error?.code === "cancelled" ? "A previous run was cancelled." : `With no reply to tell of it, a previous run ${end}`;
+  return [how, ...facts].filter(Boolean).join("\n");
 }
 
 function filesNotes(files: readonly FileChange[]): string[] {

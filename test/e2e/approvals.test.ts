@@ -79,6 +79,7 @@ describe("a host that cannot elicit", () => {
 
   test("sends nothing that the user denies, or that is cancelled while parked", async () => {
     const denied = await host.execute("await mock.append(row=2)");
+    expect((await codemode(["approve", denied.resume, "--answer", '{"decision": "yes"}'])).code).toBe(2);
     await codemode(["approve", denied.resume, "--deny"]);
     expect((await host.execute({ resume: denied.resume })).text).toContain("PolicyError");
     const cancelled = await host.execute("await mock.append(row=3)");

@@ -49,6 +49,13 @@ await asyncio.gather(*(serial.slow_write(i=i, ms=1100 if i == 0 else 5 - i) for 
     expect(reply).toMatch(/1 write with an unknown outcome.*eager\.append\(row=1, die=true\)/);
   });
 
+  test("a failure in a gather does not let the writes out that waited in line", async () => {
+    const writes = "*(serial.slow_write(i=i, ms=100000) for i in range(300))";
+    await gateway.execute("await serial.get(); await mock.get()");
+    const { reply } = await gateway.execute(`import asyncio\nawait asyncio.gather(${writes}, mock.fail())`);
+    expect(reply).toContain("[1 write with an unknown outcome");
+  });
+
   test("maxCalls and maxNesting hold just inside and refuse just outside", async () => {
     const many = (calls: number) =>
       gateway.execute(`import asyncio\nlen(await asyncio.gather(*(mock.get() for _ in range(${calls}))))`);
@@ -161,4 +168,14 @@ for call in (lambda: mock.set(v=1), lambda: mock.append(row=1)):
     { ask: () => new Promise(() => asked++) },
   );
   expect([output, asked]).toEqual([[[true, true], { v: null }, []], 1]);
+
+  // Giving up on a question and asking anew must not stop the run's clock for ever.
+  const { error } = await gateway.execute(
+    `import asyncio
+for _ in range(50):
+    try: await asyncio.wait_for(mock.set(v=1), 0.05)
+    except TimeoutError: pass`,
+    { ask: () => new Promise(() => {}) },
+  );
+  expect(error?.message).toContain("approvalTimeout");
 });

@@ -50,7 +50,9 @@ describe("a retry", () => {
     const script = (upTo: number) => `for i in range(${upTo}): await mock.append(row=i)\nassert ${upTo} == 4`;
     const first = await gateway.execute(script(1));
     const typo = await retry(await retry(first, script(2)), "for i in");
-    await retry(typo, script(3));
+    const third = await retry(typo, script(3));
+    const caller = (await gateway.gateway).executor.caller();
+    expect(caller.submit({ resume: first.id }).id).toBe(third.id);
     expect((await retry(first, script(4))).error).toBeUndefined();
     expect((await retry(first, script(4))).error?.message).toMatch(
       /was retried as.*succeeded.*Nothing was run/,

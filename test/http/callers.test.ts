@@ -143,7 +143,41 @@ describe("an approval", () => {
   });
 });
 
+describe("a modern host whose question is answered elsewhere", () => {
+  const code = "await mock.set(v='before')\nawait mock.append(row='d')\n'ended'";
+  const approveAndLetEnd = async () => {
+    const [{ run }] = JSON.parse((await cli("approve", "--json")).stdout);
+    await cli("approve", run, "--yes");
+    await eventually(() => expect(team.logs).toContainEqual(expect.objectContaining({ message: "run", run })));
+    return { action: "cancel" };
+  };
+
+  test("gets the run's end when it comes back", async () => {
+    onQuestion = approveAndLetEnd;
+    expect((await ada.execute(code)).text).toBe("ended");
+  });
+
+  test("and that never comes back hears of those writes, past a run that it cancels", async () => {
+    const [first, second] = [new AbortController(), new AbortController()];
+    onQuestion = () => approveAndLetEnd().finally(() => first.abort());
+    await expect(ada.execute(code, { signal: first.signal })).rejects.toThrow(/abort/i);
+    const options = { signal: second.signal, onprogress: () => second.abort() };
+    await expect(ada.execute("await mock.progress(steps=10**5, ms=50)", options)).rejects.toThrow(/abort/i);
+    expect((await ada.execute("1")).text).toMatch(
+      /run succeeded[^]*2 writes finished: .*mock\.set\(v="before"\)[^]*run was cancelled/,
+    );
+  });
+});
+
 describe("the operator", () => {
+  test("finds the arguments of a refused call in the audit log, as they were written", async () => {
+    await bob.execute("await mock.delete(7)");
+    await eventually(async () => {
+      const { run } = team.logs.findLast(({ outcome }) => outcome === "policy");
+      expect((await cli("log", run)).stdout).toContain('mock.delete({"0":7})  denied');
+    });
+  });
+
   test("finds the caller in the audit log", async () => {
     const runs = JSON.parse((await cli("log", "--json", "--all")).stdout);
     const callerOf = (code: string) => runs.find((run: any) => run.code.includes(code)).caller;
@@ -156,7 +190,7 @@ describe("the operator", () => {
     const runs = () => team.logs.filter(({ message }) => message === "run");
     await eventually(() => expect(value("codemode_run_seconds_count")).toBe(runs().length));
     expect(value('codemode_run_seconds_bucket{le="+Inf"}')).toBe(runs().length);
-    expect(value('codemode_runs_total{outcome="cancelled"}')).toBe(2);
+    expect(value('codemode_runs_total{outcome="cancelled"}')).toBe(3);
     expect([value("codemode_sessions"), value("codemode_callers"), value("codemode_runs")]).toEqual([
       2, 2, 0,
     ]);

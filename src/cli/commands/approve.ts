@@ -68,8 +68,11 @@ async function answerTo({ question }: Letter, { yes, forRun, deny, answer }: Fla
   if (!isGiven)
     throw new CodemodeError("usage", "There is no terminal to ask on: pass --yes, --for-run or --deny.");
   if (deny) return { action: "decline" };
-  if (answer !== undefined) return { action: "accept", content: formFrom(answer) };
-  return { action: "accept", content: forRun && question.approval ? { decision: "run" } : {} };
+  if (answer === undefined)
+    return { action: "accept", content: forRun && question.approval ? { decision: "run" } : {} };
+  if (question.approval)
+    throw new CodemodeError("usage", "--answer is for an upstream's form. Pass --yes, --for-run or --deny.");
+  return { action: "accept", content: formFrom(answer) };
 }
 
 function formFrom(text: string): JsonObject {

@@ -61,10 +61,13 @@ export class Questions {
         this.#onChange();
         resolve(given);
       };
-      const timer = setTimeout(() => {
-        this.isUnattended = true;
-        answer(NO_ANSWER);
-      }, timerDelay(this.#timeoutMs - this.#unansweredMs));
+      const timer = setTimeout(
+        () => {
+          this.isUnattended = true;
+          answer(NO_ANSWER);
+        },
+        timerDelay(this.#timeoutMs - this.#unansweredMs),
+      );
       signal.addEventListener("abort", () => answer(NO_ANSWER), { signal: closing.signal });
       this.open = {
         token: randomUUID(),

@@ -36,7 +36,8 @@ export class Resumable {
       this.#ended.size > FIXED_LIMITS.resumableRuns || this.#calls > FIXED_LIMITS.resumableCalls;
     // Runs with nothing to retry go first, so that a string of typos cannot push out one that wrote.
     const older = [...this.#ended.values()].slice(0, -1);
-    const isEmpty = (each: Run): boolean => each.isReported && (!each.end?.error || (each.calls.length === 0 && !each.plan.replay));
+    const isEmpty = (each: Run): boolean =>
+      each.isReported && (!each.end?.error || (each.calls.length === 0 && !each.plan.replay));
     for (const each of [...older.filter(isEmpty), ...older.filter((other) => !isEmpty(other))]) {
       if (!isOver()) return;
       this.#ended.delete(each.id);

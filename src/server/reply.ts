@@ -98,7 +98,10 @@ function unseenNote(run: Outcome): string {
   const printed = run.printed && `It had printed:\n${middleCut(run.printed.trimEnd(), 500)}`;
   const facts = [...run.notes, ...filesNotes(run.files), ...failureNotes(run), ...retryNotes(run), printed];
   const end = run.error ? `failed: ${clip(run.error.message, 200)}` : "succeeded.";
-  const how = run.error?.code === "cancelled" ? "A previous run was cancelled." : `With no reply to tell of it, a previous run ${end}`;
+  const how =
+    run.error?.code === "cancelled"
+      ? "A previous run was cancelled."
+      : `With no reply to tell of it, a previous run ${end}`;
   return [how, ...facts].filter(Boolean).join("\n");
 }
 

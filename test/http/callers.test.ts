@@ -148,7 +148,9 @@ describe("a modern host whose question is answered elsewhere", () => {
   const approveAndLetEnd = async () => {
     const [{ run }] = JSON.parse((await cli("approve", "--json")).stdout);
     await cli("approve", run, "--yes");
-    await eventually(() => expect(team.logs).toContainEqual(expect.objectContaining({ message: "run", run })));
+    await eventually(() =>
+      expect(team.logs).toContainEqual(expect.objectContaining({ message: "run", run })),
+    );
     return { action: "cancel" };
   };
 

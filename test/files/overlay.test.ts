@@ -147,6 +147,19 @@ describe("accepting", () => {
     expect([treeOf(fs), pending()]).toEqual([real(), []]);
   });
 
+  test("keeps a moved file where it was when its new place is refused", () => {
+    const { root, fs, layers, real } = overlayOn({ "d/a": "the only copy", gone: "old" });
+    fs.rename("/mnt/m/d/a", "/mnt/m/b");
+    fs.remove("/mnt/m/gone");
+    writeFileSync(join(root, "b"), "host");
+    expect(accept(layers).refused).toMatchObject([
+      { path: "b" },
+      { path: "d/a", reason: expect.stringContaining("moved it to b") },
+    ]);
+    discard(layers);
+    expect(real()).toEqual({ b: "host", d: { a: "the only copy" } });
+  });
+
   test("writes through no link that has taken a folder's place", () => {
     const { root, fs, layers } = overlayOn({ "d/a": "" });
     const outside = tempFolder();

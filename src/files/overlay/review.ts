@@ -3,14 +3,20 @@ import { dirname, join } from "node:path";
 import { errnoOf, messageOf } from "../../core/errors.ts";
 import { removeEntry } from "../folder-store.ts";
 import { parentOf } from "../guest-paths.ts";
+import { fold } from "../host-paths.ts";
 import type { Entry } from "../store.ts";
 import { changeAt, type PendingChange, pendingChanges } from "./changes.ts";
 import { copyEntry } from "./copy-entry.ts";
+import { quote } from "./diff.ts";
+import { fingerprint } from "./fingerprint.ts";
 import type { Layers } from "./layers.ts";
 
 /** One name for all, so that the next accept clears away what an interrupted one left. */
 const DRAFT_NAME = ".codemode-accept.tmp";
 const IN_USE = "a script has it open for writing; close it or end that session";
+
+/** The path of each file that was refused, by the fingerprint of what it was to hold. */
+type Refused = Map<string | undefined, string>;
 
 export interface Review {
   done: PendingChange[];
@@ -20,10 +26,11 @@ export interface Review {
 
 /** Applies each change whose original is as the script found it. The overlay keeps each until it has landed. */
 export function accept(layers: Layers): Review {
-  return review(layers, (path) => {
+  return review(layers, (path, refused) => {
     // Looked at again, since the user may have saved the file after the list was made.
     const change = changeAt(layers, path);
     if (change?.conflict) throw new Error("it has changed in the real folder since the script changed it");
+    if (change?.kind === "deleted") checkNotMoved(layers, path, refused);
     if (change) apply(layers, change);
   });
 }
@@ -32,25 +39,46 @@ export function discard(layers: Layers): Review {
   return review(layers, () => {});
 }
 
-function review(layers: Layers, decide: (path: string) => void): Review {
+function review(layers: Layers, decide: (path: string, refused: Refused) => void): Review {
   const outcome: Review = { done: [], refused: [] };
   if (!layers.exists()) return outcome;
   return layers.locks.review(() => {
-    const changes = pendingChanges(layers);
-    // A folder is emptied before it goes, and made before it is filled.
-    const deletions = changes.filter(({ kind }) => kind === "deleted").toReversed();
-    for (const change of [...deletions, ...changes.filter(({ kind }) => kind !== "deleted")]) {
+    const refused: Refused = new Map();
+    for (const change of inOrder(pendingChanges(layers))) {
       try {
         if (isOpen(layers, change.after)) throw new Error(IN_USE);
-        decide(change.path);
+        decide(change.path, refused);
         outcome.done.push(change);
       } catch (error) {
         outcome.refused.push({ path: change.path, reason: reasonOf(error) });
+        const { after } = change;
+        if (after?.stats.isFile() && after.stats.size > 0) refused.set(fingerprint(after), change.path);
       }
     }
     dropAllBut(layers, new Set(outcome.refused.map(({ path }) => path)));
     return outcome;
   });
+}
+
+/** A folder is emptied before it goes, and made before it is filled. What is in nobody's way is deleted last. */
+function inOrder(changes: PendingChange[]): PendingChange[] {
+  const deletions = changes.filter(({ kind }) => kind === "deleted").toReversed();
+  const others = changes.filter(({ kind }) => kind !== "deleted");
+  // Where letter case is ignored, "a" stands in the way of "A".
+  const taken = new Set(others.map(({ path }) => fold(path)));
+  const isTaken = (path: string): boolean =>
+    path !== "" && (taken.has(fold(path)) || isTaken(parentOf(path)));
+  return [
+    ...deletions.filter(({ path }) => isTaken(path)),
+    ...others,
+    ...deletions.filter(({ path }) => !isTaken(path)),
+  ];
+}
+
+/** A move is a new file and a deletion. Were only the second applied, `--discard` would drop the last copy. */
+function checkNotMoved(layers: Layers, path: string, refused: Refused): void {
+  const target = refused.get(layers.base(path));
+  if (target) throw new Error(`the script moved it to ${quote(target)}, which was refused`);
 }
 
 function apply(layers: Layers, { path, before, after }: PendingChange): void {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { packageRoot } from "../../src/core/paths.ts";
@@ -35,6 +35,7 @@ const codemode = startGateway(
       save_unentitled: "code/tools.ts:append",
       get: { entrypoint: "code/tools.ts:get", capabilities: { net: [host], env: ["TOOL_TOKEN"] } },
       get_public: { entrypoint: "code/tools.ts:get", capabilities: { net: true } },
+      get_mixed: { entrypoint: "code/tools.ts:get", capabilities: { net: ["*", host] } },
       get_unentitled: "code/tools.ts:get",
       bare: "code/bare.js:bare",
       broken: "code/broken.ts:report",
@@ -65,6 +66,7 @@ describe("registration", () => {
     ["Shop.total", /Shop\.total is a method/],
     ["LIMIT", /LIMIT is of type number/],
     ["absent", /does not export "absent"\. Its functions: .*append/],
+    ["get_mixed", /cannot have "\*" with a port or beside other hosts/],
     ["bare", /no schema\. Add: export const bareSchema/],
     ["broken", /could not be imported\. SyntaxError: [^\n]*\(broken\.ts, line 2\)$/],
   ])("refuses %s", async (name, reason) => {
@@ -100,6 +102,14 @@ describe("a call", () => {
 
   it.each(["../../private.txt", "callers/bob/notes.txt"])("cannot read %s", async (path) => {
     expect((await failure(`await local.read(path="${path}")`)).message).toContain("Requires read access");
+  });
+
+  it("may not write in a workspace that is a repository", async () => {
+    mkdirSync(join(cwd, "code/out/.git"));
+    expect((await failure(`await local.save(path=".git/config", text="x")`)).message).toMatch(
+      /could change .*\.git\./,
+    );
+    expect(existsSync(join(cwd, "code/out/.git/config"))).toBe(false);
   });
 
   it("writes to a workspace that was removed and made again", async () => {

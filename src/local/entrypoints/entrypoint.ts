@@ -1,7 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { CodemodeError, errnoOf, messageOf } from "../../core/errors.ts";
 import type { EntrypointTool } from "../../core/settings.ts";
-import { parseRules } from "../../network/access.ts";
+import { parseRules, type Rule } from "../../network/access.ts";
 
 export interface Entrypoint extends Omit<EntrypointTool, "entrypoint"> {
   /** The tool's. */
@@ -47,10 +47,19 @@ export function stampOf(file: string): string {
   }
 }
 
-export function checkHosts({ capabilities }: Entrypoint): void {
+export function checkHosts({ file, capabilities: { net } }: Entrypoint): void {
+  let rules: Rule[];
   try {
-    parseRules(capabilities.net);
+    rules = parseRules(net);
   } catch (error) {
     throw new CodemodeError("config", messageOf(error).replace('"allowNet"', 'Its "net" capability'));
+  }
+  // Deno has no wildcard for one port, and what it is told to keep closed stays closed to a listed host too.
+  const narrowsAny = rules.some(({ host, port }) => host === "*" && (port !== undefined || rules.length > 1));
+  if (narrowsAny && !file.endsWith(".py")) {
+    throw new CodemodeError(
+      "config",
+      'A JavaScript tool cannot have "*" with a port or beside other hosts. Set its "net" capability to true, or list each host.',
+    );
   }
 }

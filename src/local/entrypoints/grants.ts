@@ -1,11 +1,11 @@
 // What a JavaScript worker's walls let through. It opens files and sockets itself, with no gateway between.
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Config } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { userFolders } from "../../core/paths.ts";
-import { isWithin, realLocation } from "../../files/host-paths.ts";
-import { packageFolders } from "../../files/protection.ts";
+import { fold, isWithin, realLocation } from "../../files/host-paths.ts";
+import { hasProtectedName, packageFolders } from "../../files/protection.ts";
 import { CALLERS } from "../../files/workspace.ts";
 import { NOT_PUBLIC } from "../../network/reach.ts";
 import type { Grants } from "../../sandbox/deno.ts";
@@ -48,7 +48,10 @@ export function grantsOf(
 function checkHoldsNoPowers(workspace: string, { files, settings }: Config): void {
   const modules = Object.entries(settings.tools).map(([name, tool]) => entrypointOf(name, tool).file);
   const powers = [...modules, ...files.map(({ path }) => path), ...Object.values(userFolders())];
-  const held = powers.find((path) => isWithin(workspace, realLocation(path)));
+  const atTop = readdirSync(workspace).map((name) => join(workspace, name));
+  const held =
+    powers.find((path) => isWithin(workspace, realLocation(path))) ??
+    atTop.find((path) => hasProtectedName(fold(path)));
   if (held) {
     throw new CodemodeError(
       "config",

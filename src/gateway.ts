@@ -14,6 +14,7 @@ import { Executor } from "./execution/executor.ts";
 import { fileMailbox } from "./execution/mailbox.ts";
 import type { Mailbox } from "./execution/questions.ts";
 import type { Runtime } from "./execution/runtime.ts";
+import { missingInputs } from "./files/missing.ts";
 import { createWorkspace } from "./files/workspace.ts";
 import { llmSource } from "./llm/source.ts";
 import { LocalTools } from "./local/source.ts";
@@ -76,6 +77,7 @@ export class Gateway implements Runtime {
     this.#own = config;
     this.config = { ...config, problems: [] };
     this.#apply();
+    for (const message of missingInputs(this.settings)) this.log("warning", message);
     this.executor = new Executor(this);
   }
 
@@ -128,8 +130,9 @@ export class Gateway implements Runtime {
   workspaceOf(caller: string | undefined): Workspace {
     const { settings } = this;
     const protectedPaths = (): string[] => protectedConfigPaths(this.config);
+    const programs = (): Settings => this.settings;
     const key = stringifyJson([caller, ...workspaceSettings(settings)]);
-    return this.#workspaces.get(key, () => createWorkspace({ settings, caller, protectedPaths }));
+    return this.#workspaces.get(key, () => createWorkspace({ settings, caller, protectedPaths, programs }));
   }
 
   async checkTypes(code: string, variables: string[], signal: AbortSignal): Promise<void> {
@@ -218,6 +221,7 @@ export class Gateway implements Runtime {
     this.#local ??= new LocalTools(name, tools, {
       gateway: this,
       spares: this.#options.spares,
+      lazy: this.#options.lazy,
       signal: this.#stopping.signal,
       onChange: () => this.#announce(),
     });
@@ -249,15 +253,8 @@ function freeName(name: string, theirs: ToolSource[]): string {
   return theirs.some((source) => source.name === name) ? freeName(`${name}_`, theirs) : name;
 }
 
-function workspaceSettings({ outputDir, files, mounts, readOnly, maxDiskWrite, tools }: Settings): unknown[] {
-  return [
-    outputDir,
-    files,
-    mounts,
-    readOnly,
-    maxDiskWrite,
-    Object.values(tools).map((tool) => tool.entrypoint),
-  ];
+function workspaceSettings({ outputDir, files, mounts, readOnly, maxDiskWrite }: Settings): unknown[] {
+  return [outputDir, files, mounts, readOnly, maxDiskWrite];
 }
 
 /** `base`, with the servers, entrypoints and restrictions of `more`. */

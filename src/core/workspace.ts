@@ -46,7 +46,8 @@ export interface WorkspaceView {
 
 export interface Grant {
   write: boolean;
-  scope: "none" | "workspace" | "all";
+  /** Whether it sees the caller's files. */
+  read: boolean;
   /** More host folders to serve read-only, by their path in the sandbox. */
   extraFolders?: Record<string, string>;
 }

@@ -13,6 +13,9 @@ const MODULE = /\.(py[cdw]?|pth|so|wasm|[cm]?[jt]sx?)$|\/(package\.json|deno\.js
 /** The gateway's own code, and the sandbox's. */
 const INSTALLED = ["dist", "schemas", "node_modules"].map((name) => join(packageRoot, name));
 
+/** The settings that name code which the gateway runs. */
+export type Programs = Pick<Settings, "tools" | "denoPath">;
+
 let matchesConfigGlob: ((path: string) => boolean) | undefined;
 
 /** The files through which a script could grant itself powers. It notes where links lead when it is made. */
@@ -21,7 +24,7 @@ export class Protection {
   readonly #folded: string[];
   readonly #moduleFolders: string[];
 
-  constructor(settings: Settings, protectedPaths: string[], mountRoots: string[]) {
+  constructor(settings: Programs, protectedPaths: string[], mountRoots: string[]) {
     const entrypoints = Object.values(settings.tools).map(({ entrypoint }) =>
       entrypoint.replace(/:[^:\\/]*$/, ""),
     );

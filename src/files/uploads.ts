@@ -1,5 +1,5 @@
 import { realpath, rm, writeFile } from "node:fs/promises";
-import { basename, join, parse } from "node:path";
+import { basename, join, parse, resolve } from "node:path";
 import { CodemodeError, messageOf } from "../core/errors.ts";
 import type { FileKind } from "../core/files.ts";
 import { isPlainName } from "./guest-paths.ts";
@@ -18,16 +18,29 @@ export class Uploads implements Store {
     this.#serve(hostPaths);
   }
 
-  async addFiles(hostPaths: string[]): Promise<string[]> {
+  /** Gives their names. The library's callers may have no types to hold them to this shape. */
+  async add(files: string[] | Record<string, string | Uint8Array>): Promise<string[]> {
+    if (Array.isArray(files)) {
+      if (files.every((path) => typeof path === "string")) return this.#addFiles(files);
+    } else if (Object.prototype.toString.call(files) === "[object Object]") {
+      if (Object.values(files).every(isContent)) return this.#addContents(files);
+    }
+    throw new CodemodeError(
+      "usage",
+      'Cannot upload that. Pass a list of paths, ["a.csv"], or text or bytes by name, { "a.csv": content }.',
+    );
+  }
+
+  async #addFiles(hostPaths: string[]): Promise<string[]> {
     for (const path of hostPaths) {
       await realpath(path).catch((error: unknown) => {
         throw new CodemodeError("usage", `Cannot upload ${path}: ${messageOf(error)}. Check the path.`);
       });
     }
-    return this.#serve(hostPaths);
+    return this.#serve(hostPaths.map((path) => resolve(path)));
   }
 
-  async addContents(contents: Record<string, string | Uint8Array>): Promise<string[]> {
+  async #addContents(contents: Record<string, string | Uint8Array>): Promise<string[]> {
     const names = Object.keys(contents);
     const wrong = names.find((name) => name === "" || !isPlainName(name));
     if (wrong !== undefined) {
@@ -79,4 +92,8 @@ export class Uploads implements Store {
     }
     return [...names];
   }
+}
+
+function isContent(value: unknown): boolean {
+  return typeof value === "string" || value instanceof Uint8Array;
 }

@@ -1,6 +1,5 @@
 import type { CodemodeError } from "../core/errors.ts";
 import type { GuestRequest, Service } from "../core/sandbox.ts";
-import { WORKSPACE_FOLDER } from "../core/files.ts";
 import type { FileChange, Files, Grant, WorkspaceView } from "../core/workspace.ts";
 import { FileSystem } from "./file-system.ts";
 import { FolderStore } from "./folder-store.ts";
@@ -50,12 +49,10 @@ export class View implements WorkspaceView {
     return this.#context.makeWorkspace();
   }
 
-  narrow({ write, scope, extraFolders = {} }: Grant): WorkspaceView {
-    const granted = this.#volumes
-      .filter(
-        ({ options }) => scope === "all" || (scope === "workspace" && options.folder === WORKSPACE_FOLDER),
-      )
-      .map((volume) => (write ? volume : volume.readOnly('this tool lacks the "write" capability')));
+  narrow({ read, write, extraFolders = {} }: Grant): WorkspaceView {
+    const granted = (read ? this.#volumes : []).map((volume) =>
+      write ? volume : volume.readOnly('this tool lacks the "write" capability'),
+    );
     const extra = Object.entries(extraFolders).map(([folder, path]) => this.#codeVolume(folder, path));
     return new View([...granted, ...extra], { ...this.#context, submit: () => {} });
   }

@@ -10,7 +10,7 @@ import { Ledger } from "./ledger.ts";
 import { Layers, type Summary } from "./overlay/layers.ts";
 import { OverlayStore } from "./overlay/store.ts";
 import { PrivateFolder } from "./private-folder.ts";
-import { Protection } from "./protection.ts";
+import { type Programs, Protection } from "./protection.ts";
 import { Uploads } from "./uploads.ts";
 import { View } from "./view.ts";
 import { Volume } from "./volume.ts";
@@ -25,10 +25,13 @@ export interface WorkspaceOptions {
   caller?: string;
   /** Host files and folders that scripts must not change. */
   protectedPaths: () => string[];
+  /** Where these may change while the workspace lives. */
+  programs?: () => Programs;
 }
 
 /** Touches the disk only to learn where links lead. Folders are made by their first write. */
-export function createWorkspace({ settings, caller, protectedPaths }: WorkspaceOptions): Workspace {
+export function createWorkspace(options: WorkspaceOptions): Workspace {
+  const { settings, caller, protectedPaths, programs = () => settings } = options;
   const { outputDir } = settings;
   const own = Object.values(userFolders()).map((folder) => fold(realLocation(folder)));
   // A caller's workspace must not show through another's mount.
@@ -60,7 +63,7 @@ export function createWorkspace({ settings, caller, protectedPaths }: WorkspaceO
 
   const protect = (): Protection =>
     new Protection(
-      settings,
+      programs(),
       protectedPaths(),
       volumes.map((volume) => volume.store.realPath("")),
     );
@@ -72,7 +75,7 @@ export function createWorkspace({ settings, caller, protectedPaths }: WorkspaceO
   }
 
   return {
-    folders: volumes.map(({ options }) => options.folder),
+    folders: volumes.map((volume) => volume.options.folder),
     open: () =>
       new View(volumes, {
         guard: new WriteGuard(protect),
@@ -82,7 +85,7 @@ export function createWorkspace({ settings, caller, protectedPaths }: WorkspaceO
         submit,
       }),
     async upload(files) {
-      const names = await (Array.isArray(files) ? uploads.addFiles(files) : uploads.addContents(files));
+      const names = await uploads.add(files);
       return names.map((name) => `${UPLOADS_FOLDER}/${name}`);
     },
     async close() {

@@ -90,6 +90,12 @@ function functionSource(functions: Map<string, HostTool>): ToolSource {
 }
 
 function proxySource(name: string, handler: ProxyHandler): ToolSource {
+  if (typeof handler !== "function") {
+    throw new CodemodeError(
+      "config",
+      `proxyTools.${name} must be a function: (path, args, kwargs) => result.`,
+    );
+  }
   const source = new FixedSource(name, "object", [], (tool, input, { signal }) => {
     const { args, kwargs } = structuredClone(input) as Variadic;
     return callHost(tool, () => handler(tool.name.split(".").filter(Boolean), args, kwargs), signal);

@@ -1,6 +1,9 @@
 import { configFrom } from "../config/load.ts";
 import type { WrittenSettings } from "../config/settings/written.ts";
+import { CodemodeError } from "../core/errors.ts";
+import { missingInputs } from "../files/missing.ts";
 import { Gateway } from "../gateway.ts";
+import { parseRules } from "../network/access.ts";
 import { hostSources, splitTools, type ToolOptions } from "./host-tools.ts";
 import { Runner, type RunnerOptions } from "./runner.ts";
 
@@ -17,7 +20,12 @@ async function open(options: PythonSandboxOptions): Promise<Gateway> {
   const { log: _log, ask: _ask, tools, proxyTools, ...settings } = options;
   const { functions, entrypoints } = splitTools(tools);
   const config = await configFrom({ codemode: { ...settings, tools: entrypoints } }, process.cwd());
+  // It has no log in which a mistake could show.
+  parseRules(config.settings.allowNet);
+  const [missing] = missingInputs(config.settings);
+  if (missing) throw new CodemodeError("config", missing);
+  const sources = hostSources(functions, proxyTools);
   const gateway = new Gateway(config);
-  gateway.attach({ sources: hostSources(functions, proxyTools) });
+  gateway.attach({ sources });
   return gateway;
 }

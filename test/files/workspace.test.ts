@@ -135,13 +135,14 @@ describe("a narrowed view", () => {
   test("reaches only what was granted", () => {
     const fs = openWorkspace(mounted(tempFolder({ a: "" }), "rw"));
     const extraFolders = { "/tool": tempFolder({ "tools.py": "code" }) };
-    const reader = clientOf(fs.view.narrow({ write: false, scope: "workspace", extraFolders }));
-    expect(reader.view.folders).toEqual(["/workspace", "/tool"]);
+    const reader = clientOf(fs.view.narrow({ write: false, read: true, extraFolders }));
+    const importer = clientOf(fs.view.narrow({ write: false, read: false, extraFolders }));
+    expect(importer.view.folders).toEqual(["/tool"]);
     expect(reader.read("/tool/tools.py")).toBe("code");
     expect(errnoFrom(() => reader.write("a"))).toBe("EROFS");
-    expect(errnoFrom(() => reader.read("/mnt/m/a"))).toBe("EACCES");
+    expect(errnoFrom(() => importer.read("/mnt/m/a"))).toBe("EACCES");
     expect(errnoFrom(() => fs.read("/tool/tools.py"))).toBe("EACCES");
-    const writer = clientOf(fs.view.narrow({ write: true, scope: "all", extraFolders }));
+    const writer = clientOf(fs.view.narrow({ write: true, read: true, extraFolders }));
     expect(errnoFrom(() => writer.write("/tool/new"))).toBe("EROFS");
   });
 
@@ -150,7 +151,7 @@ describe("a narrowed view", () => {
     mkdirSync(join(config, "tools"), { recursive: true });
     const view = openWorkspace().view.narrow({
       write: false,
-      scope: "all",
+      read: true,
       extraFolders: { "/tool": config },
     });
     expect(clientOf(view).names("/tool")).toEqual(["tools"]);
@@ -158,7 +159,7 @@ describe("a narrowed view", () => {
 
   test("writes on the calling run's account", () => {
     const fs = openWorkspace({ maxDiskWrite: 1 });
-    const worker = clientOf(fs.view.narrow({ write: true, scope: "all" }));
+    const worker = clientOf(fs.view.narrow({ write: true, read: true }));
     worker.write("a", "x".repeat(600_000));
     worker.view.close();
     expect(errnoFrom(() => fs.write("a", "x".repeat(600_000), { append: true }))).toBe("EDQUOT");

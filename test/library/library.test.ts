@@ -89,6 +89,13 @@ describe("PythonSandbox", () => {
     expect(readFileSync(files[0]!.hostPath, "utf8")).toBe("AB");
   });
 
+  test.each([["a.csv"], [{ a: 1 }], [[{ name: "a" }]], [new Map()]])(
+    "refuses the upload %j",
+    async (files) => {
+      await expect(sandbox.uploadFiles(files as never)).rejects.toThrow("Pass a list of paths");
+    },
+  );
+
   test("gives a failure as a typed error", async () => {
     const { error } = await sandbox.execute("\nint('x')");
     expect(error).toBeInstanceOf(Error);
@@ -119,6 +126,15 @@ describe("PythonSandbox", () => {
   });
 });
 
+test("an entrypoint that is added later is protected, and costs no variable or upload", async () => {
+  const cwd = tempFolder({ "tools.py": "def one(): return 1" });
+  await using sandbox = new PythonSandbox({ outputDir: cwd });
+  await sandbox.execute('kept = 20\nopen("a", "w").close()', { files: { "b.txt": "B" } });
+  await using codemode = new CodeMode({ config: {}, cwd, sandbox, tools: ["tools.py:one"] });
+  expect((await codemode.execute('[kept, open("/mnt/files/b.txt").read()]')).output).toEqual([20, "B"]);
+  expect((await codemode.execute('open("tools.py", "w")')).reply).toContain("is protected");
+});
+
 test("tools may come as a list, and a disposed sandbox runs nothing", async () => {
   const twice = (n: number) => n * 2;
   let kept: PythonSandbox;
@@ -133,6 +149,9 @@ test("tools may come as a list, and a disposed sandbox runs nothing", async () =
 test.each([
   [{ tools: [() => 1] }, /no name/],
   [{ timeot: 1 }, /timeot[^]*timeout/],
+  [{ mounts: ["absent"] }, /absent does not exist.*"mounts"/],
+  [{ allowNet: ["https://example.com/"] }, /Write host or host:port/],
+  [{ proxyTools: { db: {} as never } }, /proxyTools\.db must be a function/],
 ])("bad options fail the first use: %j", async (options, message) => {
   await using sandbox = new PythonSandbox(options);
   await expect(sandbox.execute("1")).rejects.toThrow(message);

@@ -18,12 +18,12 @@ interface Flags extends ConfigFlags {
 
 export function define(command: Command): void {
   addConfigFlags(command)
-    .description("show, accept or discard what scripts wrote to overlay mounts")
-    .argument("[folders...]", "real folders; by default the config's overlay mounts")
+    .description("Show, accept or discard what scripts wrote to overlay mounts.")
+    .argument("[folders...]", "the real folders, by default those of the config's overlay mounts")
     .addOption(new Option("--accept", "apply the changes to the real folder").conflicts("discard"))
     .option("--discard", "drop the changes")
-    .option("--caller <name>", "whose changes, on a team gateway")
-    .option("--json", "print JSON")
+    .option("--caller <name>", "take the changes of this caller of a team gateway")
+    .option("--json", "print the changes as JSON")
     .action(async (given: string[], flags: Flags) => {
       const folders = given.length > 0 ? given.map((folder) => resolve(folder)) : await overlayMounts(flags);
       const overlays = [...new Set(folders)].map((folder) => new Layers(folder, flags.caller));

@@ -14,6 +14,8 @@ export interface LocalOptions {
   };
   /** With 0, no worker is started ahead of its call. */
   spares?: number;
+  /** Set for a one-off command, which reports a refusal itself where it matters. */
+  lazy?: boolean;
   /** Aborts when the gateway closes. */
   signal: AbortSignal;
   onChange(): void;

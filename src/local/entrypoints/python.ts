@@ -16,7 +16,7 @@ export async function pythonWorker(order: Order, { gateway }: LocalOptions): Pro
   const narrow = (view: WorkspaceView): WorkspaceView =>
     view.narrow({
       write: capabilities.write,
-      scope: order.view ? "all" : "none",
+      read: order.view !== undefined,
       extraFolders: { [folder]: dirname(path) },
     });
   const view = narrow(order.view ?? gateway.workspaceOf(undefined).open());

@@ -62,8 +62,9 @@ export class Registration {
     due.forEach((group, index) => (group.reading = readings[index]));
 
     const refused = new Map(this.#groups.flatMap(({ reading }) => reading?.refused ?? []));
+    const level = this.#options.lazy ? "debug" : "warning";
     for (const [name, message] of refused) {
-      if (this.#listings?.live.refused?.get(name) !== message) this.#options.gateway.log("warning", message);
+      if (this.#listings?.live.refused?.get(name) !== message) this.#options.gateway.log(level, message);
     }
     const tools = this.#groups.flatMap(({ reading }) => reading?.tools ?? []);
     const live = { tools, prompts: [], cached: false, ...(refused.size > 0 && { refused }) };

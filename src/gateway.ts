@@ -248,6 +248,13 @@ export class Gateway implements Runtime {
   }
 }
 
+/** Throws for a mount, file or host that a script would find to be wrong only when it came to use it. */
+export async function checkReach(settings: Settings): Promise<void> {
+  (await import("./network/access.ts")).parseRules(settings.allowNet);
+  const [missing] = missingInputs(settings);
+  if (missing) throw new CodemodeError("config", missing);
+}
+
 /** The user's own server keeps its name, so that their scripts and policy go on meaning it. */
 function freeName(name: string, theirs: ToolSource[]): string {
   return theirs.some((source) => source.name === name) ? freeName(`${name}_`, theirs) : name;

@@ -1,9 +1,6 @@
 import { configFrom } from "../config/load.ts";
 import type { WrittenSettings } from "../config/settings/written.ts";
-import { CodemodeError } from "../core/errors.ts";
-import { missingInputs } from "../files/missing.ts";
-import { Gateway } from "../gateway.ts";
-import { parseRules } from "../network/access.ts";
+import { checkReach, Gateway } from "../gateway.ts";
 import { hostSources, splitTools, type ToolOptions } from "./host-tools.ts";
 import { Runner, type RunnerOptions } from "./runner.ts";
 
@@ -21,9 +18,7 @@ async function open(options: PythonSandboxOptions): Promise<Gateway> {
   const { functions, entrypoints } = splitTools(tools);
   const config = await configFrom({ codemode: { ...settings, tools: entrypoints } }, process.cwd());
   // It has no log in which a mistake could show.
-  parseRules(config.settings.allowNet);
-  const [missing] = missingInputs(config.settings);
-  if (missing) throw new CodemodeError("config", missing);
+  await checkReach(config.settings);
   const sources = hostSources(functions, proxyTools);
   const gateway = new Gateway(config);
   gateway.attach({ sources });

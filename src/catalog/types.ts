@@ -47,7 +47,7 @@ export function recordOf(schema: JsonObject): RecordType {
   return new TypeReader(schema).record(schema, 0);
 }
 
-export function optionsOf(type: PythonType): PythonType[] {
+function optionsOf(type: PythonType): PythonType[] {
   return type.kind === "union" ? type.options : [type];
 }
 

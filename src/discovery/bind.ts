@@ -10,6 +10,8 @@ import type { Problem } from "../validation/problems.ts";
 
 /** Unknown keys past this many are not compared with the parameters' names, which takes a while. */
 const MAX_COMPARED = 20;
+/** Under these, other tool APIs take all the arguments. */
+const WRAPPERS = new Set(["params", "parameters", "arguments", "args", "input"]);
 
 export interface Bound {
   /** Keyed as the schema has them. A misspelt key stands under the key that was likely meant. */
@@ -114,12 +116,18 @@ class Binder {
    * A dict is the way to send a key on purpose that the schema neither lists nor forbids.
    */
   #addStray({ key, value, inDict }: Stray, compares: boolean): void {
-    const { list, otherKeys } = this.#parameters;
+    const { list, names, otherKeys } = this.#parameters;
     if (otherKeys === "free" || (otherKeys === "allowed" && inDict)) return this.#set(key, value);
     const unused = compares ? list.filter((parameter) => !this.#has(parameter)) : [];
     const typo = unused.find((parameter) => isTypoOf(key, parameter.key));
     const passes = otherKeys === "allowed" || (otherKeys === "unstated" && inDict);
     if (passes && !typo) return this.#set(key, value);
+
+    if (WRAPPERS.has(key) && isObject(value) && Object.keys(value).every((inner) => names.matches(inner).length > 0)) {
+      this.addNamed(value, true);
+      this.#problems.push({ path: [key], kind: "unknown", message: "is not a parameter; pass its keys as keywords" });
+      return;
+    }
 
     const missing = unused.filter(({ required }) => required);
     const meant =

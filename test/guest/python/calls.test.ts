@@ -152,6 +152,7 @@ except codemode.LimitError as error:
   test("blocks that the script never saw are pointed out", async () => {
     expect((await run("print(mock.mixed())")).notes.join()).toContain("(1 resource, 1 image)");
     expect(await valueOf("len(codemode.calls[-1].content)", { keep: true })).toBe(3);
+    expect((await run("mock.mixed()")).notes.join()).toContain("(1 resource)");
   });
 
   test.each([

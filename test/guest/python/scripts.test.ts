@@ -219,6 +219,7 @@ test("log reaches the host, and ask_llm says what it needs", async () => {
 test("the runner asks nothing that it need not, and follows changes of servers", async () => {
   const bare = await startSandbox();
   expect((await bare.run("nothing()")).error?.type).toBe("NameError");
+  expect((await bare.run("await crm.find()")).error?.text).toContain("No MCP server is loaded");
 
   const [a, b] = ["a", "b"].map((name) => ({ global: name, server: name }));
   expect((await bare.run("b = len([1])", { bindings: [a!, b!] })).value?.text).toBe("1");

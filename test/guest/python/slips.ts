@@ -86,6 +86,7 @@ export const CORRECTED: [slip: string, script: string, says: string, value: unkn
   ["a host's name for a tool", 'await mcp__crm__find(q="x")', "crm.find(", FOUND],
   ["a tool without its server", "await list_all()", "crm.list_all(", ROWS],
   ["a misspelt optional argument", 'await crm.find(q="x", limt=1)', "did you mean limit", FOUND],
+  ["arguments under one key", 'await crm.find(arguments={"q": "x"})', "pass its keys as keywords", FOUND],
   ["a number as a string", 'await crm.get(id="2")', "id", ROWS[1]],
   ["a hyphen in a tool's name", '(await crm.note-add(text="a")).tool', "minus", "note-add"],
   ["a hyphen in a server's name", "await my-crm.now()", "minus", "my crm"],

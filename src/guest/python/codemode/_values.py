@@ -7,7 +7,7 @@ from enum import Enum
 from itertools import islice
 from typing import Any, cast
 
-from . import _arguments, _errors, _images, _plain, _proxies
+from . import _arguments, _errors, _images, _plain, _proxies, _results
 from ._discovery import Hit, Hits
 from ._plain import Cut
 from ._results import AttrDict, Mixed
@@ -50,9 +50,17 @@ def _show_held_images(value: Any) -> None:
     for item in held:
         if isinstance(item, Mixed):
             with suppress(_errors.Error):  # The journal may have dropped its blocks.
-                _images.show(item)
+                _show_images_of(item)
         elif type(item) not in _DATA:
             _images.send_if_image(item)
+
+
+def _show_images_of(result: Mixed) -> None:
+    """Its other blocks are still unseen, and keep their note."""
+    tool, kinds = _results._unseen.get(result.call_id, ("", []))
+    _images.show(result)
+    if others := [kind for kind in kinds if kind != "image"]:
+        _results._unseen[result.call_id] = (tool, others)
 
 
 def _as_text(value: Any) -> str | None:

@@ -45,8 +45,16 @@ def name_hint(site: Site, node: ast.Name) -> list[str]:
         return [f"Add this line first: {line}"]
     if name == "_":
         return ["`_` is the last value, and this session has had none yet."]
+    call = site.outline.call_of(parent) if isinstance(parent, ast.Attribute) else None
+    if not _proxies.servers and call and isinstance(site.outline.parents[call], ast.Await):
+        hint = ["No MCP server is loaded. `codemode doctor` shows the config files that were looked for."]
+        return [*hint, *_variable_hint(site, node)]
+    return _variable_hint(site, node)
+
+
+def _variable_hint(site: Site, node: ast.Name) -> list[str]:
     known = [other for other in (*site.variables(), *dir(builtins)) if not other.startswith("_")]
-    if near := difflib.get_close_matches(name, known, n=1, cutoff=0.75):
+    if near := difflib.get_close_matches(node.id, known, n=1, cutoff=0.75):
         return [site.fix(node, near[0])]
     own = [other for other in site.variables() if not other.startswith("_") and other != "codemode"]
     return [f"This session has: {', '.join(own[-40:])}."] if own else []

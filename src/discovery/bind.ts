@@ -123,9 +123,17 @@ class Binder {
     const passes = otherKeys === "allowed" || (otherKeys === "unstated" && inDict);
     if (passes && !typo) return this.#set(key, value);
 
-    if (WRAPPERS.has(key) && isObject(value) && Object.keys(value).every((inner) => names.matches(inner).length > 0)) {
+    if (
+      WRAPPERS.has(key) &&
+      isObject(value) &&
+      Object.keys(value).every((inner) => names.matches(inner).length > 0)
+    ) {
       this.addNamed(value, true);
-      this.#problems.push({ path: [key], kind: "unknown", message: "is not a parameter; pass its keys as keywords" });
+      this.#problems.push({
+        path: [key],
+        kind: "unknown",
+        message: "is not a parameter; pass its keys as keywords",
+      });
       return;
     }
 

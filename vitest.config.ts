@@ -7,6 +7,7 @@ const EXTRA_SUITES = ["conformance", "install", "interop", "packages", "replicas
 const LONG = [
   "audit/audit",
   "config/{init,watch}",
+  "docs/samples",
   "e2e/approvals",
   "files/overlay",
   "http/callers",

@@ -1,4 +1,5 @@
 import type { Writable } from "node:stream";
+import { batchFurtherWrites } from "../core/batch-writes.ts";
 import { CodemodeError, messageOf } from "../core/errors.ts";
 import {
   MESSAGE_OVERHEAD_BYTES,
@@ -104,6 +105,7 @@ export class Channel {
     else if (typeof body === "string") frame.write(body, PREFIX_BYTES + headerBytes);
     else frame.set(body, PREFIX_BYTES + headerBytes);
     this.#output.write(isInline ? frame : body, () => (this.#heldBytes -= cost));
+    batchFurtherWrites(this.#output);
   }
 
   #replyLater(id: number, request: OpenRequest, pending: Promise<GuestReply | void>): void {

@@ -1,5 +1,6 @@
 // The gateway's side of a sandbox, with the test in the place of the process, free to send anything.
 import { PassThrough } from "node:stream";
+import { setImmediate } from "node:timers/promises";
 import { NO_BYTES, PREFIX_BYTES, writePrefix } from "../../src/core/frames.ts";
 import type { Service } from "../../src/core/sandbox.ts";
 import type { ConfinedDeno } from "../../src/sandbox/confined-deno.ts";
@@ -39,7 +40,8 @@ export async function fakeGuest(service: Service = {}) {
   );
   ended.catch(() => {});
 
-  function replies() {
+  async function replies() {
+    await setImmediate();
     const byId: Record<number, any> = {};
     const parser = new FrameParser(({ id, header }) => (byId[id] = JSON.parse(header.toString())));
     for (let chunk = stdin.read(); chunk; chunk = stdin.read()) parser.push(chunk);

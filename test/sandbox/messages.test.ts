@@ -35,7 +35,7 @@ test("a request with wrong params, or with no handler, is refused and the run go
   const guest = await fakeGuest({ "run.result": result });
   guest.send(4, "run.result", { id: "seven" });
   guest.send(5, "run.nothing");
-  expect(guest.replies()).toMatchObject({
+  expect(await guest.replies()).toMatchObject({
     4: { error: { code: "validation" } },
     5: { error: { code: "usage" } },
   });
@@ -51,7 +51,7 @@ test("a handler's error crosses with its code and details, and never with a stac
   guest.send(4, "run.calls");
   guest.send(5, "run.printed");
   await new Promise(setImmediate);
-  const replies = guest.replies();
+  const replies = await guest.replies();
   expect(replies[4].error).toEqual({ code: "os", message: "No such file.", details: { errno: "ENOENT" } });
   expect(replies[5].error.message).toBe("The gateway could not serve the script: broken");
 });
@@ -93,7 +93,7 @@ test("the end of a run aborts its open requests, and later ones get nothing", as
   guest.send(6, "run.calls");
   expect(await guest.ended).toEqual({ notes: ["done"] });
   expect(signals.map(({ aborted }) => aborted)).toEqual([true]);
-  expect(guest.replies()[6]).toMatchObject({ error: { code: "usage" } });
+  expect((await guest.replies())[6]).toMatchObject({ error: { code: "usage" } });
 
   for (let sent = 0; sent < 200; sent++) guest.send(0, "sandbox.poll");
   expect(guest.sandbox.death?.message).toContain("outside a run");

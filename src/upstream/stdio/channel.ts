@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { createRequire } from "node:module";
+import { batchFurtherWrites } from "../../core/batch-writes.ts";
 import type { StdioTransport } from "../../core/config.ts";
 import { type Json, parseJson, stringifyJson } from "../../core/json.ts";
 import { type Channel, ChannelError, type ChannelEvents } from "../channel.ts";
@@ -63,6 +64,7 @@ export function openStdio(transport: StdioTransport, options: StdioOptions, even
           if (!error || message.method === "initialize") resolve();
           else reject(new ChannelError("has closed its input", { mayHaveRun: false, isLost: true }));
         });
+        if (child.stdin) batchFurtherWrites(child.stdin);
       }),
     lastWords: () => mask(noise).trim().slice(-SHOWN_CHARS),
     close,

@@ -68,7 +68,8 @@ async def tool_call(remote: Remote, params: Params | Exception) -> Any:
         if _loop.has_nothing_else():  # A future and two turns of the loop cost as much as the rest.
             reply = _pipe.request(remote._method, params)
         else:
-            reply = await _pipe.request_later(remote._method, params)
+            more_follow = _loop.starts_next(tool_call.__code__)
+            reply = await _pipe.request_later(remote._method, params, more_follow=more_follow)
     except _pipe.GatewayError as cause:
         raise _errors.from_gateway(cause, params.get("server"), params.get("tool")) from None
     return _results.decode(reply, remote._name)

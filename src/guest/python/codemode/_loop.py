@@ -5,6 +5,7 @@ import heapq
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
+from types import CodeType
 from typing import Any, cast
 
 import pyodide.ffi
@@ -116,6 +117,13 @@ def run[T](awaitable: Awaitable[T]) -> T:
 def has_nothing_else() -> bool:
     """Whether the running task may block, since nothing could run while it waited."""
     return not (_loop._ready or _loop._scheduled or _pipe._awaited or _promises.are_awaited())
+
+
+def starts_next(code: CodeType) -> bool:
+    """Whether the loop's next step is to start a task that runs `code`."""
+    task = getattr(cast(Any, _loop._ready[0])._callback, "__self__", None) if _loop._ready else None
+    coroutine = cast(Any, task).get_coro() if isinstance(task, asyncio.Task) else None
+    return getattr(coroutine, "cr_code", None) is code and not cast(Any, coroutine).cr_suspended
 
 
 def cancel_leftovers() -> None:

@@ -18,6 +18,8 @@ _INTERRUPT_ID = 1
 _FIRST_REQUEST_ID = 3
 
 _FIRST_READ_BYTES = 8192
+# Waking the gateway costs more than making a request. A longer batch would leave it idle meanwhile.
+_BATCH_FRAMES = 16
 _TOO_LARGE = "A message to the gateway may hold {} MB of JSON and {} MB of bytes. Send less at a time."
 
 
@@ -81,6 +83,7 @@ _request_ids = itertools.count(_FIRST_REQUEST_ID)
 _awaited: dict[int, _ReplyFuture] = {}
 # Blocking requests and their replies. There are several where a finalizer makes one inside another.
 _blocked: dict[int, _Frame | None] = {}
+_unsent: list[bytes] = []
 _limits: dict[str, int] = {}
 _held_bytes = 0
 _alarm_at: float | None = None
@@ -114,13 +117,15 @@ def request(method: str, params: dict[str, Any], body: bytes = b"") -> Reply:
     return Reply(header.get("result"), reply_body)
 
 
-def request_later(method: str, params: dict[str, Any], body: bytes = b"") -> asyncio.Future[Reply]:
-    """Send at once. Cancelling the future aborts the gateway's handler."""
+def request_later(
+    method: str, params: dict[str, Any], body: bytes = b"", *, more_follow: bool = False
+) -> asyncio.Future[Reply]:
+    """Send at once, or with the requests that follow. Cancelling the future aborts the gateway's handler."""
     global _held_bytes
     request_id = _next_request()
     future = _ReplyFuture()
     future.request_id = request_id
-    future.held_bytes = _post(request_id, method, params, body) + _limits["overheadBytes"]
+    future.held_bytes = _post(request_id, method, params, body, more_follow) + _limits["overheadBytes"]
     _held_bytes += future.held_bytes
     _awaited[request_id] = future
     return future
@@ -188,15 +193,27 @@ def _take_awaited(request_id: int) -> _ReplyFuture | None:
     return future
 
 
-def _post(frame_id: int, method: str, params: dict[str, Any], body: bytes = b"") -> int:
+def _post(frame_id: int, method: str, params: dict[str, Any], body: bytes = b"", more_follow: bool = False) -> int:
     header = "".join(_encode({"method": method, "params": params}, 0)).encode()
     max_header_bytes, max_body_bytes = _limits["headerBytes"], _limits["bodyBytes"]
     if len(header) > max_header_bytes or len(body) > max_body_bytes:
         raise GatewayError("limit", _TOO_LARGE.format(max_header_bytes >> 20, max_body_bytes >> 20))
-    return os.write(_descriptor, _PREFIX.pack(frame_id, len(header), len(body)) + header + body)
+    frame = _PREFIX.pack(frame_id, len(header), len(body)) + header + body
+    _unsent.append(frame)
+    if not more_follow or len(_unsent) >= _BATCH_FRAMES:
+        _flush()
+    return len(frame)
+
+
+def _flush() -> None:
+    frames = b"".join(_unsent)
+    _unsent.clear()
+    os.write(_descriptor, frames)
 
 
 def _read() -> _Frame:
+    if _unsent:
+        _flush()
     start = os.pread(_descriptor, _FIRST_READ_BYTES, 0)
     frame_id, header_bytes, body_bytes = _PREFIX.unpack_from(start)
     body_at = _PREFIX.size + header_bytes

@@ -108,6 +108,11 @@ test("an https URL is spoken to with TLS", async () => {
   expect(error?.message).toMatch(/The request to .* failed.*(SSL|TLS)/i);
 });
 
+test("a refusal that the script catches prints nothing", async () => {
+  const code = 'try: urllib.request.urlopen("http://unlisted.invalid/")\nexcept Exception: pass\nimport gc; gc.collect()';
+  expect(await run(code)).toMatchObject({ stderr: "", error: undefined });
+});
+
 test("open_url reads text", async () => {
   expect(await value(`from pyodide.http import open_url\nopen_url(site + "/missing").read()`)).toBe(
     "no such page",

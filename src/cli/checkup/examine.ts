@@ -1,11 +1,10 @@
-import { existsSync } from "node:fs";
 import type { ConfigFile } from "../../core/config.ts";
 import { messageOf } from "../../core/errors.ts";
 import { stringifyJson } from "../../core/json.ts";
 import type { Walls } from "../../core/sandbox.ts";
-import type { Settings } from "../../core/settings.ts";
 import type { ToolSource } from "../../core/source.ts";
 import { masker } from "../../core/text.ts";
+import { missingInputs } from "../../files/missing.ts";
 import type { CodeMode } from "../../library/codemode.ts";
 import { toolDefinition } from "../../server/tool.ts";
 
@@ -33,7 +32,7 @@ export interface Checkup {
 export async function examine(codemode: CodeMode): Promise<Checkup> {
   const gateway = await codemode.gateway;
   const { config } = gateway;
-  const problems = [...config.problems.map(({ message }) => message), ...missingPaths(config.settings)];
+  const problems = [...config.problems.map(({ message }) => message), ...missingInputs(config.settings)];
   const fileOf = new Map(config.servers.map(({ name, file }) => [name, file]));
   const upstreams = gateway.sources.filter(({ name }) => fileOf.has(name));
 
@@ -75,19 +74,6 @@ export function estimateTokens(
 }
 
 /** A script would find out only when it came to use one. */
-function missingPaths({ mounts, files }: Settings): string[] {
-  const named = [
-    ...mounts.map(({ path }) => ({ setting: "mounts", path })),
-    ...files.map((path) => ({ setting: "files", path })),
-  ];
-  return named
-    .filter(({ path }) => !existsSync(path))
-    .map(
-      ({ setting, path }) =>
-        `The "${setting}" setting names ${path}, which does not exist. Create it, or correct the path.`,
-    );
-}
-
 async function checkServer(
   source: ToolSource,
   file: string | undefined,

@@ -9,7 +9,8 @@ export function define(command: Command): void {
     .argument("[query...]", "words to search for")
     .option("--json", "print JSON, with the schemas")
     .action(async (words: string[], flags: ConfigFlags & { json?: boolean }) => {
-      await using codemode = openCodeMode(flags);
+      // The problems come with the list, so the log would only repeat them.
+      await using codemode = openCodeMode(flags, { gatewayLog: undefined });
       const { tools, problems } = await codemode.tools(words.join(" ") || undefined);
       if (flags.json) printJson(tools);
       else if (tools.length > 0)

@@ -59,3 +59,8 @@ describe("where no line would do, the error says what there is", () => {
     expect((await run(script)).error?.traceback).toContain(says);
   });
 });
+
+test("a main() that is never called gets a note with the line that calls it", async () => {
+  const { notes } = await run("async def main():\n    return await crm.motto()");
+  expect(await valueOf(notes[0]!.split("send: ")[1]!)).toBe("Customers first");
+});

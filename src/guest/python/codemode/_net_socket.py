@@ -55,6 +55,8 @@ def _connect(connection: HTTPConnection) -> None:
 
 def adapt_http_client(client: Any) -> None:
     client.HTTPConnection.connect = client.HTTPSConnection.connect = _connect
+    # A refused request leaves a response half made, and its finalizer reads this.
+    client.HTTPResponse.fp = None
 
 
 def adapt_urllib(urllib: Any) -> None:

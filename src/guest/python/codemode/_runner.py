@@ -65,8 +65,15 @@ def _compile(current: source.Source, notes: list[str]) -> CodeType:
         awaited = flow.Flow(outline, _namespace)
         notes += scan.check(outline, awaited, _namespace, undefined, current.lines)
         rewrite.rewrite(outline, awaited)
+    if "main" in outline.bindings and _ends_by_defining_main(outline):
+        notes.append("main() was defined and never called. To run it, send: await main()")
     value.keep_value(outline)
     return compile(outline.tree, current.filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+
+
+def _ends_by_defining_main(outline: Outline) -> bool:
+    last = outline.tree.body[-1]
+    return isinstance(last, ast.FunctionDef | ast.AsyncFunctionDef) and last.name == "main"
 
 
 def _execute(code: CodeType, notes: list[str]) -> Any:

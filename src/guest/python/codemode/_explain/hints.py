@@ -41,7 +41,7 @@ def hint_for(error: BaseException, current: source.Source) -> list[str]:
     if isinstance(error, json.JSONDecodeError):
         return [f"The text is not JSON: {clip(error.doc, 200)!r}. A result that is JSON arrives parsed."]
     if isinstance(error, FileNotFoundError):
-        return _files_hint()
+        return _files_hint(str(error.filename))
     if not source.is_script(frames[-1].tb_frame.f_code.co_filename):
         return []
     return _hint_at(Site(frames[-1]), error, message)
@@ -124,6 +124,8 @@ def _call_hint(site: Site, call: ast.Call, message: str) -> list[str]:
     return _unfinished_hint(site, call.args[0], "") if call.args else []
 
 
-def _files_hint() -> list[str]:
+def _files_hint(missing: str) -> list[str]:
     mounts = [f"/mnt/{name}" for name in os.listdir("/mnt")] if os.path.isdir("/mnt") else []
+    if any(missing.startswith(f"{mount}/") for mount in mounts):
+        return [f"`os.listdir({os.path.dirname(missing)!r})` shows what is there."]
     return [f"The sandbox sees only {', '.join([os.getcwd(), *mounts])}. Other files need a tool."]

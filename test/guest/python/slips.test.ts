@@ -62,5 +62,5 @@ describe("where no line would do, the error says what there is", () => {
 
 test("a main() that is never called gets a note with the line that calls it", async () => {
   const { notes } = await run("async def main():\n    return await crm.motto()");
-  expect(await valueOf(notes[0]!.split("send: ")[1]!)).toBe("Customers first");
+  expect(await valueOf(notes[0]!.split("send: ")[1]!, { keep: true })).toBe("Customers first");
 });

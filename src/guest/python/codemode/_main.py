@@ -4,6 +4,7 @@ import ast
 import gc
 import importlib
 import json
+import operator
 import random
 import signal
 import traceback
@@ -50,12 +51,17 @@ def serve(bridge: _pipe.Bridge) -> NoReturn:
     _set_up(bridge, order["setup"])
     while True:
         start_output()
-        end = _run(order["script"])
-        _loop.cancel_leftovers()
-        try:
-            order = _pipe.next_run(end)
-        except _pipe.GatewayError as too_large:
-            order = _pipe.next_run(_failure(too_large))
+        # Through C, which enters the interpreter anew. This frame stays in the code that V8 made first.
+        order = operator.call(_serve_run, order["script"])
+
+
+def _serve_run(script: dict[str, Any]) -> dict[str, Any]:
+    end = _run(script)
+    _loop.cancel_leftovers()
+    try:
+        return _pipe.next_run(end)
+    except _pipe.GatewayError as too_large:
+        return _pipe.next_run(_failure(too_large))
 
 
 def _warm_up() -> None:

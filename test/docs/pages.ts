@@ -5,7 +5,9 @@ import { packageRoot } from "../../src/core/paths.ts";
 const paths = ["README.md", ...readdirSync(join(packageRoot, "docs")).map((name) => `docs/${name}`)];
 
 export const pages = new Map(
-  paths.filter((path) => path.endsWith(".md")).map((path) => [path, readFileSync(join(packageRoot, path), "utf8")]),
+  paths
+    .filter((path) => path.endsWith(".md"))
+    .map((path) => [path, readFileSync(join(packageRoot, path), "utf8")]),
 );
 
 /** Every fenced block of the manual. */

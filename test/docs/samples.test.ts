@@ -16,7 +16,10 @@ import { samples } from "./pages.ts";
 const inLanguage = (name: string) => samples.filter(({ language, file }) => language === name && !file);
 const endpoint = await startEndpoint();
 const llm = { baseUrl: endpoint.baseUrl, model: "small" };
-const mcpServers = { filesystem: filesystemServer(join(packageRoot, "examples/orders")), memory: memoryServer() };
+const mcpServers = {
+  filesystem: filesystemServer(join(packageRoot, "examples/orders")),
+  memory: memoryServer(),
+};
 
 /** What the samples take for granted. */
 const project = tempFolder({
@@ -64,29 +67,32 @@ test.each(inLanguage("js"))("the program at $place prints what its comments say"
   expect(stdout).toBe([...code.matchAll(/^console\.log.*\/\/ (.*\n)/gm)].map(([, said]) => said).join(""));
 });
 
-test.skipIf(process.platform === "win32").each(inLanguage("sh"))("the commands at $place work", async ({ code, place }) => {
-  const bin = tempFolder();
-  symlinkSync(cliPath, join(bin, "codemode"));
-  endpoint.plan("len((await memory.read_graph()).entities)");
-  // CI itself runs the npm commands. A server takes any free port, and is stopped once it listens.
-  const script = code
-    .replaceAll(/^npm .*/gm, "")
-    .replaceAll("npx codemode", "codemode")
-    .replace(/^(codemode serve .*--http) \d+/m, "exec $1 0");
-  const shell = spawn("sh", ["-ec", script], {
-    cwd: place.startsWith("README") ? packageRoot : project,
-    env: {
-      ...process.env,
-      PATH: `${bin}${delimiter}${process.env.PATH}`,
-      XDG_CONFIG_HOME: join(project, "config"),
-      MEMORY_FILE_PATH: join(bin, "memory.jsonl"),
-    },
-    stdio: ["ignore", "ignore", "pipe"],
-  });
-  let stderr = "";
-  shell.stderr.on("data", (chunk) => {
-    stderr += chunk;
-    if (String(chunk).includes('"listening"')) shell.kill();
-  });
-  expect(await once(shell, "close"), stderr).toEqual([0, null]);
-});
+test.skipIf(process.platform === "win32").each(inLanguage("sh"))(
+  "the commands at $place work",
+  async ({ code, place }) => {
+    const bin = tempFolder();
+    symlinkSync(cliPath, join(bin, "codemode"));
+    endpoint.plan("len((await memory.read_graph()).entities)");
+    // CI itself runs the npm commands. A server takes any free port, and is stopped once it listens.
+    const script = code
+      .replaceAll(/^npm .*/gm, "")
+      .replaceAll("npx codemode", "codemode")
+      .replace(/^(codemode serve .*--http) \d+/m, "exec $1 0");
+    const shell = spawn("sh", ["-ec", script], {
+      cwd: place.startsWith("README") ? packageRoot : project,
+      env: {
+        ...process.env,
+        PATH: `${bin}${delimiter}${process.env.PATH}`,
+        XDG_CONFIG_HOME: join(project, "config"),
+        MEMORY_FILE_PATH: join(bin, "memory.jsonl"),
+      },
+      stdio: ["ignore", "ignore", "pipe"],
+    });
+    let stderr = "";
+    shell.stderr.on("data", (chunk) => {
+      stderr += chunk;
+      if (String(chunk).includes('"listening"')) shell.kill();
+    });
+    expect(await once(shell, "close"), stderr).toEqual([0, null]);
+  },
+);

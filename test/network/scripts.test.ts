@@ -109,7 +109,8 @@ test("an https URL is spoken to with TLS", async () => {
 });
 
 test("a refusal that the script catches prints nothing", async () => {
-  const code = 'try: urllib.request.urlopen("http://unlisted.invalid/")\nexcept Exception: pass\nimport gc; gc.collect()';
+  const code =
+    'try: urllib.request.urlopen("http://unlisted.invalid/")\nexcept Exception: pass\nimport gc; gc.collect()';
   const { stderr, error } = await run(code);
   expect([stderr, error]).toEqual(["", undefined]);
 });

@@ -193,7 +193,9 @@ def _take_awaited(request_id: int) -> _ReplyFuture | None:
     return future
 
 
-def _post(frame_id: int, method: str, params: dict[str, Any], body: bytes = b"", more_follow: bool = False) -> int:
+def _post(
+    frame_id: int, method: str, params: dict[str, Any], body: bytes = b"", more_follow: bool = False
+) -> int:
     header = "".join(_encode({"method": method, "params": params}, 0)).encode()
     max_header_bytes, max_body_bytes = _limits["headerBytes"], _limits["bodyBytes"]
     if len(header) > max_header_bytes or len(body) > max_body_bytes:

@@ -37,7 +37,7 @@ export interface Answered {
 
 /** A wait in a server's line that is worth a note. */
 const NOTABLE_WAIT_MS = 1000;
-/** A failed script gives its calls up one by one. The first to go must not make way for those behind it. */
+/** A task group gives its calls up one by one. The first to go must not make way for those behind it. */
 const GIVEN_UP_HOLD_MS = 100;
 
 /** The one path of every call: name, schema, policy, replay, approval, queue, journal, source. */

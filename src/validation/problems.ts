@@ -65,7 +65,7 @@ function problemOf(error: ErrorObject, root: unknown, wording: Wording): Problem
     const others = Object.keys(Object(value)).filter(
       (key) => !Object.hasOwn(parentSchema?.properties ?? {}, key),
     );
-    const typo = others.slice(0, MAX_COMPARED).find((key) => isTypoOf(key, params.missingProperty));
+    const typo = others.slice(0, MAX_COMPARED).find((key) => isTypoOf(key, String(params.missingProperty)));
     const message =
       (params.property === undefined ? "is required" : `is required with ${params.property}`) +
       (typo === undefined ? "" : `; rename ${JSON.stringify(typo)}`);

@@ -61,7 +61,8 @@ class _ReplyFuture(asyncio.Future[Reply]):
     held_bytes: int
 
     def cancel(self, msg: Any = None) -> bool:
-        if _take_awaited(self.request_id) is not None:
+        # The end of a run cancels all at once, so that no call moves up in its line meanwhile.
+        if _take_awaited(self.request_id) is not None and accepts_requests:
             notify("sandbox.cancel", {"id": self.request_id})
         return super().cancel(msg)
 

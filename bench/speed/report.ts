@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { figure, printTable } from "../measure.ts";
-import { type Result, type Work, WORK_NAMES, WORKS } from "./works.ts";
+import { PROFILES, type Result, type Work, WORK_NAMES, WORKS } from "./works.ts";
 
 /** A contender's time as a multiple of the floor's, unless either failed. */
 export function multipleOf({ timings }: Result, floor: Result, work: Work): number | undefined {
@@ -29,9 +29,9 @@ export function printRace(floor: Result, ours: Result, peers: Result[]): void {
     const { title, target } = WORKS[work];
     const multiple = multipleOf(ours, floor, work) ?? Infinity;
     if (multiple > target)
-      remarks.add(`Target missed: ${title}. docs/performance.md says where its time goes.`);
+      remarks.add(`Target missed: ${title}. ${PROFILES[work]}`);
     for (const peer of peers) {
-      if ((multipleOf(peer, floor, work) ?? Infinity) < multiple) remarks.add(`${peer.name} wins: ${title}.`);
+      if ((multipleOf(peer, floor, work) ?? Infinity) < multiple) remarks.add(`${peer.name} wins: ${title}. ${PROFILES[work]}`);
     }
     for (const { name, timings } of all) {
       const timing = timings[work];

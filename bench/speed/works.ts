@@ -9,6 +9,15 @@ export const WORKS = {
 
 export type Work = keyof typeof WORKS;
 
+/** Where codemode's time goes. docs/performance.md has the figures. */
+export const PROFILES: Record<Work, string> = {
+  first: "Most of it is Deno checking, linking and restoring Pyodide's WebAssembly.",
+  empty: "Python parses, checks and compiles it, and the SDK checks the request.",
+  calls: "Each call crosses two process boundaries each way, and waking a process costs most.",
+  fanOut: "The script is checked first, and asyncio makes a task and a future for each call.",
+  large: "Most of it is Python's JSON parser. The gateway parses the reply once too.",
+};
+
 export const WORK_NAMES = Object.keys(WORKS) as Work[];
 
 /** Milliseconds, or why there are none. */

@@ -28,10 +28,10 @@ export function printRace(floor: Result, ours: Result, peers: Result[]): void {
   for (const work of WORK_NAMES) {
     const { title, target } = WORKS[work];
     const multiple = multipleOf(ours, floor, work) ?? Infinity;
-    if (multiple > target)
-      remarks.add(`Target missed: ${title}. ${PROFILES[work]}`);
+    if (multiple > target) remarks.add(`Target missed: ${title}. ${PROFILES[work]}`);
     for (const peer of peers) {
-      if ((multipleOf(peer, floor, work) ?? Infinity) < multiple) remarks.add(`${peer.name} wins: ${title}. ${PROFILES[work]}`);
+      if ((multipleOf(peer, floor, work) ?? Infinity) < multiple)
+        remarks.add(`${peer.name} wins: ${title}. ${PROFILES[work]}`);
     }
     for (const { name, timings } of all) {
       const timing = timings[work];

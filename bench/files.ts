@@ -1,10 +1,10 @@
 // File work in the sandbox against native Python: `npm run bench:files`. Needs `python3`.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { MB } from "../src/core/limits.ts";
 import { CodeMode } from "../src/index.ts";
+import { medianOf, scratchFolder, timeMs } from "./measure.ts";
 
 const ROUNDS = 5;
 const WORKLOADS = {
@@ -29,12 +29,6 @@ function fill(folder: string): void {
   }
 }
 
-async function medianMs(measure: () => Promise<number> | number): Promise<number> {
-  const times: number[] = [];
-  while (times.length < ROUNDS) times.push(await measure());
-  return times.toSorted((a, b) => a - b)[Math.floor(ROUNDS / 2)] ?? NaN;
-}
-
 function inNativePython(folder: string, workload: string): number {
   const input = `${workloads}\nprint(measure(${JSON.stringify(folder)}, "${workload}"))`;
   return Number(execFileSync("python3", ["-"], { input, encoding: "utf8" }));
@@ -46,15 +40,15 @@ async function execute(codemode: CodeMode, code: string): Promise<unknown> {
   return output;
 }
 
-const folder = mkdtempSync(join(tmpdir(), "codemode-bench-"));
+const folder = scratchFolder();
 const codemode = new CodeMode({ config: { codemode: { outputDir: folder } } });
 try {
   fill(folder);
   await execute(codemode, workloads);
   console.log("| Work | Native (ms) | Sandbox (ms) | Ratio |\n| --- | --- | --- | --- |");
   for (const [workload, title] of Object.entries(WORKLOADS)) {
-    const native = await medianMs(() => inNativePython(folder, workload));
-    const sandbox = await medianMs(async () =>
+    const native = await medianOf(ROUNDS, () => inNativePython(folder, workload));
+    const sandbox = await medianOf(ROUNDS, async () =>
       Number(await execute(codemode, `measure(".", "${workload}")`)),
     );
     console.log(
@@ -62,14 +56,11 @@ try {
     );
   }
   for (const [tool, pattern] of Object.entries(SEARCHES)) {
-    const sandbox = await medianMs(async () => {
-      const start = performance.now();
-      await execute(codemode, `len(await workspace.${tool}("${pattern}", "tree"))`);
-      return performance.now() - start;
-    });
+    const sandbox = await medianOf(ROUNDS, () =>
+      timeMs(() => execute(codemode, `len(await workspace.${tool}("${pattern}", "tree"))`)),
+    );
     console.log(`| workspace.${tool} over 10,000 files | | ${sandbox.toFixed(0)} | |`);
   }
 } finally {
   await codemode.close();
-  rmSync(folder, { recursive: true, force: true });
 }

@@ -1,10 +1,8 @@
 // What a local tool's call costs: `npm run bench:local [CALLS]`.
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { CodeMode } from "../src/index.ts";
+import { median, scratchFolder } from "./measure.ts";
 
 const CALLS = Number(process.argv[2] ?? 20);
 const TARGET_MS = 60;
@@ -26,7 +24,7 @@ async function restedMs(codemode: CodeMode, code: string): Promise<{ median: num
     times.push(await timeMs(codemode, code, 3));
   }
   return {
-    median: times.toSorted((a, b) => a - b)[Math.floor(CALLS / 2)] ?? NaN,
+    median: median(times),
     slowest: Math.max(...times),
   };
 }
@@ -49,22 +47,16 @@ async function measure(entrypoint: string, outputDir: string): Promise<number[]>
   ];
 }
 
-const folder = mkdtempSync(join(tmpdir(), "codemode-bench-"));
-try {
-  console.log(
-    "| Tool | With a spare, median (ms) | Slowest (ms) | One after another (calls/s) | Gathered (calls/s) |",
-  );
-  console.log("| --- | --- | --- | --- | --- |");
-  for (const [language, entrypoint] of Object.entries(TOOLS)) {
-    const figures = await measure(entrypoint, folder);
-    console.log(
-      `| ${language} | ${figures.map((figure, at) => figure.toFixed(at < 2 ? 0 : 1)).join(" | ")} |`,
-    );
-    if (!((figures[0] ?? NaN) < TARGET_MS)) {
-      console.error(`A ${language} call misses the target of ${TARGET_MS} ms.`);
-      process.exitCode = 1;
-    }
+const folder = scratchFolder();
+console.log(
+  "| Tool | With a spare, median (ms) | Slowest (ms) | One after another (calls/s) | Gathered (calls/s) |",
+);
+console.log("| --- | --- | --- | --- | --- |");
+for (const [language, entrypoint] of Object.entries(TOOLS)) {
+  const figures = await measure(entrypoint, folder);
+  console.log(`| ${language} | ${figures.map((figure, at) => figure.toFixed(at < 2 ? 0 : 1)).join(" | ")} |`);
+  if (!((figures[0] ?? NaN) < TARGET_MS)) {
+    console.error(`A ${language} call misses the target of ${TARGET_MS} ms.`);
+    process.exitCode = 1;
   }
-} finally {
-  rmSync(folder, { recursive: true, force: true });
 }

@@ -1,5 +1,5 @@
 import { CodemodeError } from "../core/errors.ts";
-import { timerDelay } from "./clock.ts";
+import { timerDelay } from "../core/timer.ts";
 import type { OpenQuestion } from "./questions.ts";
 import type { Run, Watcher } from "./run.ts";
 

@@ -1,3 +1,5 @@
+import { timerDelay } from "../core/timer.ts";
+
 /** Counts a run's time down, and stands still while the run is queued or parked. */
 export class Clock {
   #remainingMs: number;
@@ -27,9 +29,4 @@ export class Clock {
     this.#since = undefined;
     clearTimeout(this.#timer);
   }
-}
-
-/** Node fires a timer at once if its delay does not fit 31 bits. */
-export function timerDelay(delayMs: number): number {
-  return Math.min(Math.max(delayMs, 0), 2 ** 31 - 1);
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Answer, Question } from "../core/source.ts";
-import { timerDelay } from "./clock.ts";
+import { timerDelay } from "../core/timer.ts";
 
 /** A question that a run is parked on. */
 export interface OpenQuestion {

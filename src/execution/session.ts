@@ -175,7 +175,7 @@ export class Session {
       const workspace = runtime.workspaceOf(caller);
       const { state, globals, env, recursionLimit, maxNesting, packages } = settings;
       // Ajv loads while the sandbox starts, and not during the first call.
-      if (runtime.registry.bindings.some(({ global }) => global)) setImmediate(() => runtime.registry.warm());
+      if (runtime.registry.directory.servers.length > 0) setImmediate(() => runtime.registry.warm());
       const sandbox = await runtime.pool.take({
         state,
         globals,

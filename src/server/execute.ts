@@ -10,9 +10,9 @@ import {
 import { CodemodeError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import type { Answer, Question } from "../core/source.ts";
+import { timerDelay } from "../core/timer.ts";
 import { attend } from "../execution/attend.ts";
 import type { Caller } from "../execution/caller.ts";
-import { timerDelay } from "../execution/clock.ts";
 import type { Run } from "../execution/run.ts";
 import { hostWatcher } from "./progress.ts";
 import { replyText } from "./reply.ts";

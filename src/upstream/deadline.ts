@@ -1,7 +1,5 @@
+import { timerDelay } from "../core/timer.ts";
 import { ChannelError } from "./channel.ts";
-
-/** A timer set for longer fires at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Gives `work` a signal that aborts after `limitMs`, with an error that names `limit`. */
 export async function withDeadline<T>(
@@ -14,7 +12,7 @@ export async function withDeadline<T>(
     deadline.abort(
       new ChannelError(`did not answer within ${limitMs / 1000} s (${limit})`, { mayHaveRun: true }),
     );
-  const timer = setTimeout(expire, Math.min(limitMs, LONGEST_TIMER_MS));
+  const timer = setTimeout(expire, timerDelay(limitMs));
   try {
     return await work(deadline.signal);
   } finally {

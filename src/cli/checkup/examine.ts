@@ -73,7 +73,6 @@ export function estimateTokens(
   return Math.round(texts.join(",").length / CHARS_PER_TOKEN);
 }
 
-/** A script would find out only when it came to use one. */
 async function checkServer(
   source: ToolSource,
   file: string | undefined,

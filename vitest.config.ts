@@ -1,24 +1,42 @@
 import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
 
 /** Suites that need more than Node and npm: each has a folder and a command of its own. */
-const EXTRA_SUITES = ["conformance", "install", "interop", "packages", "replicas"];
+const EXTRA_SUITES = [
+  "agentdojo",
+  "conformance",
+  "console",
+  "crashes",
+  "install",
+  "interop",
+  "packages",
+  "replicas",
+  "wine",
+];
 
 /** These start so many processes that `npm test` would pass its three minutes. `npm run test:long` has them. */
 const LONG = [
-  "audit/audit",
-  "catalog/stubs",
-  "config/{doctor,init,watch}",
-  "docs/samples",
-  "e2e/approvals",
-  "execution/sessions",
-  "files/{interrupted,overlay}",
-  "http/{callers,jwt}",
-  "llm/llm",
-  "local/{entrypoints,javascript,python,serve,workspace-tools}",
-  "packages/{service,standard-library}",
+  "catalog/{discovery/service,stubs}",
+  "catalog/typecheck/{checker,commands}",
+  "config/{doctor,entries,init,watch}",
+  "docs/{samples,tutorial}",
+  "doors/console/single",
+  "doors/http/{callers,jwt}",
+  "doors/mcp/exposed",
+  "e2e/{approvals,cli,plans,saved-scripts,unusable-state}",
+  "gateway/{edits,random-edits}",
+  "guest/python/slips",
+  "runs/{argument-rules,calls,idle,retry,sessions,takeover,true-results,variables}",
   "sandbox/{deaths,pool,snapshot}",
-  "typecheck/{checker,commands}",
-  "upstream/{ending,oauth}",
+  "services/files/{changes-command,interrupted,overlay}",
+  "services/packages/{service,standard-library}",
+  "sources/accounts/{isolation,logins}",
+  "sources/auth/{oauth,providers}",
+  "sources/builtin/{llm/llm,workspace-tools}",
+  "sources/entrypoints/{entrypoints,javascript,python,serve}",
+  "sources/mcp/{ending,odd-replies}",
+  "sources/overrides",
+  "state/audit/audit",
+  "validation/schemas",
 ].map((name) => `test/${name}.test.ts`);
 
 function project(name: string, include: string[], exclude: string[] = []): TestProjectInlineConfiguration {

@@ -4,7 +4,9 @@ import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:f
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
+import { buildSnapshot } from "./build-snapshot.ts";
 import { buildZones } from "./build-zones.ts";
+import { bundle, REQUIRE_BANNER } from "./bundle.ts";
 import { bundleCli } from "./bundle-cli.ts";
 import { compileSchemas } from "./compile-schemas.ts";
 
@@ -18,9 +20,32 @@ bundleCli();
 compileSchemas();
 buildZones("dist/tzdata.zip");
 
+// Each of these re-exports a library that users then need not install.
+for (const name of ["doors/http/prometheus", "gateway/tracing/opentelemetry", "state/run-store/kysely"]) {
+  const outfile = `dist/${name}.js`;
+  bundle(
+    { entryPoints: [`src/${name}.ts`], outfile, format: "esm", minify: true, banner: REQUIRE_BANNER },
+    `${outfile}.LICENSE`,
+  );
+}
+
+bundle(
+  {
+    entryPoints: ["src/doors/console/page/main.tsx"],
+    outdir: "dist/console",
+    format: "esm",
+    minify: true,
+    platform: "browser",
+    target: "es2022",
+  },
+  "dist/console/LICENSES",
+);
+for (const file of ["index.html", "icon.svg"])
+  cpSync(`src/doors/console/page/${file}`, `dist/console/${file}`);
+
 // One file for each program that Deno runs, so that its walls need to let only that file through.
 await build({
-  entryPoints: ["main", "launcher", "snapshot", "worker"].map((name) => `src/guest/${name}.ts`),
+  entryPoints: ["main", "launcher", "probe", "snapshot", "worker"].map((name) => `src/guest/${name}.ts`),
   outdir: "dist/guest",
   bundle: true,
   format: "esm",
@@ -30,8 +55,9 @@ await build({
 for (const path of [
   "guest/python",
   "catalog/stubs/python",
+  "sandbox/seatbelt.sb",
   "sandbox/watchdog.sh",
-  "upstream/stdio/reaper.sh",
+  "sources/mcp/stdio/reaper.sh",
 ]) {
   cpSync(`src/${path}`, `dist/${path}`, {
     recursive: true,
@@ -48,3 +74,4 @@ for (const file of ["snapshot.js", ...pythonFiles.toSorted()]) {
   fingerprint.update(file).update(readFileSync(`dist/guest/${file}`));
 }
 writeFileSync("dist/guest/fingerprint", fingerprint.digest("hex"));
+await buildSnapshot();

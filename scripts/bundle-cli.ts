@@ -1,16 +1,24 @@
 import { chmodSync, readFileSync, rmSync } from "node:fs";
-import { bundle } from "./bundle.ts";
+import { bundle, REQUIRE_BANNER } from "./bundle.ts";
 
 /** What `serve` needs before its first answer. The adapter must share the server's classes. */
-const BUNDLED = ["@modelcontextprotocol/server", "@modelcontextprotocol/node", "commander", "env-paths"];
+const BUNDLED = [
+  "@modelcontextprotocol/server",
+  "@modelcontextprotocol/node",
+  "@hono/node-server",
+  "hono",
+  "commander",
+  "env-paths",
+];
 
 /** Node takes longer to find and link our two hundred modules than to run them. The library stays unbundled. */
 export function bundleCli(): void {
   const { dependencies }: { dependencies: object } = JSON.parse(readFileSync("package.json", "utf8"));
-  rmSync("dist/cli", { recursive: true });
+  rmSync("dist/doors/cli", { recursive: true });
   bundle(
     {
-      entryPoints: ["src/cli/main.ts"],
+      entryPoints: ["src/doors/cli/main.ts"],
+      // Entries that `init` wrote into hosts' configs name this path, so it must not move.
       outdir: "dist/cli",
       format: "esm",
       splitting: true,
@@ -18,10 +26,7 @@ export function bundleCli(): void {
       // Names stay, for stack traces.
       minifyWhitespace: true,
       lineLimit: 200,
-      // commander is CommonJS, and requires Node's own modules.
-      banner: {
-        js: 'import{createRequire as requireFrom}from"node:module";const require=requireFrom(import.meta.url);',
-      },
+      banner: REQUIRE_BANNER,
     },
     "dist/cli/LICENSES",
   );

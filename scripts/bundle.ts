@@ -1,13 +1,18 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { buildSync, type BuildOptions } from "esbuild";
 
-/** Bundles for Node, and writes the licences of the packages that went into it beside the result. */
+/** Lets CommonJS packages in an ES module bundle require Node's own modules. */
+export const REQUIRE_BANNER = {
+  js: 'import{createRequire as requireFrom}from"node:module";const require=requireFrom(import.meta.url);',
+};
+
+/** Bundles, by default for Node, and writes the licences of the packages that went into it beside the result. */
 export function bundle(options: BuildOptions, licenceFile: string): void {
   const { metafile } = buildSync({
-    ...options,
-    bundle: true,
     platform: "node",
     target: "node20",
+    ...options,
+    bundle: true,
     metafile: true,
   });
   const folders = Object.keys(metafile.inputs).flatMap(

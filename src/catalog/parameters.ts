@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from "../core/json.ts";
+import { entryOf } from "../core/maps.ts";
 import type { Tool } from "../core/source.ts";
 import { NameTable } from "./names.ts";
 import { branchesOf, flatten } from "./schema.ts";
@@ -31,9 +32,7 @@ export interface Parameters {
 const cache = new WeakMap<JsonObject, Parameters>();
 
 export function parametersOf({ inputSchema }: Pick<Tool, "inputSchema">): Parameters {
-  let parameters = cache.get(inputSchema);
-  if (!parameters) cache.set(inputSchema, (parameters = read(inputSchema)));
-  return parameters;
+  return entryOf(cache, inputSchema, read);
 }
 
 function read(schema: JsonObject): Parameters {

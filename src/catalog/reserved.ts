@@ -1,4 +1,4 @@
-// Names that already mean something in the sandbox's Python. A test holds them against the real one.
+// Names that already mean something in the sandbox's Python. A test compares them with the real one.
 
 const words = (text: string): ReadonlySet<string> => new Set(text.trim().split(/\s+/));
 

@@ -1,7 +1,6 @@
-// What a script gets from a call, as far as its shape goes. A test holds this against `unwrap`.
-import { isObject, type Json, type JsonObject } from "../core/json.ts";
+// What a script gets from a call, as far as its shape goes. A test compares this with `unwrap`.
+import { isObject, type Json, jsonIn, type JsonObject, objectOf } from "../core/json.ts";
 import type { Tool, ToolResult } from "../core/source.ts";
-import { objectOf } from "./schema.ts";
 
 /** Of a longer text, only this much is parsed. */
 const SAMPLE_CHARS = 256 * 1024;
@@ -32,12 +31,7 @@ export function declaredResult({ outputSchema }: Tool): JsonObject | undefined {
 
 function parseStart(text: string): Json | undefined {
   const start = text.slice(0, SAMPLE_CHARS);
-  if (!/^\s*[[{]/.test(start)) return undefined;
-  try {
-    return JSON.parse(start === text ? text : closeEarly(start));
-  } catch {
-    return undefined;
-  }
+  return /^\s*[[{]/.test(start) ? jsonIn(start === text ? text : closeEarly(start)) : undefined;
 }
 
 /** Makes the start of a JSON text whole, cutting after the last complete item of the outermost long list or dict. */
@@ -57,9 +51,6 @@ function closeEarly(start: string): string {
       cut = { at, closers: closers.slice(0, 64) };
     }
   }
-  return cut
-    ? start.slice(0, cut.at) + cut.closers.reverse().join("")
-    : start.trimStart()[0] === "["
-      ? "[]"
-      : "{}";
+  if (cut) return start.slice(0, cut.at) + cut.closers.reverse().join("");
+  return start.trimStart()[0] === "[" ? "[]" : "{}";
 }

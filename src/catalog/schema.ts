@@ -1,6 +1,6 @@
 // Reads JSON Schemas of any dialect and any quality. Nothing here throws on a malformed one.
 import { unescape } from "node:querystring";
-import { isObject, type Json, type JsonObject } from "../core/json.ts";
+import { isObject, type Json, type JsonObject, listOf, objectOf } from "../core/json.ts";
 
 /** Keeps a long chain of references within the stack. */
 const MAX_PARTS = 200;
@@ -29,14 +29,6 @@ export function targetOf({ $ref }: JsonObject, root: JsonObject): Json | undefin
 /** The alternatives of `anyOf` and `oneOf`. */
 export function branchesOf(schema: JsonObject): Json[] {
   return [...listOf(schema.anyOf), ...listOf(schema.oneOf)];
-}
-
-export function listOf(value: Json | undefined): Json[] {
-  return Array.isArray(value) ? value : [];
-}
-
-export function objectOf(value: Json | undefined): JsonObject {
-  return isObject(value) ? value : {};
 }
 
 function combine(first: JsonObject, second: JsonObject): JsonObject {

@@ -23,7 +23,7 @@ const MAX_NODES = 600;
 /** The shape of a value, from a bounded sample of it. `isFamiliar` knows words that name fields. */
 export function shapeOf(value: Json, isFamiliar: (key: string) => boolean): Shape {
   const root: Shape = { type: [] };
-  // Breadth first, so that it is the deepest levels that go when a value is too rich.
+  // Breadth first, so that the deepest levels are the ones left out of a very large value.
   const queue = [{ shape: root, samples: [value], depth: 0 }];
   for (const { shape, samples, depth } of queue) {
     shape.type = typesOf(samples.map(typeName));
@@ -69,8 +69,8 @@ function mergeAny(a: Shape | undefined, b: Shape | undefined): Shape | undefined
 }
 
 /**
- * Sorts the keys of objects from one place into field names and data. In doubt a key is data:
- * `{"ann": 3, "bob": 5}` looks just like `{"width": 3, "height": 5}`, but for its words.
+ * Sorts the keys of objects from one place into field names and data. A doubtful key counts as data. Only
+ * the words tell `{"ann": 3, "bob": 5}` from `{"width": 3, "height": 5}`.
  */
 function splitKeys(
   objects: JsonObject[],

@@ -10,7 +10,7 @@ const SUMMARY_CHARS = 140;
 /** The room for each type, from the fullest signature to the shortest that has types. */
 const TYPE_CHARS = [240, 120, 60, 30];
 
-/** `callee(a: str, b: int = 5)`, as full as fits. What gives way last is the required parameters. */
+/** `callee(a: str, b: int = 5)`, as full as fits. The required parameters are the last to be cut. */
 export function signatureOf(callee: string, tool: Tool, maxChars = 500): string {
   if (tool.variadic) return `${callee}(*args, **kwargs)`;
   const { list, otherKeys } = parametersOf(tool);

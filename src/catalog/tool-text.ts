@@ -40,8 +40,15 @@ export function toolText(tool: Tool, { callee, result, gap }: ToolFacts): string
     `await ${signatureOf(callee, tool, SIGNATURE_CHARS)}`,
     clip(tool.description.trim() || (tool.title ?? ""), DESCRIPTION_CHARS),
     fields.length > 0 && `Parameters:\n${fieldsText(fields, callee)}`,
-    `Returns: ${result ? resultText(result) : "not known until it has been called."}`,
-    [EFFECTS[tool.effect], gap].filter(Boolean).join(" "),
+    `Returns: ${result ? resultText(result) : "not known until it has been called."}${tool.hint ? `\n${tool.hint}` : ""}`,
+    [
+      tool.script
+        ? "A saved script. Each call that it makes is checked like your own."
+        : EFFECTS[tool.effect],
+      gap,
+    ]
+      .filter(Boolean)
+      .join(" "),
   );
 }
 

@@ -1,5 +1,5 @@
-import { isObject, type Json, type JsonObject } from "../core/json.ts";
-import { branchesOf, flatten, listOf, objectOf, targetOf } from "./schema.ts";
+import { isObject, type Json, type JsonObject, listOf, objectOf } from "../core/json.ts";
+import { branchesOf, flatten, targetOf } from "./schema.ts";
 
 /** A schema as Python sees it. Records may be shared and may contain themselves; nothing else does. */
 export type PythonType =
@@ -61,7 +61,7 @@ class TypeReader {
   readonly #types = new Map<JsonObject, PythonType>();
   readonly #records = new Map<JsonObject, RecordType>();
 
-  /** The schemas being read since the last field. Only a record can stand for itself, so these are `Any` inside. */
+  /** The schemas being read since the last field. Only a record may be recursive, so meeting one again gives `Any`. */
   #open = new Set<JsonObject>();
 
   constructor(root: JsonObject) {

@@ -6,7 +6,7 @@ import { COMMON_DIALECT, HOSTS } from "./hosts/table.ts";
 import type { Place } from "./places.ts";
 import { isOwnEntry } from "./servers/own-entry.ts";
 
-export const STORE_VERSION = 1;
+export const MOVED_FILE_VERSION = 1;
 
 const SERVER_SECTIONS: [keys: string[], dialect: Dialect][] = [
   [["mcpServers"], COMMON_DIALECT],
@@ -16,18 +16,21 @@ const SERVER_SECTIONS: [keys: string[], dialect: Dialect][] = [
   [["context_servers"], HOSTS.zed],
   [["mcp"], HOSTS.opencode],
 ];
-const NOT_SETTINGS = new Set([...SERVER_SECTIONS.map(([keys]) => keys[0]), "codemode", "inputs", "$schema"]);
+export const SERVER_KEYS = SERVER_SECTIONS.map(([keys]) => keys);
+const NOT_SETTINGS = new Set([...SERVER_KEYS.map(([key]) => key), "codemode", "inputs", "$schema"]);
 
 export interface Entry {
   name: string;
   /** As the file has it. */
   value: Json;
   dialect: Dialect;
+  /** Set where the host has it switched off in a way that the user may not expect here. */
+  whyOff?: string;
 }
 
-/** What a file has for us. */
+/** The servers and settings in a file. */
 export interface Content {
-  /** Without codemode's own. */
+  /** Entries that start codemode itself are left out. */
   entries: Entry[];
   settings: JsonObject;
   /** Mistakes in the file's layout. */
@@ -35,11 +38,10 @@ export interface Content {
 }
 
 export function contentOf(document: JsonObject, place: Place): Content {
-  if (place.isStore) requireStoreVersion(document, place.path);
-  const root = objectAt(document, place.isStore ? [] : (place.within ?? []));
+  if (place.isMoved) requireMovedFileVersion(document, place.path);
+  const root = objectAt(document, place.isMoved ? [] : (place.within ?? []));
   const faults: string[] = [];
-  const isBareMap =
-    !place.host && Object.values(root).some(looksLikeEntry) && Object.values(root).every(isObject);
+  const isBareMap = !place.host && hasBareEntries(root);
   const entries = isBareMap ? bareEntries(root) : sectionEntries(root, place, faults);
   const settings = place.holds === "servers" ? {} : settingsOf(root, place, isBareMap);
   if (place.holds === "settings") return { entries: [], settings, faults: [] };
@@ -50,9 +52,9 @@ export function contentOf(document: JsonObject, place: Place): Content {
   return { entries: entries.filter((entry) => !isOwnEntry(entry.value)), settings, faults };
 }
 
-export function requireStoreVersion(document: JsonObject, path: string): void {
-  if (document.version === STORE_VERSION) return;
-  const advice = `Upgrade codemode, or put "version": ${STORE_VERSION} back if an edit removed it.`;
+export function requireMovedFileVersion(document: JsonObject, path: string): void {
+  if (document.version === MOVED_FILE_VERSION) return;
+  const advice = `Upgrade codemode, or put "version": ${MOVED_FILE_VERSION} back if an edit removed it.`;
   throw new CodemodeError("config", `${path} is of a version that this codemode does not know. ${advice}`);
 }
 
@@ -73,6 +75,15 @@ function sectionEntries(root: JsonObject, place: Place, faults: string[]): Entry
 }
 
 /** A plugin's `.mcp.json` has no key around its servers. */
+export function hasBareEntries(root: JsonObject): boolean {
+  return Object.values(root).some(looksLikeEntry) && Object.values(root).every(isObject);
+}
+
+/** Whether the file has a key for servers or settings. A named file's other keys are then taken to be a host's. */
+export function hasSections(root: JsonObject): boolean {
+  return Object.keys(root).some((key) => key !== "$schema" && NOT_SETTINGS.has(key));
+}
+
 function bareEntries(root: JsonObject): Entry[] {
   return Object.entries(root)
     .filter(([name]) => name !== "codemode")
@@ -85,9 +96,7 @@ function settingsOf(root: JsonObject, place: Place, isBareMap: boolean): JsonObj
   const keyed = looksLikeEntry(codemode) ? {} : codemode;
   if (isBareMap) return keyed;
   const top = Object.entries(root).filter(([key]) => !NOT_SETTINGS.has(key));
-  const hasSections = Object.keys(root).some((key) => key !== "$schema" && NOT_SETTINGS.has(key));
-  // A named file with servers may be any host's, and then its other keys are that host's.
-  if (place.isOwn && !(place.origin === "named" && hasSections)) {
+  if (place.isOwn && !(place.origin === "named" && hasSections(root))) {
     const doubled = top.find(([key]) => key in keyed);
     if (doubled)
       throw settingsError(place, `"${doubled[0]}" stands both at the top and under "codemode". Keep one.`);
@@ -99,9 +108,11 @@ function settingsOf(root: JsonObject, place: Place, isBareMap: boolean): JsonObj
   return keyed;
 }
 
-/** Passing over one of these would drop a policy without a word. */
+/** Ignoring one of these keys would silently drop a policy or an API. */
 function isStraySetting(key: string, value: Json): boolean {
   if (key === "policy") return isObject(value) && ("deny" in value || "ask" in value || "allow" in value);
+  if (key === "apis" && isObject(value))
+    return Object.values(value).some((api) => isObject(api) && ("openapi" in api || "graphql" in api));
   return /^code[-_ ]?mode$/i.test(key) || (key === "readOnly" && value === true);
 }
 

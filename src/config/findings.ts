@@ -1,7 +1,7 @@
 import type { Config, ConfigFile, ConfigProblem } from "../core/config.ts";
 import { mayBeSecret, secretsIn } from "./secrets.ts";
 
-/** What one load comes across on its way. */
+/** The files, problems and secrets that are found while a config loads. */
 export class Findings {
   readonly #files = new Map<string, ConfigFile>();
   readonly #problems = new Map<string, ConfigProblem>();
@@ -20,7 +20,7 @@ export class Findings {
     for (const secret of secretsIn(name, value)) this.#secrets.add(secret);
   }
 
-  /** What is kept out of a config file is likelier to be secret, whatever its name. */
+  /** A value from a variable or a referenced file is likely to be secret, so it is masked whatever its name. */
   variable(name: string, value: string): void {
     this.secret(name, value);
     if (mayBeSecret(value)) this.#secrets.add(value);

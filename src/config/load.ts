@@ -4,9 +4,10 @@ import { CodemodeError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import { Assembly } from "./assembly.ts";
 import { contentOf } from "./content.ts";
-import { isTracked } from "./git.ts";
+import { isTracked } from "../state/git.ts";
+import { claudeCode } from "./hosts/claude-code.ts";
 import { hostNamed } from "./hosts/table.ts";
-import { isFromProject, type Place, type PlaceOptions, placesFor } from "./places.ts";
+import { isFromProject, type Place, placeAt, type PlaceOptions, placesFor } from "./places.ts";
 import { readPlace } from "./read.ts";
 import type { WrittenSettings } from "./settings/written.ts";
 import { distrust, type Reading } from "./trust.ts";
@@ -35,8 +36,12 @@ export async function loadConfig(options: LoadOptions): Promise<Config> {
     assembly.findings.file(place.path, why ? "untrusted" : "loaded");
     if (why) await assembly.withhold(reading.content, place, why);
     else await assembly.add(reading.content, place);
+    if (place.isMoved) {
+      const { restrictionsOf } = await import("./hosts/restrictions.ts");
+      assembly.inherit(await restrictionsOf(place.host ?? claudeCode, reading.content.entries, options.cwd));
+    }
   }
-  const config = assembly.finish();
+  const config = assembly.finish(options.cwd, options.strictTrust);
   if (options.from !== undefined) requireHostFile(options.from, places, config);
   return config;
 }
@@ -50,19 +55,13 @@ export async function configFrom(
   if (!isObject(content))
     throw new CodemodeError("config", "A config must be an object, such as { mcpServers: { ... } }.");
   const folder = resolve(baseFolder);
-  const place: Place = {
-    path: join(folder, "<config>"),
-    origin: "named",
-    holds: "both",
-    folder,
-    workspace: folder,
-    isOwn: true,
-  };
+  const place = { ...placeAt(join(folder, "<config>"), "named", folder), isOwn: true };
   const assembly = new Assembly();
   await assembly.addOverrides(overrides, "the options", folder);
   await assembly.add(contentOf(content, place), place);
-  const config = assembly.finish();
-  return { ...config, servers: config.servers.map((server) => ({ ...server, file: undefined })) };
+  const config = assembly.finish(folder);
+  const withoutFile = <Entry>(entry: Entry): Entry => ({ ...entry, file: undefined });
+  return { ...config, servers: config.servers.map(withoutFile), apis: config.apis?.map(withoutFile) };
 }
 
 async function readOrReport(
@@ -78,10 +77,10 @@ async function readOrReport(
     if (place.holds !== "settings") findings.file(place.path, "missing");
   } catch (error) {
     if (!(error instanceof CodemodeError) || place.origin === "named") throw error;
-    // A stranger's file must not be able to keep the gateway from starting.
-    const isStrangers = async (): Promise<boolean> =>
+    // A broken file that came with a clone is only reported, so that it cannot keep the gateway from starting.
+    const needsTrust = async (): Promise<boolean> =>
       isFromProject(place) && (options.strictTrust === true || isTracked(place.path));
-    if (error.details.inSettings && !(await isStrangers())) throw error;
+    if (error.details.inSettings && !(await needsTrust())) throw error;
     findings.file(place.path, "broken");
     findings.problem({ message: `${error.message} Nothing in it is loaded.`, file: place.path });
   }

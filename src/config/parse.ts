@@ -1,7 +1,10 @@
 import { basename, extname } from "node:path";
 import type { ParseError } from "jsonc-parser";
-import { CodemodeError, messageOf } from "../core/errors.ts";
+import { CodemodeError } from "../core/errors.ts";
 import { isObject, type JsonObject, parseJson } from "../core/json.ts";
+
+/** What js-yaml throws. It counts lines and columns from 0. */
+type YamlError = { reason?: string; mark?: { line: number; column: number } };
 
 const JSON_FAULTS: Record<string, string> = {
   InvalidSymbol: "unexpected text; keys and strings need double quotes",
@@ -21,18 +24,18 @@ const JSON_FAULTS: Record<string, string> = {
 /** A config file's content. Every format is data: nothing here runs what it reads. */
 export async function parseDocument(path: string, text: string): Promise<JsonObject> {
   if (text.trim() === "") return {};
-  const parse = parserFor(path, text);
+  const parse = { json: parseJsonc, toml: parseToml, yaml: parseYaml }[formatOf(path, text)];
   const document = (await parse(path, text).catch(() => parse(path, withoutPasteMarks(text)))) ?? {};
   if (isObject(document)) return document;
   throw new CodemodeError("config", `${path} must hold one object, such as { "mcpServers": { ... } }.`);
 }
 
-function parserFor(path: string, text: string): (path: string, text: string) => Promise<unknown> {
+export function formatOf(path: string, text: string): "json" | "toml" | "yaml" {
   const extension = extname(path).toLowerCase();
-  if (extension === ".toml") return parseToml;
+  if (extension === ".toml") return "toml";
   const isBare = extension === "" && /^(config|\.?codemoderc)$/.test(basename(path));
-  const isYaml = /^\.ya?ml$/.test(extension) || (isBare && !/^\s*[{/]/.test(text));
-  return isYaml ? parseYaml : parseJsonc;
+  const isYaml = /^\.ya?ml$/.test(extension) || (isBare && !/^\s*([{/]|$)/.test(text));
+  return isYaml ? "yaml" : "json";
 }
 
 async function parseJsonc(path: string, text: string): Promise<unknown> {
@@ -56,7 +59,7 @@ async function parseJsonc(path: string, text: string): Promise<unknown> {
   throw errorAt(path, text, error.offset, fault);
 }
 
-/** Of a key that stands twice JSON keeps the last, which would drop the first one's rules without a word. */
+/** JSON keeps only the last of two equal keys, which would silently drop the rules under the first. */
 async function refuseDoubledRules(path: string, text: string): Promise<void> {
   const keys: string[] = text.match(/"(codemode|policy|deny|ask)"(?=\s*:)/g) ?? [];
   if (!keys.includes('"policy"') || new Set(keys).size === keys.length) return;
@@ -88,12 +91,8 @@ async function parseToml(path: string, text: string): Promise<unknown> {
     return parse(text.replaceAll(/\r\n?/g, "\n"));
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
-    throw syntaxError(
-      path,
-      error.line,
-      error.column,
-      firstLine(error).replace(/^Invalid TOML document: /, ""),
-    );
+    // The message's later lines quote the file.
+    throw syntaxError(path, error.line, error.column, error.message.split("\n", 1).join(""));
   }
 }
 
@@ -103,15 +102,9 @@ async function parseYaml(path: string, text: string): Promise<unknown> {
   try {
     return defaultLoadersSync[".yaml"](path, text);
   } catch (error) {
-    const [, fault = "invalid YAML", line = 1, column = 1] =
-      /^(.*) \((\d+):(\d+)\)$/m.exec(messageOf(error)) ?? [];
-    throw syntaxError(path, Number(line), Number(column), fault);
+    const { reason = "invalid YAML", mark = { line: 0, column: 0 } } = error as YamlError;
+    throw syntaxError(path, mark.line + 1, mark.column + 1, reason);
   }
-}
-
-/** The parsers' messages go on to quote the file, secrets included. */
-function firstLine(error: Error): string {
-  return error.message.split("\n", 1).join("");
 }
 
 function errorAt(path: string, text: string, offset: number, fault: string): CodemodeError {
@@ -119,9 +112,8 @@ function errorAt(path: string, text: string, offset: number, fault: string): Cod
   return syntaxError(path, lines.length, (lines.at(-1)?.length ?? 0) + 1, fault);
 }
 
+/** The parser's own error is not kept as the cause, because it quotes the file, secrets included. */
 function syntaxError(path: string, line: number, column: number, fault: string): CodemodeError {
-  return new CodemodeError(
-    "config",
-    `${path}:${line}:${column}: ${fault}. Fix the file at line ${line}, column ${column}.`,
-  );
+  const advice = `Fix the file at line ${line}, column ${column}.`;
+  return new CodemodeError("config", `${path}:${line}:${column}: ${fault}. ${advice}`);
 }

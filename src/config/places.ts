@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { userFolders } from "../core/paths.ts";
+import { sha256 } from "../state/record.ts";
+import { listFolder } from "../core/disk.ts";
 import { claudeCode, projectKeys } from "./hosts/claude-code.ts";
-import { type Host, listFolder, thisMachine } from "./hosts/host.ts";
+import { type Host, thisMachine } from "./hosts/host.ts";
 import { HOSTS, hostNamed, hostOfPath, nameOfHost } from "./hosts/table.ts";
 import { PROJECT_FILES, projectFolders } from "./project.ts";
-import { sha256 } from "./record.ts";
 import { absolutePath } from "./variables.ts";
 
 export interface PlaceOptions {
@@ -28,37 +29,42 @@ export interface Place {
   folder: string;
   /** What `${workspaceFolder}` stands for. */
   workspace: string;
-  /** Left out, the content tells the dialect. */
+  /** Without a host, the dialect is inferred from the content. */
   host?: Host;
   /** The keys that lead to the part of the file that is meant. */
   within?: string[];
   /** A file of codemode's own, whose settings may stand at the top. */
   isOwn?: boolean;
-  /** Written by `codemode init`. */
-  isStore?: boolean;
+  /** The file to which `codemode init` moved a host's servers. */
+  isMoved?: boolean;
+}
+
+/** A file that may hold servers and settings, and whose servers start in `folder`. */
+export function placeAt(path: string, origin: Place["origin"], folder: string): Place {
+  return { path, origin, holds: "both", folder, workspace: folder };
 }
 
 /** Every place to look, the one that wins first. */
 export async function placesFor({ cwd, files = [], from, profile }: PlaceOptions): Promise<Place[]> {
   const named = files.flatMap((file) => namedPlaces(absolutePath(file, cwd), cwd));
-  const ofHost = from === undefined ? [] : hostPlaces(hostNamed(from), cwd).flatMap(withStore);
+  const ofHost = from === undefined ? [] : hostPlaces(hostNamed(from), cwd).flatMap(withMoved);
   if (named.length > 0) return distinct([...named, ...ofHost]);
 
   const project = await projectPlaces(cwd);
   const user = userPlaces(cwd);
   if (from !== undefined) return distinct([...ofHost, ...[...project, ...user].map(settingsOnly)]);
   if (profile === undefined) {
-    return distinct([
-      ...project.flatMap(withStore),
-      ...user,
-      ...hostPlaces(HOSTS["claude-desktop"], cwd).flatMap(withStore),
-    ]);
+    const desktop = hostPlaces(HOSTS["claude-desktop"], cwd);
+    return distinct([...project.flatMap(withMoved), ...user, ...desktop.flatMap(withMoved)]);
   }
   // The host still runs whatever stayed in its own files.
   const moved = hostPlaces(hostNamed(profile), cwd)
-    .filter((place) => isUserLevel(place) || existsSync(storeOf(place).path))
-    .flatMap((place) => [storeOf(place), ...(place.holds === "both" ? [settingsOnly(place)] : [])]);
-  return distinct([...moved.filter((place) => !isUserLevel(place)), ...project, ...moved, ...user]);
+    .filter((place) => isUserLevel(place) || existsSync(movedPlaceOf(place).path))
+    .flatMap((place) => [movedPlaceOf(place), ...(place.holds === "both" ? [settingsOnly(place)] : [])]);
+  const notTheHosts = project.map((place) =>
+    hostNamed(profile).projectFiles.includes(basename(place.path)) ? settingsOnly(place) : place,
+  );
+  return distinct([...moved.filter((place) => !isUserLevel(place)), ...notTheHosts, ...moved, ...user]);
 }
 
 /** A host's own files, in its order of precedence. */
@@ -70,28 +76,28 @@ export function hostPlaces(host: Host, cwd: string): Place[] {
     .filter((place) => place.path !== path);
   // Claude Desktop knows no projects, and its servers must not pick up programs from one.
   const folder = host === HOSTS["claude-desktop"] ? dirname(path) : cwd;
-  const user: Place = {
-    path,
-    origin: "user",
-    holds: host === claudeCode ? "servers" : "both",
-    folder,
-    workspace: cwd,
-    host,
-  };
+  const holds = host === claudeCode ? "servers" : "both";
+  const user: Place = { ...placeAt(path, "user", folder), holds, workspace: cwd, host };
   return [...localPlaces(user, cwd), ...project, user];
 }
 
 /** Where `codemode init` keeps the servers that it moved out of `place`. */
-export function storeOf(place: Place): Place {
+export function movedPlaceOf(place: Place): Place {
   const hostName = nameOfHost(place.host ?? claudeCode);
   const identity = [place.path, ...(place.within ?? [])].join("\0");
   const project = `${basename(place.folder)}-${sha256(identity).slice(0, 8)}`;
-  const path = join(
-    userFolders().config,
-    "hosts",
-    `${hostName}${isUserLevel(place) ? "" : `-${project}`}.json`,
-  );
-  return { ...place, path, holds: "both", isStore: true };
+  const name = isUserLevel(place) ? hostName : `${hostName}-${project}`;
+  return {
+    ...place,
+    path: join(movedFolder(), `${name}.json`),
+    holds: "both",
+    isMoved: true,
+  };
+}
+
+/** Where `init` keeps the servers that it moved out of hosts' files. */
+export function movedFolder(): string {
+  return join(userFolders().config, "hosts");
 }
 
 /** Whether its servers are for every project. */
@@ -99,14 +105,14 @@ export function isUserLevel(place: Place): boolean {
   return place.origin === "user" && !place.within;
 }
 
-/** Whether its file stands in the project, and so may be a stranger's. */
+/** Whether its file is in the project, where someone other than the user may have written it. */
 export function isFromProject(place: Place): boolean {
-  return place.origin === "project" && !place.isStore;
+  return place.origin === "project" && !place.isMoved;
 }
 
-function withStore(place: Place): Place[] {
-  const store = storeOf(place);
-  return existsSync(store.path) ? [place, store] : [place];
+function withMoved(place: Place): Place[] {
+  const moved = movedPlaceOf(place);
+  return existsSync(moved.path) ? [place, moved] : [place];
 }
 
 function namedPlaces(path: string, cwd: string): Place[] {
@@ -115,15 +121,7 @@ function namedPlaces(path: string, cwd: string): Place[] {
   const folder = resolve(path, isInHostFolder ? "../.." : "..");
   // Any `.mcp.json` may have been written for another host, and Claude Code's switches are for Claude Code.
   const dialect = basename(path) === ".mcp.json" ? undefined : host;
-  const place: Place = {
-    path,
-    origin: "named",
-    holds: "both",
-    folder,
-    workspace: folder,
-    host: dialect,
-    isOwn: !host,
-  };
+  const place = { ...placeAt(path, "named", folder), host: dialect, isOwn: !host };
   return [...localPlaces(place, cwd), place];
 }
 
@@ -169,18 +167,12 @@ function userPlaces(cwd: string): Place[] {
   const others = listFolder(folder).filter((name) =>
     /^(mcp\.json|config(\.ya?ml|\.[cm]?js|\.ts)?)$/.test(name),
   );
-  return ["config.json", ...others].map((name) => ({
-    path: join(folder, name),
-    origin: "user",
-    holds: "both",
-    folder,
-    workspace: cwd,
-    isOwn: true,
-  }));
+  const paths = ["config.json", ...others].map((name) => join(folder, name));
+  return paths.map((path) => ({ ...placeAt(path, "user", folder), workspace: cwd, isOwn: true }));
 }
 
 function projectPlace(folder: string, file: string): Place {
-  return { path: join(folder, file), origin: "project", holds: "both", folder, workspace: folder };
+  return placeAt(join(folder, file), "project", folder);
 }
 
 function settingsOnly(place: Place): Place {

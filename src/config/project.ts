@@ -1,17 +1,13 @@
 import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import { ancestors } from "../core/paths.ts";
 
 export const PROJECT_FILES = [".mcp.json", "mcp.json", "claude_desktop_config.json"];
 
 const REPOSITORY_MARKS = [".git", ".hg", ".jj"];
 const PROJECT_MARKS = [...PROJECT_FILES, "package.json", "pyproject.toml", ".cursor", ".vscode"];
 const WRITABLE_BY_ALL = 0o002;
-
-/** `folder` and those above it, nearest first. */
-export function ancestors(folder: string): string[] {
-  return dirname(folder) === folder ? [folder] : [folder, ...ancestors(dirname(folder))];
-}
 
 /** From `cwd` up to the project's root: the repository's, or else the nearest folder that looks like a project. */
 export function projectFolders(cwd: string): string[] {
@@ -25,7 +21,7 @@ export function projectFolders(cwd: string): string[] {
   return [cwd];
 }
 
-/** Anyone can leave a config in a folder such as /tmp. */
+/** The search stops below home, the root, and shared folders such as /tmp, where anyone can leave a config. */
 function isOutsideProjects(folder: string): boolean {
   if (folder === homedir() || folder === dirname(folder)) return true;
   const mode = statSync(folder, { throwIfNoEntry: false })?.mode ?? 0;

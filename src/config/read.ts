@@ -20,25 +20,25 @@ export async function readPlace(place: Place): Promise<Reading | undefined> {
     const message = `${place.path} is code, which codemode never runs. Write the settings as JSON or YAML.`;
     throw new CodemodeError("config", message, { inSettings: true });
   }
-  const document = await parseDocument(place.path, text).catch((error: unknown) => {
+  const document = await parseDocument(place.path, text).catch((cause: unknown) => {
     const restricts = place.holds !== "servers" && /"codemode"[^]*"(policy|policies|readOnly)"/.test(text);
     const message =
-      error instanceof CodemodeError ? error.message : `Cannot read ${place.path}: ${messageOf(error)}.`;
-    throw new CodemodeError("config", message, { inSettings: place.isOwn === true || restricts });
+      cause instanceof CodemodeError ? cause.message : `Cannot read ${place.path}: ${messageOf(cause)}.`;
+    throw new CodemodeError("config", message, { inSettings: place.isOwn === true || restricts }, { cause });
   });
   const content = contentOf(document, place);
-  return {
-    place,
-    text,
-    content: { ...content, entries: await withOverlay(content.entries, document, place) },
-  };
+  content.entries = await withOverlay(content.entries, document, place);
+  return { place, text, content };
 }
 
 async function withOverlay(entries: Entry[], document: JsonObject, place: Place): Promise<Entry[]> {
-  // What `init` moved is no longer the host's to switch off.
-  const overlay = place.isStore ? undefined : await entries[0]?.dialect.overlay?.(document, place.workspace);
+  // The host's switches for disabling servers do not apply to servers that `init` has moved.
+  const overlay = place.isMoved ? undefined : await entries[0]?.dialect.overlay?.(document, place.workspace);
   if (!overlay) return entries;
-  return entries.map((entry) =>
-    isObject(entry.value) ? { ...entry, value: { ...entry.value, ...overlay(entry.name) } } : entry,
-  );
+  return entries.map((entry) => {
+    const { whyOff, ...keys } = overlay(entry.name);
+    return isObject(entry.value)
+      ? { ...entry, value: { ...entry.value, ...keys }, whyOff: whyOff as string | undefined }
+      : entry;
+  });
 }

@@ -33,8 +33,12 @@ function field(key: string, value: Json): string {
 
 function namedValues(name: string, value: Json): [string, string][] {
   if (typeof value === "string") return [[name, value]];
+  if (name === "secretKeys" && Array.isArray(value))
+    return value.flatMap((key) => namedValues("tokens", key));
   if (!isObject(value)) return [];
-  return Object.entries(value).flatMap(([key, item]) => namedValues(name === "tokens" ? name : key, item));
+  return Object.entries(value).flatMap(([key, item]) =>
+    namedValues(/^(tokens|security)$/.test(name) ? "tokens" : key, item),
+  );
 }
 
 /** Only plain tokens are masked: a mask must not be able to hide a command, a path or a host. */

@@ -11,7 +11,7 @@ const MIN_UNNAMED_SECRET_CHARS = 12;
 
 /** The parts of `value` that are worth masking, judged by its name and its looks. */
 export function secretsIn(name: string, value: string): string[] {
-  if (value.length < MIN_SECRET_CHARS || PLAIN_WORD.test(value)) return [];
+  if (value.length < MIN_SECRET_CHARS || PLAIN_WORD.test(value) || value.includes("${caller:")) return [];
   if (URL_START.test(value)) return [...(SECRET_NAME.test(name) ? [value] : []), ...secretsInUrl(value)];
   const credentials = /^(?:bearer|basic|token) +(\S{4,})$/i.exec(value)?.[1];
   if (credentials) return [credentials];
@@ -19,7 +19,7 @@ export function secretsIn(name: string, value: string): string[] {
   return looksRandom(value) ? [value] : [];
 }
 
-/** Anything but a word, a number, a path, a URL or a phrase. */
+/** True for any longer value that is not a word, a number, a path, a URL or a phrase. */
 export function mayBeSecret(value: string): boolean {
   return (
     value.length >= MIN_VARIABLE_SECRET_CHARS &&

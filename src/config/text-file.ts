@@ -1,14 +1,11 @@
-import { isUtf8 } from "node:buffer";
-import { readFileSync, statSync } from "node:fs";
-import { CodemodeError, errnoOf, messageOf } from "../core/errors.ts";
+import { chownSync, readFileSync, statSync } from "node:fs";
+import { writeFileAtomic } from "../core/atomic-file.ts";
+import { decode } from "../core/decode.ts";
+import { realLocation } from "../core/disk.ts";
+import { causedBy, errnoOf, messageOf } from "../core/errors.ts";
 import { FIXED_LIMITS, MB } from "../core/limits.ts";
 
-export interface TextFile {
-  bytes: Buffer;
-  text: string;
-  encoding: "utf8" | "utf-16le" | "utf-16be" | "latin1";
-  hasBom: boolean;
-}
+export type TextFile = ReturnType<typeof decode> & { bytes: Buffer };
 
 /** A file's text, however it was saved, or nothing where there is no such file. */
 export function readTextFile(path: string): TextFile | undefined {
@@ -19,18 +16,13 @@ export function readTextFile(path: string): TextFile | undefined {
     if (!stats.isFile()) throw new Error("it is not a regular file");
     if (stats.size > FIXED_LIMITS.configFileBytes)
       throw new Error(`it is larger than ${FIXED_LIMITS.configFileBytes / MB} MB`);
-    return decode(readFileSync(path));
+    const bytes = readFileSync(path);
+    return { bytes, ...decode(bytes) };
   } catch (error) {
     if (errnoOf(error) === "ENOTDIR") return undefined;
-    const cause = errnoOf(error) === "EACCES" ? "permission is denied" : messageOf(error);
-    throw new CodemodeError("config", `Cannot read ${path}: ${cause}.`);
+    const why = errnoOf(error) === "EACCES" ? "permission is denied" : messageOf(error);
+    throw causedBy(error, "config", `Cannot read ${path}: ${why}.`);
   }
-}
-
-export function decode(bytes: Buffer): TextFile {
-  const encoding = encodingOf(bytes);
-  const text = new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
-  return { bytes, text: text.replace(/^\uFEFF+/, ""), encoding, hasBom: text.startsWith("\uFEFF") };
 }
 
 /** `text` in the encoding that `file` was saved with. */
@@ -42,10 +34,23 @@ export function encodeLike(file: TextFile, text: string): Buffer {
   return Buffer.from(marked);
 }
 
-function encodingOf(bytes: Buffer): TextFile["encoding"] {
-  const [first, second] = bytes;
-  // Without a BOM, UTF-16 shows in the zero byte of the first character, which is ASCII in every format.
-  if ((first === 0xff && second === 0xfe) || second === 0) return "utf-16le";
-  if ((first === 0xfe && second === 0xff) || first === 0) return "utf-16be";
-  return isUtf8(bytes) ? "utf8" : "latin1";
+/** Keeps the file's mode and owner. If it is a link, as dotfile managers make, this writes to the link's target. */
+export function replaceFile(path: string, bytes: Uint8Array): void {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    const target = realLocation(path);
+    writeFileAtomic(target, bytes, stats && stats.mode & 0o777);
+    if (stats) keepOwner(target, stats);
+  } catch (cause) {
+    throw causedBy(cause, "config", `Cannot write ${path}, which is unchanged: ${messageOf(cause)}`);
+  }
+}
+
+/** Otherwise an edit under `sudo` would give the file to root, and its user could no longer read it. */
+function keepOwner(path: string, { uid, gid }: { uid: number; gid: number }): void {
+  try {
+    chownSync(path, uid, gid);
+  } catch {
+    // Only root may give a file away, and some file systems have no owners.
+  }
 }

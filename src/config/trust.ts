@@ -1,21 +1,22 @@
-import { existsSync, realpathSync, rmSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { writeFileAtomic } from "../core/atomic-file.ts";
+import { basename } from "node:path";
 import { stringifyJson } from "../core/json.ts";
 import { DEFAULT_LIMITS } from "../core/limits.ts";
-import { userFolders } from "../core/paths.ts";
+import { sha256 } from "../state/record.ts";
+import { saveTrust, trustedFingerprint } from "../state/trust.ts";
 import type { Content } from "./content.ts";
-import { isTracked } from "./git.ts";
+import { isTracked } from "../state/git.ts";
 import { isFromProject, type Place } from "./places.ts";
-import { readRecord, sha256 } from "./record.ts";
 
-const RECORD_VERSION = 1;
 const POWERLESS_SETTINGS = new Set([
-  ...Object.keys(DEFAULT_LIMITS),
+  // These two would let a script have the store drop other projects' runs.
+  ...Object.keys(DEFAULT_LIMITS).filter((name) => name !== "runRetention" && name !== "maxStoreSize"),
   "state",
   "typeCheck",
   "policy",
   "readOnly",
+  "approve",
+  "netFollowsPolicy",
+  "pinTools",
 ]);
 
 /** A file as it was read. */
@@ -30,14 +31,14 @@ export async function distrust(reading: Reading, strict: boolean): Promise<strin
   const { place, content } = reading;
   if (!isSubjectToTrust(reading) || isTrusted(reading)) return undefined;
   const settings = Object.keys(content.settings);
-  // Scripts may edit a package.json, since most of it is none of our business.
+  // Scripts are allowed to edit a package.json, so settings there that grant anything need trust even if untracked.
   const mayBeScripted = isManifest(place) && settings.some((key) => !POWERLESS_SETTINGS.has(key));
   if (!strict && !mayBeScripted && !(await isTracked(place.path))) return undefined;
-  return rememberedFingerprint(place.path) ? "has changed since it was trusted" : "is not trusted yet";
+  return trustedFingerprint(place.path) ? "has changed since it was trusted" : "is not trusted yet";
 }
 
 export function isTrusted(reading: Reading): boolean {
-  return rememberedFingerprint(reading.place.path) === fingerprint(reading);
+  return trustedFingerprint(reading.place.path) === fingerprint(reading);
 }
 
 export function isSubjectToTrust({ place, content }: Reading): boolean {
@@ -46,40 +47,7 @@ export function isSubjectToTrust({ place, content }: Reading): boolean {
 }
 
 export function trust(reading: Reading): void {
-  const path = recordPath(reading.place.path);
-  readRecord(path, RECORD_VERSION);
-  writeFileAtomic(
-    path,
-    stringifyJson({ version: RECORD_VERSION, file: reading.place.path, sha256: fingerprint(reading) }, 2),
-  );
-}
-
-/** Whether the file had been trusted. */
-export function revokeTrust(file: string): boolean {
-  const path = recordPath(file);
-  const wasTrusted = existsSync(path);
-  rmSync(path, { force: true });
-  return wasTrusted;
-}
-
-/** One record for each file, so that two commands at once lose nothing. */
-export function trustFolder(): string {
-  return join(userFolders().state, "trust");
-}
-
-function rememberedFingerprint(file: string): unknown {
-  try {
-    return readRecord(recordPath(file), RECORD_VERSION)?.sha256;
-  } catch {
-    // It trusts nothing, and `codemode trust` will say what is wrong with it.
-    return undefined;
-  }
-}
-
-function recordPath(file: string): string {
-  // The folder is part of what is trusted: the same command means another program elsewhere.
-  const folder = existsSync(dirname(file)) ? realpathSync(dirname(file)) : dirname(file);
-  return join(trustFolder(), `${sha256(join(folder, basename(file))).slice(0, 32)}.json`);
+  saveTrust(reading.place.path, fingerprint(reading));
 }
 
 function fingerprint({ place, text, content }: Reading): string {

@@ -68,7 +68,7 @@ export function readReferencedFile(path: string, where: string, scope: Scope): s
   return file.text;
 }
 
-/** Nothing, for text that only looks like a variable, such as a shell's `${1}` or `${name%.*}`. */
+/** Returns nothing for text that only looks like a variable, such as a shell's `${1}` or `${name%.*}`. */
 function valueOf(reference: string, where: string, scope: Scope): string | undefined {
   if (/^workspace(Folder|Root)$/.test(reference)) return scope.workspace;
   if (reference === "workspaceFolderBasename") return basename(scope.workspace);

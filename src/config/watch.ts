@@ -1,15 +1,15 @@
-import { statSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import type { Config, ConfigProblem } from "../core/config.ts";
 import { messageOf } from "../core/errors.ts";
+import { trustFolder } from "../state/trust.ts";
+import { statsOf } from "../core/disk.ts";
 import { loadConfig, type LoadOptions } from "./load.ts";
 import { placesFor } from "./places.ts";
-import { trustFolder } from "./trust.ts";
 
 const POLL_MS = 400;
 
 /**
- * Calls `onChange` whenever the files come to mean another config, until the function that it returns is
+ * Calls `onChange` whenever an edit to the files changes the config, until the function that it returns is
  * called. It polls, which also sees files in folders that do not exist yet, and saves made by renaming.
  */
 export function watchConfig(
@@ -26,7 +26,7 @@ export function watchConfig(
 
   async function poll(): Promise<void> {
     const stamp = await stampOf(options, announced);
-    // An editor may empty a file before it writes it, so a change must hold still for one poll.
+    // An editor may empty a file before it writes it, so a change is loaded only after two polls agree.
     const isSettled = stamp === previousStamp;
     previousStamp = stamp;
     if (isSettled && stamp !== loadedStamp) {
@@ -71,15 +71,15 @@ function stateIn(config: Config, path: string | undefined): string | undefined {
 
 async function stampOf(options: LoadOptions, config: Config): Promise<string> {
   const places = await placesFor(options).catch(() => []);
-  const paths = new Set([trustFolder(), ...[...places, ...config.files].map(({ path }) => path)]);
+  const paths = new Set([
+    trustFolder(),
+    ...(config.watched ?? []),
+    ...[...places, ...config.files].map(({ path }) => path),
+  ]);
   return [...paths].map((path) => `${path} ${versionOf(path)}`).join("\n");
 }
 
 function versionOf(path: string): string {
-  try {
-    const stats = statSync(path, { throwIfNoEntry: false });
-    return stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : "missing";
-  } catch {
-    return "unreadable";
-  }
+  const stats = statsOf(path);
+  return stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : "missing";
 }

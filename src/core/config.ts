@@ -1,3 +1,4 @@
+import type { OwnAccount } from "./login.ts";
 import { userFolders } from "./paths.ts";
 import type { Settings } from "./settings.ts";
 
@@ -17,15 +18,27 @@ export interface HttpTransport {
   headers: Record<string, string>;
   /** A shell command that prints more headers as a JSON object. */
   headersHelper?: string;
-  oauth?: { clientId?: string; clientSecret?: string; scopes?: string[]; callbackPort?: number };
+  oauth?: OAuthSettings;
 }
 
-/** An upstream in its normal form, whichever host's file it came from. */
-export interface ServerConfig {
-  name: string;
-  /** The file that defined it. */
-  file?: string;
-  transport: StdioTransport | HttpTransport;
+/** docs/upstreams.md explains each. */
+export interface OAuthSettings {
+  clientId?: string;
+  clientSecret?: string;
+  scopes?: string[];
+  callbackPort?: number;
+  redirectUri?: string;
+  authorizationUrl?: string;
+  tokenUrl?: string;
+  issuer?: string;
+  resource?: string | false;
+  grant?: "client_credentials";
+  privateKey?: string;
+  signingAlgorithm?: string;
+}
+
+/** What an entry says of its source's tools, whatever the kind of source. */
+export interface Overrides {
   /** Tool globs. */
   includeTools?: string[];
   excludeTools?: string[];
@@ -33,8 +46,47 @@ export interface ServerConfig {
   parallel?: boolean | string[];
   /** Tools that count as read-only whatever their annotations say: all, none, or globs. */
   readOnly?: boolean | string[];
+  /** Tools that a retry sends again instead of replaying them: all, none, or globs. */
+  repeatable?: boolean | string[];
+  /** A result whose text matches one of these is a failure. */
+  errorPatterns?: RegExp[];
+  /** A built-in profile's name, or `false` for none. Left out, it is chosen by the server's own name and tools. */
+  profile?: string | false;
+}
+
+/** Whose credentials an entry is used with. */
+export interface Ownership {
+  credentials?: "caller";
+  /** No config sets this. The gateway does, when it opens the entry for one caller. */
+  account?: OwnAccount;
+}
+
+/** An upstream in its normal form, whichever host's file it came from. */
+export interface ServerConfig extends Overrides, Ownership {
+  name: string;
+  /** The file that defined it. */
+  file?: string;
+  transport: StdioTransport | HttpTransport;
   callTimeoutMs?: number;
   startTimeoutMs?: number;
+}
+
+/** An entry under `apis`, in its normal form. */
+export interface ApiConfig extends Overrides, Ownership {
+  name: string;
+  file?: string;
+  kind: "openapi" | "graphql";
+  /** The URL of the description or schema, which may be a `file:` URL. Without it, GraphQL is asked for its own. */
+  description?: string;
+  /** Changes when the description's file does. */
+  stamp?: string;
+  /** Where calls go, if the entry says so. */
+  baseUrl?: string;
+  /** Its `url` is `baseUrl`, or else `description`. Credentials go to no other origin. */
+  transport: HttpTransport;
+  /** Values for the description's security schemes, by the scheme's name. */
+  security: Record<string, string>;
+  callTimeoutMs?: number;
 }
 
 /** Something that did not load. It costs only that file or server. */
@@ -51,11 +103,29 @@ export interface ConfigFile {
   state: "loaded" | "missing" | "untrusted" | "broken";
 }
 
+/** A folder of saved scripts, or one such file. */
+export interface ScriptPlace {
+  path: string;
+  /** When its scripts wait for `codemode trust`. */
+  needsTrust: "never" | "if tracked" | "always";
+}
+
+export interface ScriptPlaces {
+  /** Where two have a script of one name, the first has it. */
+  places: ScriptPlace[];
+  /** Where the one user of a local gateway saves. */
+  saveTo?: ScriptPlace;
+}
+
 export interface Config {
   servers: ServerConfig[];
+  apis?: ApiConfig[];
+  scripts?: ScriptPlaces;
   settings: Settings;
   /** Every place that was looked at, in order. */
   files: ConfigFile[];
+  /** Other files and folders that it depends on. */
+  watched?: string[];
   problems: ConfigProblem[];
   /** Values that must never be shown or logged. */
   secrets: string[];
@@ -73,6 +143,7 @@ export const CONFIG_GLOBS = [
   "**/{.mcp,mcp,mcp_config,mcp_settings,cline_mcp_settings,claude_desktop_config}.json",
   "**/{.codemoderc,.codemoderc.*,codemode.config.*}",
   "**/.config/{codemoderc,codemoderc.*}",
+  "**/{.codemode,.codemode/scripts,.codemode/scripts/**}",
   "**/.claude.json",
   "**/.claude/{settings,settings.local}.json",
   "**/{.gemini,.zed,zed,.vscode,Code/User}/settings.json",
@@ -82,5 +153,8 @@ export const CONFIG_GLOBS = [
 
 /** The files and folders, beyond `CONFIG_GLOBS`, that a script must never write. */
 export function protectedConfigPaths(config: Config): string[] {
-  return [...Object.values(userFolders()), ...config.files.map((file) => file.path)];
+  return [
+    ...Object.values(userFolders()),
+    ...[...config.files, ...(config.scripts?.places ?? [])].map(({ path }) => path),
+  ];
 }

@@ -30,6 +30,8 @@ export type ErrorCode =
   | "script"
   /** The session is held by a run that is parked or in the background. */
   | "busy"
+  /** The run store cannot be used. */
+  | "store"
   /** A run cannot be resumed or retried as asked. */
   | "resume";
 
@@ -39,11 +41,16 @@ export class CodemodeError extends Error {
   readonly code: ErrorCode;
   readonly details: JsonObject;
 
-  constructor(code: ErrorCode, message: string, details: JsonObject = {}) {
-    super(message);
+  constructor(code: ErrorCode, message: string, details: JsonObject = {}, options?: ErrorOptions) {
+    super(message, options);
     this.code = code;
     this.details = details;
   }
+}
+
+/** An expected failure that `cause` led to. */
+export function causedBy(cause: unknown, code: ErrorCode, message: string): CodemodeError {
+  return new CodemodeError(code, message, {}, { cause });
 }
 
 /** `what` says what went past the limit, with the limit's value. */

@@ -4,7 +4,7 @@
 // The sandbox sends requests, `{ method, params }`, and the gateway answers each under the same id with
 // `{ result }` or `{ error }`. The lowest ids are reserved.
 
-/** From the sandbox: a message that wants no reply. From the gateway: the alarm that it had set. */
+/** From the sandbox: a message that wants no reply. From the gateway: the alarm that it had set, or a probe. */
 export const UNNUMBERED_ID = 0;
 /** From the gateway: stop the script. */
 export const INTERRUPT_ID = 1;

@@ -4,8 +4,28 @@ import { randomUUID } from "node:crypto";
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
 
+/**
+ * A decimal number that a double cannot hold travels as a string: this mark, and then its digits. `stringifyJson`
+ * writes it as a number. Python's `_arguments` has the same mark.
+ */
+const DECIMAL_MARK = "\uF8FFdecimal:";
+const MARKED_DIGITS = String.raw`${DECIMAL_MARK}(-?(?:0|[1-9]\d*)(?:\.\d+)?(?:E[+-]\d+)?)`;
+const DECIMAL = new RegExp(`^${MARKED_DIGITS}$`);
+/** Only a whole value counts. A key, or the end of a longer text, stays as it is. */
+const DECIMAL_IN_JSON = new RegExp(String.raw`(?<!\\)"${MARKED_DIGITS}"(?!:)`, "g");
+
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** A list as it is, and anything else as an empty one. */
+export function listOf(value: Json | undefined): Json[] {
+  return Array.isArray(value) ? value : [];
+}
+
+/** An object as it is, and anything else as an empty one. */
+export function objectOf(value: Json | undefined): JsonObject {
+  return isObject(value) ? value : {};
 }
 
 /** `JSON.parse`, with exact integers. Text without large ones costs one walk more. */
@@ -18,8 +38,54 @@ export function parseJson(text: string): Json {
   );
 }
 
-/** `JSON.stringify`, with a `bigint` written as a number. */
+/** Gives undefined for text that is not JSON. */
+export function jsonIn(text: string): Json | undefined {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
+export function mapValues<T, U>(
+  record: Record<string, T>,
+  change: (value: T, key: string) => U,
+): Record<string, U> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+}
+
+/** A copy of `value`, with every string in it changed. */
+export function mapText<Value>(value: Value, change: (text: string) => unknown): Value {
+  if (typeof value === "string") return change(value) as Value;
+  if (Array.isArray(value)) return value.map((item: unknown) => mapText(item, change)) as Value;
+  return isObject(value) ? (mapValues(value, (item) => mapText(item, change)) as Value) : value;
+}
+
+/** Whether a string, number or boolean anywhere in `value` passes the test. */
+export function someLeaf(value: Json | undefined, test: (leaf: Json | undefined) => boolean): boolean {
+  return typeof value === "object"
+    ? Object.values(value ?? {}).some((item) => someLeaf(item, test))
+    : test(value);
+}
+
+/** `value` with each exact decimal rounded to a number. It is `value` itself if there is none. */
+export function withRoundedDecimals<Value extends Json>(value: Value): Value {
+  const isMarked = (text: string): boolean => DECIMAL.test(text);
+  if (!someLeaf(value, (leaf) => typeof leaf === "string" && isMarked(leaf))) return value;
+  return mapText(value, (text) => (isMarked(text) ? Number(text.slice(DECIMAL_MARK.length)) : text));
+}
+
+/** Turns the exact decimals in JSON text into numbers. */
+export function unmarkDecimals(json: string): string {
+  return json?.includes(DECIMAL_MARK) ? json.replaceAll(DECIMAL_IN_JSON, "$1") : json;
+}
+
+/** `JSON.stringify`, with a `bigint` or an exact decimal written as a number. */
 export function stringifyJson(value: unknown, indent?: number): string {
+  return unmarkDecimals(withExactIntegers(value, indent));
+}
+
+function withExactIntegers(value: unknown, indent?: number): string {
   try {
     return JSON.stringify(value, undefined, indent);
   } catch {

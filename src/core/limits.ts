@@ -1,4 +1,4 @@
-// Every limit, with its reason. docs/limits.md is the user's view of this file.
+// Every limit, with its reason. docs/reference.md and docs/limits.md are the user's view of this file.
 
 export const MB = 1024 * 1024;
 
@@ -38,9 +38,17 @@ export const DEFAULT_LIMITS = {
   maxConcurrentCalls: 64,
   /** MB of results that one caller's journal holds. Older ones are dropped; the calls stay on record. */
   maxJournalSize: 32,
+  /** Seconds that the store keeps a run or a session's variables after their last use. */
+  runRetention: 7 * 24 * 3600,
+  /** MB of runs and variables in the store. The oldest make room. */
+  maxStoreSize: 1024,
+  /** MB of one session's variables that are saved. */
+  maxVariablesSize: 16,
   /** Live sandboxes for one caller. The one that has been idle longest makes room. */
   maxSessions: 8,
-  /** Seconds after which an idle session's sandbox is ended. */
+  /** Seconds after which an idle sandbox is ended if that loses nothing: a spare, or one whose variables are all saved. */
+  sandboxIdleTimeout: 240,
+  /** Seconds after which any idle session's sandbox is ended. */
   sessionIdleTimeout: 3600,
   /** Runs that one caller may have waiting or going. */
   maxQueuedRuns: 32,
@@ -48,6 +56,12 @@ export const DEFAULT_LIMITS = {
   maxTotalSessions: 64,
   /** Runs that all callers together may have waiting or going. */
   maxTotalQueuedRuns: 512,
+  /** Connections that are open with callers' own credentials. The one that has been idle longest makes room. */
+  maxCallerConnections: 64,
+  /** Seconds after which such a connection is closed if it is idle. */
+  callerConnectionTimeout: 600,
+  /** MB of audit log. The oldest file makes room. */
+  maxAuditSize: 128,
   /** MB in one HTTP request to the gateway. */
   maxBodySize: 4,
   /** Seconds that runs have to end when an HTTP gateway is told to stop. Kubernetes kills it at 30. */
@@ -92,12 +106,28 @@ export const FIXED_LIMITS = {
   totalWorkers: 16,
   /** Warm workers for JavaScript tools, one for each set of grants. The oldest makes room. */
   javaScriptSpares: 4,
+  /** How long the worker of a `warm` tool waits for its session's next call. */
+  warmWorkerMs: 30_000,
   /** Importing a local tool's module to read its schema. That may include fetching packages. */
   toolImportMs: 120_000,
   /** What one call of a local tool prints, as far as it goes to the gateway's log. */
   toolOutputChars: 20_000,
   /** One config file. Claude Code keeps its history beside its servers. */
   configFileBytes: 64 * MB,
+  /** An API's description, with all the files that it refers to. GitHub's has 12 MB. */
+  descriptionBytes: 128 * MB,
+  /** Values in one such file. YAML's aliases can make a small file stand for billions. */
+  descriptionValues: 10_000_000,
+  /** The files of one description. */
+  descriptionFiles: 5000,
+  /** Tokens in a GraphQL query or `select`. Validation takes time by their square. */
+  graphqlTokens: 10_000,
+  /** One saved script's file. */
+  scriptBytes: MB,
+  /** Earlier versions that are kept of each saved script. */
+  scriptVersions: 20,
+  /** Scripts that one caller of a team gateway may save. */
+  scriptsPerCaller: 1000,
   /** One type check. Some scripts take a checker for ever, and others wait behind it. */
   typeCheckMs: 30_000,
   /** The type checker's heap. */
@@ -114,8 +144,10 @@ export const FIXED_LIMITS = {
   callerKeepHours: 24,
   /** The audit log is rotated at this size. */
   auditFileBytes: 16 * MB,
-  /** Rotated audit logs that are kept. */
-  auditFiles: 8,
+  /** One value that a caller enters for `${caller:NAME}`. Servers refuse longer headers. */
+  callerValueChars: 8000,
+  /** A sign-in to the console lasts this long. */
+  signInHours: 12,
   /** One script or one call's arguments in the audit log. */
   auditFieldChars: 100_000,
 } as const;

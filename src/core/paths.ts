@@ -27,3 +27,8 @@ export function userFolders(): { config: string; state: string; cache: string } 
   // env-paths calls XDG_STATE_HOME "log"; macOS and Windows keep state with the application's data.
   return { config, state: process.platform === "linux" ? log : data, cache };
 }
+
+/** `folder` and those above it, nearest first. */
+export function ancestors(folder: string): string[] {
+  return dirname(folder) === folder ? [folder] : [folder, ...ancestors(dirname(folder))];
+}

@@ -65,29 +65,30 @@ export class ServerQueue {
 
   /** Takes its place in line before it returns, so calls are sent in the order in which they enter. */
   enter(parallel: boolean, owner: unknown, signal: AbortSignal): Release | Promise<Release> {
-    return parallel ? this.#all.enter(owner, signal) : this.#enterAlone(owner, signal);
-  }
-
-  async #enterAlone(owner: unknown, signal: AbortSignal): Promise<Release> {
-    const leaveSerial = await this.#serial.enter(owner, signal);
-    try {
-      const leaveAll = await this.#all.enter(owner, signal);
-      return () => {
-        leaveAll();
+    if (parallel) return this.#all.enter(owner, signal);
+    return Promise.resolve(this.#serial.enter(owner, signal)).then(async (leaveSerial) => {
+      try {
+        const leaveAll = await this.#all.enter(owner, signal);
+        return () => [leaveAll, leaveSerial].forEach((leave) => leave());
+      } catch (error) {
         leaveSerial();
-      };
-    } catch (error) {
-      leaveSerial();
-      throw error;
-    }
+        throw error;
+      }
+    });
   }
+}
+
+export interface Turn {
+  /** Resolves when every earlier turn has been passed. */
+  ready: Promise<unknown> | undefined;
+  pass: Release;
 }
 
 /** Keeps one run's calls to a server in program order, however long each takes to be checked or approved. */
 export class Turns {
   readonly #last = new Map<string, Promise<unknown>>();
 
-  take(server: string): { ready: Promise<unknown> | undefined; pass: Release } {
+  take(server: string): Turn {
     const ready = this.#last.get(server);
     let pass: Release = () => {};
     const passed = new Promise<void>((resolve) => (pass = resolve));

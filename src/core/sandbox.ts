@@ -1,5 +1,6 @@
 import type { CodemodeError } from "./errors.ts";
 import type { Json, JsonObject } from "./json.ts";
+import type { Limits } from "./limits.ts";
 
 /** A message from the sandbox. `params` has passed its method's schema in `schemas/sandbox`. */
 export interface GuestRequest<Params> {
@@ -8,6 +9,9 @@ export interface GuestRequest<Params> {
   /** Aborts when the script gives up on this request, or its run ends. */
   readonly signal: AbortSignal;
 }
+
+/** The reason of a request's `signal` when the script has ended without giving the request up. */
+export const SCRIPT_ENDED = new DOMException("The script has ended.", "AbortError");
 
 /** Bulk data goes in `body`, where nothing escapes or parses it. */
 export interface GuestReply {
@@ -42,9 +46,20 @@ export interface SessionSetup {
   maxNesting: number;
   /** The folders that the gateway serves, such as `/workspace` and `/mnt/data`. */
   folders: string[];
+  /** Those folders by their host paths, under which a script may name them too. */
+  hostFolders?: Record<string, string>;
   /** Packages to load before the first script. */
   packages: string[];
   autoLoadPackages: boolean;
+}
+
+/** The set-up of a sandbox that is no session's: it has the limits, and only what `more` adds. */
+export function bareSetup(
+  { recursionLimit, maxNesting }: Limits,
+  more: Partial<SessionSetup> = {},
+): SessionSetup {
+  const nothing = { globals: {}, env: {}, folders: [], packages: [], autoLoadPackages: false };
+  return { recursionLimit, maxNesting, ...nothing, ...more };
 }
 
 export interface Script {
@@ -55,14 +70,25 @@ export interface Script {
   maxValueChars: number;
   /** Whether to give the value as data too. */
   wantsData: boolean;
+  /** Set where writes may be collected for a plan. It is what leads a placeholder in a call's arguments. */
+  plan?: string;
   /** Only parse and check the script. */
   checkOnly?: boolean;
+  /** Has the session's variables saved after the run, up to this size. */
+  save?: { run: string; maxBytes: number };
+  /** Done in place of `code`: takes in the variables that `run.variables` gives. The notes name those that it could not. */
+  restore?: boolean;
   /** Done in place of `code`. The value's text is its result, as JSON. */
   task?: WorkerTask;
 }
 
+export type WorkerTask = LocalToolTask | SavedScriptTask;
+
+/** Reads the signatures of saved scripts without running them, or makes a saved script of a run's code. */
+export type SavedScriptTask = { outline: string[] } | { wrap: string; summary: string; servers: string[] };
+
 /** Imports a local tool's module, to read the schemas of some functions or to call one. */
-export type WorkerTask = { file: string } & (
+export type LocalToolTask = { file: string } & (
   | { describe: string[] }
   | { call: { target: string; arguments: JsonObject; workspace: string } }
 );
@@ -82,6 +108,8 @@ export interface Walls {
   landlock: boolean;
   seccomp: boolean;
   rlimits: boolean;
+  /** The system's sandbox of macOS. It is left out elsewhere. */
+  seatbelt?: boolean;
 }
 
 /** One confined process. It serves one session, one run at a time. */
@@ -95,6 +123,12 @@ export interface Sandbox {
    * interrupted, and killed if it does not stop. Rejects only when the sandbox has died.
    */
   run(script: Script, service: Service, signal: AbortSignal): Promise<ScriptEnd>;
+  /** Resolves once the script has sent all that it can without a further reply, or its run has ended. */
+  untilIdle(): Promise<void>;
+  /** Hears the variables that a script's `save` asked for. They come after its run has ended. */
+  onVariables?: (variables: { run: string; bytes: Uint8Array }, isWhole: boolean) => void;
+  /** Resolves when the last run's variables have come, or will not. */
+  untilSaved(): Promise<void>;
   close(): Promise<void>;
 }
 

@@ -8,17 +8,25 @@ export interface Mount {
   mode: "ro" | "rw" | "overlay";
 }
 
-/** `server.tool` globs, `@write` and `@destructive`. */
+/** A `server.tool` glob, `@write` or `@destructive`, alone or with tests that the arguments must all meet. */
+export type Rule = string | { tool: string; args?: JsonObject };
+
 export interface PolicyRules {
-  deny: string[];
-  ask: string[];
-  allow: string[];
+  deny: Rule[];
+  ask: Rule[];
+  allow: Rule[];
+  /** The file that has them. */
+  source?: string;
+  /** Set for rules that are read from a host's own settings. They may name servers that the host still runs. */
+  isInherited?: boolean;
 }
 
 export interface EntrypointTool {
   /** `<file>:<function or export>`. */
   entrypoint: string;
   description?: string;
+  /** Whether a session's calls share one process. */
+  warm?: boolean;
   /** `env` holds the granted variables with their values. */
   capabilities: { write: boolean; net: true | string[]; env: Record<string, string> };
 }
@@ -33,10 +41,26 @@ export interface HttpSettings {
   allowedOrigins: string[];
   /** Rules for a caller, on top of everyone's. */
   policies: Record<string, PolicyRules>;
+  /** The first encrypts callers' accounts. The others only decrypt, which lets a key be replaced. */
+  secretKeys?: string[];
+  /** Callers who see everyone's runs in the console. */
+  admins?: string[];
+  /** With these, a caller's approvals must come from one of them who is not that caller. */
+  approvers?: string[];
+  /** The client with which the console signs people in at the issuer of `jwt`. */
+  oidc?: { clientId: string; clientSecret?: string };
   /** MB resident in one caller's sandboxes. */
   maxCallerMemory?: number;
   /** MB resident in all callers' sandboxes. */
   maxTotalMemory?: number;
+}
+
+export function httpSecrets({
+  tokens = {},
+  secretKeys = [],
+  oidc,
+}: Partial<Omit<HttpSettings, "policies">>): string[] {
+  return [...Object.values(tokens), ...secretKeys, oidc?.clientSecret ?? []].flat();
 }
 
 export interface LlmSettings {
@@ -66,10 +90,24 @@ export interface Settings extends Limits {
   typeCheck: boolean;
   denoPath?: string;
   tools: Record<string, EntrypointTool>;
+  /** Folders of saved scripts, in place of the usual two. `Config.scripts` has them in their normal form. */
+  scripts?: string[];
+  /** Globs of the tools that a host gets beside `execute_code`. */
+  expose?: string[];
   /** One entry for each file that sets a policy. The strictest answer wins, so none loosens another. */
   policies: PolicyRules[];
   readOnly: boolean;
+  /** With "plan", the writes that the policy asks about are collected and asked about together. */
+  approve: "call" | "plan";
+  /** Whether `@write`, `*` and `readOnly` cover the requests that `allowNet` lets out. */
+  netFollowsPolicy: boolean;
+  /** Whether a new or changed tool waits for `codemode trust`. */
+  pinTools: boolean;
   audit: boolean;
+  /** Seconds that the audit log keeps an event. Left out, only `maxAuditSize` drops events. */
+  auditRetention?: number;
+  /** "memory" or a PostgreSQL URL. Left out, runs are kept in SQLite, or in memory if `audit` is off. */
+  store?: string;
   http: HttpSettings;
   llm?: LlmSettings;
 }
@@ -88,6 +126,9 @@ export const DEFAULT_SETTINGS: Settings = {
   tools: {},
   policies: [],
   readOnly: false,
+  approve: "call",
+  netFollowsPolicy: false,
+  pinTools: false,
   audit: true,
   http: { tokens: {}, allowedHosts: [], allowedOrigins: [], policies: {} },
 };

@@ -11,8 +11,34 @@ export interface Tool {
   outputSchema?: JsonObject;
   /** What a call may do. A missing annotation counts as "destructive". */
   effect: "read" | "write" | "destructive";
+  /** Set where only a guessed profile says that the tool reads. Policy then goes by this, the server's own word. */
+  judgedAs?: Tool["effect"];
+  /** For a tool whose calls differ, such as a raw HTTP request. `effect` is then the least that a call may do. */
+  effectOf?(args: JsonObject): Tool["effect"];
+  /** For a call that does the work of other tools of its source, such as a raw query. Policy judges those too. */
+  partsOf?(args: JsonObject): { tool: string; args: JsonObject }[];
+  /** What is wrong with arguments that fit the schema. Each message follows its argument's name. */
+  check?(args: JsonObject): { key: string; message: string }[];
+  /** A dict parameter whose `fields` are parameters too. They are moved out of it, so that rules see one form. */
+  bundle?: { key: string; fields: string[] };
+  /** Set where rules and limits on calls pass over the tool, unless a rule names its source. */
+  isExempt?: boolean;
+  /** Set where a call may read or write the script's own files. */
+  usesFiles?: boolean;
+  /** Set where the server does not say whether the tool only reads. */
+  isUnannotated?: boolean;
+  /** What a profile knows of the result's form. */
+  hint?: string;
+  /** Whether the server takes calls to it only as MCP tasks. */
+  needsTask?: boolean;
   /** Whether calls may run side by side. Others to the same source run one at a time, in order. */
   parallel: boolean;
+  /** Whether a retry sends it again instead of replaying it, as suits a browser's navigation. */
+  repeatable?: boolean;
+  /** The tool as its source lists it, before the entry's overrides. */
+  declared?: Tool;
+  /** Set for a saved script: the hash of its file. A call gives its source, which the sandbox then runs. */
+  script?: string;
   /** Made by the gateway for something that is no tool upstream, such as reading a resource. */
   synthetic?: boolean;
   /** A function with no schema. Its arguments are `{ args, kwargs }`, as the script wrote them. */
@@ -26,7 +52,16 @@ export interface ToolResult {
   content: ContentBlock[];
   structuredContent?: Json;
   isError?: boolean;
+  /** With `isError`: the call raises, yet it may have taken effect, so a retry does not send it again unasked. */
+  mayHaveRun?: boolean;
+  /** The HTTP status of an API's answer. */
+  status?: number;
+  /** What an API's Link header says: the next page's path and query, or that there is none. */
+  paging?: { next: string } | "last" | "unlinked" | "elsewhere";
 }
+
+/** The argument that holds `paging.next`. Only the gateway adds it: no API's schema lets a script give it. */
+export const NEXT_PAGE = "@page";
 
 export interface Prompt {
   name: string;
@@ -40,16 +75,33 @@ export interface Listing {
   tools: Tool[];
   prompts: Prompt[];
   instructions?: string;
+  /** The name that a server gives itself. */
+  ownName?: string;
+  /** The profile that applies. */
+  profile?: string;
   /** Tools that were declared but cannot be called: why, by name. */
   refused?: ReadonlyMap<string, string>;
+  /** What the user should know of these tools. */
+  notices?: string[];
+  /** Changes to tools that wait for the user. */
+  changes?: ToolChange[];
   /** Read from disk and not yet confirmed by the server. */
   cached: boolean;
+}
+
+export interface ToolChange {
+  tool: string;
+  before: string;
+  after: string;
+  accept(): void;
 }
 
 export type SourceStatus =
   | { state: "idle" | "starting" }
   | { state: "ready"; startMs: number }
-  | { state: "failed"; reason: string };
+  | { state: "failed"; reason: string; needsAccount?: boolean };
+
+export const TASKS_EXTENSION = "io.modelcontextprotocol/tasks";
 
 export interface Progress {
   progress: number;
@@ -64,12 +116,22 @@ export type Answer = { action: "accept" | "decline" | "cancel"; content?: JsonOb
 /** A folder that the host works in, as MCP's `roots/list` has it. */
 export type Root = { uri: string; name?: string };
 
+export type TraceContext = { traceparent?: string; tracestate?: string };
+
 export interface CallContext {
+  /** Who makes the call. It is undefined for the one user of a local gateway. */
+  caller: string | undefined;
   /** Aborts when the run stops or gives up on this call. */
   signal: AbortSignal;
   /** The same object for every call of one run, to key what is counted by run. */
   run: object;
+  /** How long the run may still take. */
+  endsInMs(): number;
   workspace: WorkspaceView;
+  /** What travels beside the arguments, and is neither shown nor recorded. */
+  attachment?: unknown;
+  /** W3C trace context, to be passed on with the call. */
+  trace?: TraceContext;
   onProgress(progress: Progress): void;
   ask(question: Question): Promise<Answer>;
 }
@@ -79,19 +141,28 @@ export interface ToolSource {
   readonly name: string;
   /** The Python globals that reach it: its own name as an object, each tool as a function, or "none" but `codemode`. */
   readonly exposure: "object" | "functions" | "none";
+  /** Set for the sources behind `codemode`'s own functions, scripts' HTTP, and saved scripts. */
+  readonly role?: "own" | "net" | "scripts";
+  /** Set where `load` starts no server, so that it is worth waiting for before the tools are described. */
+  readonly isQuickToList?: boolean;
+  /** While this is true, scripts and the description do not see it at all. */
+  isVacant?(): boolean;
   status(): SourceStatus;
   /** What is known now, without starting anything. */
   listing(): Listing | undefined;
   /**
    * Starts the source if need be, and gives its live listing. Rejects with an "upstream" error.
-   * A `background` start is one that nobody waits for yet: it takes its turn among the others.
+   * A `background` start is one that nobody waits for yet: it takes its turn among the others. With `refresh`, a
+   * server that is running is asked for its tools again.
    */
-  load(options?: { background?: boolean }): Promise<Listing>;
+  load(options?: { background?: boolean; refresh?: boolean }): Promise<Listing>;
   /** A result with `isError` is the tool saying no. A rejection is a `CodemodeError`. */
   call(tool: Tool, args: JsonObject, context: CallContext): Promise<ToolResult>;
   /** For a source that answers to any attribute path: the tool for a dotted path. */
   toolAt?(path: string): Tool;
   getPrompt?(name: string, args: Record<string, string>): Promise<JsonObject>;
+  /** Where its caller connects their account, if they have yet to. */
+  accountPage?(): Promise<string | undefined>;
   /** The host's roots have changed. */
   rootsChanged?(): void;
   close(): Promise<void>;
@@ -99,4 +170,16 @@ export interface ToolSource {
 
 export function fullName(tool: Pick<Tool, "server" | "name">): string {
   return `${tool.server}.${tool.name}`;
+}
+
+/** For a reply that treats a tool as a write only because its server does not say. Otherwise it is empty. */
+export function readOnlyAdvice(tool: Tool): string {
+  if (!tool.isUnannotated || (tool.judgedAs ?? tool.effect) === "read") return "";
+  return `${tool.server} does not say whether ${tool.name} only reads. If it does, the user can list it under "readOnly" in the server's entry.`;
+}
+
+/** The tool as it counts for this call. A raw mutation takes its turn among its source's other writes. */
+export function classed(tool: Tool, args: JsonObject): Tool {
+  const effect = tool.effectOf?.(args) ?? tool.effect;
+  return effect === tool.effect ? tool : { ...tool, effect, parallel: tool.parallel && !tool.partsOf };
 }

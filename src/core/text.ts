@@ -29,3 +29,12 @@ export function masker(secrets: readonly string[]): (text: string) => string {
   const longestFirst = [...forms].toSorted((a, b) => b.length - a.length);
   return (text) => longestFirst.reduce((masked, secret) => masked.replaceAll(secret, "***"), text);
 }
+
+/** The head and the tail, on whole lines where that loses little. */
+export function middleCut(text: string, maxChars: number, advice = ""): string {
+  if (text.length <= maxChars) return text;
+  const room = Math.max(Math.floor(maxChars) - advice.length - 40, 20);
+  const head = text.slice(0, Math.ceil(room * 0.6)).replace(/\n[^\n]{0,200}$|[\uD800-\uDBFF]$/, "");
+  const tail = text.slice(-Math.floor(room * 0.4)).replace(/^[^\n]{0,200}\n|^[\uDC00-\uDFFF]/, "");
+  return `${head}\n[… ${count(text.length - head.length - tail.length, "character")} cut${advice} …]\n${tail}`;
+}

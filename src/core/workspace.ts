@@ -17,6 +17,8 @@ export interface FileChange {
 export interface Workspace {
   /** The top folders, as a script sees them. */
   readonly folders: string[];
+  /** The same folders, by their paths on the gateway's machine. */
+  readonly hostFolders: Record<string, string>;
   /** A view for one sandbox, with open files and a record of changes of its own. */
   open(): WorkspaceView;
   /** Makes host files, or contents by name, readable in `/mnt/files`. Gives their paths there. */
@@ -61,4 +63,9 @@ export interface Files {
   readFile(path: string): Uint8Array;
   /** Makes the folders that lead to it. */
   writeFile(path: string, content: Uint8Array): void;
+  /** Writes a file of any size, piece by piece. */
+  writePieces(path: string, pieces: Iterable<Uint8Array>): void;
+  makeFolders(path: string): void;
+  /** Removes a file or an empty folder. */
+  remove(path: string): void;
 }

@@ -5,6 +5,8 @@ import { type PyodideModule, restoreImage } from "./memory-image.ts";
 /** Where the gateway says that things are. It is the program's first argument, as JSON. */
 export interface BootFiles {
   pyodideFolder: string;
+  /** The same folder. The gateway makes its URL, since that differs by platform, as for a UNC path. */
+  pyodideUrl: string;
   pythonFolder: string;
   snapshotFile?: string;
 }
@@ -15,15 +17,15 @@ const PYTHON_HOME = "/lib/codemode";
 
 /** Pyodide with our Python imported and prepared. */
 export async function boot(files: BootFiles, options: PyodideConfig = {}): Promise<PyodideAPI> {
-  const { pyodideFolder, pythonFolder, snapshotFile } = files;
+  const { pyodideFolder, pyodideUrl, pythonFolder, snapshotFile } = files;
   // Other threads check the binary while this one parses the JavaScript. V8 finds it again by its bytes.
   const binaryPath = `${pyodideFolder}/pyodide.asm.wasm`;
   const binary = Deno.readFileSync(binaryPath);
   const compiled = WebAssembly.compile(binary);
   const readBytes = (path: string): Uint8Array => (path === binaryPath ? binary : Deno.readFileSync(path));
-  const createModule = evaluateModule(`${pyodideFolder}/pyodide.asm.mjs`);
+  const createModule = evaluateModule(new URL(`${pyodideUrl}/pyodide.asm.mjs`));
   const pyodide = await withoutNode(readBytes, async () => {
-    const loader: { loadPyodide: typeof loadPyodide } = await import(fileUrl(`${pyodideFolder}/pyodide.mjs`));
+    const loader: { loadPyodide: typeof loadPyodide } = await import(`${pyodideUrl}/pyodide.mjs`);
     return loader.loadPyodide({
       indexURL: pyodideFolder,
       lockFileContents: Deno.readTextFileSync(`${pyodideFolder}/pyodide-lock.json`),
@@ -66,7 +68,7 @@ async function withoutNode<T>(readBytes: (path: string) => Uint8Array, load: () 
     readbuffer: (path: string) => readBytes(path).buffer,
     load: () => {},
   };
-  // A mere look at any of these loads a part of that layer.
+  // Reading any of these globals loads a part of Deno's Node layer.
   for (const name of ["process", "setImmediate", "prompt"]) Reflect.deleteProperty(globalThis, name);
   Object.assign(globalThis, disguise);
   try {
@@ -77,19 +79,13 @@ async function withoutNode<T>(readBytes: (path: string) => Uint8Array, load: () 
 }
 
 /** Emscripten's module is one function of a megabyte. `import` would parse it three times, and this does once. */
-function evaluateModule(path: string): CreateModule {
-  const source = Deno.readTextFileSync(path);
+function evaluateModule(url: URL): CreateModule {
+  const source = Deno.readTextFileSync(url);
   const definition = source
     .slice(0, source.lastIndexOf("}") + 1)
-    .replaceAll("import.meta.url", JSON.stringify(fileUrl(path)));
+    .replaceAll("import.meta.url", JSON.stringify(url));
   // oxlint-disable-next-line no-eval
   return (0, eval)(`"use strict";(${definition})`);
-}
-
-function fileUrl(path: string): string {
-  const url = new URL("file:///");
-  url.pathname = path.replaceAll("%", "%25");
-  return url.href;
 }
 
 function copyFolder(pyodide: PyodideAPI, from: string, to: string): void {

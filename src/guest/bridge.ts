@@ -3,17 +3,21 @@ import { MESSAGE_OVERHEAD_BYTES } from "../core/frames.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
 import { openPipeDevice } from "./device.ts";
 import { mountFolders } from "./files/mount.ts";
+import { countOpenForWriting } from "./files/remote-file.ts";
 import { watchForInterrupts } from "./interrupts.ts";
 import { type Stream, startOutput, writeOutput } from "./output.ts";
+import { readTimeZone } from "./time-zone.ts";
 
 /** What `codemode._pipe.Bridge` describes. */
 export function createBridge(pyodide: PyodideAPI): object {
   connectStreams(pyodide);
   watchForInterrupts(pyodide);
+  readTimeZone(pyodide);
   return {
     descriptor: openPipeDevice(pyodide),
     limits_json: JSON.stringify({ ...PIPE_LIMITS, overheadBytes: MESSAGE_OVERHEAD_BYTES }),
     mount: (foldersJson: string) => mountFolders(pyodide, JSON.parse(foldersJson)),
+    count_open_for_writing: countOpenForWriting,
     start_output: startOutput,
     pause: (ms: number) => new Promise((resolve) => setTimeout(resolve, ms)),
   };
@@ -29,7 +33,7 @@ function connectStreams(pyodide: PyodideAPI): void {
   pyodide.setStdin({ read: () => 0 });
   pyodide.setStdout(writer("stdout"));
   pyodide.setStderr(writer("stderr"));
-  // The real stdout is the pipe, where stray text would end the sandbox.
+  // The real stdout is the channel, where stray text would end the sandbox.
   const encoder = new TextEncoder();
   console.log =
     console.info =

@@ -9,9 +9,9 @@ const PATH = "/dev/gateway";
 const MAJOR_NUMBER = 200;
 
 /**
- * Gives Python the pipe as a file descriptor: a system call costs a tenth of a call through Pyodide's
+ * Gives Python the channel as a file descriptor: a system call costs a tenth of a call through Pyodide's
  * proxies. Python writes whole frames. Reading at position 0 waits for the next frame, and reading further
- * on gives the rest of it, so a reader that is interrupted halfway leaves the pipe in order.
+ * on gives the rest of it, so a reader that is interrupted halfway leaves the channel in order.
  */
 export function openPipeDevice({ FS }: PyodideAPI): number {
   let frame = NO_BYTES;
@@ -20,13 +20,13 @@ export function openPipeDevice({ FS }: PyodideAPI): number {
     read(_stream: unknown, heap: Int8Array, address: number, length: number, position: number): number {
       if (position === 0) frame = receive();
       const part = frame.subarray(position, position + length);
-      view(heap, address, length).set(part);
+      bytesAt(heap, address, length).set(part);
       if (position + length >= frame.length) frame = NO_BYTES;
       return part.length;
     },
     write(_stream: unknown, heap: Int8Array, address: number, length: number): number {
       flushOutput();
-      write(view(heap, address, length));
+      write(bytesAt(heap, address, length));
       return length;
     },
   });
@@ -34,6 +34,6 @@ export function openPipeDevice({ FS }: PyodideAPI): number {
   return FS.open(PATH, "r+").fd;
 }
 
-function view(heap: Int8Array, address: number, length: number): Uint8Array {
+function bytesAt(heap: Int8Array, address: number, length: number): Uint8Array {
   return new Uint8Array(heap.buffer, address, length);
 }

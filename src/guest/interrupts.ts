@@ -12,7 +12,7 @@ export function watchForInterrupts(pyodide: PyodideAPI): void {
   let askedAtMs = Date.now();
   const buffer = {
     get 0(): number {
-      // The distance, since the wall clock can be set back. The monotonic one is too slow to read here.
+      // The wall clock can be set back, hence `abs`. The monotonic clock is too slow to read here.
       if (Math.abs(Date.now() - askedAtMs) >= POLL_INTERVAL_MS) {
         request("sandbox.poll", {});
         askedAtMs = Date.now();

@@ -15,7 +15,7 @@ const walls: KernelWalls = JSON.parse(request);
 const deno = Deno.execPath();
 const argv = longs(...[deno, ...denoArguments].map((text) => addressOf(cString(text))), 0);
 
-// However the gateway ends, and however busy the script is.
+// The kernel kills the sandbox when the gateway ends, even if the gateway is killed or the script is busy.
 prctl(PR_SET_PDEATHSIG, SIGKILL);
 prctl(PR_SET_NO_NEW_PRIVS, 1);
 const raised = {

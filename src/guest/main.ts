@@ -6,7 +6,7 @@ import { flushOutput } from "./output.ts";
 const pyodide = await boot(JSON.parse(Deno.args[0] ?? ""));
 Deno.permissions.revokeSync({ name: "read" });
 
-// Pyodide would print its own frames into the script's output. The gateway words the death instead.
+// Pyodide would print its own frames into the script's output. The gateway explains the crash instead.
 Reflect.get(pyodide, "_api").fatal_error = crash;
 // A JavaScript error that a script does not wait for must not end its session.
 for (const type of ["error", "unhandledrejection"]) addEventListener(type, (event) => event.preventDefault());

@@ -19,7 +19,7 @@ interface Index {
   references: unknown;
 }
 
-/** Only a whole block of zeros is left out. A fresh instance has nothing of its own in so large a gap. */
+/** Only a whole block of zeros is left out. A gap this large holds only zeros in a fresh instance too. */
 const BLOCK_BYTES = 256 * 1024;
 const WORD_BYTES = 4;
 
@@ -61,7 +61,7 @@ function word(value: number): Uint8Array {
   return new Uint8Array(Int32Array.of(value).buffer);
 }
 
-/** Finds damage, not forgery: whoever can write the user's cache needs no way out of a sandbox. */
+/** Detects damage only. Anyone who could forge a snapshot already runs as the user, outside any sandbox. */
 function addToChecksum(sum: number, bytes: Uint8Array): number {
   const words = new Int32Array(bytes.buffer, bytes.byteOffset, bytes.length / WORD_BYTES);
   for (let at = 0; at < words.length; at++) sum = (Math.imul(sum, 31) + (words[at] ?? 0)) | 0;

@@ -1,4 +1,4 @@
-// What a script prints leaves at once, since its next statement may be one that only a kill can end.
+// Output is sent at once, since the script's next statement may hang until the sandbox is killed.
 import { UNNUMBERED_ID } from "../core/frames.ts";
 import { writeFrame } from "./stdio.ts";
 

@@ -1,4 +1,5 @@
-// The sandbox's end of the pipe. JavaScript and Python share it: one reader sorts the frames for both.
+// The sandbox's end of the channel. JavaScript and Python share it, and one reader sorts the frames for both:
+// a frame for Python that arrives while JavaScript waits is kept, so none is lost and they stay in order.
 import {
   INTERRUPT_ID,
   JAVASCRIPT_ID,

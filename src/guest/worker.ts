@@ -1,30 +1,32 @@
-// The process of one task of a JavaScript tool. It ends a run as a sandbox does, and is then killed.
+// The process of a JavaScript tool. It ends each task as a sandbox ends a run, and the gateway then kills it or keeps it.
 import { JAVASCRIPT_ID, NO_BYTES, PREFIX_BYTES, readPrefix } from "../core/frames.ts";
+import { parseJson } from "../core/json.ts";
 import { MB, PIPE_LIMITS } from "../core/limits.ts";
-import type { Script, ScriptEnd, WorkerTask } from "../core/sandbox.ts";
+import type { Script, ScriptEnd, LocalToolTask } from "../core/sandbox.ts";
 import { readFrame, writeFrame } from "./stdio.ts";
 import { divertConsole, withPipe } from "./worker/console.ts";
 import { describe, findFunction, type Module } from "./worker/exports.ts";
-import { fromJson, toJson } from "./worker/json.ts";
+import { toJson } from "./worker/json.ts";
 import { failureText } from "./worker/failure.ts";
 
 // While this is a spare, have Deno load what most tools need: its Node layer and its TypeScript parser.
 await Promise.all(["node:fs/promises", "data:application/typescript,"].map((name) => import(name)));
 divertConsole();
 
-const { script }: { script: Script & { task: WorkerTask } } = next({});
-const strayFailure = new Promise<never>((_, reject) => {
-  const fail = (event: Event, cause: unknown): void => (event.preventDefault(), reject(cause));
-  addEventListener("error", (event) => fail(event, event.error));
-  addEventListener("unhandledrejection", (event) => fail(event, event.reason));
-});
-const end = await Promise.race([perform(script.task), strayFailure]).then(
-  (text): ScriptEnd => ({ value: { text }, notes: [] }),
-  (error: unknown) => failed(failureText(error, script.task.file)),
-);
-next({ end });
+let fail: ((cause: unknown) => void) | undefined;
+addEventListener("error", (event) => (event.preventDefault(), fail?.(event.error)));
+addEventListener("unhandledrejection", (event) => (event.preventDefault(), fail?.(event.reason)));
 
-async function perform(task: WorkerTask): Promise<string> {
+for (let end: ScriptEnd | undefined; ;) {
+  const { task } = next<{ script: Script & { task: LocalToolTask } }>({ end }).script;
+  const strayFailure = new Promise<never>((_, reject) => (fail = reject));
+  end = await Promise.race([perform(task), strayFailure]).then(
+    (text): ScriptEnd => ({ value: { text }, notes: [] }),
+    (error: unknown) => failed(failureText(error, task.file)),
+  );
+}
+
+async function perform(task: LocalToolTask): Promise<string> {
   const module: Module = await import(task.file);
   if ("describe" in task) return toJson(task.describe.map((target) => describe(module, target)));
   const { target, arguments: args, workspace } = task.call;
@@ -46,5 +48,5 @@ function next<Result>(params: { end?: ScriptEnd }): Result {
   withPipe(() => writeFrame(JAVASCRIPT_ID, request, NO_BYTES));
   const frame = readFrame();
   const header = frame.subarray(PREFIX_BYTES, PREFIX_BYTES + readPrefix(frame).headerBytes);
-  return (fromJson(new TextDecoder().decode(header)) as { result: Result }).result;
+  return (parseJson(new TextDecoder().decode(header)) as { result: Result }).result;
 }

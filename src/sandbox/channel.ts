@@ -1,3 +1,6 @@
+// The gateway's end of a sandbox's channel. A script may own its whole process, so nothing that arrives is
+// trusted: a handler sees only parameters that passed their schema, a request gets at most one reply, and a
+// sandbox that makes the gateway hold more than `PIPE_LIMITS.heldBytes` is ended.
 import type { Writable } from "node:stream";
 import { batchFurtherWrites } from "../core/batch-writes.ts";
 import { CodemodeError, messageOf } from "../core/errors.ts";
@@ -10,13 +13,13 @@ import {
 } from "../core/frames.ts";
 import { stringifyJson } from "../core/json.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
-import type { GuestReply, GuestRequest, Handler } from "../core/sandbox.ts";
+import { type GuestReply, type GuestRequest, type Handler, SCRIPT_ENDED } from "../core/sandbox.ts";
 import { type Frame, ProtocolError } from "./frame-parser.ts";
 import { paramsProblem, type Message } from "./messages.ts";
 
 /** A larger body is written as it is, where a smaller one is copied to save a system call. */
 const INLINE_BODY_BYTES = 64 * 1024;
-/** One for all, since a run may end with thousands of requests open. */
+/** All requests share this error, since making one for each of thousands would be slow. */
 const GIVEN_UP = new DOMException("The script no longer waits for this.", "AbortError");
 
 class OpenRequest implements GuestRequest<never> {
@@ -24,7 +27,7 @@ class OpenRequest implements GuestRequest<never> {
   readonly body: Uint8Array;
   readonly heldBytes: number;
   #controller?: AbortController;
-  #isAborted = false;
+  #reason?: Error;
 
   constructor(message: Message, { header, body }: Frame) {
     this.params = message.params as never;
@@ -32,25 +35,24 @@ class OpenRequest implements GuestRequest<never> {
     this.heldBytes = header.length + body.length + MESSAGE_OVERHEAD_BYTES;
   }
 
-  /** Made on first use: it costs more than the rest of a request. */
+  /** Made on first use, since an AbortController costs more than the rest of a request. */
   get signal(): AbortSignal {
     this.#controller ??= new AbortController();
-    if (this.#isAborted) this.abort();
+    if (this.#reason) this.abort(this.#reason);
     return this.#controller.signal;
   }
 
-  abort(): void {
-    this.#isAborted = true;
-    this.#controller?.abort(GIVEN_UP);
+  abort(reason: Error): void {
+    this.#reason = reason;
+    this.#controller?.abort(reason);
   }
 }
 
-/** Runs handlers and writes their replies, with a bound on what a sandbox can make the gateway hold. */
 export class Channel {
   readonly #output: Writable;
   readonly #onViolation: (error: ProtocolError) => void;
   readonly #open = new Map<number, OpenRequest>();
-  /** In handlers that have not finished, and in frames that the sandbox has not read. */
+  /** The bytes of requests whose handlers have not finished, and of frames that the sandbox has not read. */
   #heldBytes = 0;
 
   constructor(output: Writable, onViolation: (error: ProtocolError) => void) {
@@ -80,15 +82,15 @@ export class Channel {
     }
   }
 
-  /** The request gets no reply. */
-  cancel(id: number): void {
+  /** Aborts the request's handler. No reply is sent. */
+  cancel(id: number, reason = GIVEN_UP): void {
     const request = this.#open.get(id);
     this.#open.delete(id);
-    request?.abort();
+    request?.abort(reason);
   }
 
   cancelAll(): void {
-    for (const id of this.#open.keys()) this.cancel(id);
+    for (const id of this.#open.keys()) this.cancel(id, SCRIPT_ENDED);
   }
 
   send(id: number, header: object, body: Uint8Array | string = NO_BYTES): void {
@@ -139,7 +141,7 @@ export class Channel {
     this.send(id, { error: { code, message, details } });
   }
 
-  /** Checked before it is added, so that one large reply always passes. */
+  /** The limit is checked before `bytes` is added, so that a single large reply always passes. */
   #hold(bytes: number): boolean {
     const hasRoom = this.#heldBytes <= PIPE_LIMITS.heldBytes;
     if (!hasRoom) this.#onViolation(new ProtocolError("flooded the gateway with requests"));

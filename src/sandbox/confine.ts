@@ -1,9 +1,11 @@
-// Starts a Deno behind every wall that this machine has.
+// Starts a Deno behind every wall that this machine has: Deno's permissions and the WebAssembly cap
+// everywhere, Landlock, seccomp and rlimits on Linux, and Seatbelt on macOS. All are up before the program's first line runs,
+// and the program cannot lower them. A kernel wall that cannot be raised is left out, and `walls` says so.
 import { type ChildProcess, spawn, type StdioOptions } from "node:child_process";
 import { once } from "node:events";
 import { parse } from "node:path";
 import type { Readable } from "node:stream";
-import { CodemodeError, errnoOf, messageOf } from "../core/errors.ts";
+import { causedBy, errnoOf, messageOf } from "../core/errors.ts";
 import { MB } from "../core/limits.ts";
 import { distFile } from "../core/paths.ts";
 import type { Walls } from "../core/sandbox.ts";
@@ -12,20 +14,21 @@ import { ConfinedDeno } from "./confined-deno.ts";
 import {
   denoBinary,
   environment,
-  type Grants,
+  type Permissions,
   memoryFlag,
   permissionFlags,
   RUN_ALONE,
   RUN_WITH_PACKAGES,
   startAdvice,
 } from "./deno.ts";
+import type { CommandLine } from "./seatbelt.ts";
 import { endWithGateway } from "./watchdog.ts";
 
 export interface Confinement {
-  /** A JavaScript file. What it imports must be in `grants.read`. */
+  /** A JavaScript file. What it imports must be in `permissions.read`. */
   program: string;
   args: string[];
-  grants: Grants;
+  permissions: Permissions;
   memoryLimit: number;
   denoPath?: string;
   /** A wall set to `false` stays down, so that a test can try the others alone. */
@@ -38,11 +41,11 @@ const LAUNCH_TIMEOUT_MS = 60_000;
 const NO_KERNEL_WALLS = { landlock: false, seccomp: false, rlimits: false };
 
 export async function startDeno(confinement: Confinement): Promise<ConfinedDeno> {
-  const { program, args, grants, memoryLimit } = confinement;
+  const { program, args, permissions, memoryLimit } = confinement;
   const wanted = { deno: true, landlock: true, seccomp: true, rlimits: true, ...confinement.walls };
-  const permissions = wanted.deno ? permissionFlags(grants) : ["--allow-all"];
-  const run = grants.loadsPackages ? RUN_WITH_PACKAGES : RUN_ALONE;
-  const command = [...run, memoryFlag(memoryLimit), ...permissions, program, ...args];
+  const flags = wanted.deno ? permissionFlags(permissions) : ["--allow-all"];
+  const run = permissions.loadsPackages ? RUN_WITH_PACKAGES : RUN_ALONE;
+  const command = [...run, memoryFlag(memoryLimit), ...flags, program, ...args];
 
   if (process.platform === "linux" && (wanted.landlock || wanted.seccomp || wanted.rlimits)) {
     const launcher = [distFile("guest/launcher.js"), JSON.stringify(kernelWalls(confinement, wanted))];
@@ -54,13 +57,22 @@ export async function startDeno(confinement: Confinement): Promise<ConfinedDeno>
     if (raised) return deno;
     deno.kill();
   }
-  const child = await spawnDeno(confinement, command, "pipe");
+  const isMac = process.platform === "darwin";
+  // A JavaScript tool may need the network and the system's services, which the profile does not allow.
+  const seatbelt =
+    isMac && confinement.walls?.seatbelt !== false && !permissions.loadsPackages
+      ? await (
+          await import("./seatbelt.ts")
+        ).seatbelted(denoBinary(confinement.denoPath), [program, ...permissions.read])
+      : undefined;
+  const child = await spawnDeno(confinement, command, "pipe", seatbelt);
   endWithGateway(child);
-  return new ConfinedDeno(child, memoryLimit, { ...NO_KERNEL_WALLS, deno: wanted.deno });
+  const walls = { ...NO_KERNEL_WALLS, deno: wanted.deno, ...(isMac && { seatbelt: seatbelt !== undefined }) };
+  return new ConfinedDeno(child, memoryLimit, walls);
 }
 
-function kernelWalls({ program, grants, memoryLimit }: Confinement, wanted: Walls): KernelWalls {
-  const { read, write = [], net = [] } = grants;
+function kernelWalls({ program, permissions, memoryLimit }: Confinement, wanted: Walls): KernelWalls {
+  const { read, write = [], net = [] } = permissions;
   return {
     ...wanted,
     read: [program, ...read],
@@ -71,31 +83,29 @@ function kernelWalls({ program, grants, memoryLimit }: Confinement, wanted: Wall
 }
 
 async function spawnDeno(
-  { denoPath, grants, program }: Confinement,
+  { denoPath, permissions, program }: Confinement,
   args: string[],
   stdio: StdioOptions,
+  [deno, ...leading]: CommandLine = [denoBinary(denoPath)],
 ): Promise<ChildProcess> {
-  const deno = denoBinary(denoPath);
   try {
-    const child = spawn(deno, args, {
+    const child = spawn(deno, [...leading, ...args], {
       stdio,
-      env: environment(grants),
+      env: environment(permissions),
       cwd: parse(program).root,
       windowsHide: true,
-      // Away from the terminal: its Ctrl-C is for the gateway, and a script must not reach it.
+      // Detached, so that Ctrl-C goes to the gateway alone, and a script cannot reach the terminal.
       detached: process.platform !== "win32",
     });
     await once(child, "spawn");
     return child;
-  } catch (error) {
-    throw new CodemodeError(
-      "sandbox",
-      `Deno could not be started from ${deno} (${errnoOf(error) ?? messageOf(error)}). ${startAdvice(denoPath)}`,
-    );
+  } catch (cause) {
+    const problem = `Deno could not be started from ${deno} (${errnoOf(cause) ?? messageOf(cause)}).`;
+    throw causedBy(cause, "sandbox", `${problem} ${startAdvice(denoPath)}`);
   }
 }
 
-/** Nothing where the launcher itself cannot run, as on a system without glibc. */
+/** Which walls the launcher raised. Undefined if it could not run, as on a system without glibc. */
 async function readReport(launcher: ChildProcess): Promise<Partial<Walls> | undefined> {
   const timeout = setTimeout(() => launcher.kill("SIGKILL"), LAUNCH_TIMEOUT_MS);
   const pipe = launcher.stdio[REPORT_DESCRIPTOR] as Readable;

@@ -7,7 +7,7 @@ import { residentBytes } from "./resident-memory.ts";
 export interface Exit {
   code: number | null;
   signal: NodeJS.Signals | null;
-  /** Its last lines. */
+  /** The last lines that the process wrote there. */
   stderr: string;
   isOverMemory: boolean;
 }
@@ -18,7 +18,10 @@ const BUSY_WATCH_MS = process.platform === "linux" ? 100 : 1000;
 const IDLE_WATCH_MS = 10_000;
 const STDERR_CHARS = 32 * 1024;
 
-/** A running process, which is killed when it outgrows its memory. */
+/**
+ * A running process, which is killed when it outgrows its memory. It keeps Node running unless
+ * `setBusy(false)` has marked it as idle, and always between a kill and its exit.
+ */
 export class ConfinedDeno {
   readonly pid: number;
   readonly walls: Walls;
@@ -27,60 +30,59 @@ export class ConfinedDeno {
   readonly exited: Promise<Exit>;
 
   readonly #child: ChildProcess;
-  readonly #maxResidentBytes: number;
+  readonly #handles: (ChildProcess | Socket)[];
   readonly #busyWatch: NodeJS.Timeout;
   #isBusy = false;
-  #isOverMemory = false;
+  #isEnding = false;
 
   constructor(child: ChildProcess, memoryLimit: number, walls: Walls) {
     const [stdin, stdout, stderr] = child.stdio as unknown as [Socket, Socket, Socket];
     this.#child = child;
-    this.#maxResidentBytes = (memoryLimit + RUNTIME_MB) * MB;
+    this.#handles = [child, stdout, stderr];
     this.pid = child.pid ?? 0;
     this.walls = walls;
     this.stdin = stdin;
     this.stdout = stdout;
-    for (const handle of [child, stdin, stdout, stderr]) {
-      // A broken pipe is the process ending, which `exited` reports.
-      (handle as NodeJS.EventEmitter).on("error", () => {});
-      handle.unref();
-    }
+    // A broken pipe means that the process is ending, which `exited` reports.
+    for (const handle of [stdin, ...this.#handles] as NodeJS.EventEmitter[]) handle.on("error", () => {});
+    stdin.unref();
     let lastLines = "";
     stderr
       .setEncoding("utf8")
       .on("data", (text: string) => (lastLines = (lastLines + text).slice(-STDERR_CHARS)));
 
-    const idleWatch = setInterval(() => void this.#checkMemory(), IDLE_WATCH_MS).unref();
+    let isOverMemory = false;
+    const checkMemory = async (): Promise<void> => {
+      if ((await residentBytes(this.pid)) <= (memoryLimit + RUNTIME_MB) * MB) return;
+      isOverMemory = true;
+      this.kill();
+    };
+    const idleWatch = setInterval(() => void checkMemory(), IDLE_WATCH_MS).unref();
     this.#busyWatch = setTimeout(() => {
-      if (!this.#isBusy) return;
+      if (!this.#isBusy || this.#isEnding) return;
       this.#busyWatch.refresh();
-      void this.#checkMemory();
+      void checkMemory();
     }, BUSY_WATCH_MS).unref();
     this.exited = new Promise((resolve) => {
       child.on("close", (code, signal) => {
-        this.#isBusy = false;
+        this.#isEnding = true;
         clearInterval(idleWatch);
-        this.#busyWatch.unref();
-        resolve({ code, signal, stderr: lastLines, isOverMemory: this.#isOverMemory });
+        resolve({ code, signal, stderr: lastLines, isOverMemory });
       });
     });
   }
 
-  /** While it is busy its memory is watched closely, and it keeps Node running. */
+  /** The memory of a busy process is checked far more often than that of an idle one. */
   setBusy(isBusy: boolean): void {
-    const isAlive = this.#child.exitCode === null && this.#child.signalCode === null;
-    this.#isBusy = isBusy && isAlive;
-    if (this.#isBusy) this.#busyWatch.ref().refresh();
-    else this.#busyWatch.unref();
+    if (this.#isEnding) return;
+    this.#isBusy = isBusy;
+    for (const handle of this.#handles) handle[isBusy ? "ref" : "unref"]();
+    if (isBusy) this.#busyWatch.refresh();
   }
 
   kill(): void {
+    this.setBusy(true);
+    this.#isEnding = true;
     this.#child.kill("SIGKILL");
-  }
-
-  async #checkMemory(): Promise<void> {
-    if ((await residentBytes(this.pid)) <= this.#maxResidentBytes) return;
-    this.#isOverMemory = true;
-    this.kill();
   }
 }

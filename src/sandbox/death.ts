@@ -6,7 +6,10 @@ const OUT_OF_MEMORY = /out of memory|allocation failed|memory allocation of|Memo
 const OUT_OF_STACK = /Maximum call stack size exceeded|stack overflow/i;
 const DETAIL_CHARS = 300;
 
-/** Says in a line why a sandbox ended by itself. Its stderr is the script's to write, so it only picks the words. */
+/**
+ * Says in a line why a sandbox ended by itself. V8 and Deno give no code for these crashes, only text on
+ * stderr. A script can forge that text, so it chooses the wording and nothing else.
+ */
 export function deathOf({ code, signal, stderr, isOverMemory }: Exit, memoryLimit: number): CodemodeError {
   if (isOverMemory || OUT_OF_MEMORY.test(stderr)) {
     return limitError("memoryLimit", `The sandbox ran out of its ${formatNumber(memoryLimit)} MB of memory`);

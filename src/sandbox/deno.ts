@@ -1,22 +1,23 @@
-// Deno's command line, which is the first wall.
-import { existsSync } from "node:fs";
+// Deno's command line, which is the first wall and the only one on every platform. A process gets no
+// permission that `Permissions` does not list, and none of the gateway's environment but its time zone.
 import { createRequire } from "node:module";
-import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { CodemodeError } from "../core/errors.ts";
+import { basename, resolve } from "node:path";
+import { causedBy, CodemodeError } from "../core/errors.ts";
 import { MB } from "../core/limits.ts";
 import { distFile } from "../core/paths.ts";
+import { findOnPath } from "../core/programs.ts";
 
 /** All that a process may reach. Paths are absolute. */
-export interface Grants {
+export interface Permissions {
   read: string[];
   /** The program gives up its read permission before it runs anyone else's code. */
   revokesRead?: boolean;
-  /** Folders below those that stay closed, but for any that `read` names within them. */
+  /** Folders inside `read` that stay closed. A folder that `read` names inside one of them is open again. */
   hidden?: string[];
   write?: string[];
   /** Any host, or a list of `host[:port]`. */
   net?: true | string[];
-  /** Addresses and IPv4 subnets that stay closed, by whatever name. */
+  /** Addresses and IPv4 subnets that stay closed, whichever host name leads to them. */
   closedNet?: string[];
   env?: Record<string, string>;
   /** It runs a user's modules, which find packages and unset variables as they would under Node. */
@@ -37,15 +38,22 @@ export const RUN_WITH_PACKAGES = [...RUN, "--node-modules-dir=manual", "--sloppy
 export function denoBinary(denoPath: string | undefined): string {
   if (!denoPath) return bundledDeno();
   if (basename(denoPath) !== denoPath) return resolve(denoPath);
-  const folders = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
-  const places = folders.flatMap((folder) => [join(folder, denoPath), join(folder, `${denoPath}.exe`)]);
-  return places.find(existsSync) ?? denoPath;
+  return findOnPath(denoPath, ["", ".exe"]) ?? denoPath;
 }
 
 export function startAdvice(denoPath: string | undefined): string {
+  if (!denoPath && usesMusl()) {
+    const cause = "This system's C library is musl, as on Alpine, and npm has no Deno for it.";
+    return `${cause} Install one, such as with \`apk add deno\`, and set "denoPath" to "deno".`;
+  }
   return denoPath
     ? 'Point the "denoPath" setting at a Deno 2 binary, or leave it out.'
     : 'Install codemode again, or point the "denoPath" setting at a Deno 2 binary that runs here.';
+}
+
+function usesMusl(): boolean {
+  const { header } = process.report.getReport() as { header: { glibcVersionRuntime?: string } };
+  return process.platform === "linux" && header.glibcVersionRuntime === undefined;
 }
 
 /** The binary in Deno's package for this platform. Its `deno` command needs an install script that npm may skip. */
@@ -54,27 +62,15 @@ export function bundledDeno(): string {
   const name = `@deno/${platform}-${arch}${platform === "linux" ? "-glibc" : ""}`;
   try {
     const fromDeno = createRequire(createRequire(import.meta.url).resolve("deno/package.json"));
-    return join(
-      dirname(fromDeno.resolve(`${name}/package.json`)),
-      platform === "win32" ? "deno.exe" : "deno",
-    );
-  } catch {
-    throw new CodemodeError(
-      "sandbox",
-      `The sandbox needs Deno, and the optional dependency ${name} is not installed. ${startAdvice(undefined)}`,
-    );
+    return fromDeno.resolve(`${name}/${platform === "win32" ? "deno.exe" : "deno"}`);
+  } catch (cause) {
+    const problem = `The sandbox needs Deno, and the optional dependency ${name} is not installed.`;
+    throw causedBy(cause, "sandbox", `${problem} ${startAdvice(undefined)}`);
   }
 }
 
-export function permissionFlags({
-  read,
-  revokesRead,
-  hidden = [],
-  write = [],
-  net = [],
-  closedNet = [],
-  env = {},
-}: Grants): string[] {
+export function permissionFlags(permissions: Permissions): string[] {
+  const { read, revokesRead, hidden = [], write = [], net = [], closedNet = [], env = {} } = permissions;
   const readsAnywhere = revokesRead && read.some(hasComma);
   return [
     ...(readsAnywhere ? ["--allow-read"] : allow("read", [...read, ...write])),
@@ -93,11 +89,13 @@ export function memoryFlag(memoryLimit: number): string {
 }
 
 /**
- * Nothing of the gateway's. With no permissions Deno still reads `~/.npmrc`, and keeps `localStorage`
- * and `caches` on disk, where sessions would share them. So it has no home, and a folder that cannot be made.
+ * Even with no permissions Deno reads `~/.npmrc`, and keeps `localStorage` and `caches` on disk, where
+ * sessions would share them. So its home does not exist, and its cache folder cannot be created.
  */
-export function environment({ env }: Grants): Record<string, string> {
+export function environment({ env }: Permissions): Record<string, string> {
   return {
+    // Without it, a script's `date.today()` would not be the user's.
+    ...(process.env.TZ && { TZ: process.env.TZ }),
     ...env,
     DENO_DIR: distFile("guest/main.js/below-a-file"),
     HOME: distFile("guest/no-home"),

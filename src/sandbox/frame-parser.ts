@@ -7,7 +7,7 @@ export interface Frame {
   body: Uint8Array;
 }
 
-/** The sandbox sent what no honest one sends. The message completes "The sandbox ...". */
+/** The sandbox broke the protocol, and must be ended. The message completes "The sandbox ...". */
 export class ProtocolError extends Error {}
 
 /** Cuts a stream into frames. It holds only bytes that have arrived, whatever size a prefix claims. */

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
+import { pathToFileURL } from "node:url";
 import { distFile } from "../core/paths.ts";
 import { type Confinement, startDeno } from "./confine.ts";
 import type { ConfinedDeno } from "./confined-deno.ts";
@@ -14,15 +15,12 @@ export function startGuest(
   options: GuestOptions,
   snapshotFile?: string,
 ): Promise<ConfinedDeno> {
-  const files = {
-    pyodideFolder,
-    pythonFolder: distFile("guest/python"),
-    ...(snapshotFile && { snapshotFile }),
-  };
+  const pythonFolder = distFile("guest/python");
+  const files = { pyodideFolder, pythonFolder, ...(snapshotFile && { snapshotFile }) };
   return startDeno({
     ...options,
     program: distFile(`guest/${program}.js`),
-    args: [JSON.stringify(files)],
-    grants: { read: Object.values(files), revokesRead: true },
+    args: [JSON.stringify({ ...files, pyodideUrl: pathToFileURL(pyodideFolder) })],
+    permissions: { read: Object.values(files), revokesRead: true },
   });
 }

@@ -1,6 +1,7 @@
 // What a frame from the sandbox must be before anything acts on it.
 import { type JsonObject, measureJson, parseJson } from "../core/json.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
+import { entryOf } from "../core/maps.ts";
 import { ownSchema } from "../validation/own-schemas.ts";
 import { type Checker, problemText } from "../validation/problems.ts";
 import { ProtocolError } from "./frame-parser.ts";
@@ -20,31 +21,26 @@ export function parseMessage(header: Buffer, maxDepth: number): Message {
   let message: unknown;
   try {
     message = parseJson(header.toString());
-  } catch {
-    throw new ProtocolError("sent a message that is not JSON");
+  } catch (cause) {
+    throw new ProtocolError("sent a message that is not JSON", { cause });
   }
   checkEnvelope ??= ownSchema(ENVELOPE);
   if (checkEnvelope(message).length > 0) throw new ProtocolError("sent a malformed message");
   return message as Message;
 }
 
-/** Only for a method that has a handler, since the name picks a file. */
+/** Call this only for a method that has a handler, since the method's name chooses a schema file to load. */
 export function paramsProblem({ method, params }: Message): string | undefined {
-  const [problem] = checkerFor(method)(params);
+  const [problem] = entryOf(checkers, method, checkerFor)(params);
   return problem && problemText(problem);
 }
 
 function checkerFor(method: string): Checker {
-  let checker = checkers.get(method);
-  if (!checker) {
-    const [family, name] = method.split(".");
-    checker = ownSchema(family === "sandbox" ? ENVELOPE : `sandbox/${family}.json`, `#/$defs/${name}`);
-    checkers.set(method, checker);
-  }
-  return checker;
+  const [family, name] = method.split(".");
+  return ownSchema(family === "sandbox" ? ENVELOPE : `sandbox/${family}.json`, `#/$defs/${name}`);
 }
 
-/** Bounds what parsing would build: a few bytes of brackets become far more memory, and stack later on. */
+/** Runs before parsing, since a few bytes of brackets can take far more memory and stack once parsed. */
 function checkShape(json: Buffer, maxDepth: number): void {
   const { depth, values } = measureJson(json);
   if (depth > maxDepth) throw new ProtocolError("sent a message nested too deeply");

@@ -1,7 +1,8 @@
 import { rmSync } from "node:fs";
-import { CodemodeError, messageOf } from "../core/errors.ts";
+import { causedBy, CodemodeError, messageOf } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
 import type { SandboxPool, SessionSetup } from "../core/sandbox.ts";
+import { timerDelay } from "../core/timer.ts";
 import { startAdvice } from "./deno.ts";
 import { type GuestOptions, startGuest } from "./guest.ts";
 import { SandboxProcess } from "./process.ts";
@@ -11,17 +12,14 @@ export interface PoolOptions extends GuestOptions {
   log: Log;
   /** Sandboxes kept warm. The default is one. */
   spares?: number;
+  /** Spares are ended when none has been taken for this long. */
+  idleMs?: () => number;
 }
 
 /** A taken spare is replaced when its first run has ended, so that the two do not compete, or after this long. */
 const REFILL_WITHIN_MS = 1000;
-/** Lets the run's reply leave first, and a one-shot command close the pool. */
+/** The delay lets the run's reply be sent first, and lets a one-shot command close the pool before a refill. */
 export const REFILL_AFTER_RUN_MS = 25;
-export const START_TIMEOUT_MS = 120_000;
-
-export function createPool(options: PoolOptions): Pool {
-  return new Pool(options);
-}
 
 export class Pool implements SandboxPool {
   readonly #options: PoolOptions;
@@ -30,6 +28,7 @@ export class Pool implements SandboxPool {
   readonly #living = new Set<SandboxProcess>();
   readonly #closing = new AbortController();
   #usesSnapshot = true;
+  #resting: NodeJS.Timeout | undefined;
 
   constructor(options: PoolOptions) {
     this.#options = options;
@@ -37,7 +36,8 @@ export class Pool implements SandboxPool {
   }
 
   async take(setup: SessionSetup): Promise<SandboxProcess> {
-    const sandbox = await keepingAlive(this.#takeLiving());
+    const spare = await this.#spares.shift()?.catch(() => undefined);
+    const sandbox = spare && !spare.death ? spare : await this.#start();
     sandbox.assign(setup);
     this.#refillAfter(REFILL_WITHIN_MS);
     sandbox.onIdle = () => {
@@ -50,13 +50,9 @@ export class Pool implements SandboxPool {
   /** Ends every sandbox that came from this pool. */
   async close(): Promise<void> {
     this.#closing.abort(new CodemodeError("sandbox", "The gateway is closing."));
+    clearTimeout(this.#resting);
     const ends = [...this.#living].map((sandbox) => sandbox.close());
-    await keepingAlive(Promise.allSettled([...ends, ...this.#starts]));
-  }
-
-  async #takeLiving(): Promise<SandboxProcess> {
-    const spare = await this.#spares.shift()?.catch(() => undefined);
-    return spare && !spare.death ? spare : this.#start();
+    await Promise.allSettled([...ends, ...this.#starts]);
   }
 
   #refillAfter(delayMs: number): void {
@@ -65,6 +61,12 @@ export class Pool implements SandboxPool {
 
   #refill(): void {
     while (this.#spares.length < (this.#options.spares ?? 1)) this.#spares.push(this.#start());
+    clearTimeout(this.#resting);
+    this.#resting = setTimeout(() => this.#rest(), timerDelay(this.#options.idleMs?.() ?? Infinity)).unref();
+  }
+
+  #rest(): void {
+    for (const spare of this.#spares.splice(0)) spare.then((sandbox) => sandbox.close()).catch(() => {});
   }
 
   #start(): Promise<SandboxProcess> {
@@ -80,7 +82,7 @@ export class Pool implements SandboxPool {
     const { signal } = this.#closing;
     signal.throwIfAborted();
     const file = snapshotFile(this.#options.denoPath);
-    await ensureSnapshot(file, this.#options, signal);
+    await ensureSnapshot(file, this.#options, signal, !isRetry);
     return this.#boot(file).catch((error: CodemodeError) => {
       if (isRetry || signal.aborted || error.code === "limit") throw error;
       rmSync(file, { force: true });
@@ -88,7 +90,7 @@ export class Pool implements SandboxPool {
     });
   }
 
-  /** The snapshot is given up only where a sandbox does start without it. */
+  /** Starts a sandbox without the snapshot. Only if that works does the pool stop using snapshots. */
   async #fallBack(why: unknown): Promise<SandboxProcess> {
     const sandbox = await this.#boot();
     if (this.#usesSnapshot) {
@@ -106,27 +108,16 @@ export class Pool implements SandboxPool {
     const sandbox = new SandboxProcess(deno, memoryLimit);
     this.#living.add(sandbox);
     void deno.exited.then(() => this.#living.delete(sandbox));
-    const timeout = setTimeout(() => deno.kill(), START_TIMEOUT_MS).unref();
     try {
       await Promise.all([sandbox.started, signal.aborted && sandbox.close()]);
     } catch (death) {
       signal.throwIfAborted();
       if (sandbox.death?.code === "limit") throw death;
-      throw new CodemodeError(
-        "sandbox",
-        `Python did not start. ${messageOf(death)} ${startAdvice(denoPath)}`,
-      );
-    } finally {
-      clearTimeout(timeout);
+      const message = `Python did not start. ${messageOf(death)} ${startAdvice(denoPath)}`;
+      throw causedBy(death, "sandbox", message);
     }
     const raised = Object.entries(sandbox.walls).flatMap(([wall, isUp]) => (isUp ? [wall] : []));
     log("debug", `Sandbox ${sandbox.pid} has started. Its walls: ${raised.join(", ")}.`);
     return sandbox;
   }
-}
-
-/** Nothing in an idle pool keeps Node running, so whoever waits for it must. */
-export async function keepingAlive<T>(work: Promise<T>): Promise<T> {
-  const timer = setInterval(() => {}, START_TIMEOUT_MS);
-  return work.finally(() => clearInterval(timer));
 }

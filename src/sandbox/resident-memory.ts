@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { promisify } from "node:util";
+import { windowsProgram } from "../core/programs.ts";
 
 const KB = 1024;
 
@@ -8,11 +9,10 @@ const KB = 1024;
 export async function residentBytes(pid: number, platform = process.platform): Promise<number> {
   try {
     if (platform === "linux") return kilobytes(readFileSync(`/proc/${pid}/status`, "latin1"), /VmRSS:(.*)/);
-    if (platform !== "win32")
-      return kilobytes(await output("/bin/ps", ["-o", "rss=", "-p", `${pid}`]), /(.*)/);
+    if (platform !== "win32") return kilobytes(await output("/bin/ps", "-o", "rss=", "-p", `${pid}`), /(.*)/);
     // The last column, such as "190,512 K".
     return kilobytes(
-      await output("tasklist", ["/nh", "/fo", "csv", "/fi", `PID eq ${pid}`]),
+      await output(windowsProgram("tasklist"), "/nh", "/fo", "csv", "/fi", `PID eq ${pid}`),
       /"([^"]*)"\s*$/,
     );
   } catch {
@@ -20,7 +20,7 @@ export async function residentBytes(pid: number, platform = process.platform): P
   }
 }
 
-async function output(command: string, args: string[]): Promise<string> {
+async function output(command: string, ...args: string[]): Promise<string> {
   return (await promisify(execFile)(command, args, { windowsHide: true })).stdout;
 }
 

@@ -3,42 +3,63 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { promisify } from "node:util";
 import { writeFileAtomic } from "../core/atomic-file.ts";
-import { DEFAULT_LIMITS } from "../core/limits.ts";
+import { DEFAULT_LIMITS, MB } from "../core/limits.ts";
 import { withLock } from "../core/lock.ts";
 import { distFile, userFolders } from "../core/paths.ts";
 import { deathOf } from "./death.ts";
 import { denoBinary } from "./deno.ts";
 import { type GuestOptions, pyodideFolder, startGuest } from "./guest.ts";
 
-/** Besides the current one, for other installs that share the cache. */
+/** Older snapshots may belong to other installs that share the cache. */
 const OLDER_SNAPSHOTS_KEPT = 2;
 const DRAFT_LIFETIME_MS = 10 * 60_000;
 
 /** A snapshot fits only the Pyodide, the Deno and the guest code that made it. */
 export function snapshotFile(denoPath: string | undefined): string {
   const deno = statSync(denoBinary(denoPath), { throwIfNoEntry: false });
-  const key = createHash("sha256")
-    .update(readFileSync(distFile("guest/fingerprint")))
-    .update(readFileSync(join(pyodideFolder, "package.json")))
-    .update(`${denoPath} ${deno?.size} ${denoPath && deno?.mtimeMs}`)
-    .digest("hex");
-  return join(userFolders().cache, "snapshots", `${key.slice(0, 24)}.snapshot`);
+  return join(
+    userFolders().cache,
+    "snapshots",
+    nameOf(`${denoPath} ${deno?.size} ${denoPath && deno?.mtimeMs}`),
+  );
 }
 
-/** Builds `file` unless it is there. Of several gateways that start together, one builds and the others wait. */
+/** The one that the build has made and compressed. It fits the bundled Deno, whose version the package pins, on every platform. */
+export function shippedSnapshot(): string {
+  return distFile(`guest/${nameOf("bundled")}.gz`);
+}
+
+function nameOf(deno: string): string {
+  const key = createHash("sha256")
+    .update(readFileSync(distFile("guest/fingerprint")))
+    .update(JSON.parse(readFileSync(join(pyodideFolder, "package.json"), "utf8")).version)
+    .update(deno)
+    .digest("hex");
+  return `${key.slice(0, 24)}.snapshot`;
+}
+
+/** Unpacks or builds `file` unless it is there. Of several gateways that start together, one does and the others wait. */
 export async function ensureSnapshot(
   file: string,
   options: GuestOptions,
   signal: AbortSignal,
+  mayUnpack = true,
 ): Promise<void> {
   if (existsSync(file)) return;
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   await withLock(`${file}.lock`, signal, async () => {
     if (existsSync(file)) return;
-    writeFileAtomic(file, await build(options, signal));
+    const shipped = mayUnpack && !options.denoPath ? await unpack().catch(() => undefined) : undefined;
+    writeFileAtomic(file, shipped ?? (await build(options, signal)));
     prune(file);
   });
+}
+
+async function unpack(): Promise<Buffer> {
+  const { gunzip } = await import("node:zlib");
+  return promisify(gunzip)(readFileSync(shippedSnapshot()), { chunkSize: 33 * MB });
 }
 
 async function build(options: GuestOptions, signal: AbortSignal): Promise<Buffer> {

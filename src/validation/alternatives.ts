@@ -5,14 +5,14 @@ import type { ErrorObject } from "ajv";
  * those of the branch that was most likely meant, or else one error with the others as its `params.causes`.
  */
 export function collapseAlternatives(errors: ErrorObject[]): ErrorObject[] {
-  const kept: Entry[] = [];
+  const kept: Finding[] = [];
   for (const error of errors) {
     if (error.keyword !== "anyOf" && error.keyword !== "oneOf") {
       kept.push({ error, origin: error });
       continue;
     }
     const branches = groupByBranch(
-      kept.splice(kept.findLastIndex((entry) => !isWithin(entry, error)) + 1),
+      kept.splice(kept.findLastIndex((finding) => !isWithin(finding, error)) + 1),
       error,
     );
     const chosen = error.params.passingSchemas ? [error] : choose(branches, error);
@@ -22,12 +22,12 @@ export function collapseAlternatives(errors: ErrorObject[]): ErrorObject[] {
 }
 
 /** `origin` is where the error stands in the schema: itself, or the alternative that chose it. */
-interface Entry {
+interface Finding {
   error: ErrorObject;
   origin: ErrorObject;
 }
 
-function isWithin({ origin }: Entry, alternative: ErrorObject): boolean {
+function isWithin({ origin }: Finding, alternative: ErrorObject): boolean {
   const isBelow = `${origin.instancePath}/`.startsWith(`${alternative.instancePath}/`);
   return (
     isBelow &&
@@ -35,14 +35,14 @@ function isWithin({ origin }: Entry, alternative: ErrorObject): boolean {
   );
 }
 
-function groupByBranch(entries: Entry[], { schema, schemaPath }: ErrorObject): ErrorObject[][] {
+function groupByBranch(findings: Finding[], { schema, schemaPath }: ErrorObject): ErrorObject[][] {
   const starts = [schema]
     .flat()
     .map((branch, index) => `${Object(branch).$ref ?? `${schemaPath}/${index}`}/`);
   const groups = new Map<number, ErrorObject[]>();
   // Errors come in the order of the branches, and one from a further `$ref` does not show its branch.
   let branch = -1;
-  for (const { error, origin } of entries) {
+  for (const { error, origin } of findings) {
     const index = starts.findIndex((start) => origin.schemaPath.startsWith(start));
     if (index >= 0) branch = index;
     else if (isMismatch(groups.get(branch)?.at(-1), error.instancePath)) branch += starts.length;

@@ -3,7 +3,7 @@ import type { Ajv, Options, ValidateFunction } from "ajv";
 import type { Json, JsonObject } from "../core/json.ts";
 import { ownFile } from "../core/paths.ts";
 
-// Loaded on first use and in step, so that a first call cannot be overtaken by the second.
+// Ajv is loaded on first use, and synchronously, so that calls keep their order.
 const require = createRequire(import.meta.url);
 
 type Dialect = "2020-12" | "2019-09" | "draft-07" | "draft-04";

@@ -24,7 +24,7 @@ export function nearest<Item>(
     .map(({ item }) => item);
 }
 
-/** Whether `written` is `name` but for its style or a slip of the keys. */
+/** Whether `written` differs from `name` only in naming style or by a typo. */
 export function isTypoOf(written: string, name: string): boolean {
   const [a, b] = [wordsOf(written).join(""), wordsOf(name).join("")];
   return distance(a, b) <= (b.length < 4 ? 0 : b.length < 9 ? 1 : 2);
@@ -68,7 +68,7 @@ function similarity(a: string, b: string): number {
 }
 
 /** The edits between two texts, where swapping two neighbours is one. */
-function distance(a: string, b: string): number {
+export function distance(a: string, b: string): number {
   let older: number[] = [];
   let previous = Array.from({ length: b.length + 1 }, (_, column) => column);
   for (let row = 1; row <= a.length; row++) {

@@ -23,7 +23,7 @@ function compilerFor(file: string): { ajv: Ajv2020; schema: SchemaObject } {
   const schema: SchemaObject = JSON.parse(readFileSync(join(packageRoot, "schemas", file), "utf8"));
   const Ajv: typeof Ajv2020 = require("ajv/dist/2020.js").Ajv2020;
   const ajv = new Ajv({
-    // A user wants every mistake at once. A sandbox could send millions.
+    // A user wants to see every mistake at once. A sandbox's message could hold millions, so it stops at one.
     allErrors: !file.startsWith("sandbox/"),
     verbose: true,
     strict: false,

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import type { ValidateFunction } from "ajv";
+import { entryOf } from "../core/maps.ts";
 import { distFile, isBuilt } from "../core/paths.ts";
 import { compileOwnSchema } from "./own-compiler.ts";
 import { type Checker, checkerOf } from "./problems.ts";
@@ -12,12 +13,7 @@ const checkers = new Map<string, Checker>();
  * definitions, such as "#/$defs/call". The build compiles them, so that start-up never loads Ajv.
  */
 export function ownSchema(file: string, pointer = ""): Checker {
-  let checker = checkers.get(file + pointer);
-  if (!checker) {
-    checker = checkerOf(load(file, pointer.replace(/^#?/, "#")));
-    checkers.set(file + pointer, checker);
-  }
-  return checker;
+  return entryOf(checkers, file + pointer, () => checkerOf(load(file, pointer.replace(/^#?/, "#"))));
 }
 
 /** Where the build puts a schema file's validators, by pointer. */

@@ -1,4 +1,4 @@
-/** A schema's regular expressions. One that cannot be read, or has run away, matches everything. */
+/** A schema's regular expressions. One that cannot be read, or was stopped for taking too long, matches everything. */
 export class Patterns {
   /** The patterns that are not checked. */
   readonly skipped = new Set<string>();

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../core/json.ts";
+import { isObject, type Json, type JsonObject, mapValues } from "../core/json.ts";
 import { isLinear } from "./patterns.ts";
 
 const DEFINITIONS = new Set(["$defs", "definitions"]);
@@ -69,8 +69,4 @@ function spins(schema: JsonObject, inDefinition: boolean): boolean {
   // A reference that can lead to another can multiply the work at each level.
   if (typeof $ref === "string" && (inDefinition || !/^#\/(\$defs|definitions)\//.test($ref))) return true;
   return Boolean(uniqueItems ?? $dynamicRef ?? $recursiveRef);
-}
-
-function mapValues(object: JsonObject, change: (value: Json) => Json): JsonObject {
-  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
 }

@@ -1,10 +1,11 @@
 import type { ValidateFunction } from "ajv";
 import { messageOf } from "../core/errors.ts";
-import type { Json, JsonObject } from "../core/json.ts";
+import { type Json, type JsonObject, withRoundedDecimals } from "../core/json.ts";
 import { clip } from "../core/text.ts";
 import { compile } from "./dialects.ts";
 import { Patterns } from "./patterns.ts";
 import { NO_PROBLEMS, type Problem, problemsOf } from "./problems.ts";
+import { isTooLarge, pruned } from "./prune.ts";
 import { tidy, withPlainNumbers } from "./tidy.ts";
 import { timeBoxed } from "./time-box.ts";
 import type { Wording } from "./wording.ts";
@@ -16,6 +17,7 @@ const CHECK_LIMIT_MS = 100;
 export class Validator {
   readonly #schema: JsonObject;
   readonly #patterns = new Patterns();
+  readonly #isLarge: boolean;
   #maySpin = false;
   #failure: string | undefined;
   /** Stops at the first error. */
@@ -25,8 +27,9 @@ export class Validator {
 
   constructor(schema: JsonObject) {
     this.#schema = schema;
+    this.#isLarge = isTooLarge(schema);
     try {
-      this.#quick = this.#compile(false);
+      if (!this.#isLarge) this.#quick = this.#compile(false);
     } catch (error) {
       this.#giveUp(`its schema does not compile (${clip(messageOf(error), 160)})`);
     }
@@ -40,7 +43,9 @@ export class Validator {
     return clip(`Unvalidated patterns (unreadable or too slow): ${skipped.join("  ")}`, 300);
   }
 
-  check(value: Json, wording: Wording): readonly Problem[] {
+  check(given: Json, wording: Wording): readonly Problem[] {
+    const value = withRoundedDecimals(given);
+    if (this.#isLarge) return this.#checkPart(value, wording);
     const quick = this.#quick;
     if (!quick || this.#passes(quick, value)) return NO_PROBLEMS;
     const plain = withPlainNumbers(value);
@@ -51,6 +56,14 @@ export class Validator {
     const problems = problemsOf(isComplete ? thorough.errors : quick.errors, value, wording);
     // The errors hold on to the value.
     quick.errors = thorough.errors = null;
+    return problems;
+  }
+
+  #checkPart(value: Json, wording: Wording): readonly Problem[] {
+    const part = new Validator(pruned(this.#schema, [value]));
+    if (part.#isLarge) this.#failure = "arguments whose schema was too large to check were sent as they were";
+    const problems = part.#isLarge ? NO_PROBLEMS : part.check(value, wording);
+    this.#failure ??= part.#failure;
     return problems;
   }
 

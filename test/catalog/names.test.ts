@@ -3,7 +3,9 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { serverGlobal } from "../../src/catalog/globals.ts";
 import { NameTable, pythonName, snakeCase } from "../../src/catalog/names.ts";
 import { BUILTINS, KEYWORDS, STANDARD_MODULES } from "../../src/catalog/reserved.ts";
-import { ListedSource, listingOf, registryOf } from "../discovery/harness.ts";
+import { Registry } from "../../src/catalog/discovery/registry.ts";
+import { ShapeStore } from "../../src/catalog/discovery/shape-store.ts";
+import { ListedSource, listingOf, registryOf } from "./discovery/harness.ts";
 import { startSandbox, type TestSandbox } from "../support/sandbox.ts";
 
 const globalsOf = (...names: string[]) =>
@@ -36,10 +38,10 @@ describe("a server's global", () => {
   });
 
   test("is there for a server that its config keeps from loading", async () => {
-    const registry = registryOf();
-    registry.setSources(
+    const registry = new Registry(
       [],
       [{ server: "my crm", message: "TOKEN is not set." }, { message: "A file is broken." }],
+      new ShapeStore(() => {}),
     );
     expect(registry.bindings).toEqual([{ global: "my_crm", server: "my crm" }]);
     await expect(registry.resolve("my crm", "find", false)).rejects.toThrow("TOKEN is not set.");
@@ -48,10 +50,9 @@ describe("a server's global", () => {
   test("keeps its array until the globals change", () => {
     const registry = registryOf(new ListedSource("crm"));
     const first = registry.bindings;
-    registry.setSources([new ListedSource("crm", ["other"])], []);
     expect(registry.bindings).toBe(first);
-    registry.setSources([new ListedSource("erp")], []);
-    expect(registry.bindings).toEqual([{ global: "erp", server: "erp" }]);
+    expect(registryOf(new ListedSource("crm", ["other"])).bindings).toEqual(first);
+    expect(registryOf(new ListedSource("erp")).bindings).toEqual([{ global: "erp", server: "erp" }]);
   });
 
   test("bare functions follow their listing, and may hide a builtin but not codemode", () => {
@@ -92,7 +93,7 @@ describe("in the real sandbox", () => {
     expect(await listed("keyword", "keyword.kwlist")).toEqual(KEYWORDS);
     expect(await listed("sys", "sys.stdlib_module_names")).toEqual(STANDARD_MODULES);
     expect(await listed("builtins", "dir(builtins)")).toEqual(
-      new Set([...BUILTINS, "True", "False", "None"]),
+      new Set([...BUILTINS, "True", "False", "None", "codemode"]),
     );
   });
 

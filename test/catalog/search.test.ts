@@ -87,3 +87,17 @@ describe.skipIf(!dataFolder)("on real catalogs", () => {
     expect(quality(modelLabelledSet(dataFolder!)).recallAt5).toBeGreaterThan(0.7);
   });
 });
+
+test("a search for running SQL finds a SQLite server's query tools before other things that run", () => {
+  const others = [
+    tool("ci", "run_workflow", "Run a workflow."),
+    tool("browser", "run_code", "Run Playwright code."),
+  ];
+  const sqlite = [
+    tool("db", "read_query", "Execute a SELECT query on the SQLite database"),
+    tool("db", "write_query", "Execute an INSERT, UPDATE, or DELETE query on the SQLite database"),
+    tool("db", "list_tables", "List all tables in the SQLite database"),
+  ];
+  const hits = new SearchIndex([...tools, ...others, ...sqlite]).search("run sql", { limit: 2 });
+  expect(hits.map(({ name }) => name).toSorted()).toEqual(["read_query", "write_query"]);
+});

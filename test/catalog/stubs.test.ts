@@ -9,7 +9,7 @@ import { writeStubs } from "../../src/catalog/stubs/write.ts";
 import { packageRoot } from "../../src/core/paths.ts";
 import type { ToolSource } from "../../src/core/source.ts";
 import { dataFolder, tempFolder } from "../support/folders.ts";
-import { integer, object, reachable, source, text, tool } from "../typecheck/sources.ts";
+import { integer, object, reachable, source, text, tool } from "./typecheck/sources.ts";
 
 /** What pyright says, as an editor would set it up, of the stubs and of a script beside them. */
 async function complaints(sources: ToolSource[], script: string): Promise<string[]> {

@@ -23,14 +23,14 @@ import type { SetupHost } from "../../src/config/setup/hosts.ts";
 import { changesFile, planMoves } from "../../src/config/setup/plan.ts";
 import { moveSummary } from "../../src/config/setup/summary.ts";
 import { applyUndo, planUndo } from "../../src/config/setup/undo.ts";
-import { decode } from "../../src/config/text-file.ts";
+import { decode } from "../../src/core/decode.ts";
 import { version } from "../../src/core/paths.ts";
 import { cliPath, codemode } from "../support/cli.ts";
 import { mockServer } from "../support/servers.ts";
 import { DESKTOP, hasGit, namesIn, servers, world } from "./world.ts";
 
 const CURSOR = "~/.cursor/mcp.json";
-const CURSOR_STORE = "~/.config/codemode/hosts/cursor.json";
+const CURSOR_MOVED = "~/.config/codemode/hosts/cursor.json";
 
 function setUp(host: SetupHost, files: Parameters<typeof world>[0]) {
   const place = world(files);
@@ -40,7 +40,7 @@ function setUp(host: SetupHost, files: Parameters<typeof world>[0]) {
     bytes,
     json: (name: string) => parse(decode(bytes(name)).text),
     plan: () => planMoves(host, place.project),
-    init: async (cwd = place.project) => applyMoves(await planMoves(host, cwd), false),
+    init: async (cwd = place.project) => applyMoves(await planMoves(host, cwd), {}),
     undo: async () => (await planUndo(host, place.project)).flatMap(applyUndo),
   };
 }
@@ -67,6 +67,7 @@ it("takes a host from its own servers to one working entry, and back", async () 
   expect(done.stdout + done.stderr + bytes(DESKTOP).toString()).not.toContain("hunter2");
   expect(json(DESKTOP)).toEqual({ theme: "dark", mcpServers: { codemode: expect.anything() } });
   expect(json("~/.config/codemode/hosts/claude-desktop.json").codemode).toEqual({
+    netFollowsPolicy: true,
     policy: { ask: ["@destructive"] },
   });
 
@@ -121,7 +122,7 @@ describe("the entry", () => {
     vi.stubEnv("CRM_KEY", "hunter2");
     await init();
     expect(json(CURSOR).mcpServers.codemode.env.CRM_KEY).toBe("${env:CRM_KEY}");
-    expect(json(CURSOR_STORE).mcpServers.crm.env.KEY).toBe("${env:CRM_KEY}");
+    expect(json(CURSOR_MOVED).mcpServers.crm.env.KEY).toBe("${env:CRM_KEY}");
   });
 
   it("takes over from one that the user wrote, with its flags", async () => {
@@ -159,8 +160,8 @@ describe("moving", () => {
     expect(bytes(CURSOR).toString("utf16le")).toMatch(
       /^\uFEFF\{\r\n\t\/\/ mine\r\n\t"mcpServers": \{\r\n\t\t"codemode"/,
     );
-    expect(bytes(CURSOR_STORE).toString()).toContain("/* slow */");
-    expect([backup!, path(CURSOR_STORE)].map((file) => statSync(file).mode & 0o777)).toEqual([0o600, 0o600]);
+    expect(bytes(CURSOR_MOVED).toString()).toContain("/* slow */");
+    expect([backup!, path(CURSOR_MOVED)].map((file) => statSync(file).mode & 0o777)).toEqual([0o600, 0o600]);
 
     const once = bytes(CURSOR);
     expect((await plan()).some(changesFile)).toBe(false);
@@ -201,11 +202,9 @@ describe("moving", () => {
     ["cursor", CURSOR, { args: ["${input:key}"] }, "only the editor knows"],
     ["cursor", CURSOR, { sandboxEnabled: true }, "lose the sandbox"],
     ["claude-desktop", DESKTOP, { args: ["${HOME}"] }, "as text"],
-    ["claude-code", "~/.claude.json", {}, "deny or ask rules"],
   ])("leaves in %s (%s) a server with %j", async (host, file, fields, reason) => {
     const { init, plan, json } = setUp(host, {
       [file]: { mcpServers: { odd: { command: "odd", ...fields }, plain: { command: "plain" } } },
-      "~/.claude/settings.json": { permissions: { deny: ["mcp__odd__drop"] } },
     });
     expect(moveSummary(await plan())).toMatch(new RegExp(`= odd: stays, because .*${reason}`));
     await init();
@@ -219,10 +218,10 @@ describe("moving", () => {
     expect(json(".cursor/mcp.json")).toEqual(servers("crm"));
   });
 
-  it("overwrites neither a broken file nor a store of another version", async () => {
+  it("overwrites neither a broken file nor moved servers of another version", async () => {
     await expect(setUp("cursor", { [CURSOR]: "{ oops" }).plan()).rejects.toThrow("mcp.json:1:3");
     await expect(
-      setUp("cursor", { [CURSOR]: servers("crm"), [CURSOR_STORE]: { version: 2 } }).plan(),
+      setUp("cursor", { [CURSOR]: servers("crm"), [CURSOR_MOVED]: { version: 2 } }).plan(),
     ).rejects.toThrow("version");
   });
 });
@@ -230,22 +229,29 @@ describe("moving", () => {
 it("does not go on without the policy in a broken file of moved servers", async () => {
   const { init, plan, load } = setUp("cursor", { ".cursor/mcp.json": servers("crm") });
   await init();
-  writeFileSync((await plan())[0]!.store.path, '{ "version": 1, "codemode": { "policy": ');
+  writeFileSync((await plan())[0]!.target.path, '{ "version": 1, "codemode": { "policy": ');
   await expect(load({ profile: "cursor", strictTrust: true })).rejects.toMatchObject({ code: "config" });
 });
 
 describe("undo", () => {
+  it("needs no --host where only one of several was moved", async () => {
+    const { init, json, project } = setUp("cursor", { [CURSOR]: servers("crm"), [DESKTOP]: servers("mail") });
+    await init();
+    expect((await codemode(["init", "--undo", "--yes"], { cwd: project })).code).toBe(0);
+    expect(json(CURSOR)).toEqual(servers("crm"));
+  });
+
   it("merges where either file has been edited", async () => {
     const { init, undo, json, write, path } = setUp("cursor", { [CURSOR]: servers("crm", "mail") });
     await init();
     write(CURSOR, { theme: "dark", mcpServers: { ...json(CURSOR).mcpServers, mail: { command: "newer" } } });
-    write(CURSOR_STORE, { version: 1, ...servers("crm", "mail", "added") });
+    write(CURSOR_MOVED, { version: 1, ...servers("crm", "mail", "added") });
     const [kept] = await undo();
     expect(json(CURSOR)).toEqual({
       theme: "dark",
       mcpServers: { ...servers("crm", "added").mcpServers, mail: { command: "newer" } },
     });
-    expect(existsSync(path(CURSOR_STORE))).toBe(false);
+    expect(existsSync(path(CURSOR_MOVED))).toBe(false);
     expect(readFileSync(kept!, "utf8")).toContain('"mail"');
   });
 

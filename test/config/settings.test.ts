@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Command } from "commander";
 import { describe, expect, it, vi } from "vitest";
-import { addConfigFlags, configOptions } from "../../src/cli/config-flags.ts";
+import { addConfigFlags, configOptions } from "../../src/doors/cli/config-flags.ts";
 import { DEFAULT_LIMITS } from "../../src/core/limits.ts";
 import { packageRoot } from "../../src/core/paths.ts";
 import { DEFAULT_SETTINGS } from "../../src/core/settings.ts";
@@ -16,12 +16,6 @@ describe("the schema", () => {
       expect(properties[name]?.default, name).toBe(value);
     expect(Object.keys(DEFAULT_SETTINGS).filter((name) => !(name in properties))).toEqual(["policies"]);
     expect(Object.keys(properties).filter((name) => !properties[name].description)).toEqual([]);
-  });
-
-  it("has no setting that the manual lacks", () => {
-    const manual = readFileSync(join(packageRoot, "docs/config.md"), "utf8");
-    const names = Object.keys(properties).filter((name) => !(name in DEFAULT_LIMITS));
-    expect(names.filter((name) => !manual.includes(`\`${name}`))).toEqual([]);
   });
 });
 

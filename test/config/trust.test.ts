@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
-import { trustFolder } from "../../src/config/trust.ts";
+import { trustFolder } from "../../src/state/trust.ts";
 import { codemode } from "../support/cli.ts";
 import { hasGit, messagesIn, namesIn, servers, USER_CONFIG, world } from "./world.ts";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isNestedPast, parseJson, stringifyJson } from "../../src/core/json.ts";
+import { isNestedPast, parseJson, stringifyJson, withRoundedDecimals } from "../../src/core/json.ts";
 
 test("large integers stay exact, and digits in strings stay strings", () => {
   const text = String.raw`{"id":9007199254740993,"low":-9007199254740993,"s":"a\\\" 9007199254740993","f":1e+300}`;
@@ -21,6 +21,14 @@ test("any value survives beside a large integer", () => {
     ),
     { seed: 1 },
   );
+});
+
+test("an exact decimal is written as a number, and text that only resembles one stays text", () => {
+  const mark = "\uF8FFdecimal:";
+  expect(stringifyJson([`${mark}0.10`])).toBe("[0.10]");
+  const texts = { [`${mark}1`]: [`say "${mark}1`, `${mark}007`, `${mark}x`] };
+  expect(parseJson(stringifyJson(texts))).toEqual(texts);
+  expect(withRoundedDecimals(texts)).toEqual(texts);
 });
 
 test("nesting is counted in arrays and objects", () => {

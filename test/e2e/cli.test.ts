@@ -1,4 +1,5 @@
 import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -38,6 +39,16 @@ test("run reads standard input, and with --json gives a failure as data", async 
     output: null,
     error: { code: "script", type: "KeyError" },
   });
+});
+
+test("a script runs to its end after the reader of its output has gone", async () => {
+  const cwd = tempFolder();
+  const code = "import sys\nprint(1)\nprint(2, file=sys.stderr)\nopen('end.txt', 'w').write('done')";
+  const child = spawn(process.execPath, [cliPath, "run", "--output-dir", ".", "-c", code], { cwd });
+  child.stdout.destroy();
+  child.stderr.destroy();
+  expect(await once(child, "exit")).toEqual([0, null]);
+  expect(readFileSync(join(cwd, "end.txt"), "utf8")).toBe("done");
 });
 
 test("--read-only refuses a write, and with no terminal an approval needs --yes", async () => {
@@ -104,6 +115,7 @@ test.each([
 test.each([
   ["sandbox.mjs", "info: 2 rows\n{ total: 9, currency: 'EUR' }\n"],
   ["in-process-server.mjs", "[ 0, 100 ]\n"],
+  ["books/main.mjs", "5 books cost 150\n"],
 ])("examples/%s runs", async (name, printed) => {
   const { stdout } = await promisify(execFile)(process.execPath, [join(packageRoot, "examples", name)], {
     env: { ...process.env, FORCE_COLOR: "0" },

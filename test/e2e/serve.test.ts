@@ -34,6 +34,7 @@ describe.each(["legacy", "modern"] as const)("a %s host", (era) => {
       "timeout",
       "resume",
       "cancel",
+      "plan",
     ]);
     expect(tools[0].description).toMatch(/filesystem[^]*memory[^]*stuck/);
     expect(tools[0].outputSchema).toBeUndefined();
@@ -98,14 +99,8 @@ await everything.get_sum(2, 3)`);
   });
 
   test("hears an upstream's progress and the script's log while it runs", async () => {
-    const heard: { progress: number; message: string }[] = [];
-    const code = 'codemode.log("starting")\nawait mock.progress(steps=2)\nimport time; time.sleep(0.2)';
-    await host.execute(code, { onprogress: (each: (typeof heard)[0]) => heard.push(each) });
-    expect(heard.filter(({ message }) => message !== "Running").map(({ message }) => message)).toEqual([
-      "starting",
-      "step 1 (1/2)",
-      "step 2 (2/2)",
-    ]);
+    await host.execute('codemode.log("starting")\nawait mock.progress(steps=2)', { onprogress() {} });
+    expect(host.progress).toEqual(["starting", "step 1 (1/2)", "step 2 (2/2)"]);
   });
 
   test("passes its roots on, and is offered the servers' prompts", async () => {

@@ -1,11 +1,14 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { join } from "node:path";
+import { copyFileSync, mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect, test, vi } from "vitest";
+import { withLock } from "../../src/core/lock.ts";
 import { denoBinary } from "../../src/sandbox/deno.ts";
 import { residentBytes } from "../../src/sandbox/resident-memory.ts";
-import { snapshotFile } from "../../src/sandbox/snapshot.ts";
+import { ensureSnapshot, snapshotFile } from "../../src/sandbox/snapshot.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startSandbox, testPool, testSetup } from "../support/sandbox.ts";
 
@@ -19,7 +22,7 @@ async function startGateway(mode: string, walls = {}) {
   const program = fileURLToPath(new URL("../fixtures/sandbox/gateway.mjs", import.meta.url));
   const gateway = spawn(process.execPath, [program, JSON.stringify({ mode, walls, setup: testSetup })]);
   const exited = once(gateway, "exit");
-  const [line] = await once(gateway.stdout, "data");
+  const [line] = await Promise.race([once(gateway.stdout, "data"), exited]);
   return { gateway, exited, pid: Number(String(line)) };
 }
 
@@ -52,6 +55,27 @@ test("an idle pool lets its program end, and ends with it", async () => {
   const { exited, pid } = await startGateway("idle");
   expect(await exited).toEqual([0, null]);
   await hasEnded(pid);
+});
+
+test("a program keeps running until its pool has closed", async () => {
+  expect(await (await startGateway("close")).exited).toEqual([0, null]);
+});
+
+test("a program keeps running while another process builds the snapshot", async () => {
+  const built = snapshotFile(undefined);
+  await ensureSnapshot(built, { memoryLimit: 512 }, AbortSignal.timeout(120_000));
+  vi.stubEnv("XDG_CACHE_HOME", tempFolder());
+  const file = snapshotFile(undefined);
+  mkdirSync(dirname(file), { recursive: true });
+  let starting!: ReturnType<typeof startGateway>;
+  await withLock(`${file}.lock`, AbortSignal.timeout(120_000), async () => {
+    starting = startGateway("idle");
+    vi.unstubAllEnvs();
+    // Long enough for a program with nothing to keep it running to end.
+    await setTimeout(1500);
+    copyFileSync(built, file);
+  });
+  expect(await (await starting).exited).toEqual([0, null]);
 });
 
 test.each([

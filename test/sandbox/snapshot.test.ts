@@ -1,9 +1,10 @@
 import { spawnSync } from "node:child_process";
 import { chmodSync, mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { afterEach, expect, test, vi } from "vitest";
 import { bundledDeno } from "../../src/sandbox/deno.ts";
-import { ensureSnapshot, snapshotFile } from "../../src/sandbox/snapshot.ts";
+import { ensureSnapshot, shippedSnapshot, snapshotFile } from "../../src/sandbox/snapshot.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startSandbox, testPool } from "../support/sandbox.ts";
 
@@ -33,7 +34,7 @@ test("a damaged snapshot is built again, once for two gateways, past a dead one'
   expect(basename(file)).not.toBe(basename(sound));
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(file, damaged);
-  writeFileSync(`${file}.lock`, String(spawnSync("true").pid));
+  writeFileSync(`${file}.lock.${spawnSync("true").pid}.0.0`, "");
   for (const [age, name] of ["a.snapshot", "b.snapshot", "c.snapshot", "d.snapshot.tmp"].entries()) {
     writeFileSync(join(dirname(file), name), "");
     utimesSync(join(dirname(file), name), 1000 - age, 1000 - age);
@@ -57,4 +58,29 @@ test("with no usable cache and no launcher, a sandbox still starts, and says wha
   expect((await run("await asyncio.sleep(0, 42)")).value?.data).toBe(42);
   expect(sandbox.walls).toEqual({ deno: true, landlock: false, seccomp: false, rlimits: false });
   expect(log).toHaveBeenCalledWith("warning", expect.stringContaining("without a snapshot"));
+});
+
+test("local time is the gateway's, whichever machine made the snapshot", async () => {
+  vi.stubEnv("TZ", "America/New_York");
+  const { run } = await startSandbox({}, {}, testPool());
+  const code = `import time, datetime
+noon = datetime.datetime(2026, 7, 1, 12).astimezone()
+[noon.isoformat(), noon.tzname(), time.timezone, time.altzone, time.tzname]`;
+  expect((await run(code)).value?.data).toEqual([
+    "2026-07-01T12:00:00-04:00",
+    "UTC-0400",
+    5 * 3600,
+    4 * 3600,
+    ["UTC-0500", "UTC-0400"],
+  ]);
+});
+
+test("a first start unpacks the package's own snapshot, and builds none", async () => {
+  vi.stubEnv("XDG_CACHE_HOME", tempFolder());
+  const { run } = await startSandbox({}, {}, testPool());
+  expect((await run("6 * 7")).value?.data).toBe(42);
+  // No two builds are equal, since each has its own hash seed.
+  expect(readFileSync(snapshotFile(undefined)).equals(gunzipSync(readFileSync(shippedSnapshot())))).toBe(
+    true,
+  );
 });

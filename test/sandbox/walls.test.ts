@@ -6,11 +6,12 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
-import { afterAll, describe, expect, test } from "vitest";
+import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import type { Walls } from "../../src/core/sandbox.ts";
 import { type Confinement, startDeno } from "../../src/sandbox/confine.ts";
-import type { Grants } from "../../src/sandbox/deno.ts";
+import type { Permissions } from "../../src/sandbox/deno.ts";
 import { tempFolder } from "../support/folders.ts";
+import { startSandbox } from "../support/sandbox.ts";
 
 const NONE: Walls = { deno: false, landlock: false, seccomp: false, rlimits: false };
 const fixture = (name: string) => fileURLToPath(new URL(`../fixtures/sandbox/${name}`, import.meta.url));
@@ -40,7 +41,7 @@ async function runToEnd(name: string, confinement: Partial<Confinement>) {
   const deno = await startDeno({
     program: fixture(name),
     args: [],
-    grants: { read: [] },
+    permissions: { read: [] },
     memoryLimit: 128,
     ...confinement,
   });
@@ -49,11 +50,20 @@ async function runToEnd(name: string, confinement: Partial<Confinement>) {
   return { stdout, exit, walls: deno.walls };
 }
 
-async function reach(walls: Partial<Walls>, grants: Partial<Grants> = {}) {
+/** A file under /proc of a process that has the default walls. */
+async function shownByKernel(file: string) {
+  const program = fixture("wait.js");
+  const deno = await startDeno({ program, args: [], permissions: { read: [] }, memoryLimit: 128 });
+  const shown = readFileSync(`/proc/${deno.pid}/${file}`, "utf8");
+  deno.kill();
+  return shown;
+}
+
+async function reach(walls: Partial<Walls>, permissions: Partial<Permissions> = {}) {
   const targets = { outside, granted, writable, port, socketPath, bystanderPid: bystander.pid };
   const { stdout, exit, ...rest } = await runToEnd("reach.js", {
     args: [JSON.stringify(targets)],
-    grants: { read: [granted], ...grants },
+    permissions: { read: [granted], ...permissions },
     // Room for a second V8, which the worker needs.
     memoryLimit: 2048,
     walls,
@@ -63,7 +73,29 @@ async function reach(walls: Partial<Walls>, grants: Partial<Grants> = {}) {
   return { ...rest, reached: Object.keys(reached), variables: reached.environment };
 }
 
-const everyWall = await reach({});
+// The kernel itself is asked what it has. If our launcher were asked, a broken wall would skip its own tests.
+const isLinux = process.platform === "linux";
+const landlockVersion = isLinux ? Number((await runToEnd("landlock-version.js", { walls: NONE })).stdout) : 0;
+const AVAILABLE: Walls = {
+  deno: true,
+  landlock: landlockVersion > 0,
+  seccomp:
+    isLinux &&
+    ["x64", "arm64"].includes(process.arch) &&
+    /^Seccomp:/m.test(readFileSync("/proc/self/status", "utf8")),
+  rlimits: isLinux,
+};
+
+/** Skips the tests of a wall that this kernel lacks, and says so. */
+function describeWall(wall: string, isAvailable: boolean, tests: () => void) {
+  const note = `Not tested, since this kernel lacks it: ${wall}`;
+  if (!isAvailable) process.stderr.write(`${note}\n`);
+  describe(wall, () => {
+    beforeEach(({ skip }) => skip(!isAvailable, note));
+    tests();
+  });
+}
+
 const FILES = ["read", "readByNode", "readByImport", "readInNodeModules", "readByWorker", "list"];
 const WRITES = ["write", "writeGranted", "writeWritable"];
 const SOCKETS = ["connect", "fetch", "listen", "unixSocket"];
@@ -88,7 +120,7 @@ test("Deno's permissions alone stop all but a link in a granted folder", async (
   expect(reached).toEqual(["readGranted", "readByLink"]);
 });
 
-test("grants open a folder and a host, and no more", async () => {
+test("permissions open a folder and a host, and no more", async () => {
   const { reached } = await reach({}, { write: [writable], net: [`localhost:${port}`] });
   expect(reached.filter((name) => name !== "readByLink")).toEqual(["readGranted", "writeWritable", "fetch"]);
 });
@@ -97,9 +129,19 @@ test("a path with a comma is refused, not granted as two", async () => {
   await expect(reach({}, { read: [`${outside},${granted}`] })).rejects.toThrow("no comma");
 });
 
-describe.runIf(everyWall.walls.landlock)("Landlock", () => {
-  test("with the other walls, only the granted folder is in reach", () => {
-    expect(everyWall.reached).toEqual(["readGranted"]);
+test("a script's sandbox has every wall that this kernel has", async () => {
+  expect((await startSandbox()).sandbox.walls).toEqual(AVAILABLE);
+});
+
+test("the WebAssembly cap alone refuses memory past the limit", async () => {
+  const grow = async (memoryLimit: number) =>
+    (await runToEnd("grow.js", { walls: NONE, memoryLimit })).stdout;
+  expect([await grow(128), await grow(127)]).toEqual(["grown\n", "refused\n"]);
+});
+
+describeWall("Landlock", AVAILABLE.landlock, () => {
+  test("with the other walls, only the granted folder is in reach", async () => {
+    expect((await reach({})).reached).toEqual(["readGranted"]);
   });
 
   test("alone, it stops reads, writes and links", async () => {
@@ -114,14 +156,25 @@ describe.runIf(everyWall.walls.landlock)("Landlock", () => {
   });
 });
 
-describe.runIf(everyWall.walls.seccomp)("seccomp", () => {
+describeWall("Landlock's rules for TCP and signals", landlockVersion >= 6, () => {
+  test("alone, they stop connections, listening and signals", async () => {
+    const { reached } = await reach({ ...NONE, landlock: true });
+    expect(among(reached, ["connect", "fetch", "listen", "signal"])).toEqual([]);
+  });
+});
+
+describeWall("seccomp", AVAILABLE.seccomp, () => {
+  test("the kernel shows the filter on a process that is started with the defaults", async () => {
+    expect(await shownByKernel("status")).toMatch(/NoNewPrivs:\s+1[^]*Seccomp:\s+2/);
+  });
+
   test("alone, it stops sockets, processes, signals and changes to files' modes", async () => {
     const { reached, walls } = await reach({ ...NONE, seccomp: true });
     expect(walls).toEqual({ ...NONE, seccomp: true });
     expect(among(reached, [...SOCKETS, "subprocess", "signal", "chmod", "read"])).toEqual(["read"]);
   });
 
-  test("a network grant opens neither Unix sockets nor listening", async () => {
+  test("a network permission opens neither Unix sockets nor listening", async () => {
     const { reached } = await reach({ ...NONE, seccomp: true }, { net: true });
     expect(among(reached, SOCKETS)).toEqual(["connect", "fetch"]);
   });
@@ -133,20 +186,9 @@ describe.runIf(everyWall.walls.seccomp)("seccomp", () => {
   });
 });
 
-describe.runIf(process.platform === "linux")("on Linux", () => {
-  test("the walls that are reported are the ones that the kernel shows", async () => {
-    const deno = await startDeno({
-      program: fixture("wait.js"),
-      args: [],
-      grants: { read: [] },
-      memoryLimit: 128,
-    });
-    const status = readFileSync(`/proc/${deno.pid}/status`, "utf8");
-    const limits = readFileSync(`/proc/${deno.pid}/limits`, "utf8");
-    deno.kill();
-    expect(deno.walls).toMatchObject({ deno: true, seccomp: true, rlimits: true });
-    expect(status).toMatch(/NoNewPrivs:\s+1[^]*Seccomp:\s+2/);
-    expect(limits).toMatch(
+describeWall("rlimits", AVAILABLE.rlimits, () => {
+  test("the kernel shows them on a process that is started with the defaults", async () => {
+    expect(await shownByKernel("limits")).toMatch(
       /Max file size\s+0\s+0[^]*Max core file size\s+0\s+0[^]*Max open files\s+256\s+256/,
     );
   });

@@ -68,6 +68,14 @@ export async function startHost({
   transport.stderr?.on("data", (chunk) => (stderr += chunk));
   clients.push(client);
   await client.connect(transport);
+  // The SDK drops progress that it reads together with the reply, so this list is taken from the wire.
+  const progress: string[] = [];
+  const deliver: any = transport.onmessage;
+  transport.onmessage = (message: any, ...rest: unknown[]) => {
+    const isNews = message.method === "notifications/progress" && message.params.message !== "Running";
+    if (isNews) progress.push(message.params.message);
+    deliver(message, ...rest);
+  };
 
   async function execute(input: string | object, options: object = {}): Promise<Reply> {
     const request = { name: "execute_code", arguments: typeof input === "string" ? { code: input } : input };
@@ -76,7 +84,7 @@ export async function startHost({
       await (isModern ? client.callTool(request, patient) : client.callTool(request, undefined, patient)),
     );
   }
-  return { client, execute, folder, pid: transport.pid!, stderr: () => stderr };
+  return { client, execute, progress, folder, pid: transport.pid!, stderr: () => stderr };
 }
 
 export function replyOf({ content, isError = false }: any): Reply {

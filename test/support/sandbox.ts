@@ -2,7 +2,7 @@
 import { afterAll } from "vitest";
 import { DEFAULT_LIMITS } from "../../src/core/limits.ts";
 import type { GuestRequest, Script, Service, SessionSetup } from "../../src/core/sandbox.ts";
-import { createPool, type Pool, type PoolOptions } from "../../src/sandbox/pool.ts";
+import { Pool, type PoolOptions } from "../../src/sandbox/pool.ts";
 
 export const testSetup: SessionSetup = {
   globals: {},
@@ -26,7 +26,7 @@ afterAll(() => Promise.all(pools.map((pool) => pool.close())));
 
 /** A pool with no spare, closed when the test file ends. */
 export function testPool(options: Partial<PoolOptions> = {}): Pool {
-  const pool = createPool({ memoryLimit: DEFAULT_LIMITS.memoryLimit, log() {}, spares: 0, ...options });
+  const pool = new Pool({ memoryLimit: DEFAULT_LIMITS.memoryLimit, log() {}, spares: 0, ...options });
   pools.push(pool);
   return pool;
 }

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import type { Json, JsonObject } from "../../src/core/json.ts";
-import { validatorOf } from "../../src/discovery/arguments.ts";
-import { integer, object, realSources, string, toolWith } from "../discovery/harness.ts";
+import { validatorOf } from "../../src/catalog/discovery/arguments.ts";
+import { integer, object, realSources, string, toolWith } from "../catalog/discovery/harness.ts";
 import { dataFolder } from "../support/folders.ts";
 
 const draft = (n: number) => ({ $schema: `http://json-schema.org/draft-0${n}/schema#` });
@@ -182,5 +182,5 @@ describe("an error names the field and what was expected", () => {
 test.skipIf(!dataFolder)("every real server's schemas compile", () => {
   const tools = realSources().flatMap((source) => source.known!.tools);
   expect(tools.length).toBeGreaterThan(400);
-  expect(tools.filter((tool) => validatorOf(tool).gap)).toEqual([]);
+  expect(tools.filter((tool) => validatorOf(tool.inputSchema).gap)).toEqual([]);
 });

@@ -10,7 +10,7 @@ export interface SearchOptions {
   filter?: (tool: Tool) => boolean;
 }
 
-/** Ranks a fixed list of tools against queries in plain words. docs/search.md has the method. */
+/** Ranks a fixed list of tools against queries in plain words. docs/discovery.md has the method. */
 export class SearchIndex {
   readonly #tools: readonly Tool[];
   readonly #postings: Postings;
@@ -53,7 +53,7 @@ export class SearchIndex {
       best.fill(0);
       const ceiling = rarity(concept.terms);
       for (const { terms, weight } of concept.readings) {
-        // A rare synonym of a common word says no more than that word does.
+        // A synonym never scores more than the query's own word would, however rare it is.
         const worth = weight * Math.min(rarity(terms), ceiling);
         postings.forEachHolder(terms, (position, strength) => {
           const gain = worth * strength - (best[position] ?? 0);

@@ -1,4 +1,5 @@
 import { isObject } from "../../core/json.ts";
+import { entryOf } from "../../core/maps.ts";
 import type { Tool } from "../../core/source.ts";
 import { isCjk, isStopWord, runsOf, termOf, wordsOf } from "./words.ts";
 
@@ -81,8 +82,7 @@ export class Postings {
   }
 
   #add(term: string, position: number, worth: number): void {
-    let frequencies = this.#frequencies.get(term);
-    if (!frequencies) this.#frequencies.set(term, (frequencies = new Map()));
+    const frequencies = entryOf(this.#frequencies, term, () => new Map<number, number>());
     frequencies.set(position, (frequencies.get(position) ?? 0) + worth);
   }
 }

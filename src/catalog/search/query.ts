@@ -1,3 +1,4 @@
+import { distance } from "../../validation/near.ts";
 import type { Postings } from "./postings.ts";
 import { type Synonym, synonymsOf } from "./synonyms.ts";
 import { isCjk, isStopWord, runsOf, termOf, wordsOf } from "./words.ts";
@@ -5,7 +6,7 @@ import { isCjk, isStopWord, runsOf, termOf, wordsOf } from "./words.ts";
 /** A query past these is a pasted document. */
 const QUERY_CHARS = 1000;
 const QUERY_WORDS = 48;
-/** Shorter words are a slip away from too many others. */
+/** A shorter word is one typo away from too many others. */
 const ONE_TYPO_FROM_CHARS = 4;
 const TWO_TYPOS_FROM_CHARS = 9;
 const GUESS_WEIGHT = 0.7;
@@ -65,19 +66,5 @@ function guesses(word: string, postings: Postings): string[][] {
 
 /** Whether at most `typos` letters were added, left out, changed or swapped after the first. */
 function isNear(a: string, b: string, typos: number): boolean {
-  const within = (i: number, j: number, left: number): boolean => {
-    while (i < a.length && a[i] === b[j]) {
-      i++;
-      j++;
-    }
-    if (i >= a.length || j >= b.length) return Math.abs(a.length - i - (b.length - j)) <= left;
-    if (left === 0) return false;
-    return (
-      within(i + 1, j, left - 1) ||
-      within(i, j + 1, left - 1) ||
-      within(i + 1, j + 1, left - 1) ||
-      (a[i] === b[j + 1] && a[i + 1] === b[j] && within(i + 2, j + 2, left - 1))
-    );
-  };
-  return Math.abs(a.length - b.length) <= typos && within(1, 1, typos);
+  return Math.abs(a.length - b.length) <= typos && distance(a.slice(1), b.slice(1)) <= typos;
 }

@@ -10,7 +10,8 @@ const SPELLINGS = `
   pr pull+request | mr merge+request | ci continuous+integration | cmd command | exec execute
   analyze analyse analysis | color colour | summary summarize summarise | email mail | admin administrator
   calc calculate | del delete | ls list | sync synchronize | prod production | dev development
-  ppt pptx powerpoint | xls xlsx excel | postgres postgresql | login log+in sign+in | init initialize`;
+  ppt pptx powerpoint | xls xlsx excel | postgres postgresql | login log+in sign+in | init initialize
+  sql sqlite | sql postgresql | sql mysql | run+sql query | execute+sql query`;
 
 /** Words of software work that often stand for one another. A word may have several senses. */
 const SENSES = `

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { remembered } from "../../core/maps.ts";
 import { ownFile } from "../../core/paths.ts";
 import type { Binding } from "../../core/sandbox.ts";
 import type { Listing, ToolSource } from "../../core/source.ts";
@@ -26,7 +27,7 @@ export interface Reachable {
   readonly bindings: readonly Binding[];
 }
 
-const modules = new WeakMap<Listing, string>();
+const moduleOf = remembered<Listing, string>(serverModule);
 
 /** Stubs for the `codemode` module, for each source as it is known now, and for a script's globals. */
 export function stubFiles({ sources, bindings }: Reachable, variables: readonly string[] = []): StubFiles {
@@ -41,9 +42,10 @@ export function stubFiles({ sources, bindings }: Reachable, variables: readonly 
     // ASCII in lower case, so that every file system keeps two names apart.
     const slug = source.name.toLowerCase().replaceAll(/[^a-z\d]/g, "");
     const module = claim(moduleNames, `_${slug.slice(0, 60) || "server"}`);
-    files.set(`${SERVERS_FOLDER}/${module}.pyi`, moduleOf(source.listing()));
+    const listing = source.listing();
+    files.set(`${SERVERS_FOLDER}/${module}.pyi`, listing ? moduleOf(listing) : serverModule(undefined));
     const server = `_servers.${module}.Server`;
-    const functions = new NameTable(source.listing()?.tools.map((tool) => [tool.name, tool] as const) ?? []);
+    const functions = new NameTable(listing?.tools.map((tool) => [tool.name, tool] as const) ?? []);
     for (const { global = "", tool } of own) {
       if (tool === undefined) globals.set(global, `: ${server}`);
       else if (functions.spelling(tool)) globals.set(global, ` = ${server}().${functions.spelling(tool)}`);
@@ -77,13 +79,6 @@ function codemodeModule(bindings: readonly Binding[]): string {
 
 function ownStub(name: string): string {
   return readFileSync(ownFile(`catalog/stubs/python/${name}`), "utf8");
-}
-
-function moduleOf(listing: Listing | undefined): string {
-  if (!listing) return serverModule(undefined);
-  let text = modules.get(listing);
-  if (!text) modules.set(listing, (text = serverModule(listing)));
-  return text;
 }
 
 function textOf(lines: string[]): string {

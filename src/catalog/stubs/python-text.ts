@@ -1,6 +1,6 @@
 import { printable } from "../../core/text.ts";
 
-/** Text from a server as a docstring that it cannot end. */
+/** A server's text as a docstring, escaped so that the text cannot close the docstring. */
 export function docstring(text: string): string[] {
   const plain = text
     .trim()

@@ -57,7 +57,7 @@ function aliasOf<Item>(name: string, table: NameTable<Item>): string | undefined
   return alias !== pythonName(name) && item === table.exact(name) && !rival ? alias : undefined;
 }
 
-/** An overload for each way of calling, and last the usual one, of which a checker's errors speak. */
+/** An overload for each way of calling. The usual one comes last, since a checker's errors quote the last. */
 function method(name: string, tool: Tool, classes: TypeClasses, scope: Scope): string[] {
   const any = scope("Any");
   const returned = tool.outputSchema?.["x-fastmcp-wrap-result"]

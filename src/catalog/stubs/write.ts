@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { writeFileAtomic } from "../../core/atomic-file.ts";
-import { CodemodeError, errnoOf, messageOf } from "../../core/errors.ts";
+import { causedBy, CodemodeError, errnoOf, messageOf } from "../../core/errors.ts";
 import { SERVERS_FOLDER, type StubFiles } from "./index.ts";
 
 /** The first line of every stub. A file without it is someone else's. */
@@ -29,10 +29,8 @@ export function writeStubs(folder: string, files: StubFiles): void {
     }
   } catch (error) {
     if (!errnoOf(error)) throw error;
-    throw new CodemodeError(
-      "usage",
-      `Cannot write stubs to ${folder} (${messageOf(error)}). Pass --out with another folder.`,
-    );
+    const problem = `Cannot write stubs to ${folder} (${messageOf(error)}).`;
+    throw causedBy(error, "usage", `${problem} Pass --out with another folder.`);
   }
 }
 

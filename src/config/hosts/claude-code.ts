@@ -25,22 +25,26 @@ export function projectKeys(folder: string): string[] {
   return ["projects", process.platform === "win32" ? folder.replaceAll("\\", "/") : folder];
 }
 
-/** Every object in which Claude Code keeps approvals and permissions for a workspace. */
-export async function claudeCodeSettings(workspace: string): Promise<JsonObject[]> {
+/** The files in which Claude Code keeps approvals and permissions for a workspace. Its state file is first. */
+export function claudeCodeFiles(workspace: string): string[] {
   const machine = thisMachine();
-  const folders = projectFolders(workspace);
-  const files = [
+  return [
+    stateFile(machine),
     join(machine.env.CLAUDE_CONFIG_DIR || inHome(machine, ".claude"), "settings.json"),
-    ...folders.flatMap((folder) =>
+    ...projectFolders(workspace).flatMap((folder) =>
       ["settings.json", "settings.local.json"].map((name) => join(folder, ".claude", name)),
     ),
   ];
-  // A broken one is for Claude Code to report, and Claude Code ignores it too.
+}
+
+/** The objects in those files that hold for the workspace. */
+export async function claudeCodeSettings(workspace: string): Promise<JsonObject[]> {
+  // A broken file is skipped, as Claude Code skips it. Claude Code reports it to the user.
   const [state, ...settings] = await Promise.all(
-    [stateFile(machine), ...files].map((path) => readDocument(path).catch(() => undefined)),
+    claudeCodeFiles(workspace).map((path) => readDocument(path).catch(() => undefined)),
   );
   return [
-    ...folders.map((folder) => valueAt(state?.content, projectKeys(folder))),
+    ...projectFolders(workspace).map((folder) => valueAt(state?.content, projectKeys(folder))),
     ...settings.map((document) => document?.content),
   ].filter(isObject);
 }

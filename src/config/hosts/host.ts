@@ -1,7 +1,7 @@
-import { readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { posix, win32 } from "node:path";
 import type { JsonObject } from "../../core/json.ts";
+import { listFolder } from "../../core/disk.ts";
 import type { VariableSyntax } from "../variables.ts";
 
 /** How a host writes its servers. Spellings of keys that cannot be mistaken are accepted in every dialect. */
@@ -9,7 +9,7 @@ export interface Dialect {
   variables: VariableSyntax;
   /** What a server's `timeout` means. */
   timeout?: "seconds" | "milliseconds" | "start-milliseconds";
-  /** The keys that the host's other settings add to a server's entry. */
+  /** The keys that the host's other settings add to a server's entry, and `whyOff` for the user. */
   overlay?(document: JsonObject, workspace: string): Promise<(server: string) => JsonObject>;
 }
 
@@ -32,14 +32,6 @@ export interface Machine {
 
 export function thisMachine(): Machine {
   return { platform: process.platform, home: homedir(), env: process.env, list: listFolder };
-}
-
-export function listFolder(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
 }
 
 export function joinOn(machine: Machine, ...parts: string[]): string {

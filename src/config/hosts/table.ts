@@ -1,17 +1,18 @@
 import { CodemodeError } from "../../core/errors.ts";
-import { isObject, type JsonObject } from "../../core/json.ts";
-import { stringsAt, valueAt } from "../document.ts";
+import type { JsonObject } from "../../core/json.ts";
+import { objectAt, stringsAt } from "../document.ts";
 import { claudeCode } from "./claude-code.ts";
 import { type Dialect, type Host, inAppData, inDotConfig, inHome, joinOn, type Machine } from "./host.ts";
 
 const VSCODE_EXTENSIONS = "Code/User/globalStorage";
 
+/** What most hosts have in common. */
+const USUAL = { serversKey: "mcpServers", variables: "braces", projectFiles: [] } satisfies Partial<Host>;
+
 export const HOSTS = {
   "claude-desktop": {
     title: "Claude Desktop",
-    serversKey: "mcpServers",
-    variables: "braces",
-    projectFiles: [],
+    ...USUAL,
     userFiles: (machine) =>
       [...packagedClaudeFolders(machine), inAppData(machine, "Claude")].map((folder) =>
         joinOn(machine, folder, "claude_desktop_config.json"),
@@ -20,8 +21,7 @@ export const HOSTS = {
   "claude-code": claudeCode,
   cursor: {
     title: "Cursor",
-    serversKey: "mcpServers",
-    variables: "braces",
+    ...USUAL,
     projectFiles: [".cursor/mcp.json"],
     userFiles: (machine) => [inHome(machine, ".cursor/mcp.json")],
   },
@@ -35,9 +35,7 @@ export const HOSTS = {
   },
   windsurf: {
     title: "Windsurf",
-    serversKey: "mcpServers",
-    variables: "braces",
-    projectFiles: [],
+    ...USUAL,
     userFiles: (machine) => [
       (machine.platform === "win32" ? inAppData : inDotConfig)(machine, "devin/mcp_config.json"),
       inHome(machine, ".codeium/windsurf/mcp_config.json"),
@@ -45,10 +43,8 @@ export const HOSTS = {
   },
   cline: {
     title: "Cline",
-    serversKey: "mcpServers",
-    variables: "braces",
+    ...USUAL,
     timeout: "seconds",
-    projectFiles: [],
     userFiles: (machine) => [
       inAppData(machine, `${VSCODE_EXTENSIONS}/saoudrizwan.claude-dev/settings/cline_mcp_settings.json`),
       inHome(machine, ".cline/data/settings/cline_mcp_settings.json"),
@@ -56,8 +52,7 @@ export const HOSTS = {
   },
   roo: {
     title: "Roo Code",
-    serversKey: "mcpServers",
-    variables: "braces",
+    ...USUAL,
     timeout: "seconds",
     projectFiles: [".roo/mcp.json"],
     userFiles: (machine) => [
@@ -154,12 +149,18 @@ async function geminiSwitches(document: JsonObject): Promise<(server: string) =>
 /** OpenCode switches tools off by `<server>_<tool>` globs, in one map for all servers. */
 async function opencodeSwitches(document: JsonObject): Promise<(server: string) => JsonObject> {
   const { default: picomatch } = await import("picomatch");
-  const tools = valueAt(document, ["tools"]);
-  const off = isObject(tools)
-    ? Object.keys(tools).filter((glob) => glob !== "" && tools[glob] === false)
-    : [];
+  const tools = objectAt(document, ["tools"]);
+  const off = Object.keys(tools).filter((glob) => glob !== "" && tools[glob] === false);
   return (server): JsonObject => {
-    if (picomatch.isMatch(`${server}_`, off)) return { disabled: true };
+    if (picomatch.isMatch(`${server}_`, off)) {
+      const agent = Object.keys(objectAt(document, ["agent"])).find((name) =>
+        Object.entries(objectAt(document, ["agent", name, "tools"])).some(
+          ([glob, isOn]) => isOn === true && glob.startsWith(server),
+        ),
+      );
+      const whyOff = `it is left out, since its tools are on only for the agent "${agent}". To use it, copy its entry to codemode's config.`;
+      return { disabled: true, ...(agent && { whyOff }) };
+    }
     const own = off
       .filter((glob) => glob.startsWith(`${server}_`))
       .map((glob) => glob.slice(server.length + 1));

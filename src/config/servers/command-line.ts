@@ -1,6 +1,6 @@
-import { statSync } from "node:fs";
 import { posix, win32 } from "node:path";
 import { CodemodeError } from "../../core/errors.ts";
+import { statsOf } from "../../core/disk.ts";
 import { withHome } from "../variables.ts";
 
 /**
@@ -11,7 +11,7 @@ export function splitCommand(
   command: string,
   folder: string,
   platform = process.platform,
-  isFile = isRegularFile,
+  isFile = (path: string): boolean => statsOf(path)?.isFile() === true,
 ): [program: string, ...args: string[]] {
   const paths = platform === "win32" ? win32 : posix;
   const isPath = (word: string): boolean => word.includes("/") || word.includes(paths.sep);
@@ -49,12 +49,4 @@ function splitWords(line: string, platform: NodeJS.Platform): string[] {
     isInWord = space === undefined;
   }
   return words;
-}
-
-function isRegularFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }

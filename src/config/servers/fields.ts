@@ -70,12 +70,11 @@ export class Fields {
 }
 
 export function mistyped(where: string, expected: string, value: Json): CodemodeError {
-  const kind = Array.isArray(value)
-    ? "a list"
-    : isObject(value)
-      ? "an object"
-      : value === null
-        ? "null"
-        : `a ${typeof value}`;
-  return new CodemodeError("config", `"${where}" must be ${expected}, but is ${kind}.`);
+  return new CodemodeError("config", `"${where}" must be ${expected}, but is ${kindOf(value)}.`);
+}
+
+function kindOf(value: Json): string {
+  if (value === null) return "null";
+  if (Array.isArray(value)) return "a list";
+  return isObject(value) ? "an object" : `a ${typeof value}`;
 }

@@ -1,6 +1,7 @@
-import { realpathSync } from "node:fs";
+import { join } from "node:path";
 import { isObject, type Json } from "../../core/json.ts";
-import { distFile } from "../../core/paths.ts";
+import { distFile, packageRoot } from "../../core/paths.ts";
+import { realPathOf } from "../../core/disk.ts";
 
 /** The binary or its launcher, a package spec for it, or a path into an installed copy. */
 const OWN_PROGRAM = /(^|[\\/])codemode(@[^\\/]*|\.cmd|\.exe|\.sh|[\\/]dist[\\/]cli[\\/]main\.js)?$/i;
@@ -19,10 +20,8 @@ export function isOwnEntry(entry: Json | undefined): boolean {
 }
 
 function isOwnProgram(word: string): boolean {
-  if (OWN_PROGRAM.test(word)) return true;
-  try {
-    return realpathSync(word) === distFile("cli/main.js");
-  } catch {
-    return false;
-  }
+  return (
+    OWN_PROGRAM.test(word) ||
+    [distFile("cli/main.js"), join(packageRoot, "launcher/codemode.js")].includes(realPathOf(word) ?? "")
+  );
 }

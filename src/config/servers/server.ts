@@ -1,14 +1,14 @@
 import type { ServerConfig } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { timerDelay } from "../../core/timer.ts";
 import type { Entry } from "../content.ts";
 import type { Dialect } from "../hosts/host.ts";
 import type { Scope } from "../variables.ts";
 import { Fields, mistyped } from "./fields.ts";
+import { overridesOf } from "./overrides.ts";
+import { withOwnership } from "./ownership.ts";
 import { transportOf } from "./transport.ts";
-
-/** Node fires a longer timer at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** An entry in its normal form, or nothing where it is switched off. Errors say what is wrong with it. */
 export function serverOf(
@@ -23,15 +23,13 @@ export function serverOf(
     const advice = 'Leave it in VS Code, or remove "sandboxEnabled".';
     throw new CodemodeError("config", `it would lose the sandbox that VS Code runs it in. ${advice}`);
   }
-  return {
+  const server = {
     name,
     transport: transportOf(fields),
-    includeTools: fields.list("includeTools", "enabled_tools"),
-    excludeTools: fields.list("excludeTools", "disabledTools", "disabled_tools"),
-    parallel: fields.flagOrList("parallel"),
-    readOnly: fields.flagOrList("readOnly"),
+    ...overridesOf(fields),
     ...timeoutsOf(fields, dialect),
   };
+  return withOwnership(server, fields);
 }
 
 /** Zed may nest the command, and some hosts the transport. */
@@ -40,13 +38,13 @@ function flattened(entry: JsonObject): JsonObject {
   return isObject(entry.transport) ? { ...entry, transport: null, ...entry.transport } : entry;
 }
 
-function timeoutsOf(
+export function timeoutsOf(
   fields: Fields,
   dialect: Dialect,
 ): Pick<ServerConfig, "callTimeoutMs" | "startTimeoutMs"> {
   const timeout = fields.number("timeout");
   const isClines = ["autoApprove", "alwaysAllow", "transportType"].some((key) => key in fields.entry);
-  // Where the host is unknown the size tells: nobody means a limit of under a second.
+  // If the host is unknown, a number under 1,000 is taken as seconds, since nobody sets a limit under a second.
   const unit = dialect.timeout ?? (isClines || (timeout ?? 0) < 1000 ? "seconds" : "milliseconds");
   const timeoutMs = scaled(timeout, unit === "seconds" ? 1000 : 1);
   const isForStart = unit === "start-milliseconds";
@@ -61,5 +59,5 @@ function timeoutsOf(
 }
 
 function scaled(amount: number | undefined, unitMs: number): number | undefined {
-  return amount && Math.min(Math.ceil(amount * unitMs), MAX_TIMER_MS);
+  return amount && timerDelay(Math.ceil(amount * unitMs));
 }

@@ -1,11 +1,12 @@
 import util from "node:util";
 import type { HttpTransport, StdioTransport } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { isObject } from "../../core/json.ts";
+import { stringsAt } from "../document.ts";
 import { namedArguments } from "../secrets.ts";
 import { absolutePath, expand, readReferencedFile } from "../variables.ts";
 import { splitCommand } from "./command-line.ts";
 import { Fields } from "./fields.ts";
+import { oauthOf } from "./oauth.ts";
 
 const URL_KEYS = ["httpUrl", "url", "serverUrl"];
 
@@ -23,7 +24,9 @@ const TYPES = new Map<string, (StdioTransport | HttpTransport)["type"]>([
 
 export function transportOf(fields: Fields): StdioTransport | HttpTransport {
   const type = typeOf(fields);
-  return type === "stdio" ? stdioTransport(fields) : httpTransport(type, fields);
+  return type === "stdio"
+    ? stdioTransport(fields)
+    : httpTransport(type, webAddress(fields, "url", URL_KEYS), fields);
 }
 
 function typeOf(fields: Fields): (StdioTransport | HttpTransport)["type"] {
@@ -40,7 +43,7 @@ function typeOf(fields: Fields): (StdioTransport | HttpTransport)["type"] {
 }
 
 function stdioTransport(outer: Fields): StdioTransport {
-  const env = { ...envFileOf(outer), ...outer.map("env", "environment") };
+  const env = { ...namedVariables(outer), ...envFileOf(outer), ...outer.map("env", "environment") };
   const fields = new Fields(outer.entry, { ...outer.scope, own: env });
   const { folder, findings } = fields.scope;
   const cwd = absolutePath(fields.text("cwd") ?? ".", folder);
@@ -62,11 +65,13 @@ function envFileOf(fields: Fields): Record<string, string> {
   return Object.fromEntries(Object.entries(variables).map(([name, value = ""]) => [name, value]));
 }
 
-function httpTransport(type: HttpTransport["type"], fields: Fields): HttpTransport {
-  const url = fields.text(...URL_KEYS)?.trim() ?? "";
-  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
-    throw new CodemodeError("config", 'it needs a valid "url" that starts with http:// or https://.');
-  }
+export function webAddress(fields: Fields, name: string, keys = [name]): string {
+  const url = fields.text(...keys)?.trim() ?? "";
+  if (/^https?:\/\//i.test(url) && URL.canParse(url)) return url;
+  throw new CodemodeError("config", `it needs a valid "${name}" that starts with http:// or https://.`);
+}
+
+export function httpTransport(type: HttpTransport["type"], url: string, fields: Fields): HttpTransport {
   const headers = { ...fields.map("headers", "http_headers"), ...headersFromVariables(fields) };
   for (const [name, value] of [["", url] as const, ...Object.entries(headers)])
     fields.scope.findings.secret(name, value);
@@ -75,7 +80,7 @@ function httpTransport(type: HttpTransport["type"], fields: Fields): HttpTranspo
   );
   if (unfit)
     throw new CodemodeError("config", `the header "${unfit[0]}" holds a character that HTTP forbids.`);
-  // The helper's variables are for its shell to expand: pasted in, their values would become code.
+  // The helper's shell expands its variables. If we pasted their values in, the shell would run them as code.
   const headersHelper = new Fields(fields.entry, { ...fields.scope, syntax: "none" }).text("headersHelper");
   return { type, url, headers, headersHelper, oauth: oauthOf(fields) };
 }
@@ -86,27 +91,13 @@ function headersFromVariables(fields: Fields): Record<string, string> {
     .map(([header, name]) => [header, process.env[name]])
     .filter(([, value]) => value);
   const name = fields.text("bearer_token_env_var");
-  if (name !== undefined) {
-    headers.push([
-      "Authorization",
-      expand(`Bearer \${${name}}`, "bearer_token_env_var", { ...fields.scope, syntax: "braces" }),
-    ]);
-  }
+  const scope = { ...fields.scope, syntax: "braces" } as const;
+  if (name) headers.push(["Authorization", expand(`Bearer \${${name}}`, "bearer_token_env_var", scope)]);
   return Object.fromEntries(headers);
 }
 
-function oauthOf({ entry, scope }: Fields): HttpTransport["oauth"] {
-  const written = entry.oauth ?? entry.auth;
-  if (!isObject(written)) return undefined;
-  const fields = new Fields(written, scope);
-  const clientSecret = fields.text("clientSecret", "client_secret", "CLIENT_SECRET");
-  scope.findings.secret("clientSecret", clientSecret ?? "");
-  return {
-    clientId: fields.text("clientId", "client_id", "CLIENT_ID"),
-    clientSecret,
-    scopes: Array.isArray(written.scopes)
-      ? fields.list("scopes")
-      : fields.text("scopes", "scope")?.split(/\s+/),
-    callbackPort: fields.number("callbackPort"),
-  };
+/** Codex lists the variables that a server is given. */
+function namedVariables(fields: Fields): Record<string, string> {
+  const names = stringsAt(fields.entry, ["env_vars"]).filter((name) => process.env[name] !== undefined);
+  return Object.fromEntries(names.map((name) => [name, process.env[name] ?? ""]));
 }

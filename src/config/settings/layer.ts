@@ -1,8 +1,15 @@
 import { basename } from "node:path";
 import { CodemodeError, messageOf } from "../../core/errors.ts";
-import type { JsonObject } from "../../core/json.ts";
+import { type JsonObject, mapValues } from "../../core/json.ts";
 import { DEFAULT_LIMITS } from "../../core/limits.ts";
-import type { EntrypointTool, HttpSettings, Mount, PolicyRules, Settings } from "../../core/settings.ts";
+import {
+  type EntrypointTool,
+  httpSecrets,
+  type HttpSettings,
+  type Mount,
+  type PolicyRules,
+  type Settings,
+} from "../../core/settings.ts";
 import { absolutePath, expandValues, type Scope } from "../variables.ts";
 import type { WrittenEnvironment, WrittenMount, WrittenSettings, WrittenTool } from "./written.ts";
 
@@ -18,16 +25,21 @@ export async function layerOf(written: object, source: string, scope: Scope): Pr
   // Most starts have no settings, and need no validator.
   if (Object.keys(given).length === 0) return {};
   try {
-    return normalised(await checked(withNumericLimits(expandValues(given, "", scope))), scope);
-  } catch (error) {
-    throw new CodemodeError("config", `Bad settings in ${source}: ${messageOf(error)}`, { inSettings: true });
+    return normalised(await checked(withNumericLimits(expandValues(given, "", scope))), scope, source);
+  } catch (cause) {
+    const message = `Bad settings in ${source}: ${messageOf(cause)}`;
+    throw new CodemodeError("config", message, { inSettings: true }, { cause });
   }
 }
 
-/** A variable can only give text. */
+/** A limit that comes from a variable arrives as text, so it is converted to a number here. */
 function withNumericLimits(settings: JsonObject): JsonObject {
   return mapValues(settings, (value, key) =>
-    key in DEFAULT_LIMITS && typeof value === "string" && /^\d+(\.\d+)?$/.test(value) ? Number(value) : value,
+    (key in DEFAULT_LIMITS || key === "auditRetention") &&
+    typeof value === "string" &&
+    /^\d+(\.\d+)?$/.test(value)
+      ? Number(value)
+      : value,
   );
 }
 
@@ -38,21 +50,40 @@ async function checked(settings: unknown): Promise<WrittenSettings> {
   ]);
   const problems = ownSchema("settings.json")(settings);
   if (problems.length === 0) return settings as WrittenSettings;
-  const faults = problems.map((problem) => problemText(problem).replace(/(?<![.?])$/, "."));
-  throw new Error(`${faults.join(" ")} See docs/config.md for every setting.`);
+  const faults = problems.map((problem) => problemText(problem));
+  throw new Error([...faults, "See docs/reference.md for every setting."].join("\n"));
 }
 
-function normalised(written: WrittenSettings, scope: Scope): Layer {
-  const { $schema: _, outputDir, files, mounts, env, denoPath, tools, policy, http, llm, ...plain } = written;
+function normalised(written: WrittenSettings, scope: Scope, source: string): Layer {
+  const rulesOf = ({ deny = [], ask = [], allow = [] }: Partial<PolicyRules>): PolicyRules => ({
+    deny,
+    ask,
+    allow,
+    source,
+  });
+  const {
+    $schema: _,
+    apis: _apis,
+    outputDir,
+    files,
+    mounts,
+    env,
+    denoPath,
+    tools,
+    policy,
+    http,
+    llm,
+    ...plain
+  } = written;
   const absolute = (path: string): string => absolutePath(path, scope.folder);
-  for (const token of [llm?.apiKey ?? "", ...Object.values(http?.tokens ?? {})])
-    scope.findings.secret("token", token);
-  for (const url of [plain.packageIndex, plain.pyodideMirror, llm?.baseUrl])
+  for (const token of [llm?.apiKey, ...httpSecrets(http ?? {})]) scope.findings.secret("token", token ?? "");
+  for (const url of [plain.packageIndex, plain.pyodideMirror, plain.store, llm?.baseUrl])
     scope.findings.secret("", url ?? "");
   return withoutUndefined({
     ...plain,
     outputDir: outputDir && absolute(outputDir),
     files: files?.map(absolute),
+    scripts: plain.scripts?.map(absolute),
     mounts: mounts && mountsOf(mounts, scope.folder),
     env: env && environmentOf(env, scope),
     denoPath: denoPath && /[\\/]/.test(denoPath) ? absolute(denoPath) : denoPath,
@@ -68,13 +99,9 @@ function mountsOf(written: NonNullable<WrittenSettings["mounts"]>, folder: strin
     ? written.map((mount) => [undefined, mount])
     : Object.entries(written);
   const mounts = named.map(([key, mount]): Mount => {
-    const {
-      path,
-      name,
-      mode = "ro",
-    }: Exclude<WrittenMount, string> = typeof mount === "string" ? { path: mount } : mount;
-    const absolute = absolutePath(path, folder);
-    return { name: key ?? name ?? basename(absolute), path: absolute, mode };
+    const given: Exclude<WrittenMount, string> = typeof mount === "string" ? { path: mount } : mount;
+    const path = absolutePath(given.path, folder);
+    return { name: key ?? given.name ?? basename(path), path, mode: given.mode ?? "ro" };
   });
   for (const mount of mounts) {
     if (/^\.{0,2}$|[\\/\0]/.test(mount.name)) {
@@ -100,30 +127,20 @@ function environmentOf(written: WrittenEnvironment, scope: Scope): Record<string
 }
 
 function toolOf(name: string, written: string | WrittenTool, scope: Scope): EntrypointTool {
-  const { entrypoint, description, capabilities }: WrittenTool =
+  const { entrypoint, description, warm, capabilities }: WrittenTool =
     typeof written === "string" ? { entrypoint: written } : written;
   const [, file, target] = /^(.+):([^:\\/]+)$/.exec(entrypoint) ?? [];
   if (file === undefined) throw new Error(`tools.${name} needs an entrypoint such as "./tools.py:${name}".`);
   return {
     entrypoint: `${absolutePath(file, scope.folder)}:${target}`,
     description,
+    ...(warm && { warm }),
     capabilities: {
       write: capabilities?.write ?? false,
       net: capabilities?.net || [],
       env: environmentOf(capabilities?.env ?? {}, scope),
     },
   };
-}
-
-function rulesOf({ deny = [], ask = [], allow = [] }: Partial<PolicyRules>): PolicyRules {
-  return { deny, ask, allow };
-}
-
-function mapValues<T, U>(
-  record: Record<string, T>,
-  convert: (value: T, key: string) => U,
-): Record<string, U> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, convert(value, key)]));
 }
 
 function withoutUndefined<T extends object>(record: T): T {

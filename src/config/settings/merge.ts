@@ -7,15 +7,18 @@ export interface RankedLayer {
   isProject: boolean;
 }
 
-/** The first layer wins. Lists add up and maps merge by key; what restricts is never undone. */
+/** The first layer wins. Lists add up and maps merge by key; no layer can lift another's restrictions. */
 export function mergeLayers(ranked: RankedLayer[]): Settings {
   const merged = ranked.reduceRight(
     (under, { layer }) => onTop(layer, under),
     structuredClone(DEFAULT_SETTINGS),
   );
-  const usersAudit = ranked.find(({ layer, isProject }) => !isProject && layer.audit !== undefined)?.layer
-    .audit;
-  return { ...merged, audit: usersAudit ?? merged.audit };
+  // A project must not switch off or shorten the record that its user keeps.
+  for (const key of ["audit", "auditRetention", "maxAuditSize"] as const) {
+    const users = ranked.find(({ layer, isProject }) => !isProject && layer[key] !== undefined);
+    if (users) Object.assign(merged, { [key]: users.layer[key] });
+  }
+  return merged;
 }
 
 function onTop(layer: Layer, under: Settings): Settings {
@@ -27,11 +30,14 @@ function onTop(layer: Layer, under: Settings): Settings {
     mounts: [...mounts, ...under.mounts.filter(({ name }) => !mounts.some((mount) => mount.name === name))],
     allowNet: allowNetOnTop(layer.allowNet, under.allowNet),
     packages: union(layer.packages, under.packages),
+    ...(layer.expose && { expose: union(layer.expose, under.expose ?? []) }),
     env: { ...under.env, ...layer.env },
     globals: { ...under.globals, ...layer.globals },
     tools: { ...under.tools, ...layer.tools },
     policies: [...(layer.policies ?? []), ...under.policies],
     readOnly: under.readOnly || layer.readOnly === true,
+    netFollowsPolicy: under.netFollowsPolicy || layer.netFollowsPolicy === true,
+    pinTools: under.pinTools || layer.pinTools === true,
     http: httpOnTop(layer.http ?? {}, under.http),
   };
 }

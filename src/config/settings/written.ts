@@ -1,6 +1,4 @@
-import type { JsonObject } from "../../core/json.ts";
-import type { Limits } from "../../core/limits.ts";
-import type { HttpSettings, LlmSettings, Mount, PolicyRules } from "../../core/settings.ts";
+import type { HttpSettings, Mount, PolicyRules, Settings } from "../../core/settings.ts";
 
 /** A folder, or a folder with its mode. */
 export type WrittenMount = string | (Pick<Mount, "path"> & Partial<Mount>);
@@ -11,29 +9,21 @@ export type WrittenEnvironment = Record<string, string | number | boolean> | str
 export interface WrittenTool {
   entrypoint: string;
   description?: string;
+  warm?: boolean;
   capabilities?: { write?: boolean; net?: boolean | string[]; env?: WrittenEnvironment };
 }
 
 /** Settings as users write them. schemas/settings.json describes each. */
-export interface WrittenSettings extends Partial<Limits> {
+export interface WrittenSettings extends Partial<
+  Omit<Settings, "mounts" | "allowNet" | "env" | "tools" | "policies" | "http">
+> {
   $schema?: string;
-  state?: "session" | "fresh";
-  outputDir?: string;
-  files?: string[];
+  /** HTTP APIs by name, as docs/apis.md describes them. */
+  apis?: Record<string, object>;
   mounts?: Record<string, WrittenMount> | WrittenMount[];
   allowNet?: boolean | string[];
-  packages?: string[];
-  autoLoadPackages?: boolean | string[];
-  pyodideMirror?: string;
-  packageIndex?: string;
   env?: WrittenEnvironment;
-  globals?: JsonObject;
-  typeCheck?: boolean;
-  denoPath?: string;
   tools?: Record<string, string | WrittenTool>;
   policy?: Partial<PolicyRules>;
-  readOnly?: boolean;
-  audit?: boolean;
   http?: Partial<Omit<HttpSettings, "policies">> & { policies?: Record<string, Partial<PolicyRules>> };
-  llm?: LlmSettings;
 }

@@ -1,31 +1,34 @@
 import { writeFileAtomic } from "../../core/atomic-file.ts";
-import { sha256 } from "../record.ts";
-import { encodeLike, readTextFile } from "../text-file.ts";
+import { backUp, readReceipt, type Receipt, writeReceipt } from "../../state/receipts.ts";
+import { sha256 } from "../../state/record.ts";
+import { encodeLike, readTextFile, replaceFile } from "../text-file.ts";
 import { installLauncher } from "./gateway-entry.ts";
-import { textAt } from "./json-edit.ts";
+import { editorFor } from "./editor.ts";
+import { withAskBeforeDestructive, withSetting } from "./moved-file.ts";
 import { changesFile, type Move, withMove } from "./plan.ts";
-import { backUp, readReceipt, type Receipt, replaceHostFile, writeReceipt } from "./receipt.ts";
-import { withAskBeforeDestructive } from "./store.ts";
+
+/** The settings that `init` offers. */
+export interface Choices {
+  askDestructive?: boolean;
+  autoLoadPackages?: boolean;
+}
 
 /** Carries out a plan, and gives the backups that it made. */
-export async function applyMoves(planned: Move[], askBeforeDestructive: boolean): Promise<string[]> {
+export async function applyMoves(planned: Move[], choices: Choices): Promise<string[]> {
   const moves = planned.filter((move) => move.entry);
-  if (askBeforeDestructive) {
-    for (const { store } of moves) store.text = await withAskBeforeDestructive(store);
+  for (const { target } of moves) {
+    if (!target.exists) target.text = withSetting(target, "netFollowsPolicy", true);
+    if (choices.askDestructive) target.text = await withAskBeforeDestructive(target);
+    if (choices.autoLoadPackages) target.text = withSetting(target, "autoLoadPackages", true);
   }
   installLauncher();
   const files = new Set(moves.map((move) => move.place.path));
-  return [...files].flatMap(
-    (file) =>
-      applyToFile(
-        file,
-        moves.filter((move) => move.place.path === file),
-      ) ?? [],
-  );
+  return [...files].flatMap((file) => applyToFile(file, moves) ?? []);
 }
 
-/** The host's file is written last, so that a server is in one of the two wherever this is cut short. */
-function applyToFile(file: string, moves: Move[]): string | undefined {
+/** The host's file is written last, so that a crash at any point leaves every server in at least one file. */
+function applyToFile(file: string, planned: Move[]): string | undefined {
+  const moves = planned.filter((move) => move.place.path === file);
   const before = moves[0]?.document;
   const text = moves.reduce(withMove, before?.text ?? "");
   const isChanged = moves.some(changesFile);
@@ -44,8 +47,8 @@ function applyToFile(file: string, moves: Move[]): string | undefined {
       ...(earlier?.lists ?? []).filter(({ store }) => !lists.some((list) => list.store === store)),
     ],
   });
-  for (const { store } of moves) writeFileAtomic(store.path, store.text);
-  if (isChanged) replaceHostFile(file, bytes);
+  for (const { target } of moves) writeFileAtomic(target.path, target.text);
+  if (isChanged) replaceFile(file, bytes);
   return backup;
 }
 
@@ -58,11 +61,11 @@ export function isAsLeft(receipt: Receipt, bytes: Uint8Array): boolean {
 }
 
 function listOf(
-  { keys, store, document, earlierName: name }: Move,
+  { place, keys, target, document, earlierName: name }: Move,
   receipt: Receipt | undefined,
 ): Receipt["lists"][number] {
-  const known = receipt?.lists.find((list) => list.store === store.path);
-  const text = name !== undefined && textAt(document?.text ?? "", [...keys, name]);
+  const known = receipt?.lists.find((list) => list.store === target.path);
+  const text = name !== undefined && editorFor(place.path).textAt(document?.text ?? "", [...keys, name]);
   const earlier = known ? known.earlier : text ? { name, text } : undefined;
-  return { keys, store: store.path, storeSha256: sha256(store.text), earlier };
+  return { keys, store: target.path, storeSha256: sha256(target.text), earlier };
 }

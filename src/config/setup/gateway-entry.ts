@@ -1,15 +1,24 @@
-import { readFileSync, realpathSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { writeFileAtomic } from "../../core/atomic-file.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { distFile, packageRoot, userFolders } from "../../core/paths.ts";
+import { realPathOf } from "../../core/disk.ts";
 import { objectAt, stringsAt } from "../document.ts";
 import { isUserLevel, type Place } from "../places.ts";
 import type { SetupHost } from "./hosts.ts";
 
 /** They decide where the gateway finds the moved servers, and a host may not pass them on. */
 const FOLDER_VARIABLES = ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"];
+
+/** How an entry asks each host for one of its variables. The others hand on all or none, or as Codex take a list. */
+const REFERENCES: Partial<Record<SetupHost, string>> = {
+  ...Object.fromEntries(
+    ["cursor", "vscode", "windsurf", "cline", "roo"].map((host) => [host, "${env:NAME}"]),
+  ),
+  gemini: "${NAME}",
+};
 
 export interface EntryRequest {
   host: SetupHost;
@@ -28,26 +37,32 @@ export function gatewayEntry(
   const serve = ["serve", ...flagsFor(host, place, earlier)];
   const isWindows = platform === "win32";
   const main = distFile("cli/main.js");
-  // Claude Code hands its whole environment to a server; the editors only what the entry asks for.
-  const passedOn = host === "claude-code" ? [] : variables.map((name) => [name, `\${env:${name}}`]);
+  const reference = REFERENCES[host];
+  const passedOn = reference ? variables.map((name) => [name, reference.replace("NAME", name)]) : [];
   const folders = FOLDER_VARIABLES.map((name) => [name, process.env[name]]).filter(([, value]) => value);
+  // On Windows a host has the user's PATH, and Node is upgraded in place.
+  const [command, ...args] = [...(isWindows ? [stableNode(), main] : ["/bin/sh", launcherPath()]), ...serve];
+  const env = {
+    ...Object.fromEntries([...folders, ...passedOn]),
+    ...objectAt(earlier, [host === "opencode" ? "environment" : "env"]),
+    ...(isWindows
+      ? {}
+      : { CODEMODE_NODE: stableNode(), CODEMODE_MAIN: main, CODEMODE_PATH: searchPath().join(delimiter) }),
+  };
+  if (host === "opencode")
+    return { ...earlier, type: "local", command: [command!, ...args], environment: env };
+  const named = host === "codex" ? [...new Set([...stringsAt(earlier, ["env_vars"]), ...variables])] : [];
   return {
     ...earlier,
     ...(host === "vscode" || host === "claude-code" ? { type: "stdio" } : {}),
-    // On Windows a host has the user's PATH, and Node is upgraded in place.
-    command: isWindows ? stableNode() : "/bin/sh",
-    args: [isWindows ? main : launcherPath(), ...serve],
-    env: {
-      ...Object.fromEntries([...folders, ...passedOn]),
-      ...objectAt(earlier, ["env"]),
-      ...(isWindows
-        ? {}
-        : { CODEMODE_NODE: stableNode(), CODEMODE_MAIN: main, CODEMODE_PATH: searchPath().join(delimiter) }),
-    },
+    command: command!,
+    args,
+    ...(named.length > 0 && { env_vars: named }),
+    env,
   };
 }
 
-/** A copy outside the package, which may go away with the Node that it was installed for. */
+/** Copies the launcher out of the package, because removing a Node version also removes its global packages. */
 export function installLauncher(): void {
   if (process.platform === "win32") return;
   writeFileAtomic(launcherPath(), readFileSync(join(packageRoot, "launcher", "codemode.sh")), 0o700);
@@ -58,7 +73,7 @@ function launcherPath(): string {
 }
 
 function flagsFor(host: SetupHost, place: Place, earlier: JsonObject | undefined): string[] {
-  const args = stringsAt(earlier, ["args"]);
+  const args = [...stringsAt(earlier, ["command"]), ...stringsAt(earlier, ["args"])];
   const kept = args.slice(args.indexOf("serve") + 1);
   if (earlier && (!args.includes("serve") || kept.some((flag) => /^--(config|from)\b/.test(flag)))) {
     const advice = "Add servers to the config that it reads, or remove that entry and run init again.";
@@ -75,24 +90,15 @@ function flagsFor(host: SetupHost, place: Place, earlier: JsonObject | undefined
   return [...needed.filter(([flag = ""]) => !kept.includes(flag)).flat(), ...kept];
 }
 
-/** A link on the PATH, such as Homebrew's, outlives the versioned folder that it leads to. */
+/** Prefers a link on the PATH, such as Homebrew's, because it still works after Node is upgraded. */
 function stableNode(): string {
-  const leadsHere = (path: string): boolean => {
-    try {
-      return realpathSync(path) === realpathSync(process.execPath);
-    } catch {
-      return false;
-    }
-  };
   const name = process.platform === "win32" ? "node.exe" : "node";
-  return (
-    searchPath()
-      .map((folder) => join(folder, name))
-      .find(leadsHere) ?? process.execPath
-  );
+  const running = realPathOf(process.execPath) ?? process.execPath;
+  const candidates = searchPath().map((folder) => join(folder, name));
+  return candidates.find((path) => realPathOf(path) === running) ?? process.execPath;
 }
 
-/** Without what npm and fnm add for one command or one shell. */
+/** The PATH, without the folders that npm and fnm add for one command or one shell. */
 function searchPath(): string[] {
   const isLasting = (folder: string): boolean =>
     isAbsolute(folder) && !/node_modules|fnm_multishells/.test(folder);

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { CodemodeError } from "../../core/errors.ts";
-import { HOSTS } from "../hosts/table.ts";
+import { type HostName, HOSTS } from "../hosts/table.ts";
 import { hostPlaces } from "../places.ts";
 
-export const SETUP_HOSTS = ["claude-desktop", "claude-code", "cursor", "vscode"] as const;
+export const SETUP_HOSTS = Object.keys(HOSTS) as SetupHost[];
 
-export type SetupHost = (typeof SETUP_HOSTS)[number];
+export type SetupHost = HostName;
 
 /** The only host that has a config here. */
 export function soleHost(cwd: string): SetupHost {

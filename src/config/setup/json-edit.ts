@@ -1,6 +1,7 @@
 // Edits that touch only the property in question. jsonc-parser's own `modify` also takes the comments
 // around a removed property, and cannot carry a value's text over.
 import { createScanner, type Node, parseTree } from "jsonc-parser";
+import { CodemodeError } from "../../core/errors.ts";
 import { withoutPasteMarks } from "../parse.ts";
 
 /** A value's text, comments included, as if it stood at the left margin. */
@@ -25,7 +26,13 @@ export function withProperty(text: string, keys: string[], value: string): strin
 
   const parentKeys = keys.slice(0, -1);
   const parent = nodeAt(text, parentKeys);
-  if (parent?.type !== "object") return withProperty(withProperty(text, parentKeys, "{}"), keys, value);
+  if (!parent || parent.type === "null")
+    return withProperty(withProperty(text, parentKeys, "{}"), keys, value);
+  if (parent.type !== "object")
+    throw new CodemodeError(
+      "config",
+      `The file was not edited, since its "${parentKeys.join(".")}" is not an object. Fix that first.`,
+    );
   const outer = marginAt(text, parent.offset);
   const inner = outer + indentOf(text);
   const close = endOf(parent) - 1;
@@ -48,7 +55,7 @@ export function withoutProperty(text: string, keys: string[]): string {
   const lineRest = /^[ \t]*(\r\n?|\n)/.exec(tail)?.[0];
   const margin = marginAt(head, start);
   const hadOwnLines = lineRest !== undefined && /[\r\n]/.test(head.charAt(start - margin.length - 1));
-  // Again, since a key may stand twice.
+  // Repeat, since the object may have the same key twice.
   return withoutProperty(
     hadOwnLines ? head.slice(0, start - margin.length) + tail.slice(lineRest.length) : head + tail,
     keys,

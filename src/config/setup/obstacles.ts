@@ -3,8 +3,8 @@ import type { Json } from "../../core/json.ts";
 import type { Entry } from "../content.ts";
 import { objectAt, stringsAt, valueAt } from "../document.ts";
 import { Findings } from "../findings.ts";
-import { isTracked } from "../git.ts";
-import { claudeCode, claudeCodeSettings } from "../hosts/claude-code.ts";
+import { isTracked } from "../../state/git.ts";
+import { uncarriedRule } from "../hosts/restrictions.ts";
 import { HOSTS } from "../hosts/table.ts";
 import { isUserLevel, type Place } from "../places.ts";
 import { serverOf } from "../servers/server.ts";
@@ -19,7 +19,7 @@ export async function obstacleTo(entry: Entry, place: Place): Promise<string | u
     const { folder, workspace } = place;
     if (!serverOf(entry, { folder, workspace, findings: new Findings() })) return "it is switched off";
   } catch (error) {
-    if (error instanceof CodemodeError) return error.message.replace(/\.$/, "");
+    if (error instanceof CodemodeError) return error.message;
     throw error;
   }
   if (valueAt(entry.value, ["dev"]) !== undefined) return "it uses VS Code's development mode";
@@ -32,27 +32,23 @@ export async function obstacleTo(entry: Entry, place: Place): Promise<string | u
   ) {
     return "Claude Desktop passes its ${...} on as text, and codemode would expand it";
   }
-  if (place.host === claudeCode && (await hasPermissionRule(entry.name, place.workspace))) {
-    return "Claude Code has deny or ask rules for its tools, which would no longer apply";
-  }
-  return undefined;
+  return place.host && uncarriedRule(place.host, entry.name, place.workspace);
 }
 
 /** The variables that an entry takes from the host's environment. */
 export function hostVariablesIn(entry: Json): string[] {
-  return referencesIn(entry).flatMap(
-    (reference) => /^(?:env:(\w+)|([A-Z_][A-Z\d_]*))(?::-|$)/.exec(reference)?.slice(1).join("") ?? [],
-  );
+  const expanded = JSON.stringify(entry).matchAll(/\{env:(\w+)(?::-|\})|\$\{?([A-Z_][A-Z\d_]*)\b/g);
+  // Codex names variables where other hosts expand them.
+  const named = [
+    valueAt(entry, ["bearer_token_env_var"]),
+    ...stringsAt(entry, ["env_vars"]),
+    ...Object.values(objectAt(entry, ["env_http_headers"])),
+  ];
+  const all = [...Array.from(expanded, ([, prefixed, bare]) => prefixed ?? bare), ...named];
+  return all.filter((name) => typeof name === "string");
 }
 
-/** As in `mcp-remote --header Authorization:${AUTH}`, which expands it to the same. */
+/** Such a variable is no obstacle: `mcp-remote --header Authorization:${AUTH}` expands it to the same value. */
 function isOwnVariable(name: string, entry: Json): boolean {
   return Object.hasOwn(objectAt(entry, ["env"]), name);
-}
-
-async function hasPermissionRule(server: string, workspace: string): Promise<boolean> {
-  const prefix = `mcp__${server.replaceAll(/[^\w-]/g, "_")}`;
-  return (await claudeCodeSettings(workspace))
-    .flatMap((settings) => ["deny", "ask"].flatMap((list) => stringsAt(settings, ["permissions", list])))
-    .some((rule) => rule === prefix || rule.startsWith(`${prefix}__`));
 }

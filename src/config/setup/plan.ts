@@ -3,14 +3,15 @@ import { CodemodeError } from "../../core/errors.ts";
 import { isObject, type JsonObject, stringifyJson } from "../../core/json.ts";
 import { type Document, objectAt, readDocument, valueAt } from "../document.ts";
 import { HOSTS } from "../hosts/table.ts";
-import { hostPlaces, isUserLevel, type Place, storeOf } from "../places.ts";
+import { hostPlaces, isUserLevel, type Place, movedPlaceOf } from "../places.ts";
 import { readPlace } from "../read.ts";
 import { isOwnEntry } from "../servers/own-entry.ts";
+import { editorFor } from "./editor.ts";
 import { gatewayEntry } from "./gateway-entry.ts";
 import type { SetupHost } from "./hosts.ts";
-import { indentOf, textAt, withoutProperty, withProperty } from "./json-edit.ts";
+import { indentOf, withProperty } from "./json-edit.ts";
+import { MOVED_KEY, type MovedFile, readMovedFile } from "./moved-file.ts";
 import { hostVariablesIn, obstacleTo } from "./obstacles.ts";
-import { readStore, STORE_KEY } from "./store.ts";
 
 export const ENTRY_NAME = "codemode";
 
@@ -26,14 +27,23 @@ export interface Move {
   entry?: JsonObject;
   /** The name of an entry that starts codemode already. */
   earlierName?: string;
-  store: { path: string; text: string };
+  /** Its `text` is what the file will hold after the move. */
+  target: MovedFile;
+  /** The host's variables that the moved servers need. */
+  variables: string[];
 }
 
-/** Reads, and writes nothing. */
+/** Works out what `init` would change. It writes nothing. */
 export async function planMoves(host: SetupHost, cwd: string): Promise<Move[]> {
-  const moves = await Promise.all(hostPlaces(HOSTS[host], cwd).map((place) => planMove(host, place)));
+  const places = hostPlaces(HOSTS[host], cwd);
+  // A project's entry takes the place of the user-level one, and loads those servers too.
+  const ofUser = await planMove(host, places.at(-1)!, []);
+  const moves = [
+    ...(await Promise.all(places.slice(0, -1).map((place) => planMove(host, place, ofUser.variables)))),
+    ofUser,
+  ];
   if (moves.some((move) => move.entry)) return moves;
-  // With nothing to move, the host still gains a Python sandbox.
+  // With no server to move, the entry is still added, so that the host gets a Python sandbox.
   return moves.map((move) =>
     isUserLevel(move.place)
       ? { ...move, entry: gatewayEntry({ host, place: move.place, variables: [] }) }
@@ -51,64 +61,54 @@ export function withMove(text: string, move: Move): string {
   if (!changesFile(move)) return text;
   const { keys, moving, entry, earlierName = ENTRY_NAME } = move;
   const leaving = earlierName === ENTRY_NAME ? moving : [...moving, earlierName];
-  const emptied = leaving.reduce((edited, name) => withoutProperty(edited, [...keys, name]), text);
-  return withProperty(emptied, [...keys, ENTRY_NAME], JSON.stringify(entry, undefined, indentOf(text)));
+  const editor = editorFor(move.place.path);
+  const emptied = leaving.reduce((edited, name) => editor.withoutProperty(edited, [...keys, name]), text);
+  return editor.withProperty(
+    emptied,
+    [...keys, ENTRY_NAME],
+    JSON.stringify(entry, undefined, indentOf(text)),
+  );
 }
 
-async function planMove(host: SetupHost, place: Place): Promise<Move> {
+async function planMove(host: SetupHost, place: Place, inherited: string[]): Promise<Move> {
   const document = await readDocument(place.path);
   const keys = [...(place.within ?? []), HOSTS[host].serversKey];
-  const listed = serversIn(document, keys, place);
-  const store = await readStore(storeOf(place).path);
-  const move: Move = {
-    place,
-    document,
-    keys,
-    moving: [],
-    staying: [],
-    store: { path: store.path, text: store.text },
-  };
+  const listed = valueAt(document?.content, keys) ?? {};
+  if (!isObject(listed)) throw cannotMove(`${place.path}: "${keys.at(-1)}" must be an object. Fix it`);
+  const target = await readMovedFile(movedPlaceOf(place).path);
+  const move: Move = { place, document, keys, moving: [], staying: [], target, variables: [] };
 
   const entries = (await readPlace({ ...place, holds: "servers" }))?.content.entries ?? [];
   for (const entry of entries.filter(({ name }) => Object.hasOwn(listed, name))) {
     const { name } = entry;
-    const stored = valueAt(store.servers, [name]);
+    const stored = valueAt(target.servers, [name]);
     const isTaken = stored !== undefined && stringifyJson(stored) !== stringifyJson(listed[name]);
-    const reason = isTaken ? `${store.path} has another server of that name` : await obstacleTo(entry, place);
+    const reason = isTaken
+      ? `${target.path} has another server of that name`
+      : await obstacleTo(entry, place);
     if (reason) {
       move.staying.push({ name, reason });
     } else {
       move.moving.push(name);
-      move.store.text = withProperty(
-        move.store.text,
-        [STORE_KEY, name],
-        textAt(document?.text ?? "", [...keys, name]) ?? "{}",
-      );
+      const text = editorFor(place.path).textAt(document?.text ?? "", [...keys, name]) ?? "{}";
+      target.text = withProperty(target.text, [MOVED_KEY, name], text);
     }
   }
 
-  const earlierName = Object.keys(listed).find((name) => isOwnEntry(listed[name]));
-  if (move.moving.length === 0 && (earlierName === undefined || !store.exists)) return move;
-  if (move.staying.some(({ name }) => name === ENTRY_NAME)) {
-    throw new CodemodeError(
-      "config",
-      `${place.path} has another server named "${ENTRY_NAME}". Rename it, and run init again.`,
-    );
-  }
-  const variables = [
-    ...Object.values(store.servers),
+  move.variables = [
+    ...Object.values(target.servers),
     ...move.moving.map((name) => listed[name] ?? null),
   ].flatMap(hostVariablesIn);
+  const earlierName = Object.keys(listed).find((name) => isOwnEntry(listed[name]));
+  if (move.moving.length === 0 && (earlierName === undefined || !target.exists)) return move;
+  if (move.staying.some(({ name }) => name === ENTRY_NAME)) {
+    throw cannotMove(`${place.path} has another server named "${ENTRY_NAME}". Rename it`);
+  }
   const earlier = earlierName === undefined ? undefined : objectAt(listed, [earlierName]);
-  const entry = gatewayEntry({ host, place, variables: host === "claude-desktop" ? [] : variables, earlier });
+  const entry = gatewayEntry({ host, place, variables: [...move.variables, ...inherited], earlier });
   return { ...move, entry, earlierName };
 }
 
-function serversIn(document: Document | undefined, keys: string[], place: Place): JsonObject {
-  const listed = valueAt(document?.content, keys) ?? {};
-  if (isObject(listed)) return listed;
-  throw new CodemodeError(
-    "config",
-    `${place.path}: "${keys.at(-1)}" must be an object. Fix it, and run init again.`,
-  );
+function cannotMove(problem: string): CodemodeError {
+  return new CodemodeError("config", `${problem}, and run init again.`);
 }

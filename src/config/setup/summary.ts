@@ -9,7 +9,7 @@ export function moveSummary(moves: Move[]): string {
     .filter((move) => move.entry || move.staying.length > 0)
     .flatMap((move) => [
       move.place.within ? `${move.place.path} (for ${move.place.folder})` : move.place.path,
-      ...move.moving.map((name) => `  - ${name}: moves to ${move.store.path}`),
+      ...move.moving.map((name) => `  - ${name}: moves to ${move.target.path}`),
       ...move.staying.map(({ name, reason }) => `  = ${name}: stays, because ${reason}`),
       ...(move.entry ? [`  ${changesFile(move) ? "+" : "="} ${ENTRY_NAME}: ${commandLineOf(move)}`] : []),
     ])
@@ -32,5 +32,8 @@ export function undoSummary(undos: Undo[]): string {
 
 function commandLineOf({ entry }: Move): string {
   const command = typeof entry?.command === "string" ? entry.command : "";
-  return [command, ...stringsAt(entry, ["args"])].map((word) => shellWord(word)).join(" ");
+  return [command || [], stringsAt(entry, ["command"]), stringsAt(entry, ["args"])]
+    .flat()
+    .map((word) => shellWord(word))
+    .join(" ");
 }

@@ -1,36 +1,52 @@
 import { rmSync } from "node:fs";
+import { basename } from "node:path";
 import { stringifyJson } from "../../core/json.ts";
+import {
+  backUp,
+  readBackup,
+  readReceipt,
+  type Receipt,
+  receiptFiles,
+  removeReceipt,
+} from "../../state/receipts.ts";
 import { type Document, objectAt, readDocument } from "../document.ts";
 import { HOSTS } from "../hosts/table.ts";
+import { formatOf } from "../parse.ts";
 import { hostPlaces } from "../places.ts";
 import { isOwnEntry } from "../servers/own-entry.ts";
-import { encodeLike, readTextFile } from "../text-file.ts";
+import { encodeLike, readTextFile, replaceFile } from "../text-file.ts";
 import { isAsLeft } from "./apply.ts";
 import type { SetupHost } from "./hosts.ts";
-import { textAt, withoutProperty, withProperty } from "./json-edit.ts";
+import { editorFor } from "./editor.ts";
+import { textAt } from "./json-edit.ts";
+import { MOVED_KEY, readMovedFile } from "./moved-file.ts";
 import { ENTRY_NAME } from "./plan.ts";
-import { backUp, readReceipt, type Receipt, removeReceipt, replaceHostFile } from "./receipt.ts";
-import { readStore, STORE_KEY } from "./store.ts";
 
 export interface Undo {
   receipt: Receipt;
-  /** The file's next content. None where `init` made the file, and it is to go. */
+  /** The file's next content. None if `init` created the file, which is then removed. */
   bytes: Uint8Array | undefined;
   /** Left out where the file is restored byte for byte. */
   merge?: { returning: string[]; clashing: string[] };
 }
 
-/** Reads, and writes nothing. */
+/** Works out what `init --undo` would change. It writes nothing. */
 export async function planUndo(host: SetupHost, cwd: string): Promise<Undo[]> {
   const files = new Set(hostPlaces(HOSTS[host], cwd).map((place) => place.path));
   return Promise.all([...files].flatMap((file) => readReceipt(file) ?? []).map(planFileUndo));
 }
 
-/** Gives the backups of the stores, which it removes. */
+/** The host's files that `init` has changed, in any project. */
+export function changedFiles(host: SetupHost): string[] {
+  const isOfHost = ({ store }: Receipt["lists"][number]): boolean => basename(store).startsWith(host);
+  return receiptFiles().filter((file) => readReceipt(file)?.lists.some(isOfHost));
+}
+
+/** Restores the host's file, removes the files of moved servers, and returns the paths of their backups. */
 export function applyUndo({ receipt, bytes }: Undo): string[] {
   const current = readTextFile(receipt.file);
   if (current) backUp(receipt.file, current.bytes);
-  if (bytes) replaceHostFile(receipt.file, bytes);
+  if (bytes) replaceFile(receipt.file, bytes);
   else rmSync(receipt.file, { force: true });
   const backups = receipt.lists.flatMap(({ store }) => {
     const file = readTextFile(store);
@@ -45,7 +61,7 @@ export function applyUndo({ receipt, bytes }: Undo): string[] {
 async function planFileUndo(receipt: Receipt): Promise<Undo> {
   const document = await readDocument(receipt.file);
   if (document && isAsLeft(receipt, document.bytes)) {
-    const bytes = receipt.backup === null ? undefined : readTextFile(receipt.backup)?.bytes;
+    const bytes = readBackup(receipt);
     if (bytes || receipt.backup === null) return { receipt, bytes };
   }
   return merged(receipt, document);
@@ -53,6 +69,8 @@ async function planFileUndo(receipt: Receipt): Promise<Undo> {
 
 async function merged(receipt: Receipt, document: Document | undefined): Promise<Undo> {
   let text = document?.text ?? "";
+  const { withoutProperty, withProperty } = editorFor(receipt.file);
+  const isToml = formatOf(receipt.file, text) === "toml";
   const returning: string[] = [];
   const clashing: string[] = [];
   for (const { keys, store: path, earlier } of receipt.lists) {
@@ -62,15 +80,13 @@ async function merged(receipt: Receipt, document: Document | undefined): Promise
       text = withoutProperty(text, [...keys, ENTRY_NAME]);
       if (earlier) text = withProperty(text, [...keys, earlier.name], earlier.text);
     }
-    const store = await readStore(path);
-    for (const [name, entry] of Object.entries(store.servers)) {
+    const moved = await readMovedFile(path);
+    for (const [name, entry] of Object.entries(moved.servers)) {
       if (!Object.hasOwn(listed, name)) {
         returning.push(name);
-        text = withProperty(
-          text,
-          [...keys, name],
-          textAt(store.text, [STORE_KEY, name]) ?? stringifyJson(entry),
-        );
+        const asWritten = isToml ? undefined : textAt(moved.text, [MOVED_KEY, name]);
+        const written = asWritten ?? stringifyJson(entry);
+        text = withProperty(text, [...keys, name], written);
       } else if (stringifyJson(listed[name]) !== stringifyJson(entry)) {
         clashing.push(name);
       }
@@ -78,7 +94,7 @@ async function merged(receipt: Receipt, document: Document | undefined): Promise
   }
   return {
     receipt,
-    bytes: document ? encodeLike(document, text) : Buffer.from(text || "{}\n"),
+    bytes: document ? encodeLike(document, text) : Buffer.from(text || (isToml ? "" : "{}\n")),
     merge: { returning, clashing },
   };
 }

@@ -1,6 +1,5 @@
 // The parts of Emscripten's file layer that we use. Pyodide's own typings leave them out.
 import type { FileKind, FileStats, OpenFlags } from "../../core/files.ts";
-import type { RemoteFile } from "./remote-file.ts";
 
 const O_ACCMODE = 0o3;
 const O_CREAT = 0o100;
@@ -17,9 +16,9 @@ export interface FsNode {
   parent: FsNode;
   node_ops: object;
   stream_ops: object;
-  /** Ours: what the lookup that made this node was told. */
+  /** Added by us: the gateway's answer to the lookup that made this node. */
   stats?: FileStats;
-  /** Ours: the entries of a folder that is open. */
+  /** Added by us: the names in a folder that is open. */
   listing?: Map<string, FileKind>;
 }
 
@@ -30,8 +29,6 @@ export interface FsStream {
   flags: number;
   position: number;
   getdents?: string[];
-  /** Ours. */
-  file: RemoteFile;
 }
 
 export interface FsAttributes {

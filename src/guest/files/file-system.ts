@@ -23,7 +23,7 @@ export class GatewayFileSystem {
   readonly #gateway: Gateway;
   readonly #fileOps: object;
   readonly #folderOps: object;
-  /** Passed without a question on the way to another name. The gateway checks the whole path anyway. */
+  /** A lookup passes through these folders without asking the gateway, which checks the whole path anyway. */
   readonly #knownFolders = new Set<string>();
   /** The last name of the path that is being walked. */
   #goal: string | undefined;

@@ -3,7 +3,7 @@ import type { Attributes } from "../../core/files.ts";
 import { GatewayError, notify, type Reply, request } from "../pipe.ts";
 import type { Emscripten, FsAttributes } from "./emscripten.ts";
 
-// The gateway ends a sandbox whose message misses its schema, so what a script can choose is kept inside it.
+// The gateway kills a sandbox whose message breaks the schema, so values that a script chooses are checked here first.
 const MAX_PATH_CHARS = 4096;
 const MAX_TIME_MS = 8e12;
 
@@ -43,7 +43,7 @@ export class Gateway {
   }
 }
 
-/** Nothing where only the owner or the access time would change, which the gateway does not keep. */
+/** Undefined where only the owner or the access time would change, which the gateway does not keep. */
 export function attributesOf({ mode, size, mtime }: FsAttributes): Attributes | undefined {
   if (size !== undefined) return { size };
   if (mode !== undefined) return { mode: mode & 0o777 };

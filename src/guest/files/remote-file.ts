@@ -15,6 +15,12 @@ export function noteWrite(): void {
   writeCount++;
 }
 
+let openForWriting = 0;
+
+export function countOpenForWriting(): number {
+  return openForWriting;
+}
+
 /** A file that the gateway holds open, with fewer round trips than system calls. */
 export class RemoteFile {
   readonly #gateway: Gateway;
@@ -35,6 +41,7 @@ export class RemoteFile {
     this.#flags = flags;
     this.#handle = gateway.ask<number>("open", { path, ...flags }).result;
     if (flags.truncate) noteWrite();
+    if (flags.write) openForWriting++;
   }
 
   stat(): FileStats {
@@ -104,8 +111,9 @@ export class RemoteFile {
 
   close(): void {
     if (--this.#users > 0) return;
-    if (this.#flags.write) this.#gateway.ask("close", { handle: this.#handle });
-    else this.#gateway.tell("close", { handle: this.#handle });
+    if (!this.#flags.write) return this.#gateway.tell("close", { handle: this.#handle });
+    openForWriting--;
+    this.#gateway.ask("close", { handle: this.#handle });
   }
 
   #takeAhead(target: Uint8Array): number {

@@ -3,7 +3,7 @@ import {
   type Emscripten,
   type FsAttributes,
   type FsNode,
-  type FsStream,
+  type FsStream as BareStream,
   O_APPEND,
   SEEK_CUR,
   SEEK_END,
@@ -11,6 +11,8 @@ import {
 } from "./emscripten.ts";
 import { attributesOf, type Gateway } from "./gateway.ts";
 import { RemoteFile } from "./remote-file.ts";
+
+type FsStream = BareStream & { file: RemoteFile };
 
 /** Emscripten's operations on an open file. `opening` gives the flags of the `open` that is under way. */
 export function fileStreamOps(emscripten: Emscripten, gateway: Gateway, opening: () => OpenFlags): object {

@@ -1,4 +1,6 @@
-// Landlock decides which files a process can open, by what they are and not by the path that led there.
+// Behind Landlock a process can open only Deno's own code, a few system files and the listed paths. The
+// kernel checks the file that a path leads to, so a link does not get round it. Newer kernels also refuse
+// TCP to a process with no network, and signals to other processes.
 import type { KernelWalls } from "../../core/walls.ts";
 import { addressOf, cString, libc, longs, syscall } from "./libc.ts";
 

@@ -1,3 +1,5 @@
+// Behind these limits a process cannot reserve more than `dataBytes` or dump core, has few descriptors, and
+// cannot grow a file unless it has a folder to write to.
 import type { KernelWalls } from "../../core/walls.ts";
 import { libc, longs } from "./libc.ts";
 
@@ -17,7 +19,7 @@ export function raiseRlimits({ dataBytes, write }: KernelWalls): boolean {
   return results.every(Boolean);
 }
 
-/** The hard limit too, so that the process cannot take it back. */
+/** Sets the hard limit too, so that the process cannot raise it again. */
 function limit(resource: number, amount: number): boolean {
   return libc.setrlimit(resource, longs(amount, amount)) === 0;
 }

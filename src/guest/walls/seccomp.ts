@@ -1,4 +1,5 @@
-// A seccomp filter that allows the listed system calls. All others fail, and none kills the process.
+// Behind this filter a process can make only the system calls in syscalls.ts. Any other call fails with an
+// error and does not kill the process. The filter cannot read paths, so files are left to Landlock.
 import type { KernelWalls } from "../../core/walls.ts";
 import { addressOf, longs, prctl } from "./libc.ts";
 import { CHANGING_MODES, CONDITIONAL, NETWORKING, RUNNING, type Syscall, WRITING } from "./syscalls.ts";

@@ -100,7 +100,7 @@ export const WRITING = {
   renameat2: [316, 276],
 } satisfies Record<string, Syscall>;
 
-/** Landlock cannot hold these to a folder, and Deno's `appendFile` and `cp` fail without them. So they do nothing. */
+/** Landlock cannot confine these, and Deno's `appendFile` and `cp` need them. So they succeed and do nothing. */
 export const CHANGING_MODES = {
   chmod: [90],
   fchmodat: [268, 53],

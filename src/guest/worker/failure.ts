@@ -9,7 +9,7 @@ const ADVICE: Record<string, string> = {
   env: 'the user can add it to the tool\'s "env" capability',
 };
 
-/** Says where it happened, but quotes no line: the script may read this, and the source is not its own. */
+/** Names the file and line, but quotes no source: a script reads this text, and may not read the tool's code. */
 export function failureText(error: unknown, moduleUrl: string): string {
   if (error instanceof Refusal) return error.message;
   if (!(error instanceof Error)) return typeof error === "string" ? error : Deno.inspect(error);

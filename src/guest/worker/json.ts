@@ -2,13 +2,6 @@
 
 const { rawJSON } = JSON as unknown as { rawJSON(text: string): unknown };
 
-export function fromJson(text: string): unknown {
-  if (!/\d{16}/.test(text)) return JSON.parse(text);
-  return JSON.parse(text, (_key, value: unknown, { source = "" }: { source?: string } = {}) =>
-    /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? BigInt(source) : value,
-  );
-}
-
 /** Maps, sets and bytes keep their content. */
 export function toJson(result: unknown): string {
   const text: string | undefined = JSON.stringify(result, (_key, value: unknown) => {

@@ -99,6 +99,7 @@ mock.echo(v=[{3, 1}, datetime.date(2026, 1, 2), Point((1.5,)), Colour.RED, Path(
     ['crm.send(args={"a": [0, float("nan")]})', "args.a[1] is NaN"],
     ["await crm.send(math.inf)", "argument 1 is inf"],
     ['crm.send(args=b"x")', "args is bytes"],
+    ['crm.send(args={1: "a", "1": "b"})', "args has two keys that both become '1'"],
     ["crm.send(args=[print])", "args[0] is a builtin_function_or_method"],
     ["a = []\na.append(a)\ncrm.send(args=a)", '"maxNesting"'],
   ])("%s is refused, and the field named", async (script, says) => {

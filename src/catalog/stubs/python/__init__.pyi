@@ -1,7 +1,7 @@
 """Reach the gateway from a script. Each server is a global, and each of its tools a function."""
 
 from builtins import list  # A host function may hide it.
-from collections.abc import Iterable, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from . import _types
@@ -18,6 +18,8 @@ class ToolError(Error):
     """The tool ran and said no."""
 
     text: str
+    data: Any
+    status: int | None
 
 class ValidationError(Error):
     """The call does not fit the tool, and was never sent."""
@@ -64,6 +66,10 @@ class _Call(_types.Record):
     result: Any
     content: list[Any]
 
+class _Pages(_types.Pending[list[Any]]):
+    def __iter__(self) -> Iterator[Any]: ...
+    def __aiter__(self) -> AsyncIterator[Any]: ...
+
 class _Servers(Mapping[str, Any]):
     def __call__(self) -> list[str]: ...
 
@@ -82,8 +88,17 @@ def search(query: str = "", server: str | _types.Server | None = None, limit: in
 def describe(*targets: object) -> _Text:
     """The signature, docs and result shape of a tool, or the tools of a server."""
 
+def paginate(tool: object, /, *args: Any, items_key: str | None = None, **kwargs: Any) -> _Pages:
+    """Every item of a list that a tool gives page by page."""
+
+def save(name: str, function: object, description: str | None = None) -> _Text:
+    """Keeps a function, to be called later as `scripts.<name>(...)`."""
+
 def show(*pictures: object) -> Any:
     """Puts images in the reply."""
+
+def host_path(path: object = ".") -> _Text:
+    """Where a local server finds a file of the workspace or of a mount."""
 
 def log(*message: object, level: Literal["debug", "info", "warning", "error"] = "info") -> Any:
     """Tells the host something while the script is still running."""

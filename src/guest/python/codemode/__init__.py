@@ -2,11 +2,14 @@
 
 search(query, server=None, limit=None)   find tools; the hits print as signatures
 describe(name)                           a tool's signature, docs and result shape, or a server's tools
+paginate(tool, **arguments)              every item of a list that comes in pages; use `async for`
+save(name, function)                     keep a function, to be called later as scripts.<name>(...)
 servers["exact name"]                    every server
 calls                                    recent calls, each with .state, .result and .content
 acknowledge(call_id)                     let a retry go on past an earlier write
 output                                   all that the previous run printed
 show(image)                              put an image in the reply
+host_path(path)                          where a local server finds a file of the workspace or a mount
 log(message, level="info")               tell the host while the script runs
 submit_result(summary, changed_files)    record a summary for `codemode changes`
 ask_llm(prompt, context="")              ask the gateway's own model
@@ -26,10 +29,12 @@ from ._errors import (
     UpstreamError,
     ValidationError,
 )
-from ._host import log, submit_result
+from ._host import host_path, log, submit_result
 from ._images import show
 from ._journal import acknowledge
+from ._paging import paginate
 from ._proxies import servers
+from ._saved.saving import save
 
 __all__ = [
     "Error",
@@ -42,7 +47,10 @@ __all__ = [
     "acknowledge",
     "ask_llm",
     "describe",
+    "host_path",
     "log",
+    "paginate",
+    "save",
     "search",
     "servers",
     "show",

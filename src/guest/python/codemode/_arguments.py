@@ -10,10 +10,12 @@ from pathlib import PurePath
 from typing import Any, cast
 from uuid import UUID
 
-from . import _errors, _loop
+from . import _errors, _loop, _placeholders
 
 max_nesting = 0
 
+# As in core/json.ts, which writes the digits after it as a number.
+_DECIMAL_MARK = "\uf8ffdecimal:"
 _AS_IS = frozenset({str, int, bool, type(None)})
 
 
@@ -43,6 +45,8 @@ def encode(tool_name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tup
 
 def simplify(value: Any) -> Any:
     """One step towards JSON, for the types that have an obvious form there. Others come back as they are."""
+    if type(value) is _placeholders.Placeholder:
+        return value if _placeholders.is_dropped(value) else _placeholders.real(value)
     if isinstance(value, enum.Enum):
         return value.value
     if isinstance(value, datetime.date | datetime.time):
@@ -88,22 +92,33 @@ def _encode(value: Any, depth: int) -> Any:
     for key, item in pairs:
         if is_object and type(key) is not str:
             key = _encode_key(key, depth)
+        if is_object and key in encoded:
+            raise _Unsendable(f"has two keys that both become {key!r} in JSON. Keep one of them.")
         try:
             encoded[key] = item if type(item) in _AS_IS else _encode(item, depth + 1)
         except _Unsendable as problem:
             problem.path.append(key)
             raise
-    return encoded
+    return cast("Any", encoded)
 
 
 def _encode_key(key: Any, depth: int) -> str:
-    encoded = _encode(key, depth)
+    encoded = _encode(_placeholders.real(key), depth)
     if not isinstance(encoded, str | int | float):
         raise _Unsendable(f"has the key {key!r}, but JSON's keys are strings.")
     return str(encoded)
 
 
+def _encode_decimal(value: Decimal) -> int | float | str:
+    if value == int(value):
+        return int(value)
+    return float(value) if Decimal(repr(float(value))) == value else f"{_DECIMAL_MARK}{value}"
+
+
 def _encode_other(value: Any, depth: int) -> Any:
+    if type(value) is _placeholders.Placeholder:
+        is_known = _placeholders.is_known(value)
+        return _encode(_placeholders.real(value), depth) if is_known else _placeholders.as_argument(value)
     if (simpler := simplify(value)) is not value:
         return _encode(simpler, depth)
     if isinstance(value, float | Decimal):
@@ -111,11 +126,14 @@ def _encode_other(value: Any, depth: int) -> Any:
             raise _Unsendable(
                 f"is {'NaN' if math.isnan(value) else value}, which JSON cannot carry. Pass None."
             )
-        return int(value) if isinstance(value, Decimal) and value == int(value) else float(value)
+        return _encode_decimal(value) if isinstance(value, Decimal) else float(value)
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, bytes | bytearray):
-        raise _Unsendable("is bytes. Pass `data.decode()`, or `base64.b64encode(data).decode()`.")
+        raise _Unsendable(
+            "is bytes. Pass `data.decode()`, or `base64.b64encode(data).decode()`. "
+            "Where an API takes a file, write them to one and pass its path."
+        )
     if isinstance(value, Awaitable):
         return _encode(_loop.run(cast("Awaitable[Any]", value)), depth)
     if isinstance(value, Mapping):

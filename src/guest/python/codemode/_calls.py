@@ -5,21 +5,34 @@ import inspect
 import sys
 import warnings
 from collections import Counter, deque
-from collections.abc import Coroutine
-from types import CodeType, CoroutineType
-from typing import Any
+from collections.abc import Callable, Coroutine
+from contextvars import ContextVar
+from types import CodeType, CoroutineType, FrameType
+from typing import Any, cast
 
-from . import _arguments, _errors, _loop, _pipe, _results
+from . import _arguments, _errors, _loop, _pipe, _placeholders
 from ._script import source
 
 type Params = dict[str, Any]
 
-# Each with its tool's name and its line.
+# The calls that are to be awaited later, each with its tool's name and its line.
 _deferred: list[tuple["CoroutineType[Any, Any, Any]", str, int]] = []
 _discarded: list[CodeType] = []
 
 # The latest calls, whose result shapes may explain a missing key.
 recent: deque[Params] = deque(maxlen=8)
+
+# The id of the call that started the saved script which is running, if one is.
+via: ContextVar[int | None] = ContextVar("via", default=None)
+# Runs a saved script from its call's reply. The runner sets it, since that code imports this module.
+run_saved: Callable[[_pipe.Reply], Coroutine[Any, Any, Any]] = cast("Any", None)
+
+
+def marked(params: Params) -> Params:
+    """Names the saved script that makes this request."""
+    if (call_id := via.get()) is not None:
+        params["via"] = call_id
+    return params
 
 
 class Remote:
@@ -36,34 +49,46 @@ class Remote:
         raise NotImplementedError
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        caller = sys._getframe(1).f_code
+        frame = sys._getframe(1)
+        caller = frame.f_code
         # Coroutines in imported modules are not rewritten, and there `await` is the only form.
         if caller.co_flags & inspect.CO_COROUTINE and not source.is_script(caller.co_filename):
-            return self._later(*args, **kwargs)
-        params = self._params(*_arguments.encode(self._name, args, kwargs))
+            return self._defer(frame, args, kwargs)
+        params = marked(self._params(*_arguments.encode(self._name, args, kwargs)))
+        if (_placeholders.watchers or _needs_real_value(frame)) and self._method == "tool.call":
+            params["isWatched"] = True
         try:
             reply = _pipe.request(self._method, params)
         except _pipe.GatewayError as cause:
             raise _errors.from_gateway(cause, params.get("server"), params.get("tool")) from None
-        return _results.decode(reply, self._name)
+        if "script" in reply.result:
+            return _loop.run(run_saved(reply))
+        return _placeholders.decode(reply, self._name)
 
     def _later(self, /, *args: Any, **kwargs: Any) -> Coroutine[Any, Any, Any]:
-        coroutine = _send(self, args, kwargs)
-        _deferred.append((coroutine, self._name, sys._getframe(1).f_lineno))
+        return self._defer(sys._getframe(1), args, kwargs)
+
+    def _defer(self, caller: FrameType, args: tuple[Any, ...], kwargs: Params) -> Coroutine[Any, Any, Any]:
+        try:
+            params = marked(self._params(*_arguments.encode(self._name, args, kwargs)))
+        except _errors.Error as error:
+            # Raised when awaited, so that `gather(return_exceptions=True)` goes on with the other calls.
+            coroutine = tool_call(self, error)
+        else:
+            coroutine = tool_call(self, params, needs_real_value=_needs_real_value(caller))
+        _deferred.append((coroutine, self._name, caller.f_lineno))
         return coroutine
 
 
-def _send(remote: Remote, args: tuple[Any, ...], kwargs: Params) -> "CoroutineType[Any, Any, Any]":
-    try:
-        return tool_call(remote, remote._params(*_arguments.encode(remote._name, args, kwargs)))
-    except _errors.Error as error:
-        # Raised when awaited, so that `gather(return_exceptions=True)` goes on with the other calls.
-        return tool_call(remote, error)
+def _needs_real_value(caller: FrameType) -> bool:
+    return _placeholders.mark is not None and not _placeholders.may_receive(caller)
 
 
-async def tool_call(remote: Remote, params: Params | Exception) -> Any:
+async def tool_call(remote: Remote, params: Params | Exception, *, needs_real_value: bool = False) -> Any:
     if isinstance(params, Exception):
         raise params
+    if (_placeholders.watchers or needs_real_value) and remote._method == "tool.call":
+        params["isWatched"] = True
     try:
         if _loop.has_nothing_else():  # A future and two turns of the loop cost as much as the rest.
             reply = _pipe.request(remote._method, params)
@@ -72,7 +97,9 @@ async def tool_call(remote: Remote, params: Params | Exception) -> Any:
             reply = await _pipe.request_later(remote._method, params, more_follow=more_follow)
     except _pipe.GatewayError as cause:
         raise _errors.from_gateway(cause, params.get("server"), params.get("tool")) from None
-    return _results.decode(reply, remote._name)
+    if "script" in reply.result:
+        return await run_saved(reply)
+    return _placeholders.decode(reply, remote._name)
 
 
 def settle(tasks: set[asyncio.Task[Any]]) -> list[str]:
@@ -107,11 +134,18 @@ def take_dropped(script: str) -> str:
     if not _deferred and not _discarded:
         return ""
     places: Counter[str] = Counter()
+    # A task that has not started yet ends by being cancelled, and would fail loudly on a closed coroutine.
+    in_tasks = {task.get_coro() for task in asyncio.all_tasks()}
     for coroutine, name, line in _deferred:
-        if coroutine.cr_frame and inspect.getcoroutinestate(coroutine) == "CORO_CREATED":
+        is_unstarted = coroutine.cr_frame and inspect.getcoroutinestate(coroutine) == "CORO_CREATED"
+        if is_unstarted and coroutine not in in_tasks:
             coroutine.close()
             places[f"{name} on line {line}"] += 1
-    places.update(f"{code.co_name}()" for code in _discarded if code.co_filename == script)
+    places.update(
+        f"{code.co_name}()"
+        for code in _discarded
+        if code.co_filename == script or source.saved_name(code.co_filename)
+    )
     _deferred.clear()
     _discarded.clear()
     return ", ".join(place if count == 1 else f"{place} ({count:,} times)" for place, count in places.items())

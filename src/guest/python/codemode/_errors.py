@@ -20,9 +20,17 @@ class Error(Exception):
 
 
 class ToolError(Error):
-    """The tool ran and said no."""
+    """The tool ran and said no. `data` is its structured answer, and `status` an API's HTTP status."""
 
     code = "tool"
+    status: int | None = None
+    _data: Any = None
+
+    @property
+    def data(self) -> Any:
+        from ._results import with_attributes  # That module imports this one.
+
+        return with_attributes(self._data)
 
     @property
     def text(self) -> str:
@@ -34,6 +42,7 @@ class ValidationError(Error):
     """The call does not fit the tool, and was never sent."""
 
     code = "validation"
+    _has_dict_for_text = False
 
 
 class UnknownNameError(ValidationError, AttributeError, LookupError):
@@ -84,8 +93,12 @@ def from_gateway(cause: _pipe.GatewayError, server: str | None = None, tool: str
     error.code = cause.code
     error.server = details.get("server", server)
     error.tool = details.get("tool", tool)
+    if isinstance(error, ToolError):
+        error._data, error.status = details.get("data"), details.get("status")
     if isinstance(error, UpstreamError):
         error.may_have_run = bool(details.get("mayHaveRun"))
+    if isinstance(error, ValidationError):
+        error._has_dict_for_text = bool(details.get("hasDictForText"))
     if isinstance(error, LimitError):
         error.setting = details.get("setting")
     return error
@@ -101,7 +114,7 @@ def ask(method: str, params: dict[str, Any]) -> _pipe.Reply:
 
 def _builtin_named(name: str, message: str) -> Exception:
     kind = getattr(builtins, name, None)
-    # The two stop signals would silently end the loop that the call stands in.
+    # StopIteration and StopAsyncIteration would silently end the loop that the call stands in.
     if isinstance(kind, type) and issubclass(kind, Exception) and not name.startswith("Stop"):
         try:
             return kind(message)

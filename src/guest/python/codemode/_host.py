@@ -1,6 +1,7 @@
 """What a script can say to the host, and ask of the gateway's model."""
 
 import json
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,6 +21,11 @@ def submit_result(summary: str, changed_files: Iterable[object] = ()) -> None:
     """Records what the script changed, for `codemode changes` to show."""
     files = [changed_files] if isinstance(changed_files, str) else list(map(str, changed_files))
     _errors.ask("changes.submit", {"summary": str(summary), "changedFiles": files})
+
+
+def host_path(path: str | os.PathLike[str] = ".") -> str:
+    """Where a local server finds a file of the workspace or of a mount."""
+    return _errors.ask("fs.host_path", {"path": os.path.realpath(path)}).result
 
 
 def printed() -> str:

@@ -1,14 +1,18 @@
 """Pictures on their way to the host."""
 
+import hashlib
 import io
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any, cast
 
-from . import _pipe
+from . import _notes, _pipe
 from ._results import Block, Mixed
 
+_SVG = re.compile(rb"(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<svg\b")
+_SVG_HEAD = 2000
 _SIGNATURES = {
     b"\x89PNG": "image/png",
     b"\xff\xd8": "image/jpeg",
@@ -26,8 +30,12 @@ def show(*pictures: Any) -> None:
             show(*(block for block in picture._blocks if block.is_image))
         elif isinstance(picture, list | tuple):
             show(*cast("list[Any]", picture))
+        elif isinstance(picture, str) and _SVG.match(picture[:_SVG_HEAD].encode()):
+            _save_svg(picture.encode())
         elif isinstance(picture, str | os.PathLike):
             _send_file(Path(cast("str", picture)).read_bytes())
+        elif hasattr(type(cast("object", picture)), "_repr_svg_"):
+            _save_svg(picture._repr_svg_().encode())
         elif isinstance(picture, bytes | bytearray):
             _send_file(bytes(picture))
         else:
@@ -36,7 +44,9 @@ def show(*pictures: Any) -> None:
 
 def send_if_image(value: Any) -> bool:
     if isinstance(value, Block):
-        if value.is_image:
+        if value.is_image and "svg" in value.mime_type:
+            _save_svg(value.bytes)
+        elif value.is_image:
             _pipe.notify("run.image", {"mimeType": value.mime_type}, value.bytes)
         return value.is_image
     png = _as_png(value)
@@ -63,8 +73,18 @@ def _as_png(value: Any) -> bytes | None:
     return file.getvalue()
 
 
+def _save_svg(data: bytes) -> None:
+    """Models take no SVG, so the user gets it as a file."""
+    path = Path("/workspace", f"figure-{hashlib.sha256(data).hexdigest()[:8]}.svg")
+    path.write_bytes(data)
+    _notes.add(f"A reply cannot show an SVG, so it was saved as {path}.")
+
+
 def _send_file(data: bytes) -> None:
+    if _SVG.match(data[:_SVG_HEAD]):
+        _save_svg(data)
+        return
     mime_type = next((name for start, name in _SIGNATURES.items() if data.startswith(start)), None)
     if not mime_type:
-        raise ValueError("codemode.show takes PNG, JPEG, GIF or WebP data.")
+        raise ValueError("codemode.show takes PNG, JPEG, GIF, WebP or SVG data.")
     _pipe.notify("run.image", {"mimeType": mime_type}, data)

@@ -35,5 +35,5 @@ def acknowledge(call_id: int) -> None:
 
 
 def calls() -> list[Call]:
-    entries = _results.with_attributes(_errors.ask("run.calls", {}).result)
-    return [Call(entry, error=entry.get("error")) for entry in entries]
+    records = _results.with_attributes(_errors.ask("run.calls", {}).result)
+    return [Call(record, error=record.get("error")) for record in records]

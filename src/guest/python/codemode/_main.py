@@ -7,12 +7,28 @@ import json
 import operator
 import random
 import signal
+import time
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
 
-from . import _loop, _net, _packages, _pbkdf2, _pipe, _promises, _runner, _streams, _worker, _zones
+from . import (
+    _loop,
+    _net,
+    _open_files,
+    _packages,
+    _pbkdf2,
+    _pipe,
+    _promises,
+    _runner,
+    _streams,
+    _surroundings,
+    _worker,
+    _zones,
+)
+from ._saved import tasks
 
 # Pyodide ships its standard library as source, so each first import is a compilation.
 _COMMON_MODULES = """
@@ -20,6 +36,8 @@ _COMMON_MODULES = """
     pathlib pprint shutil statistics string tempfile textwrap urllib.parse uuid
 """
 _WARM_UP_AFTER_MS = 300
+_SLOW_SAVE_SECONDS = 0.1
+_SLOW_SAVE_DELAY_MS = 250
 
 _is_running = False
 _was_interrupted = False
@@ -46,22 +64,48 @@ def serve(bridge: _pipe.Bridge) -> NoReturn:
     _promises.connect(bridge.pause)
     _loop.enter()
     random.seed()  # Or every copy of the snapshot would draw the same numbers.
+    _zones.adopt_local_zone()
+    _open_files.count_open = bridge.count_open_for_writing
     start_output = bridge.start_output
     order = _pipe.first_run(_warm_up, _WARM_UP_AFTER_MS)
     _set_up(bridge, order["setup"])
     while True:
         start_output()
-        # Through C, which enters the interpreter anew. This frame stays in the code that V8 made first.
+        # A call through C enters the interpreter anew, so the run uses the code that V8 has optimised.
         order = operator.call(_serve_run, order["script"])
 
 
 def _serve_run(script: dict[str, Any]) -> dict[str, Any]:
     end = _run(script)
     _loop.cancel_leftovers()
+    if "save" in script:
+        _saver.wanted = script["save"]
     try:
-        return _pipe.next_run(end)
+        return _pipe.next_run(end, _saver.save, _saver.delay_ms)
     except _pipe.GatewayError as too_large:
-        return _pipe.next_run(_failure(too_large))
+        return _pipe.next_run(_failure(too_large), _saver.save, _saver.delay_ms)
+
+
+class _Saver:
+    """Saves the variables once a run's end has been sent. A slow save waits until no next run is there."""
+
+    wanted: dict[str, Any] | None = None
+    delay_ms = 0
+
+    def save(self) -> None:
+        if not (wanted := self.wanted):
+            return
+        self.wanted = None
+        started = time.monotonic()
+        _pipe.accepts_requests = False  # Pickling may run a script's own methods.
+        with suppress(BaseException):
+            saved, is_whole = _runner.save(int(wanted["maxBytes"]))
+            _pipe.notify("sandbox.variables", {"run": wanted["run"], "isWhole": is_whole}, saved)
+        _pipe.accepts_requests = True
+        self.delay_ms = _SLOW_SAVE_DELAY_MS if time.monotonic() - started > _SLOW_SAVE_SECONDS else 0
+
+
+_saver = _Saver()
 
 
 def _warm_up() -> None:
@@ -73,9 +117,10 @@ def _warm_up() -> None:
 
 
 def _set_up(bridge: _pipe.Bridge, setup: dict[str, Any]) -> None:
-    bridge.mount(json.dumps(setup["folders"]))
+    bridge.mount(json.dumps([setup["folders"], setup.get("hostFolders", {})]))
     _runner.setup(setup)
     _packages.load(setup["packages"])
+    _surroundings.note_start()
 
 
 def _run(script: dict[str, Any]) -> dict[str, Any]:
@@ -85,7 +130,9 @@ def _run(script: dict[str, Any]) -> dict[str, Any]:
         try:
             _is_running = True
             _streams.reset()
-            return _worker.run(script["task"]) if "task" in script else _runner.run(script)
+            if task := script.get("task"):
+                return _worker.run(task) if "file" in task else tasks.run(task)
+            return _runner.run(script)
         finally:
             _is_running = False
     except BaseException as error:
@@ -105,7 +152,7 @@ def _failure(error: BaseException) -> dict[str, Any]:
 
 
 def _on_interrupt(_signal: int, frame: FrameType | None) -> None:
-    """The gateway repeats its interrupt, for scripts that catch it. Repeats spare our own code."""
+    """The gateway repeats its interrupt, since scripts may catch it. A repeat never stops our own code."""
     global _was_interrupted
     is_first = _is_running and not _was_interrupted
     _was_interrupted = True

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from . import _pipe
+from . import _calls, _pipe
 
 # Headers that must not follow a redirect to another origin.
 CREDENTIALS = frozenset({"authorization", "cookie", "proxy-authorization", "x-api-key"})
@@ -32,14 +32,14 @@ class Request:
 
     def send(self) -> Response:
         try:
-            reply = _pipe.request("net.request", self._params(), self.body)
+            reply = _pipe.request("net.request", _calls.marked(self._params()), self.body)
         except _pipe.GatewayError as error:
             raise _os_error(error) from None
         return Response(**reply.result, body=reply.body)
 
     async def send_async(self) -> Response:
         try:
-            reply = await _pipe.request_later("net.request", self._params(), self.body)
+            reply = await _pipe.request_later("net.request", _calls.marked(self._params()), self.body)
         except _pipe.GatewayError as error:
             raise _os_error(error) from None
         return Response(**reply.result, body=reply.body)
@@ -61,4 +61,5 @@ def is_same_origin(url: str, other: str) -> bool:
 
 def _os_error(error: _pipe.GatewayError) -> OSError:
     """`OSError` picks its own subclass by the number: `PermissionError`, `TimeoutError` and so on."""
-    return OSError(getattr(errno, error.details.get("errno", "EIO"), errno.EIO), error.message)
+    name = error.details.get("errno", "EACCES" if error.code == "policy" else "EIO")
+    return OSError(getattr(errno, name, errno.EIO), error.message)

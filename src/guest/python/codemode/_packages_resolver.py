@@ -4,8 +4,10 @@
 # pyright: basic, reportMissingImports=false
 
 import json
+import platform
 import re
 from collections.abc import Iterable
+from email.parser import BytesHeaderParser
 from io import BytesIO
 from typing import Any
 from urllib.parse import urljoin
@@ -20,6 +22,8 @@ from micropip.transaction import Transaction, find_wheel
 from . import _pipe
 
 type Wheel = dict[str, Any]
+
+_MAX_RELEASES_TRIED = 30
 
 
 class ResolveError(Exception):
@@ -115,6 +119,17 @@ class _Resolution(Transaction):
     async def _choose(self, req: Any) -> Any:
         """Picks a wheel from the indexes, and gives its metadata."""
         project = _project(req.name, self.index_urls)
+        # micropip does not look at Requires-Python, and not every index lists it.
+        for _ in range(_MAX_RELEASES_TRIED):
+            metadata, python = self._fetch(project, req)
+            if python.contains(platform.python_version(), prereleases=True):
+                return metadata
+            req = Requirement(f"{req.name}{req.specifier}")
+            req.specifier &= f"!={self.chosen.pop(req.name)['version']}"
+        raise ResolveError(f'The latest releases of "{req.name}" need another Python. Name an older version.')
+
+    def _fetch(self, project: Any, req: Any) -> tuple[Any, Any]:
+        """The metadata of the newest wheel that fits `req`, and the versions of Python that it runs on."""
         try:
             wheel = find_wheel(project, req)
         except ValueError:
@@ -132,11 +147,13 @@ class _Resolution(Transaction):
             "modules": _modules(archive),
             **source,
         }
-        return Metadata(archive.read(f"{wheel_dist_info_dir(archive, req.name)}/METADATA"))
+        metadata = archive.read(f"{wheel_dist_info_dir(archive, req.name)}/METADATA")
+        python = _parse(f"python{BytesHeaderParser().parsebytes(metadata).get('Requires-Python', '')}")
+        return Metadata(metadata), (python or Requirement("python")).specifier
 
 
 def _project(name: str, indexes: list[str]) -> Any:
-    """Only an index that says "not here" passes the question on: one that is down may have the package."""
+    """Tries the next index only after a 404, since an index that is down may still have the package."""
     for index in indexes:
         try:
             page = _pipe.request("packages.page", {"url": f"{index}/{name}/"})

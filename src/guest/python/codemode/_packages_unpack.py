@@ -50,8 +50,8 @@ def _place(unpacked: Path, target: Path) -> None:
 
 def _merge(source: Path, target: Path) -> None:
     target.mkdir(parents=True, exist_ok=True)
-    for entry in list(source.iterdir()):
-        if (target / entry.name).is_dir():
-            _merge(entry, target / entry.name)
+    for child in list(source.iterdir()):
+        if (target / child.name).is_dir():
+            _merge(child, target / child.name)
         else:
-            entry.replace(target / entry.name)
+            child.replace(target / child.name)

@@ -1,4 +1,8 @@
-"""Requests to the gateway: the only thing that a sandbox can do."""
+"""Python's end of the channel. Requests to the gateway are the only thing that a sandbox can do.
+
+A reply goes to the request with its id, whichever code reads it. What is left of one run never
+reaches the next.
+"""
 
 import asyncio
 import itertools
@@ -51,6 +55,7 @@ class Bridge(Protocol):
     descriptor: int
     limits_json: str
 
+    def count_open_for_writing(self) -> int: ...
     def start_output(self) -> None: ...
     def pause(self, ms: float, /) -> Awaitable[None]: ...
     def mount(self, folders_json: str, /) -> None: ...
@@ -61,7 +66,7 @@ class _ReplyFuture(asyncio.Future[Reply]):
     held_bytes: int
 
     def cancel(self, msg: Any = None) -> bool:
-        # The end of a run cancels all at once, so that no call moves up in its line meanwhile.
+        # At the end of a run the gateway cancels all requests together, so that no queued call starts.
         if _take_awaited(self.request_id) is not None and accepts_requests:
             notify("sandbox.cancel", {"id": self.request_id})
         return super().cancel(msg)
@@ -88,6 +93,7 @@ _unsent: list[bytes] = []
 _limits: dict[str, int] = {}
 _held_bytes = 0
 _alarm_at: float | None = None
+_was_probed = False
 
 accepts_requests = True
 """False while the tasks that a run left behind are being cancelled."""
@@ -138,13 +144,18 @@ def notify(method: str, params: dict[str, Any], body: bytes = b"") -> None:
 
 def receive(until: float | None = None) -> None:
     """Block for one frame, which may be the alarm for `until` on the monotonic clock."""
-    global _alarm_at
+    global _alarm_at, _was_probed
+    if _was_probed:
+        _was_probed = False
+        notify("sandbox.idle", {})
     if until is not None and (_alarm_at is None or until < _alarm_at):
         notify("sandbox.alarm", {"ms": min(max(until - time.monotonic(), 0), 3600) * 1000})
         _alarm_at = until
     frame_id, header, body = frame = _read()
     if frame_id in _blocked:
         _blocked[frame_id] = frame
+    elif "probe" in header:
+        _was_probed = True
     elif frame_id == _UNNUMBERED_ID:
         _alarm_at = None
     elif frame_id == _INTERRUPT_ID:
@@ -166,15 +177,21 @@ def first_run(when_idle: Callable[[], None], idle_ms: int) -> dict[str, Any]:
     return frame[1]["result"]
 
 
-def next_run(end: dict[str, Any]) -> dict[str, Any]:
+def next_run(end: dict[str, Any], when_idle: Callable[[], None], idle_ms: int) -> dict[str, Any]:
     """Report how the last run ended, and block until there is another."""
-    global _alarm_at, _held_bytes
+    global _alarm_at, _held_bytes, _was_probed
     _awaited.clear()
-    _alarm_at, _held_bytes = None, 0
+    _alarm_at, _held_bytes, _was_probed = None, 0, False
     request_id = next(_request_ids)
     _post(request_id, "sandbox.next", {"end": end})
+    if idle_ms:
+        notify("sandbox.alarm", {"ms": idle_ms})
+    else:
+        when_idle()
+    # Any other frame belongs to the run that has ended, even if it is an interrupt.
     while (frame := _read())[0] != request_id:
-        pass  # It belongs to the run that has ended, even if it is an interrupt.
+        if frame[0] == _UNNUMBERED_ID:
+            when_idle()
     return frame[1]["result"]
 
 

@@ -1,5 +1,6 @@
 """Servers and tools as Python objects. They are thin: the gateway resolves names and arguments."""
 
+import builtins
 import sys
 from collections.abc import Iterator, Mapping
 from importlib.machinery import ModuleSpec
@@ -117,7 +118,7 @@ by_global: dict[str, Server | Tool] = {}
 def bind(bindings: list[dict[str, Any]], namespace: dict[str, Any]) -> None:
     """Replaces the session's servers. A variable that a script has put in a server's place stays."""
     for name, old in by_global.items():
-        for table in (namespace, sys.modules):
+        for table in (namespace, builtins.__dict__, sys.modules):
             if table.get(name) is old:
                 del table[name]
     by_global.clear()
@@ -132,6 +133,7 @@ def bind(bindings: list[dict[str, Any]], namespace: dict[str, Any]) -> None:
         if name:
             by_global[name] = proxy
             namespace.setdefault(name, proxy)
+            builtins.__dict__.setdefault(name, proxy)  # So that a module in the workspace sees it too.
 
 
 class ServerImporter:

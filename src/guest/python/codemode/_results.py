@@ -3,11 +3,14 @@
 import base64
 import gc
 import json
+import re
+import sys
 from collections import Counter
 from functools import cached_property
 from typing import Any
 
-from . import _errors, _pipe
+from . import _errors, _notes, _pipe
+from ._script import source
 
 
 class MissingKey(KeyError):
@@ -36,6 +39,31 @@ class AttrDict(dict[str, Any]):
         error = MissingKey(key)
         error.obj = self
         raise error
+
+
+class TextAttrDict(AttrDict):
+    """A result that only wraps text, as `{"content": str}`. Scripts easily take it for the text."""
+
+    __slots__ = ()
+
+    def __contains__(self, key: object) -> bool:
+        is_key = super().__contains__(key)
+        if not is_key and isinstance(key, str) and any(key in str(text) for text in self.values()):
+            self._note(f"{json.dumps(key)} in result")
+        return is_key
+
+    def __len__(self) -> int:
+        self._note("len(result)")
+        return super().__len__()
+
+    def __bool__(self) -> bool:
+        return super().__len__() > 0
+
+    def _note(self, written: str) -> None:
+        if source.is_script(sys._getframe(2).f_code.co_filename):
+            key = json.dumps(next(iter(self), ""))
+            fixed = f"result[{key}]".join(written.rsplit("result", 1))
+            _notes.add(f"`{written}` saw only the keys of {{{key}: str}}. For its text: `{fixed}`")
 
 
 class Block(AttrDict):
@@ -84,6 +112,10 @@ class Mixed:
         return self._blocks
 
     @property
+    def text(self) -> Any:
+        return "\n".join(block["text"] for block in self._blocks if block["type"] == "text")
+
+    @property
     def images(self) -> Any:
         return [block for block in self._blocks if block.is_image]
 
@@ -98,11 +130,13 @@ class MixedList(Mixed, list[Any]):
 
 class MixedDict(Mixed, AttrDict):
     def __getattribute__(self, name: str) -> Any:
-        is_key = name in ("content", "images") and name in self
+        is_key = name in ("content", "images", "text") and name in self
         return self[name] if is_key else super().__getattribute__(name)
 
 
 _MIXED: dict[type, type[Mixed]] = {str: MixedText, list: MixedList, AttrDict: MixedDict}
+_PYTHON_FORM = re.compile(r"\s*(\[*[{\[]'|\[\(|\[(None|True|False)\b)")
+_LARGE_CHARS = 1_000_000
 _decoder = json.JSONDecoder(object_hook=AttrDict)
 
 # By call id: the tool, and the types of its extra blocks, until the script looks at them.
@@ -117,6 +151,10 @@ def parse(text: str) -> Any:
     try:
         return _decoder.decode(text)
     finally:
+        if len(text) > _LARGE_CHARS:
+            # This moves the new objects among the old ones unscanned, or the next allocation would scan them.
+            gc.freeze()
+            gc.unfreeze()
         gc.enable()
 
 
@@ -132,12 +170,12 @@ def decode(reply: _pipe.Reply, tool_name: str) -> Any:
         blocks = [Block(block) for block in parse(value)]
         return blocks[0] if len(blocks) == 1 else blocks
     if header["kind"] == "json":
-        try:  # noqa: SIM105 (`suppress` costs more, and this is the path of every call)
+        try:
             value = parse(value)
         except ValueError:
-            pass
+            _note_python_form(value, tool_name)
     if "extras" not in header:
-        return value
+        return TextAttrDict(value) if text_key(value) else value
     _unseen[header["id"]] = (tool_name, header["extras"])
     if mixed := _MIXED.get(value.__class__):
         value = mixed(value)  # pyright: ignore[reportCallIssue]
@@ -145,9 +183,34 @@ def decode(reply: _pipe.Reply, tool_name: str) -> Any:
     return value
 
 
+def text_key(value: Any) -> str | None:
+    """The key of a result that is only a wrapper of text, as the filesystem server's `{"content": str}`."""
+    if not isinstance(value, AttrDict) or len(value) != 1:
+        return None
+    [(key, text)] = value.items()
+    return key if key in ("content", "result", "text") and isinstance(text, str) else None
+
+
+def _note_python_form(text: str, tool_name: str) -> None:
+    if _PYTHON_FORM.match(text) and "literal_eval" not in _notes.script:
+        _notes.add(
+            f"{tool_name} gave text in Python's form, not a list or dict. "
+            f"For the data: `rows = ast.literal_eval(await {tool_name}(...))`"
+        )
+
+
 def content_of(call_id: Any) -> list[Block]:
     _unseen.pop(call_id, None)
     return [Block(block) for block in parse(_errors.ask("run.content", {"id": call_id}).body.decode())]
+
+
+def take_images(result: Mixed) -> list[Block]:
+    """A result's images. Its other blocks still count as unseen, so they keep their note."""
+    tool, kinds = _unseen.get(result.call_id, ("", []))
+    images = [block for block in result._blocks if block.is_image]
+    if others := [kind for kind in kinds if kind != "image"]:
+        _unseen[result.call_id] = (tool, others)
+    return images
 
 
 def take_notes() -> list[str]:
@@ -159,6 +222,7 @@ def take_notes() -> list[str]:
     _unseen.clear()
     blocks = ", ".join(f"{count} {kind}" for kind, count in kinds.items())
     advice = " `codemode.show(result)` shows images." if "image" in kinds else ""
+    advice += " `result.text` has text that the data lacks." if "text" in kinds else ""
     return [
         f"{tools} also returned content blocks ({blocks}): "
         f"see `result.content`, or `codemode.calls[-1].content`.{advice}"

@@ -9,10 +9,31 @@ import sys
 from types import CodeType, ModuleType
 from typing import Any
 
-from . import _arguments, _calls, _discovery, _errors, _loop, _packages, _plain, _proxies, _results, _values
+from . import (
+    _arguments,
+    _calls,
+    _definitions,
+    _discovery,
+    _errors,
+    _loop,
+    _notes,
+    _open_files,
+    _packages,
+    _placeholders,
+    _plain,
+    _proxies,
+    _restoring,
+    _results,
+    _surroundings,
+    _values,
+    _variables,
+)
 from ._explain import report
-from ._script import flow, hooks, prelude, rewrite, scan, source, value
+from ._saved import running
+from ._script import flow, hooks, planned, prelude, rewrite, scan, source, value
 from ._script.outline import FUNCTIONS, Outline
+
+WORKSPACE = "/workspace"
 
 _main = ModuleType("__main__")
 _namespace = vars(_main)
@@ -23,52 +44,100 @@ def setup(session: dict[str, Any]) -> None:
     sys.setrecursionlimit(session["recursionLimit"])
     sys.meta_path.append(_proxies.ServerImporter())
     os.environ.update(session["env"])
+    if WORKSPACE in session["folders"]:
+        sys.path.append(WORKSPACE)
     _arguments.max_nesting = session["maxNesting"]
     _values.keeps_state = session.get("state") != "fresh"
     hooks.install()
+    _calls.run_saved = running.run
     _calls.watch_for_unawaited()
     own = {rewrite.HOOKS: hooks, "help": _discovery.show_help, "exit": sys.exit, "quit": sys.exit}
+    own["codemode"] = sys.modules["codemode"]
     builtins.__dict__.update(own)
     _namespace.update(_results.with_attributes(session["globals"]), codemode=sys.modules["codemode"])
+    _variables.given = _results.with_attributes(session["globals"])
 
 
 def run(script: dict[str, Any]) -> dict[str, Any]:
+    sys.path_importer_cache.pop(WORKSPACE, None)  # Another session or a tool may have written a module.
     if "bindings" in script:
         _proxies.bind(script["bindings"], _namespace)
+    if script.get("restore"):
+        return {"notes": _restoring.restore(_errors.ask("run.variables", {}).body, _namespace, _define)}
     current = source.Source(script["code"])
+    _notes.script = current.text
     notes: list[str] = []
     end: dict[str, Any] = {"notes": notes}
+    defined: list[_definitions.Candidate] = []
+    if "plan" in script:
+        planned.start(script["plan"])
     try:
-        code = _compile(current, notes)
+        code, defined = _compile(current, notes)
+        _definitions.pending = defined
         if script.get("checkOnly"):
-            end["variables"] = _variables()
+            end["variables"] = _defined_names()
         elif (result := _execute(code, notes)) is not None:
             _namespace["_"] = result
             end["value"] = _report_value(result, script, notes)
     except BaseException as error:
+        _close_plan()
         end["error"] = report(error, current)
-        if isinstance(error, _errors.ValidationError):  # A warning that came true need not be said twice.
+        if isinstance(error, _errors.ValidationError):  # Drop the warning that predicted this error.
             notes[:] = [note for note in notes if str(error) not in note]
     finally:
+        _close_plan()
+        _definitions.note(defined, _namespace)
+        _definitions.pending = []
         _calls.take_dropped(current.filename)
         current.close()
-    notes += _results.take_notes()
+        _open_files.flush()
+    notes += _results.take_notes() + _notes.take()
     return end
 
 
-def _compile(current: source.Source, notes: list[str]) -> CodeType:
+def _close_plan() -> None:
+    if _placeholders.mark:
+        planned.close(_namespace)
+
+
+def save(max_bytes: int) -> tuple[bytes, bool]:
+    return _variables.save(_namespace, max_bytes)
+
+
+def _define(text: str) -> None:
+    """Runs a saved definition. It is not checked, since what it names may come back after it."""
+    current = source.Source(text)
+    try:
+        code, defined = _compile(current, None)
+        _execute(code, [])
+        _definitions.note(defined, _namespace)
+    finally:
+        current.close()
+
+
+def _compile(
+    current: source.Source, notes: list[str] | None
+) -> tuple[CodeType, list[_definitions.Candidate]]:
+    """Without `notes`, the script is not checked."""
     outline = Outline(source.parse(current.text, current.filename))
+    defined = _definitions.candidates(outline, current, _namespace)
+    if notes is not None:
+        _surroundings.note_settings(outline)
     current.is_needed_later = any(map(outline.all, (*FUNCTIONS, ast.GeneratorExp)))
     _packages.load_imports(outline.imported_modules())
     undefined = prelude.undefined_names(outline, _namespace)
     if outline.all(ast.Call) or outline.all(ast.Await) or outline.all(ast.Attribute):
         awaited = flow.Flow(outline, _namespace)
-        notes += scan.check(outline, awaited, _namespace, undefined, current.lines)
+        if notes is not None:
+            notes += scan.check(outline, awaited, _namespace, undefined, current)
         rewrite.rewrite(outline, awaited)
-    if "main" in outline.bindings and _ends_by_defining_main(outline):
+    if notes is not None and "main" in outline.bindings and _ends_by_defining_main(outline):
         notes.append("main() was defined and never called. To run it, send: await main()")
     value.keep_value(outline)
-    return compile(outline.tree, current.filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    if _placeholders.mark:
+        planned.rewrite_tree(outline.tree, current.filename)
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    return compile(outline.tree, current.filename, "exec", flags, dont_inherit=True), defined
 
 
 def _ends_by_defining_main(outline: Outline) -> bool:
@@ -96,7 +165,7 @@ def _execute(code: CodeType, notes: list[str]) -> Any:
             f"These calls were never awaited, so they never ran: {dropped}. "
             "Await each, or all with `await asyncio.gather(*calls)`, in the script that writes them."
         )
-    return result
+    return planned.finish(result) if _placeholders.mark else result
 
 
 def _report_value(result: Any, script: dict[str, Any], notes: list[str]) -> dict[str, Any]:
@@ -111,7 +180,7 @@ def _report_value(result: Any, script: dict[str, Any], notes: list[str]) -> dict
         return {"text": text}
 
 
-def _variables() -> list[str]:
+def _defined_names() -> list[str]:
     """What scripts and the `globals` setting have defined."""
     given = {**_proxies.by_global, "codemode": sys.modules["codemode"]}
     defined = (name for name, item in _namespace.items() if name not in given or given[name] is not item)

@@ -50,17 +50,9 @@ def _show_held_images(value: Any) -> None:
     for item in held:
         if isinstance(item, Mixed):
             with suppress(_errors.Error):  # The journal may have dropped its blocks.
-                _show_images_of(item)
+                _images.show(_results.take_images(item))
         elif type(item) not in _DATA:
             _images.send_if_image(item)
-
-
-def _show_images_of(result: Mixed) -> None:
-    """Its other blocks are still unseen, and keep their note."""
-    tool, kinds = _results._unseen.get(result.call_id, ("", []))
-    _images.show(result)
-    if others := [kind for kind in kinds if kind != "image"]:
-        _results._unseen[result.call_id] = (tool, others)
 
 
 def _as_text(value: Any) -> str | None:
@@ -87,7 +79,7 @@ def _as_text(value: Any) -> str | None:
 
 
 def _table(frame: Any) -> str:
-    """A data frame or series, which cuts itself."""
+    """A data frame or series. Its own `to_string` leaves out the middle rows."""
     size = " x ".join(f"{length:,}" for length in frame.shape)
     return f"{frame.to_string(max_rows=60)}\n[{size}]"
 

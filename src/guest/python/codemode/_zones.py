@@ -1,6 +1,7 @@
-"""Gives `zoneinfo` its data. It looks for the `tzdata` package, which the gateway hands over on first use."""
+"""The local time zone, and the `tzdata` package for `zoneinfo`, which the gateway sends on first use."""
 
 import sys
+import time
 from importlib.machinery import ModuleSpec
 from zipimport import zipimporter
 
@@ -21,3 +22,13 @@ class _Finder:
 
 def install() -> None:
     sys.meta_path.append(_Finder())
+
+
+def adopt_local_zone() -> None:
+    """`time` fills its variables at import, so a snapshot holds those of the machine that made it."""
+    now = time.time()
+    seasons = [time.localtime(now + days * 86_400) for days in (0, 91, 182, 273)]
+    standard, *_, summer = sorted(seasons, key=lambda season: season.tm_gmtoff)
+    time.timezone, time.altzone = -standard.tm_gmtoff, -summer.tm_gmtoff
+    time.daylight = int(time.timezone != time.altzone)
+    time.tzname = (standard.tm_zone, summer.tm_zone)

@@ -7,8 +7,7 @@ from itertools import islice
 from typing import Any, cast
 
 from .. import _calls, _errors
-from .._results import AttrDict
-from .._script.hooks import text_key
+from .._results import AttrDict, text_key
 from .._shapes import shape_of
 from .site import Site, styleless
 from .tracebacks import clip

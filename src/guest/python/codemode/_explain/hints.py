@@ -17,14 +17,13 @@ from .site import Site
 from .syntax_hints import syntax_hint
 from .tracebacks import clip, message_of, user_frames
 
-# By a phrase of the error's message.
+# By a phrase of the message, since Python gives these errors no code or class of their own.
 _ADVICE = {
     "can't start new thread": "There are no threads. Use `await asyncio.gather(*calls)`.",
     "does not support processes": "There is no shell. Use a tool or the standard library.",
     "EOF when reading a line": "A script has no input. Put the values in its code.",
     "already awaited coroutine": "A call can be awaited once. Keep its result: `r = await call`.",
 }
-_DICT_FOR_TEXT = "must be a str, not a dict"
 
 
 def hint_for(error: BaseException, current: source.Source) -> list[str]:
@@ -34,7 +33,7 @@ def hint_for(error: BaseException, current: source.Source) -> list[str]:
     if not frames or not isinstance(error, Exception):
         return []
     message = message_of(error)
-    if isinstance(error, _errors.Error) and _DICT_FOR_TEXT not in message:
+    if isinstance(error, _errors.Error) and not getattr(error, "_has_dict_for_text", False):
         return []
     if advice := [advice for phrase, advice in _ADVICE.items() if phrase in message]:
         return advice

@@ -54,6 +54,8 @@ def name_hint(site: Site, node: ast.Name) -> list[str]:
 
 def _variable_hint(site: Site, node: ast.Name) -> list[str]:
     known = [other for other in (*site.variables(), *dir(builtins)) if not other.startswith("_")]
+    # A server with a similar name may be another system, so only the gateway's check suggests servers.
+    known = [other for other in known if other not in _proxies.by_global]
     if near := difflib.get_close_matches(node.id, known, n=1, cutoff=0.75):
         return [site.fix(node, near[0])]
     own = [other for other in site.variables() if not other.startswith("_") and other != "codemode"]

@@ -8,25 +8,25 @@ from types import TracebackType
 from typing import Any, cast
 
 from .. import _errors, _journal, _proxies
-from .._results import AttrDict
+from .._results import AttrDict, TextAttrDict
 from .._script import source
 from .._script.outline import Outline, end_of, start_of, variable_of
 
 UNKNOWN: Any = object()
-_DATA = (list, tuple, dict, AttrDict)
+_DATA = (list, tuple, dict, AttrDict, TextAttrDict)
 
 
 class Site:
-    def __init__(self, entry: TracebackType) -> None:
-        self._frame = entry.tb_frame
+    def __init__(self, trace: TracebackType) -> None:
+        self._frame = trace.tb_frame
         filename = self._frame.f_code.co_filename
         self._lines = linecache.getlines(filename)
         # Parsed again, since the tree that ran has been rewritten.
         self.outline = Outline(source.parse("".join(self._lines), filename))
         line, end_line, column, end_column = next(
-            islice(self._frame.f_code.co_positions(), entry.tb_lasti // 2, None)
+            islice(self._frame.f_code.co_positions(), trace.tb_lasti // 2, None)
         )
-        self.line = entry.tb_lineno
+        self.line = trace.tb_lineno
         expressions = (node for node in self.outline.parents if isinstance(node, ast.expr))
         ending_there = [node for node in expressions if end_of(node) == (end_line, end_column)]
         # An attribute on a line of its own is placed at its name, so the end alone must do.

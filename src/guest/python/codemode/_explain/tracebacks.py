@@ -21,7 +21,7 @@ def format_error(error: BaseException, current: str, depth: int = 0) -> str:
     parts += map(str, getattr(error, "__notes__", ()))
     if depth < _MAX_CHAINED:
         cause = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
-        # A library's inner exceptions are no news; one that passed through the script is.
+        # A cause is shown only if it passed through the script, and not if it stayed inside a library.
         if cause and user_frames(cause):
             parts.insert(0, f"{format_error(cause, current, depth + 1)}\n\nThat led to:\n")
         if isinstance(error, BaseExceptionGroup):
@@ -48,20 +48,20 @@ def clip(text: str, max_chars: int) -> str:
 
 def user_frames(error: BaseException) -> list[TracebackType]:
     frames: list[TracebackType] = []
-    entry = error.__traceback__
-    while entry:
-        filename = entry.tb_frame.f_code.co_filename
+    trace = error.__traceback__
+    while trace:
+        filename = trace.tb_frame.f_code.co_filename
         # The call that `value.py` adds around a script with `return` is not the user's.
-        if (source.is_script(filename) and entry.tb_lineno) or filename.startswith(_USER_FOLDERS):
-            frames.append(entry)
-        entry = entry.tb_next
+        if (source.is_script(filename) and trace.tb_lineno) or filename.startswith(_USER_FOLDERS):
+            frames.append(trace)
+        trace = trace.tb_next
     return frames
 
 
 def _frames(error: BaseException, current: str) -> list[str]:
     places = [
-        _place(entry.tb_frame.f_code.co_filename, entry.tb_lineno, entry.tb_frame.f_code.co_name, current)
-        for entry in user_frames(error)
+        _place(trace.tb_frame.f_code.co_filename, trace.tb_lineno, trace.tb_frame.f_code.co_name, current)
+        for trace in user_frames(error)
     ]
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         places.append(_place(error.filename, error.lineno, "<module>", current))
@@ -78,7 +78,7 @@ def _frames(error: BaseException, current: str) -> list[str]:
 def _place(filename: str, line: int, function: str, current: str) -> str:
     label = filename
     if source.is_script(filename):
-        label = "<script>" if filename == current else "<earlier script>"
+        label = source.saved_name(filename) or ("<script>" if filename == current else "<earlier script>")
     head = f'  File "{label}", line {line}' + ("" if function == "<module>" else f", in {function}")
     text = linecache.getline(filename, line).strip()
     return f"{head}\n    {clip(text, _MAX_LINE_CHARS)}" if text else head

@@ -70,7 +70,7 @@ class Certainty:
 
 
 def _guards(outer: ast.AST, inner: ast.AST) -> bool:
-    """A `for` is no guard: whoever writes one means its body to run."""
+    """Whether `outer` may keep `inner` from running. The body of a `for` is assumed to run."""
     match outer:
         case ast.If(test=ast.Compare(left=ast.Name(id="__name__"), ops=[ast.Eq()])):
             return inner not in outer.body

@@ -9,8 +9,8 @@ from contextlib import suppress
 from types import CoroutineType, SimpleNamespace
 from typing import Any, cast
 
-from .. import _calls, _images, _loop, _proxies
-from .._results import AttrDict
+from .. import _calls, _images, _loop, _placeholders, _proxies
+from .._results import AttrDict, text_key
 
 type Function = Callable[..., Any]
 
@@ -64,11 +64,12 @@ def _map_with(hook: Callable[[Any], Function]) -> Function:
 
 def keyed(value: Any, name: str) -> Any:
     """The owner in `r.items`, where that is not called: the key is meant, if there is one."""
+    value = _placeholders.real(value)
     return SimpleNamespace({name: value[name]}) if isinstance(value, AttrDict) and name in value else value
 
 
 def unshadowed(read: Callable[[], Any], name: str, attribute: str) -> Any:
-    """The owner in `memory.search(...)` after `memory = memory.read()`: the data if it will do."""
+    """The owner in `memory.search(...)` after `memory = memory.read()`: the data if it has that method."""
     server = cast("_proxies.Server", _proxies.by_global[name])
     try:
         value = read()
@@ -112,14 +113,6 @@ def _taking_tasks(function: Function) -> Function:
         return function([asyncio.ensure_future(awaitable(item)) for item in fs], **options)
 
     return call
-
-
-def text_key(value: Any) -> str | None:
-    """The key of a result that is only a wrapper of text, as the filesystem server's `{"content": str}`."""
-    if not isinstance(value, AttrDict) or len(value) != 1:
-        return None
-    [(key, text)] = value.items()
-    return key if key in ("content", "result", "text") and isinstance(text, str) else None
 
 
 def _loads(s: Any, **options: Any) -> Any:

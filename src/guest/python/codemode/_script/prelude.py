@@ -8,7 +8,7 @@ from typing import Any
 from .outline import Outline
 
 _MODULES = """
-    asyncio base64 collections csv dataclasses decimal functools glob hashlib heapq io itertools json math
+    ast asyncio base64 collections csv dataclasses decimal functools glob hashlib heapq io itertools json math
     operator os pathlib pprint random re shutil sqlite3 statistics string sys textwrap time traceback
     typing uuid zoneinfo
 """

@@ -21,6 +21,19 @@ _give_coroutines: set[str] = set()
 _shadowed_servers: set[str] = set()
 
 
+def rewrite_apart(outline: Outline, flow: Flow) -> None:
+    """For a saved script, whose names have nothing to do with the session's."""
+    before = [(names, names.copy()) for names in (_give_coroutines, _shadowed_servers)]
+    for names, _ in before:
+        names.clear()
+    try:
+        rewrite(outline, flow)
+    finally:
+        for names, earlier in before:
+            names.clear()
+            names.update(earlier)
+
+
 def rewrite(outline: Outline, flow: Flow) -> None:
     _note_coroutine_functions(outline, flow)
     calls = [(call, _hooks_of(call, flow)) for call in outline.all(ast.Call)]

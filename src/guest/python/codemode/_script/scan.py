@@ -26,7 +26,7 @@ _FROM_SETTINGS = frozenset({"workspace", "local"})
 
 
 def check(
-    outline: Outline, flow: Flow, namespace: dict[str, Any], undefined: list[str], lines: list[str]
+    outline: Outline, flow: Flow, namespace: dict[str, Any], undefined: list[str], script: source.Source
 ) -> list[str]:
     """Raises for all that is certain to fail, and gives warnings for what may."""
     if not _proxies.servers and _FROM_SETTINGS.isdisjoint(undefined):
@@ -34,27 +34,31 @@ def check(
     certainty = Certainty(outline, flow)
     errors: list[Problem] = []
     warnings: list[Problem] = []
-    for node, message in _hyphenated_names(outline, lines):
+    for node, message in _hyphenated_names(outline, script.lines):
         (errors if certainty.of(node) else warnings).append({"line": node.lineno, "message": message})
+    # A script that saves another may go on to call it.
+    not_yet = "scripts" if ".save" in outline.uses or "save" in outline.uses else ""
     explained = {problem["line"] for problem in errors + warnings}
 
-    def entries(found: Found) -> list[dict[str, Any]]:
+    def described(found: Found) -> list[dict[str, Any]]:
         return [
             {"line": call.lineno, "certain": certainty.of(call), **callee}
             for call, callee in found
-            if call.lineno not in explained
+            if call.lineno not in explained and callee.get("server", callee.get("name")) != not_yet
         ]
 
-    calls, unknown = entries(_tool_calls(outline, namespace)), entries(_unknown_calls(outline, undefined))
+    calls, unknown = described(_tool_calls(outline, namespace)), described(_unknown_calls(outline, undefined))
     if calls or unknown:
         found = _errors.ask("catalog.check", {"calls": calls, "unknown": unknown}).result
         errors += found["errors"]
         warnings += found["warnings"]
     if not errors:
         return _worded(warnings)
-    are_all_names = {error["line"] for error in errors} <= {entry["line"] for entry in unknown}
+    are_all_names = {error["line"] for error in errors} <= {use["line"] for use in unknown}
     kind = NameError if are_all_names else _errors.ValidationError
-    raise kind("\n".join(["Nothing was run.", *_worded(errors + warnings)]))
+    saved = source.saved_name(script.filename)
+    heading = f"{saved} was not run, since its calls are wrong." if saved else "Nothing was run."
+    raise kind("\n".join([heading, *_worded(errors + warnings)]))
 
 
 def _hyphenated_names(outline: Outline, lines: list[str]) -> Iterator[tuple[ast.BinOp, str]]:

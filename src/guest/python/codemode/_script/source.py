@@ -14,6 +14,11 @@ def is_script(filename: str) -> bool:
     return filename.startswith(_PREFIX)
 
 
+def saved_name(filename: str) -> str:
+    """The name of the saved script that has this file name, if it is one."""
+    return filename[:-1].partition(" of ")[2] if is_script(filename) else ""
+
+
 def offer(line: int, text: str, end_line: int | None = None) -> str:
     """The one wording for a line that would work."""
     place = f"lines {line} to {end_line}" if end_line and end_line > line else f"line {line}"
@@ -23,9 +28,9 @@ def offer(line: int, text: str, end_line: int | None = None) -> str:
 class Source:
     """Each script has a file name of its own, so a traceback finds the lines of an earlier one."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, saved_as: str = "") -> None:
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        self.filename = f"{_PREFIX}{next(_numbers)}>"
+        self.filename = f"{_PREFIX}{next(_numbers)}{saved_as and ' of ' + saved_as}>"
         self.is_needed_later = False
         self.lines = [f"{line}\n" for line in self.text.split("\n")]
         linecache.cache[self.filename] = (len(text), None, self.lines, self.filename)

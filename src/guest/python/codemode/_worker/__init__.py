@@ -1,4 +1,4 @@
-"""A sandbox that does one task for a local tool, in place of a session's scripts."""
+"""A sandbox that does tasks for a local tool, in place of a session's scripts."""
 
 import inspect
 import json
@@ -16,7 +16,7 @@ _IMPORT_ADVICE = 'A tool can import from its own folder, the standard library an
 
 
 def run(task: dict[str, Any]) -> dict[str, Any]:
-    """`task` is a `WorkerTask` of core/sandbox.ts."""
+    """`task` is a `LocalToolTask` of core/sandbox.ts."""
     # The working directory is the workspace, where a script could leave a module for the tool to import.
     sys.path[:] = filter(None, sys.path)
     file = PurePosixPath(task["file"])

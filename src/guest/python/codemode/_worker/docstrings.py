@@ -18,23 +18,23 @@ def parse(docstring: str) -> tuple[str, dict[str, str]]:
     while lines:
         text = lines[0].strip()
         if _SPHINX.fullmatch(text):
-            notes |= _take_entries(lines, _SPHINX)
+            notes |= _take_notes(lines, _SPHINX)
         elif _SPHINX_TYPE.fullmatch(text):
-            _take_entries(lines, _SPHINX_TYPE)
+            _take_notes(lines, _SPHINX_TYPE)
         elif _HEADING.fullmatch(text) and len(lines) > 1:
             del lines[0]
             is_numpy = _RULE.fullmatch(lines[0].strip()) and lines.pop(0)
-            notes |= _take_entries(lines, _NUMPY if is_numpy else _GOOGLE)
+            notes |= _take_notes(lines, _NUMPY if is_numpy else _GOOGLE)
         else:
             kept.append(lines.pop(0))
     return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip(), notes
 
 
-def _take_entries(lines: list[str], entry: re.Pattern[str]) -> dict[str, str]:
-    """Removes the entries at the start of `lines`. Each goes on for as long as lines are indented further."""
+def _take_notes(lines: list[str], pattern: re.Pattern[str]) -> dict[str, str]:
+    """Removes the notes at the start of `lines`. Each goes on for as long as lines are indented further."""
     indent = _indent_of(lines[0]) if lines else 0
     notes: dict[str, str] = {}
-    while lines and _indent_of(lines[0]) == indent and (match := entry.fullmatch(lines[0].strip())):
+    while lines and _indent_of(lines[0]) == indent and (match := pattern.fullmatch(lines[0].strip())):
         if len(lines) > 1 and _RULE.fullmatch(lines[1].strip()):
             break  # NumPy's next heading.
         del lines[0]

@@ -1,5 +1,6 @@
 """Imports a tool's module in place, and finds the function that an entrypoint names."""
 
+import functools
 import importlib
 import importlib.util
 import inspect
@@ -17,6 +18,7 @@ class Refusal(Exception):
     """Our own reason, which is shown as it is."""
 
 
+@functools.cache
 def import_module(file: PurePosixPath) -> ModuleType:
     folder = file.parent
     sys.path.insert(0, str(folder))

@@ -10,7 +10,7 @@ from collections.abc import Set as AbstractSet
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path, PurePath
-from typing import Annotated, Any, Literal, NotRequired, Required, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, NotRequired, Required, Union, get_args, get_origin, cast
 from uuid import UUID
 
 from .. import _arguments
@@ -37,7 +37,7 @@ _TEXTS: dict[Any, tuple[str, Callable[[str], Any]]] = {
 
 
 def hints_of(owner: Any) -> dict[str, Any]:
-    """Each by itself, so that a name imported under `TYPE_CHECKING` costs only the hints that use it."""
+    """Evaluates each hint alone, so that a `TYPE_CHECKING` import spoils only the hints that use it."""
     hints: dict[str, Any] = {}
     for part in reversed(owner.__mro__) if isinstance(owner, type) else [owner]:
         for name, hint in get_annotations(part, format=Format.FORWARDREF).items():
@@ -170,7 +170,7 @@ def _convert_to_one(value: Any, options: tuple[Any, ...]) -> Any:
 
 
 def _has_type(value: Any, name: str | None) -> bool:
-    own = {**_SCALARS, list: "array", dict: "object"}[type(value)]
+    own = {**_SCALARS, list: "array"}.get(type(cast("object", value)), "object")
     return name in (None, own) or (own, name) == ("integer", "number")
 
 

@@ -11,11 +11,11 @@ from .docstrings import parse
 from .entrypoints import Refusal
 from .hints import Schema, convert, hints_of, schema_of
 
-_WORKSPACE = "workspace"
-
 
 class Signature:
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], *, has_workspace: bool = True) -> None:
+        """A local tool's parameter named "workspace" is filled in by the gateway."""
+        self._own = "workspace" if has_workspace else ""
         self._function = inspect.unwrap(function)
         self._hints = hints_of(self._function)
         signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
@@ -28,7 +28,7 @@ class Signature:
 
     def describe(self) -> dict[str, Any]:
         description, notes = parse(inspect.getdoc(self._function) or "")
-        shown = [one for one in self._named if one.name != _WORKSPACE]
+        shown = [one for one in self._named if one.name != self._own]
         schema = {
             "type": "object",
             "properties": {one.name: self._property(one, notes.get(one.name)) for one in shown},
@@ -41,7 +41,7 @@ class Signature:
             {"outputSchema": returns} if returns else {}
         )
 
-    def bind(self, arguments: dict[str, Any], workspace: str) -> tuple[list[Any], dict[str, Any]]:
+    def bind(self, arguments: dict[str, Any], workspace: str = "") -> tuple[list[Any], dict[str, Any]]:
         rest = self._rest.name if self._rest else ""
         names = {one.name for one in self._named}
         kwargs: dict[str, Any] = {}
@@ -50,8 +50,8 @@ class Signature:
                 kwargs[name] = convert(value, self._hints.get(name if name in names else rest, Any))
             except (TypeError, ValueError) as error:
                 raise Refusal(f"It did not run, since {name} does not fit its type: {error}") from None
-        if _WORKSPACE in names:
-            kwargs[_WORKSPACE] = workspace
+        if self._own in names:
+            kwargs[self._own] = workspace
         args = [kwargs.pop(one.name, one.default) for one in self._named if one.kind is one.POSITIONAL_ONLY]
         return args, kwargs
 

@@ -1,0 +1,124 @@
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { vocabularyOf } from "../field-names.ts";
+import { parametersOf } from "../parameters.ts";
+import { declaredResult, sampleOf } from "../result-sample.ts";
+import { mergeShapes, type Shape, shapeOf } from "../shapes.ts";
+import { typeOf } from "../types.ts";
+import { readRecord, writeFileAtomic } from "../../core/atomic-file.ts";
+import { messageOf } from "../../core/errors.ts";
+import { type JsonObject, stringifyJson } from "../../core/json.ts";
+import type { Log } from "../../core/log.ts";
+import { userFolders } from "../../core/paths.ts";
+import { fullName, type Tool, type ToolResult } from "../../core/source.ts";
+import { sha256 } from "../../state/record.ts";
+import { ownSchema } from "../../validation/own-schemas.ts";
+
+const VERSION = 1;
+const SAVE_AFTER_MS = 2000;
+/** A tool's first results are all looked at, and then the 8th, the 16th and so on. */
+const FIRST_RESULTS = 4;
+/** Merging stops here, for a tool whose results never settle. */
+const MAX_SHAPE_CHARS = 64 * 1024;
+
+export type Shapes = Pick<ShapeStore, "learn" | "resultSchema">;
+
+interface Learned {
+  results: number;
+  shape?: Shape;
+}
+
+/**
+ * The shapes of tools' results. Each tool has a file of its own, which a save merges into, so that
+ * gateways that run side by side add to each other's knowledge.
+ */
+export class ShapeStore {
+  readonly #log: Log;
+  readonly #owner: string | undefined;
+  readonly #learned = new WeakMap<Tool, Learned>();
+  readonly #unsaved = new Set<Tool>();
+  #timer: NodeJS.Timeout | undefined;
+
+  /** With an `owner`, what is learned is theirs alone. */
+  constructor(log: Log, owner?: string) {
+    this.#owner = owner;
+    this.#log = log;
+  }
+
+  learn(tool: Tool, result: ToolResult): void {
+    // A function without a schema has nothing to tell it from another function of the same name.
+    if (result.isError || tool.variadic) return;
+    let learned = this.#learned.get(tool);
+    if (!learned) this.#learned.set(tool, (learned = { results: 0 }));
+    const results = ++learned.results;
+    if ((results > FIRST_RESULTS && (results & (results - 1)) !== 0) || tellsEnough(declaredResult(tool)))
+      return;
+
+    const words = [
+      tool.name,
+      tool.description.slice(0, 2000),
+      ...parametersOf(tool).list.map(({ key }) => key),
+    ];
+    const shape = merge(learned.shape, shapeOf(sampleOf(tool, result), vocabularyOf(words.join(" "))));
+    if (isDeepStrictEqual(shape, learned.shape)) return;
+    learned.shape = shape;
+    this.#unsaved.add(tool);
+    this.#timer ??= setTimeout(() => this.#save(), SAVE_AFTER_MS).unref();
+  }
+
+  /** What a script gets from the tool: as declared, else as seen so far. */
+  resultSchema(tool: Tool): JsonObject | undefined {
+    const declared = declaredResult(tool);
+    if (tellsEnough(declared)) return declared;
+    return merge(read(this.#fileOf(tool)).shape, this.#learned.get(tool)?.shape) ?? declared;
+  }
+
+  close(): void {
+    this.#save();
+  }
+
+  #save(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    for (const tool of this.#unsaved) {
+      const stored = read(this.#fileOf(tool));
+      const shape = merge(stored.shape, this.#learned.get(tool)?.shape);
+      if (stored.isForeign || isDeepStrictEqual(shape, stored.shape)) continue;
+      try {
+        writeFileAtomic(
+          this.#fileOf(tool),
+          JSON.stringify({ version: VERSION, tool: fullName(tool), shape }),
+        );
+      } catch (error) {
+        this.#log("debug", `Could not keep the result shape of ${fullName(tool)}: ${messageOf(error)}`);
+      }
+    }
+    this.#unsaved.clear();
+  }
+
+  /** Named for the tool's definition, so that a changed tool, or one of the same name in another project, starts afresh. */
+  #fileOf({ server, name, description, inputSchema }: Tool): string {
+    const hash = sha256(stringifyJson([server, name, description, inputSchema]) + (this.#owner ?? ""));
+    return join(userFolders().state, "shapes", `${hash.slice(0, 32)}.json`);
+  }
+}
+
+/** Many tools declare no more than "an object", or "a list of objects". */
+function tellsEnough(schema: JsonObject | undefined): boolean {
+  if (!schema) return false;
+  const type = typeOf(schema);
+  return !["Any", "dict"].includes((type.kind === "list" ? type.item : type).kind);
+}
+
+function merge(older: Shape | undefined, newer: Shape | undefined): Shape | undefined {
+  if (!older || !newer) return older ?? newer;
+  const both = mergeShapes(older, newer);
+  return JSON.stringify(both).length > MAX_SHAPE_CHARS ? newer : both;
+}
+
+/** A missing or damaged file holds nothing. One of another version is left alone. */
+function read(file: string): { shape?: Shape; isForeign?: boolean } {
+  const stored = readRecord(file);
+  if (typeof stored?.version === "number" && stored.version !== VERSION) return { isForeign: true };
+  return ownSchema("result-shape.json")(stored).length === 0 ? { shape: stored?.shape as Shape } : {};
+}

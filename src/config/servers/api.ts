@@ -1,0 +1,73 @@
+import { pathToFileURL } from "node:url";
+import type { ApiConfig } from "../../core/config.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { isObject } from "../../core/json.ts";
+import { nearest } from "../../validation/near.ts";
+import type { Entry } from "../content.ts";
+import { statsOf } from "../../core/disk.ts";
+import { absolutePath, type Scope } from "../variables.ts";
+import { Fields, mistyped } from "./fields.ts";
+import { overridesOf } from "./overrides.ts";
+import { withOwnership } from "./ownership.ts";
+import { timeoutsOf } from "./server.ts";
+import { httpTransport, webAddress } from "./transport.ts";
+
+/** No host reads these entries, so a key that is not among these is a mistake. */
+const KEYS = `openapi graphql schema baseUrl security headers headersHelper oauth credentials
+  includeTools excludeTools parallel readOnly repeatable errorPatterns profile
+  timeout callTimeout startTimeout disabled enabled description`.split(/\s+/);
+
+/** An entry under `apis` in its normal form, or nothing where it is switched off. */
+export function apiOf({ name, value, dialect }: Entry, scope: Scope): ApiConfig | undefined {
+  if (!isObject(value)) throw mistyped(name, 'an object with an "openapi" or a "graphql"', value);
+  const fields = new Fields(value, scope);
+  if (fields.flag("disabled") === true || fields.flag("enabled") === false) return undefined;
+  if (name.trim() === "") throw new CodemodeError("config", "it needs a name.");
+  refuseUnknownKeys(Object.keys(value));
+  if (!value.openapi === !value.graphql)
+    throw new CodemodeError("config", 'it needs either an "openapi" or a "graphql". Give it one.');
+
+  const kind = value.openapi ? "openapi" : "graphql";
+  const baseKey = kind === "openapi" ? "baseUrl" : "graphql";
+  const baseUrl = value[baseKey] ? webAddress(fields, baseKey) : undefined;
+  const { description, stamp } = descriptionOf(fields, kind === "openapi" ? "openapi" : "schema");
+  if (kind === "openapi" && !description) throw new CodemodeError("config", 'its "openapi" is empty.');
+  const security = fields.map("security");
+  for (const secret of Object.values(security)) scope.findings.secret("secret", secret);
+  const api: ApiConfig = {
+    name,
+    kind,
+    description,
+    stamp,
+    baseUrl,
+    security,
+    transport: httpTransport("http", baseUrl ?? description ?? "", fields),
+    callTimeoutMs: timeoutsOf(fields, dialect).callTimeoutMs,
+    ...overridesOf(fields),
+  };
+  return withOwnership(api, fields);
+}
+
+function descriptionOf(fields: Fields, key: string): Pick<ApiConfig, "description" | "stamp"> {
+  const written = fields.text(key)?.trim();
+  if (!written) return {};
+  if (/^https?:/i.test(written)) {
+    fields.scope.findings.secret("", written);
+    return { description: webAddress(fields, key) };
+  }
+  const path = absolutePath(written, fields.scope.folder);
+  const stats = statsOf(path);
+  // As a config file it is watched, and no script can rewrite it through a mount.
+  fields.scope.findings.file(path, stats ? "loaded" : "missing");
+  if (!stats)
+    throw new CodemodeError("config", `"${key}" names ${path}, which does not exist. Check the path.`);
+  return { description: pathToFileURL(path).href, stamp: `${stats.size} ${stats.ctimeMs}` };
+}
+
+function refuseUnknownKeys(keys: string[]): void {
+  const unknown = keys.find((key) => !KEYS.includes(key));
+  if (unknown === undefined) return;
+  const [meant] = nearest(unknown, KEYS, (key) => key);
+  const advice = meant ? `Did you mean "${meant}"?` : "See docs/apis.md for the keys.";
+  throw new CodemodeError("config", `"${unknown}" is no key of an API. ${advice}`);
+}

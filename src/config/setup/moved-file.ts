@@ -1,0 +1,41 @@
+import { CodemodeError } from "../../core/errors.ts";
+import { type Json, type JsonObject, stringifyJson } from "../../core/json.ts";
+import { MOVED_FILE_VERSION, requireMovedFileVersion } from "../content.ts";
+import { objectAt, readDocument, stringsAt } from "../document.ts";
+import { parseDocument } from "../parse.ts";
+import { withProperty } from "./json-edit.ts";
+
+export const MOVED_KEY = "mcpServers";
+
+const POLICY_KEYS = ["codemode", "policy"];
+const EMPTY_TEXT = `${JSON.stringify({ version: MOVED_FILE_VERSION, [MOVED_KEY]: {} }, undefined, 2)}\n`;
+
+/** The config file to which `init` moves a host's servers. Each entry stays in its host's dialect. */
+export interface MovedFile {
+  path: string;
+  exists: boolean;
+  text: string;
+  servers: JsonObject;
+}
+
+export async function readMovedFile(path: string): Promise<MovedFile> {
+  const document = await readDocument(path);
+  if (!document) return { path, exists: false, text: EMPTY_TEXT, servers: {} };
+  requireMovedFileVersion(document.content, path);
+  return { path, exists: true, text: document.text, servers: objectAt(document.content, [MOVED_KEY]) };
+}
+
+export function withSetting({ text }: MovedFile, name: string, value: Json): string {
+  return withProperty(text, ["codemode", name], stringifyJson(value));
+}
+
+export async function withAskBeforeDestructive({ path, text }: MovedFile): Promise<string> {
+  const policy = objectAt(await parseDocument(path, text), POLICY_KEYS);
+  const ask = stringsAt(policy, ["ask"]);
+  if (ask.includes("@destructive")) return text;
+  if (ask.length === 0 && "allow" in policy) {
+    const problem = `An "ask" would turn the "allow" list of ${path} into exceptions.`;
+    throw new CodemodeError("config", `${problem} Add "ask" there yourself, if you mean that.`);
+  }
+  return withProperty(text, [...POLICY_KEYS, "ask"], JSON.stringify([...ask, "@destructive"]));
+}

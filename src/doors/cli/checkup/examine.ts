@@ -1,0 +1,118 @@
+import type { ConfigFile } from "../../../core/config.ts";
+import { CodemodeError, messageOf } from "../../../core/errors.ts";
+import { stringifyJson } from "../../../core/json.ts";
+import { bareSetup, type Walls } from "../../../core/sandbox.ts";
+import type { ToolSource } from "../../../core/source.ts";
+import { masker } from "../../../core/text.ts";
+import { netWarning, policyMistakes } from "../../../runs/policy/mistakes.ts";
+import { missingInputs } from "../../../services/files/missing.ts";
+import type { CodeMode } from "../../library/codemode.ts";
+import { toolDefinition } from "../../mcp/tool.ts";
+
+/** Measured with the o200k tokenizer on nine real catalogs, each of which is within 6% of it. */
+const CHARS_PER_TOKEN = 4.45;
+
+export interface ServerCheck {
+  name: string;
+  file?: string;
+  state: "ready" | "failed" | "not loaded" | "for each caller";
+  tools?: number;
+  profile?: string;
+  startMs?: number;
+}
+
+export interface Checkup {
+  files: ConfigFile[];
+  servers: ServerCheck[];
+  sandbox: { state: "ready" | "failed"; walls?: Walls };
+  /** Of the tool definitions that a host sends to its model. */
+  estimatedTokens: { before: number; after: number };
+  problems: string[];
+  /** What works, but perhaps not as the user means it. */
+  warnings: string[];
+}
+
+/** Starts every server and a sandbox, which also leaves their caches warm. */
+export async function examine(codemode: CodeMode): Promise<Checkup> {
+  const gateway = await codemode.gateway;
+  const { config } = gateway;
+  const problems = [...config.problems.map(({ message }) => message), ...missingInputs(config.settings)];
+  const fileOf = new Map([...(config.apis ?? []), ...config.servers].map(({ name, file }) => [name, file]));
+  const upstreams = gateway.sources.filter(({ name }) => fileOf.has(name));
+
+  const started = await Promise.all(
+    upstreams.map((source) => checkServer(source, fileOf.get(source.name), problems)),
+  );
+  const notLoaded = config.problems.flatMap(({ server, file }): ServerCheck[] =>
+    server === undefined ? [] : [{ name: server, file, state: "not loaded" }],
+  );
+  // Afterwards, so that building a snapshot does not count towards the servers' start times.
+  const sandbox = await checkSandbox(codemode, problems);
+  problems.push(...[gateway.generation.audit?.problem ?? []].flat(), ...(await gateway.store.problems()));
+  const others = gateway.sources.filter((source) => !upstreams.includes(source));
+  for (const source of others) await source.load().catch(() => undefined);
+  problems.push(
+    ...new Set(gateway.sources.flatMap((source) => [...(source.listing()?.refused?.values() ?? [])])),
+  );
+  problems.push(...policyMistakes(config, gateway.sources));
+  const tools = upstreams
+    .flatMap((source) => source.listing()?.tools ?? [])
+    .filter((tool) => !tool.synthetic);
+  return {
+    files: config.files,
+    servers: [...started, ...notLoaded],
+    sandbox,
+    estimatedTokens: {
+      before: estimateTokens(tools),
+      after: estimateTokens([toolDefinition(gateway, gateway.executor.caller())]),
+    },
+    problems: problems.map(masker(config.secrets)),
+    warnings: [
+      netWarning(config.settings) ?? [],
+      ...gateway.sources.map((source) => source.listing()?.notices ?? []),
+    ].flat(),
+  };
+}
+
+export function estimateTokens(
+  tools: { name: string; description?: string; inputSchema: unknown }[],
+): number {
+  const texts = tools.map(({ name, description, inputSchema }) =>
+    stringifyJson({ name, description, inputSchema }),
+  );
+  return Math.round(texts.join(",").length / CHARS_PER_TOKEN);
+}
+
+async function checkServer(
+  source: ToolSource,
+  file: string | undefined,
+  problems: string[],
+): Promise<ServerCheck> {
+  const { name } = source;
+  try {
+    const tools = (await source.load()).tools.filter((tool) => !tool.synthetic).length;
+    const status = source.status();
+    const startMs = "startMs" in status ? Math.round(status.startMs) : undefined;
+    return { name, file, state: "ready", tools, startMs, profile: source.listing()?.profile };
+  } catch (error) {
+    if (error instanceof CodemodeError && error.details.needsAccount)
+      return { name, file, state: "for each caller" };
+    problems.push(messageOf(error));
+    return { name, file, state: "failed" };
+  }
+}
+
+async function checkSandbox(codemode: CodeMode, problems: string[]): Promise<Checkup["sandbox"]> {
+  try {
+    // A real run, so that a bad package shows too.
+    const { error } = await codemode.execute("None");
+    if (error) throw error;
+    const { pool, settings } = (await codemode.gateway).generation;
+    const sandbox = await pool.take(bareSetup(settings));
+    await sandbox.close();
+    return { state: "ready", walls: sandbox.walls };
+  } catch (error) {
+    problems.push(`The sandbox cannot run a script: ${messageOf(error)}`);
+    return { state: "failed" };
+  }
+}

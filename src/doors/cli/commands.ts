@@ -1,0 +1,26 @@
+import type { Command } from "commander";
+
+export const COMMANDS: Record<string, () => Promise<{ define(command: Command): void }>> = {
+  serve: () => import("./commands/serve.ts"),
+  run: () => import("./commands/run.ts"),
+  tools: () => import("./commands/tools.ts"),
+  scripts: () => import("./commands/scripts.ts"),
+  add: () => import("./commands/add.ts"),
+  remove: () => import("./commands/remove.ts"),
+  enable: () => import("./commands/switch.ts"),
+  disable: () => import("./commands/switch.ts"),
+  init: () => import("./commands/init.ts"),
+  doctor: () => import("./commands/doctor.ts"),
+  trust: () => import("./commands/trust.ts"),
+  login: () => import("./commands/login.ts"),
+  logout: () => import("./commands/logout.ts"),
+  approve: () => import("./commands/approve.ts"),
+  console: () => import("./commands/console.ts"),
+  policy: () => import("./commands/policy.ts"),
+  runs: () => import("./commands/runs.ts"),
+  log: () => import("./commands/log.ts"),
+  changes: () => import("./commands/changes.ts"),
+  stubs: () => import("./commands/stubs.ts"),
+  check: () => import("./commands/check.ts"),
+  ask: () => import("./commands/ask.ts"),
+};

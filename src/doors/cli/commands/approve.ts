@@ -1,0 +1,132 @@
+import { type Command, Option } from "commander";
+import { CodemodeError } from "../../../core/errors.ts";
+import { isObject, jsonIn, type JsonObject } from "../../../core/json.ts";
+import type { Answer } from "../../../core/source.ts";
+import { isRefusal, type QuestionRecord } from "../../../core/records.ts";
+import type { RunStore } from "../../../core/run-store.ts";
+import { type Exception, saveException } from "../../../state/exceptions.ts";
+import { askOnTerminal, wholeText } from "../ask-user.ts";
+import type { ConfigFlags } from "../config-flags.ts";
+import { Stores } from "../stores.ts";
+import { canPrompt, print, printJson, tell } from "../terminal.ts";
+
+interface Flags extends ConfigFlags {
+  yes?: boolean;
+  forRun?: boolean;
+  always?: boolean;
+  any?: string[];
+  deny?: boolean;
+  answer?: string;
+  json?: boolean;
+}
+
+export function define(command: Command): void {
+  Stores.addFlags(command)
+    .description("Answer a parked run. Without an id, list the parked runs.")
+    .argument("[run]", "the run's id, as in its reply")
+    .option("-y, --yes", "allow once, without asking")
+    .option("--for-run", "allow the tool for the rest of the run, without asking")
+    .option("--always", "allow this call now, and the same call to the same server from now on")
+    .option("--any <argument...>", "with --always: arguments that may have any value")
+    .option("--answer <json>", "fill in an upstream's form, without asking")
+    .addOption(
+      new Option("--deny", "refuse, without asking").conflicts(["yes", "forRun", "always", "answer"]),
+    )
+    .option("--json", "print the list, or the run's question, as JSON")
+    .action(async (run: string | undefined, flags: Flags) => {
+      await using stores = await Stores.open(flags);
+      const found = await stores.find((store) => store.questions());
+      // A gateway on PostgreSQL leaves its question in the state folder too.
+      const waiting = found.filter(
+        ({ item }, at) => found.findIndex((other) => other.item.token === item.token) === at,
+      );
+      await (run === undefined ? list(waiting, flags) : approve(run, waiting, flags));
+    });
+}
+
+type Waiting = { store: RunStore; item: QuestionRecord };
+
+function shown({
+  run,
+  caller,
+  subject,
+  question,
+}: QuestionRecord): Pick<QuestionRecord, "run" | "caller" | "subject" | "question"> {
+  return { run, caller, subject, question };
+}
+
+async function list(waiting: Waiting[], { json }: Flags): Promise<void> {
+  const parked = waiting.map(({ item }) => shown(item));
+  const lines = parked.map(
+    ({ run, caller, subject }) => `${run}  needs ${subject}${caller ? `, for ${caller}` : ""}`,
+  );
+  if (json) printJson(parked);
+  else if (parked.length === 0) tell("No run is parked.");
+  else print(lines.join("\n"));
+}
+
+async function approve(run: string, waiting: Waiting[], flags: Flags): Promise<void> {
+  const { store, item: parked } = waiting.find(({ item }) => item.run === run || item.journal === run) ?? {};
+  if (!store || !parked) {
+    const causes = "It may have been answered or have expired";
+    throw new CodemodeError(
+      "usage",
+      `Run ${run} is not parked. ${causes}; \`codemode approve\` lists those that are.`,
+    );
+  }
+  if (flags.json && !isAnswered(flags)) return printJson(shown(parked));
+  if (parked.caller) tell(`Caller: ${parked.caller}`);
+  const exception = flags.always || flags.any ? exceptionOf(parked, flags) : undefined;
+  const answer = await answerTo(parked, flags);
+  if (!(await store.answer(parked, answer))) {
+    throw new CodemodeError(
+      "resume",
+      `Run ${run} is no longer waiting for this answer. Nothing was approved.`,
+    );
+  }
+  if (exception)
+    tell(
+      `Such calls need no approval from now on. To undo that: codemode policy --remove ${saveException(exception)}`,
+    );
+  tell(`${isRefusal(answer) ? "Refused" : "Accepted"}. Tell the model to go on with resume="${run}".`);
+}
+
+function exceptionOf(
+  { question: { approval }, key, caller }: QuestionRecord,
+  { always, any = [] }: Flags,
+): Exception {
+  if (!always) throw new CodemodeError("usage", "--any goes with --always.");
+  // The key of a call's approval starts with its server's target.
+  const [target] = key?.split(" ") ?? [];
+  if (!isObject(approval) || typeof approval.tool !== "string" || !isObject(approval.arguments) || !target)
+    throw new CodemodeError(
+      "usage",
+      '--always is for one call. Pass --yes, or add an "allow" rule to the policy.',
+    );
+  return { tool: approval.tool, target, caller, arguments: approval.arguments, any };
+}
+
+function isAnswered({ yes, forRun, always, deny, answer }: Flags): boolean {
+  return Boolean(yes ?? forRun ?? always ?? deny) || answer !== undefined;
+}
+
+async function answerTo({ question }: QuestionRecord, flags: Flags): Promise<Answer> {
+  const { forRun, deny, answer } = flags;
+  const isGiven = isAnswered(flags);
+  if (!isGiven && canPrompt()) return askOnTerminal(question);
+  tell(wholeText(question));
+  if (!isGiven)
+    throw new CodemodeError("usage", "There is no terminal to ask on: pass --yes, --for-run or --deny.");
+  if (deny) return { action: "decline" };
+  if (answer === undefined)
+    return { action: "accept", content: forRun && question.approval ? { decision: "run" } : {} };
+  if (question.approval)
+    throw new CodemodeError("usage", "--answer is for an upstream's form. Pass --yes, --for-run or --deny.");
+  return { action: "accept", content: formFrom(answer) };
+}
+
+function formFrom(text: string): JsonObject {
+  const form = jsonIn(text);
+  if (isObject(form)) return form;
+  throw new CodemodeError("usage", `--answer takes a JSON object, such as '{"name": "value"}'.`);
+}

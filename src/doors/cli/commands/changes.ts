@@ -1,0 +1,84 @@
+import { join, resolve } from "node:path";
+import { type Command, Option } from "commander";
+import { loadConfig } from "../../../config/load.ts";
+import { count, printable } from "../../../core/text.ts";
+import { pendingChanges } from "../../../services/files/overlay/changes.ts";
+import { quote } from "../../../services/files/overlay/diff.ts";
+import { Layers } from "../../../services/files/overlay/layers.ts";
+import { whenUnlocked } from "../../../services/files/overlay/locks.ts";
+import { changeData, otherOverlays, reportData, reportText } from "../../../services/files/overlay/report.ts";
+import { accept, discard } from "../../../services/files/overlay/review.ts";
+import { addConfigFlags, type ConfigFlags, configOptions } from "../config-flags.ts";
+import { printJson, tell } from "../terminal.ts";
+
+const LOCK_WAIT_MS = 10_000;
+
+interface Flags extends ConfigFlags {
+  accept?: boolean;
+  discard?: boolean;
+  caller?: string;
+  json?: boolean;
+}
+
+export function define(command: Command): void {
+  addConfigFlags(command)
+    .description("Show, accept or discard what scripts wrote to overlay mounts.")
+    .argument("[folders...]", "the real folders, by default those of the config's overlay mounts")
+    .addOption(new Option("--accept", "apply the changes to the real folder").conflicts("discard"))
+    .option("--discard", "drop the changes")
+    .option("--caller <name>", "take the changes of this caller of a team gateway")
+    .option("--json", "print the changes as JSON")
+    .action(async (given: string[], flags: Flags) => {
+      const folders = given.length > 0 ? given.map((folder) => resolve(folder)) : await overlayMounts(flags);
+      const overlays = [...new Set(folders)].map((folder) => new Layers(folder, flags.caller));
+      const total = flags.accept || flags.discard ? await settle(overlays, flags) : show(overlays, flags);
+      if (total === 0) tellOfNone();
+    });
+}
+
+async function overlayMounts(flags: Flags): Promise<string[]> {
+  const { settings, problems } = await loadConfig(configOptions(flags));
+  for (const { message, server } of problems) if (!server) tell(message);
+  return settings.mounts.filter(({ mode }) => mode === "overlay").map(({ path }) => path);
+}
+
+/** Gives the number of changes. */
+function show(overlays: Layers[], { json }: Flags): number {
+  const found = overlays
+    .map((layers) => ({ layers, changes: pendingChanges(layers) }))
+    .filter(({ layers, changes }) => changes.length > 0 || layers.summary);
+  if (json) {
+    printJson({ overlays: found.map(({ layers, changes }) => reportData(layers, changes)) });
+  } else {
+    const text = found.map(({ layers, changes }) => reportText(layers, changes)).join("");
+    // CRLF is harmless in a terminal, and the patch of a file with such line ends needs it.
+    process.stdout.write(text.split("\r\n").map(printable).join("\r\n"));
+  }
+  return found.flatMap(({ changes }) => changes).length;
+}
+
+/** Gives the number of changes, refused ones included. */
+async function settle(overlays: Layers[], flags: Flags): Promise<number> {
+  const [decide, verb] = flags.accept ? [accept, "Applied"] : [discard, "Discarded"];
+  let total = 0;
+  const outcomes = [];
+  for (const layers of overlays) {
+    const { done, refused } = await whenUnlocked(() => decide(layers), Date.now() + LOCK_WAIT_MS);
+    if (done.length > 0) tell(`${verb} ${count(done.length, "change")} to ${layers.root}.`);
+    for (const { path, reason } of refused) tell(`Refused ${quote(join(layers.root, path))}: ${reason}.`);
+    total += done.length + refused.length;
+    outcomes.push({ folder: layers.root, done: done.map(changeData), refused });
+  }
+  if (flags.json) printJson({ overlays: outcomes });
+  if (outcomes.some(({ refused }) => refused.length > 0)) {
+    tell("What was refused stays in the overlay: `codemode changes` shows it, and --discard drops it.");
+    process.exitCode = 1;
+  }
+  return total;
+}
+
+function tellOfNone(): void {
+  tell("No changes are waiting.");
+  const others = otherOverlays();
+  if (others.length > 0) tell(["`codemode changes FOLDER` shows those to:", ...others].join("\n  "));
+}

@@ -1,0 +1,44 @@
+import type { Command } from "commander";
+import { addConfigFlags, type ConfigFlags } from "../config-flags.ts";
+import { print, printJson, tell } from "../terminal.ts";
+
+export function define(command: Command): void {
+  addConfigFlags(command)
+    .description("Check a script's names, arguments and types, and run none of it.")
+    .argument("[file]", "the script, or - for standard input")
+    .option("-c, --code <code>", "the script itself")
+    .option("--json", "print the findings as JSON")
+    .action(check);
+}
+
+async function check(
+  file: string | undefined,
+  flags: ConfigFlags & { code?: string; json?: boolean },
+): Promise<void> {
+  const { readScript } = await import("../script-source.ts");
+  const { interruption, openCodeMode } = await import("../open.ts");
+  const { loadNamed, wordsIn } = await import("../../../catalog/typecheck/named-sources.ts");
+  const code = await readScript(file, flags.code);
+  await using codemode = openCodeMode(flags);
+  // Load the servers that the script names first, because the checks skip a server whose tools are not listed yet.
+  await loadNamed((await codemode.gateway).registry, wordsIn(code));
+  const { error, notes } = await codemode.execute(code, {
+    checkOnly: true,
+    typeCheck: true,
+    signal: interruption(),
+  });
+  // These two are findings. Any other error kept the script from being checked.
+  if (error && !["script", "validation"].includes(error.code)) throw error;
+  if (flags.json)
+    printJson({
+      ok: !error,
+      error: error?.traceback ?? null,
+      problems: error?.details.problems ?? [],
+      warnings: notes,
+    });
+  else {
+    for (const text of [error?.traceback ?? [], notes].flat()) print(text);
+    if (!error) tell("No errors.");
+  }
+  process.exitCode = error ? 1 : 0;
+}

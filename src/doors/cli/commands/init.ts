@@ -1,0 +1,116 @@
+import { type Command, Option } from "commander";
+import { HOSTS } from "../../../config/hosts/table.ts";
+import { applyMoves, type Choices } from "../../../config/setup/apply.ts";
+import { SETUP_HOSTS, type SetupHost, soleHost } from "../../../config/setup/hosts.ts";
+import { changesFile, planMoves } from "../../../config/setup/plan.ts";
+import { moveSummary, undoSummary } from "../../../config/setup/summary.ts";
+import { applyUndo, changedFiles, planUndo } from "../../../config/setup/undo.ts";
+import { CodemodeError } from "../../../core/errors.ts";
+import { examine } from "../checkup/examine.ts";
+import { healthText } from "../checkup/text.ts";
+import { openCodeMode } from "../open.ts";
+import { confirm, print, tell } from "../terminal.ts";
+
+interface Flags extends Choices {
+  host?: SetupHost;
+  dryRun?: boolean;
+  yes?: boolean;
+  warm: boolean;
+  undo?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .description("Move a host's servers behind codemode, leaving one entry in their place.")
+    .addOption(new Option("--host <host>", "needed where several have a config").choices(SETUP_HOSTS))
+    .option("--dry-run", "show the change and write nothing")
+    .option("-y, --yes", "agree without being asked")
+    .option("--ask-destructive", "have codemode ask before calls that may destroy something")
+    .option("--auto-load-packages", "let scripts import pandas and other well-known packages")
+    .option("--no-warm", "start neither the sandbox nor the servers")
+    .option("--undo", "put the servers back")
+    .action((flags: Flags) => (flags.undo ? undo : init)(hostOf(flags), flags));
+}
+
+function hostOf({ host, undo: undoes }: Flags): SetupHost {
+  if (host) return host;
+  const [moved, other] = undoes ? SETUP_HOSTS.filter((each) => changedFiles(each).length > 0) : [];
+  return moved && !other ? moved : soleHost(process.cwd());
+}
+
+async function init(host: SetupHost, flags: Flags): Promise<void> {
+  const { title } = HOSTS[host];
+  const shown = await planMoves(host, process.cwd());
+  const isNew = shown.some(changesFile);
+  print(moveSummary(shown));
+  if (isNew) {
+    tell(`\n${title}'s prompts for each tool become one prompt, for execute_code.`);
+    tell(
+      `Its deny and ask rules for single tools still hold, in every project: \`codemode policy --profile ${host}\` lists them.`,
+    );
+    if (!flags.askDestructive)
+      tell('--ask-destructive sets "ask": ["@destructive"], so that codemode asks before such calls.');
+    if (!flags.autoLoadPackages)
+      tell("--auto-load-packages lets scripts import pandas and other well-known packages.");
+  }
+  if (!(await isAgreed(flags, isNew))) return;
+  const offersAsking = isNew && !flags.yes;
+  const offer = async (question: string): Promise<boolean> => offersAsking && confirm(question, false);
+  const choices = {
+    askDestructive: flags.askDestructive ?? (await offer("Ask before destructive calls?")),
+    autoLoadPackages:
+      flags.autoLoadPackages ??
+      (await offer("Download pandas and other well-known packages when a script imports them?")),
+  };
+
+  // The host may have saved its file while the user was reading.
+  const moves = await planMoves(host, process.cwd());
+  requireUnchanged(moveSummary(shown), moveSummary(moves));
+  for (const backup of await applyMoves(moves, choices)) tell(`The backup is ${backup}.`);
+  if (flags.warm) await warmUp(host);
+  const next = `Restart ${title}.\nTo check: codemode doctor --profile ${host}\nTo go back: codemode init --undo --host ${host}`;
+  tell(`\n${isNew ? next : `${title} is set up already.`}`);
+}
+
+async function warmUp(host: SetupHost): Promise<void> {
+  tell("\nStarting each server and the sandbox once, so that the first use is quick...\n");
+  await using codemode = openCodeMode({ profile: host, strictTrust: true }, { gatewayLog: undefined });
+  tell(healthText(await examine(codemode)));
+}
+
+async function undo(host: SetupHost, flags: Flags): Promise<void> {
+  const { title } = HOSTS[host];
+  const shown = undoSummary(await planUndo(host, process.cwd()));
+  if (shown === "") {
+    tell(`There is nothing to undo: init has not changed ${title}'s files for this folder.`);
+    return tellOfOthers(host);
+  }
+  print(shown);
+  if (!(await isAgreed(flags, true))) return;
+  const undos = await planUndo(host, process.cwd());
+  requireUnchanged(shown, undoSummary(undos));
+  for (const backup of undos.flatMap(applyUndo))
+    tell(`codemode's copy of the servers and their settings is kept as ${backup}.`);
+  tellOfOthers(host);
+  tell(`Restart ${title}.`);
+}
+
+function tellOfOthers(host: SetupHost): void {
+  for (const file of changedFiles(host))
+    tell(`${file} still starts codemode. To undo that, run this command in its project.`);
+}
+
+async function isAgreed({ dryRun, yes }: Flags, needsAsking: boolean): Promise<boolean> {
+  if (!dryRun && (!needsAsking || (await confirm("Make this change?", yes)))) return true;
+  tell("Nothing was changed.");
+  if (!dryRun) process.exitCode = 1;
+  return false;
+}
+
+function requireUnchanged(shown: string, current: string): void {
+  if (shown === current) return;
+  throw new CodemodeError(
+    "config",
+    "The host's servers changed meanwhile, so nothing was written. Run init again.",
+  );
+}

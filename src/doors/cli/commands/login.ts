@@ -1,0 +1,23 @@
+import type { Command } from "commander";
+import { loadConfig } from "../../../config/load.ts";
+import { count } from "../../../core/text.ts";
+import { openBrowser } from "../../../sources/auth/browser.ts";
+import { addConfigFlags, type ConfigFlags, configOptions } from "../config-flags.ts";
+import { prompt, tell } from "../terminal.ts";
+
+export function define(command: Command): void {
+  addConfigFlags(command)
+    .description("Log in to a server that uses OAuth.")
+    .argument("<server>", "the server's name in the config")
+    .option("--no-browser", "only print the address to open")
+    .action(async (server: string, flags: ConfigFlags & { browser: boolean }) => {
+      const { login } = await import("../../../sources/login.ts");
+      const tools = await login(await loadConfig(configOptions(flags)), server, (url, signal) => {
+        tell(`Log in to "${server}" at:\n\n  ${url.href}\n`);
+        tell("A browser on another machine ends at a page that does not load.");
+        if (flags.browser) openBrowser(url);
+        return prompt("In that case, paste that page's address here:", signal);
+      });
+      tell(`\nLogged in to "${server}", which offers ${count(tools, "tool")}.`);
+    });
+}

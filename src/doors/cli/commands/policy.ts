@@ -1,0 +1,114 @@
+import type { Command } from "commander";
+import { examine } from "../../../catalog/discovery/arguments.ts";
+import { CodemodeError } from "../../../core/errors.ts";
+import { isObject, jsonIn, stringifyJson } from "../../../core/json.ts";
+import { classed, fullName, type Tool } from "../../../core/source.ts";
+import type { Gateway } from "../../../gateway/gateway.ts";
+import { verdictWithParts } from "../../../runs/calls/verdict.ts";
+import { exceptionFor, exceptions, removeException } from "../../../state/exceptions.ts";
+import { addConfigFlags, type ConfigFlags } from "../config-flags.ts";
+import { openCodeMode } from "../open.ts";
+import { print, printJson, tell } from "../terminal.ts";
+
+interface Flags extends ConfigFlags {
+  caller?: string;
+  remove?: string;
+  json?: boolean;
+}
+
+export function define(command: Command): void {
+  addConfigFlags(command)
+    .description("Say which rule decides a call. Without a tool, list the rules and the stored exceptions.")
+    .argument("[tool]", "such as github.create_issue")
+    .argument("[arguments]", "the call's arguments, as a JSON object", "{}")
+    .option("--caller <name>", "judge for this caller of a team gateway")
+    .option("--remove <id>", "remove an exception that `approve --always` stored")
+    .option("--json", "print JSON")
+    .action(async (tool: string | undefined, args: string, flags: Flags) => {
+      if (flags.remove !== undefined) return remove(flags.remove);
+      await using codemode = openCodeMode(flags);
+      const gateway = await codemode.gateway;
+      await (tool === undefined ? list(gateway, flags) : explain(gateway, tool, args, flags));
+    });
+}
+
+function remove(id: string): void {
+  if (!removeException(id))
+    throw new CodemodeError("usage", `There is no exception ${id}. \`codemode policy\` lists them.`);
+  tell(`Removed the exception ${id}.`);
+}
+
+async function list({ settings: { policies, http, readOnly } }: Gateway, { json }: Flags): Promise<void> {
+  const layers = [
+    ...policies.map((rules) => ({ ...rules, caller: undefined })),
+    ...Object.entries(http.policies).map(([caller, rules]) => ({ ...rules, caller })),
+  ];
+  const stored = exceptions().map(({ target: _target, ...shown }) => shown);
+  if (json) return printJson({ readOnly, policies: layers, exceptions: stored });
+  const lines = [
+    ...(readOnly ? ["The gateway is read-only."] : []),
+    ...layers.flatMap((layer) => [
+      `${layer.source}${layer.caller === undefined ? "" : `, for ${layer.caller}`}`,
+      ...(["deny", "ask", "allow"] as const).flatMap((action) =>
+        layer[action].map((rule) => `  ${action.padEnd(5)}  ${stringifyJson(rule)}`),
+      ),
+    ]),
+    ...(stored.length > 0 ? ["Approved for good (remove one with --remove ID)"] : []),
+    ...stored.map(({ id, tool, arguments: args, any, caller }) =>
+      [
+        `  ${id}  ${tool} ${stringifyJson(args)}`,
+        any.length > 0 ? `with any ${any.join(" and ")}` : [],
+        caller ? `for ${caller}` : [],
+      ]
+        .flat()
+        .join(", "),
+    ),
+  ];
+  print(lines.join("\n") || "There is no policy, so every call is allowed.");
+}
+
+async function explain(gateway: Gateway, name: string, text: string, { caller, json }: Flags): Promise<void> {
+  const written = jsonIn(text);
+  if (!isObject(written))
+    throw new CodemodeError("usage", `The arguments must be a JSON object, such as '{"id": 1}'.`);
+  const { policies, targetOf } = gateway.generation;
+  const named = await toolNamed(gateway, name);
+  // Rules judge what is sent, which may have other names than the call as it is written.
+  const args = examine(named, [], written).args;
+  const tool = classed(named, args);
+  const verdict = verdictWithParts({ tool, args }, gateway.generation, (part, given) =>
+    policies.of(caller).judge(part, { args: given }),
+  );
+  const call = { tool: fullName(tool), caller, arguments: args };
+  const exception = verdict.action === "ask" ? exceptionFor(call, () => targetOf(tool.server)) : undefined;
+  const { action, reason, source, doubt } = exception
+    ? {
+        action: "allow",
+        reason: `it was approved for good, as exception ${exception}`,
+        source: undefined,
+        doubt: undefined,
+      }
+    : verdict;
+  if (json)
+    return printJson({
+      tool: call.tool,
+      effect: tool.effect,
+      action,
+      reason,
+      rule: exception ? undefined : verdict.rule,
+      source,
+      doubt,
+      exception,
+    });
+  print(
+    `${action}: ${call.tool}, because ${reason}${source ? ` in ${source}` : ""}.${doubt ? ` ${doubt}.` : ""}`,
+  );
+}
+
+async function toolNamed({ registry, sources }: Gateway, written: string): Promise<Tool> {
+  // A server's name may hold dots too.
+  const server =
+    sources.find(({ name }) => written.startsWith(`${name}.`))?.name ?? written.split(".")[0] ?? "";
+  const source = registry.directory.matches(server)[0]?.name ?? server;
+  return registry.resolve(source, written.slice(server.length + 1), false);
+}

@@ -1,0 +1,20 @@
+import { readFileSync } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { decode } from "../../core/decode.ts";
+import { causedBy, CodemodeError, errnoOf, messageOf } from "../../core/errors.ts";
+
+/** The script that `[FILE | - | -c CODE]` names. */
+export async function readScript(file: string | undefined, code?: string): Promise<string> {
+  const ways = "a file, - for standard input, or -c CODE";
+  if (code !== undefined && file !== undefined)
+    throw new CodemodeError("usage", `Give just one script: ${ways}.`);
+  if (code !== undefined) return code;
+  if (file === undefined && process.stdin.isTTY) throw new CodemodeError("usage", `Give a script: ${ways}.`);
+  if (file === undefined || file === "-") return decode(await buffer(process.stdin)).text;
+  try {
+    return decode(readFileSync(file)).text;
+  } catch (error) {
+    const why = errnoOf(error) === "ENOENT" ? "there is no such file" : messageOf(error);
+    throw causedBy(error, "usage", `Cannot read the script ${file}: ${why}. Give ${ways}.`);
+  }
+}

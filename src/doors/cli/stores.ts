@@ -1,0 +1,59 @@
+import { existsSync } from "node:fs";
+import type { Command } from "commander";
+import { loadConfig } from "../../config/load.ts";
+import type { Config } from "../../core/config.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { RunStore } from "../../core/run-store.ts";
+import { MemoryRunStore } from "../../state/run-store/memory.ts";
+import { sqliteFile, sqlStore } from "../../state/run-store/open.ts";
+import { addPlaceFlags, type ConfigFlags, configOptions } from "./config-flags.ts";
+import { tell } from "./terminal.ts";
+
+/** All the stores in which a gateway of this user may keep runs, for a command that runs nothing itself. */
+export class Stores implements AsyncDisposable {
+  readonly config: Config;
+  readonly all: RunStore[];
+
+  /** With `staysOpen`, the SQLite store counts even if no gateway has made it yet. */
+  constructor(config: Config, staysOpen = false) {
+    const { settings } = config;
+    const open = (url?: string): RunStore =>
+      sqlStore(
+        url,
+        () => settings,
+        () => {},
+      );
+    this.config = config;
+    this.all = [
+      ...(settings.store && settings.store !== "memory" ? [open(settings.store)] : []),
+      ...(existsSync(sqliteFile()) || (staysOpen && !settings.store && settings.audit) ? [open()] : []),
+      new MemoryRunStore(),
+    ];
+  }
+
+  static addFlags(command: Command): Command {
+    return addPlaceFlags(command).optionsGroup("Options:");
+  }
+
+  static async open(flags: ConfigFlags): Promise<Stores> {
+    return new Stores(await loadConfig(configOptions(flags)));
+  }
+
+  /** What `look` finds in each store. A store that fails is reported, and the others still answer. */
+  async find<Item>(look: (store: RunStore) => Promise<Item[]>): Promise<{ store: RunStore; item: Item }[]> {
+    const lookIn = async (store: RunStore): Promise<{ store: RunStore; item: Item }[]> => {
+      const items = await look(store).catch((error: unknown) => {
+        tell(`codemode: ${messageOf(error)}`);
+        process.exitCode = 1;
+        return [];
+      });
+      store.lasting?.takeNotices().forEach(tell);
+      return items.map((item) => ({ store, item }));
+    };
+    return (await Promise.all(this.all.map(lookIn))).flat();
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await Promise.all(this.all.map((store) => store.close()));
+  }
+}

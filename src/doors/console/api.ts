@@ -1,0 +1,123 @@
+import type { HttpBindings } from "@hono/node-server";
+import { type Context, Hono } from "hono";
+import { isObject, type JsonObject } from "../../core/json.ts";
+import type { RunStatus } from "../../core/records.ts";
+import type { RunStore } from "../../core/run-store.ts";
+import type { Gateway } from "../../gateway/gateway.ts";
+import type { Accounts } from "../../sources/accounts/connect.ts";
+import { readJson } from "../http/body.ts";
+import { bearerOf } from "../http/identity.ts";
+import { Refusal } from "../http/refusal.ts";
+import { answerOf } from "../mcp/host.ts";
+import type { Desk } from "./desk.ts";
+import { answerQuestion, listQuestions, showQuestion } from "./questions.ts";
+import { cancelRun, listRuns, showRun } from "./runs.ts";
+import type { SignIns } from "./sign-ins.ts";
+import { checkSource, listSources } from "./tools.ts";
+import type { AccountView, SessionView } from "./views.ts";
+
+const MAX_BODY_MB = 1;
+const STATUSES: RunStatus[] = ["running", "parked", "done", "failed", "interrupted"];
+
+export type ConsoleEnv = { Bindings: HttpBindings; Variables: { desk: Desk; consoleUrl: string } };
+type Request = Context<ConsoleEnv>;
+
+/** The routes that the page calls. Those below the check of the sign-in need one. */
+export function consoleApi(
+  gateway: Gateway,
+  stores: readonly RunStore[],
+  signIns: SignIns,
+): Hono<ConsoleEnv> {
+  const api = new Hono<ConsoleEnv>();
+  const sessionOf = ({ req }: Request): string | undefined => bearerOf(req.header("authorization"));
+  const get = (path: string, read: (request: Request, desk: Desk) => unknown): void =>
+    void api.get(path, async (request) => Response.json(await read(request, request.var.desk)));
+  const post = (path: string, act: (request: Request, body: JsonObject, desk: Desk) => unknown): void =>
+    void api.post(path, async (request) =>
+      Response.json((await act(request, await bodyOf(request), request.var.desk)) ?? {}),
+    );
+
+  get("/sign-in", () => signIns.methods);
+  post("/sign-in/link", (_, { code }) => signIns.withLink(text(code)));
+  post("/sign-in/token", (_, { token }) => signIns.withToken(text(token).trim()));
+  post("/sign-in/begin", (request) => signIns.oidcPage(callbackOf(request)));
+  post("/sign-in/complete", (request, { code, verifier, nonce }) =>
+    signIns.withOidc({ verifier: text(verifier), nonce: text(nonce) }, text(code), callbackOf(request)),
+  );
+
+  api.use(async (request, next) => {
+    request.set("desk", { gateway, stores, viewer: await signIns.viewerOf(sessionOf(request)) });
+    return next();
+  });
+  get("/session", (_, { viewer }): SessionView => ({ name: viewer.name, seesAllRuns: viewer.isAdmin }));
+  post("/sign-out", (request) => signIns.end(sessionOf(request)));
+
+  get("/questions", (_, desk) => listQuestions(desk));
+  get("/questions/:id", (request, desk) => showQuestion(desk, idOf(request)));
+  post("/questions/:id", (request, body, desk) => answerQuestion(desk, idOf(request), answerOf(body)));
+
+  get("/runs", ({ req }, desk) => {
+    const { search, status, before } = req.query();
+    return listRuns(desk, {
+      text: search,
+      status: STATUSES.find((each) => each === status),
+      before: /^\d{1,15}$/.test(before ?? "") ? Number(before) : undefined,
+    });
+  });
+  get("/runs/:id", (request, desk) => showRun(desk, idOf(request)));
+  post("/runs/:id/cancel", (request, _, desk) => cancelRun(desk, idOf(request)));
+
+  get("/sources", ({ req }, desk) => listSources(desk, req.query("search") ?? ""));
+  post("/sources/check", (_, { server }, desk) => checkSource(desk, text(server)));
+
+  get("/accounts", async (_, desk): Promise<AccountView[]> => (await accountsOf(desk)).list());
+  api.post("/accounts/*", (_, next) => {
+    if (signIns.isServed || gateway.store.lasting) return next();
+    const advice = 'Leave "store" and "audit" at their defaults, or name a PostgreSQL as the "store".';
+    throw new Refusal(
+      400,
+      `The store is in memory, so your hosts' gateways would not find an account. ${advice}`,
+    );
+  });
+  post("/accounts/values", async (_, { server, values }, desk) =>
+    (await accountsOf(desk)).saveValues(text(server), isObject(values) ? values : {}),
+  );
+  post("/accounts/begin", async (request, { server }, desk) =>
+    (await accountsOf(desk)).beginLogin(text(server), callbackOf(request)),
+  );
+  post("/accounts/complete", async (_, { query }, desk) =>
+    (await accountsOf(desk)).completeLogin(new URLSearchParams(text(query))),
+  );
+  post("/accounts/disconnect", async (_, { server }, desk) => {
+    await (await accountsOf(desk)).disconnect(text(server));
+    // This closes the connection that still holds the account.
+    await checkSource(desk, text(server));
+  });
+  return api;
+}
+
+/** Logins need the SDK's client, which is large, so this is loaded on its first use. */
+async function accountsOf({ gateway, viewer }: Desk): Promise<Accounts> {
+  const { Accounts } = await import("../../sources/accounts/connect.ts");
+  return new Accounts(gateway.config, gateway.store.vault, viewer.name);
+}
+
+async function bodyOf({ req }: Request): Promise<JsonObject> {
+  // A form on another site cannot send this type.
+  const body =
+    req.header("content-type")?.startsWith("application/json") && (await readJson(req.raw, MAX_BODY_MB));
+  if (isObject(body)) return body;
+  throw new Refusal(400, "The body must be a JSON object. Send it as application/json.");
+}
+
+function callbackOf(request: Request): string {
+  return `${request.var.consoleUrl}/callback`;
+}
+
+function idOf({ req }: Request): string {
+  return req.param("id") ?? "";
+}
+
+function text(value: unknown): string {
+  return typeof value === "string" ? value : "";
+}

@@ -1,0 +1,93 @@
+import { useCallback, useEffect, useState } from "preact/hooks";
+
+const SESSION_KEY = "codemode.session";
+const POLL_MS = 1000;
+const HIDDEN_POLL_MS = 10_000;
+
+export class ApiError extends Error {
+  /** 0 where the gateway did not answer. */
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+export function setSession(session: string | undefined): void {
+  if (session) localStorage.setItem(SESSION_KEY, session);
+  else localStorage.removeItem(SESSION_KEY);
+}
+
+/** With a `body`, it is a POST. */
+export async function api<Reply>(path: string, body?: object): Promise<Reply> {
+  const response = await fetch(`console/api/${path}`, {
+    method: body ? "POST" : "GET",
+    headers: {
+      authorization: `Bearer ${localStorage.getItem(SESSION_KEY) ?? ""}`,
+      "content-type": "application/json",
+    },
+    body: body && JSON.stringify(body),
+  }).catch(() => undefined);
+  const reply = await response?.json().catch(() => undefined);
+  if (response?.ok && reply !== undefined) return reply;
+  if (response && reply?.error?.message) throw new ApiError(response.status, reply.error.message);
+  throw new ApiError(0, "The gateway does not answer. Check that it is still running.");
+}
+
+export interface Loaded<Reply> {
+  /** The last good reply stays while the gateway cannot be reached. */
+  data?: Reply;
+  error?: ApiError;
+  reload(): void;
+}
+
+/** The reply at `path`, which is asked for again for as long as `isLive` says that it may change. */
+export function useLive<Reply>(path: string, isLive: (reply: Reply) => boolean = () => true): Loaded<Reply> {
+  const [state, setState] = useState<Omit<Loaded<Reply>, "reload">>({});
+  const [round, setRound] = useState(0);
+  const reload = useCallback(() => setRound((last) => last + 1), []);
+  useEffect(() => {
+    let timer: number | undefined;
+    let isWanted = true;
+    const look = async (): Promise<void> => {
+      try {
+        const data = await api<Reply>(path);
+        if (isWanted) setState({ data });
+        if (!isLive(data)) return;
+      } catch (error) {
+        if (isWanted) setState(({ data }) => ({ data, error: error as ApiError }));
+        // Asking again would get the same refusal, and put a line in the gateway's log each second.
+        if ([401, 404].includes((error as ApiError).status)) return;
+      }
+      if (isWanted) timer = setTimeout(() => void look(), document.hidden ? HIDDEN_POLL_MS : POLL_MS);
+    };
+    void look();
+    document.addEventListener("visibilitychange", reload);
+    return () => {
+      isWanted = false;
+      clearTimeout(timer);
+      document.removeEventListener("visibilitychange", reload);
+    };
+  }, [path, round]);
+  return { ...state, reload };
+}
+
+export interface Action {
+  isBusy: boolean;
+  error?: Error;
+  run(work: () => Promise<unknown>): void;
+}
+
+/** Something that a button does. */
+export function useAction(): Action {
+  const [state, setState] = useState<Omit<Action, "run">>({ isBusy: false });
+  const run = (work: () => Promise<unknown>): void => {
+    setState({ isBusy: true });
+    work().then(
+      () => setState({ isBusy: false }),
+      (error: Error) => setState({ isBusy: false, error }),
+    );
+  };
+  return { ...state, run };
+}

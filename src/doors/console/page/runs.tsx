@@ -1,0 +1,71 @@
+import type { JSX } from "preact";
+import type { RunStatus, RunsView } from "../views.ts";
+import { useLive } from "./api.ts";
+import { Badge, Empty, Problem, Search, Time } from "./parts.tsx";
+import { replaceRoute, withQuery } from "./route.ts";
+
+const STATUSES: RunStatus[] = ["running", "parked", "done", "failed", "interrupted"];
+
+export function Runs({
+  query,
+  showsCallers,
+}: {
+  query: URLSearchParams;
+  showsCallers: boolean;
+}): JSX.Element {
+  const { search = "", status = "", before } = Object.fromEntries(query);
+  // A search reads every stored run, so it is not repeated each second.
+  const { data, error } = useLive<RunsView>(withQuery("runs", { search, status, before }), () => !search);
+  const filter = (change: object): void => replaceRoute(withQuery("#/runs", { search, status, ...change }));
+  return (
+    <>
+      <div class="heading">
+        <h1>Runs</h1>
+        <Search
+          label="Search scripts and output"
+          value={search}
+          onSearch={(text) => filter({ search: text })}
+        />
+        <select
+          aria-label="Status"
+          value={status}
+          onChange={({ currentTarget }) => filter({ status: currentTarget.value })}
+        >
+          <option value="">Any status</option>
+          {STATUSES.map((each) => (
+            <option>{each}</option>
+          ))}
+        </select>
+      </div>
+      <Problem error={error} />
+      {data?.runs.length === 0 &&
+        (search || status || before ? (
+          <Empty title="No run matches">Try other words, or any status.</Empty>
+        ) : (
+          <Empty title="No runs yet">
+            Each script that your assistant runs appears here, with its calls.
+          </Empty>
+        ))}
+      {data && data.runs.length > 0 && (
+        <ul class="card list">
+          {data.runs.map((run) => (
+            <li key={run.id}>
+              <a class="run" href={`#/runs/${run.id}`} data-stop>
+                <Badge word={run.status} />
+                <code>{run.firstLine}</code>
+                <span class="quiet">
+                  {showsCallers && run.caller && `${run.caller} · `}
+                  <Time at={run.startedAt} />
+                </span>
+              </a>
+            </li>
+          ))}
+        </ul>
+      )}
+      <p class="buttons">
+        {before && <a href={withQuery("#/runs", { search, status })}>Newest runs</a>}
+        {data?.older && <a href={withQuery("#/runs", { search, status, before: data.older })}>Older runs</a>}
+      </p>
+    </>
+  );
+}

@@ -1,0 +1,148 @@
+import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from "../../core/json.ts";
+import { groupsOf, planOf } from "../../core/plan.ts";
+import { isForOthers, isRefusal, type QuestionRecord } from "../../core/records.ts";
+import type { Answer, Question } from "../../core/source.ts";
+import { sha256 } from "../../state/record.ts";
+import { Refusal } from "../http/refusal.ts";
+import { type Desk, findIn, forShowing, type Found } from "./desk.ts";
+import type { AskedView, FieldView, QuestionView } from "./views.ts";
+
+/** The questions that the viewer may see. */
+export async function waitingFor(desk: Desk): Promise<Found<QuestionRecord>[]> {
+  const seen = new Set<string>();
+  // A gateway on PostgreSQL leaves its question in the state folder too.
+  return (await findIn(desk, (store) => store.questions()))
+    .filter(({ item }) => !seen.has(item.token) && seen.add(item.token))
+    .filter(({ item }) => maySee(desk, item));
+}
+
+/**
+ * A caller sees their own questions. An approver also sees other callers' approvals, but not what servers ask them.
+ * A question with no caller is not the team's: it comes from a single user's gateway that shares the store.
+ */
+function maySee({ viewer: { name, isApprover } }: Desk, { caller, question }: QuestionRecord): boolean {
+  if (name === undefined || caller === name) return true;
+  return isApprover && caller !== undefined && question.approval !== undefined;
+}
+
+export async function listQuestions(desk: Desk): Promise<Omit<QuestionView, "asked">[]> {
+  return (await waitingFor(desk)).map(({ item }) => headOf(desk, item));
+}
+
+/** A plan can be large, and never changes, so the page asks for it once. */
+export async function showQuestion(desk: Desk, id: string): Promise<QuestionView> {
+  const { item } = await find(desk, id);
+  return { ...headOf(desk, item), asked: approvalOf(desk, item.question) ?? inquiryOf(desk, item.question) };
+}
+
+export async function answerQuestion(desk: Desk, id: string, answer: Answer): Promise<void> {
+  const { store, item } = await find(desk, id);
+  const isAccepted = !isRefusal(answer);
+  if (isAccepted && !mayAccept(desk, item))
+    throw new Refusal(403, "Someone else must approve this. Send its link to an approver.");
+  if (!(await store.answer(item, answer))) throw gone();
+  const event = { event: "answer", subject: item.subject, isAccepted, by: desk.viewer.name } as const;
+  desk.gateway.generation.audit?.record(item.run, item.caller, event);
+}
+
+function mayAccept({ gateway, viewer }: Desk, { caller, question }: QuestionRecord): boolean {
+  const needsOthers = isForOthers(question) || (question.approval && gateway.settings.http.approvers);
+  return viewer.name === undefined || caller !== viewer.name || !needsOthers;
+}
+
+async function find(desk: Desk, id: string): Promise<Found<QuestionRecord>> {
+  const found = (await waitingFor(desk)).find(({ item }) => sha256(item.token) === id);
+  if (!found) throw gone();
+  return found;
+}
+
+function gone(): Refusal {
+  return new Refusal(
+    404,
+    "This question no longer waits. It was answered or has expired, so nothing was changed.",
+  );
+}
+
+function headOf(desk: Desk, record: QuestionRecord): Omit<QuestionView, "asked"> {
+  const { token, run, caller, subject, expiresAt } = record;
+  // A host could answer with the token itself, so the page gets only its digest.
+  return {
+    id: sha256(token),
+    run,
+    expiresAt,
+    mayAccept: mayAccept(desk, record),
+    ...forShowing(desk, { caller, subject }),
+  };
+}
+
+function approvalOf(desk: Desk, question: Question): AskedView | undefined {
+  const { approval, requestedSchema } = question;
+  const plan = planOf(question);
+  if (plan) {
+    const groups = groupsOf(plan).map(({ rows, ...group }) => ({
+      ...group,
+      rows: rows.map(({ cells, write: { number, placeholders = [], diffs = [] } }) => ({
+        number,
+        cells,
+        placeholders,
+        diffs,
+      })),
+    }));
+    return { kind: "plan", groups: forShowing(desk, groups) };
+  }
+  if (!isObject(approval) || typeof approval.tool !== "string") return undefined;
+  const args = Object.entries(objectOf(approval.arguments));
+  const pairs = args.map(([name, value]): [string, string] => [name, stringifyJson(value, 2)]);
+  return {
+    kind: "call",
+    ...forShowing(desk, { tool: approval.tool, arguments: pairs }),
+    mayAllowForRun: requestedSchema !== undefined,
+  };
+}
+
+/** A server's own question. Only its wording is masked, since its address and its fields' values must still work. */
+function inquiryOf(desk: Desk, { message: text, mode, url, requestedSchema }: Question): AskedView {
+  const message = forShowing(desk, text);
+  if (mode === "url") {
+    const isPage = typeof url === "string" && /^https?:\/\//i.test(url) && URL.canParse(url);
+    // Parsing spells out the characters that could disguise an address.
+    return { kind: "page", message, url: isPage ? new URL(url).href : undefined };
+  }
+  const { properties, required } = objectOf(requestedSchema);
+  const fields = Object.entries(objectOf(properties)).map(([name, schema]) =>
+    fieldOf(desk, name, objectOf(schema), Array.isArray(required) && required.includes(name)),
+  );
+  return { kind: "form", message, fields };
+}
+
+function fieldOf(desk: Desk, name: string, schema: JsonObject, isRequired: boolean): FieldView {
+  const { type, title, description, default: initial } = schema;
+  const choices = choicesOf(type === "array" ? objectOf(schema.items) : schema);
+  const plain = type === "number" || type === "integer" || type === "boolean" ? type : "text";
+  return {
+    name,
+    ...forShowing(desk, { title: textOf(title) ?? name, description: textOf(description) }),
+    type: choices.length === 0 ? plain : type === "array" ? "choices" : "choice",
+    choices: choices.map((choice) => ({ ...choice, title: forShowing(desk, choice.title) })),
+    isRequired,
+    initial: typeof initial === "object" || typeof initial === "bigint" ? undefined : initial,
+  };
+}
+
+function choicesOf({
+  enum: values,
+  enumNames: titles,
+  oneOf,
+  anyOf = oneOf,
+}: JsonObject): FieldView["choices"] {
+  const options = Array.isArray(values)
+    ? values.map((value, at) => ({ const: value, title: Array.isArray(titles) ? titles[at] : undefined }))
+    : [anyOf].flat().map(objectOf);
+  return options.flatMap(({ const: value, title }) =>
+    typeof value === "string" ? { value, title: textOf(title) ?? value } : [],
+  );
+}
+
+function textOf(value: Json | undefined): string | undefined {
+  return typeof value === "string" ? value : undefined;
+}

@@ -1,0 +1,106 @@
+import { CodemodeError } from "../../core/errors.ts";
+import { stringifyJson } from "../../core/json.ts";
+import { type CallRecord, hasEnded, isWrite, type RunRecord } from "../../core/records.ts";
+import type { RunFilter, RunStore } from "../../core/run-store.ts";
+import { fullName } from "../../core/source.ts";
+import { clip, middleCut } from "../../core/text.ts";
+import type { Run } from "../../runs/run.ts";
+import { matchesFilter } from "../../state/run-store/memory.ts";
+import { Refusal } from "../http/refusal.ts";
+import { type Desk, findIn, forShowing } from "./desk.ts";
+import { waitingFor } from "./questions.ts";
+import type { CallLine, RunDetail, RunLine, RunsView } from "./views.ts";
+
+const PAGE_RUNS = 50;
+/** Past this many calls, the page has the first and the latest. */
+const SHOWN_CALLS = 1000;
+const ARGUMENT_CHARS = 2000;
+
+export async function listRuns(
+  desk: Desk,
+  wanted: Pick<RunFilter, "text" | "status" | "before">,
+): Promise<RunsView> {
+  const { name, isAdmin } = desk.viewer;
+  const filter = { ...wanted, limit: PAGE_RUNS + 1, of: isAdmin ? undefined : { caller: name } };
+  const stored = await findIn(desk, (store) => store.list(filter));
+  // This gateway's own runs are newer than their records, or have none yet.
+  const live = desk.gateway.executor.runs
+    .map((run) => run.record())
+    .filter((run) => matchesFilter(run, filter));
+  const byId = new Map([...stored.map(({ item }) => item), ...live].map((run) => [run.id, run]));
+  const runs = [...byId.values()].toSorted((a, b) => b.startedAt - a.startedAt);
+  const next = runs[PAGE_RUNS];
+  return {
+    runs: runs.slice(0, PAGE_RUNS).map((run) => lineOf(desk, run)),
+    older: next && next.startedAt + 1,
+  };
+}
+
+export async function showRun(desk: Desk, id: string): Promise<RunDetail> {
+  const { record, store, live } = await find(desk, id);
+  const calls = live?.calls ?? (await store.calls(record.journal)).filter(({ run }) => run === id);
+  const half = SHOWN_CALLS / 2;
+  const shown = calls.length > SHOWN_CALLS ? [...calls.slice(0, half), ...calls.slice(-half)] : calls;
+  const { session, code, journal, account } = record;
+  const { printed, value, error, notes } = account;
+  return {
+    ...lineOf(desk, record),
+    ...forShowing(desk, { session, code, printed, value: value?.text, error: error?.text, notes }),
+    retries: journal === id ? undefined : journal,
+    calls: shown.map((call) => callLine(desk, call)),
+    callCount: calls.length,
+    mayCancel: !hasEnded(record) && owns(desk, record),
+  };
+}
+
+export async function cancelRun(desk: Desk, id: string): Promise<void> {
+  const { record, store, live } = await find(desk, id);
+  if (!owns(desk, record)) throw new Refusal(403, "Only its own caller can stop a run. Ask them to.");
+  if (live) live.stop(new CodemodeError("cancelled", "Cancelled in the console."));
+  else await store.lasting?.cancel(record);
+}
+
+function owns({ viewer: { name } }: Desk, { caller }: RunRecord): boolean {
+  return name === undefined || caller === name;
+}
+
+/** Another caller's run gets the same answer as one that never existed, unless it waits for this viewer's approval. */
+async function find(desk: Desk, id: string): Promise<{ record: RunRecord; store: RunStore; live?: Run }> {
+  const live = desk.gateway.executor.runs.find((run) => run.id === id);
+  const [found] = live
+    ? [{ store: desk.gateway.store, item: live.record() }]
+    : await findIn(desk, (store) => store.list({ id, limit: 1 }));
+  const maySee =
+    found &&
+    (desk.viewer.isAdmin ||
+      owns(desk, found.item) ||
+      (await waitingFor(desk)).some(({ item }) => item.run === id));
+  if (maySee) return { record: found.item, store: found.store, live };
+  throw new Refusal(404, "You have no run with this id. It may be older than the store keeps.");
+}
+
+function lineOf(desk: Desk, { id, status, caller, startedAt, code }: RunRecord): RunLine {
+  const lines = code.trim().split("\n", 20);
+  const telling = lines.find((line) => !/^(import |from |\s*$)/.test(line)) ?? lines[0] ?? "";
+  const shown = forShowing(desk, { caller, line: telling });
+  return { id, status, startedAt, caller: shown.caller, firstLine: clip(shown.line, 160) };
+}
+
+function callLine(desk: Desk, call: CallRecord): CallLine {
+  const { id, state, atMs, ms } = call;
+  const { tool, args, error } = forShowing(desk, {
+    tool: fullName(call.tool),
+    args: call.arguments && stringifyJson(call.arguments, 2),
+    error: call.error,
+  });
+  return {
+    id,
+    state,
+    atMs,
+    ms,
+    tool,
+    error,
+    isWrite: isWrite(call),
+    arguments: args && middleCut(args, ARGUMENT_CHARS),
+  };
+}

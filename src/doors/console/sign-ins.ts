@@ -1,0 +1,134 @@
+// The page sends its sign-in as a bearer token, which it keeps in its origin's storage. There is no cookie, so no
+// other site can act through a visitor's browser, and no other port on this machine is sent the sign-in.
+import { FIXED_LIMITS } from "../../core/limits.ts";
+import type { Gateway } from "../../gateway/gateway.ts";
+import { sha256 } from "../../state/record.ts";
+import { MemoryVault } from "../../state/run-store/memory-vault.ts";
+import type { Vault } from "../../core/run-store.ts";
+import type { Identities } from "../http/identity.ts";
+import { Refusal } from "../http/refusal.ts";
+import { secret } from "./secret.ts";
+import type { SignInMethod } from "./views.ts";
+
+const LIFE_MS = FIXED_LIMITS.signInHours * 3_600_000;
+
+/** The person at the console. The single user has no name, and may see and answer everything. */
+export interface Viewer {
+  name: string | undefined;
+  isAdmin: boolean;
+  isApprover: boolean;
+}
+
+export class SignIns {
+  readonly #gateway: Gateway;
+  readonly #identities: Identities | undefined;
+  /** The single user's sign-ins end with this process. A team's are in the store, where every replica finds them. */
+  readonly #local = new MemoryVault();
+  #link: { digest: string; renew(): void } | undefined;
+
+  /** Without `identities`, it is the single user's console, whatever the `http` settings say. */
+  constructor(gateway: Gateway, identities?: Identities) {
+    this.#gateway = gateway;
+    this.#identities = identities;
+  }
+
+  /** Whether it belongs to `serve --http`, so that the `http` settings apply. */
+  get isServed(): boolean {
+    return this.#identities !== undefined;
+  }
+
+  get methods(): SignInMethod[] {
+    const { jwt, oidc } = this.#gateway.settings.http;
+    return this.#team ? (jwt && oidc ? ["oidc", "token"] : ["token"]) : ["link"];
+  }
+
+  /** Gives `show` a link that works once, and another each time that one has been used. */
+  offerLinks(consoleUrl: string, show: (link: string) => void): void {
+    const code = secret();
+    this.#link = { digest: sha256(code), renew: () => this.offerLinks(consoleUrl, show) };
+    // A browser sends no fragment to the server, so the code is in no request log.
+    show(`${consoleUrl}#/link/${code}`);
+  }
+
+  async withLink(code: string): Promise<string> {
+    if (this.#team || this.#link?.digest !== sha256(code))
+      throw new Refusal(
+        401,
+        "This link has been used already. Open the newest one that codemode has printed.",
+      );
+    this.#link.renew();
+    return this.#begin(undefined, LIFE_MS);
+  }
+
+  /** A JWT's sign-in ends when the JWT does. */
+  async withToken(token: string): Promise<string> {
+    const name = await this.#requireTeam().ofToken(token);
+    if (Object.hasOwn(this.#gateway.settings.http.tokens, name)) return this.#begin(name, LIFE_MS);
+    const { exp = 0 } = (await import("jose")).decodeJwt(token);
+    const leftMs = Math.floor(exp * 1000 - Date.now());
+    // A JWT passes its check for a few seconds more, since clocks may differ.
+    if (leftMs <= 0) throw new Refusal(401, "This token is not accepted: it has expired. Get a new one.");
+    return this.#begin(name, Math.min(leftMs, LIFE_MS));
+  }
+
+  async withOidc(
+    begun: { verifier: string; nonce: string },
+    code: string,
+    redirectUrl: string,
+  ): Promise<string> {
+    const { callerOf } = await import("./oidc.ts");
+    return this.#begin(
+      await callerOf(this.#requireTeam(), this.#gateway.settings.http, { ...begun, code, redirectUrl }),
+      LIFE_MS,
+    );
+  }
+
+  async oidcPage(redirectUrl: string): Promise<object> {
+    const { beginSignIn } = await import("./oidc.ts");
+    return beginSignIn(this.#requireTeam(), this.#gateway.settings.http, redirectUrl);
+  }
+
+  async viewerOf(session = ""): Promise<Viewer> {
+    const stored = await this.#vault.read(keyOf(session));
+    const { name, proof }: { name?: string; proof?: string } = JSON.parse(stored ?? "{}");
+    if (proof !== this.#proofOf(name)) throw new Refusal(401, "You are not signed in. Sign in again.");
+    const { admins, approvers } = this.#gateway.settings.http;
+    const isAmong = (names: string[] = []): boolean => name === undefined || names.includes(name);
+    return { name, isAdmin: isAmong(admins), isApprover: isAmong(approvers) };
+  }
+
+  async end(session = ""): Promise<void> {
+    await this.#vault.take(keyOf(session));
+  }
+
+  get #team(): Identities | undefined {
+    return this.#identities?.isRequired ? this.#identities : undefined;
+  }
+
+  get #vault(): Vault {
+    return this.#team ? this.#gateway.store.vault : this.#local;
+  }
+
+  #requireTeam(): Identities {
+    if (this.#team) return this.#team;
+    throw new Refusal(401, "This console takes only the link that codemode has printed. Open that.");
+  }
+
+  async #begin(name: string | undefined, lifeMs: number): Promise<string> {
+    const session = secret();
+    await this.#vault.write(keyOf(session), JSON.stringify({ name, proof: this.#proofOf(name) }), lifeMs);
+    return session;
+  }
+
+  /** A digest of what lets this person in. When an edit changes that, their sign-ins end. */
+  #proofOf(name: string | undefined): string {
+    const { tokens, jwt } = this.#gateway.settings.http;
+    return sha256(
+      JSON.stringify([name, name !== undefined && (Object.hasOwn(tokens, name) ? tokens[name] : jwt)]),
+    );
+  }
+}
+
+function keyOf(session: string): string {
+  return `sign-in ${sha256(session)}`;
+}

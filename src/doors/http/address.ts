@@ -1,0 +1,34 @@
+import { isIPv4, isIPv6 } from "node:net";
+import { CodemodeError } from "../../core/errors.ts";
+
+export interface Address {
+  /** By default 127.0.0.1. Any but a loopback address needs `http.tokens` or `http.jwt`. */
+  host?: string;
+  /** With 0, the system picks a free port. */
+  port: number;
+}
+
+const MAX_PORT = 65_535;
+
+/** Reads `[HOST:]PORT`, with an IPv6 host in brackets. */
+export function parseAddress(text: string): Address {
+  const [, inBrackets, name, port] = /^(?:(?:\[([\da-f:.]+)\]|([\w.-]+)):)?(\d+)$/i.exec(text) ?? [];
+  if (Number(port) <= MAX_PORT) return { host: inBrackets ?? name, port: Number(port) };
+  throw new CodemodeError(
+    "usage",
+    `--http takes [HOST:]PORT, such as 8080, 10.0.0.5:8080 or [::1]:8080, and not ${JSON.stringify(text)}.`,
+  );
+}
+
+/** It does not resolve names, because what a name resolves to can change later. */
+export function isLoopback(host: string): boolean {
+  return (
+    ["localhost", "::1", "[::1]"].includes(host.toLowerCase()) || (isIPv4(host) && host.startsWith("127."))
+  );
+}
+
+/** A name or IP address in the form that a URL needs. */
+export function urlHost(host: string): string {
+  const plain = host.replace(/^::ffff:(?=\d+\.)/, "");
+  return isIPv6(plain) ? `[${plain}]` : plain;
+}

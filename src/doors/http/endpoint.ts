@@ -1,0 +1,96 @@
+import type { HttpBindings } from "@hono/node-server";
+import { toNodeHandler } from "@modelcontextprotocol/node";
+import { createMcpHandler, type McpHttpHandler, type Server } from "@modelcontextprotocol/server";
+import { isObject, type Json } from "../../core/json.ts";
+import { FIXED_LIMITS } from "../../core/limits.ts";
+import { count } from "../../core/text.ts";
+import type { Caller } from "../../runs/callers/caller.ts";
+import type { Gateway } from "../../gateway/gateway.ts";
+import { createServer } from "../mcp/mcp.ts";
+import { readJson } from "./body.ts";
+import { Refusal } from "./refusal.ts";
+
+/** One open request. */
+interface Exchange {
+  caller: Caller;
+  id?: Json;
+  method?: Json;
+  /** Set for a legacy host. */
+  server?: Server;
+  /** Set once a legacy host has said that it no longer wants the reply. */
+  isCancelled?: boolean;
+}
+
+/** `/mcp`. Each request gets its own MCP server. State that outlasts a request belongs to the `Caller`. */
+export class Endpoint {
+  isDraining = false;
+  readonly #gateway: Gateway;
+  readonly #handler: McpHttpHandler;
+  readonly #serve: ReturnType<typeof toNodeHandler>;
+  readonly #open = new Map<Caller, Set<Exchange>>();
+
+  constructor(gateway: Gateway) {
+    this.#gateway = gateway;
+    const onerror = (error: Error): void => gateway.log("debug", error.message);
+    this.#handler = createMcpHandler(
+      ({ era, authInfo }) => {
+        const exchange = authInfo?.extra?.exchange as Exchange;
+        const server = createServer(gateway, exchange.caller, {
+          era,
+          isSoleHost: false,
+          isStreamBroken: () => !exchange.isCancelled,
+        });
+        if (era === "legacy") exchange.server = server;
+        return server;
+      },
+      { onerror },
+    );
+    this.#serve = toNodeHandler(this.#handler, { onerror });
+  }
+
+  /** Whether a host waits for a reply. Subscriptions do not count, since they never end by themselves. */
+  get hasCalls(): boolean {
+    const open = [...this.#open.values()].flatMap((exchanges) => Array.from(exchanges));
+    return open.some(({ method }) => method !== "subscriptions/listen");
+  }
+
+  async answer(request: Request, { incoming, outgoing }: HttpBindings, caller: Caller): Promise<void> {
+    const { maxBodySize, maxQueuedRuns } = this.#gateway.settings;
+    const open = this.#open.get(caller) ?? new Set();
+    if (open.size >= maxQueuedRuns + FIXED_LIMITS.spareRequests) {
+      const message = `You have ${count(open.size, "request")} open. Try again when some have ended.`;
+      throw new Refusal(429, message, { "retry-after": "1" });
+    }
+    const exchange: Exchange = { caller };
+    this.#open.set(caller, open.add(exchange));
+    try {
+      const body = request.method === "POST" ? await readJson(request, maxBodySize) : undefined;
+      if (isObject(body)) Object.assign(exchange, { id: body.id, method: body.method });
+      passOnCancellation(body, open);
+      const auth = { token: "", clientId: caller.name ?? "", scopes: [], extra: { exchange } };
+      await this.#serve(Object.assign(incoming, { auth }), outgoing, body);
+    } finally {
+      open.delete(exchange);
+      if (open.size === 0) this.#open.delete(caller);
+    }
+  }
+
+  /** Ends the streams that hosts hold open. */
+  close(): Promise<void> {
+    return this.#handler.close();
+  }
+}
+
+/**
+ * A legacy host sends its cancellation as a separate request, so the SDK gives it to a new server, which does not
+ * know the call. This closes the call's own server instead. If two hosts of one caller have the same request id
+ * open, it cannot tell which is meant, and cancels neither.
+ */
+function passOnCancellation(message: Json | undefined, open: Set<Exchange>): void {
+  if (!isObject(message) || message.method !== "notifications/cancelled" || !isObject(message.params)) return;
+  const { requestId } = message.params;
+  const [meant, other] = [...open].filter(({ id, server }) => server && id !== undefined && id === requestId);
+  if (!meant || other) return;
+  meant.isCancelled = true;
+  meant.server?.close().catch(() => {});
+}

@@ -1,0 +1,60 @@
+import { CodemodeError } from "../../core/errors.ts";
+import { isObject, jsonIn, type JsonObject } from "../../core/json.ts";
+import type { Gateway } from "../../gateway/gateway.ts";
+import { attend } from "../../runs/attend.ts";
+import { replyText } from "../mcp/reply.ts";
+import { loadForDescription, readRequest, toolDefinition } from "../mcp/tool.ts";
+import { answerSafely, type ExecuteOptions } from "./execution.ts";
+import { Transcript } from "./transcript.ts";
+
+/** `execute_code`, in the parts that agent frameworks ask for. */
+export interface AgentTool {
+  name: string;
+  description: string;
+  inputSchema: { type: "object"; properties: Record<string, JsonObject> };
+  /**
+   * Takes the model's arguments, as an object or as JSON text, and gives the text to send back. A failed script
+   * and bad arguments are told in that text.
+   */
+  execute(input: unknown, options?: { abortSignal?: AbortSignal }): Promise<string>;
+}
+
+export async function agentTool(
+  gateway: Gateway,
+  { ask, log }: Pick<ExecuteOptions, "ask" | "log">,
+): Promise<AgentTool> {
+  const caller = gateway.executor.caller();
+  await loadForDescription(gateway, caller);
+  const { name, description = "", inputSchema } = toolDefinition(gateway, caller);
+
+  const execute: AgentTool["execute"] = async (input, { abortSignal } = {}) => {
+    const { replyWithin, maxOutputChars } = gateway.settings;
+    try {
+      const run = await caller.submit(readRequest(argumentsIn(input)));
+      const transcript = new Transcript({ log }, gateway.log);
+      await attend(run, {
+        signal: abortSignal,
+        patienceMs: replyWithin * 1000,
+        // Without a handler the run parks, as it does for a host that cannot ask.
+        ask: ask && ((question, closed) => answerSafely(ask, question, closed)),
+        onLog: (level, message) => transcript.log(level, message),
+        onOutput: (text, stream) => transcript.write(text, stream),
+      });
+      transcript.end();
+      const outcome = run.report();
+      run.markTold();
+      if (!run.end) await run.keep();
+      return replyText(outcome, maxOutputChars);
+    } catch (error) {
+      if (error instanceof CodemodeError) return error.message;
+      throw error;
+    }
+  };
+  return { name, description, inputSchema: inputSchema as AgentTool["inputSchema"], execute };
+}
+
+function argumentsIn(input: unknown): object {
+  const given = typeof input === "string" ? jsonIn(input) : input;
+  if (isObject(given)) return given;
+  throw new CodemodeError("usage", 'The arguments must be a JSON object, such as {"code": "1 + 1"}.');
+}

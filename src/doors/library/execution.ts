@@ -1,0 +1,153 @@
+import { CodemodeError } from "../../core/errors.ts";
+import type { Json } from "../../core/json.ts";
+import type { Answer, Question } from "../../core/source.ts";
+import type { FileChange } from "../../core/workspace.ts";
+import { attend } from "../../runs/attend.ts";
+import type { Image, RunError } from "../../core/records.ts";
+import type { Outcome } from "../../runs/outcome.ts";
+import { failure } from "../../runs/run-error.ts";
+import type { Gateway } from "../../gateway/gateway.ts";
+import { notesOf, replyText } from "../mcp/reply.ts";
+import { readRequest } from "../mcp/tool.ts";
+import { type LogHandler, type Stream, Transcript } from "./transcript.ts";
+
+/** Answers an approval, or an upstream's own question. `closed` aborts when no answer is wanted any more. */
+export type AskHandler = (question: Question, closed: AbortSignal) => Answer | Promise<Answer>;
+
+/** Paths of host files, or contents by name. */
+export type Uploads = string[] | Record<string, string | Uint8Array>;
+
+export interface ExecuteOptions {
+  /** Made readable in `/mnt/files` first. */
+  files?: Uploads;
+  session?: string;
+  /** Seconds. */
+  timeout?: number;
+  /** The id of a run to retry: its finished calls are answered from the journal. With no code, its own script runs. */
+  resume?: string;
+  /** Cancels the run. */
+  signal?: AbortSignal;
+  log?: LogHandler;
+  /** Hears the script's output as it is written, in pieces of any size. */
+  onOutput?: (text: string, stream: Stream) => void;
+  /** Without it, every question is declined. */
+  ask?: AskHandler;
+  /** Puts the first write to `ask`, whatever the policy allows. A no cancels the run. */
+  askBeforeWrites?: boolean;
+  /** Collects the writes, and puts them to `ask` together, as `question.approval.plan`. */
+  plan?: boolean;
+  /** Check the script, and run nothing. */
+  checkOnly?: boolean;
+  /** In place of the `typeCheck` setting. */
+  typeCheck?: boolean;
+  /** `false` spares the cost of turning the value into `output`. */
+  data?: boolean;
+}
+
+/** Why a run failed. */
+export class ExecutionError extends CodemodeError {
+  /** The Python exception's class, where the script raised one. */
+  readonly type: string | undefined;
+  /** The setting behind a limit or a timeout. */
+  readonly setting: string | undefined;
+  /** The message with the script's lines and our hints. */
+  readonly traceback: string;
+
+  constructor({ code, type, message, text, setting, details }: RunError) {
+    super(code, type ? `${type}: ${message}` : message, details ?? (setting ? { setting } : {}));
+    this.type = type;
+    this.setting = setting;
+    this.traceback = text;
+  }
+}
+
+export interface Execution {
+  /** The run's id, for `resume` and `codemode log`. Absent where the script was refused outright. */
+  id: string | undefined;
+  /** The script's value as data, or null. */
+  output: Json;
+  /** The value as a reader would see it. */
+  outputText: string;
+  stdout: string;
+  stderr: string;
+  /** What the run created, changed or deleted. */
+  files: FileChange[];
+  images: Image[];
+  error: ExecutionError | undefined;
+  notes: string[];
+  /** Whether a retry with `resume` would spare or guard any call. */
+  isRetryable: boolean;
+  /** The text that `execute_code` would give a model. */
+  readonly reply: string;
+}
+
+/** Runs one script to its end. A failure of the script, or a refusal, is the result's `error`. */
+export async function execute(gateway: Gateway, code: string, options: ExecuteOptions): Promise<Execution> {
+  const { files, session, timeout, resume, plan, signal, ask, data = true } = options;
+  const transcript = new Transcript(options, gateway.log);
+  try {
+    if (files) await gateway.generation.workspaceOf(undefined).upload(files);
+    // A program reads the value itself, so its text is cut only where output would be.
+    const maxValueChars = data ? undefined : gateway.settings.maxPrintedChars;
+    const request = readRequest({ code, session, timeout, resume, plan });
+    const run = await gateway.executor
+      .caller()
+      .submit(request, { ...options, wantsData: data, maxValueChars, retriesStored: true });
+    await attend(run, {
+      signal,
+      ask: (question, closed) => answerSafely(ask, question, closed),
+      onLog: (level, message) => transcript.log(level, message),
+      onOutput: (text, stream) => transcript.write(text, stream),
+    });
+    const outcome = run.report();
+    run.markTold();
+    return executionOf(outcome, transcript.end(), gateway.settings.maxOutputChars);
+  } catch (error) {
+    if (!(error instanceof CodemodeError)) throw error;
+    const nothing = {
+      id: undefined,
+      output: null,
+      outputText: "",
+      files: [],
+      images: [],
+      notes: [],
+      isRetryable: false,
+    };
+    return {
+      ...nothing,
+      ...transcript.end(),
+      error: new ExecutionError(failure(error)),
+      reply: error.message,
+    };
+  }
+}
+
+export async function answerSafely(
+  ask: AskHandler | undefined,
+  question: Question,
+  closed: AbortSignal,
+): Promise<Answer> {
+  try {
+    return (await ask?.(question, closed)) ?? { action: "decline" };
+  } catch {
+    return { action: "cancel" };
+  }
+}
+
+function executionOf(outcome: Outcome, streams: Record<Stream, string>, maxChars: number): Execution {
+  const { id, value, files, images, error } = outcome;
+  return {
+    id,
+    output: value?.data ?? null,
+    outputText: value?.text ?? "",
+    ...streams,
+    files,
+    images,
+    error: error && new ExecutionError(error),
+    notes: notesOf(outcome),
+    isRetryable: outcome.retryable,
+    get reply() {
+      return replyText(outcome, maxChars);
+    },
+  };
+}

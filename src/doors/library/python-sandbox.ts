@@ -1,0 +1,30 @@
+import { configFrom } from "../../config/load.ts";
+import type { WrittenSettings } from "../../config/settings/written.ts";
+import { Gateway } from "../../gateway/gateway.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { missingInputs } from "../../services/files/missing.ts";
+import { splitTools, type ToolOptions } from "./tools.ts";
+import { Runner, type RunnerOptions } from "./runner.ts";
+
+export interface PythonSandboxOptions extends Omit<WrittenSettings, "tools">, RunnerOptions, ToolOptions {}
+
+/** A confined Python with your functions in it. It reads no config file; its paths start from the working directory. */
+export class PythonSandbox extends Runner {
+  constructor(options: PythonSandboxOptions = {}) {
+    super(open(options), options);
+  }
+}
+
+async function open(options: PythonSandboxOptions): Promise<Gateway> {
+  const { log: _log, ask: _ask, tools, proxyTools, ...settings } = options;
+  const { functions, entrypoints } = splitTools(tools);
+  const config = await configFrom(
+    { codemode: { store: "memory", scripts: [], ...settings, tools: entrypoints } },
+    process.cwd(),
+  );
+  // It has no log, so a wrong mount, file or host is an error now, before a script comes to use it.
+  (await import("../../services/network/access.ts")).parseRules(config.settings.allowNet);
+  const [missing] = missingInputs(config.settings);
+  if (missing) throw new CodemodeError("config", missing);
+  return new Gateway(config, { given: { functions, proxies: proxyTools } });
+}

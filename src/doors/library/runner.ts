@@ -1,0 +1,50 @@
+import type { Gateway } from "../../gateway/gateway.ts";
+import { type AskHandler, execute, type ExecuteOptions, type Execution, type Uploads } from "./execution.ts";
+import type { LogHandler } from "./transcript.ts";
+import type { AgentTool } from "./agent-tool.ts";
+
+export interface RunnerOptions {
+  /** Hears every script as it runs. */
+  log?: LogHandler;
+  /** Answers approvals and upstreams' questions. Without it, all are declined. */
+  ask?: AskHandler;
+}
+
+/** What `PythonSandbox` and `CodeMode` share. Making one starts its gateway; a bad config fails its first use. */
+export class Runner implements AsyncDisposable {
+  /** The engine, for the CLI. Its shape is not part of the public API. */
+  readonly gateway: Promise<Gateway>;
+  readonly handlers: RunnerOptions;
+
+  constructor(gateway: Promise<Gateway>, { log, ask }: RunnerOptions) {
+    this.gateway = gateway;
+    this.handlers = { log, ask };
+    gateway.catch(() => {});
+  }
+
+  /** Runs a script. Its failure is the result's `error`; the promise rejects only for a bad config. */
+  async execute(code: string, options: ExecuteOptions = {}): Promise<Execution> {
+    const { log = this.handlers.log, ask = this.handlers.ask } = options;
+    return execute(await this.gateway, code, { ...options, log, ask });
+  }
+
+  /** `execute_code` for an agent framework: its name, description, schema and handler. */
+  async tool(): Promise<AgentTool> {
+    const { agentTool } = await import("./agent-tool.ts");
+    return agentTool(await this.gateway, this.handlers);
+  }
+
+  /** Makes files readable in `/mnt/files`, and gives their paths there. */
+  async uploadFiles(files: Uploads): Promise<string[]> {
+    return (await this.gateway).generation.workspaceOf(undefined).upload(files);
+  }
+
+  /** Ends every sandbox and upstream. */
+  async close(): Promise<void> {
+    await (await this.gateway.catch(() => undefined))?.close();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+}

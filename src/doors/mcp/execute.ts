@@ -1,0 +1,98 @@
+import {
+  type CallToolResult,
+  type InputRequiredResult,
+  inputRequired,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
+import { CodemodeError } from "../../core/errors.ts";
+import { attend, type Attended } from "../../runs/attend.ts";
+import type { Caller, RunOptions } from "../../runs/callers/caller.ts";
+import { answerOf, canAsk, elicitation, elicitor, type HostLink } from "./host.ts";
+import { hostWatcher } from "./progress.ts";
+import { toolResult } from "./reply.ts";
+import { asTask, takesTasks } from "./tasks.ts";
+import { readRequest } from "./tool.ts";
+
+/** Clients give up on a call after eight to ten rounds of questions. */
+const MAX_ROUNDS = 6;
+/** The part of `replyWithin` that is spent waiting. The rest is for the reply's way to the host. */
+const PATIENCE = 0.96;
+
+/** Answers one `execute_code` request. */
+export async function executeCode(
+  caller: Caller,
+  input: object | undefined,
+  options: RunOptions,
+  host: HostLink,
+  context: ServerContext,
+): Promise<CallToolResult | InputRequiredResult> {
+  const { replyWithin, maxOutputChars } = caller.runtime.generation.settings;
+  let run: Attended;
+  let round: number;
+  try {
+    ({ run, round } = (await returning(caller, context)) ?? {
+      run: await caller.submit(readRequest(input), { ...options, mayBeResent: true }),
+      round: 0,
+    });
+  } catch (error) {
+    if (!(error instanceof CodemodeError)) throw error;
+    return { content: [{ type: "text", text: error.message }], isError: true };
+  }
+
+  // A modern host is asked by a reply, after which it sends the request again.
+  const mayRelay = (): boolean =>
+    host.era === "modern" && !run.end && run.question !== undefined && canAsk(host, run.question.question);
+  const notes = new Set<string>();
+  const { signal } = context.mcpReq;
+  signal.addEventListener("abort", () => (run.isCutOff = host.isStreamBroken?.() ?? false));
+  const watcher = hostWatcher(context, replyWithin * 1000 * PATIENCE);
+  if (host.era === "legacy" && host.capabilities?.elicitation) watcher.ask = elicitor(host, context);
+  while (!mayRelay()) {
+    await attend(run, watcher);
+    const open = mayRelay() ? undefined : run.question;
+    const problem = await open?.posted;
+    if (!problem) break;
+    // Neither the host nor `codemode approve` can put this question, so waiting for an answer is no use.
+    notes.add(`The user could not be asked. ${problem}`);
+    await open?.answer({ action: "cancel" });
+  }
+  watcher.stop();
+  // Nobody reads the reply to a cancelled request. The session's next one tells what happened.
+  if (signal.aborted) return run.keep().then(() => ({ content: [] }));
+
+  if (!run.end && !run.question && takesTasks(host)) return asTask(run, caller);
+
+  const open = run.end ? undefined : run.question;
+  if (open && mayRelay() && round < MAX_ROUNDS) {
+    run.wasLeft = true;
+    await run.keep();
+    return inputRequired({
+      inputRequests: { answer: elicitation(open.question) },
+      requestState: [run.id, open.token, round + 1].join(" "),
+    });
+  }
+  if (open && mayRelay())
+    notes.add(`The host can ask no more in this call: send just resume="${run.id}" now.`);
+  else if (open && caller.name !== undefined)
+    notes.add("This gateway is shared, so `codemode approve` works only for its operator.");
+
+  const report = caller.reportOf(run);
+  const outcome = { ...report, notes: [...report.notes, ...notes] };
+  run.markTold();
+  if (!run.end) await run.keep();
+  return toolResult(outcome, maxOutputChars);
+}
+
+/** The run that a modern host comes back to. The state is untrusted: only the question's token lets it answer. */
+async function returning(
+  caller: Caller,
+  { mcpReq }: ServerContext,
+): Promise<{ run: Attended; round: number } | undefined> {
+  const [id, token, round] = mcpReq.requestState<string>()?.split(" ") ?? [];
+  if (!id || !token) return undefined;
+  const run = await caller.runs.find(id);
+  const open = run.question;
+  if (open?.token === token) await open.answer(answerOf(mcpReq.inputResponses?.answer));
+  // The gateway that asked may have ended since.
+  return { run: run.end ? await caller.submit({ resume: id }) : run, round: Number(round) || 0 };
+}

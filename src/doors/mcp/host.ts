@@ -1,0 +1,79 @@
+// What a host can do, and how it is asked a question.
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  type ClientCapabilities,
+  type ElicitRequest,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
+import { isObject } from "../../core/json.ts";
+import { isForOthers } from "../../core/records.ts";
+import type { Answer, Question } from "../../core/source.ts";
+import { timerDelay } from "../../core/timer.ts";
+import type { RunOptions } from "../../runs/callers/caller.ts";
+
+/** The host at the other end of one request. */
+export interface HostLink {
+  era: "legacy" | "modern";
+  capabilities: ClientCapabilities | undefined;
+  /** Whether the request ended by its HTTP stream closing, after which the host may send it again. */
+  isStreamBroken?(): boolean;
+}
+
+export function hostOf(
+  era: HostLink["era"],
+  atHandshake: ClientCapabilities | undefined,
+  context: ServerContext,
+): HostLink {
+  const envelope: Record<string, unknown> = context.mcpReq.envelope ?? {};
+  const declared = envelope[CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities | undefined;
+  return { era, capabilities: era === "modern" ? declared : atHandshake };
+}
+
+/** How to run what this request asks for. Over HTTP, a host may send its trace context as headers instead. */
+export function runOptionsOf(tool: string, host: HostLink, { mcpReq, http }: ServerContext): RunOptions {
+  const textOf = (key: string): string | undefined => {
+    const value = mcpReq._meta?.traceparent ? mcpReq._meta[key] : http?.req?.headers.get(key);
+    return typeof value === "string" ? value : undefined;
+  };
+  return {
+    origin: {
+      tool,
+      requestId: String(mcpReq.id),
+      traceparent: textOf("traceparent"),
+      tracestate: textOf("tracestate"),
+    },
+    opensPages: host.capabilities?.elicitation?.url !== undefined,
+  };
+}
+
+export function elicitor(
+  host: HostLink,
+  { mcpReq }: ServerContext,
+): (question: Question, closed: AbortSignal) => Promise<Answer> {
+  return async (question, closed) => {
+    if (!canAsk(host, question)) throw new Error("The host cannot ask this kind of question.");
+    // The run's own `approvalTimeout` closes the question.
+    return answerOf(
+      await mcpReq.send(elicitation(question), { signal: closed, timeout: timerDelay(Infinity) }),
+    );
+  };
+}
+
+export function elicitation({ approval: _ours, ...params }: Question): ElicitRequest {
+  return { method: "elicitation/create", params: params as unknown as ElicitRequest["params"] };
+}
+
+export function canAsk({ capabilities }: HostLink, question: Question): boolean {
+  const modes = capabilities?.elicitation;
+  if (!modes || isForOthers(question)) return false;
+  return question.mode === "url"
+    ? modes.url !== undefined
+    : modes.form !== undefined || modes.url === undefined;
+}
+
+export function answerOf(response: unknown): Answer {
+  if (!isObject(response)) return { action: "cancel" };
+  const { action, content } = response;
+  if (action === "accept") return isObject(content) ? { action, content } : { action };
+  return { action: action === "decline" ? action : "cancel" };
+}

@@ -1,0 +1,148 @@
+import type { CallToolResult } from "@modelcontextprotocol/server";
+import { clip, count, formatNumber, middleCut } from "../../core/text.ts";
+import type { FileChange } from "../../core/workspace.ts";
+import { callsText } from "../../runs/calls/call-text.ts";
+import { hasEnded, isFinished, isForOthers, isWrite, type CallRecord } from "../../core/records.ts";
+import type { Outcome } from "../../runs/outcome.ts";
+import { withSessionNamed } from "./exposed.ts";
+
+const SHOWN_FILES = 20;
+
+export function toolResult(outcome: Outcome, maxChars: number): CallToolResult {
+  const images = outcome.images.map(({ mimeType, data }) => ({
+    type: "image" as const,
+    mimeType,
+    data: Buffer.from(data).toString("base64"),
+  }));
+  const text = replyText(withSessionNamed(outcome), maxChars);
+  const content = [{ type: "text" as const, text }, ...images];
+  return outcome.error ? { content, isError: true } : { content };
+}
+
+/** What a model reads: what was printed, the value or the error, then notes, within `maxChars`. */
+export function replyText(outcome: Outcome, maxChars: number): string {
+  const bracketed = [...notesOf(outcome), ...retryNotes(outcome)].map((note) => `[${note}]`);
+  const notes = middleCut(bracketed.join("\n"), Math.max(maxChars * 0.3, 2000));
+  const ending = outcome.error ? middleCut(outcome.error.text, maxChars * 0.6) : (outcome.value?.text ?? "");
+  const result = clip(ending.trimEnd(), maxChars * 0.9);
+  const room = Math.max(maxChars - result.length - notes.length - 3, maxChars * 0.05);
+  const rest = ' (the "maxOutputChars" setting); in a next run, codemode.output holds it all';
+  const printed = middleCut(outcome.printed.replace(/\n$/, ""), room, rest);
+
+  const body = [printed, result].filter(Boolean).join("\n");
+  return (
+    [body, notes].filter(Boolean).join("\n\n") || (outcome.images.length > 0 ? "(image)" : "(no output)")
+  );
+}
+
+/** What there is to say of a run beside its own output. */
+export function notesOf(outcome: Outcome): string[] {
+  return [
+    ...outcome.unseen.map(unseenNote),
+    ...outcome.notes,
+    ...filesNotes(outcome.files),
+    ...replayNotes(outcome),
+    ...statusNotes(outcome),
+  ];
+}
+
+function statusNotes(outcome: Outcome): string[] {
+  const resume = `resume="${outcome.id}"`;
+  switch (outcome.status) {
+    case "done":
+      return unknownNotes(outcome.calls);
+    case "failed":
+    case "interrupted":
+      return failureNotes(outcome);
+    case "running":
+      return [
+        `Still running, ${count(outcome.calls.length, "call")} so far. ` +
+          `Wait for more with just ${resume}; add cancel=true to stop it.`,
+      ];
+    case "parked":
+      return [
+        `Parked: it needs ${outcome.waitingFor}. ${howToAnswer(outcome)} ` +
+          `Then go on with just ${resume}; add cancel=true to stop it.`,
+      ];
+  }
+}
+
+function howToAnswer({ id, page, question }: Outcome): string {
+  const command = `run \`codemode approve ${id}\` in a terminal`;
+  if (question && isForOthers(question))
+    return `Only an approver may give it. Tell the user to ask one to ${page ? `open ${page}` : command}.`;
+  return `Tell the user to ${page ? `open ${page} or ` : ""}${command}; only they may.`;
+}
+
+function failureNotes({ calls, inherited }: Outcome): string[] {
+  const all = [...inherited, ...calls];
+  const finished = all.filter(isFinished);
+  const writes = finished.filter(isWrite);
+  const reads = finished.filter((record) => !isWrite(record));
+  return [
+    writes.length > 0 && `${count(writes.length, "write")} finished: ${callsText(writes)}`,
+    reads.length > 0 && `${count(reads.length, "read")} finished: ${tally(reads)}`,
+    ...unknownNotes(all),
+  ].filter((note) => note !== false);
+}
+
+function retryNotes({ id, status, retryable, hasOtherEffects }: Outcome): string[] {
+  if (status !== "interrupted" && (status !== "failed" || !retryable)) return [];
+  const step = status === "failed" ? "To retry, send the fixed script with" : "To go on, send just";
+  const how = `${step} resume="${id}": finished calls are replayed, not sent again.`;
+  return [hasOtherEffects ? `${how} File writes are not recorded, and would repeat.` : how];
+}
+
+function unknownNotes(calls: readonly CallRecord[]): string[] {
+  const unknown = calls.filter((record) => record.state === "unknown");
+  if (unknown.length === 0) return [];
+  const how = unknown.some(({ result }) => result) ? "which may have taken effect" : "sent but not answered";
+  return [`${count(unknown.length, "write")} with an unknown outcome, ${how}: ${callsText(unknown)}`];
+}
+
+function replayNotes({ status, calls, inherited }: Outcome): string[] {
+  if (!hasEnded({ status })) return [];
+  const replayed = calls.filter((record) => record.state === "replayed");
+  const stale = replayed.some((record) => !isWrite(record)) ? " The reads may be stale." : "";
+  const notes =
+    replayed.length > 0 ? [`Replayed from the journal, not sent: ${tally(replayed)}.${stale}`] : [];
+  if (status === "done" && inherited.length > 0) {
+    notes.push(`Sent by an earlier try, and not made by this script: ${callsText(inherited)}`);
+  }
+  return notes;
+}
+
+function unseenNote(run: Outcome): string {
+  const printed = run.printed && `It had printed:\n${middleCut(run.printed.trimEnd(), 500)}`;
+  const facts = [...run.notes, ...filesNotes(run.files), ...failureNotes(run), ...retryNotes(run), printed];
+  const end = run.error ? `failed: ${clip(run.error.message, 200)}` : "succeeded.";
+  const how =
+    run.error?.code === "cancelled"
+      ? "A previous run was cancelled."
+      : `With no reply to tell of it, a previous run ${end}`;
+  return [how, ...facts].filter(Boolean).join("\n");
+}
+
+function filesNotes(files: readonly FileChange[]): string[] {
+  if (files.length === 0) return [];
+  const lines = files.slice(0, SHOWN_FILES).map(({ path, hostPath, kind, pending, bytes }) => {
+    const place = kind === "deleted" ? "" : ` (${count(bytes, "byte")})${pending ? "" : `: ${hostPath}`}`;
+    return `${kind} ${path}${place}`;
+  });
+  if (files.length > SHOWN_FILES) lines.push(`and ${formatNumber(files.length - SHOWN_FILES)} more`);
+  const overlay = "Changes to an overlay wait for the user, who sees them with `codemode changes`.";
+  return [
+    ["Files:", ...lines].join(lines.length > 1 ? "\n" : " "),
+    ...(files.some((file) => file.pending) ? [overlay] : []),
+  ];
+}
+
+/** "crm.find ×3, crm.get" */
+function tally(records: readonly CallRecord[]): string {
+  const counts = new Map<string, number>();
+  for (const { tool } of records) {
+    const name = `${tool.server}.${tool.name}`;
+    counts.set(name, (counts.get(name) ?? 0) + 1);
+  }
+  return clip([...counts].map(([name, times]) => (times > 1 ? `${name} ×${times}` : name)).join(", "), 400);
+}

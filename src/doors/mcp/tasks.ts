@@ -1,0 +1,143 @@
+// A run as an MCP task, whose id is the run's. A host of 2025-11-25 asks for a task with each call. A later host
+// declares the extension, and gets a task in place of the reply that says "still running".
+import {
+  type CallToolResult,
+  ProtocolError,
+  ProtocolErrorCode,
+  type Server,
+  type ServerContext,
+  type StandardSchemaV1,
+} from "@modelcontextprotocol/server";
+import { CodemodeError, messageOf } from "../../core/errors.ts";
+import { isObject, type JsonObject } from "../../core/json.ts";
+import { TASKS_EXTENSION } from "../../core/source.ts";
+import { attend, type Attended } from "../../runs/attend.ts";
+import type { Caller, RunOptions } from "../../runs/callers/caller.ts";
+import { answerOf, canAsk, elicitation, elicitor, type HostLink, hostOf } from "./host.ts";
+import { notesOf, toolResult } from "./reply.ts";
+import { readRequest } from "./tool.ts";
+
+const POLL_MS = 500;
+const AS_IS: StandardSchemaV1<JsonObject> = {
+  "~standard": { version: 1, vendor: "codemode", validate: (value) => ({ value: value as JsonObject }) },
+};
+
+export const TASK_CAPABILITIES = {
+  legacy: { tasks: { cancel: {}, requests: { tools: { call: {} } } } },
+  modern: { extensions: { [TASKS_EXTENSION]: {} } },
+};
+
+type Handler = (
+  run: Attended,
+  host: HostLink,
+  params: JsonObject,
+  context: ServerContext,
+) => object | Promise<object>;
+
+export function takesTasks({ era, capabilities }: HostLink): boolean {
+  return era === "modern" && capabilities?.extensions?.[TASKS_EXTENSION] !== undefined;
+}
+
+export async function startTask(
+  caller: Caller,
+  input: object | undefined,
+  options: RunOptions,
+): Promise<CallToolResult> {
+  const run = await asProtocolError(async () => caller.submit(readRequest(input), options));
+  run.isInBackground = true;
+  await run.keep();
+  return { content: [], task: { ...taskOf(run, caller), status: "working" } };
+}
+
+export async function asTask(run: Attended, caller: Caller): Promise<CallToolResult> {
+  run.isInBackground = true;
+  await run.keep();
+  return { content: [], resultType: "task", ...taskOf(run, caller) };
+}
+
+export function serveTasks(server: Server, caller: Caller, era: HostLink["era"]): void {
+  const resultOf = (run: Attended): CallToolResult =>
+    toolResult(run.report(), caller.runtime.generation.settings.maxOutputChars);
+  const cancel: Handler = async (run) => {
+    await run.stop(new CodemodeError("cancelled", "Cancelled by the host."));
+    await untilEnd(run, {});
+    return era === "legacy" ? taskOf(run, caller) : {};
+  };
+  const handlers: Record<HostLink["era"], Record<string, Handler>> = {
+    legacy: {
+      "tasks/cancel": cancel,
+      "tasks/get": (run) => ({ ...taskOf(run, caller), ...(run.question && { status: "input_required" }) }),
+      async "tasks/result"(run, host, _params, context) {
+        const ask = host.capabilities?.elicitation && elicitor(host, context);
+        await untilEnd(run, { signal: context.mcpReq.signal, ask });
+        return { ...resultOf(run), _meta: { "io.modelcontextprotocol/related-task": { taskId: run.id } } };
+      },
+    },
+    modern: {
+      "tasks/cancel": cancel,
+      "tasks/get"(run, host) {
+        const [task, open] = [taskOf(run, caller), run.question];
+        // In the extension, "failed" is for protocol errors. A script's failure is a result.
+        if (run.end && task.status !== "cancelled")
+          return { ...task, status: "completed", result: resultOf(run) };
+        if (!open || !canAsk(host, open.question)) return task;
+        return {
+          ...task,
+          status: "input_required",
+          inputRequests: { [open.token]: elicitation(open.question) },
+        };
+      },
+      async "tasks/update"({ question: open }, _host, params, { mcpReq }) {
+        const responses = mcpReq.inputResponses ?? params.inputResponses;
+        if (open && isObject(responses) && responses[open.token])
+          await open.answer(answerOf(responses[open.token]));
+        return {};
+      },
+    },
+  };
+  for (const [method, handle] of Object.entries(handlers[era])) {
+    server.setRequestHandler(method, { params: AS_IS }, async (params, context) => {
+      const run = await asProtocolError(() =>
+        caller.runs.find(typeof params.taskId === "string" ? params.taskId : ""),
+      );
+      return {
+        ...(await handle(run, hostOf(era, server.getClientCapabilities(), context), params, context)),
+      };
+    });
+  }
+}
+
+/** A question that the host cannot put waits for `codemode approve`, and the task waits with it. */
+async function untilEnd(run: Attended, watcher: Parameters<typeof attend>[1]): Promise<void> {
+  for (let { ask } = watcher; !run.end && !watcher.signal?.aborted; ask = undefined) {
+    if (run.question && !ask) run.question.announced = true;
+    await attend(run, { ...watcher, ask });
+  }
+}
+
+function taskOf(run: Attended, caller: Caller): JsonObject {
+  const outcome = caller.reportOf(run);
+  const isCancelled = outcome.status === "failed" && outcome.error?.code === "cancelled";
+  const ended = isCancelled ? "cancelled" : outcome.error ? "failed" : "completed";
+  return {
+    taskId: run.id,
+    status: run.end ? ended : "working",
+    ...(!run.end || outcome.error
+      ? { statusMessage: [outcome.error?.message ?? [], notesOf(outcome)].flat().join("\n") }
+      : {}),
+    createdAt: new Date(run.startedAt).toISOString(),
+    lastUpdatedAt: new Date().toISOString(),
+    ttl: null,
+    ttlMs: null,
+    pollInterval: POLL_MS,
+    pollIntervalMs: POLL_MS,
+  };
+}
+
+function asProtocolError<T>(work: () => Promise<T>): Promise<T> {
+  return work().catch((error: unknown) => {
+    throw error instanceof CodemodeError
+      ? new ProtocolError(ProtocolErrorCode.InvalidParams, messageOf(error))
+      : error;
+  });
+}

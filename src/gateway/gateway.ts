@@ -1,0 +1,186 @@
+// The gateway always has one current generation. A config edit builds the next, and the old one lives on until
+// the last run that leased it has ended. So an edit never changes where a run's calls go.
+import type { Registry } from "../catalog/discovery/registry.ts";
+import type { Config } from "../core/config.ts";
+import { CodemodeError } from "../core/errors.ts";
+import type { Log } from "../core/log.ts";
+import type { RunStore } from "../core/run-store.ts";
+import type { Settings } from "../core/settings.ts";
+import type { Root, ToolSource } from "../core/source.ts";
+import type { Tracer } from "../core/tracing.ts";
+import { Executor } from "../runs/callers/executor.ts";
+import { netWarning, policyMistakes } from "../runs/policy/mistakes.ts";
+import type { Generation, Lease, Runtime } from "../runs/runtime.ts";
+import { missingInputs } from "../services/files/missing.ts";
+import type { CallerConnection } from "../sources/kind.ts";
+import type { Given } from "../sources/kinds.ts";
+import { runningConsole } from "../state/console-address.ts";
+import { sha256 } from "../state/record.ts";
+import { openStore } from "../state/run-store/open.ts";
+import { buildGeneration, type Lasting } from "./generation.ts";
+import { joinConfigs } from "./join.ts";
+import { Reconciler } from "./reconciler.ts";
+import { declareSources } from "./sources.ts";
+
+export interface GatewayOptions {
+  log?: Log;
+  spares?: number;
+  /** Leaves even upstreams with no cached listing alone until a script needs them. */
+  lazy?: boolean;
+  /** `false` saves no variables, as suits a gateway that runs one script. */
+  keepVariables?: boolean;
+  given?: Given;
+  tracer?: Tracer;
+}
+
+/** What a second library object adds to a gateway. Its config joins the gateway's own. */
+export type Addition = Given & { config: Config };
+
+export class Gateway implements Runtime {
+  readonly log: Log;
+  readonly store: RunStore;
+  readonly place: string;
+  readonly keepsVariables: boolean;
+  readonly executor = new Executor(this);
+  /** They are told when the tools, the prompts or the description may have changed. */
+  readonly listeners = new Set<() => void>();
+  readonly tracer: Tracer | undefined;
+  readonly callerConnections = new Set<CallerConnection>();
+  /** Set while this gateway serves a console itself. */
+  ownConsoleUrl: (() => string) | undefined;
+  generation!: Generation;
+  config!: Config;
+
+  #current!: { leases: number; release(): void };
+  #own: Addition;
+  #roots: Promise<Root[]> = Promise.resolve([]);
+  #closing: Promise<void> | undefined;
+  readonly #additions = new Set<Addition>();
+  readonly #warned = new Set<string>();
+  readonly #reconciler = new Reconciler();
+  readonly #stopping = new AbortController();
+  readonly #lasting: Lasting;
+
+  constructor(
+    config: Config,
+    { log = () => {}, spares, lazy, given, keepVariables = true, tracer }: GatewayOptions = {},
+  ) {
+    this.log = log;
+    this.tracer = tracer;
+    this.store = openStore(() => this.generation?.settings ?? config.settings, log);
+    this.#lasting = {
+      log,
+      spares,
+      lazy,
+      signal: this.#stopping.signal,
+      config: () => this.config,
+      roots: () => this.#roots,
+      workspaceOf: (caller) => this.generation.workspaceOf(caller),
+      vault: () => this.store.vault,
+      consoleUrl: () => this.consoleUrl,
+      callerConnections: this.callerConnections,
+      onChange: () => {
+        this.#warnOfPolicy();
+        this.listeners.forEach((listener) => listener());
+      },
+    };
+    this.#own = { ...given, config };
+    declareSources(config, [this.#own]);
+    this.#advance();
+    this.place = sha256(JSON.stringify([process.cwd(), config.files.map(({ path }) => path)]));
+    this.keepsVariables = keepVariables;
+    for (const message of missingInputs(this.settings)) log("warning", message);
+  }
+
+  get settings(): Settings {
+    return this.generation.settings;
+  }
+
+  get registry(): Registry {
+    return this.generation.registry;
+  }
+
+  get sources(): readonly ToolSource[] {
+    return this.registry.sources;
+  }
+
+  get consoleUrl(): string | undefined {
+    return this.ownConsoleUrl?.() ?? runningConsole();
+  }
+
+  lease(): Lease {
+    const held = this.#current;
+    held.leases++;
+    return { generation: this.generation, release: () => --held.leases === 0 && held.release() };
+  }
+
+  configure(config: Config): void {
+    if (config.settings.store !== this.#own.config.settings.store) {
+      this.log("warning", 'The edit to the "store" setting takes effect when the gateway is started again.');
+    }
+    this.#own = { ...this.#own, config };
+    this.#advance();
+  }
+
+  attach(addition: Addition): { update(config: Config): void; detach(): Promise<void> } {
+    const own = { ...addition };
+    declareSources(this.config, [this.#own, ...this.#additions, own]);
+    this.#additions.add(own);
+    this.#advance();
+    return {
+      update: (config) => {
+        own.config = config;
+        this.#advance();
+      },
+      detach: async () => {
+        if (this.#additions.delete(own)) this.#advance();
+        await this.#reconciler.settled();
+      },
+    };
+  }
+
+  setRoots(roots: Promise<Root[]>): void {
+    this.#roots = roots;
+    for (const source of this.sources) source.rootsChanged?.();
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= (async () => {
+      this.#stopping.abort(new CodemodeError("cancelled", "The gateway is shutting down."));
+      await this.executor.close();
+      if (--this.#current.leases === 0) this.#current.release();
+      await Promise.all([this.store.close(), this.#reconciler.settled(), this.tracer?.close()]);
+    })();
+    return this.#closing;
+  }
+
+  /** A rule can be checked only once its server has listed its tools. Each mistake is told once. */
+  #warnOfPolicy(): void {
+    for (const message of [
+      ...policyMistakes(this.config, this.sources),
+      netWarning(this.settings) ?? [],
+    ].flat()) {
+      if (!this.#warned.has(message)) this.log("warning", message);
+      this.#warned.add(message);
+    }
+  }
+
+  #advance(): void {
+    if (this.#closing) return;
+    const known = new Set(this.config?.problems.map(({ message }) => message));
+    const all = [this.#own, ...this.#additions];
+    const previous = this.#current;
+    const { keep, release } = this.#reconciler.next();
+    this.config = all.map(({ config }) => config).reduce(joinConfigs);
+    this.generation = buildGeneration(this.config, all, this.#lasting, keep);
+    // The gateway itself holds a lease on its current generation.
+    this.#current = { leases: 1, release };
+    if (previous && --previous.leases === 0) previous.release();
+
+    for (const { message } of this.config.problems) if (!known.has(message)) this.log("warning", message);
+    for (const source of this.#lasting.lazy ? [] : this.sources) {
+      if (!source.listing()) source.load({ background: true }).catch(() => {});
+    }
+    this.#lasting.onChange();
+  }
+}

@@ -1,0 +1,44 @@
+"""Saves what a script wrote to files that it did not close. A program's exit would, but a session goes on."""
+
+import gc
+import io
+import os
+from collections.abc import Callable
+from typing import Any
+from weakref import WeakSet
+
+from . import _notes
+
+_KINDS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+
+count_open: Callable[[], int] = int
+_named: WeakSet[Any] = WeakSet()
+
+
+def flush() -> None:
+    if not count_open():
+        return
+    # A file may be held only by another object, such as a CSV writer.
+    files: list[Any] = [item for item in gc.get_objects() if type(item) in _KINDS and _is_open(item)]
+    under_text = {getattr(file, "buffer", None) for file in files}
+    for file in files:
+        if file in under_text:
+            continue
+        try:
+            file.flush()
+            os.fsync(file.fileno())  # A small write does not wait to hear of its failure.
+        except OSError as error:
+            _notes.add(f"{file.name} was left open, and its last writes failed: {error}.")
+        if not isinstance(file, io.TextIOWrapper) and file not in _named:
+            _named.add(file)
+            _notes.add(
+                f"{file.name} is still open. An archive or a workbook is whole only once it is closed."
+            )
+
+
+def _is_open(file: Any) -> bool:
+    """Whether it is open for writing on a descriptor, and is no standard stream."""
+    try:
+        return file.writable() and file.fileno() > 2
+    except (ValueError, OSError, AttributeError):  # It is closed, detached, or kept in memory.
+        return False

@@ -1,0 +1,118 @@
+"""`codemode.paginate`: every item of a list that a tool gives page by page."""
+
+import re
+from collections.abc import AsyncIterator, Generator, Iterator
+from typing import Any
+
+from .. import _arguments, _calls, _errors, _notes, _pipe, _proxies, _results
+from .conventions import Pager
+from .page import Lost
+
+type Request = tuple[str, dict[str, Any]]
+
+
+class Pages:
+    """Works with `async for` and with `for`. Awaiting it gives a list of all the items."""
+
+    def __init__(
+        self, tool: _proxies.Tool, args: tuple[Any, ...], kwargs: dict[str, Any], key: str | None
+    ) -> None:
+        self._tool = tool
+        self._args, self._kwargs = _arguments.encode(tool._name, args, kwargs)
+        self._items_key = key
+
+    def __iter__(self) -> Iterator[Any]:
+        walk = _Walk(self._tool, self._args, self._kwargs, self._items_key)
+        while walk.request:
+            try:
+                reply = _pipe.request(*walk.request)
+            except _pipe.GatewayError as cause:
+                raise _errors.from_gateway(cause) from None
+            yield from walk.take(reply)
+
+    async def __aiter__(self) -> AsyncIterator[Any]:
+        walk = _Walk(self._tool, self._args, self._kwargs, self._items_key)
+        while walk.request:
+            try:
+                reply = await _pipe.request_later(*walk.request, more_follow=False)
+            except _pipe.GatewayError as cause:
+                raise _errors.from_gateway(cause) from None
+            for item in walk.take(reply):
+                yield item
+
+    def __await__(self) -> Generator[Any, None, list[Any]]:
+        async def collect() -> list[Any]:
+            return [item async for item in self]
+
+        return collect().__await__()
+
+    def __repr__(self) -> str:
+        return f"<pages of {self._tool._name}: loop over them, or await them for a list>"
+
+
+class _Walk:
+    """One pass through the pages. `request` is what to ask next, or None after the last page."""
+
+    def __init__(self, tool: _proxies.Tool, args: list[Any], kwargs: dict[str, Any], key: str | None) -> None:
+        self._tool = tool
+        self._args = args
+        self._items_key = key
+        self._kwargs = dict(kwargs)
+        self._pager: Pager | None = None
+        for name in ("select", "select_"):
+            if isinstance(select := kwargs.get(name), str):
+                self._kwargs[name] = _with_page_info(select)
+        self.request: Request | None = self._call(self._kwargs)
+
+    def take(self, reply: _pipe.Reply) -> list[Any]:
+        """The items of a page. Where the way on is unknown, it raises before any of them is used."""
+        name = self._tool._name
+        if "script" in reply.result:
+            raise TypeError(f"{name} is a saved script, which has no pages. Call it directly.")
+        if not self._pager:
+            parameters = _errors.ask("catalog.parameters", self._tool._address).result
+            self._pager = Pager(parameters, self._kwargs, self._items_key)
+        try:
+            items, step = self._pager.read(_results.decode(reply, name), reply.result.get("paging"))
+        except Lost as lost:
+            raise _errors.Error(
+                f"paginate cannot tell how to go on with {name}: {lost}. "
+                f"It does not give a part as the whole. Call {name} in a loop of your own."
+            ) from None
+        seen, total = self._pager.seen, self._pager.total
+        # A search may stop at a cap, and a total may be a guess, so this is no error.
+        if step is None and total is not None and seen < total:
+            _notes.add(f"The pages of {name} ended after {seen:,} items, but its total is {total:,}.")
+        if step == "link":
+            self.request = ("run.next_page", _calls.marked({"id": reply.result["id"]}))
+        else:
+            self.request = None if step is None else self._call(step)
+        return items
+
+    def _call(self, kwargs: dict[str, Any]) -> Request:
+        # A plan must not put the call off, since the next one needs its answer.
+        return "tool.call", _calls.marked({**self._tool._params(self._args, kwargs), "isWatched": True})
+
+
+def _with_page_info(select: str) -> str:
+    """A GraphQL selection, with the two fields added that it takes to follow a connection."""
+    fields = re.sub(r"(?s)^\s*\{(.*)\}\s*$", r"\1", select)
+    # Each nested selection becomes "<>", so that only the fields at the top are left.
+    top, replaced = fields, 1
+    while replaced:
+        top, replaced = re.subn(r"\{[^{}]*\}", "<>", top)
+    has_own = "pageInfo" in top and re.search("hasNextPage|endCursor", fields)
+    if has_own or not re.search(r"\b(nodes|edges)\s*<>", top):
+        return select
+    return f"{fields}\npageInfo {{ hasNextPage endCursor }}"
+
+
+def paginate(tool: Any, /, *args: Any, items_key: str | None = None, **kwargs: Any) -> Pages:
+    """Every item of a tool's list: `[x async for x in codemode.paginate(server.list_x, state="open")]`."""
+    if not isinstance(tool, _proxies.Tool):
+        raise TypeError(
+            "paginate takes the tool itself, and then its arguments: paginate(crm.find, q='late')"
+        )
+    if len(args) == 1 and isinstance(args[0], dict) and not kwargs:
+        args, kwargs = (), dict(args[0])  # pyright: ignore[reportUnknownArgumentType]
+    return Pages(tool, args, kwargs, items_key)

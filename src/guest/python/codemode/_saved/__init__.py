@@ -1,0 +1,1 @@
+"""Saved scripts: how one is read, run and made."""

@@ -1,0 +1,92 @@
+"""What a sandbox holds beside its variables.
+
+None of it is saved. So a sandbox that has any is kept for longer, and a reply names what a new one lacks.
+"""
+
+import ast
+import os
+import re
+import sys
+from types import ModuleType
+from typing import Any, cast
+
+from ._script.outline import Outline, called_name
+
+_OWN_FOLDERS = ("/workspace/", "/mnt/")
+_SETTER = re.compile(r"seed|set_\w+|set(context|locale|recursionlimit)|field_size_limit|tzset|use")
+
+_at_start: dict[str, object] = {}
+_modules_seen = 0
+_has_own_module = False
+# What scripts may have set inside a module, such as `random.seed()`, with the variable that it starts from.
+_set_by_scripts: dict[str, str] = {}
+
+
+def note_start() -> None:
+    _at_start.update(_settings())
+
+
+def note_settings(outline: Outline) -> None:
+    """A module can keep a setting anywhere, so this reads the script. Call it before the rewrite."""
+    for node in (*outline.all(ast.Attribute), *outline.all(ast.Subscript)):
+        if type(node.ctx) is ast.Store:
+            _note(node.value if isinstance(node, ast.Subscript) else node, "")
+    for call in outline.all(ast.Call):
+        if _SETTER.fullmatch(called_name(call)):
+            _note(call.func, "()")
+
+
+def changes(namespace: dict[str, Any]) -> list[str]:
+    """Names what differs from a new sandbox."""
+    changed = [name for name, value in _settings().items() if value != _at_start[name]]
+    if _imports_own_module():
+        changed.append("any state inside your own modules")
+    for text, root in _set_by_scripts.items():
+        # `os.environ` and `sys.path` have been compared already.
+        if text not in _at_start and _leads_into_module(namespace.get(root), text):
+            changed.append(text)
+    return changed
+
+
+def attributes_set_on(name: str) -> set[str]:
+    """The attributes of that variable which some script assigns to."""
+    paths = (text.split(".") for text, root in _set_by_scripts.items() if root == name)
+    return {path[1] for path in paths if len(path) > 1 and not path[-1].endswith("()")}
+
+
+def _note(target: ast.expr, ending: str) -> None:
+    path = [ending]
+    while isinstance(target, ast.Attribute):
+        path.insert(0, f".{target.attr}")
+        target = target.value
+    if isinstance(target, ast.Name) and (ending or len(path) > 1):
+        _set_by_scripts[target.id + "".join(path)] = target.id
+
+
+def _leads_into_module(root: object, text: str) -> bool:
+    if "." in text:
+        return isinstance(root, ModuleType)
+    # It is a bare function, as after `from random import seed`.
+    return callable(root) and getattr(root, "__module__", None) != "__main__"
+
+
+def _imports_own_module() -> bool:
+    """A module of the user's own may hold any state, so having imported one counts as a change."""
+    global _modules_seen, _has_own_module
+    if _modules_seen != len(sys.modules):
+        _modules_seen = len(sys.modules)
+        files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+        _has_own_module = any(isinstance(file, str) and file.startswith(_OWN_FOLDERS) for file in files)
+    return _has_own_module
+
+
+def _settings() -> dict[str, object]:
+    decimal = sys.modules.get("decimal")
+    context = decimal and decimal.getcontext()
+    return {
+        "the working directory": os.getcwd(),
+        "os.environ": cast("Any", os.environ)._data.copy(),
+        "sys.path": sys.path.copy(),
+        "the decimal context": (context.prec, context.rounding) if context else (28, "ROUND_HALF_EVEN"),
+        "the files in /tmp": os.listdir("/tmp"),
+    }

@@ -1,0 +1,152 @@
+import { CodemodeError, limitError } from "../../core/errors.ts";
+import { FIXED_LIMITS } from "../../core/limits.ts";
+import { entryOf } from "../../core/maps.ts";
+import { count } from "../../core/text.ts";
+import { attend } from "../attend.ts";
+import { Caller, type Commons } from "./caller.ts";
+import { ServerQueue } from "../../core/queue.ts";
+import type { Run } from "../run.ts";
+import type { Runtime } from "../runtime.ts";
+import { sessionToEnd } from "./sharing.ts";
+
+const IDLE_SWEEP_MS = 1000;
+const HOUR_MS = 3_600_000;
+
+/** All callers, and what they have to share: the servers' queues and the gateway's room. */
+export class Executor implements Commons {
+  readonly runtime: Runtime;
+  /** Told of every run that ends. */
+  readonly observers = new Set<(run: Run, caller: Caller) => void>();
+  /** How many runs each setting has turned away. */
+  readonly refusals = new Map<string, number>();
+  readonly #callers = new Map<string | undefined, Caller>();
+  readonly #queues = new Map<string, ServerQueue>();
+  readonly #sweeper = setInterval(() => this.#sweep(), IDLE_SWEEP_MS).unref();
+  /** Set once callers can come over HTTP, where no caller has the gateway to themselves. */
+  servesHttp = false;
+  /** Called when the last sandbox has ended for being idle. */
+  onRest: (() => void) | undefined;
+  #isClosed = false;
+
+  constructor(runtime: Runtime) {
+    this.runtime = runtime;
+  }
+
+  get callers(): Caller[] {
+    return [...this.#callers.values()];
+  }
+
+  /** Runs that are waiting or going. */
+  get runs(): Run[] {
+    return this.callers.flatMap((caller) => Array.from(caller.runs.going));
+  }
+
+  /** Without a name, the one user of a local gateway. */
+  caller(name?: string): Caller {
+    const caller = entryOf(this.#callers, name, () => new Caller(name, this));
+    caller.lastSeenMs = performance.now();
+    return caller;
+  }
+
+  queueOf(server: string): ServerQueue {
+    const cap = (): number => this.runtime.generation.settings.maxConcurrentCalls;
+    return entryOf(this.#queues, server, () => new ServerQueue(cap));
+  }
+
+  /** A named caller never takes more than is left for the others, so there is room for a newcomer. */
+  admitRun(caller: Caller): void {
+    if (this.#isClosed) throw new CodemodeError("usage", "The gateway has been closed. Start a new one.");
+    const { maxTotalQueuedRuns } = this.runtime.generation.settings;
+    const total = this.callers.reduce((sum, each) => sum + each.runs.going.size, 0);
+    const own = caller.name === undefined ? 0 : caller.runs.going.size;
+    if (own < maxTotalQueuedRuns - total) return;
+    const share = own > 0 ? `, and your share is used up` : "";
+    throw this.refusal(
+      "maxTotalQueuedRuns",
+      `The gateway has ${count(total, "run")} waiting or going${share}. Try again shortly`,
+    );
+  }
+
+  makeRoom(caller: Caller): void {
+    const { maxTotalSessions } = this.runtime.generation.settings;
+    const { callers } = this;
+    if (callers.flatMap((each) => each.liveSessions).length < maxTotalSessions) return;
+
+    const session = sessionToEnd(callers, caller);
+    const all = `All ${count(maxTotalSessions, "session")} of the gateway are taken`;
+    if (!session) throw this.refusal("maxTotalSessions", `${all}. Try again shortly`);
+    if (session.isIdle) {
+      void session.dropSandbox('it was ended to make room for another (the "maxTotalSessions" setting)');
+    } else {
+      const what = `${all}, and you held more than your share, so this run was stopped. Use fewer at once`;
+      session.preempt(limitError("maxTotalSessions", what));
+    }
+  }
+
+  refusal(setting: string, what: string): CodemodeError {
+    this.refusals.set(setting, (this.refusals.get(setting) ?? 0) + 1);
+    return limitError(setting, what);
+  }
+
+  onRunEnd(run: Run, caller: Caller): void {
+    const error = run.end?.error;
+    run.generation.audit?.record(run.id, caller.name, {
+      event: "end",
+      outcome: error?.code ?? "done",
+      ms: Math.round(performance.now() - run.acceptedMs),
+      calls: run.calls.length,
+      error: error?.message,
+    });
+    for (const observer of this.observers) observer(run, caller);
+  }
+
+  /** Stops every run, in a way that lets the next gateway go on with it. Gives those runs. */
+  interrupt(): Run[] {
+    const { runs } = this;
+    const details = { interrupted: this.runtime.store.lasting !== undefined };
+    for (const run of runs)
+      run.stop(new CodemodeError("cancelled", "The gateway is shutting down.", details));
+    return runs;
+  }
+
+  /** Stops every run, so that each ends on record, and then every sandbox. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    clearInterval(this.#sweeper);
+    await Promise.all(this.interrupt().map((run) => attend(run, {})));
+    await Promise.all(
+      this.callers.flatMap((caller) => caller.liveSessions.map((each) => each.dropSandbox())),
+    );
+  }
+
+  #sweep(): void {
+    this.#endIdleSessions();
+    // An identity provider can send any number of names.
+    for (const { name, lastSeenMs, runs, liveSessions } of this.callers) {
+      if (name === undefined || runs.going.size > 0 || liveSessions.length > 0) continue;
+      if (performance.now() - lastSeenMs < FIXED_LIMITS.callerKeepHours * HOUR_MS) continue;
+      this.#callers.delete(name);
+      this.runtime.store.forget?.(name);
+    }
+  }
+
+  #endIdleSessions(): void {
+    const { settings } = this.runtime.generation;
+    for (const session of this.callers.flatMap((caller) => caller.liveSessions)) {
+      const idleSeconds = session.isIdle ? (performance.now() - session.lastUsedMs) / 1000 : 0;
+      const setting =
+        session.isSaved && idleSeconds >= settings.sandboxIdleTimeout
+          ? "sandboxIdleTimeout"
+          : "sessionIdleTimeout";
+      if (idleSeconds < settings[setting]) continue;
+      const why = `it was idle for ${settings[setting]} s (the "${setting}" setting)`;
+      void session.dropSandbox(why).then(() => this.#restIfQuiet());
+    }
+  }
+
+  #restIfQuiet(): void {
+    if (this.callers.some((caller) => caller.liveSessions.length > 0 || caller.runs.going.size > 0)) return;
+    if (this.runtime.store.lasting) for (const { journal } of this.callers) journal.shrink();
+    this.onRest?.();
+  }
+}

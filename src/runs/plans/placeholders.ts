@@ -1,0 +1,173 @@
+// In a call's arguments a placeholder is one whole string: a mark that holds the run's id, and then JSON. Python's
+// `_placeholders` writes it. Filling one in gives exactly what Python would have given, or is an error.
+import { CodemodeError } from "../../core/errors.ts";
+import { isObject, type Json, jsonIn, type JsonObject, mapText, someLeaf } from "../../core/json.ts";
+import type { Answered } from "../calls/call.ts";
+import { unwrap } from "../calls/unwrap.ts";
+
+/** A write's number, and the keys that lead into its result. */
+type Reference = [write: number, ...path: (string | number)[]];
+type Form = { value: Reference } | { text: (string | Reference)[] };
+
+/** JSON has one kind of number, and Python prints 1.0 unlike 1. So for text, decimals keep their digits. */
+const STRING_OR_DECIMAL = /"(?:[^"\\]|\\.)*"|-?\d+[.eE][\d.eE+-]+/g;
+const ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t", "\\": "\\\\", "'": "\\'" };
+
+export class Placeholders {
+  readonly mark: string;
+  readonly #answerTo: (write: number) => Answered | undefined;
+  readonly #maxNesting: number;
+  readonly #parsed = { value: new Map<number, Json>(), text: new Map<number, Json>() };
+
+  constructor(run: string, answerTo: (write: number) => Answered | undefined, maxNesting: number) {
+    this.mark = `\uF8FFplan:${run}:`;
+    this.#answerTo = answerTo;
+    this.#maxNesting = maxNesting;
+  }
+
+  isIn(value: Json): boolean {
+    return someLeaf(value, (leaf) => typeof leaf === "string" && leaf.startsWith(this.mark));
+  }
+
+  /** Those of writes that have not been sent stay. */
+  fill<Value extends Json>(value: Value): Value {
+    if (!this.isIn(value)) return value;
+    return mapText(value, (text) => {
+      const form = this.#formOf(text);
+      if (!form) return text;
+      if ("value" in form) return this.#answerTo(form.value[0]) ? this.#valueAt(form.value, "value") : text;
+      const parts = form.text.map((part) =>
+        typeof part === "string" || !this.#answerTo(part[0]) ? part : this.#textAt(part),
+      );
+      return parts.every((part) => typeof part === "string")
+        ? parts.join("")
+        : this.mark + JSON.stringify({ text: parts });
+    });
+  }
+
+  /** The arguments as a person reads them, and the placeholders among them. Writes count from `offset`. */
+  show(args: JsonObject, offset: number): { arguments: JsonObject; placeholders: string[] } {
+    const placeholders: string[] = [];
+    const nameOf = (part: string | Reference): string => {
+      if (typeof part === "string") return part;
+      const [write, ...path] = part;
+      const keys = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${key}`)).join("");
+      placeholders.push(`<${keys.replace(/^\./, "") || "result"} of #${write - offset}>`);
+      return placeholders.at(-1)!;
+    };
+    const shown = mapText(args, (text) => {
+      const form = this.#formOf(text);
+      return form ? ("value" in form ? [form.value] : form.text).map(nameOf).join("") : text;
+    });
+    return { arguments: shown, placeholders };
+  }
+
+  #formOf(text: string): Form | undefined {
+    if (!text.startsWith(this.mark)) return undefined;
+    const form = jsonIn(text.slice(this.mark.length));
+    const isReference = (part: Json | undefined): boolean =>
+      Array.isArray(part) &&
+      typeof part[0] === "number" &&
+      part.every((key) => ["string", "number"].includes(typeof key));
+    const parts =
+      isObject(form) && Object.keys(form).length === 1 ? (form.text ?? [form.value ?? null]) : undefined;
+    if (
+      Array.isArray(parts) &&
+      parts.every((part) => isReference(part) || (typeof part === "string" && "text" in Object(form)))
+    )
+      return form as Form;
+    throw new CodemodeError(
+      "validation",
+      "An argument holds a damaged placeholder, so the call was not sent.",
+    );
+  }
+
+  #valueAt(reference: Reference, use: "value" | "text"): Json {
+    const [write, ...path] = reference;
+    let value: Json | undefined = this.#parsed[use].get(write);
+    if (value === undefined) this.#parsed[use].set(write, (value = this.#parse(write, use)));
+    for (const key of path) {
+      const items: Json | undefined =
+        typeof value === "string" && !value.startsWith(this.mark) ? Array.from(value) : value;
+      if (typeof key === "number") value = Array.isArray(items) ? items.at(key) : undefined;
+      else value = isObject(items) && Object.hasOwn(items, key) ? items[key] : undefined;
+      if (value === undefined) throw this.#unfit(reference, `has no ${JSON.stringify(key)}`);
+    }
+    return value;
+  }
+
+  #parse(write: number, use: "value" | "text"): Json {
+    const { record, result } = this.#answerTo(write)!;
+    const {
+      result: { kind },
+      body,
+    } = unwrap(record.tool, result, this.#maxNesting);
+    const text = typeof body === "string" ? body : Buffer.from(body).toString();
+    const data = kind === "text" ? undefined : jsonIn(text);
+    // Python reads these words as numbers, so the script would have got data and not text.
+    if (data === undefined && kind === "json" && /\b(NaN|Infinity)\b/.test(text))
+      throw this.#unfit([write], "holds a number that JSON cannot carry");
+    if (data === undefined) return text;
+    if (kind === "blocks") return Array.isArray(data) && data.length === 1 ? data[0]! : data;
+    if (use === "value") return data;
+    return (
+      jsonIn(
+        text.replaceAll(STRING_OR_DECIMAL, (token) => (token[0] === '"' ? token : `"${this.mark}${token}"`)),
+      ) ?? null
+    );
+  }
+
+  #textAt(reference: Reference): string {
+    const repr = (value: Json): string => {
+      if (value === null || typeof value === "boolean")
+        return value === null ? "None" : value ? "True" : "False";
+      if (Array.isArray(value)) return `[${value.map(repr).join(", ")}]`;
+      if (isObject(value)) {
+        // JavaScript has put such keys in another order.
+        if (Object.keys(value).some((key) => /^\d+$/.test(key)))
+          throw this.#unfit(reference, "cannot be put in text");
+        return `{${Object.entries(value)
+          .map(([key, item]) => `${repr(key)}: ${repr(item)}`)
+          .join(", ")}}`;
+      }
+      if (typeof value !== "string") return String(value);
+      return value.startsWith(this.mark) ? floatText(Number(value.slice(this.mark.length))) : quoted(value);
+    };
+    const value = this.#valueAt(reference, "text");
+    return typeof value === "string" && !value.startsWith(this.mark) ? value : repr(value);
+  }
+
+  #unfit([write]: Reference, what: string): CodemodeError {
+    const { id, tool } = this.#answerTo(write)!.record;
+    const next = "Look at that result in the script before you use it.";
+    return new CodemodeError(
+      "validation",
+      `It needs the result of call #${id} ${tool.server}.${tool.name}, which ${what}. ${next}`,
+    );
+  }
+}
+
+/** As Python's `repr` writes a float. */
+function floatText(number: number): string {
+  const size = Math.abs(number);
+  if (size === 0) return Object.is(number, -0) ? "-0.0" : "0.0";
+  if (size === Infinity) return number < 0 ? "-inf" : "inf";
+  if (size < 1e-4 || size >= 1e16) return number.toExponential().replace(/(?<=e[+-])\d$/, "0$&");
+  return Number.isInteger(number) ? `${number}.0` : String(number);
+}
+
+/** As Python's `repr` writes a str. */
+function quoted(text: string): string {
+  const quote = text.includes("'") && !text.includes('"') ? '"' : "'";
+  const escaped = text.replaceAll(/[\\']|(?! )[\p{C}\p{Z}]/gu, (character) => {
+    const hex = character.codePointAt(0)!.toString(16);
+    const numbered =
+      hex.length <= 2
+        ? `x${hex.padStart(2, "0")}`
+        : hex.length <= 4
+          ? `u${hex.padStart(4, "0")}`
+          : `U${hex.padStart(8, "0")}`;
+    return character === "'" && quote === '"' ? character : (ESCAPES[character] ?? `\\${numbered}`);
+  });
+  return quote + escaped + quote;
+}

@@ -1,0 +1,64 @@
+// A plan as text. Every value is written as JSON, so that none can pass for a line of ours.
+import { groupsOf, type PlanGroup, type PlannedWrite } from "../../core/plan.ts";
+import { clip, count, printable } from "../../core/text.ts";
+
+const CELL_CHARS = 200;
+/** A wider cell does not widen its column. */
+const COLUMN_CHARS = 40;
+
+/** With `limit`, each tool gets a share of the room, so that none goes unnamed. */
+export function planText(plan: PlannedWrite[], limit?: { chars: number; whereToSeeAll: string }): string {
+  const groups = groupsOf(plan);
+  const isFitting = !limit || (plan.length < limit.chars && planText(plan).length <= limit.chars);
+  const room = isFitting ? Infinity : limit.chars / groups.length;
+  const lines = groups.flatMap((group) => groupLines(group, room));
+  const title = `A script wants to make ${count(plan.length, "write")}${plan.length > 1 ? ", in the order of their numbers" : ""}:`;
+  const rest = isFitting
+    ? []
+    : ["", `This plan is too long to show whole: … marks what is left out. ${limit.whereToSeeAll}`];
+  return printable([title, ...lines, ...rest].join("\n"));
+}
+
+function groupLines({ tool, isDestructive, common, columns, rows }: PlanGroup, room: number): string[] {
+  const short = (cell: string): string => (room === Infinity ? cell : clip(cell, CELL_CHARS));
+  const table = [
+    ["#", ...columns.map(nameText)],
+    ...rows.map(({ write, cells }) => [`${write.number}`, ...cells.map(short)]),
+  ];
+  const widths = table[0]!.map((_, at) =>
+    Math.min(
+      table.reduce((most, row) => Math.max(most, row[at]!.length), 0),
+      COLUMN_CHARS,
+    ),
+  );
+  const lineOf = (row: string[]): string =>
+    `  ${row
+      .map((cell, at) => cell.padEnd(widths[at]!))
+      .join("  ")
+      .trimEnd()}`;
+  const isSingle = rows.length === 1;
+  const heading = `${nameText(tool)}${isSingle ? ` (#${rows[0]?.write.number})` : `, ${count(rows.length, "write")}`}`;
+  const lines = ["", isDestructive ? `${heading}  [destructive]` : heading];
+
+  let left = room;
+  const add = (line: string): boolean => (left -= line.length + 1) >= 0 && lines.push(line) > 0;
+  const head = [
+    ...common.map(([name, value]) => `  ${nameText(name)}: ${short(value)}`),
+    ...(isSingle ? [] : [lineOf(table[0]!)]),
+  ];
+  const linesOf = ({ diffs = [] }: PlannedWrite, at: number): string[] => [
+    ...(isSingle ? [] : [lineOf(table[at + 1]!)]),
+    ...diffs.flatMap(({ title, lines: changes }) => [
+      `    ${title}`,
+      ...changes.map((line) => `    | ${short(line)}`),
+    ]),
+  ];
+  const shown = head.every(add) ? rows.findIndex(({ write }, at) => !linesOf(write, at).every(add)) : 0;
+  return shown < 0
+    ? lines
+    : [...lines, `  … ${count(rows.length - shown, "write is", "writes are")} not shown in full`];
+}
+
+function nameText(name: string): string {
+  return /^[\w.$-]+$/.test(name) ? name : JSON.stringify(name);
+}

@@ -1,0 +1,143 @@
+import { stringifyJson } from "../../core/json.ts";
+import type { PolicyRules, Rule, Settings } from "../../core/settings.ts";
+import type { Tool } from "../../core/source.ts";
+import { compare, covers, namesServer, optionsOf, restricts } from "./names.ts";
+import { findingOn, type Given } from "./tests.ts";
+
+export interface Verdict {
+  action: "allow" | "ask" | "deny";
+  reason: string;
+  /** The rule that decides, and the file that has it. */
+  rule?: Rule;
+  source?: string;
+  /** Set where a rule counts only because an argument could not be judged. It says what to give. */
+  doubt?: string;
+}
+
+const ALLOW: Verdict = { action: "allow", reason: "no rule restricts it" };
+
+/** The policy of each caller under one config. */
+export class Policies {
+  readonly #common: Policy;
+  readonly #own: Map<string | undefined, Policy>;
+
+  constructor({ policies, readOnly, http }: Settings) {
+    this.#common = new Policy(policies, readOnly);
+    const own = Object.entries(http.policies);
+    this.#own = new Map(own.map(([name, rules]) => [name, new Policy([...policies, rules], readOnly)]));
+  }
+
+  of(caller: string | undefined): Policy {
+    return this.#own.get(caller) ?? this.#common;
+  }
+}
+
+/** Decides on the real tool. Each layer judges alone and the strictest wins, so none loosens another. */
+export class Policy {
+  readonly mayAsk: boolean;
+  readonly #layers: readonly PolicyRules[];
+  readonly #readOnly: boolean;
+  readonly #hasTests: boolean;
+  readonly #verdicts = new WeakMap<Tool, Verdict>();
+
+  constructor(layers: readonly PolicyRules[], readOnly: boolean) {
+    this.#layers = layers;
+    this.#readOnly = readOnly;
+    this.mayAsk = layers.some(({ ask }) => ask.length > 0);
+    this.#hasTests = layers.some(({ deny, ask, allow }) =>
+      [...deny, ...ask, ...allow].some((rule) => testedBy(rule).length > 0),
+    );
+  }
+
+  /** Without arguments, it is the verdict on the tool's most harmless call. */
+  judge(tool: Tool, given?: Given): Verdict {
+    if (given && this.#hasTests) return this.#judgeAnew(tool, given);
+    let verdict = this.#verdicts.get(tool);
+    if (!verdict) this.#verdicts.set(tool, (verdict = this.#judgeAnew(tool, undefined)));
+    return verdict;
+  }
+
+  readonly isVisible = (tool: Tool): boolean => this.judge(tool).action !== "deny";
+
+  #judgeAnew(listed: Tool, given: Given | undefined): Verdict {
+    // A tool's schema may be built only when it is read, so the tool is not copied.
+    const tool: Tool = listed.judgedAs
+      ? Object.create(listed, { effect: { value: listed.judgedAs } })
+      : listed;
+    if (this.#readOnly && tool.effect !== "read" && !tool.isExempt) {
+      return { action: "deny", reason: "the gateway is read-only, and this tool is not marked read-only" };
+    }
+    return strictest(this.#layers.map((rules) => judgeBy(rules, tool, given)));
+  }
+}
+
+export function strictest(verdicts: Verdict[]): Verdict {
+  return (
+    verdicts.find(({ action }) => action === "deny") ??
+    verdicts.find(({ action }) => action === "ask") ??
+    verdicts.find(({ rule }) => rule) ??
+    ALLOW
+  );
+}
+
+export function toolsOfRule(rule: Rule): string {
+  return typeof rule === "string" ? rule : rule.tool;
+}
+
+export function testedBy(rule: Rule): string[] {
+  return typeof rule === "string" ? [] : Object.keys(rule.args ?? {});
+}
+
+function judgeBy({ deny, ask, allow, source }: PolicyRules, tool: Tool, given: Given | undefined): Verdict {
+  const matches = (rules: Rule[], isException: boolean): { rule: Rule; doubt?: string }[] =>
+    rules.flatMap((rule) => {
+      if (!(isException ? covers : restricts)(toolsOfRule(rule), tool)) return [];
+      if (typeof rule === "string" || testedBy(rule).length === 0) return { rule };
+      const finding = given ? findingOn(rule.args ?? {}, tool, given, isException) : isException;
+      return finding === false ? [] : { rule, doubt: finding === true ? undefined : finding };
+    });
+
+  const [denial] = matches(deny, false);
+  if (denial)
+    return { action: "deny", reason: `the policy denies ${stringifyJson(denial.rule)}`, source, ...denial };
+
+  const options = allow.flatMap((rule) =>
+    optionsOf(toolsOfRule(rule)).map((name) => (typeof rule === "string" ? name : { ...rule, tool: name })),
+  );
+  const candidates = matches(options, true);
+  const exceptions = candidates.filter(({ doubt }) => !doubt).map(({ rule }) => rule);
+  // With nothing to be an exception to, `allow` can only mean "these and no others".
+  const isListed = tool.isExempt
+    ? allow.some((rule) => namesServer(toolsOfRule(rule), tool))
+    : allow.length > 0;
+  if (ask.length === 0 && isListed && exceptions.length === 0) {
+    const has = allow.filter((rule) => covers(toolsOfRule(rule), tool));
+    const what = has.length > 0 ? `has it only as ${stringifyJson(has)}` : "does not have it";
+    return {
+      action: "deny",
+      reason: `the policy's "allow" list ${what}`,
+      source,
+      doubt: candidates[0]?.doubt,
+    };
+  }
+  const asks = matches(ask, false);
+  const standing = asks.find(({ rule }) => !exceptions.some((exception) => lifts(exception, rule)));
+  if (standing)
+    return {
+      action: "ask",
+      reason: `the policy asks about ${stringifyJson(standing.rule)}`,
+      source,
+      ...standing,
+    };
+  const rule =
+    exceptions.find((exception) => asks.every((each) => lifts(exception, each.rule))) ?? exceptions[0];
+  return rule ? { action: "allow", reason: `the policy allows ${stringifyJson(rule)}`, rule, source } : ALLOW;
+}
+
+/** Only an exception that is narrower than a rule lifts it: in its tools, or by testing more arguments. */
+function lifts(exception: Rule, rule: Rule): boolean {
+  const [ours, theirs] = [testedBy(exception), testedBy(rule)];
+  const tools = compare(toolsOfRule(exception), toolsOfRule(rule));
+  const isNarrower = tools === "narrower" || (tools === "same" && ours.length > theirs.length);
+  return isNarrower && theirs.every((name) => ours.includes(name));
+}

@@ -1,0 +1,98 @@
+import { isDeepStrictEqual } from "node:util";
+import { MB } from "../../core/limits.ts";
+import {
+  bareSetup,
+  type Binding,
+  type Sandbox,
+  type Script,
+  type ScriptEnd,
+  type Service,
+} from "../../core/sandbox.ts";
+import type { WorkspaceView } from "../../core/workspace.ts";
+import type { Run } from "../run.ts";
+import type { Generation } from "../runtime.ts";
+import { MAY_BE_BEHIND, type Restorable } from "./variables.ts";
+
+/** A session's sandbox, with its view of the files. They end together. */
+export class Live {
+  readonly sandbox: Sandbox;
+  readonly view: WorkspaceView;
+  readonly settingsKey: string;
+  /** The name under which the sandbox was last asked to save its variables. */
+  savesAs: string | undefined;
+  #bindings: Binding[] | undefined;
+
+  private constructor(sandbox: Sandbox, view: WorkspaceView, settingsKey: string) {
+    this.sandbox = sandbox;
+    this.view = view;
+    this.settingsKey = settingsKey;
+  }
+
+  static async start(generation: Generation, caller: string | undefined): Promise<Live> {
+    const { sandboxKey, settings, registry, pool } = generation;
+    const workspace = generation.workspaceOf(caller);
+    const { folders, hostFolders } = workspace;
+    const { state, globals, env, packages, autoLoadPackages } = settings;
+    // Ajv loads while the sandbox starts, and not during the first call.
+    if (registry.directory.servers.length > 0) setImmediate(() => registry.warm());
+    const own = { state, globals, env, packages, autoLoadPackages: autoLoadPackages !== false };
+    return new Live(
+      await pool.take(bareSetup(settings, { ...own, folders, hostFolders })),
+      workspace.open(),
+      sandboxKey,
+    );
+  }
+
+  async run(run: Run, service: Service, savesVariables: boolean, plan?: string): Promise<ScriptEnd> {
+    const { spec, generation, signal } = run;
+    const { code, maxValueChars, wantsData } = spec;
+    const send = (checkOnly: boolean): Promise<ScriptEnd> =>
+      checkOnly
+        ? this.#send(run, { code, maxValueChars, wantsData, checkOnly }, service)
+        : this.#send(
+            run,
+            { code, maxValueChars, wantsData, plan },
+            service,
+            savesVariables ? run.id : undefined,
+          );
+    if (!spec.typeCheck) return send(spec.checkOnly);
+
+    // The sandbox's own check goes first: it words syntax errors better, and knows the session's variables.
+    const checked = await send(true);
+    if (checked.error) return checked;
+    await generation.checkTypes(code, checked.variables ?? [], signal);
+    return spec.checkOnly ? checked : send(false);
+  }
+
+  /** Gives the notes for the reply. Restoring runs the bodies of classes again, so it may neither call nor write. */
+  async restore(run: Run, { bytes, isBehind }: Restorable, savesAs?: string): Promise<string[]> {
+    const view = this.view.narrow({ read: true, write: false });
+    const packages = Object.entries(run.generation.service).filter(([method]) =>
+      method.startsWith("packages."),
+    );
+    const service = {
+      ...Object.fromEntries(packages),
+      ...view.service,
+      "run.output": () => {},
+      "run.variables": () => ({ body: bytes }),
+    };
+    const script = { code: "", maxValueChars: 0, wantsData: false, restore: true };
+    const { notes, error } = await this.#send(run, script, service, savesAs).finally(() => view.close());
+    if (error) return [`The session's saved variables could not be restored: ${error.message}`];
+    return isBehind ? [MAY_BE_BEHIND, ...notes] : notes;
+  }
+
+  async close(): Promise<void> {
+    await this.sandbox.close();
+    this.view.close();
+  }
+
+  #send({ generation, signal }: Run, script: Script, service: Service, savesAs?: string): Promise<ScriptEnd> {
+    if (savesAs) script.save = { run: savesAs, maxBytes: generation.settings.maxVariablesSize * MB };
+    this.savesAs = savesAs;
+    const latest = generation.registry.bindings;
+    if (!isDeepStrictEqual(this.#bindings, latest)) script.bindings = latest;
+    this.#bindings = latest;
+    return this.sandbox.run(script, service, signal);
+  }
+}

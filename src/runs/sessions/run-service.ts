@@ -1,0 +1,150 @@
+import { CodemodeError, limitError } from "../../core/errors.ts";
+import { exchange, type HttpRequest } from "../../core/exchange.ts";
+import { type JsonObject, stringifyJson } from "../../core/json.ts";
+import { FIXED_LIMITS } from "../../core/limits.ts";
+import type { LogLevel } from "../../core/log.ts";
+import type { GuestReply, GuestRequest, Service } from "../../core/sandbox.ts";
+import { count } from "../../core/text.ts";
+import type { Answered, WrittenCall } from "../calls/call.ts";
+import type { Gate } from "../calls/gate.ts";
+import type { History } from "./history.ts";
+import type { CallRecord } from "../../core/records.ts";
+import type { Run } from "../run.ts";
+import { unwrap } from "../calls/unwrap.ts";
+import { fullName, NEXT_PAGE } from "../../core/source.ts";
+import { signatureOf } from "../../catalog/signature.ts";
+
+/** The `tool.*` and `run.*` methods, for one run. */
+export function runService(run: Run, gate: Gate, history: History): Service {
+  const { maxNesting, maxPrintedChars } = run.generation.settings;
+  const decoder = new TextDecoder();
+  let loggedChars = 0;
+
+  const replyTo = ({ record, result, isScript }: Answered): GuestReply => {
+    const reply = unwrap(record.tool, result, maxNesting);
+    const paging = typeof result.paging === "object" ? "more" : result.paging;
+    return {
+      result: Object.assign(reply.result ?? {}, {
+        id: record.id,
+        paging,
+        script: isScript ? fullName(record.tool) : undefined,
+      }),
+      body: reply.body,
+    };
+  };
+  const recall = (id: number): Answered => {
+    const isIt = (record: CallRecord): boolean => record.id === id;
+    const record = run.calls.findLast(isIt) ?? history.calls.find(isIt) ?? run.journal.find(isIt);
+    if (!record) throw new CodemodeError("name", `Call #${id} is not among this session's recent calls.`);
+    if (!record.arguments) throw limitError("maxJournalSize", `The result of call #${id} is no longer held`);
+    return { record, result: record.result ?? { content: [] } };
+  };
+  const callOwn = (
+    tool: string,
+    { params: { via, ...kwargs }, signal }: GuestRequest<JsonObject>,
+  ): Promise<Answered> => {
+    const server = run.generation.registry.sourceWith("own").name;
+    return gate.enter(
+      { server, tool, exact: true, args: [], kwargs, via: via as number | undefined },
+      signal,
+    );
+  };
+  /** How much of `text` may still be printed or logged. Going past that stops the run. */
+  const admit = (text: string): string => {
+    const room = maxPrintedChars - run.output.printed.length - loggedChars;
+    if (text.length > room) {
+      const limit = count(maxPrintedChars, "character");
+      run.stop(limitError("maxPrintedChars", `Stopped after printing ${limit}. Print a summary instead`));
+    }
+    return text.slice(0, Math.max(room, 0));
+  };
+
+  return {
+    "tool.call": ({ params, signal }: GuestRequest<WrittenCall>) =>
+      gate.enterOrCollect(params, signal).then((end) => ("record" in end ? replyTo(end) : { result: end })),
+
+    "run.next_page": ({ params, signal }: GuestRequest<{ id: number; via?: number }>) => {
+      const { record, result } = recall(params.id);
+      if (typeof result.paging !== "object")
+        throw limitError("maxJournalSize", `The link to the page after call #${params.id} is no longer held`);
+      const { [NEXT_PAGE]: _earlier, ...kwargs } = record.arguments ?? {};
+      const { server, name: tool } = record.tool;
+      const call = { server, tool, exact: true, args: [], kwargs, page: result.paging.next, via: params.via };
+      return gate.enter(call, signal).then(replyTo);
+    },
+
+    "net.request": (request: GuestRequest<HttpRequest>) => {
+      const { name } = run.generation.registry.sourceWith("net");
+      return exchange(request, async (kwargs, attachment) => {
+        const call = {
+          server: name,
+          tool: "request",
+          exact: true,
+          args: [],
+          kwargs,
+          attachment,
+          via: request.params.via,
+        };
+        return (await gate.enter(call, request.signal)).result;
+      });
+    },
+
+    async "run.settle"({ params: { write, drop } }: GuestRequest<{ write?: number; drop?: boolean }>) {
+      if (drop) return { result: { sent: gate.plan?.drop() ?? 0 } };
+      const answered = await gate.plan?.settle(write);
+      return answered && replyTo(answered);
+    },
+
+    "run.ask_llm": (request: GuestRequest<JsonObject>) => callOwn("ask_llm", request).then(replyTo),
+
+    async "run.save"(request: GuestRequest<JsonObject>) {
+      await callOwn("save", request);
+      const { registry } = run.generation;
+      const scripts = registry.sourceWith("scripts");
+      const { tools, refused } = await scripts.load();
+      const tool = tools.find(({ name }) => name === request.params.name);
+      if (!tool)
+        throw new CodemodeError(
+          "usage",
+          refused?.get(request.params.name as string) ?? "It is no longer there.",
+        );
+      return {
+        result: { bindings: registry.bindings, signature: signatureOf(registry.calleeOf(tool), tool) },
+      };
+    },
+
+    "run.output": ({ params, body }: GuestRequest<{ stream: "stdout" | "stderr" }>) => {
+      const text = admit(decoder.decode(body, { stream: true }));
+      run.output.printed += text;
+      if (text) for (const watcher of run.watchers) watcher.onOutput?.(text, params.stream);
+    },
+
+    "run.log": ({ params }: GuestRequest<{ level: LogLevel; message: string }>) => {
+      const line = admit(`${params.message}\n`);
+      loggedChars += line.length;
+      if (line) for (const watcher of run.watchers) watcher.onLog?.(params.level, line.replace(/\n$/, ""));
+    },
+
+    "run.image": ({ body }: GuestRequest<unknown>) => run.output.addImage(Uint8Array.from(body)),
+
+    "run.printed": () => ({ body: history.readPrinted() }),
+
+    "run.calls": () => ({
+      result: [...history.calls, ...run.calls].slice(-FIXED_LIMITS.recentCalls).map(summaryOf),
+    }),
+
+    "run.result": ({ params }: GuestRequest<{ id: number }>) => replyTo(recall(params.id)),
+
+    "run.content": ({ params }: GuestRequest<{ id: number }>) => ({
+      body: stringifyJson(recall(params.id).result.content),
+    }),
+
+    "run.acknowledge": ({ params }: GuestRequest<{ id: number }>) => {
+      for (const record of run.replay?.acknowledge(params.id) ?? []) run.unsaved.add(record);
+    },
+  };
+}
+
+function summaryOf({ id, run, tool, arguments: args, state, error }: CallRecord): object {
+  return { id, run, server: tool.server, tool: tool.name, arguments: args ?? null, state, error };
+}

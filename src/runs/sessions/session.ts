@@ -1,0 +1,270 @@
+import { CodemodeError } from "../../core/errors.ts";
+import { FIXED_LIMITS } from "../../core/limits.ts";
+import type { Service } from "../../core/sandbox.ts";
+import type { CallScope } from "../calls/call.ts";
+import { Gate } from "../calls/gate.ts";
+import { History } from "./history.ts";
+import { isWrite } from "../../core/records.ts";
+import { errorOf, failure, isInterruption } from "../run-error.ts";
+import type { Generation } from "../runtime.ts";
+import { Live } from "./live.ts";
+import { runService } from "./run-service.ts";
+import type { Ending, Run } from "../run.ts";
+import { type Restorable, SavedVariables } from "./variables.ts";
+
+export interface SessionScope extends CallScope {
+  readonly name: string | undefined;
+  readonly sharesSessions: boolean;
+  /** Ends an idle sandbox if another would be one too many, or throws a "limit" error. */
+  makeRoom(): void;
+  /** The run has ended, and its session has moved on. */
+  onRunEnd(run: Run): void;
+}
+
+/** One Python state. Its runs take turns, and it outlives the sandboxes that hold its variables. */
+export class Session {
+  readonly name: string;
+  readonly #history: History;
+  lastUsedMs = performance.now();
+  /** True from the moment a sandbox is asked for. */
+  hasSandbox = false;
+  readonly #scope: SessionScope;
+  /** The first is going, the rest wait. */
+  readonly #runs: Run[] = [];
+  #current: Run | undefined;
+  #live: Live | undefined;
+  #lastRun: Run | undefined;
+  /** Why the variables are gone, until a reply has said so. */
+  #loss: string | undefined;
+  #dropping: Promise<unknown> | undefined;
+  readonly #saved: SavedVariables | undefined;
+
+  constructor(name: string, scope: SessionScope) {
+    this.name = name;
+    this.#scope = scope;
+    this.#history = new History(scope.journal);
+    const { store, place, keepsVariables } = scope.runtime;
+    const sharedName = scope.sharesSessions
+      ? [store.lasting?.isRemote || place, scope.name, name]
+      : undefined;
+    this.#saved = store.lasting && keepsVariables ? new SavedVariables(store.lasting, sharedName) : undefined;
+    // Behind a load balancer a caller may have had this session on another replica.
+    if (scope.name !== undefined) this.#loss = "it has not run on this gateway before";
+  }
+
+  get isIdle(): boolean {
+    return this.#runs.length === 0;
+  }
+
+  /** Whether a new sandbox would find all that this one holds. */
+  get isSaved(): boolean {
+    return this.#saved !== undefined && this.#saved.isWhole && this.#saved.isCurrent;
+  }
+
+  /** Of its sandbox, once that has started. */
+  get pid(): number | undefined {
+    return this.#live?.sandbox.pid;
+  }
+
+  get isRunning(): boolean {
+    return !this.isIdle && this.#live !== undefined;
+  }
+
+  /** The refusal for a new run, where waiting could take very long. */
+  get busy(): CodemodeError | undefined {
+    const holder = this.#runs.find((run) => run.holdsSession);
+    if (!holder) return undefined;
+    const state = holder.questions.open ? "is parked for the user's answer" : "is still going";
+    return new CodemodeError(
+      "busy",
+      `Session "${this.name}" is busy: run ${holder.id} ${state}. Wait for it with resume="${holder.id}", ` +
+        "stop it with that and cancel=true, or use another session.",
+      { run: holder.id },
+    );
+  }
+
+  enqueue(run: Run): void {
+    this.#runs.push(run);
+    run.variables ??= this.#savedFor(run)?.reference;
+    const onChange = (): void => {
+      if (!run.end) return this.#turnAwayWaiters();
+      run.watchers.delete(watcher);
+      this.#runs.splice(this.#runs.indexOf(run), 1);
+      this.#scope.onRunEnd(run);
+    };
+    const watcher = { onChange };
+    run.watchers.add(watcher);
+    if (!this.#current) return void this.#work();
+    const leaveLine = (): void => {
+      if (this.#current !== run) void run.finish({ error: failure(run.signal.reason) });
+    };
+    if (run.signal.aborted) leaveLine();
+    else run.signal.addEventListener("abort", leaveLine);
+  }
+
+  /** Ends the sandbox. `why` goes into the session's next reply. */
+  async dropSandbox(why?: string): Promise<void> {
+    const live = this.#live;
+    this.#live = undefined;
+    this.hasSandbox = false;
+    if (!live) return;
+    this.#loss = why;
+    await (this.#dropping = live.sandbox.untilSaved());
+    await Promise.all([live.close(), this.#saved?.settled()]);
+  }
+
+  /** Gives up the sandbox in mid-run. */
+  preempt(reason: CodemodeError): void {
+    for (const run of this.#runs.toReversed()) run.stop(reason);
+    void this.dropSandbox();
+  }
+
+  #turnAwayWaiters(): void {
+    const busy = this.#runs[0]?.holdsSession && this.busy;
+    if (busy) for (const run of this.#runs.slice(1)) if (!run.isInBackground) run.stop(busy);
+  }
+
+  async #work(): Promise<void> {
+    // A run that was stopped while it waited ends by itself.
+    for (let run = this.#runs.at(-1); run; run = this.#runs.find(({ signal }) => !signal.aborted)) {
+      this.#current = run;
+      const end = await this.#perform(run).catch((error: unknown) => ({ error: failure(error) }));
+      this.#remember(run, end.error !== undefined);
+      await run.finish(end);
+    }
+    this.#current = undefined;
+  }
+
+  async #perform(run: Run): Promise<Ending> {
+    const { registry, policies, service: lent } = run.generation;
+    const { isVisible } = policies.of(run.spec.caller);
+    if (!run.spec.checkOnly) registry.anticipate(run.spec.code, isVisible);
+    if (run.spec.retries) this.#history.adopt(run.spec.retries.calls);
+    const live = await this.#awaken(run);
+    run.signal.throwIfAborted();
+
+    const gate = new Gate({ run, caller: this.#scope, sandbox: live.sandbox, workspace: live.view });
+    // Several spreads in one object would take a tenth of an empty run.
+    const service: Service = Object.assign(
+      {},
+      lent,
+      live.view.service,
+      gate.plan?.guardFiles(live.view.service),
+      runService(run, gate, this.#history),
+      registry.service(isVisible),
+    );
+    const saved = run.spec.checkOnly ? undefined : this.#savedFor(run);
+    const end = await live.run(run, service, saved !== undefined, gate.plan?.mark).catch(failure);
+    // A stop that comes while the last writes finish must not hide the script's own error.
+    const stop: unknown = run.signal.reason;
+    // An interrupted script will run again from its start, so it needs the variables as they were before it.
+    const isSaved = "notes" in end && live.savesAs === run.id && !isInterruption(run.signal.reason);
+    const expecting = isSaved ? saved?.expect(run.id) : undefined;
+    await gate.close();
+    await expecting;
+    const { refusal } = live.view;
+    this.#afterScript(run, live);
+    if (!("notes" in end)) return { error: stop ? failure(stop) : end };
+    for (const note of end.notes) run.notes.add(note);
+    if (refusal?.code === "limit" && !end.error) run.notes.add(refusal.message);
+    return { value: stop ? undefined : end.value, error: errorOf(end, stop, refusal) };
+  }
+
+  /** The session's sandbox with its variables. It is a new one if the last is gone or out of date. */
+  async #awaken(run: Run): Promise<Live> {
+    const { generation, spec } = run;
+    if (this.#live?.settingsKey !== generation.sandboxKey) void this.dropSandbox("the settings have changed");
+    if (this.#live?.sandbox.death) void this.dropSandbox("its sandbox ended between runs");
+    const saved = this.#savedFor(run);
+    if (saved && !this.#live) await this.#dropping;
+    const missing = await saved?.missing(!this.#live);
+    if (typeof missing === "object" && missing.isNewer) void this.dropSandbox();
+    const live = this.#live ?? (await this.#start(generation));
+
+    const earlier = spec.retries && (await saved?.ofEarlier(spec.retries.run));
+    const why = this.#loss;
+    this.#loss = undefined;
+    if (why && !missing && !earlier)
+      run.notes.add(`Session "${this.name}" is new and has no earlier variables: ${why}.`);
+    run.clock.start();
+    for (const each of [missing, earlier]) {
+      if (!each) continue;
+      const notes = typeof each === "string" ? [each] : await this.#restore(run, live, each);
+      if (why && notes.length > 0) run.notes.add(`The sandbox of session "${this.name}" is new: ${why}.`);
+      for (const note of notes) run.notes.add(note);
+    }
+    run.variables = saved?.reference;
+    return live;
+  }
+
+  /** Gives the notes for the reply. */
+  async #restore(run: Run, live: Live, variables: Restorable): Promise<string[]> {
+    const { adoptedFrom } = variables;
+    const savesAs = `start of ${run.id}`;
+    const notes = await live.restore(run, variables, adoptedFrom && savesAs);
+    if (run.signal.aborted) {
+      // A sandbox that has only some of the variables would save those in place of all.
+      void this.dropSandbox("a run was stopped while its variables were being restored");
+      run.notes.add("The run stopped before the session's variables were back. The next run restores them.");
+      throw run.signal.reason;
+    }
+    if (adoptedFrom && this.#saved) {
+      // They are saved as this session's own before the script starts, in case this gateway ends too.
+      this.#saved.onAdopted(adoptedFrom);
+      await Promise.all([this.#saved.expect(savesAs), live.sandbox.untilSaved()]);
+      await this.#saved.settled();
+    }
+    return notes;
+  }
+
+  async #start(generation: Generation): Promise<Live> {
+    this.#scope.makeRoom();
+    this.hasSandbox = true;
+    try {
+      this.#live = await Live.start(generation, this.#scope.name);
+      this.#live.sandbox.onVariables = (variables, isWhole) => this.#saved?.save(variables, isWhole);
+      return this.#live;
+    } catch (error) {
+      this.hasSandbox = false;
+      throw error;
+    }
+  }
+
+  #savedFor({ generation: { settings } }: Run): SavedVariables | undefined {
+    return settings.state === "session" && settings.maxVariablesSize > 0 ? this.#saved : undefined;
+  }
+
+  #afterScript(run: Run, { sandbox, view }: Live): void {
+    const { state } = run.generation.settings;
+    run.files = view.takeChanges();
+    run.output.addPictures(run.files);
+    run.hasOtherEffects = run.files.length > 0;
+
+    if (state === "session" && sandbox.death) {
+      run.notes.add(
+        this.#savedFor(run)
+          ? "The sandbox has ended. The next run gets a new one, with the variables as they were before this run."
+          : "The sandbox has ended, and the session's variables with it. The next run gets a new one.",
+      );
+    } else if (state === "session" && run.signal.aborted && !isInterruption(run.signal.reason)) {
+      run.notes.add("The session's variables are kept.");
+    }
+    if (state === "fresh" || sandbox.death) void this.dropSandbox();
+  }
+
+  #remember(run: Run, hasFailed: boolean): void {
+    for (const record of run.calls) {
+      if (record.state === "sent")
+        this.#scope.journal.settle(run, record, isWrite(record) ? "unknown" : "failed");
+    }
+    this.#history.add(run, hasFailed);
+    const last = this.#lastRun;
+    if (last && !last.isReported) {
+      // The host has the id of a run in the background, and can ask for its end.
+      const isLost = !last.isInBackground || last.end?.error?.code === "cancelled";
+      run.unseen = [...last.unseen.splice(0), ...(isLost ? [last] : [])].slice(-FIXED_LIMITS.resumableRuns);
+    }
+    this.#lastRun = run;
+    this.lastUsedMs = performance.now();
+  }
+}

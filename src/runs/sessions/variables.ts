@@ -1,0 +1,134 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../core/errors.ts";
+import type { RunRecord } from "../../core/records.ts";
+import type { LastingStore, Variables } from "../../core/run-store.ts";
+import { sha256 } from "../../state/record.ts";
+
+/** How long a gateway waits for the variables that another is still saving. */
+const WAIT_MS = 3000;
+const POLL_MS = 25;
+
+export const MAY_BE_BEHIND =
+  "The session's variables are as they were after another of its runs, so some may be out of date.";
+const NOT_SAVED = "The store does not have the variables that earlier scripts left for the resumed run.";
+
+/** Variables to put into a sandbox. */
+export interface Restorable {
+  bytes: Uint8Array;
+  /** Set if they are from another point of the session than the one that was asked for. */
+  isBehind: boolean;
+  /** Set if they come from another gateway's run of this session, and take the place of ours. */
+  isNewer?: boolean;
+  /** Set if they come from another session, in which a retried run had run: that session's key. */
+  adoptedFrom?: string;
+}
+
+/** One session's variables in the store. To the gateway they are only bytes. */
+export class SavedVariables {
+  readonly key: string;
+  /** Whether the last save left nothing out. */
+  isWhole = false;
+  /** The session's last run whose variables a sandbox had, or has. */
+  #lastRun: string | undefined;
+  #savedRun: string | undefined;
+  /** The runs whose variables may still come, oldest first. */
+  #awaited: string[] = [];
+  /** The runs whose variables the store may hold without being ahead of us. It has several after an outage. */
+  #seenRuns = new Set<string>();
+  /** Orders the store's notes of a shared session. */
+  #writing: Promise<unknown> = Promise.resolve();
+  readonly #adopted = new Set<string>();
+  readonly #store: LastingStore;
+  readonly #isShared: boolean;
+
+  /** Gateways that give the same `sharedName` share the session. Without one it is this gateway's alone. */
+  constructor(store: LastingStore, sharedName: unknown[] | undefined) {
+    this.key = sharedName ? sha256(JSON.stringify(sharedName)) : randomUUID();
+    this.#store = store;
+    this.#isShared = sharedName !== undefined;
+  }
+
+  get reference(): RunRecord["variables"] {
+    return { key: this.key, after: this.#lastRun };
+  }
+
+  get isCurrent(): boolean {
+    return this.#savedRun === this.#lastRun;
+  }
+
+  /** Call it before the run's reply. Another gateway that gets the next request then knows to wait for the save. */
+  expect(run: string): Promise<unknown> | undefined {
+    this.#lastRun = run;
+    this.#awaited.push(run);
+    if (!this.#isShared) return undefined;
+    return (this.#writing = this.#writing
+      .then(() => this.#store.expectVariables(this.key, run))
+      .then(
+        () => (this.#seenRuns = new Set([run])),
+        () => this.#seenRuns.add(run),
+      ));
+  }
+
+  /**
+   * Variables that were not expected, such as those of an interrupted run, are dropped. Those of an earlier run are
+   * kept, since a sandbox puts off a slow save and may never make the later one.
+   */
+  save(variables: Variables, isWhole: boolean): void {
+    const place = this.#awaited.indexOf(variables.run);
+    if (place === -1) return;
+    this.#awaited = this.#awaited.slice(place + 1);
+    [this.#savedRun, this.isWhole] = [variables.run, isWhole];
+    const urgency = this.#isShared ? "now" : "soon";
+    this.#writing = this.#writing
+      .then(() => this.#store.saveVariables(this.key, variables, urgency))
+      .catch(() => (this.isWhole = false));
+  }
+
+  settled(): Promise<unknown> {
+    return this.#writing;
+  }
+
+  /** What a sandbox lacks, if anything: the session's variables if it `isNew`, or those that another gateway made. */
+  async missing(isNew: boolean): Promise<Restorable | string | undefined> {
+    if (!this.#isShared && !(isNew && this.#lastRun)) return undefined;
+    const known = isNew ? undefined : this.#savedRun;
+    try {
+      if (isNew) await this.#writing;
+      let stored = await this.#store.variables(this.key, known);
+      const isForeign =
+        this.#isShared &&
+        stored !== undefined &&
+        stored.expected !== this.#lastRun &&
+        !this.#seenRuns.has(stored.expected);
+      if (!isNew && !isForeign) return undefined;
+      for (
+        let waitedMs = 0;
+        isForeign && stored?.run !== stored?.expected && waitedMs < WAIT_MS;
+        waitedMs += POLL_MS
+      ) {
+        await sleep(POLL_MS);
+        stored = await this.#store.variables(this.key, known);
+      }
+      if (!stored?.bytes) return isNew ? undefined : MAY_BE_BEHIND;
+      const isBehind = stored.run !== (isForeign ? stored.expected : this.#lastRun);
+      if (isForeign) this.#seenRuns.add((this.#lastRun = this.#savedRun = stored.expected));
+      return { bytes: stored.bytes, isBehind, isNewer: !isNew };
+    } catch (error) {
+      return `The session's saved variables could not be read. ${messageOf(error)}`;
+    }
+  }
+
+  /** The variables of the session in which a run of an earlier gateway ran. They are taken only once. */
+  async ofEarlier({ id, variables }: RunRecord): Promise<Restorable | string | undefined> {
+    if (!variables || variables.key === this.key || this.#adopted.has(variables.key)) return undefined;
+    const stored = await this.#store.variables(variables.key).catch(() => undefined);
+    if (!stored?.bytes) return variables.after && NOT_SAVED;
+    const isBehind = stored.run !== id && stored.run !== variables.after;
+    return { bytes: stored.bytes, isBehind, adoptedFrom: variables.key };
+  }
+
+  onAdopted(key: string): void {
+    this.#adopted.add(key);
+  }
+}

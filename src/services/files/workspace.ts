@@ -1,0 +1,103 @@
+import { createHash } from "node:crypto";
+import { join } from "node:path";
+import { realLocation } from "../../core/disk.ts";
+import { userFolders } from "../../core/paths.ts";
+import type { Mount, Settings } from "../../core/settings.ts";
+import { WORKSPACE_FOLDER } from "../../core/files.ts";
+import type { Workspace } from "../../core/workspace.ts";
+import { FolderBackend } from "./folder-backend.ts";
+import { fold } from "./host-paths.ts";
+import { Ledger } from "./ledger.ts";
+import { Layers, type Summary } from "./overlay/layers.ts";
+import { OverlayBackend } from "./overlay/backend.ts";
+import type { PrivateFolder } from "./private-folder.ts";
+import { type Programs, Protection } from "./protection.ts";
+import { Uploads } from "./uploads.ts";
+import { openView } from "./view.ts";
+import { Volume } from "./volume.ts";
+import { WriteGuard } from "./write-guard.ts";
+
+const UPLOADS_FOLDER = "/mnt/files";
+export const CALLERS = "callers";
+
+export interface WorkspaceOptions {
+  settings: Settings;
+  /** Set on a team gateway, where each caller has a workspace and overlays of their own. */
+  caller?: string;
+  /** Host files and folders that scripts must not change. */
+  protectedPaths: () => string[];
+  /** The latest settings that name programs, since an edit may change them while the workspace is open. */
+  programs?: () => Programs;
+  /** Where `/workspace` is without an `outputDir`. */
+  privateFolder: PrivateFolder;
+}
+
+/** Touches the disk only to learn where links lead. Folders are made by their first write. */
+export function createWorkspace(options: WorkspaceOptions): Workspace {
+  const { settings, caller, protectedPaths, programs = () => settings, privateFolder } = options;
+  const { outputDir } = settings;
+  const own = Object.values(userFolders()).map((folder) => fold(realLocation(folder)));
+  // A caller's workspace must not show through another's mount.
+  const hidden =
+    outputDir && caller !== undefined ? [...own, fold(realLocation(join(outputDir, CALLERS)))] : own;
+
+  const backend = outputDir
+    ? new FolderBackend(caller === undefined ? outputDir : join(outputDir, CALLERS, folderNameOf(caller)))
+    : new FolderBackend(privateFolder.path, () => privateFolder.use());
+  const uploads = new Uploads(settings.files);
+  const volumes = [
+    new Volume({ folder: WORKSPACE_FOLDER, backend, writer: backend, hidden: own, isPrivate: !outputDir }),
+    ...settings.mounts.map((mount) => volumeOf(mount, caller, hidden)),
+    new Volume({
+      folder: UPLOADS_FOLDER,
+      backend: uploads,
+      writer: "it holds uploads",
+      hidden,
+      isPrivate: true,
+    }),
+  ].map((volume) => (settings.readOnly ? volume.readOnly('the "readOnly" setting is on') : volume));
+
+  const roots = (): string[] => volumes.map((volume) => volume.backend.realPath(""));
+  const protect = (): Protection => new Protection(programs(), protectedPaths(), roots());
+
+  function submit(summary: Summary): void {
+    for (const { path, mode } of settings.readOnly ? [] : settings.mounts) {
+      if (mode === "overlay") new Layers(path, caller).submit(summary);
+    }
+  }
+
+  return {
+    folders: volumes.map((volume) => volume.folder),
+    hostFolders: Object.fromEntries([
+      ...settings.mounts.map(({ name, path }) => [path, `/mnt/${name}`]),
+      ...(outputDir && caller === undefined ? [[outputDir, WORKSPACE_FOLDER]] : []),
+      ...volumes.toReversed().map((volume) => [volume.backend.realPath(""), volume.folder]),
+    ]),
+    open: () =>
+      openView(volumes, {
+        guard: new WriteGuard(protect),
+        ledger: new Ledger(settings.maxDiskWrite),
+        hidden,
+        makeWorkspace: () => backend.makeRoot(),
+        submit,
+      }),
+    async upload(files) {
+      const names = await uploads.add(files);
+      return names.map((name) => `${UPLOADS_FOLDER}/${name}`);
+    },
+    close: () => uploads.close(),
+  };
+}
+
+function volumeOf({ name, path, mode }: Mount, caller: string | undefined, hidden: string[]): Volume {
+  const backend = mode === "overlay" ? new OverlayBackend(new Layers(path, caller)) : new FolderBackend(path);
+  const writer =
+    mode === "ro" ? `write to ${WORKSPACE_FOLDER}, or give the mount the "mode" "rw" or "overlay"` : backend;
+  return new Volume({ folder: `/mnt/${name}`, backend, writer, hidden });
+}
+
+/** Readable where the name is plain, and different for any two names on any file system. */
+function folderNameOf(caller: string): string {
+  const digest = createHash("sha256").update(JSON.stringify(caller)).digest("hex").slice(0, 16);
+  return `${caller.replaceAll(/[^a-z\d]+/gi, "_").slice(0, 40)}-${digest}`;
+}

@@ -1,0 +1,114 @@
+import { causedBy, CodemodeError, messageOf } from "../../core/errors.ts";
+import type { GuestRequest, Service } from "../../core/sandbox.ts";
+import { type Build, pyodideBuilds, pyodideVersion } from "./builds.ts";
+import { PackageCache } from "./cache.ts";
+import { Downloader } from "./downloader.ts";
+import { micropipWheel } from "./micropip.ts";
+import type { PackageOptions } from "./options.ts";
+import { DEFAULT_INDEX, pipIndexes } from "./pip-config.ts";
+import { runProgram } from "./program.ts";
+import type { Wheel } from "./wheel.ts";
+
+export interface Wanted {
+  requirement: string;
+  constraints: string[];
+  /** Whether an index's package of this name may stand in where Pyodide's build cannot be had. */
+  trustsIndex: boolean;
+}
+
+interface Task {
+  requirement: string;
+  /** Requirements that bind a package's version, should it be needed. */
+  constraints: string[];
+  /** Preferred to what the indexes have. */
+  builds: Build[];
+  indexes: string[];
+}
+
+const PAGE_TYPES = "application/vnd.pypi.simple.v1+json, text/html;q=0.1";
+
+/** Brings a requirement and all that it needs into the cache. */
+export class PackageFetcher {
+  readonly builds: Build[];
+  readonly cache: PackageCache;
+  readonly #options: PackageOptions;
+  readonly #downloader: Downloader;
+  /** Each waits for those before it: one resolver runs at a time, however often scripts ask. */
+  readonly #pending = new Map<string, Promise<Wheel[]>>();
+
+  constructor(options: PackageOptions) {
+    const { maxResultSize, pyodideMirror: mirror } = options.settings;
+    this.#options = options;
+    this.#downloader = new Downloader(maxResultSize, options.signal);
+    this.builds = pyodideBuilds(
+      mirror === undefined ? mirror : this.#downloader.adopt(mirror, '"pyodideMirror"'),
+    );
+    this.cache = new PackageCache(this.#downloader);
+  }
+
+  async fetch({ requirement, constraints, trustsIndex }: Wanted): Promise<Wheel[]> {
+    const task = { requirement, constraints, indexes: this.#indexes(), builds: this.builds };
+    const inputs = [pyodideVersion, this.builds[0]?.url, task.indexes, requirement, constraints, trustsIndex];
+    const key = JSON.stringify(inputs);
+    const known = this.#pending.get(key) ?? this.cache.resolution(key);
+    if (known) return known;
+    const fetching = Promise.allSettled(this.#pending.values())
+      .then(async () => {
+        const wheels = await this.#download(task, trustsIndex);
+        this.cache.saveResolution(key, wheels);
+        return wheels;
+      })
+      .finally(() => this.#pending.delete(key));
+    this.#pending.set(key, fetching);
+    return fetching;
+  }
+
+  async #download(task: Task, trustsIndex: boolean): Promise<Wheel[]> {
+    this.#options.log("info", `Fetching the package ${task.requirement}.`);
+    const wheels = await this.#resolve(task);
+    try {
+      await Promise.all(wheels.map((wheel) => this.cache.wheel(wheel)));
+      return wheels;
+    } catch (error) {
+      if (!(error instanceof CodemodeError && error.code === "os")) throw error;
+      const problem = `Pyodide's own builds could not be fetched: ${error.message} The "pyodideMirror" setting names another source for them.`;
+      if (!trustsIndex) throw causedBy(error, "os", problem);
+      this.#options.log("warning", `${problem} Trying the package index for ${task.requirement}.`);
+      return this.#resolve({ ...task, builds: [] }).catch((cause: unknown) => {
+        throw causedBy(cause, "os", `${problem} The package index was tried too: ${messageOf(cause)}`);
+      });
+    }
+  }
+
+  /**
+   * The wheels that a requirement needs, its own first, as micropip chooses them. Those from an index are in
+   * the cache afterwards. Only this sandbox may name URLs for the gateway to fetch.
+   */
+  async #resolve(task: Task): Promise<Wheel[]> {
+    const build = this.builds.find(({ name }) => name === "micropip")!;
+    const sources = { build, downloader: this.#downloader, cache: this.cache, signal: this.#options.signal };
+    let wheels: Wheel[] = [];
+    const service: Service = {
+      "packages.micropip": async () => ({ body: await micropipWheel({ ...sources, indexes: task.indexes }) }),
+      "packages.task": () => ({ result: task }),
+      "packages.page": async ({ params }: GuestRequest<{ url: string }>) => {
+        const { bytes, ...page } = await this.#downloader.get(params.url, PAGE_TYPES);
+        return { result: page, body: bytes };
+      },
+      "packages.download": async ({ params }: GuestRequest<Wheel>) => ({
+        body: await this.cache.wheel(params),
+      }),
+      "packages.resolved": ({ params }: GuestRequest<{ wheels: Wheel[] }>) => void (wheels = params.wheels),
+    };
+    await runProgram("_packages_main", service, this.#options);
+    return wheels;
+  }
+
+  #indexes(): string[] {
+    const { packageIndex } = this.#options.settings;
+    const downloader = this.#downloader;
+    if (packageIndex !== undefined) return [downloader.adopt(packageIndex, '"packageIndex"')];
+    const source = `Unless "packageIndex" is set, each index in pip's set-up`;
+    return pipIndexes().map((index) => (index === DEFAULT_INDEX ? index : downloader.adopt(index, source)));
+  }
+}

@@ -1,0 +1,150 @@
+// How a caller connects an account. A login that has begun is stored under that caller's own key, so its second half
+// is found only for the caller who began it.
+import { randomUUID } from "node:crypto";
+import { callerNamesOf, type Entry } from "../../core/caller-values.ts";
+import type { Config } from "../../core/config.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { FIXED_LIMITS } from "../../core/limits.ts";
+import type { Login, LoginKeeper } from "../../core/login.ts";
+import type { Remote } from "../../core/remote.ts";
+import type { Vault } from "../../core/run-store.ts";
+import { count } from "../../core/text.ts";
+import { AccountStore, required, seal, unseal } from "../../state/accounts.ts";
+import { sha256 } from "../../state/record.ts";
+import { ApiSource } from "../api/source.ts";
+import { Attempt, type Progress } from "../auth/attempt.ts";
+import { beginLogin, completeLogin, LOGIN_MINUTES, loginFailure } from "../auth/flow.ts";
+import { standaloneContext } from "../kind.ts";
+import { openEntry } from "../open-entry.ts";
+import { isConnected } from "./source.ts";
+
+/** One caller's accounts. */
+export class Accounts {
+  readonly #config: Config;
+  readonly #vault: Vault;
+  readonly #caller: string | undefined;
+  readonly #entries: Entry[];
+
+  constructor(config: Config, vault: Vault, caller: string | undefined) {
+    this.#config = config;
+    this.#vault = vault;
+    this.#caller = caller;
+    this.#entries = [...config.servers, ...(config.apis ?? [])].filter(({ credentials }) => credentials);
+  }
+
+  list(): Promise<{ server: string; fields: string[]; isConnected: boolean; connectedAt?: number }[]> {
+    return Promise.all(
+      this.#entries.map(async (entry) => {
+        const account = await this.#storeOf(entry).read();
+        const { connectedAt } = account;
+        return {
+          server: entry.name,
+          fields: callerNamesOf(entry),
+          isConnected: isConnected(entry, account),
+          connectedAt,
+        };
+      }),
+    );
+  }
+
+  async saveValues(server: string, given: Record<string, unknown>): Promise<void> {
+    const entry = this.#entry(server);
+    const names = callerNamesOf(entry);
+    if (names.length === 0) throw new CodemodeError("usage", `"${server}" takes a login, not a key.`);
+    const values = Object.fromEntries(names.map((name) => [name, checked(name, given[name])]));
+    await this.#storeOf(entry).update(() => ({ ...fresh(), values }));
+  }
+
+  /** Gives the login page, which sends the browser back to `redirectUrl`. */
+  async beginLogin(server: string, redirectUrl: string): Promise<URL> {
+    const entry = this.#entry(server);
+    if (callerNamesOf(entry).length > 0)
+      throw new CodemodeError("usage", `"${server}" takes a key, not a login.`);
+    const stored = await this.#storeOf(entry).read();
+    const { remote, challenge } = await this.#knock(entry);
+    const attempt = new Attempt(remote, { redirectUrl, state: randomUUID(), issuer: stored.grant?.issuer });
+    const login = { grant: stored.grant, challenge: stored.challenge ?? challenge };
+    const page = await beginLogin(remote, login, attempt).catch((error: unknown) => {
+      throw loginFailure(remote, error, attempt, this.#config.secrets);
+    });
+    const key = this.#pendingKey(attempt.state());
+    const pending = { account: this.#storeOf(entry).key, progress: attempt.progress };
+    await this.#vault.write(key, seal(pending, key, this.#secretKeys), LOGIN_MINUTES * 60_000);
+    return page;
+  }
+
+  /** Gives the name of the server that is now connected. */
+  async completeLogin(query: URLSearchParams): Promise<string> {
+    const key = this.#pendingKey(query.get("state") ?? "");
+    const pending = unseal<{ account: string; progress: Progress }>(
+      await this.#vault.take(key),
+      key,
+      this.#secretKeys,
+    );
+    const entry = this.#entries.find((each) => this.#storeOf(each).key === pending?.account);
+    if (!pending || !entry) {
+      const why = `This login was begun by someone else, or more than ${LOGIN_MINUTES} minutes ago.`;
+      throw new CodemodeError("usage", `${why} Connect the account again.`);
+    }
+    const remote = entry as Remote;
+    const attempt = new Attempt(remote, pending.progress);
+    const grant = await completeLogin(remote, attempt, query).catch((error: unknown) => {
+      throw loginFailure(remote, error, attempt, this.#config.secrets);
+    });
+    await this.#storeOf(entry).update(() => ({ ...fresh(), grant }));
+    return entry.name;
+  }
+
+  disconnect(server: string): Promise<void> {
+    return this.#storeOf(this.#entry(server)).remove();
+  }
+
+  /** Connects with no login. A server's 401 says where to log in, and so may an API's description. */
+  async #knock(entry: Entry): Promise<{ remote: Remote } & Login> {
+    let heard: Login = {};
+    const logins: LoginKeeper = {
+      read: () => ({}),
+      update: async (change) => void (heard = (await change(heard)) ?? heard),
+    };
+    const source = openEntry(
+      { ...entry, account: { id: "", logins, advice: "" } },
+      standaloneContext(this.#config),
+    );
+    await source.load().catch(() => {});
+    await source.close();
+    return { remote: source instanceof ApiSource ? source.client.remote : (entry as Remote), ...heard };
+  }
+
+  get #secretKeys(): string[] {
+    return required(this.#config.settings.http.secretKeys);
+  }
+
+  #pendingKey(state: string): string {
+    return `login ${sha256(JSON.stringify([this.#caller, state]))}`;
+  }
+
+  #storeOf(entry: Entry): AccountStore {
+    return new AccountStore(this.#vault, () => this.#secretKeys, this.#caller, entry);
+  }
+
+  #entry(server: string): Entry {
+    const entry = this.#entries.find(({ name }) => name === server);
+    if (entry) return entry;
+    throw new CodemodeError("usage", `No server "${server}" takes an account of yours. Reload the page.`);
+  }
+}
+
+function fresh(): { id: string; connectedAt: number } {
+  return { id: randomUUID(), connectedAt: Date.now() };
+}
+
+function checked(name: string, given: unknown): string {
+  const value = typeof given === "string" ? given.trim() : "";
+  const fault =
+    (value === "" && "is empty. Enter it") ||
+    (/\p{Cc}/u.test(value) && "holds a line break or another control character. Paste it again") ||
+    (value.length > FIXED_LIMITS.callerValueChars &&
+      `is longer than ${count(FIXED_LIMITS.callerValueChars, "character")}. Paste only the key`);
+  if (fault) throw new CodemodeError("usage", `${name} ${fault}.`);
+  return value;
+}

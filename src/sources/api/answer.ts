@@ -1,0 +1,117 @@
+// An API's answer as a tool's result.
+import { isUtf8 } from "node:buffer";
+import { STATUS_CODES } from "node:http";
+import { decode } from "../../core/decode.ts";
+import { isObject, jsonIn, mapText } from "../../core/json.ts";
+import type { ToolResult } from "../../core/source.ts";
+import { clip } from "../../core/text.ts";
+import { type ApiAnswer, type Key, pairsWithout } from "./client.ts";
+
+const MESSAGE_CHARS = 1500;
+const ERROR_BODY_CHARS = 100_000;
+
+export function isJsonType(type: string): boolean {
+  return /[/+]json\s*(;|$)/i.test(type);
+}
+
+export function isTextType(type: string): boolean {
+  return /^text\/|[/+](xml|yaml|x-yaml|x-ndjson|jsonl|javascript|graphql|sql|x-www-form-urlencoded)\s*(;|$)/i.test(
+    type,
+  );
+}
+
+export function hasFailed({ status }: ApiAnswer): boolean {
+  return status >= 300 && status !== 304;
+}
+
+/** Servers often name a charset that they do not use, so it counts only where the bytes leave a doubt. */
+export function textOf({ body, headers }: ApiAnswer): string {
+  const type = headers.get("content-type") ?? "";
+  const charset = /charset\s*=\s*"?([\w.:-]+)/i.exec(type)?.[1] ?? (isJsonType(type) && "utf-8");
+  const { text, encoding } = decode(body);
+  try {
+    return charset && encoding === "windows-1252" ? new TextDecoder(charset).decode(body) : text;
+  } catch {
+    // The charset is not one that Node knows.
+    return text;
+  }
+}
+
+/** The error for a status that is no success. Its body is the error's `data`. */
+export function failureOf(answer: ApiAnswer, mask: (text: string) => string): ToolResult {
+  const { status, headers, advice, isAfterWrite } = answer;
+  const text = textOf(answer).trim();
+  const data = mapText(jsonIn(text) ?? clip(text, ERROR_BODY_CHARS), mask);
+  const location = headers.get("location");
+  const lines = [
+    `HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim() + (text && `: ${clip(mask(text), MESSAGE_CHARS)}`),
+    status < 400 && location && `The API points to ${mask(location)}, and the call was not sent there.`,
+    isAfterWrite && "The write was accepted. This is the answer of the page that it pointed to.",
+    advice && `The API ${advice}.`,
+  ];
+  return {
+    content: [{ type: "text", text: lines.filter(Boolean).join("\n") }],
+    structuredContent: data === "" ? null : data,
+    isError: true,
+    status,
+    // A proxy in between may have passed the request on, and a form's handler may answer with a redirect.
+    mayHaveRun: isAfterWrite || status >= 500 || [301, 302, 303, 408].includes(status),
+  };
+}
+
+/** JSON becomes data, other text stays text, and anything else becomes a block with `.bytes`. */
+export function successOf(answer: ApiAnswer, expectsJson: boolean, keys: Key[]): ToolResult {
+  const { status, headers, body, url } = answer;
+  if (body.length === 0) return { content: [], status };
+  const mimeType = headers.get("content-type")?.split(";")[0]?.trim() ?? "";
+  const isUntyped = mimeType === "" || (expectsJson && mimeType === "application/octet-stream");
+  if (isJsonType(mimeType) || isTextType(mimeType) || (isUntyped && isUtf8(body) && !body.includes(0))) {
+    const text = withoutKeys(textOf(answer), keys);
+    if (!isJsonType(mimeType) && !expectsJson && !isUntyped)
+      return { content: [], structuredContent: text, status };
+    // The sandbox parses an object or a list itself, so the gateway need not.
+    if (/^\s*[[{]/.test(text)) return { content: [{ type: "text", text }], status };
+    const value = jsonIn(text);
+    return { content: [], structuredContent: value === undefined || isObject(value) ? text : value, status };
+  }
+  const data = body.toString("base64");
+  const resource = { uri: url.origin + url.pathname, mimeType, blob: data };
+  return {
+    content: [
+      mimeType.startsWith("image/") ? { type: "image", mimeType, data } : { type: "resource", resource },
+    ],
+    status,
+  };
+}
+
+/** Some APIs put the request's own query, key included, in the links of their answer. */
+function withoutKeys(text: string, keys: Key[]): string {
+  return keys
+    .filter((key) => key.in === "query")
+    .reduce(
+      (all, { name, value }) => all.replaceAll(`${name}=${encodeURIComponent(value)}`, `${name}=***`),
+      text,
+    );
+}
+
+/** What the Link header says of the next page. It is only ever asked for at the origin that gave this one. */
+export function pagingOf({ headers, url }: ApiAnswer, origin: string, keys: Key[]): ToolResult["paging"] {
+  const links = [...(headers.get("link") ?? "").matchAll(/<([^>]*)>([^<]*)/g)].map(
+    ([, target = "", rest = ""]) => ({
+      target,
+      relations: (/;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))/i.exec(rest)?.slice(1).join("") ?? "")
+        .toLowerCase()
+        .split(" "),
+    }),
+  );
+  const having = (...names: string[]): string | undefined =>
+    links.find(({ relations }) => relations.some((name) => names.includes(name)))?.target;
+  const target = having("next");
+  if (target === undefined)
+    return having("prev", "previous", "first", "last") === undefined ? undefined : "last";
+  const next = URL.canParse(target, url.href) ? new URL(target, url) : undefined;
+  // Behind a proxy, a server may know itself by another name. The same path shows that it means this list.
+  if (!next || url.origin !== origin || (next.origin !== origin && next.pathname !== url.pathname))
+    return "elsewhere";
+  return { next: `${next.pathname}?${pairsWithout(next, keys).join("&")}` };
+}

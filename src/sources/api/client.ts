@@ -1,0 +1,209 @@
+// Every request of an API leaves through here. Credentials are added one hop at a time, and only where that hop's
+// origin is the entry's own, so no redirect, link or description can lead them elsewhere. A write is sent once.
+import { unescape } from "node:querystring";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ApiConfig, OAuthSettings } from "../../core/config.ts";
+import { version } from "../../core/paths.ts";
+import type { Remote } from "../../core/remote.ts";
+import type { CallContext } from "../../core/source.ts";
+import { masker } from "../../core/text.ts";
+import { Credentials } from "../auth/credentials.ts";
+import { DeliveryError } from "../delivery-error.ts";
+import { inheritedEnvironment } from "../environment.ts";
+import type { UpstreamContext } from "../kind.ts";
+import { requireNoCloser } from "./distance.ts";
+import type { HttpAnswer } from "./exchange.ts";
+
+const MAX_REDIRECTS = 5;
+const MAX_WAITS = 5;
+/** A wait must leave the run this long to use its answer. */
+const RESERVE_MS = 1000;
+/** A shorter key could stand in a URL by chance. */
+const MIN_KEY_CHARS = 8;
+
+/** A credential of one of the description's security schemes. */
+export interface Key {
+  in: "header" | "query" | "cookie";
+  name: string;
+  value: string;
+}
+
+export interface ApiRequest {
+  method: string;
+  url: URL;
+  /** The entry's own headers win over these, except for the content type. */
+  headers: Record<string, string>;
+  body?: string | Uint8Array;
+  keys?: Key[];
+  isRead: boolean;
+  /** Sends no credential, even to the entry's own origin. */
+  isAnonymous?: boolean;
+  /** In place of the "maxResultSize" setting. */
+  maxBytes?: number;
+}
+
+export interface ApiAnswer extends HttpAnswer {
+  url: URL;
+  /** What the user can do about a refusal. */
+  advice?: string;
+  /** Set where a write was accepted, and this is the answer of the page that it pointed to. */
+  isAfterWrite?: boolean;
+}
+
+export type Deadline = Pick<CallContext, "signal" | "endsInMs" | "trace">;
+
+export class ApiClient {
+  readonly remote: Remote;
+  /** The only origin that gets credentials. A file has none. */
+  readonly #home: string | undefined;
+  readonly #credentials: Credentials;
+  readonly #context: UpstreamContext;
+  #exchange: Promise<typeof import("./exchange.ts")> | undefined;
+
+  constructor(api: ApiConfig, context: UpstreamContext) {
+    const url = new URL(api.transport.url);
+    this.remote = { ...api, transport: { ...api.transport } };
+    this.#home = url.protocol === "file:" ? undefined : url.origin;
+    this.#credentials = new Credentials(this.remote, inheritedEnvironment(context.config().settings));
+    this.#context = context;
+  }
+
+  /** Takes the description's login pages where the entry names none, and only if they are on its own origin. */
+  adoptLoginPages(pages: Pick<OAuthSettings, "authorizationUrl" | "tokenUrl">): void {
+    const { oauth } = this.remote.transport;
+    if (oauth?.issuer ?? oauth?.tokenUrl ?? oauth?.authorizationUrl) return;
+    if (Object.values(pages).every((page) => !page || new URL(page).origin === this.#home))
+      this.remote.transport.oauth = { ...oauth, ...pages };
+  }
+
+  /** Hides tokens, and the request's keys in each form that they travel in. */
+  mask(text: string, keys: Key[] = []): string {
+    const values = keys.flatMap(({ value }) => [value, encodeURIComponent(value), value.split(" ").at(-1)!]);
+    return masker(values)(this.#credentials.mask(text));
+  }
+
+  /** A read is made again when the server says how long to wait, if the run has that long. */
+  async send(request: ApiRequest, deadline: Deadline): Promise<ApiAnswer> {
+    if (deadline.trace) request = { ...request, headers: { ...deadline.trace, ...request.headers } };
+    for (let waits = 0; ; waits++) {
+      const answer = await this.#follow(request, deadline.signal);
+      const waitMs = retryAfterMs(answer);
+      if (waitMs === undefined) return answer;
+      if (!request.isRead || waits === MAX_WAITS || waitMs + RESERVE_MS > deadline.endsInMs())
+        return { ...answer, advice: `asks for a wait of ${Math.ceil(waitMs / 1000)} s before the next try` };
+      await sleep(waitMs, undefined, { signal: deadline.signal }).catch(() =>
+        deadline.signal.throwIfAborted(),
+      );
+    }
+  }
+
+  async #follow(first: ApiRequest, signal: AbortSignal): Promise<ApiAnswer> {
+    let request = first;
+    try {
+      for (let hops = 0; ; hops++) {
+        const answer = await this.#hop(request, signal);
+        const next = hops < MAX_REDIRECTS && redirectOf(request, answer);
+        if (!next) return { ...answer, isAfterWrite: hops > 0 && !first.isRead };
+        request = next;
+        await requireNoCloser(answer.url, request.url);
+      }
+    } catch (error) {
+      if (error instanceof DeliveryError && request !== first) error.fault.mayHaveRun = true;
+      throw error;
+    }
+  }
+
+  async #hop(request: ApiRequest, signal: AbortSignal): Promise<ApiAnswer> {
+    const { exchange } = await (this.#exchange ??= import("./exchange.ts"));
+    const { maxResultSize } = this.#context.config().settings;
+    const send = (credentials?: Headers): Promise<HttpAnswer> => {
+      const url = new URL(request.url);
+      const headers = new Headers({ "user-agent": `codemode/${version}` });
+      for (const [name, value] of Object.entries(request.headers)) headers.set(name, value);
+      if (credentials) addCredentials(url, headers, credentials, request.keys ?? []);
+      return exchange({ ...request, url, headers, signal, maxResultSize });
+    };
+    const { url } = request;
+    if (request.isAnonymous || url.origin !== this.#home) return { ...(await send()), url };
+    const { answer, refusal } = await this.#credentials.authorize(send);
+    const hasKey = (request.keys ?? []).length > 0 || Object.keys(this.remote.transport.headers).length > 0;
+    const isForLogin = refusal?.challenge !== undefined;
+    if (isForLogin && (hasKey || !this.remote.transport.oauth))
+      return {
+        ...answer,
+        url,
+        advice: `wants credentials. ${this.remote.account?.advice ?? 'Check the "headers", "security" or "oauth" of its entry'}`,
+      };
+    return { ...answer, url, advice: refusal?.advice };
+  }
+}
+
+function addCredentials(url: URL, headers: Headers, credentials: Headers, keys: Key[]): void {
+  const addCookie = (pair: string): void =>
+    headers.set("cookie", [pair, headers.get("cookie") ?? []].flat().join("; "));
+  for (const [name, value] of credentials) {
+    if (name === "cookie") addCookie(value);
+    else if (name !== "content-type" || !headers.has(name)) headers.set(name, value);
+  }
+  for (const key of keys) {
+    const { in: place, name, value } = key;
+    if (place === "header") headers.set(name, value);
+    else if (place === "cookie") addCookie(`${name}=${value}`);
+    else
+      url.search = [
+        ...pairsWithout(url, [key]),
+        `${encodeURIComponent(name)}=${encodeURIComponent(value)}`,
+      ].join("&");
+  }
+}
+
+/** The pairs of a query but those that `keys` fill. They stay as they are written, and so keep their encoding. */
+export function pairsWithout({ search }: URL, keys: Key[]): string[] {
+  const names = keys.flatMap((key) => (key.in === "query" ? key.name : []));
+  const pairs = search.slice(1).split("&");
+  return pairs.filter((pair) => pair && !names.some((name) => new URLSearchParams(pair).has(name)));
+}
+
+/** Browsers turn a redirected POST into a GET. Here that would report a write as done that never was. */
+function redirectOf(request: ApiRequest, { status, headers }: HttpAnswer): ApiRequest | undefined {
+  const location = headers.get("location");
+  if (![301, 302, 303, 307, 308].includes(status) || !location || !URL.canParse(location, request.url.href))
+    return undefined;
+  const url = new URL(location, request.url);
+  if (!/^https?:$/.test(url.protocol)) return undefined;
+  const { method, keys = [], isRead, maxBytes } = request;
+  const isSameOrigin = url.origin === request.url.origin;
+  url.search = pairsWithout(url, keys)
+    .filter((pair) => isSameOrigin || !quotesKey(pair, keys))
+    .join("&");
+  const isFetch = method === "GET" || method === "HEAD";
+  if (isSameOrigin && isRead && (isFetch || status >= 307)) return { ...request, url };
+  if (!isFetch && status !== 303) return undefined;
+  // Another origin must not be able to send the request back and have it carry credentials.
+  const isAnonymous = request.isAnonymous || !isSameOrigin;
+  const accept = request.headers.accept ?? "*/*";
+  return {
+    method: isFetch ? method : "GET",
+    url,
+    headers: { accept },
+    keys,
+    isRead: true,
+    isAnonymous,
+    maxBytes,
+  };
+}
+
+/** A redirect to a sign-in page quotes the address that was asked for, which encodes its key a second time. */
+function quotesKey(pair: string, keys: Key[]): boolean {
+  const forms = [pair, unescape(pair), unescape(unescape(pair))];
+  return keys.some(
+    ({ value }) => value.length >= MIN_KEY_CHARS && forms.some((form) => form.includes(value)),
+  );
+}
+
+function retryAfterMs({ status, headers }: HttpAnswer): number | undefined {
+  const text = status >= 400 && headers.get("retry-after");
+  if (!text) return undefined;
+  const waitMs = /^\d+(\.\d+)?$/.test(text) ? Number(text) * 1000 : Date.parse(text) - Date.now();
+  return Number.isNaN(waitMs) ? undefined : Math.max(waitMs, 0);
+}

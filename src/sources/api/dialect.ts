@@ -1,0 +1,27 @@
+// What OpenAPI and GraphQL each supply to an API source.
+import type { ApiConfig, OAuthSettings } from "../../core/config.ts";
+import type { JsonObject } from "../../core/json.ts";
+import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
+import type { ApiClient } from "./client.ts";
+import type { Reader } from "./reader.ts";
+
+export interface Dialect<Compiled> {
+  /** Turns a description into plain data, which is cached. It must hold no credential. */
+  compile(reader: Reader, api: ApiConfig): Promise<Compiled>;
+  offer(compiled: Compiled, api: ApiConfig, client: ApiClient): Offer | Promise<Offer>;
+}
+
+export interface Offer {
+  operations: Operation[];
+  /** Why an operation has no tool, by its name. */
+  refused: Record<string, string>;
+  instructions?: string;
+  /** Where the description says that users log in. */
+  oauth?: Pick<OAuthSettings, "authorizationUrl" | "tokenUrl">;
+}
+
+export interface Operation {
+  tool: Tool;
+  /** `isRead` goes by the entry's `readOnly` too. */
+  call(args: JsonObject, context: CallContext, isRead: boolean): Promise<ToolResult>;
+}

@@ -1,0 +1,83 @@
+// One HTTP request and its whole answer. It uses undici's dispatcher, which takes a third of the time of `fetch`.
+import { promisify } from "node:util";
+import { brotliDecompress, unzip } from "node:zlib";
+import { CodemodeError, limitError } from "../../core/errors.ts";
+import { withDispatcher } from "../../core/fetch.ts";
+import { MB } from "../../core/limits.ts";
+import { DeliveryError } from "../delivery-error.ts";
+import { networkFault } from "../network-fault.ts";
+
+const UNPACKERS = new Map([
+  ["gzip", promisify(unzip)],
+  ["deflate", promisify(unzip)],
+  ["br", promisify(brotliDecompress)],
+]);
+
+export interface HttpAnswer {
+  status: number;
+  headers: Headers;
+  body: Buffer;
+}
+
+interface Outgoing {
+  method: string;
+  url: URL;
+  headers: Headers;
+  body?: string | Uint8Array;
+  signal: AbortSignal;
+  isRead: boolean;
+  maxResultSize: number;
+  maxBytes?: number;
+}
+
+export async function exchange(outgoing: Outgoing, isRepeat = false): Promise<HttpAnswer> {
+  const { signal, url, isRead } = outgoing;
+  try {
+    return await attempt(outgoing);
+  } catch (error) {
+    signal.throwIfAborted();
+    if (error instanceof CodemodeError) throw error;
+    if (Object(error).code === "ERR_BUFFER_TOO_LARGE") throw tooLarge(outgoing);
+    const fault = networkFault(error, url, "baseUrl");
+    // A server may close an idle connection just as it is used again.
+    if (isRead && !isRepeat && fault instanceof DeliveryError && fault.fault.mayHaveRun)
+      return exchange(outgoing, true);
+    throw fault;
+  }
+}
+
+async function attempt(outgoing: Outgoing): Promise<HttpAnswer> {
+  const { method, url, body, signal, maxBytes = outgoing.maxResultSize * MB } = outgoing;
+  const response = await withDispatcher(url, (dispatcher) =>
+    dispatcher.request({
+      origin: url.origin,
+      path: url.pathname + url.search,
+      method: method as "GET",
+      headers: { "accept-encoding": "gzip, br", ...Object.fromEntries(outgoing.headers) },
+      body,
+      signal,
+      idempotent: false,
+    }),
+  );
+  const headers = new Headers();
+  for (const [name, value = []] of Object.entries(response.headers)) {
+    for (const each of [value].flat())
+      headers.append(name, each.replaceAll(/[^\t -\xff]/gu, encodeURIComponent));
+  }
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of response.body as AsyncIterable<Buffer>) {
+    if ((bytes += chunk.length) > maxBytes) throw tooLarge(outgoing);
+    chunks.push(chunk);
+  }
+  const packed = Buffer.concat(chunks);
+  const unpack = bytes > 0 && UNPACKERS.get(headers.get("content-encoding")?.toLowerCase() ?? "");
+  const plain = unpack ? await unpack(packed, { maxOutputLength: Math.ceil(maxBytes) }) : packed;
+  return { status: response.statusCode, headers, body: plain };
+}
+
+function tooLarge({ url, maxResultSize, maxBytes }: Outgoing): CodemodeError {
+  if (maxBytes) return new CodemodeError("limit", `it is larger than ${maxBytes / MB} MB`);
+  const what = `${url.host} answered with more than ${maxResultSize} MB. Ask for less at a time`;
+  return limitError("maxResultSize", what);
+}

@@ -1,0 +1,173 @@
+// Reads the files and URLs that make up a description, and can tell later whether any has changed.
+import { readFileSync, statSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import type { ApiConfig } from "../../core/config.ts";
+import { decode } from "../../core/decode.ts";
+import { realLocation } from "../../core/disk.ts";
+import { messageOf } from "../../core/errors.ts";
+import { FIXED_LIMITS, MB } from "../../core/limits.ts";
+import type { Settings } from "../../core/settings.ts";
+import { clip } from "../../core/text.ts";
+import { fold, isWithin } from "../../services/files/host-paths.ts";
+import { sha256 } from "../../state/record.ts";
+import { DeliveryError } from "../delivery-error.ts";
+import { hasFailed } from "./answer.ts";
+import type { ApiClient, Deadline } from "./client.ts";
+import { requireNoCloser } from "./distance.ts";
+
+const { descriptionBytes, descriptionFiles } = FIXED_LIMITS;
+
+export interface Stamp {
+  /** Left out for the entry's own address, which may hold a secret. */
+  location?: string;
+  /** What was posted to get it. */
+  body?: string;
+  isRemote: boolean;
+  version: string;
+  etag?: string;
+}
+
+interface Reading extends Stamp {
+  /** Missing where the server has said that nothing changed. */
+  bytes?: Buffer;
+}
+
+export class Reader {
+  readonly root: URL;
+  readonly stamps: Stamp[] = [];
+  /** Set once something could not be read. What was compiled without it must not be cached. */
+  isPartial = false;
+  readonly #api: ApiConfig;
+  readonly #client: ApiClient;
+  readonly #settings: Settings;
+  readonly #deadline: Deadline;
+  /** What a check has already fetched, so that compiling need not fetch it again. */
+  readonly #fetched = new Map<string | undefined, Reading>();
+  #bytes = 0;
+
+  constructor(api: ApiConfig, client: ApiClient, settings: Settings, deadline: Deadline) {
+    this.root = new URL(api.description ?? api.transport.url);
+    this.#api = api;
+    this.#client = client;
+    this.#settings = settings;
+    this.#deadline = deadline;
+  }
+
+  /** The text at `location`, which is the entry's own description unless given. */
+  async text(location?: string, body?: string): Promise<string> {
+    try {
+      if (this.stamps.length >= descriptionFiles)
+        throw new Error(`it has more than ${descriptionFiles} files`);
+      const { bytes = Buffer.of(), ...stamp } =
+        this.#fetched.get(location) ?? (await this.#read({ location, body }));
+      if ((this.#bytes += bytes.length) > descriptionBytes) throw tooLarge();
+      this.stamps.push(stamp);
+      return decode(bytes).text;
+    } catch (error) {
+      this.isPartial = true;
+      throw error;
+    }
+  }
+
+  async isUnchanged(stamps: Stamp[]): Promise<boolean> {
+    for (const stamp of stamps) {
+      if (!stamp.isRemote && versionOfFile(this.#urlOf(stamp)) !== stamp.version) return false;
+      if (!stamp.isRemote) continue;
+      const now = await this.#read(stamp);
+      if (now.version === stamp.version) continue;
+      this.#fetched.set(stamp.location, now);
+      return false;
+    }
+    return true;
+  }
+
+  #urlOf({ location }: Partial<Stamp>): URL {
+    return location === undefined ? this.root : new URL(location);
+  }
+
+  async #read(known: Partial<Stamp>): Promise<Reading> {
+    const { location, body, etag } = known;
+    const url = this.#urlOf(known);
+    if (url.protocol === "file:" && this.root.protocol === "file:") {
+      if (location !== undefined) requireOutOfReach(fileURLToPath(url), this.#settings);
+      const stats = statSync(url);
+      if (!stats.isFile()) throw new Error(`${fileURLToPath(url)} is not a file`);
+      if (stats.size > descriptionBytes) throw tooLarge();
+      return { location, isRemote: false, version: versionOfFile(url), bytes: readFileSync(url) };
+    }
+    if (!/^https?:$/.test(url.protocol)) throw new Error("a description from the web cannot refer to a file");
+    await requireNoCloser(this.root, url);
+    const answer = await this.#client.send(
+      {
+        method: body ? "POST" : "GET",
+        url,
+        headers: {
+          accept: "application/json, */*;q=0.8",
+          ...(body && { "content-type": "application/json" }),
+          ...(etag && { "if-none-match": etag }),
+        },
+        body,
+        isRead: true,
+        // Until it has been read, nobody knows whether the description's origin is the API's.
+        isAnonymous: this.#api.baseUrl === undefined,
+        maxBytes: descriptionBytes,
+      },
+      this.#deadline,
+    );
+    if (answer.status === 304 && known.version) return known as Stamp;
+    if (!hasFailed(answer)) {
+      const stamp = { location, body, isRemote: true, version: sha256(answer.body) };
+      return {
+        ...stamp,
+        etag: body ? undefined : (answer.headers.get("etag") ?? undefined),
+        bytes: answer.body,
+      };
+    }
+    const isRefused = answer.status === 401 || answer.status === 403;
+    const needsBase =
+      isRefused && !this.#api.baseUrl && 'gets credentials only once its entry has a "baseUrl"';
+    const said = clip(this.#client.mask(answer.body.toString().trim()), 200);
+    const reason = `${url.host} answered with HTTP ${answer.status}${/^[{\w]/.test(said) ? ` (${said})` : ""}`;
+    const advice = needsBase || answer.advice;
+    throw new DeliveryError(
+      `has a description that cannot be fetched: ${reason}. ${advice ? `It ${advice}` : "Check the address in its entry"}`,
+      {
+        mayHaveRun: false,
+      },
+    );
+  }
+}
+
+export function unreadable(error: unknown): DeliveryError {
+  if (error instanceof DeliveryError) return error;
+  return new DeliveryError(
+    `has a description that cannot be used: ${messageOf(error)}`,
+    { mayHaveRun: false },
+    { cause: error },
+  );
+}
+
+/**
+ * A script that rewrote part of a description could make an allowed tool send any request. The entry's own file is
+ * protected as a config file is, but the files that it refers to are not known until it is read.
+ */
+function requireOutOfReach(path: string, { mounts, outputDir, readOnly }: Settings): void {
+  const writable = mounts.flatMap((mount) => (mount.mode === "rw" ? mount.path : [])).concat(outputDir ?? []);
+  const holdsIt = (root: string): boolean =>
+    isWithin(fold(root), fold(path), "/") ||
+    isWithin(fold(realLocation(root)), fold(realLocation(path)), "/");
+  const folder = writable.find(holdsIt);
+  if (folder !== undefined && !readOnly)
+    throw new Error(
+      `scripts can write to ${folder}, which holds that file. Move the description out of it, or join its files into one`,
+    );
+}
+
+function versionOfFile(url: URL): string {
+  const stats = statSync(url, { throwIfNoEntry: false });
+  return `${stats?.size} ${stats?.ctimeMs}`;
+}
+
+function tooLarge(): Error {
+  return new Error(`it is larger than ${descriptionBytes / MB} MB`);
+}

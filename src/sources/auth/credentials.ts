@@ -1,0 +1,135 @@
+import { unescape } from "node:querystring";
+import type { LoginKeeper } from "../../core/login.ts";
+import { loginAdvice, type Remote } from "../../core/remote.ts";
+import { masker } from "../../core/text.ts";
+import { LoginStore } from "../../state/logins.ts";
+import { DeliveryError } from "../delivery-error.ts";
+import { runHeadersHelper } from "./headers-helper.ts";
+import type { MachineToken } from "./machine.ts";
+import { accessToken } from "./tokens.ts";
+
+export interface Challenge {
+  error?: string;
+  scope?: string;
+  resourceMetadataUrl?: URL;
+}
+
+export interface Authorized<Answer> {
+  answer: Answer;
+  /** Set where the server refused the credentials. `advice` continues a sentence that starts with its name. */
+  refusal?: { advice: string; challenge?: Challenge };
+}
+
+/** Shorter header values, such as a region or a version, would garble a message if masked. */
+const MIN_SECRET_CHARS = 8;
+
+/** Makes one server's requests with its entry's headers, its helper's, or the token of its login. */
+export class Credentials {
+  readonly #remote: Remote;
+  readonly #store: LoginKeeper;
+  readonly #env: NodeJS.ProcessEnv;
+  #machine: Promise<MachineToken> | undefined;
+  #helperHeaders: Promise<Record<string, string>> | undefined;
+  /** What the helper and the login gave last, which the config's own secrets do not cover. */
+  #secrets: string[] = [];
+
+  /** `env` is for the entry's `headersHelper`. */
+  constructor(remote: Remote, env: NodeJS.ProcessEnv) {
+    this.#remote = remote;
+    this.#env = env;
+    this.#store = remote.account?.logins ?? new LoginStore(remote);
+  }
+
+  mask(text: string): string {
+    return masker(this.#secrets)(text);
+  }
+
+  /** A request that is refused with 401 has not run, so it is made once more with renewed credentials. */
+  async authorize<Answer extends Pick<Response, "status" | "headers">>(
+    send: (credentials: Headers) => Promise<Answer>,
+  ): Promise<Authorized<Answer>> {
+    const remote = this.#remote;
+    const { oauth, headersHelper } = remote.transport;
+    // The SDK's client is large, so it is loaded only when a token must be fetched or was refused.
+    if (oauth?.grant) this.#machine ??= import("./machine.ts").then((it) => new it.MachineToken(remote));
+    const machine = await this.#machine;
+    let refusedToken: string | undefined;
+    for (let isRepeat = false; ; isRepeat = true) {
+      const helped = this.#fromHelper();
+      const given = await helped;
+      const headers = this.#headers(given);
+      const hasOwn = headers.has("authorization");
+      const token = hasOwn
+        ? undefined
+        : await (machine?.get(refusedToken) ?? accessToken(remote, this.#store, refusedToken));
+      if (token) headers.set("authorization", `Bearer ${token}`);
+      const words = [token ?? "", ...Object.values(given)].flatMap((value) => value.split(" "));
+      this.#secrets = words.filter((word) => word.length >= MIN_SECRET_CHARS);
+
+      const answer = await send(headers);
+      const { status } = answer;
+      if (status !== 401 && status !== 403) return { answer };
+      const { extractWWWAuthenticateParams } = await import("@modelcontextprotocol/client");
+      const challenge = extractWWWAuthenticateParams(new Response(null, { headers: answer.headers }));
+      if (status === 403 && challenge.error !== "insufficient_scope") return { answer };
+
+      machine?.noteChallenge(challenge);
+      if (!isRepeat && (machine || (status === 401 && (token || headersHelper)))) {
+        refusedToken = token;
+        if (this.#helperHeaders === helped) this.#helperHeaders = undefined;
+        continue;
+      }
+      const refused = (what: string, step: string): Authorized<Answer> => ({
+        answer,
+        refusal: { advice: `refused ${what} (HTTP ${status}). ${step}` },
+      });
+      if (hasOwn && remote.account) return refused("your key", remote.account.advice);
+      if (hasOwn) return refused("the Authorization header of its entry", "Renew it");
+      if (machine) return refused("its client's token", 'Check the "oauth" of its entry');
+      const pinned =
+        oauth?.scopes && challenge.scope ? ` (add ${challenge.scope} to its "oauth.scopes")` : "";
+      const need = status === 401 ? "a login" : `a login with more permissions${pinned}`;
+      const advice = `needs ${need}. ${loginAdvice(remote)}`;
+      return { answer, refusal: { advice, challenge } };
+    }
+  }
+
+  /** Keeps what the server asked for, which the next login requests. */
+  noteChallenge({ scope, resourceMetadataUrl }: Challenge): Promise<void> {
+    const challenge = { scope, resourceMetadataUrl: resourceMetadataUrl?.href };
+    return this.#store.update((login) => ({ ...login, challenge }));
+  }
+
+  #fromHelper(): Promise<Record<string, string>> {
+    const command = this.#remote.transport.headersHelper;
+    if (!command) return Promise.resolve({});
+    this.#helperHeaders ??= runHeadersHelper(command, this.#remote, this.#env).catch((error: unknown) => {
+      this.#helperHeaders = undefined;
+      throw error;
+    });
+    return this.#helperHeaders;
+  }
+
+  /** Later ones win: the URL's user, the entry, the helper. */
+  #headers(fromHelper: Record<string, string>): Headers {
+    const { url, headers: fromEntry } = this.#remote.transport;
+    const { username, password } = new URL(url);
+    const headers = new Headers();
+    if (username || password) {
+      headers.set(
+        "authorization",
+        `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString("base64")}`,
+      );
+    }
+    for (const [name, value] of [fromEntry, fromHelper].flatMap((all) => Object.entries(all))) {
+      try {
+        headers.set(name, value);
+      } catch {
+        // The error quotes the value, which may be secret, so it is not kept as the cause.
+        const reason = `was not asked: its header "${name}" has a character that HTTP forbids`;
+        throw new DeliveryError(reason, { mayHaveRun: false });
+      }
+    }
+    return headers;
+  }
+}

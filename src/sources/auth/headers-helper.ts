@@ -1,0 +1,46 @@
+import { exec } from "node:child_process";
+import { dirname } from "node:path";
+import { isObject, jsonIn } from "../../core/json.ts";
+import { clip } from "../../core/text.ts";
+import { DeliveryError } from "../delivery-error.ts";
+import type { Remote } from "../../core/remote.ts";
+
+const TIMEOUT_MS = 30_000;
+const STDERR_CHARS = 500;
+
+/** Runs an entry's `headersHelper`. What it prints is secret, so no error shows it. */
+export function runHeadersHelper(
+  command: string,
+  remote: Remote,
+  env: NodeJS.ProcessEnv,
+): Promise<Record<string, string>> {
+  const options = {
+    cwd: remote.file && dirname(remote.file),
+    // The names under which helpers written for Claude Code expect them.
+    env: {
+      ...env,
+      CLAUDE_CODE_MCP_SERVER_NAME: remote.name,
+      CLAUDE_CODE_MCP_SERVER_URL: remote.transport.url,
+    },
+    timeout: TIMEOUT_MS,
+    windowsHide: true,
+  };
+  return new Promise((resolve, reject) => {
+    const fail = (what: string): void =>
+      reject(new DeliveryError(`got no headers: its "headersHelper" ${what}`, { mayHaveRun: false }));
+    const helper = exec(command, options, (error, stdout, stderr) => {
+      if (error?.killed) return fail(`did not end within ${TIMEOUT_MS / 1000} s`);
+      if (error)
+        return fail(`failed (${error.code ?? error.signal}). ${clip(stderr.trim(), STDERR_CHARS)}`.trim());
+      const headers = headersIn(stdout);
+      return headers ? resolve(headers) : fail("must print a JSON object of strings");
+    });
+    helper.stdin?.end();
+  });
+}
+
+function headersIn(output: string): Record<string, string> | undefined {
+  const printed = jsonIn(output.trim());
+  const isValid = isObject(printed) && Object.values(printed).every((value) => typeof value === "string");
+  return isValid ? (printed as Record<string, string>) : undefined;
+}

@@ -1,0 +1,97 @@
+import { CodemodeError, messageOf } from "../../../core/errors.ts";
+import { isObject, type Json, stringifyJson } from "../../../core/json.ts";
+import type { LlmSettings } from "../../../core/settings.ts";
+import { clip, masker } from "../../../core/text.ts";
+
+export interface Message {
+  role: "system" | "user" | "assistant";
+  content: string;
+}
+
+/** Retries after a rate limit, a server error or a lost connection. The client backs off as the server asks. */
+const RETRIES = 2;
+
+/** Gives the `llm` setting, or fails with an example of it. */
+export function requireLlm(settings: LlmSettings | undefined): LlmSettings {
+  if (settings) return settings;
+  throw new CodemodeError(
+    "config",
+    'No model is set. Add "llm": { "baseUrl": "http://localhost:11434/v1", "model": "...", "apiKey": "${KEY}" } ' +
+      'under "codemode" in a config file. Any OpenAI-compatible endpoint works, and the key is optional.',
+  );
+}
+
+/** The model's answer, which is "" where it had nothing to say. */
+export async function complete(llm: LlmSettings, messages: Message[], signal?: AbortSignal): Promise<string> {
+  const [{ OpenAI }, { proxiedFetch }] = await Promise.all([
+    import("openai"),
+    import("../../../core/fetch.ts"),
+  ]);
+  // Only these headers are sent. The client would add the user's OPENAI_* variables, even for another endpoint.
+  const headers = {
+    accept: "application/json",
+    "content-type": "application/json",
+    ...(llm.apiKey && { authorization: `Bearer ${llm.apiKey}` }),
+  };
+  const client = new OpenAI({
+    baseURL: llm.baseUrl,
+    apiKey: "sent by fetch",
+    fetch: (url, init) => proxiedFetch(url as string, { ...init, headers }),
+    maxRetries: RETRIES,
+    logLevel: "off",
+  });
+  try {
+    const completion = await client.chat.completions.create({ model: llm.model, messages }, { signal });
+    return answerIn(completion);
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw failure(llm, error);
+  }
+}
+
+/** Endpoints report many failures with status 200, so each field that may hold one is looked at. */
+function answerIn(completion: unknown): string {
+  const { error, choices } = isObject(completion) ? completion : {};
+  const [choice] = Array.isArray(choices) ? choices.filter(isObject) : [];
+  const reported = error ?? choice?.error;
+  if (reported)
+    throw new Error(textOf(isObject(reported) ? reported.message : reported) || stringifyJson(reported));
+  if (!Array.isArray(choices)) {
+    throw new Error('its answer is no chat completion. Check "llm.baseUrl": it usually ends in /v1');
+  }
+  const { content, refusal } = isObject(choice?.message) ? choice.message : {};
+  const parts = Array.isArray(content) ? content.filter(isObject) : [];
+  const refused = textOf(refusal) || parts.map((part) => textOf(part.refusal)).join("");
+  if (refused) throw new Error(`it refused, saying: ${refused}`);
+  if (choice?.finish_reason === "content_filter") throw new Error("its content filter stopped the answer");
+  const texts = parts
+    .filter(({ type }) => type === "text" || type === "output_text")
+    .map(({ text }) => textOf(text));
+  // Some chat templates open the thoughts themselves, so that only the closing tag arrives.
+  const answer = (textOf(content) || texts.join(""))
+    .replace(/^(?:\s*<think(?:ing)?>.*?|[^`]*?)<\/think(?:ing)?>/s, "")
+    .trim();
+  if (choice?.finish_reason === "length" || /^<think(ing)?>/.test(answer)) {
+    throw new Error("its answer was cut off at its length limit. Ask for less, or raise the model's limit");
+  }
+  return answer;
+}
+
+function textOf(value: Json | undefined): string {
+  return typeof value === "string" ? value : "";
+}
+
+function failure({ baseUrl, apiKey = "", model }: LlmSettings, error: unknown): CodemodeError {
+  const said = clip(masker([apiKey])(messageOf(error)), 500).replace(/\.$/, "");
+  const message = `The model ${model} at ${new URL(baseUrl).host} failed: ${said}. ${adviceFor(error)}`;
+  // A cause that quotes the key is left out, since programs log errors whole.
+  const options = apiKey && messageOf(error).includes(apiKey) ? {} : { cause: error };
+  return new CodemodeError("upstream", message.trim(), { mayHaveRun: false }, options);
+}
+
+function adviceFor(error: unknown): string {
+  const { status, cause }: { status?: number; cause?: unknown } = error instanceof Error ? error : {};
+  if (status === 401 || status === 403) return 'Check "llm.apiKey".';
+  if (status === 429) return "That is its rate limit: wait, or make fewer calls.";
+  return status === 404 || cause ? 'Check "llm.baseUrl" and "llm.model", and that the server is up.' : "";
+}

@@ -1,0 +1,57 @@
+import { CodemodeError } from "../../core/errors.ts";
+import type { Exchange } from "../../core/exchange.ts";
+import type { JsonObject } from "../../core/json.ts";
+import type { GuestReply } from "../../core/sandbox.ts";
+import type { Settings } from "../../core/settings.ts";
+import type { Tool, ToolResult, ToolSource } from "../../core/source.ts";
+import { networkService } from "../../services/network/service.ts";
+import { FixedSource } from "../fixed-source.ts";
+
+const READS = new Set<unknown>(["GET", "HEAD", "OPTIONS"]);
+/** After any other failure, the server may have got the request. */
+const NEVER_LEFT = new Set<unknown>(["EACCES", "EINVAL", "ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN"]);
+
+/** The requests that `allowNet` lets out, as one tool, so that they pass the gate like any other call. */
+export function netSource(
+  name: string,
+  settings: Pick<Settings, "allowNet" | "maxResultSize" | "netFollowsPolicy">,
+): ToolSource {
+  const text = { type: "string" };
+  const tool: Tool = {
+    server: name,
+    name: "request",
+    description: "An HTTP request that a script makes.",
+    inputSchema: { type: "object", properties: { method: text, url: text, host: text, body: {} } },
+    effect: "read",
+    effectOf: ({ method }) => (READS.has(method) ? "read" : "destructive"),
+    isExempt: !settings.netFollowsPolicy,
+    parallel: true,
+  };
+  const send = networkService(settings)["net.request"]!;
+
+  const source = new FixedSource(name, "none", [tool], async ({ effect }, _args, { attachment, signal }) => {
+    const exchange = attachment as Exchange | undefined;
+    if (!exchange) throw new CodemodeError("usage", "Make HTTP requests with urllib, requests or httpx.");
+    const { params, body } = exchange.request;
+    try {
+      exchange.response = (await send({ params, body, signal } as never)) as GuestReply;
+    } catch (error) {
+      if (error instanceof CodemodeError) error.details.mayHaveRun = !NEVER_LEFT.has(error.details.errno);
+      throw error;
+    }
+    return resultOf(exchange.response, effect !== "read");
+  });
+  return Object.assign(source, { role: "net" as const });
+}
+
+function resultOf({ result, body = "" }: GuestReply, isWrite: boolean): ToolResult {
+  const head = result as JsonObject & { status: number };
+  const { status } = head;
+  return {
+    content: [{ type: "text", text: `HTTP ${status}` }],
+    structuredContent: isWrite ? { head, base64: Buffer.from(body).toString("base64") } : undefined,
+    isError: status >= 400,
+    mayHaveRun: status >= 500,
+    status,
+  };
+}

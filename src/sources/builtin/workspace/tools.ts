@@ -1,0 +1,129 @@
+import { CodemodeError } from "../../../core/errors.ts";
+import { FixedSource } from "../../fixed-source.ts";
+import type { Json, JsonObject } from "../../../core/json.ts";
+import type { CallContext, Tool, ToolResult, ToolSource } from "../../../core/source.ts";
+import { textIn } from "../../../core/decode.ts";
+import { isFolder, listFolder, unlessUnreadable } from "./tree.ts";
+
+/** A tool's schema requires each of these that the tool uses, except where `path` has a default. */
+type Arguments = Record<"path" | "content" | "pattern", string>;
+
+interface BuiltIn extends Pick<Tool, "name" | "description" | "effect"> {
+  parameters: Record<string, JsonObject>;
+  returns: JsonObject;
+  run(args: Arguments, context: CallContext): Json | Promise<Json>;
+}
+
+const TEXT = { type: "string" };
+const PATH = { type: "string", maxLength: 4096, description: "Relative to /workspace, or under /mnt." };
+const FOLDER = { ...PATH, default: "." };
+
+const BUILT_INS: BuiltIn[] = [
+  {
+    name: "read_file",
+    description: "Read a text file.",
+    effect: "read",
+    parameters: { path: PATH },
+    returns: TEXT,
+    run({ path }, { workspace }) {
+      const text = textIn(workspace.files.readFile(path));
+      if (text === undefined) throw new CodemodeError("os", `${path} is not text. Use open(path, "rb").`);
+      return text;
+    },
+  },
+  {
+    name: "write_file",
+    description: "Write a text file, in place of any that is there. Missing folders are made.",
+    effect: "write",
+    parameters: { path: PATH, content: { type: "string" } },
+    returns: record({ path: TEXT, bytes: { type: "integer" } }),
+    run({ path, content }, { workspace }) {
+      const bytes = Buffer.from(content);
+      workspace.files.writeFile(path, bytes);
+      return { path, bytes: bytes.length };
+    },
+  },
+  {
+    name: "list_dir",
+    description: 'List the names in a directory. A folder\'s name ends in "/".',
+    effect: "read",
+    parameters: { path: FOLDER },
+    returns: { type: "array", items: TEXT },
+    run: ({ path }, { workspace }) =>
+      listFolder(workspace, path).map(([name, kind]) => (kind === "folder" ? `${name}/` : name)),
+  },
+  {
+    name: "file_exists",
+    description: "Check whether a file or folder exists.",
+    effect: "read",
+    parameters: { path: PATH },
+    returns: { type: "boolean" },
+    run: ({ path }, { workspace }) => unlessUnreadable(() => isFolder(workspace, path)) !== undefined,
+  },
+  {
+    name: "search_files",
+    description: "Find files by name, with a glob. Gives their paths.",
+    effect: "read",
+    parameters: {
+      pattern: pattern('A glob such as "src/**/*.py". With no "/" it matches at any depth.'),
+      path: FOLDER,
+    },
+    returns: { type: "array", items: TEXT },
+    run: async (args, context) => (await import("./search.ts")).searchFiles(args, context),
+  },
+  {
+    name: "search_content",
+    description: "Search the text of files with a regular expression, like grep. Gives each matching line.",
+    effect: "read",
+    parameters: {
+      pattern: pattern('A regular expression. Start it with "(?i)" to ignore case.'),
+      path: FOLDER,
+    },
+    returns: { type: "array", items: record({ file: TEXT, line: { type: "integer" }, text: TEXT }) },
+    run: async (args, context) => (await import("./search.ts")).searchContent(args, context),
+  },
+];
+
+/** The built-in file tools. They work on the files of the run that calls them, behind the same guards. */
+export function workspaceTools(name: string): ToolSource {
+  const tools = BUILT_INS.map((builtIn) => toolOf(name, builtIn));
+  return new FixedSource(name, "object", tools, call);
+}
+
+async function call(tool: Tool, args: JsonObject, context: CallContext): Promise<ToolResult> {
+  const builtIn = BUILT_INS.find(({ name }) => name === tool.name);
+  if (!builtIn) throw new CodemodeError("name", `${tool.server} has no tool "${tool.name}".`);
+  try {
+    return {
+      content: [],
+      structuredContent: await builtIn.run({ path: ".", ...args } as Arguments, context),
+    };
+  } catch (error) {
+    if (!(error instanceof CodemodeError) || error.code !== "os") throw error;
+    return { content: [{ type: "text", text: error.message }], isError: true };
+  }
+}
+
+function toolOf(server: string, { name, description, effect, parameters, returns }: BuiltIn): Tool {
+  const inputSchema = { ...record(parameters), additionalProperties: false };
+  // Reads and writes are synchronous, so calls keep their order without a queue.
+  return {
+    server,
+    name,
+    description,
+    effect,
+    inputSchema,
+    outputSchema: returns,
+    parallel: true,
+    usesFiles: true,
+  };
+}
+
+function record(properties: Record<string, JsonObject>): JsonObject {
+  const required = Object.keys(properties).filter((key) => properties[key]?.default === undefined);
+  return { type: "object", properties, required };
+}
+
+function pattern(description: string): JsonObject {
+  return { type: "string", minLength: 1, maxLength: 4096, description };
+}

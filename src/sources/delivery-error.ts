@@ -1,0 +1,18 @@
+export interface DeliveryFault {
+  /** False only where the server cannot have acted on the request. */
+  mayHaveRun: boolean;
+  /** The connection is of no more use, and a new one may work. */
+  isLost?: boolean;
+  /** The HTTP status. */
+  status?: number;
+}
+
+/** A request got no answer. The message continues a sentence that starts with the server's name. */
+export class DeliveryError extends Error {
+  readonly fault: DeliveryFault;
+
+  constructor(message: string, fault: DeliveryFault, options?: ErrorOptions) {
+    super(message, options);
+    this.fault = fault;
+  }
+}

@@ -1,0 +1,43 @@
+// What a JavaScript worker may do. Deno enforces it, since the worker opens files and sockets without the gateway.
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Config } from "../../core/config.ts";
+import { realLocation } from "../../core/disk.ts";
+import { userFolders } from "../../core/paths.ts";
+import { isWithin } from "../../services/files/host-paths.ts";
+import { packageFolders } from "../../services/files/protection.ts";
+import { CALLERS } from "../../services/files/workspace.ts";
+import { NOT_PUBLIC } from "../../services/network/reach.ts";
+import type { Permissions } from "../../sandbox/deno.ts";
+import type { Order } from "./worker.ts";
+
+/** Deno takes no IPv6 subnets. */
+const NOT_INTERNET = [
+  ...NOT_PUBLIC.filter((subnet) => !subnet.includes(":")),
+  "[::1]",
+  "[::]",
+  "[fd00:ec2::254]",
+];
+
+export function grantsOf(
+  { path, capabilities }: Order,
+  workspace: string | undefined,
+  config: Config,
+): Permissions {
+  const { write, net, env } = capabilities;
+  const { outputDir } = config.settings;
+  const own = workspace === undefined ? [] : [workspace];
+  const code = [dirname(path), ...packageFolders(path).filter(existsSync)].map((each) => realLocation(each));
+  // A team's workspaces, or codemode's own files, may lie below the tool's folder.
+  const hidden = [...Object.values(userFolders()), ...(outputDir ? [join(outputDir, CALLERS)] : [])]
+    .map((folder) => realLocation(folder))
+    .filter((folder) => [...code, ...own].some((open) => open !== folder && isWithin(open, folder)));
+  return {
+    read: [...code, ...own],
+    hidden,
+    write: write ? own : [],
+    ...(net === true || net.includes("*") ? { net: true, closedNet: NOT_INTERNET } : { net }),
+    env,
+    loadsPackages: true,
+  };
+}

@@ -1,0 +1,178 @@
+import { entryOf } from "../../core/maps.ts";
+import { untilAborted } from "../../core/abort.ts";
+import { causedBy, CodemodeError, limitError, messageOf } from "../../core/errors.ts";
+import { type Json, type JsonObject, mapText, parseJson } from "../../core/json.ts";
+import { FIXED_LIMITS, MB } from "../../core/limits.ts";
+import type { GuestRequest, ScriptEnd, Service, WorkerTask } from "../../core/sandbox.ts";
+import { type CallContext, fullName, type Tool, type ToolResult } from "../../core/source.ts";
+import { clip, masker, printable } from "../../core/text.ts";
+import { ServerQueue } from "../../core/queue.ts";
+import { type Entrypoint, moduleOf } from "./entrypoint.ts";
+import { JavaScriptPool } from "./javascript.ts";
+import type { SourceContext } from "../kind.ts";
+import { pythonWorker } from "./python.ts";
+import { WarmWorkers } from "./warm.ts";
+import type { Order, Worker } from "./worker.ts";
+
+const MESSAGE_CHARS = 8000;
+const NEVER = new AbortController().signal;
+
+interface Job extends Order {
+  /** For the log. */
+  label: string;
+  /** Whose share of the workers it counts against. */
+  owner: object;
+  signal: AbortSignal;
+  /** How long it may take once its worker is there. */
+  timeoutMs?: number;
+  isWarm?: boolean;
+  task(worker: Worker): WorkerTask;
+}
+
+/** Gives each call of an entrypoint, and each reading of its schema, a process of its own. */
+export class Workers {
+  readonly #options: SourceContext;
+  readonly #javaScript: JavaScriptPool;
+  readonly #warm = new WarmWorkers();
+  readonly #all = new ServerQueue(() => FIXED_LIMITS.totalWorkers);
+  readonly #byOwner = new WeakMap<object, ServerQueue>();
+
+  constructor(options: SourceContext) {
+    this.#options = options;
+    this.#javaScript = new JavaScriptPool(options);
+  }
+
+  /** Imports the module to read its schemas. No policy checks this, so it gets its variables and no other grant. */
+  async describe(entrypoint: Entrypoint, targets: string[]): Promise<Json[]> {
+    const failure = (text: string, cause?: unknown): CodemodeError =>
+      causedBy(cause, "config", `${entrypoint.file} could not be imported. ${this.#shown(text)}`);
+    const { value, error } = await this.#run({
+      path: moduleOf(entrypoint),
+      capabilities: { write: false, net: [], env: entrypoint.capabilities.env },
+      label: entrypoint.file,
+      owner: this,
+      signal: this.#options.signal,
+      timeoutMs: FIXED_LIMITS.toolImportMs,
+      task: ({ file }) => ({ file, describe: targets }),
+    }).catch((cause: unknown) => {
+      throw failure(messageOf(cause), cause);
+    });
+    if (error) throw failure(error.text);
+    // A default may have come from a secret.
+    const described = mapText(parseJson(value?.text ?? "[]"), masker(this.#options.config().secrets));
+    return Array.isArray(described) ? described : [];
+  }
+
+  async call(
+    entrypoint: Entrypoint,
+    tool: Tool,
+    args: JsonObject,
+    context: CallContext,
+  ): Promise<ToolResult> {
+    const label = fullName(tool);
+    if (Object.hasOwn(args, "workspace")) {
+      throw new CodemodeError("validation", `${label}: workspace is set by the gateway. Leave it out.`);
+    }
+    let mayHaveRun = false;
+    const { value, error } = await this.#run({
+      path: moduleOf(entrypoint),
+      capabilities: entrypoint.capabilities,
+      view: context.workspace,
+      isWarm: entrypoint.warm,
+      label,
+      owner: context.run,
+      signal: context.signal,
+      task({ file, workspace }) {
+        mayHaveRun = true;
+        return { file, call: { target: entrypoint.target, arguments: args, workspace } };
+      },
+    }).catch((cause: unknown) => {
+      if (context.signal.aborted)
+        throw new CodemodeError("cancelled", `${label} was stopped.`, { mayHaveRun });
+      const { code, details } =
+        cause instanceof CodemodeError ? cause : { code: "", details: {} as JsonObject };
+      const message = `${label}: ${this.#shown(messageOf(cause))}`;
+      throw new CodemodeError(
+        code === "limit" ? code : details.refused ? "tool" : "upstream",
+        message,
+        { ...details, mayHaveRun },
+        { cause },
+      );
+    });
+    if (error) return { content: [{ type: "text", text: this.#shown(error.text) }], isError: true };
+
+    const { maxResultSize } = this.#options.config().settings;
+    const json = value?.text ?? "null";
+    if (Buffer.byteLength(json) > maxResultSize * MB) {
+      throw limitError("maxResultSize", `${label} ran, but its result is over ${maxResultSize} MB`);
+    }
+    return { content: [], structuredContent: parseJson(json) };
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#javaScript.close(), this.#warm.close()]);
+  }
+
+  async #run(job: Job): Promise<ScriptEnd> {
+    const { owner, signal } = job;
+    const own = entryOf(this.#byOwner, owner, () => new ServerQueue(() => FIXED_LIMITS.workersPerRun));
+    const leaves = [await own.enter(true, owner, signal)];
+    try {
+      leaves.push(await this.#all.enter(true, owner, signal));
+      const key = job.isWarm ? WarmWorkers.keyOf(job) : undefined;
+      const worker =
+        (key && this.#warm.take(job, key)) ||
+        (await (job.path.endsWith(".py") ? pythonWorker(job, this.#options) : this.#javaScript.take(job)));
+      let end: ScriptEnd | undefined;
+      try {
+        return (end = await this.#perform(job, worker));
+      } finally {
+        // A worker whose call failed may be in any state. One that writes to a copy must end before that is read.
+        if (key && end && !end.error && !worker.finish) {
+          this.#warm.keep(job, key, worker);
+        } else {
+          // The answer need not wait for the kernel to free its memory.
+          void worker.sandbox.close();
+          worker.release();
+          await worker.finish?.(end);
+        }
+      }
+    } finally {
+      for (const leave of leaves) leave();
+    }
+  }
+
+  async #perform(job: Job, worker: Worker): Promise<ScriptEnd> {
+    const { signal, timeoutMs } = job;
+    let output = "";
+    const keep = (text: string): void =>
+      void (output += text.slice(0, FIXED_LIMITS.toolOutputChars - output.length));
+    const service: Service = {
+      ...worker.service,
+      "run.output": ({ body }: GuestRequest<unknown>) => keep(new TextDecoder().decode(body)),
+      "run.log": ({ params }: GuestRequest<{ message: string }>) => keep(`${params.message}\n`),
+    };
+    const late = timeoutMs === undefined ? undefined : AbortSignal.timeout(timeoutMs);
+    try {
+      signal.throwIfAborted();
+      const script = { code: "", maxValueChars: 0, wantsData: false, task: job.task(worker) };
+      // There is no state to save, so a worker is killed where a script would be interrupted.
+      return await untilAborted(untilAborted(worker.sandbox.run(script, service, NEVER), late), signal);
+    } catch (error) {
+      throw late?.aborted
+        ? new CodemodeError("timeout", `It took more than ${(timeoutMs ?? 0) / 1000} s.`)
+        : error;
+    } finally {
+      if (output)
+        this.#options.log("debug", `${job.label} printed: ${printable(this.#mask(output.trimEnd()))}`);
+    }
+  }
+
+  #mask(text: string): string {
+    return masker(this.#options.config().secrets)(text);
+  }
+
+  #shown(text: string): string {
+    return clip(this.#mask(text), MESSAGE_CHARS);
+  }
+}

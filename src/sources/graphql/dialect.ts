@@ -1,0 +1,157 @@
+// One tool for each root field of a GraphQL schema, and one for a query that the script writes itself.
+import { messageOf } from "../../core/errors.ts";
+import {
+  isObject,
+  type JsonObject,
+  jsonIn,
+  listOf,
+  mapText,
+  objectOf,
+  stringifyJson,
+} from "../../core/json.ts";
+import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
+import { clip } from "../../core/text.ts";
+import { failureOf, hasFailed, textOf } from "../api/answer.ts";
+import type { ApiClient } from "../api/client.ts";
+import { standalone } from "../api/definitions.ts";
+import type { Dialect, Operation } from "../api/dialect.ts";
+import { compile, type Graph, type RootField } from "./compile.ts";
+import { Checker, type Parsed, parseQuery, rootFieldsOf, selectionOf } from "./queries.ts";
+
+type Post = (body: JsonObject, context: CallContext, isRead: boolean) => Promise<ToolResult>;
+
+export const dialect: Dialect<Graph> = {
+  compile,
+
+  offer({ fields, inputs, sdl }, { name: server, transport }, client) {
+    const checker = new Checker(sdl);
+    const post = poster(new URL(transport.url), client, checker);
+    const operations = fields.map((root): Operation => {
+      const isQuery = root.operation === "query";
+      return {
+        tool: {
+          server,
+          name: root.name,
+          description: root.doc,
+          inputSchema: standalone(root.input, inputs),
+          effect: isQuery ? "read" : "destructive",
+          parallel: isQuery,
+          check: (args) =>
+            root.selectKey in args
+              ? faultOf(root.selectKey, () => checker.requireValid(parseQuery(queryOf(root, args).query)))
+              : [],
+        },
+        async call(args, context, isRead) {
+          const result = await post(queryOf(root, args), context, isRead);
+          return result.isError
+            ? result
+            : { ...result, structuredContent: objectOf(result.structuredContent)[root.field] };
+        },
+      };
+    });
+    return { operations: [...operations, rawOperation(server, fields, checker, post)], refused: {} };
+  },
+};
+
+/** Values travel as variables, so that none is ever read as GraphQL. */
+function queryOf(root: RootField, args: JsonObject): { query: string; variables: JsonObject } {
+  const names = Object.keys(root.types).filter((name) => Object.hasOwn(args, name));
+  const listed = (write: (name: string) => string): string =>
+    names.length > 0 ? `(${names.map(write).join(", ")})` : "";
+  const select = args[root.selectKey];
+  const selection =
+    typeof select === "string" ? selectionOf(select) : root.selection && `{ ${root.selection} }`;
+  const head = `${root.operation}${listed((name) => `$${name}: ${root.types[name]}`)}`;
+  return {
+    query: `${head} { ${root.field}${listed((name) => `${name}: $${name}`)} ${selection} }`,
+    variables: Object.fromEntries(names.map((name) => [name, args[name]!])),
+  };
+}
+
+function rawOperation(server: string, fields: RootField[], checker: Checker, post: Post): Operation {
+  let last: { text: unknown; parsed?: Parsed } | undefined;
+  /** The gate asks about one query several times. */
+  const parsedOf = ({ query }: JsonObject): Parsed | undefined => {
+    if (!last || last.text !== query) {
+      const entry: typeof last = (last = { text: query });
+      faultOf("query", () => (entry.parsed = parseQuery(query as string)));
+    }
+    return last.parsed;
+  };
+  const tool: Tool = {
+    server,
+    name: fields.some(({ name }) => name === "graphql") ? "graphql_" : "graphql",
+    description:
+      "Runs one GraphQL query or mutation, and gives its data. `__type(name: ...)` tells of a type.",
+    inputSchema: {
+      type: "object",
+      properties: { query: { type: "string" }, variables: { type: "object" } },
+      required: ["query"],
+      additionalProperties: false,
+    },
+    effect: "read",
+    parallel: true,
+    effectOf: (args) => (parsedOf(args)?.operation.operation === "query" ? "read" : "destructive"),
+    partsOf(args) {
+      const parsed = parsedOf(args);
+      return (parsed ? rootFieldsOf(parsed, objectOf(args.variables)) : []).flatMap(
+        ({ field, args: given }) => {
+          const root = fields.find(
+            (each) => each.field === field && each.operation === parsed?.operation.operation,
+          );
+          return root ? { tool: root.name, args: given } : [];
+        },
+      );
+    },
+    check({ query, variables }) {
+      const faults = faultOf("query", () => checker.requireValid(parseQuery(query as string)));
+      if (faults.length > 0 || !variables) return faults;
+      return faultOf("variables", () => checker.requireVariables(parsedOf({ query: query! })!, variables));
+    },
+  };
+  return { tool, call: post };
+}
+
+function faultOf(key: string, check: () => unknown): { key: string; message: string }[] {
+  try {
+    check();
+    return [];
+  } catch (error) {
+    return [{ key, message: messageOf(error) }];
+  }
+}
+
+function poster(url: URL, client: ApiClient, checker: Checker): Post {
+  const headers = {
+    accept: "application/graphql-response+json, application/json",
+    "content-type": "application/json",
+  };
+  const mask = (text: string): string => client.mask(text);
+  return async ({ query, variables }, context, isRead) => {
+    const body = {
+      query,
+      variables: variables && checker.withIdsAsText(query as string, objectOf(variables)),
+    };
+    const answer = await client.send(
+      { method: "POST", url, headers, body: stringifyJson(body), isRead },
+      context,
+    );
+    if (hasFailed(answer)) return failureOf(answer, mask);
+    const { status } = answer;
+    const reply = jsonIn(textOf(answer));
+    const { data, errors } = objectOf(reply);
+    if (isObject(data) && listOf(errors).length === 0)
+      return { content: [], structuredContent: data, status };
+    const messages = listOf(errors).map((error) => objectOf(error).message ?? error);
+    const said = messages.map((each) => (typeof each === "string" ? each : stringifyJson(each))).join("; ");
+    const text = said || `The server did not answer as GraphQL does: ${textOf(answer)}`;
+    return {
+      content: [{ type: "text", text: clip(mask(text), 1500) }],
+      structuredContent: mapText(reply ?? null, mask),
+      isError: true,
+      status,
+      // Only errors with no `data` beside them show that nothing was executed.
+      mayHaveRun: data !== undefined || said === "",
+    };
+  };
+}

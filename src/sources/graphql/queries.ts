@@ -1,0 +1,158 @@
+// Reads the GraphQL that scripts write. Policy trusts what is found here, so it comes from the parser alone.
+import {
+  buildSchema,
+  type DocumentNode,
+  type FieldNode,
+  getOperationAST,
+  getVariableValues,
+  getNamedType,
+  type GraphQLSchema,
+  type GraphQLType,
+  isInputObjectType,
+  Kind,
+  type NameNode,
+  type OperationDefinitionNode,
+  parse,
+  type SelectionSetNode,
+  typeFromAST,
+  validate,
+  type ValueNode,
+  valueFromASTUntyped,
+} from "graphql";
+import { messageOf } from "../../core/errors.ts";
+import {
+  isObject,
+  type Json,
+  type JsonObject,
+  mapValues,
+  parseJson,
+  someLeaf,
+  withRoundedDecimals,
+} from "../../core/json.ts";
+import { FIXED_LIMITS } from "../../core/limits.ts";
+import { withPlainNumbers } from "../../validation/tidy.ts";
+import { timeBoxed } from "../../validation/time-box.ts";
+
+const VALIDATION_MS = 1000;
+const SHOWN_ERRORS = 3;
+
+export interface Parsed {
+  document: DocumentNode;
+  operation: OperationDefinitionNode;
+}
+
+/** Throws, with a message that follows the argument's name, unless it holds exactly one operation. */
+export function parseQuery(text: string): Parsed {
+  let document: DocumentNode;
+  try {
+    document = parse(text, { maxTokens: FIXED_LIMITS.graphqlTokens });
+  } catch (error) {
+    throw new Error(`is not GraphQL. ${messageOf(error)}`, { cause: error });
+  }
+  const operation = getOperationAST(document);
+  if (!operation) throw new Error("must hold exactly one query or mutation");
+  if (operation.operation === "subscription") throw new Error("is a subscription, which cannot be called");
+  return { document, operation };
+}
+
+/** The selection in braces. It is parsed alone, so it cannot close a brace that it did not open. */
+export function selectionOf(select: string): string {
+  const braced = /^\s*\{/.test(select) ? select : `{ ${select}\n}`;
+  const { document } = parseQuery(braced);
+  if (document.definitions.length > 1) throw new Error("must hold only fields of the result");
+  return `${braced}\n`;
+}
+
+/** The root fields that an operation runs, through any fragments, each with its arguments. */
+export function rootFieldsOf(
+  { document, operation }: Parsed,
+  given: JsonObject,
+): { field: string; args: JsonObject }[] {
+  const defaults = (operation.variableDefinitions ?? []).flatMap(({ variable, defaultValue }) =>
+    defaultValue ? [[variable.name.value, valueOf(defaultValue, {})]] : [],
+  );
+  const variables = { ...Object.fromEntries(defaults), ...given };
+  const sets = new Set<SelectionSetNode>([operation.selectionSet]);
+  const fields: FieldNode[] = [];
+  for (const { selections } of sets) {
+    for (const node of selections) {
+      if (node.kind === Kind.FIELD) fields.push(node);
+      else if (node.kind === Kind.INLINE_FRAGMENT) sets.add(node.selectionSet);
+      else {
+        for (const each of document.definitions)
+          if (each.kind === Kind.FRAGMENT_DEFINITION && each.name.value === node.name.value)
+            sets.add(each.selectionSet);
+      }
+    }
+  }
+  return fields.map((field) => ({
+    field: field.name.value,
+    args: valuesOf(field.arguments ?? [], variables),
+  }));
+}
+
+/** As graphql-js reads a value, except that an integer past 2^53 stays exact. */
+function valueOf(node: ValueNode, variables: JsonObject): Json | undefined {
+  if (node.kind === Kind.INT) return parseJson(node.value);
+  if (node.kind === Kind.LIST) return node.values.map((item) => valueOf(item, variables) ?? null);
+  return node.kind === Kind.OBJECT
+    ? valuesOf(node.fields, variables)
+    : (valueFromASTUntyped(node, variables) as Json);
+}
+
+/** One whose variable is not given is left out. */
+function valuesOf(named: readonly { name: NameNode; value: ValueNode }[], variables: JsonObject): JsonObject {
+  const values = named.map(({ name, value }) => [name.value, valueOf(value, variables)]);
+  return Object.fromEntries(values.filter(([, value]) => value !== undefined));
+}
+
+/** Checks queries against one schema, which is built when it is first needed. */
+export class Checker {
+  readonly #sdl: string;
+  #schema: GraphQLSchema | undefined;
+
+  constructor(sdl: string) {
+    this.#sdl = sdl;
+  }
+
+  get #built(): GraphQLSchema {
+    return (this.#schema ??= buildSchema(this.#sdl, { assumeValid: true }));
+  }
+
+  requireValid({ document, operation }: Parsed): void {
+    const schema = this.#built;
+    if (!schema.getRootType(operation.operation))
+      throw new Error(`is a ${operation.operation}, and the schema has none`);
+    const errors = timeBoxed(() => validate(schema, document), VALIDATION_MS);
+    if (!errors) throw new Error("takes too long to check. Make it shorter");
+    refuse(errors);
+  }
+
+  requireVariables({ operation }: Parsed, variables: Json): void {
+    const plain = withPlainNumbers(withRoundedDecimals(variables)) as JsonObject;
+    refuse(getVariableValues(this.#built, operation.variableDefinitions ?? [], plain).errors ?? []);
+  }
+
+  /** A server that reads JSON's numbers as doubles would round a large ID, and act on another record. */
+  withIdsAsText(query: string, variables: JsonObject): JsonObject {
+    if (!someLeaf(variables, (leaf) => typeof leaf === "bigint")) return variables;
+    const { variableDefinitions = [] } = parseQuery(query).operation;
+    return mapValues(variables, (value, name) => {
+      const definition = variableDefinitions.find(({ variable }) => variable.name.value === name);
+      return idsAsText(value, definition && typeFromAST(this.#built, definition.type));
+    });
+  }
+}
+
+function idsAsText(value: Json, type: GraphQLType | undefined): Json {
+  const named = getNamedType(type);
+  if (Array.isArray(value)) return value.map((item) => idsAsText(item, named));
+  if (isObject(value) && isInputObjectType(named))
+    return mapValues(value, (item, key) => idsAsText(item, named.getFields()[key]?.type));
+  return typeof value === "bigint" && named?.name === "ID" ? String(value) : value;
+}
+
+function refuse(errors: readonly Error[]): void {
+  const messages = errors.slice(0, SHOWN_ERRORS).map(({ message }) => message);
+  if (errors.length > 0) throw new Error(`does not fit the schema. ${messages.join(" ")}`);
+}

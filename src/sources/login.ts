@@ -1,0 +1,107 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Config } from "../core/config.ts";
+import { CodemodeError } from "../core/errors.ts";
+import type { Remote } from "../core/remote.ts";
+import type { Upstream } from "./mcp/upstream.ts";
+import { Attempt } from "./auth/attempt.ts";
+import { type Callback, listenForCallback, queryOf } from "./auth/callback.ts";
+import { LoginStore } from "../state/logins.ts";
+import { beginLogin, completeLogin, LOGIN_MINUTES, loginFailure } from "./auth/flow.ts";
+import { openEntry } from "./open-entry.ts";
+import { ApiSource } from "./api/source.ts";
+import { standaloneContext } from "./kind.ts";
+
+/** Shows the user where to log in. Gives the address that they paste back, or "" if they paste none. */
+export type Invite = (url: URL, signal: AbortSignal) => Promise<string>;
+
+/** Logs in to a server by OAuth, stores the tokens, and gives the number of tools that it then offers. */
+export async function login(config: Config, name: string, invite: Invite): Promise<number> {
+  const remote = await withLoginPages(remoteNamed(config, name), config);
+  if (Object.keys(remote.transport.headers).some((header) => header.toLowerCase() === "authorization")) {
+    const advice = "Remove the header from its entry to log in instead.";
+    throw new CodemodeError("usage", `The server "${name}" has an Authorization header. ${advice}`);
+  }
+  if (remote.transport.oauth?.grant) return countTools(config, name);
+  const store = new LoginStore(remote);
+  // Connect first: a 401 names the authorization server and the scopes to ask for, and is noted in the store.
+  await countTools(config, name).catch(() => {});
+  const before = store.read();
+
+  const state = randomUUID();
+  const callback = await listenForCallback(state, remote.transport.oauth);
+  const attempt = new Attempt(remote, { redirectUrl: callback.url, state, issuer: before.grant?.issuer });
+  try {
+    const query = await awaitReturn(await beginLogin(remote, before, attempt), callback, invite);
+    const grant = await completeLogin(remote, attempt, query);
+    await store.update(() => ({ grant }));
+  } catch (error) {
+    throw loginFailure(remote, error, attempt, config.secrets);
+  } finally {
+    callback.close();
+  }
+  return countTools(config, name);
+}
+
+/** Whether there was a login to forget. */
+export function logout(config: Config, name: string): Promise<boolean> {
+  return new LoginStore(remoteNamed(config, name)).remove();
+}
+
+/** The query with which the browser came back, whether it reached us or the user pasted it. */
+async function awaitReturn(page: URL, callback: Callback, invite: Invite): Promise<URLSearchParams> {
+  const done = new AbortController();
+  try {
+    return await Promise.race([
+      callback.visit,
+      invite(page, done.signal).then((pasted) => (pasted === "" ? callback.visit : queryOf(pasted))),
+      sleep(LOGIN_MINUTES * 60_000, undefined, { signal: done.signal }).then(() => {
+        throw new Error(`nobody logged in within ${LOGIN_MINUTES} minutes`);
+      }),
+    ]);
+  } finally {
+    done.abort();
+  }
+}
+
+function sourceOf(config: Config, name: string): Upstream | ApiSource {
+  const entry = [...(config.apis ?? []), ...config.servers].find((each) => each.name === name)!;
+  return openEntry(entry, standaloneContext(config));
+}
+
+/** Connects to a server or an API of the config, and closes it again. */
+export async function countTools(config: Config, name: string): Promise<number> {
+  const source = sourceOf(config, name);
+  try {
+    return (await source.load()).tools.length;
+  } finally {
+    await source.close();
+  }
+}
+
+/** An API's description may say where its users log in. One that needs the login itself says nothing yet. */
+async function withLoginPages(remote: Remote, config: Config): Promise<Remote> {
+  const source = sourceOf(config, remote.name);
+  if (!(source instanceof ApiSource)) return remote;
+  await source.load().catch(() => {});
+  return source.client.remote;
+}
+
+function remoteNamed({ servers: own, apis = [], problems }: Config, name: string): Remote {
+  const servers = [...own, ...apis];
+  if (apis.some((api) => api.name === name && api.transport.url.startsWith("file:")))
+    throw new CodemodeError("usage", `The API "${name}" needs a "baseUrl" before it can have a login.`);
+  const server = servers.find((each) => each.name === name);
+  if (server?.credentials)
+    throw new CodemodeError("usage", `Each caller connects their own account at "${name}", in the console.`);
+  if (server && server.transport.type !== "stdio") return { ...server, transport: server.transport };
+  if (server) {
+    const advice = 'It takes its credentials from the "env" of its entry.';
+    throw new CodemodeError("usage", `The server "${name}" is a local program, with no login. ${advice}`);
+  }
+  const problem = problems.find((each) => each.server === name);
+  const remotes = servers.filter(({ transport }) => transport.type !== "stdio").map((each) => each.name);
+  const known =
+    remotes.length > 0 ? `Those with a URL: ${remotes.join(", ")}.` : "Name its file with --config.";
+  throw new CodemodeError("usage", problem?.message ?? `There is no server "${name}". ${known}`);
+}

@@ -1,0 +1,201 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import { isObject, type JsonObject } from "../../core/json.ts";
+import type { CallContext, Root } from "../../core/source.ts";
+import { DeliveryError } from "../delivery-error.ts";
+import { type OpenWire, RPC_CODES, RpcError, SESSION_WORDS } from "./wire.ts";
+import { elicit, visitPages } from "./elicitation.ts";
+import { shakeHands } from "./handshake.ts";
+import { Peer, type RequestOptions } from "./peer.ts";
+
+/** Rounds of questions in one request, and pages in one list. More means a server in a loop. */
+const MAX_ROUNDS = 32;
+const MAX_PAGES = 1000;
+/** The pause before asking again where a server only said "not yet". */
+const POLL_MS = 250;
+const RESUBSCRIBE_MS = 15_000;
+
+/** What a server offers, in its own words: before the entry's filters and overrides. */
+export interface Offer {
+  tools: JsonObject[];
+  prompts: JsonObject[];
+  instructions?: string;
+  ownName?: string;
+  hasResources: boolean;
+  /** Whether calls repeat arguments as `Mcp-Param-*` headers. */
+  mirrorsParams: boolean;
+}
+
+/** Speaks MCP 2026-07-28 or any earlier version with one upstream, for as long as its wire lasts. */
+export class Connection {
+  readonly peer: Peer;
+  readonly #roots: () => Promise<Root[]>;
+  readonly #onListChanged: () => void;
+  #capabilities: JsonObject = {};
+  #instructions: string | undefined;
+  #ownName: string | undefined;
+  /** Kept because the first call that finds the session gone ends the connection, and the pings of the others. */
+  #pingRefusal: string | undefined;
+
+  constructor(open: OpenWire, roots: () => Promise<Root[]>, onListChanged: () => void) {
+    this.#roots = roots;
+    this.#onListChanged = onListChanged;
+    this.peer = new Peer(open, {
+      onRequest: (method, params) => this.#answer(method, params, this.peer.callsInFlight()),
+      onNotification: (method) => {
+        if (/^notifications\/(tools|prompts)\/list_changed$/.test(method)) onListChanged();
+      },
+    });
+  }
+
+  /** Whether a call repeats some of its arguments as `Mcp-Param-*` headers. */
+  get mirrorsParams(): boolean {
+    return this.peer.wire.isStreamableHttp && this.peer.envelope !== undefined;
+  }
+
+  async start(): Promise<Offer> {
+    const { capabilities, instructions, serverInfo, _meta } = await shakeHands(this.peer);
+    const info = serverInfo ?? (isObject(_meta) && _meta["io.modelcontextprotocol/serverInfo"]);
+    if (isObject(info) && typeof info.name === "string") this.#ownName = info.name;
+    if (isObject(capabilities)) this.#capabilities = capabilities;
+    if (typeof instructions === "string" && instructions !== "") this.#instructions = instructions;
+    if (this.peer.envelope) this.#subscribe().catch(() => {});
+    return this.fetchOffer();
+  }
+
+  async fetchOffer(): Promise<Offer> {
+    const [tools, prompts] = await Promise.all([
+      // Every server is asked, since some have tools and forget to say so.
+      this.list("tools/list", "tools").catch((error: unknown) => {
+        const isAbsent = error instanceof RpcError && error.code === RPC_CODES.methodNotFound;
+        if (this.#capabilities.tools && !isAbsent) throw error;
+        return [];
+      }),
+      // If the prompts cannot be listed, the tools are still offered.
+      this.#capabilities.prompts ? this.list("prompts/list", "prompts").catch(() => []) : [],
+    ]);
+    const hasResources = Boolean(this.#capabilities.resources);
+    const { mirrorsParams } = this;
+    return {
+      tools,
+      prompts,
+      instructions: this.#instructions,
+      ownName: this.#ownName,
+      hasResources,
+      mirrorsParams,
+    };
+  }
+
+  /** Sends a request. While the server replies by asking for input, sends it again with our answers. */
+  async request(method: string, params: JsonObject, options: RequestOptions = {}): Promise<JsonObject> {
+    let result = await this.peer
+      .request(method, params, options)
+      .catch((error: unknown) => this.#recover(error, method, params, options));
+    for (let round = 1; result.resultType === "input_required"; round++) {
+      if (round > MAX_ROUNDS) {
+        throw new DeliveryError(`still asked for input after ${MAX_ROUNDS} rounds`, { mayHaveRun: true });
+      }
+      const input = await this.inputFor(result, options.context);
+      result = await this.peer.request(method, { ...params, ...input }, options).catch((error: unknown) => {
+        // Whatever became of this round, the tool ran in the earlier ones.
+        if (!(error instanceof DeliveryError)) throw error;
+        throw new DeliveryError(error.message, { ...error.fault, mayHaveRun: true }, { cause: error });
+      });
+    }
+    return result;
+  }
+
+  /** The objects under `key` in every page of a list. */
+  async list(method: string, key: string, options?: RequestOptions): Promise<JsonObject[]> {
+    const pages: JsonObject[][] = [];
+    const cursors = new Set<string>();
+    for (let params: JsonObject = {}; pages.length < MAX_PAGES;) {
+      // "" is a cursor like any other. But servers that cannot leave a field out mark their last page with it, and
+      // then refuse it or start over.
+      const mayBeEnd = params.cursor === "";
+      const page = await this.request(method, params, options).catch((error: unknown): JsonObject => {
+        if (mayBeEnd && error instanceof RpcError) return {};
+        throw error;
+      });
+      const { [key]: items, nextCursor: cursor } = page;
+      if (mayBeEnd && pages.some((earlier) => isDeepStrictEqual(earlier, items))) return pages.flat();
+      pages.push(Array.isArray(items) ? items.filter(isObject) : []);
+      if (typeof cursor !== "string" || cursors.has(cursor)) return pages.flat();
+      cursors.add(cursor);
+      params = { cursor };
+    }
+    throw new DeliveryError(`gave more than ${MAX_PAGES} pages for ${method}`, { mayHaveRun: true });
+  }
+
+  /** Our answers to what a result asks for. */
+  async inputFor({ inputRequests, requestState }: JsonObject, call?: CallContext): Promise<JsonObject> {
+    const answers: [string, JsonObject][] = [];
+    for (const [key, request] of Object.entries(isObject(inputRequests) ? inputRequests : {})) {
+      if (!isObject(request) || typeof request.method !== "string") continue;
+      const params = isObject(request.params) ? request.params : {};
+      answers.push([key, await this.#answer(request.method, params, call ? [call] : [])]);
+    }
+    if (answers.length === 0) await sleep(POLL_MS);
+    return {
+      ...(answers.length > 0 && { inputResponses: Object.fromEntries(answers) }),
+      ...(requestState !== undefined && { requestState }),
+    };
+  }
+
+  /** Deals with the two refusals that are not about the request itself. */
+  async #recover(
+    error: unknown,
+    method: string,
+    params: JsonObject,
+    options: RequestOptions,
+  ): Promise<JsonObject> {
+    if (!(error instanceof RpcError)) throw error;
+    if (error.code === RPC_CODES.urlRequired && (await visitPages(error.data, options.context))) {
+      return this.peer.request(method, params, options);
+    }
+    const hasSession = this.peer.wire.isStreamableHttp && !this.peer.envelope;
+    if (!hasSession || !SESSION_WORDS.test(error.message)) throw error;
+    // A tool may speak of a session of its own. If a ping gets the very same error, the request never reached a tool.
+    const refusal = await this.peer
+      .request("ping", {}, { signal: options.signal })
+      .catch((second: unknown) => second);
+    if (refusal instanceof RpcError) this.#pingRefusal = refusal.message;
+    if (error.message !== this.#pingRefusal) throw error;
+    throw new DeliveryError(
+      "has forgotten its session",
+      { mayHaveRun: false, isLost: true },
+      { cause: error },
+    );
+  }
+
+  async #answer(method: string, params: JsonObject, calls: CallContext[]): Promise<JsonObject> {
+    switch (method) {
+      case "ping":
+        return {};
+      case "roots/list":
+        return { roots: await this.#roots() };
+      case "elicitation/create":
+        return elicit(params, calls);
+      default:
+        throw new RpcError({ code: RPC_CODES.methodNotFound, message: `codemode does not offer ${method}` });
+    }
+  }
+
+  /** From MCP 2026-07-28 on, list changes come only while a `subscriptions/listen` request stays open. */
+  async #subscribe(): Promise<void> {
+    const { tools, prompts } = this.#capabilities;
+    const notifications: JsonObject = {};
+    if (isObject(tools) && tools.listChanged === true) notifications.toolsListChanged = true;
+    if (isObject(prompts) && prompts.listChanged === true) notifications.promptsListChanged = true;
+    if (Object.keys(notifications).length === 0) return;
+    for (;;) {
+      await this.peer.request("subscriptions/listen", { notifications }).catch((error: unknown) => {
+        const isBreak = error instanceof DeliveryError && error.fault.status === undefined;
+        if (!isBreak) throw error;
+      });
+      await sleep(RESUBSCRIBE_MS, undefined, { signal: this.peer.ended, ref: false });
+      // The list may have changed while no request was open.
+      this.#onListChanged();
+    }
+  }
+}

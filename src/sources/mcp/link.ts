@@ -1,0 +1,194 @@
+import { availableParallelism } from "node:os";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import { untilAborted } from "../../core/abort.ts";
+import type { ServerConfig } from "../../core/config.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { ServerQueue } from "../../core/queue.ts";
+import type { SourceStatus } from "../../core/source.ts";
+import { DeliveryError } from "../delivery-error.ts";
+import type { OpenWire } from "./wire.ts";
+import { Connection, type Offer } from "./connection.ts";
+import { withDeadline } from "../deadline.ts";
+import { Failures } from "./failures.ts";
+import type { UpstreamContext } from "../kind.ts";
+
+/** The pause after a failed start doubles from the first figure to the last. */
+const FIRST_PAUSE_MS = 250;
+const LONGEST_PAUSE_MS = 30_000;
+/** A call waits for a pause up to this long. If more of the pause is left, the call fails at once. */
+const PATIENCE_MS = 2000;
+/** Some servers announce a change whenever they are listed. After this many unchanged offers, the reading stops. */
+const MAX_REPEATS = 3;
+/** HTTP statuses after which the next route is tried, and statuses that a login can cure. */
+const WRONG_ROUTE = [400, 404, 405, 406];
+const LOCKED_OUT = [401, 403];
+
+/** A hundred background starts at once would slow the gateway's first answer, so only a few run at a time. */
+const backgroundStarts = new ServerQueue(() => Math.max(2, availableParallelism() - 1));
+/** How long a start keeps its place. One that takes longer is waiting for something other than the CPU. */
+const TURN_MS = 1000;
+
+export interface Server extends Pick<ServerConfig, "name" | "callTimeoutMs" | "startTimeoutMs"> {
+  /** Writes to a remote server may run side by side by default. Writes to a local one run in order. */
+  isRemote: boolean;
+  /** The ways to reach it, in the order to try them. */
+  routes(): Promise<OpenWire[]> | OpenWire[];
+  cachePath?: string;
+}
+
+/** Keeps one connection to a server: made on first use, and made again on the next use after it is lost. */
+export class Link {
+  status: SourceStatus = { state: "idle" };
+  /** The connection, while it is ready. */
+  live: Connection | undefined;
+  readonly failures: Failures;
+  readonly #server: Server;
+  readonly #context: UpstreamContext;
+  readonly #onOffer: (offer: Offer) => void;
+  readonly #connections = new Set<Connection>();
+  #starting: Promise<Connection> | undefined;
+  #queued: AbortController | undefined;
+  #refreshing: Promise<void> | undefined;
+  #isStale = false;
+  #loggedFailure: string | undefined;
+  #failedStarts = 0;
+  #retryAt = 0;
+  #isClosed = false;
+
+  constructor(server: Server, context: UpstreamContext, onOffer: (offer: Offer) => void) {
+    this.failures = new Failures(server.name, context);
+    this.#server = server;
+    this.#context = context;
+    this.#onOffer = onOffer;
+  }
+
+  /** Resolves once the server is ready and its latest offer has been passed on. */
+  async connect(): Promise<Connection> {
+    this.#queued?.abort();
+    await this.#refreshing;
+    return this.live ?? (this.#starting ??= this.#start().finally(() => (this.#starting = undefined)));
+  }
+
+  /** Connects after the background starts that are queued already. A call to `connect` skips the queue. */
+  async connectInTurn(): Promise<Connection> {
+    if (this.status.state !== "idle") return this.connect();
+    this.status = { state: "starting" };
+    const { signal } = (this.#queued = new AbortController());
+    const turn = nextTurn().then(() => backgroundStarts.enter(true, this, signal));
+    const leave = await turn.catch(() => undefined);
+    if (!leave) return this.connect();
+    setTimeout(leave, TURN_MS).unref();
+    return this.connect().finally(leave);
+  }
+
+  /** Reads the offer again. If it changes during the reading, it is read once more, however often it changed. */
+  refresh(): void {
+    this.#isStale = true;
+    if (this.live) this.#refreshing ??= this.#reread(this.live).finally(() => (this.#refreshing = undefined));
+  }
+
+  /** Later calls get a new connection. Calls in flight keep the old one, whose answers say whether they ran. */
+  forget(connection: Connection): void {
+    if (this.live !== connection) return;
+    this.live = undefined;
+    this.status = { state: "idle" };
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    this.#queued?.abort();
+    await Promise.all([...this.#connections].map((connection) => this.#drop(connection)));
+  }
+
+  async #start(): Promise<Connection> {
+    const pauseMs = this.#retryAt - performance.now();
+    if (pauseMs > PATIENCE_MS && this.status.state === "failed") {
+      const next = `It is tried again on its first use after ${Math.ceil(pauseMs / 1000)} s.`;
+      throw new CodemodeError("upstream", `${this.status.reason}\n${next}`, { mayHaveRun: false });
+    }
+    if (pauseMs > 0) await sleep(pauseMs);
+
+    this.status = { state: "starting" };
+    const startedAt = performance.now();
+    let connection: Connection | undefined;
+    try {
+      let firstRefusal: unknown;
+      for (const open of await this.#server.routes()) {
+        connection = this.#open(open);
+        try {
+          const offer = await this.#inTime(connection.start());
+          this.#failedStarts = 0;
+          this.#loggedFailure = undefined;
+          this.live = connection;
+          this.status = { state: "ready", startMs: Math.round(performance.now() - startedAt) };
+          this.#onOffer(offer);
+          if (this.#isStale) this.refresh();
+          return connection;
+        } catch (error) {
+          void this.#drop(connection);
+          if (!WRONG_ROUTE.includes(statusOf(error))) throw error;
+          firstRefusal ??= error;
+        }
+      }
+      throw firstRefusal;
+    } catch (error) {
+      throw this.#failed(error, connection?.peer.wire.lastWords?.());
+    }
+  }
+
+  async #drop(connection: Connection): Promise<void> {
+    this.forget(connection);
+    await connection.peer.close();
+    this.#connections.delete(connection);
+  }
+
+  #open(open: OpenWire): Connection {
+    if (this.#isClosed) throw new DeliveryError("was closed", { mayHaveRun: false });
+    this.#isStale = false;
+    const connection = new Connection(open, this.#context.roots, () => this.refresh());
+    connection.peer.ended.addEventListener("abort", () => void this.#drop(connection));
+    this.#connections.add(connection);
+    return connection;
+  }
+
+  #failed(error: unknown, lastWords: string | undefined): CodemodeError {
+    const failure = this.failures.of(error, { mayHaveRun: false, lastWords });
+    // There is no pause after a 401 or 403, so that the first call after a login works.
+    const pauseMs = LOCKED_OUT.includes(statusOf(error)) ? 0 : FIRST_PAUSE_MS * 2 ** this.#failedStarts++;
+    this.#retryAt = performance.now() + Math.min(pauseMs, LONGEST_PAUSE_MS);
+    this.status = { state: "failed", reason: failure.message };
+    if (this.#isClosed) return failure;
+    if (failure.message !== this.#loggedFailure)
+      this.#context.log(this.#context.lazy ? "debug" : "warning", failure.message);
+    this.#loggedFailure = failure.message;
+    this.#context.onChange();
+    return failure;
+  }
+
+  async #reread(connection: Connection): Promise<void> {
+    try {
+      let last: Offer | undefined;
+      for (let repeats = 0; this.#isStale && repeats < MAX_REPEATS;) {
+        this.#isStale = false;
+        const offer = await this.#inTime(connection.fetchOffer());
+        repeats = isDeepStrictEqual(offer, last) ? repeats + 1 : 0;
+        last = offer;
+        this.#onOffer(offer);
+      }
+    } catch {
+      this.#context.log("debug", `${this.#server.name}: its changed tools could not be listed.`);
+    }
+  }
+
+  #inTime(offer: Promise<Offer>): Promise<Offer> {
+    const { startTimeoutMs } = this.#server;
+    const limitMs = startTimeoutMs ?? this.#context.config().settings.startTimeout * 1000;
+    const limit = startTimeoutMs ? "the start timeout in its entry" : 'the "startTimeout" setting';
+    return withDeadline(limitMs, limit, (deadline) => untilAborted(offer, deadline));
+  }
+}
+
+function statusOf(error: unknown): number {
+  return (error instanceof DeliveryError && error.fault.status) || 0;
+}

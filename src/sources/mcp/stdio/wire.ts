@@ -1,0 +1,110 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { createRequire } from "node:module";
+import { batchFurtherWrites } from "../../../core/batch-writes.ts";
+import type { StdioTransport } from "../../../core/config.ts";
+import { jsonIn, parseJson, stringifyJson } from "../../../core/json.ts";
+import { DeliveryError } from "../../delivery-error.ts";
+import type { Wire, WireEvents, WireRules } from "../wire.ts";
+import { LineReader, replyIdOf } from "../lines.ts";
+import { explainSpawnFailure, programOf, spawnOptions } from "./launch.ts";
+import { adopt, endTree } from "./process-tree.ts";
+
+/** More of stderr is kept than is shown, so that the cut does not split a secret before it is masked. */
+const KEPT_CHARS = 16_384;
+/** How long output may trail a server's exit. A grandchild can hold the pipes open for ever. */
+const DRAIN_MS = 200;
+
+/** Starts a server and speaks with it over its stdin and stdout. */
+export function openStdio(transport: StdioTransport, { maxBytes, env }: WireRules, events: WireEvents): Wire {
+  const child = start(transport, env);
+  adopt(child, process.platform);
+
+  let noise = "";
+  let indented: string | undefined;
+  const keep = (text: string): void => void (noise = (noise + text).slice(-KEPT_CHARS));
+  const lines = new LineReader(maxBytes, {
+    onOversized: events.onOversized,
+    onLine(line) {
+      if (indented === undefined && line.trimEnd() !== "{") return receive(line);
+      // Some servers spread a message over several lines. Any line at the left margin ends it.
+      const isLast = indented !== undefined && (/^\S/.test(line) || indented.length > maxBytes());
+      const text = (indented ?? "") + line;
+      indented = isLast ? undefined : text;
+      if (isLast) receive(line.startsWith("}") ? text : line);
+    },
+  });
+
+  function receive(line: string): void {
+    try {
+      // Servers print banners and logs among their messages, at times with no line break between.
+      const message = jsonIn(line) ?? parseJson(/\{\s*"(?:jsonrpc|id|result)".*/s.exec(line)?.[0] ?? line);
+      events.onMessage(message);
+    } catch (error) {
+      const id = isReply(line) ? replyIdOf(line) : undefined;
+      if (id === undefined) keep(`${line}\n`);
+      else events.onMalformed(id, error);
+    }
+  }
+
+  let ending: Promise<void> | undefined;
+  const close = (): Promise<void> =>
+    (ending ??= endTree(child, process.platform).then(() => {
+      child.stdout?.destroy();
+      child.stderr?.destroy();
+    }));
+  const end = (reason: string): void => {
+    lines.flush();
+    events.onEnd(reason);
+    void close();
+  };
+  const endAfterDrain = (): void => void setTimeout(() => end(exitOf(child)), DRAIN_MS).unref();
+
+  child.stdin?.on("error", endAfterDrain);
+  child.stdout?.on("data", (chunk: Buffer) => lines.push(chunk)).on("end", endAfterDrain);
+  child.stderr?.setEncoding("utf8").on("data", keep);
+  child.on("error", (error) => end(`could not start: ${explainSpawnFailure(error, transport, process)}`));
+  child.on("exit", endAfterDrain).on("close", () => end(exitOf(child)));
+
+  return {
+    isStreamableHttp: false,
+    send: (message) =>
+      new Promise((resolve, reject) => {
+        child.stdin?.write(`${stringifyJson(message)}\n`, (error) => {
+          // If the pipe breaks during the handshake, wait for the exit, whose code explains more.
+          if (!error || message.method === "initialize") return resolve();
+          const fault = { mayHaveRun: false, isLost: true };
+          reject(new DeliveryError("has closed its input", fault, { cause: error }));
+        });
+        if (child.stdin) batchFurtherWrites(child.stdin);
+      }),
+    lastWords: () => noise,
+    close,
+  };
+}
+
+/** Judges a line that does not parse. The first of these keys decides, since a result's data may have a "method". */
+function isReply(line: string): boolean {
+  const first = /"(method|params|result|error)"/.exec(line)?.[1];
+  return /"jsonrpc"|"result"/.test(line) && first !== "method" && first !== "params";
+}
+
+function start(transport: StdioTransport, env: NodeJS.ProcessEnv): ChildProcess {
+  // Windows needs cross-spawn to find `npx.cmd` and to quote for it. Other systems skip the time to load it.
+  const run: typeof spawn =
+    process.platform === "win32" ? createRequire(import.meta.url)("cross-spawn") : spawn;
+  try {
+    return run(
+      programOf(transport, { platform: process.platform, env }),
+      transport.args,
+      spawnOptions(transport, { platform: process.platform, env }),
+    );
+  } catch (error) {
+    const reason = explainSpawnFailure(error, transport, process);
+    throw new DeliveryError(`could not start: ${reason}`, { mayHaveRun: false }, { cause: error });
+  }
+}
+
+function exitOf({ exitCode, signalCode }: ChildProcess): string {
+  if (signalCode !== null) return `was ended by ${signalCode}`;
+  return exitCode === null ? "closed its pipes" : `exited with code ${exitCode}`;
+}

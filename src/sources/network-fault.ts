@@ -1,0 +1,36 @@
+import { DeliveryError } from "./delivery-error.ts";
+
+/** The codes of failures that come before a byte of the request is sent. */
+const UNREACHED = new Set([
+  "ENOTFOUND",
+  "EAI_AGAIN",
+  "ECONNREFUSED",
+  "ERR_TLS_CERT_ALTNAME_INVALID",
+  "UND_ERR_CONNECT_TIMEOUT",
+  "UND_ERR_ABORTED", // A proxy refused the tunnel. Our own aborts reject with their signal's reason.
+]);
+/** OpenSSL has dozens of codes for a certificate that it rejects. */
+const UNTRUSTED_CODE = /CERT|UNABLE_TO_VERIFY/;
+
+/** Why a request failed. Only the host is named, since some URLs hold a key. The advice names the entry's `key`. */
+export function networkFault(error: unknown, url: URL, key = "url"): Error {
+  const { code = "", syscall, message } = rootCause(error);
+  const fault = (what: string, mayHaveRun: boolean): Error =>
+    new DeliveryError(what, { mayHaveRun }, { cause: error });
+  // For a port that the Fetch standard blocks, undici gives only the text "bad port".
+  if (syscall === "connect" || UNREACHED.has(code) || message === "bad port") {
+    const advice = `Check its "${key}", and that it is running`;
+    return fault(`could not be reached at ${url.host} (${message}). ${advice}`, false);
+  }
+  if (UNTRUSTED_CODE.test(code)) {
+    const advice = "Name the authority's file in NODE_EXTRA_CA_CERTS";
+    return fault(`has a certificate that is not trusted (${message}). ${advice}`, false);
+  }
+  return fault(`broke off the connection (${message})`, true);
+}
+
+function rootCause(error: unknown): NodeJS.ErrnoException {
+  if (error instanceof AggregateError) return rootCause(error.errors[0]);
+  if (!(error instanceof Error)) return new Error(String(error));
+  return error.cause instanceof Error ? rootCause(error.cause) : error;
+}

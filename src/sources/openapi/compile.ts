@@ -1,0 +1,144 @@
+import type { ApiConfig } from "../../core/config.ts";
+import { messageOf } from "../../core/errors.ts";
+import { isObject, type JsonObject, listOf, objectOf } from "../../core/json.ts";
+import { clip } from "../../core/text.ts";
+import { sha256 } from "../../state/record.ts";
+import type { Reader } from "../api/reader.ts";
+import { Documents } from "./documents.ts";
+import { endpointOf, type Parts, serverOf } from "./endpoint.ts";
+import type { Description, Scheme } from "./model.ts";
+import { Schemas } from "./schemas.ts";
+import { upgradeOperation, upgradeRoot } from "./swagger.ts";
+
+const METHODS = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
+
+interface Found {
+  method: string;
+  path: string;
+  item: JsonObject;
+  operation: JsonObject;
+}
+
+export async function compile(reader: Reader, api: ApiConfig): Promise<Description> {
+  const documents = await Documents.read(reader);
+  const isSwagger = documents.root.swagger !== undefined;
+  const root = isSwagger ? upgradeRoot(documents.root) : documents.root;
+  const written = Object.entries(
+    objectOf(objectOf(documents.followOrSkip(root.components)).securitySchemes),
+  ).map(([name, scheme]) => [name, documents.followOrSkip(scheme)] as const);
+  // One that cannot be read is left out, or its key would be sent as a bearer token.
+  const schemes = Object.fromEntries(
+    written.flatMap(([name, scheme]) => (scheme.type ? [[name, schemeOf(scheme)]] : [])),
+  );
+  const filled = [
+    ...Object.keys(api.transport.headers).map((name) => ({ in: "header", name })),
+    ...Object.keys(api.security).flatMap((name) => schemes[name] ?? []),
+  ];
+  const parts: Parts = {
+    documents,
+    inputs: new Schemas(documents, "input"),
+    results: new Schemas(documents, "result"),
+    isCredential: (place, name) =>
+      filled.some((each) => each.in === place && each.name.toLowerCase() === name.toLowerCase()),
+  };
+
+  const refused: Description["refused"] = {};
+  const found = operationsIn(documents, refused);
+  const names = namesOf(found);
+  const endpoints = found.flatMap(({ method, path, item, operation }, index) => {
+    const name = names[index]!;
+    try {
+      if (method === "TRACE") throw new Error("the answer to TRACE would show the entry's credentials");
+      const all = [...listOf(item.parameters), ...listOf(operation.parameters)].map((each) =>
+        documents.follow(each),
+      );
+      // An operation's parameter replaces the path's of the same name and place.
+      const parameters = [
+        ...new Map(all.map((each) => [JSON.stringify([each.in, each.name]), each])).values(),
+      ];
+      const whole = { servers: item.servers ?? null, ...operation, parameters };
+      return endpointOf(name, method, path, isSwagger ? upgradeOperation(whole, documents) : whole, parts);
+    } catch (error) {
+      refused[name] = messageOf(error);
+      return [];
+    }
+  });
+  const { title, description } = objectOf(root.info);
+  return {
+    endpoints,
+    refused,
+    inputs: parts.inputs.definitions,
+    results: parts.results.definitions,
+    server: serverOf(root),
+    schemes,
+    oauth: loginPagesOf(written.map(([, scheme]) => objectOf(scheme.flows))),
+    summary: clip([title, description].filter((text) => typeof text === "string").join("\n"), 600),
+  };
+}
+
+function operationsIn(documents: Documents, refused: Description["refused"]): Found[] {
+  return Object.entries(documents.follow(documents.root.paths)).flatMap(([key, written]) => {
+    if (key.startsWith("x-")) return [];
+    // Some descriptions tell two operations on one path apart by a fragment.
+    const path = key.replace(/#.*/s, "").replace(/^\/?/, "/");
+    try {
+      const item = documents.follow(written);
+      return METHODS.filter((method) => isObject(item[method])).map((method) => ({
+        method: method.toUpperCase(),
+        path,
+        item,
+        operation: documents.follow(item[method]),
+      }));
+    } catch (error) {
+      refused[wordsOf(path)] = messageOf(error);
+      return [];
+    }
+  });
+}
+
+/** Operations that share a name all get a longer one, so that no name depends on the order in the file. */
+function namesOf(found: Found[]): string[] {
+  const routeOf = ({ method, path }: Found): string => wordsOf(`${method.toLowerCase()} ${path}`);
+  const lengthened = (names: string[], suffixOf: (each: Found) => string): string[] => {
+    const uses = new Map<string, number>();
+    for (const name of names) uses.set(name, (uses.get(name) ?? 0) + 1);
+    return names.map((name, index) => (uses.get(name) === 1 ? name : `${name}_${suffixOf(found[index]!)}`));
+  };
+  const own = found.map((each) => {
+    const { operationId } = each.operation;
+    return typeof operationId === "string" && operationId.trim() ? operationId.trim() : routeOf(each);
+  });
+  return lengthened(lengthened(own, routeOf), (each) =>
+    sha256(JSON.stringify([each.path, each.operation])).slice(0, 6),
+  );
+}
+
+/** "get /pets/{id}" gives "get_pets_by_id". */
+function wordsOf(route: string): string {
+  return (
+    route
+      .replaceAll("{", " by ")
+      .match(/[\p{L}\p{N}]+/gu)
+      ?.join("_") ?? "root"
+  );
+}
+
+function schemeOf({ type, scheme, name, in: place }: JsonObject): Scheme {
+  if (type === "apiKey" && typeof name === "string")
+    return { in: place === "query" || place === "cookie" ? place : "header", name };
+  const word = type === "http" && typeof scheme === "string" ? scheme : "bearer";
+  return {
+    in: "header",
+    name: "Authorization",
+    prefix: word.toLowerCase().replace(/^./, (first) => first.toUpperCase()),
+  };
+}
+
+function loginPagesOf(flows: JsonObject[]): Description["oauth"] {
+  const flow = ["authorizationCode", "clientCredentials"].flatMap((name) =>
+    flows.flatMap((each) => each[name] ?? []),
+  )[0];
+  const { authorizationUrl, tokenUrl } = objectOf(flow);
+  if (typeof tokenUrl !== "string") return undefined;
+  return { tokenUrl, authorizationUrl: typeof authorizationUrl === "string" ? authorizationUrl : undefined };
+}

@@ -1,0 +1,106 @@
+// Writes the body of one request, in the media type that its operation takes.
+import { randomUUID } from "node:crypto";
+import { posix } from "node:path";
+import { type Json, type JsonObject, objectOf, stringifyJson } from "../../core/json.ts";
+import type { Files } from "../../core/workspace.ts";
+import { isJsonType } from "../api/answer.ts";
+import { type Body, BODY_KEY, type Encoding } from "./model.ts";
+import { pairsOf, plainText, simpleText } from "./styles.ts";
+
+const FORM_STYLE = { style: "form", explode: true };
+const FILE_TYPES = new Map(
+  Object.entries({
+    png: "image/png",
+    jpg: "image/jpeg",
+    jpeg: "image/jpeg",
+    gif: "image/gif",
+    pdf: "application/pdf",
+    json: "application/json",
+    txt: "text/plain",
+    csv: "text/csv",
+  }),
+);
+
+export function contentOf(
+  body: Body,
+  args: JsonObject,
+  files: Files,
+): { type: string; data: string | Uint8Array } | undefined {
+  const { kind, type, fields, fileTypes = [], encodings = {} } = body;
+  const keywords = fields.flatMap((key) => (Object.hasOwn(args, key) ? [[key, args[key]!] as const] : []));
+  let value = args[BODY_KEY];
+  if (keywords.length > 0 || (value === undefined && body.isRequired))
+    value = { ...Object.fromEntries(keywords), ...objectOf(value) };
+  if (value === undefined) return undefined;
+  if (kind === "json") return { type, data: stringifyJson(value) };
+  if (kind === "text") return { type, data: plainText(value) };
+  if (kind === "file") {
+    const path = plainText(value);
+    return { type: fileTypeAmong(fileTypes, path) ?? type, data: files.readFile(path) };
+  }
+  if (kind === "multipart") return multipartOf(body, objectOf(value), files);
+  const pairs = Object.entries(objectOf(value)).flatMap(([key, item]) =>
+    fieldPairs(key, item, encodings[key]),
+  );
+  return { type, data: pairs.join("&") };
+}
+
+/** A field with no style is written as OpenAPI says: a list item by item, and an object as JSON. */
+function fieldPairs(key: string, value: Json, { styled, contentType = "" }: Encoding = {}): string[] {
+  if (styled) return pairsOf(key, value, styled);
+  const items = isJsonType(contentType) ? [value] : [value].flat();
+  return items.flatMap((item) => pairsOf(key, plainText(item), FORM_STYLE));
+}
+
+function fileTypeOf(path: string): string | undefined {
+  return FILE_TYPES.get(posix.extname(path).slice(1).toLowerCase());
+}
+
+/** The type that a file's name shows, if the operation takes it. */
+function fileTypeAmong(taken: string[], path: string): string | undefined {
+  const type = fileTypeOf(path);
+  return type && [type, type.replace(/\/.*/, "/*")].some((each) => taken.includes(each)) ? type : undefined;
+}
+
+/** Written here because `FormData` changes the line breaks in a text, and cannot give a text part a type. */
+function multipartOf(
+  { type, files: fileKeys = [], encodings = {} }: Body,
+  fields: JsonObject,
+  files: Files,
+): { type: string; data: Buffer } {
+  const boundary = `codemode-${randomUUID()}`;
+  const quoted = (text: string): string => `"${text.replaceAll(/["\\\r\n]/g, encodeURIComponent)}"`;
+  const parts = Object.entries(fields).flatMap(([key, value]) => {
+    const { styled, contentType } = encodings[key] ?? {};
+    const isFile = fileKeys.includes(key);
+    const declared = contentType?.split(",")[0]?.trim();
+    const own = declared?.includes("*") ? undefined : declared;
+    const isJoined = Array.isArray(value) && styled?.explode === false && !isFile;
+    const items =
+      isJsonType(own ?? "") && !isFile
+        ? [value]
+        : isJoined
+          ? [simpleText(value, styled)]
+          : [value ?? []].flat();
+    return items.flatMap((item) => {
+      const text = plainText(item);
+      const partType = isFile
+        ? (fileTypeOf(text) ?? own ?? "application/octet-stream")
+        : (own ?? (typeof item === "object" && "application/json"));
+      const head = [
+        `--${boundary}`,
+        `Content-Disposition: form-data; name=${quoted(key)}${isFile ? `; filename=${quoted(posix.basename(text))}` : ""}`,
+        ...(partType ? [`Content-Type: ${partType}`] : []),
+      ];
+      return [
+        Buffer.from(`${head.join("\r\n")}\r\n\r\n`),
+        isFile ? files.readFile(text) : Buffer.from(text),
+        Buffer.from("\r\n"),
+      ];
+    });
+  });
+  return {
+    type: `${type.split(";")[0]}; boundary=${boundary}`,
+    data: Buffer.concat([...parts, Buffer.from(`--${boundary}--\r\n`)]),
+  };
+}

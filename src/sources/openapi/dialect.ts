@@ -1,0 +1,93 @@
+// One tool for each operation of an OpenAPI description.
+import { messageOf } from "../../core/errors.ts";
+import type { JsonObject } from "../../core/json.ts";
+import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
+import { failureOf, hasFailed, isJsonType, pagingOf, successOf } from "../api/answer.ts";
+import type { ApiClient, Key } from "../api/client.ts";
+import { standalone } from "../api/definitions.ts";
+import type { Dialect, Operation } from "../api/dialect.ts";
+import { basesOf, keysOf, namedServer } from "./access.ts";
+import { BODY_KEY, type Description, type Endpoint } from "./model.ts";
+import { faultsIn, requestOf } from "./request.ts";
+
+const EFFECTS: Record<string, Tool["effect"]> = { GET: "read", HEAD: "read", OPTIONS: "read", POST: "write" };
+
+export const dialect: Dialect<Description> = {
+  compile: async (reader, api) => (await import("./compile.ts")).compile(reader, api),
+
+  async offer(description, api, client) {
+    const baseOf = await basesOf(description, api);
+    const keysFor = keysOf(description, api);
+    const refused = { ...description.refused };
+    const operations = description.endpoints.flatMap((endpoint): Operation | [] => {
+      try {
+        const base = baseOf(endpoint);
+        return {
+          tool: toolOf(api.name, endpoint, description),
+          call: (...call) => send({ endpoint, base, keys: keysFor(endpoint), client }, ...call),
+        };
+      } catch (error) {
+        refused[endpoint.name] = messageOf(error);
+        return [];
+      }
+    });
+    const { authorizationUrl, tokenUrl } = description.oauth ?? {};
+    const whole = (page: string | undefined): string | undefined =>
+      page && namedServer(page, api.transport.url)?.href;
+    const oauth = whole(tokenUrl)
+      ? { authorizationUrl: whole(authorizationUrl), tokenUrl: whole(tokenUrl) }
+      : undefined;
+    return { operations, refused, instructions: description.summary, oauth };
+  },
+};
+
+function toolOf(server: string, endpoint: Endpoint, { inputs, results }: Description): Tool {
+  const { name, method, doc, input, result, body, saveKey } = endpoint;
+  const effect = EFFECTS[method] ?? "destructive";
+  return {
+    server,
+    name,
+    description: doc,
+    inputSchema: standalone(input, inputs),
+    outputSchema: result && standalone(result, results),
+    effect,
+    parallel: effect === "read",
+    usesFiles: body?.kind === "file" || (body?.files ?? []).length > 0 || saveKey !== undefined,
+    bundle: body && { key: BODY_KEY, fields: body.fields },
+    check: (args) => faultsIn(endpoint, args),
+  };
+}
+
+async function send(
+  { endpoint, base, keys, client }: { endpoint: Endpoint; base: URL; keys: Key[]; client: ApiClient },
+  args: JsonObject,
+  context: CallContext,
+  isRead: boolean,
+): Promise<ToolResult> {
+  const { files } = context.workspace;
+  const answer = await client.send({ ...requestOf(endpoint, base, args, files), keys, isRead }, context);
+  if (hasFailed(answer)) return failureOf(answer, (text) => client.mask(text, keys));
+  const { status, headers, body } = answer;
+  if (endpoint.method === "HEAD") {
+    const shown = [...headers]
+      .filter(([name]) => name !== "set-cookie")
+      .map(([name, value]) => [name, client.mask(value, keys)]);
+    return { content: [], structuredContent: Object.fromEntries(shown), status };
+  }
+  const path = endpoint.saveKey && args[endpoint.saveKey];
+  if (typeof path === "string") {
+    try {
+      files.writeFile(path, body);
+    } catch (error) {
+      const text = `The call succeeded, but its answer could not be saved. ${messageOf(error)}`;
+      return { content: [{ type: "text", text }], isError: true, mayHaveRun: true, status };
+    }
+    return {
+      content: [],
+      structuredContent: { path, bytes: body.length, type: headers.get("content-type") },
+      status,
+    };
+  }
+  const paging = pagingOf(answer, base.origin, keys) ?? (endpoint.hasLinks ? "unlinked" : undefined);
+  return { ...successOf(answer, endpoint.produces.some(isJsonType), keys), paging };
+}

@@ -1,0 +1,134 @@
+// The files of one OpenAPI description, and the references between them.
+import { unescape } from "node:querystring";
+import { messageOf } from "../../core/errors.ts";
+import { isObject, type Json, type JsonObject } from "../../core/json.ts";
+import { FIXED_LIMITS } from "../../core/limits.ts";
+import { clip, formatNumber } from "../../core/text.ts";
+import type { Reader } from "../api/reader.ts";
+
+const MAX_DEPTH = 200;
+const MAX_HOPS = 50;
+const FETCHES_AT_ONCE = 8;
+
+export class Documents {
+  readonly root: JsonObject;
+  /** By location; the root's is "". A file that could not be read fails only the operations that need it. */
+  readonly #files: Map<string, Json | Error>;
+
+  private constructor(root: JsonObject, files: Map<string, Json | Error>) {
+    this.root = root;
+    this.#files = files;
+  }
+
+  /** Reads the description and each file that it refers to. References are rewritten to name their file. */
+  static async read(reader: Reader): Promise<Documents> {
+    const root = await parse(await reader.text());
+    if (!isObject(root) || !(root.openapi ?? root.swagger))
+      throw new Error(
+        'it has no "openapi" or "swagger" version. Check that the entry names the description itself',
+      );
+    const files = new Map<string, Json | Error>([["", root]]);
+    const wanted = new Set<string>();
+    anchor(root, reader.root, reader.root, wanted);
+    const load = async (location: string): Promise<Json> => {
+      if (location.startsWith("file:") && !/\.(json|ya?ml)$/i.test(location))
+        throw new Error("only JSON and YAML files are read");
+      const content = await parse(await reader.text(location));
+      anchor(content, new URL(location), reader.root, wanted);
+      return content;
+    };
+    for (
+      let batch: string[];
+      (batch = [...wanted].filter((one) => !files.has(one)).slice(0, FETCHES_AT_ONCE)).length > 0;
+    ) {
+      await Promise.all(
+        batch.map(async (one) => files.set(one, await load(one).catch((error: Error) => error))),
+      );
+    }
+    return new Documents(root, files);
+  }
+
+  /** What a reference points to. */
+  target(reference: string): Json {
+    const [location = "", pointer = ""] = reference.split("#");
+    const file = this.#files.get(location);
+    const name = clip(reference.replace(/^[^#]*\//, ""), 200);
+    if (file instanceof Error) throw new Error(`its reference "${name}" cannot be read (${messageOf(file)})`);
+    let target: Json | undefined = pointer === "" || pointer.startsWith("/") ? file : undefined;
+    for (const step of pointer.split("/").slice(1)) {
+      const key = unescape(step).replaceAll("~1", "/").replaceAll("~0", "~");
+      const holder = (typeof target === "object" && target) || {};
+      target = Object.hasOwn(holder, key) ? (holder as JsonObject)[key] : undefined;
+    }
+    if (target === undefined) throw new Error(`its reference "${name}" leads nowhere`);
+    return target;
+  }
+
+  /** The object at the end of any references. Keys beside a reference win. */
+  follow(node: Json | undefined, hops = 0): JsonObject {
+    if (!isObject(node)) return {};
+    const { $ref, ...beside } = node;
+    if (typeof $ref !== "string") return node;
+    if (hops > MAX_HOPS) throw new Error(`its reference "${clip($ref, 200)}" leads back to itself`);
+    return { ...this.follow(this.target($ref), hops + 1), ...beside };
+  }
+
+  /** As `follow`, for a part that calls can do without. */
+  followOrSkip(node: Json | undefined): JsonObject {
+    try {
+      return this.follow(node);
+    } catch {
+      return {};
+    }
+  }
+}
+
+async function parse(text: string): Promise<Json> {
+  try {
+    return JSON.parse(text);
+  } catch {
+    const { CORE_SCHEMA, load, types } = (await import("js-yaml")) as typeof import("js-yaml") & {
+      types: { merge: never };
+    };
+    try {
+      // The default schema would turn a version such as 2024-01-01 into a date.
+      return load(text, { schema: CORE_SCHEMA.extend({ implicit: [types.merge] }), json: true }) as Json;
+    } catch (error) {
+      // The message's later lines quote the file.
+      throw new Error(`it is neither JSON nor YAML: ${messageOf(error).split("\n")[0]}`, { cause: error });
+    }
+  }
+}
+
+/** Makes each reference in a file absolute, and adds the other files that it names to `wanted`. */
+function anchor(content: Json, base: URL, root: URL, wanted: Set<string>): void {
+  /** The number of values in each part. YAML's aliases put one part in many places. */
+  const sizes = new Map<Json, number>();
+  const visit = (node: Json, depth: number, isNames: boolean): number => {
+    if (typeof node !== "object" || node === null) return 1;
+    if (depth > MAX_DEPTH) throw new Error(`it is nested more than ${MAX_DEPTH} deep`);
+    let size = sizes.get(node) ?? 0;
+    if (size > 0) return size;
+    for (const [key, item] of Object.entries(node)) {
+      const isSample = !isNames && (key === "example" || key === "examples");
+      if (!isSample)
+        size += visit(item, depth + 1, !isNames && /^(properties|schemas|definitions|parameters)$/.test(key));
+    }
+    if (size > FIXED_LIMITS.descriptionValues)
+      throw new Error(`it has more than ${formatNumber(FIXED_LIMITS.descriptionValues)} values`);
+    if (isObject(node) && typeof node.$ref === "string") {
+      node.$ref = absolute(node.$ref, base, root);
+      wanted.add(node.$ref.split("#")[0]!);
+    }
+    sizes.set(node, size + 1);
+    return size + 1;
+  };
+  visit(content, 0, false);
+}
+
+function absolute(reference: string, base: URL, root: URL): string {
+  const [file = "", pointer = ""] = reference.split("#");
+  const url = file === "" ? base : URL.canParse(file, base.href) ? new URL(file, base) : undefined;
+  if (!url) return "#invalid";
+  return `${url.href === root.href ? "" : Object.assign(new URL(url), { username: "", password: "" }).href}#${pointer}`;
+}

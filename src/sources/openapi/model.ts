@@ -1,0 +1,81 @@
+// An OpenAPI description as it is cached: plain data, the same for every version of the format.
+import { NEXT_PAGE } from "../../core/source.ts";
+import type { Linked } from "../api/definitions.ts";
+import type { Offer } from "../api/dialect.ts";
+
+export const BODY_KEY = "request_body";
+export const SAVE_KEY = "save_to";
+/** No parameter or field may be an argument under one of these names. */
+export const OWN_KEYS = [BODY_KEY, NEXT_PAGE];
+
+export interface Description {
+  endpoints: Endpoint[];
+  refused: Offer["refused"];
+  inputs: Linked[];
+  results: Linked[];
+  /** The first of its `servers`, with variables filled in. It may be relative. */
+  server?: string;
+  schemes: Record<string, Scheme>;
+  oauth?: Offer["oauth"];
+  summary?: string;
+}
+
+export interface Scheme {
+  in: "header" | "query" | "cookie";
+  name: string;
+  /** The word that leads the value of an Authorization header. */
+  prefix?: string;
+}
+
+export interface Endpoint {
+  name: string;
+  method: string;
+  path: string;
+  doc: string;
+  server?: string;
+  parameters: Parameter[];
+  body?: Body;
+  input: Linked;
+  result?: Linked;
+  /** The media types of its successes. */
+  produces: string[];
+  /** The keyword that names a file for the answer. */
+  saveKey?: string;
+  /** Whether it says that it pages by Link headers. */
+  hasLinks?: boolean;
+  /** Each alternative names the schemes that it needs together. Left out where the description is silent. */
+  security?: string[][];
+}
+
+/** How a value is written. `style` is "json" for a parameter with `content`. */
+export interface Styled {
+  style: string;
+  explode: boolean;
+  allowReserved?: boolean;
+}
+
+export interface Parameter extends Styled {
+  /** The tool's argument, which differs from `name` where two places use one name. */
+  key: string;
+  name: string;
+  in: "path" | "query" | "header" | "cookie";
+}
+
+export interface Body {
+  kind: "json" | "form" | "multipart" | "text" | "file";
+  type: string;
+  /** For a body that is one file, all the media types that it may have. */
+  fileTypes?: string[];
+  isRequired: boolean;
+  /** The fields that are arguments of their own. */
+  fields: string[];
+  /** The fields that hold paths of files. */
+  files?: string[];
+  encodings?: Record<string, Encoding>;
+}
+
+/** How one field of a form is written. Its `contentType` decides that only where it has no style. */
+export interface Encoding {
+  styled?: Styled;
+  contentType?: string;
+}

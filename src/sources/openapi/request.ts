@@ -1,0 +1,93 @@
+// Makes the HTTP request for one call of an operation.
+import { isObject, type Json, type JsonObject } from "../../core/json.ts";
+import { NEXT_PAGE, type Tool } from "../../core/source.ts";
+import type { Files } from "../../core/workspace.ts";
+import { isJsonType } from "../api/answer.ts";
+import type { ApiRequest } from "../api/client.ts";
+import { contentOf } from "./content.ts";
+import { BODY_KEY, type Endpoint, type Parameter } from "./model.ts";
+import { pairsOf, pathText, plainText, simpleText } from "./styles.ts";
+
+/** What would make a request mean something other than this operation with these values. */
+export function faultsIn(
+  { parameters, body, path }: Endpoint,
+  args: JsonObject,
+): ReturnType<NonNullable<Tool["check"]>> {
+  const faults = parameters.flatMap((parameter) => {
+    const message = faultOf(parameter, args[parameter.key], path, parameters, args);
+    return message ? { key: parameter.key, message } : [];
+  });
+  const isMixed =
+    args[BODY_KEY] !== undefined && !isObject(args[BODY_KEY]) && body?.fields.some((key) => key in args);
+  return isMixed
+    ? [...faults, { key: BODY_KEY, message: "is no dict, so the body's fields cannot be given beside it" }]
+    : faults;
+}
+
+function faultOf(
+  parameter: Parameter,
+  value: Json | undefined,
+  path: string,
+  all: Parameter[],
+  args: JsonObject,
+): string | undefined {
+  if (value === undefined) return undefined;
+  if (/\p{Surrogate}/u.test(plainText(value))) return "holds half of a character. Pass whole text";
+  if (parameter.in === "header" && /[^\t -~]/.test(simpleText(value, parameter)))
+    return "is a header, which can hold neither a line break nor text outside ASCII";
+  if (parameter.in === "query" && parameter.explode && parameter.style === "form" && isObject(value)) {
+    const rival = all.find((other) => other !== parameter && other.in === "query" && other.name in value);
+    if (rival) return `has the key "${rival.name}", which is a parameter of its own. Pass it as that`;
+  }
+  if (parameter.in !== "path") return undefined;
+  const segments = path.split("/").filter((segment) => segment.includes(`{${parameter.name}}`));
+  // Some servers decode a slash before they resolve dots.
+  const isStep = (text: string): boolean =>
+    text === "" || text.split(/%2F|%5C/).some((part) => /^\.\.?$/.test(part));
+  const isOther = plainText(value) === "" || segments.some((segment) => isStep(filled(segment, all, args)));
+  return isOther
+    ? 'is part of the path, where an empty value, "." or ".." would name another operation'
+    : undefined;
+}
+
+function filled(template: string, parameters: Parameter[], args: JsonObject): string {
+  return template.replaceAll(/\{([^{}]+)\}/g, (_, name: string) => {
+    const parameter = parameters.find((each) => each.in === "path" && each.name === name)!;
+    const value = args[parameter.key] ?? null;
+    return /\p{Surrogate}/u.test(plainText(value)) ? "-" : pathText(name, value, parameter);
+  });
+}
+
+export function requestOf(
+  endpoint: Endpoint,
+  base: URL,
+  args: JsonObject,
+  files: Files,
+): Omit<ApiRequest, "isRead"> {
+  const { method, parameters, produces } = endpoint;
+  const given = (place: Parameter["in"]): [Parameter, Json][] =>
+    parameters.flatMap((each) =>
+      each.in === place && (args[each.key] ?? null) !== null ? [[each, args[each.key]!]] : [],
+    );
+  const pairs = (place: Parameter["in"]): string[] =>
+    given(place).flatMap(([each, value]) => pairsOf(each.name, value, each));
+
+  const next = args[NEXT_PAGE];
+  const [path = "", fixed = ""] = (
+    typeof next === "string" ? next : filled(endpoint.path, parameters, args)
+  ).split(/\?(.*)/s);
+  // Assigning the parts, rather than resolving a string, keeps the origin whatever the path holds.
+  const url = new URL(base);
+  url.pathname = next ? path : base.pathname.replace(/\/$/, "") + path;
+  url.search = (next ? [fixed] : [base.search.slice(1), fixed, ...pairs("query")]).filter(Boolean).join("&");
+
+  const preferred = produces.filter(isJsonType);
+  const headers: Record<string, string> = {
+    accept: [...(preferred.length > 0 ? preferred : produces), "*/*;q=0.1"].join(", "),
+  };
+  for (const [each, value] of given("header")) headers[each.name] = simpleText(value, each);
+  if (given("cookie").length > 0) headers.cookie = pairs("cookie").join("; ");
+  const content = endpoint.body && contentOf(endpoint.body, args, files);
+  if (content) headers["content-type"] = content.type;
+  return { method, url, headers, body: content?.data };
+}

@@ -1,0 +1,35 @@
+import { readFileSync } from "node:fs";
+import type { AuditEvent } from "../../core/audit.ts";
+import { errnoOf } from "../../core/errors.ts";
+import { isObject, jsonIn } from "../../core/json.ts";
+import { ownSchema } from "../../validation/own-schemas.ts";
+import { auditFile, auditFileNumbers, FORMAT_VERSION } from "./files.ts";
+
+export type AuditRecord = AuditEvent & { v: number; time: string; run: string; caller?: string };
+
+/** Every record, oldest first. `onSkip` is called for each line that is incomplete or in a newer format. */
+export function* readAudit(onSkip: (why: "torn" | "newer") => void): Generator<AuditRecord> {
+  for (const number of auditFileNumbers()) {
+    for (const line of linesOf(auditFile(number))) {
+      const record = recordOf(line);
+      if (typeof record === "string") onSkip(record);
+      else yield record;
+    }
+  }
+}
+
+function linesOf(file: string): string[] {
+  try {
+    return readFileSync(file, "utf8").split(/\r?\n/).filter(Boolean);
+  } catch (error) {
+    // A gateway has deleted this old file since we listed it.
+    if (errnoOf(error) === "ENOENT") return [];
+    throw error;
+  }
+}
+
+function recordOf(line: string): AuditRecord | "torn" | "newer" {
+  const value = jsonIn(line);
+  if (isObject(value) && typeof value.v === "number" && value.v > FORMAT_VERSION) return "newer";
+  return ownSchema("stored/audit.json")(value).length === 0 ? (value as unknown as AuditRecord) : "torn";
+}

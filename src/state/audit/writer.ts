@@ -1,0 +1,164 @@
+import {
+  closeSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  rmSync,
+  type Stats,
+  statSync,
+  writeSync,
+} from "node:fs";
+import type { Audit, AuditEvent } from "../../core/audit.ts";
+import { messageOf } from "../../core/errors.ts";
+import { stringifyJson } from "../../core/json.ts";
+import { DEFAULT_LIMITS, FIXED_LIMITS, MB } from "../../core/limits.ts";
+import type { Log } from "../../core/log.ts";
+import type { Settings } from "../../core/settings.ts";
+import { clip, masker } from "../../core/text.ts";
+import { auditFile, auditFileNumbers, auditFolder, FORMAT_VERSION } from "./files.ts";
+
+const FLUSH_MS = 100;
+const FLUSH_EVENTS = 500;
+const NEWLINE = 10;
+const DAY_SECONDS = 24 * 3600;
+
+type Retention = Pick<Settings, "auditRetention" | "maxAuditSize">;
+
+interface Pending {
+  timeMs: number;
+  run: string;
+  caller: string | undefined;
+  event: AuditEvent;
+}
+
+/** Appends events as JSON lines. They are batched, except that a write is on disk before it is sent. */
+export class AuditLog implements Audit {
+  problem: string | undefined;
+  #pending: Pending[] = [];
+  #timer: NodeJS.Timeout | undefined;
+  #descriptor: number | undefined;
+  /** The file's size after our last append. Any other size means that someone else has written. */
+  #ourEnd = -1;
+  readonly #mask: (text: string) => string;
+  readonly #log: Log;
+  readonly #retention: Retention;
+  readonly #fileBytes: number;
+
+  constructor(secrets: readonly string[], log: Log, retention: Retention = DEFAULT_LIMITS) {
+    this.#mask = masker(secrets);
+    this.#log = log;
+    this.#retention = retention;
+    this.#fileBytes = Math.min(FIXED_LIMITS.auditFileBytes, (retention.maxAuditSize * MB) / 8);
+  }
+
+  record(run: string, caller: string | undefined, event: AuditEvent): void {
+    this.#pending.push({ timeMs: Date.now(), run, caller, event });
+    // While no file is open, each event tries to open one, so that the run's own reply can tell of a failure.
+    if (event.event === "send" || this.#descriptor === undefined || this.#pending.length >= FLUSH_EVENTS)
+      this.#flush();
+    else this.#timer ??= setTimeout(() => this.#flush(), FLUSH_MS);
+  }
+
+  close(): void {
+    this.#flush();
+    this.#closeFile();
+  }
+
+  #flush(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    const pending = this.#pending;
+    this.#pending = [];
+    try {
+      if (pending.length === 0) return;
+      this.#append(pending.map((each) => this.#lineOf(each)).join(""));
+      this.problem = undefined;
+    } catch (error) {
+      this.#closeFile();
+      const advice = `Make ${auditFolder()} a folder with room that you can write to, or set "audit" to false.`;
+      const problem = `The audit log cannot be written: ${messageOf(error)}. ${advice}`;
+      if (!this.problem) this.#log("error", problem);
+      this.problem = problem;
+    }
+  }
+
+  #lineOf({ timeMs, run, caller, event }: Pending): string {
+    const record = { v: FORMAT_VERSION, time: new Date(timeMs).toISOString(), run, caller, ...event };
+    const line = stringifyJson(record);
+    if (line.length <= FIXED_LIMITS.auditFieldChars && this.#mask(line) === line) return `${line}\n`;
+    // The slow way: masking the line as text could break its JSON, and cutting first could leave half a secret.
+    const fields = Object.entries(record).map(([key, value]) => [key, this.#bounded(this.#masked(value))]);
+    return `${stringifyJson(Object.fromEntries(fields))}\n`;
+  }
+
+  #masked(value: unknown): unknown {
+    if (Array.isArray(value)) return value.map((item) => this.#masked(item));
+    if (typeof value === "object" && value !== null) {
+      return Object.fromEntries(
+        Object.entries(value).map(([key, item]) => [this.#mask(key), this.#masked(item)]),
+      );
+    }
+    if (typeof value !== "string" && typeof value !== "number" && typeof value !== "bigint") return value;
+    const masked = this.#mask(String(value));
+    return masked === String(value) ? value : masked;
+  }
+
+  #bounded(value: unknown): unknown {
+    const text = typeof value === "string" ? value : (stringifyJson(value) ?? "");
+    return text.length > FIXED_LIMITS.auditFieldChars ? clip(text, FIXED_LIMITS.auditFieldChars) : value;
+  }
+
+  /** One `write` in append mode, so the lines of several gateways never interleave. */
+  #append(lines: string): void {
+    const { descriptor, size } = this.#currentFile();
+    // A gateway that was killed in mid-write has left half a line. Ours must not be glued to it.
+    const last = Buffer.alloc(1, NEWLINE);
+    if (size > 0 && size !== this.#ourEnd) readSync(descriptor, last, 0, 1, size - 1);
+    this.#ourEnd = size + writeSync(descriptor, last[0] === NEWLINE ? lines : `\n${lines}`);
+  }
+
+  #currentFile(): { descriptor: number; size: number } {
+    if (this.#descriptor !== undefined) {
+      const stats = fstatSync(this.#descriptor);
+      if (this.#takesMore(stats) && stats.nlink > 0)
+        return { descriptor: this.#descriptor, size: stats.size };
+      this.#closeFile();
+    }
+    mkdirSync(auditFolder(), { recursive: true, mode: 0o700 });
+    const numbers = auditFileNumbers();
+    for (let number = numbers.at(-1) ?? 1; ; number++) {
+      const descriptor = (this.#descriptor = openSync(auditFile(number), "a+", 0o600));
+      const stats = fstatSync(descriptor);
+      if (this.#takesMore(stats)) {
+        this.#prune(numbers.filter((old) => old < number));
+        return { descriptor, size: stats.size };
+      }
+      this.#closeFile();
+    }
+  }
+
+  /** Files go whole, so under a retention each holds at most one day's events. */
+  #takesMore({ size, mtimeMs }: Stats): boolean {
+    const { auditRetention } = this.#retention;
+    if (!auditRetention || size === 0) return size < this.#fileBytes;
+    const periodOf = (ms: number): number => Math.floor(ms / 1000 / Math.min(auditRetention, DAY_SECONDS));
+    return size < this.#fileBytes && periodOf(mtimeMs) >= periodOf(Date.now());
+  }
+
+  #prune(older: number[]): void {
+    const { auditRetention = Infinity, maxAuditSize } = this.#retention;
+    let room = maxAuditSize * MB - this.#fileBytes;
+    for (const file of older.toReversed().map(auditFile)) {
+      const { size = 0, mtimeMs = 0 } = statSync(file, { throwIfNoEntry: false }) ?? {};
+      room -= Math.min(size, this.#fileBytes);
+      if (room < 0 || Date.now() - mtimeMs > auditRetention * 1000) rmSync(file, { force: true });
+    }
+  }
+
+  #closeFile(): void {
+    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
+    this.#descriptor = undefined;
+    this.#ourEnd = -1;
+  }
+}

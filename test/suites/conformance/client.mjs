@@ -1,7 +1,7 @@
 // The client under test: the built gateway's own upstream and login code, used as a script and its user would.
 import { DEFAULT_SETTINGS } from "../../../dist/core/settings.js";
-import { login } from "../../../dist/upstream/oauth/login.js";
-import { Upstream } from "../../../dist/upstream/upstream.js";
+import { login } from "../../../dist/sources/login.js";
+import { Upstream } from "../../../dist/sources/mcp/upstream.js";
 
 /** The gateway never logs in by itself. This is how often its user does when told to. */
 const MAX_LOGINS = 3;
@@ -13,6 +13,9 @@ const given = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? "{}");
 const oauth = {
   clientId: scenario === "auth/basic-cimd" ? METADATA_DOCUMENT : given.client_id,
   clientSecret: given.client_secret,
+  grant: scenario.includes("client-credentials") ? "client_credentials" : undefined,
+  privateKey: given.private_key_pem,
+  signingAlgorithm: given.signing_algorithm,
 };
 const server = { name: scenario, transport: { type: "http", url: process.argv.at(-1), headers: {}, oauth } };
 const options = { settings: DEFAULT_SETTINGS, secrets: [], log() {}, roots: async () => [], onChange() {} };
@@ -56,7 +59,7 @@ async function browse(page) {
   return "";
 }
 
-const upstream = new Upstream(server, options);
+const upstream = new Upstream(server, { ...options, config: () => options });
 try {
   for (let logins = 0; ; logins++) {
     try {

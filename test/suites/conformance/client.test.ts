@@ -5,7 +5,7 @@ import { conformance, type Release, runScenario } from "./runner.ts";
 const client = `"${process.execPath}" "${fileURLToPath(new URL("client.mjs", import.meta.url))}"`;
 
 /** Scenarios of the stable release that test extensions. The prerelease's `--spec-version` leaves them out itself. */
-const EXTENSIONS = /^auth\/(client-credentials|cross-app-access)-/;
+const EXTENSIONS = /^auth\/cross-app-access-/;
 
 /** In the stable release its metadata names another issuer, which RFC 8414 forbids. The prerelease has it mended. */
 const FAULTY_IN_STABLE = "auth/2025-03-26-oauth-metadata-backcompat";

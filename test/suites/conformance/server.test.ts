@@ -3,7 +3,7 @@ import { join } from "node:path";
 import picomatch from "picomatch";
 import { beforeAll, describe, expect, test } from "vitest";
 import { packageRoot } from "../../../src/core/paths.ts";
-import { startTeam } from "../../http/team.ts";
+import { startTeam } from "../../doors/http/team.ts";
 import { mockServer } from "../../support/servers.ts";
 import { conformance, type Release, runScenario } from "./runner.ts";
 
@@ -30,7 +30,9 @@ const UNTESTABLE: Record<string, string[]> = {
 
 /** The names and globs in the first column of the manual's table of what does not apply. */
 function documentedExceptions(): string[] {
-  const [, section = ""] = readFileSync(join(packageRoot, "docs/team.md"), "utf8").split("## Conformance");
+  const [, section = ""] = readFileSync(join(packageRoot, "docs/architecture.md"), "utf8").split(
+    "### As a server",
+  );
   const cells = section.match(/^\|[^|]*/gm) ?? [];
   return cells.flatMap((cell) => Array.from(cell.matchAll(/`(.*?)`/g), ([, name]) => name!));
 }
@@ -54,7 +56,7 @@ describe.each(runs)("server, %s release %j", (release, flags, scenarios) => {
     expect(idsOf("SUCCESS"), output).not.toEqual([]);
   });
 
-  test("docs/team.md gives a reason for every other scenario", async () => {
+  test("the manual gives a reason for every other scenario", async () => {
     const { output } = await conformance(release, ["list", "--server", ...flags]);
     const listed = Array.from(output.matchAll(/^ +- (\S+)/gm), ([, name]) => name!);
     const isExcused = picomatch(documentedExceptions());

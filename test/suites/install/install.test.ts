@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { chmodSync, chownSync, cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
@@ -8,48 +8,118 @@ import { packageRoot } from "../../../src/core/paths.ts";
 import { tempFolder } from "../../support/folders.ts";
 
 const INSTALL_MS = 600_000;
+const NOBODY = 65_534;
+/** What release e2e3bc4 took in a project on Linux x64, and how much more is allowed. */
+const [RELEASED_MB, GROWTH_MB] = [156, 50];
+const PNPM = "npx --yes pnpm@10";
 
-/** npm keeps the user's own set-up, for its index and cache. */
-const env = { ...process.env, HOME: process.env.CODEMODE_REAL_HOME ?? process.env.HOME };
+/** npm keeps the user's own set-up, for its index and cache. What `npm run` adds is not a user's. */
+const env = {
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^npm_(?!config_(registry|cafile|cache))/.test(name)),
+  ),
+  HOME: process.env.CODEMODE_REAL_HOME ?? process.env.HOME,
+};
 
-async function run(cwd: string, command: string, args: string[], more = {}) {
-  return (await promisify(execFile)(command, args, { cwd, env: { ...env, ...more } })).stdout;
+async function run(cwd: string, command: string, more = {}, user = {}) {
+  return (await promisify(execFile)("sh", ["-c", command], { cwd, env: { ...env, ...more }, ...user }))
+    .stdout;
 }
 
-async function tarball() {
-  const folder = tempFolder();
-  const name = await run(packageRoot, "npm", ["pack", "--silent", "--pack-destination", folder]);
-  return join(folder, name.trim().split("\n").at(-1)!);
+const packed = tempFolder();
+chmodSync(packed, 0o755);
+await run(
+  packageRoot,
+  `npm pack --silent --pack-destination '${packed}' && mv '${packed}'/*.tgz '${packed}/codemode.tgz'`,
+);
+const tarball = join(packed, "codemode.tgz");
+const git = `git+${pathToFileURL(packageRoot).href}`;
+
+async function expectExample(project: string, program: string, more = {}, user = {}) {
+  const memory = join(project, "memory.jsonl");
+  const own = {
+    MEMORY_FILE_PATH: memory,
+    XDG_CACHE_HOME: join(project, "cache"),
+    XDG_STATE_HOME: join(project, "state"),
+    ...more,
+  };
+  const installed = ["node_modules", "lib/node_modules"]
+    .map((folder) => join(project, folder, "codemode"))
+    .find(existsSync);
+  const totals = await run(
+    project,
+    `${program} run --config ${installed}/mcp.example.json ${installed}/examples/orders.py`,
+    own,
+    user,
+  );
+  expect(JSON.parse(totals)).toEqual({ globex: 280, acme: 200, initech: 50 });
+  expect(readFileSync(memory, "utf8")).toContain("ordered 280.00");
 }
 
 test.each([
-  ["npm pack", tarball],
-  ["a git URL", async () => `git+${pathToFileURL(packageRoot).href}`],
+  ["a tarball", `npm install ${tarball}`],
+  ["a tarball without scripts", `npm install --ignore-scripts ${tarball}`],
+  ["a tarball with pnpm", `${PNPM} add ${tarball}`],
+  ["git", `npm install ${git}`],
+  ["git without scripts", `npm install --ignore-scripts ${git}`],
+  ["git with pnpm", `${PNPM} add --ignore-scripts ${git}`],
 ])(
-  "installed from %s, it runs the example and the library",
-  async (_, source) => {
+  "into a project from %s, it runs the example and the library",
+  async (name, install) => {
     const project = tempFolder({ "package.json": { private: true } });
-    await run(project, "npm", ["install", "--no-audit", "--no-fund", await source()]);
-    const installed = join(project, "node_modules/codemode");
-    const memory = join(project, "memory.jsonl");
-    const ownState = { MEMORY_FILE_PATH: memory, XDG_CACHE_HOME: join(project, "cache") };
-
-    const example = [
-      "run",
-      "--config",
-      join(installed, "mcp.example.json"),
-      join(installed, "examples/orders.py"),
-    ];
-    const totals = await run(project, join(project, "node_modules/.bin/codemode"), example, ownState);
-    expect(JSON.parse(totals)).toEqual({ globex: 280, acme: 200, initech: 50 });
-    expect(readFileSync(memory, "utf8")).toContain("ordered 280.00");
-
+    await run(project, install);
+    if (name === "a tarball") {
+      const megabytes = Number.parseInt(await run(project, "du -sm --apparent-size node_modules"));
+      console.log(`The installed size is ${megabytes} MB.`);
+      expect(megabytes).toBeLessThanOrEqual(RELEASED_MB + GROWTH_MB);
+    }
+    await expectExample(project, "node_modules/.bin/codemode");
     const program = `import { PythonSandbox } from "codemode";
       const sandbox = new PythonSandbox();
       console.log((await sandbox.execute("6 * 7")).output);
       await sandbox.close();`;
-    expect(await run(project, process.execPath, ["--input-type=module", "-e", program], ownState)).toBe(
-      "42\n",
+    expect(
+      await run(project, `node --input-type=module -e '${program}'`, {
+        XDG_CACHE_HOME: join(project, "cache"),
+      }),
+    ).toBe("42\n");
+  },
+  INSTALL_MS,
+);
+
+test.each([
+  ["a tarball", tarball],
+  ["git", `--install-links ${git}`],
+])(
+  "globally from %s, it runs the example",
+  async (_, source) => {
+    const prefix = tempFolder();
+    await run(prefix, `npm install --global --prefix ${prefix} ${source}`);
+    await expectExample(prefix, "bin/codemode");
+  },
+  INSTALL_MS,
+);
+
+test.runIf(process.getuid?.() === 0)(
+  "a user who is not root installs it globally, and runs it",
+  async () => {
+    const home = tempFolder();
+    if (existsSync(`${env.HOME}/.npmrc`)) cpSync(`${env.HOME}/.npmrc`, `${home}/.npmrc`);
+    chownSync(home, NOBODY, NOBODY);
+    const own = { HOME: home, npm_config_cache: join(home, "npm"), XDG_CONFIG_HOME: home };
+    const user = { uid: NOBODY, gid: NOBODY };
+    await run(home, `npm install --global --prefix ${home} ${tarball}`, own, user);
+    await expectExample(home, "bin/codemode", own, user);
+  },
+  INSTALL_MS,
+);
+
+test(
+  "globally from git, npm needs a flag, and the error names it",
+  async () => {
+    const prefix = tempFolder();
+    await expect(run(prefix, `npm install --global --prefix ${prefix} ${git}`)).rejects.toThrow(
+      "Add --install-links",
     );
   },
   INSTALL_MS,

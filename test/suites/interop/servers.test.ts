@@ -1,10 +1,14 @@
 import { execFileSync, spawn } from "node:child_process";
 import { join } from "node:path";
 import { afterAll, describe, expect, test, vi } from "vitest";
+import { matchesGlob } from "../../../src/core/glob.ts";
 import { packageRoot } from "../../../src/core/paths.ts";
+import { builtInProfiles } from "../../../src/core/profiles.ts";
 import { tempFolder } from "../../support/folders.ts";
+import { codemode } from "../../support/cli.ts";
+import { filesystemServer, memoryServer } from "../../support/servers.ts";
 import { startHost } from "../../support/host.ts";
-import { freePort, serve } from "../../upstream/web.ts";
+import { freePort, serve } from "../../sources/mcp/web.ts";
 
 /** Installed by .ci/interop. */
 const installed = join(packageRoot, ".cache/interop");
@@ -31,10 +35,14 @@ const stockOverHttp = spawn(stock.command, [...stock.args, String(stockPort)], {
 afterAll(() => void stockOverHttp.kill("SIGKILL"));
 await vi.waitFor(() => fetch(stockUrl, { method: "POST" }), { timeout: 100_000, interval: 200 });
 
-const page = await serve((_request, response) =>
+const page = await serve((request, response) =>
   response
     .writeHead(200, { "content-type": "text/html" })
-    .end("<title>Counter</title><button onclick=\"this.textContent = 'Pressed'\">Press me</button>"),
+    .end(
+      request.url === "/empty"
+        ? "<html></html>"
+        : `<title>Counter</title><button onclick="this.textContent = 'Pressed'">Press me</button><p>At ${request.url}</p>`,
+    ),
 );
 const browser = {
   command: process.execPath,
@@ -54,6 +62,20 @@ const mcpServers = {
   stock,
   web_stock: { url: stockUrl },
   browser,
+  files: filesystemServer(repository),
+  memory: memoryServer(),
+  fetcher: { command: python("mcp-server-fetch"), args: ["--ignore-robots-txt", "--allow-private-ips"] },
+  sqlite: {
+    command: join(installed, "sqlite/bin/mcp-server-sqlite"),
+    args: ["--db-path", join(tempFolder(), "a.db")],
+  },
+  postgres: {
+    command: process.execPath,
+    args: [
+      join(installed, "node_modules/@modelcontextprotocol/server-postgres/dist/index.js"),
+      process.env.CODEMODE_TEST_POSTGRES,
+    ],
+  },
 };
 const host = await startHost({ config: { mcpServers, codemode: { timeout: 100, replyWithin: 100 } } });
 
@@ -105,11 +127,9 @@ describe.each(["stock", "web_stock"])("FastMCP as %s", (server) => {
   test("its instructions, progress and prompt reach the host", async () => {
     expect((await run(`await codemode.describe('${server}')`)).text).toContain("Quantities are in boxes.");
 
-    const onprogress = vi.fn();
-    await host.execute(`await ${server}.item_ids()`, { onprogress });
-    expect(onprogress).toHaveBeenCalledWith(
-      expect.objectContaining({ message: expect.stringContaining("counted") }),
-    );
+    host.progress.length = 0;
+    await host.execute(`await ${server}.item_ids()`, { onprogress() {} });
+    expect(host.progress).toEqual(["counted (1/1)"]);
 
     const { prompts } = await host.client.listPrompts();
     const { name } = prompts.find((prompt: any) => prompt.name.startsWith(server));
@@ -131,4 +151,64 @@ test("@playwright/mcp presses a button, and its screenshot reaches the host as a
   const image = content.find(({ type }) => type === "image");
   expect(image.mimeType).toBe("image/png");
   expect(Buffer.from(image.data, "base64").toString("latin1", 1, 4)).toBe("PNG");
+});
+
+describe("profiles", () => {
+  test("each is chosen for its real server, and names only tools that the server has", async () => {
+    const { servers } = JSON.parse((await codemode(["doctor", "--json"], { cwd: host.folder })).stdout);
+    const tools = JSON.parse((await codemode(["tools", "--json"], { cwd: host.folder })).stdout);
+    for (const { name, readOnly = [], repeatable = [], hints = {} } of builtInProfiles()) {
+      const server = servers.find(({ profile }: any) => profile === name)?.name;
+      for (const glob of [...readOnly, ...repeatable, ...Object.keys(hints)]) {
+        expect(
+          tools.some((each: any) => each.server === server && matchesGlob(glob, each.tool)),
+          `${name}: ${glob}`,
+        ).toBe(true);
+      }
+    }
+  });
+
+  test("sqlite raises on the insert that fails, and its rows parse as the hint says", async () => {
+    await run("await sqlite.create_table('CREATE TABLE t (id INTEGER PRIMARY KEY)')");
+    const failed = await host.execute(
+      "for i in [1, 2, 1, 3]:\n  await sqlite.write_query(f'INSERT INTO t VALUES ({i})')",
+    );
+    expect(failed.text).toContain("ToolError: sqlite.write_query: Database error: UNIQUE constraint failed");
+    expect((await run("ast.literal_eval(await sqlite.read_query('SELECT id FROM t'))")).text).toBe(
+      '[{"id": 1}, {"id": 2}]',
+    );
+    expect((await run("(await codemode.search('run sql'))[0].tool")).text).toMatch(/query$/);
+  });
+
+  test("postgres gives rows, with a count as a string", async () => {
+    expect((await run("await postgres.query('SELECT count(*) AS n')")).text).toBe('[{"n": "1"}]');
+  });
+
+  test("fetch raises on a page that it cannot read", async () => {
+    expect((await run(`await fetcher.fetch('${page.origin}/a', raw=True)`)).text).toContain("At /a");
+    expect((await host.execute(`await fetcher.fetch('${page.origin}/empty')`)).text).toMatch(
+      /ToolError[^]*failed to be simplified/,
+    );
+  });
+
+  test("the filesystem, memory and git servers answer as their hints say", async () => {
+    const { text } = await run(
+      `root = ${JSON.stringify(repository)}`,
+      "entity = {'name': 'a', 'entityType': 'b', 'observations': []}",
+      "made = [len((await memory.create_entities([entity])).entities) for _ in range(2)]",
+      "listed = (await files.list_directory(root)).content.splitlines()",
+      "[made, (await files.search_files(root, 'none')).content, '[FILE] notes.txt' in listed, (await git.git_status(root)).splitlines()[0]]",
+    );
+    expect(text).toBe('[[1, 0], "No matches found", true, "Repository status:"]');
+  });
+
+  test("a retry navigates again, and so reads the page that its script went to", async () => {
+    const goTo = (path: string) => `await browser.browser_navigate(url='${page.origin}/${path}')\n`;
+    const failed = await host.execute(`${goTo("one")}${goTo("two")}1 / 0`);
+    const { text } = await host.execute({
+      code: `${goTo("one")}await browser.browser_snapshot()`,
+      resume: failed.resume,
+    });
+    expect(text).toContain("At /one");
+  });
 });

@@ -1,11 +1,11 @@
 // The hashes of Pyodide's builds are pinned and their files cannot be had from an index. So a mirror
 // here serves other files, and the list is given their hashes.
 import { expect, test, vi } from "vitest";
-import type * as Builds from "../../../src/packages/builds.ts";
-import { buildWheel, serveIndex, wheelFile } from "../../packages/index-server.ts";
+import type * as Builds from "../../../src/services/packages/builds.ts";
+import { buildWheel, serveIndex, wheelFile } from "../../services/packages/index-server.ts";
 import { realWheels, startSession } from "./session.ts";
 
-const { pyodideBuilds } = await vi.importActual<typeof Builds>("../../../src/packages/builds.ts");
+const { pyodideBuilds } = await vi.importActual<typeof Builds>("../../../src/services/packages/builds.ts");
 const real = (name: string) => realWheels.find(({ fileName }) => fileName.startsWith(`${name}-`))!.bytes;
 const served = (name: string, bytes: Uint8Array) =>
   wheelFile(
@@ -38,7 +38,7 @@ const standIns = [
   served("libopenblas", buildWheel("libopenblas", { files: { "libopenblas.so": sharedLibrary() } }).bytes),
 ];
 
-vi.mock("../../../src/packages/builds.ts", async (original) => ({
+vi.mock("../../../src/services/packages/builds.ts", async (original) => ({
   ...(await original<typeof Builds>()),
   pyodideBuilds: (mirror: string) =>
     pyodideBuilds(mirror).map((build) => ({

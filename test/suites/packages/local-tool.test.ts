@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { buildWheel, serveIndex } from "../../packages/index-server.ts";
+import { buildWheel, serveIndex } from "../../services/packages/index-server.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { startGateway } from "../../support/gateway.ts";
 import { realWheels } from "./session.ts";

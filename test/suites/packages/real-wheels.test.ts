@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { userFolders } from "../../../src/core/paths.ts";
-import { pyodideVersion } from "../../../src/packages/builds.ts";
-import { serveSite } from "../../network/site.ts";
-import { serveIndex } from "../../packages/index-server.ts";
+import { pyodideVersion } from "../../../src/services/packages/builds.ts";
+import { serveSite } from "../../services/network/site.ts";
+import { serveIndex } from "../../services/packages/index-server.ts";
 import { realWheels, startSession } from "./session.ts";
 
 const { index: packageIndex } = await serveIndex(realWheels, { format: "json" });

@@ -1,11 +1,11 @@
 import { describe, expect, test, vi } from "vitest";
-import { pyodideBuilds } from "../../../src/packages/builds.ts";
-import { PackageCache } from "../../../src/packages/cache.ts";
-import { Downloader } from "../../../src/packages/downloader.ts";
-import { MICROPIP, micropipWheel } from "../../../src/packages/micropip.ts";
-import { DEFAULT_INDEX } from "../../../src/packages/pip-config.ts";
-import { serve } from "../../network/loopback.ts";
-import { buildWheel, serveIndex, wheelFile } from "../../packages/index-server.ts";
+import { pyodideBuilds } from "../../../src/services/packages/builds.ts";
+import { PackageCache } from "../../../src/services/packages/cache.ts";
+import { Downloader } from "../../../src/services/packages/downloader.ts";
+import { MICROPIP, micropipWheel } from "../../../src/services/packages/micropip.ts";
+import { DEFAULT_INDEX } from "../../../src/services/packages/pip-config.ts";
+import { serve } from "../../services/network/loopback.ts";
+import { buildWheel, serveIndex, wheelFile } from "../../services/packages/index-server.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { realWheels, startSession, wheelsFolder } from "./session.ts";
 
@@ -19,6 +19,8 @@ const wheels = [
   buildWheel("shared", { version: "1.5" }),
   buildWheel("shared", { version: "2.0" }),
   buildWheel("bonus"),
+  buildWheel("eager"),
+  buildWheel("eager", { version: "2.0", python: ">=3.15" }),
   buildWheel("modern", { requires: ["shared>=2"] }),
   buildWheel("native", { tag: "cp314-cp314-manylinux_2_28_x86_64" }),
   buildWheel("linked", { requires: ["bonus @ http://127.0.0.1/bonus-1.0-py3-none-any.whl"] }),
@@ -30,6 +32,11 @@ const { index: packageIndex } = await serveIndex(wheels);
 test("dependencies follow markers and extras, through a cycle and a late bound", async () => {
   const { value } = await startSession({ packageIndex, packages: ["App[all,unknown]"] });
   expect(await value("import app, bonus, shared\nshared.version")).toBe("1.5");
+});
+
+test("a release that needs a later Python is passed over", async () => {
+  const { value } = await startSession({ packageIndex, packages: ["eager"] });
+  expect(await value("import eager\neager.version")).toBe("1.0");
 });
 
 test("each failure gives its reason", async () => {

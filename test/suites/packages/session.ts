@@ -2,9 +2,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, vi } from "vitest";
 import { DEFAULT_SETTINGS, type Settings } from "../../../src/core/settings.ts";
-import { networkService } from "../../../src/network/service.ts";
-import { packageService } from "../../../src/packages/service.ts";
-import { serveIndex, wheelFile } from "../../packages/index-server.ts";
+import { networkService } from "../../../src/services/network/service.ts";
+import { packageService } from "../../../src/services/packages/service.ts";
+import { serveIndex, wheelFile } from "../../services/packages/index-server.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { startSandbox, testPool } from "../../support/sandbox.ts";
 

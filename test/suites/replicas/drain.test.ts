@@ -3,7 +3,7 @@ import { join as joinPath } from "node:path";
 import { expect, test } from "vitest";
 import { tempFolder } from "../../support/folders.ts";
 import { mockServer } from "../../support/servers.ts";
-import { eventually, join, send, startTeam, tokensOf } from "../../http/team.ts";
+import { eventually, join, send, startTeam, tokensOf } from "../../doors/http/team.ts";
 
 test("on SIGTERM, runs get drainTimeout to end, and every host hears how its run did", async () => {
   const signals = tempFolder();

@@ -1,8 +1,16 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { MB } from "../../../src/core/limits.ts";
 import type { HttpSettings } from "../../../src/core/settings.ts";
-import { bytesOf, holdingsOf } from "../../../src/server/http/memory.ts";
-import { bearer, eventually, join, type Member, send, startInProcess, tokensOf } from "../../http/team.ts";
+import { bytesOf, holdingsOf } from "../../../src/doors/http/memory.ts";
+import {
+  bearer,
+  eventually,
+  join,
+  type Member,
+  send,
+  startInProcess,
+  tokensOf,
+} from "../../doors/http/team.ts";
 
 describe("a full gateway", () => {
   let team: Awaited<ReturnType<typeof startInProcess>>;

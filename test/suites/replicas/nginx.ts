@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { Agent, fetch } from "undici";
 import { expect } from "vitest";
 import { packageRoot } from "../../../src/core/paths.ts";
-import { eventually } from "../../http/team.ts";
+import { eventually } from "../../doors/http/team.ts";
 import { tempFolder } from "../../support/folders.ts";
 
 /** Runs the shipped deploy/nginx.conf, changed only where its first lines tell a user to. */

@@ -2,10 +2,10 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join as joinPath } from "node:path";
 import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { eventually, join, type Member, startTeam, tokensOf } from "../../http/team.ts";
+import { eventually, join, type Member, startTeam, tokensOf } from "../../doors/http/team.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { mockServer } from "../../support/servers.ts";
-import { freePort, sendJson, serve } from "../../upstream/web.ts";
+import { freePort, sendJson, serve } from "../../sources/mcp/web.ts";
 import { startNginx } from "./nginx.ts";
 
 type Replica = Awaited<ReturnType<typeof startTeam>>;
@@ -38,6 +38,7 @@ beforeAll(async () => {
   config = {
     mcpServers: { mock: { ...mockServer(), env: { MOCK_ROWS: joinPath(shared, "rows") } } },
     codemode: {
+      store: "memory",
       outputDir: joinPath(shared, "out"),
       mounts: { signals: joinPath(shared, "signals") },
       globals: { replica: "${REPLICA}" },

@@ -1,0 +1,29 @@
+import { expect, test } from "vitest";
+import { join, startTeam, tokensOf } from "../../doors/http/team.ts";
+import { killRepeatedly, type Victim } from "../../e2e/kills.ts";
+import { project } from "../../e2e/restarting.ts";
+import { openSql } from "../../state/run-store/lasting.ts";
+import { newDatabase, pgCtl } from "../replicas/postgres.ts";
+
+test(
+  "200 kills of two replicas, whose PostgreSQL crashes too, repeat no write",
+  { timeout: 1_800_000 },
+  async () => {
+    const store = await newDatabase();
+    const { config, rowsFile } = project({ store, http: { tokens: tokensOf("ada") } });
+    let [standby, kills] = [startTeam(config), 0];
+    async function next(): Promise<Victim> {
+      const replica = await standby;
+      standby = startTeam(config);
+      const { execute } = await join(replica.url, "ada");
+      // Every twentieth time the database dies first, under the running script.
+      const kill = async () => {
+        if (++kills % 20 === 0) await pgCtl("restart --mode=immediate");
+        await replica.stop("SIGKILL");
+      };
+      return { execute, kill };
+    }
+    expect(await killRepeatedly(200, next, openSql(store), rowsFile)).toBeGreaterThan(0);
+    await standby;
+  },
+);

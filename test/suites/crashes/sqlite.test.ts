@@ -1,0 +1,13 @@
+import { expect, test } from "vitest";
+import { killRepeatedly } from "../../e2e/kills.ts";
+import { project } from "../../e2e/restarting.ts";
+import { openSql } from "../../state/run-store/lasting.ts";
+
+test(
+  "200 kills on SQLite repeat no write, and lose none without naming it",
+  { timeout: 1_800_000 },
+  async () => {
+    const { start, rowsFile } = project();
+    expect(await killRepeatedly(200, start, openSql(), rowsFile)).toBeGreaterThan(0);
+  },
+);

@@ -10,7 +10,7 @@ import { parseArgs } from "node:util";
 import { messageOf } from "../src/core/errors.ts";
 import { DEFAULT_LIMITS, MB } from "../src/core/limits.ts";
 import { packageRoot } from "../src/core/paths.ts";
-import { connectClient, type Serving, spawnServer } from "../test/http/serving.ts";
+import { connectClient, type Serving, spawnServer } from "../test/doors/http/serving.ts";
 
 interface Member {
   name: string;

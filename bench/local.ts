@@ -8,7 +8,12 @@ const CALLS = Number(process.argv[2] ?? 20);
 const TARGET_MS = 60;
 /** Long enough for a spare to start and warm up. */
 const REST_MS = 1500;
-const TOOLS = { Python: "local/add.py:add", TypeScript: "local/add.ts:add" };
+const TOOLS = [
+  ["Python", "local/add.py:add", false],
+  ["Python, warm", "local/add.py:add", true],
+  ["TypeScript", "local/add.ts:add", false],
+  ["TypeScript, warm", "local/add.ts:add", true],
+] as const;
 
 async function timeMs(codemode: CodeMode, code: string, expected: number): Promise<number> {
   const startMs = performance.now();
@@ -29,9 +34,13 @@ async function restedMs(codemode: CodeMode, code: string): Promise<{ median: num
   };
 }
 
-async function measure(entrypoint: string, outputDir: string): Promise<number[]> {
+async function measure(entrypoint: string, warm: boolean, outputDir: string): Promise<number[]> {
   const cwd = fileURLToPath(new URL(".", import.meta.url));
-  await using codemode = new CodeMode({ config: { codemode: { outputDir } }, tools: [entrypoint], cwd });
+  await using codemode = new CodeMode({
+    config: { codemode: { outputDir } },
+    tools: [{ entrypoint, warm }],
+    cwd,
+  });
   const call = "await local.add(a=1, b=2)";
   await timeMs(codemode, call, 3);
   const rested = await restedMs(codemode, call);
@@ -52,8 +61,8 @@ console.log(
   "| Tool | With a spare, median (ms) | Slowest (ms) | One after another (calls/s) | Gathered (calls/s) |",
 );
 console.log("| --- | --- | --- | --- | --- |");
-for (const [language, entrypoint] of Object.entries(TOOLS)) {
-  const figures = await measure(entrypoint, folder);
+for (const [language, entrypoint, warm] of TOOLS) {
+  const figures = await measure(entrypoint, warm, folder);
   console.log(`| ${language} | ${figures.map((figure, at) => figure.toFixed(at < 2 ? 0 : 1)).join(" | ")} |`);
   if (!((figures[0] ?? NaN) < TARGET_MS)) {
     console.error(`A ${language} call misses the target of ${TARGET_MS} ms.`);

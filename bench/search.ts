@@ -4,7 +4,9 @@ import { liveMcpBenchSet, mcpproxySet, modelLabelledSet, quality } from "./searc
 
 const dataFolder = process.env.CODEMODE_DATA;
 if (!dataFolder) {
-  console.error("Set CODEMODE_DATA to the folder that holds catalogs/ and retrieval/. See docs/search.md.");
+  console.error(
+    "Set CODEMODE_DATA to the folder that holds catalogs/ and retrieval/. See docs/performance.md.",
+  );
   process.exit(2);
 }
 

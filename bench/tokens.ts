@@ -1,5 +1,5 @@
 // Tokens through codemode against direct tool calls. Run: npm run bench:tokens
-// With CODEMODE_DATA it also sizes tools/list for the catalogs. docs/tokens.md has the method.
+// With CODEMODE_DATA it also sizes tools/list for the catalogs. docs/performance.md has the method.
 import assert from "node:assert/strict";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";

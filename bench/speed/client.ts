@@ -2,7 +2,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { LineReader } from "../../src/upstream/lines.ts";
+import { LineReader } from "../../src/sources/mcp/lines.ts";
 
 export interface Launch {
   command: string;
@@ -33,7 +33,7 @@ export class BareClient {
 
   constructor({ command, args, env, cwd }: Launch) {
     const child = (this.#child = spawn(command, args, { cwd, env: { ...PLAIN_ENV, ...env } }));
-    const lines = new LineReader(Infinity, { onLine: (line) => this.#receive(line), onOversized() {} });
+    const lines = new LineReader(() => Infinity, { onLine: (line) => this.#receive(line), onOversized() {} });
     child.stdout.on("data", (chunk: Buffer) => lines.push(chunk));
     child.stderr.on("data", (chunk) => (this.#stderr = `${this.#stderr}${chunk}`.slice(-4000)));
     child.stdin.on("error", () => {});

@@ -16,7 +16,15 @@ export async function printCosts(): Promise<void> {
     codemode(scratchFolder()),
     codemode(scratchFolder(), { codemode: { audit: false, maxJournalSize: 1 } }),
   ];
-  const firstStartMs = await timeMs(async () => (await started(usual)).close());
+  const startMs = async (contender: Contender): Promise<number> => {
+    const sinceMs = performance.now();
+    const opened = await started(contender);
+    const ms = performance.now() - sinceMs;
+    await opened.close();
+    return ms;
+  };
+  const firstStartMs = await medianOf(5, () => startMs(codemode(scratchFolder())));
+  const laterStartMs = await medianOf(5, () => startMs(usual));
   const client = await started(usual);
   await sleep(SETTLE_MS);
   const memory = residentMb(client.pid);
@@ -42,7 +50,10 @@ export async function printCosts(): Promise<void> {
 
   printTable([
     ["Measure", "Result"],
-    ["Very first start, which builds the snapshot", `${figure(firstStartMs)} ms`],
+    [
+      "The very first result, with an empty cache",
+      `${figure(firstStartMs)} ms, ${(firstStartMs / laterStartMs).toFixed(1)}× a later start`,
+    ],
     ["A cold `loadPyodide`, for comparison", `${figure(await medianOf(3, coldPyodideMs))} ms`],
     ["A new session's first reply, from a spare", `${figure(newSessionMs)} ms`],
     ["The first 1,000 calls of a new gateway", `${figure(coldCallsMs)} ms`],

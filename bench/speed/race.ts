@@ -1,4 +1,4 @@
-// Times the contenders in turn, round after round, so that a change in the machine's load hits all alike.
+// Times the contenders in turn, work after work and round after round, so that a change in the machine's load hits all alike.
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../src/core/errors.ts";
 import { median, timeMs } from "../measure.ts";
@@ -18,7 +18,10 @@ export async function race(contenders: Contender[], rounds: number): Promise<Res
   for (const entrant of entrants) await entrant.prime();
   for (let round = 1; round <= rounds; round++) {
     console.error(`Round ${round} of ${rounds}`);
-    for (const entrant of entrants) await entrant.round();
+    for (const entrant of entrants) await entrant.start();
+    for (const [work, repeats] of Object.entries(REPEATS) as [Work, number][])
+      for (const entrant of entrants) await entrant.time(work, repeats);
+    for (const entrant of entrants) await entrant.stop();
   }
   return entrants.map((entrant) => entrant.result());
 }
@@ -27,6 +30,7 @@ class Entrant {
   readonly #contender: Contender;
   readonly #samples = new Map(WORK_NAMES.map((work) => [work, [] as number[]]));
   readonly #failures = new Map<Work, string>();
+  #client: BareClient | undefined;
 
   constructor(contender: Contender) {
     this.#contender = contender;
@@ -45,25 +49,31 @@ class Entrant {
     await client.close();
   }
 
-  async round(): Promise<void> {
-    if (this.#failures.has("first")) return;
-    const startMs = performance.now();
-    const client = new BareClient(this.#contender.launch);
+  async start(): Promise<void> {
     await this.#record("first", async () => {
-      await this.#perform(await client.connect(), "first");
+      const startMs = performance.now();
+      this.#client = new BareClient(this.#contender.launch);
+      await this.#perform(await this.#client.connect(), "first");
       return performance.now() - startMs;
     });
     await sleep(SETTLE_MS);
-    for (const [work, repeats] of Object.entries(REPEATS) as [Work, number][]) {
-      await this.#record(work, async () => {
-        const times: number[] = [];
-        const stopAtMs = performance.now() + PATIENCE_MS;
-        while (times.length < repeats && performance.now() < stopAtMs)
-          times.push(await timeMs(() => this.#perform(client, work)));
-        return median(times);
-      });
-    }
-    await client.close();
+  }
+
+  async time(work: Work, repeats: number): Promise<void> {
+    const client = this.#client;
+    if (!client) return;
+    await this.#record(work, async () => {
+      const times: number[] = [];
+      const stopAtMs = performance.now() + PATIENCE_MS;
+      while (times.length < repeats && performance.now() < stopAtMs)
+        times.push(await timeMs(() => this.#perform(client, work)));
+      return median(times);
+    });
+  }
+
+  async stop(): Promise<void> {
+    await this.#client?.close();
+    this.#client = undefined;
   }
 
   result(): Result {

@@ -1,4 +1,4 @@
-// The upstream that every contender calls. An argument adds that many more tools.
+// The upstream that every contender calls. An argument adds that many more tools, and WRITES makes them writes.
 import { setTimeout as sleep } from "node:timers/promises";
 import { serve } from "./serve.mjs";
 
@@ -44,7 +44,7 @@ serve(
     name,
     description: `The ${name.replaceAll("_", " ")} tool of the benchmark.`,
     inputSchema: { type: "object", properties: { n: { type: "integer" } }, required: ["n"] },
-    annotations: { readOnlyHint: true },
+    annotations: { readOnlyHint: !process.env.WRITES },
   })),
   (name, args) => (handlers[name] ?? handlers.add)(args),
 );

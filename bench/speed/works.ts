@@ -2,9 +2,9 @@
 export const WORKS = {
   first: { title: "Spawn to first result", target: 10, answer: 1 },
   empty: { title: "Empty script", target: 10, answer: 1 },
-  calls: { title: "1,000 calls in turn", target: 4, answer: 1000 },
-  fanOut: { title: "64 calls of 50 ms at once", target: 1.3, answer: 64 },
-  large: { title: "Fetch and sum a 10 MB result", target: 3, answer: 450_000 },
+  calls: { title: "1,000 calls in turn", target: 3, answer: 1000 },
+  fanOut: { title: "64 calls of 50 ms at once", target: 1.2, answer: 64 },
+  large: { title: "Fetch and sum a 10 MB result", target: 2.5, answer: 450_000 },
 };
 
 export type Work = keyof typeof WORKS;

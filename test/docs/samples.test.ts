@@ -6,14 +6,15 @@ import { promisify } from "node:util";
 import { expect, test, vi } from "vitest";
 import { configFrom } from "../../src/config/load.ts";
 import { packageRoot } from "../../src/core/paths.ts";
-import { startEndpoint } from "../llm/endpoint.ts";
+import { startEndpoint } from "../sources/builtin/llm/endpoint.ts";
 import { cliPath } from "../support/cli.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startGateway } from "../support/gateway.ts";
 import { filesystemServer, memoryServer } from "../support/servers.ts";
 import { samples } from "./pages.ts";
 
-const inLanguage = (name: string) => samples.filter(({ language, file }) => language === name && !file);
+const inLanguage = (name: string) =>
+  samples.filter(({ language, file, place }) => language === name && !file && !place.includes("tutorial"));
 const endpoint = await startEndpoint();
 const llm = { baseUrl: endpoint.baseUrl, model: "small" };
 const mcpServers = {

@@ -58,6 +58,8 @@ export interface ToolResult {
   status?: number;
   /** What an API's Link header says: the next page's path and query, or that there is none. */
   paging?: { next: string } | "last" | "unlinked" | "elsewhere";
+  /** The headers in which an API points to its next page in a way of its own, such as X-Next-Cursor. */
+  cursors?: Record<string, string>;
 }
 
 /** The argument that holds `paging.next`. Only the gateway adds it: no API's schema lets a script give it. */

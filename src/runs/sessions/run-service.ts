@@ -27,6 +27,7 @@ export function runService(run: Run, gate: Gate, history: History): Service {
       result: Object.assign(reply.result ?? {}, {
         id: record.id,
         paging,
+        cursors: result.cursors,
         script: isScript ? fullName(record.tool) : undefined,
       }),
       body: reply.body,

@@ -9,6 +9,9 @@ import { type ApiAnswer, type Key, pairsWithout } from "./client.ts";
 
 const MESSAGE_CHARS = 1500;
 const ERROR_BODY_CHARS = 100_000;
+/** A bare "token" does not count, since such a header may hold a secret that the script must not see. */
+const CURSOR_HEADER =
+  /(^|-)(next(-?(page|cursor|token|marker|offset|range|url|link))*|cursor|continuation(-?token)?|page-?token)$/;
 
 export function isJsonType(type: string): boolean {
   return /[/+]json\s*(;|$)/i.test(type);
@@ -114,4 +117,10 @@ export function pagingOf({ headers, url }: ApiAnswer, origin: string, keys: Key[
   if (!next || url.origin !== origin || (next.origin !== origin && next.pathname !== url.pathname))
     return "elsewhere";
   return { next: `${next.pathname}?${pairsWithout(next, keys).join("&")}` };
+}
+
+export function cursorsOf({ headers }: ApiAnswer, keys: Key[]): ToolResult["cursors"] {
+  const found = [...headers].filter(([name]) => CURSOR_HEADER.test(name));
+  if (found.length === 0) return undefined;
+  return Object.fromEntries(found.map(([name, value]) => [name, withoutKeys(value, keys)]));
 }

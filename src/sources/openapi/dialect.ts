@@ -2,7 +2,7 @@
 import { messageOf } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
-import { failureOf, hasFailed, isJsonType, pagingOf, successOf } from "../api/answer.ts";
+import { cursorsOf, failureOf, hasFailed, isJsonType, pagingOf, successOf } from "../api/answer.ts";
 import type { ApiClient, Key } from "../api/client.ts";
 import { standalone } from "../api/definitions.ts";
 import type { Dialect, Operation } from "../api/dialect.ts";
@@ -89,5 +89,6 @@ async function send(
     };
   }
   const paging = pagingOf(answer, base.origin, keys) ?? (endpoint.hasLinks ? "unlinked" : undefined);
-  return { ...successOf(answer, endpoint.produces.some(isJsonType), keys), paging };
+  const cursors = cursorsOf(answer, keys);
+  return { ...successOf(answer, endpoint.produces.some(isJsonType), keys), paging, cursors };
 }

@@ -90,6 +90,22 @@ for (const [name, [parameter, answer]] of Object.entries({ ...CONVENTIONS, ...UN
     query(parameter, /offset|start[A-Z]|page$/.test(parameter) ? integer : text),
   ]);
 }
+/** Each has its parameter, its header, and whether the last page sends that header empty or leaves it out. */
+const IN_HEADERS: Record<string, [string, string, string?]> = {
+  headerCursor: ["cursor", "X-Next-Cursor"],
+  headerEmpty: ["pageToken", "X-Shop-Next-Page-Token", ""],
+  headerPage: ["page", "Opc-Next-Page"],
+  headerOdd: ["cursor", "X-Ms-Continuation"],
+  headerSecret: ["cursor", "X-Csrf-Token"],
+};
+for (const [name, [parameter, header, atEnd]] of Object.entries(IN_HEADERS)) {
+  server.routes[`/${name}`] = (response, _, given) => {
+    const at = given.get(parameter);
+    const value = after(at) ?? atEnd;
+    sendJson(response, 200, { items: from(at) }, value === undefined ? {} : { [header]: value });
+  };
+  paths[`/${name}`] = get(name, [query(parameter, text)]);
+}
 const apis = { api: { openapi: inFile(description(paths)), baseUrl: server.origin } };
 const gateway = startGateway({ mcp: fixtureServer("pages.mjs") }, { apis });
 
@@ -101,6 +117,21 @@ test.each([...Object.keys(CONVENTIONS), "linked"])("it follows the convention %s
 test.each(Object.entries(UNCLEAR))("it does not give a part of %s as the whole", async (name, [, , said]) => {
   const { error } = await gateway.execute(`list(codemode.paginate(api.${name}))`);
   expect(error?.message).toContain(said);
+});
+
+test.each(["headerCursor", "headerEmpty", "headerPage"])("it follows a header, as in %s", async (name) => {
+  const { output, reply } = await gateway.execute(`[x.id async for x in codemode.paginate(api.${name})]`);
+  expect(output, reply).toEqual(ALL);
+});
+
+test("it raises on a header that points on in a way that it does not know", async () => {
+  const { error } = await gateway.execute("list(codemode.paginate(api.headerOdd))");
+  expect(error?.message).toContain("'xmscontinuation', which fits none of its parameters");
+});
+
+test("a token that is not for paging is not taken for a cursor", async () => {
+  const { output, reply } = await gateway.execute("len(await codemode.paginate(api.headerSecret))");
+  expect(output, reply).toBe(2);
 });
 
 test("the reply says so where a list ends short of its own total", async () => {

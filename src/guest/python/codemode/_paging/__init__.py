@@ -73,7 +73,8 @@ class _Walk:
             parameters = _errors.ask("catalog.parameters", self._tool._address).result
             self._pager = Pager(parameters, self._kwargs, self._items_key)
         try:
-            items, step = self._pager.read(_results.decode(reply, name), reply.result.get("paging"))
+            page = _results.decode(reply, name)
+            items, step = self._pager.read(page, reply.result.get("paging"), reply.result.get("cursors", {}))
         except Lost as lost:
             raise _errors.Error(
                 f"paginate cannot tell how to go on with {name}: {lost}. "

@@ -51,9 +51,11 @@ class Pager:
         # Set while page 1 is asked for only to learn whether the API counts from 0.
         self._is_probing = False
 
-    def read(self, page: Any, paging: str | None) -> tuple[list[Any], Step]:
+    def read(self, page: Any, paging: str | None, headers: dict[str, str]) -> tuple[list[Any], Step]:
         """A page's items, and the arguments for the next one."""
         items, facts = split(page, self._items_key)
+        if not any(key in facts for key in _NEXT):
+            facts |= {_fact_name(header): value for header, value in headers.items()}
         self._is_wrapped = isinstance(page, dict)
         digest = hash(repr([item.get("id", item) if hasattr(item, "get") else item for item in items]))
         is_repeat = bool(items) and digest in self._pages
@@ -192,3 +194,9 @@ class Pager:
                 value = str(value)
             kwargs[parameter["key"]] = value
         return kwargs
+
+
+def _fact_name(header: str) -> str:
+    """X-Next-Cursor says what "next_cursor" says in a body."""
+    name = plain(header)
+    return max((key for key in _NEXT if name.endswith(key)), key=len, default=name)

@@ -53,6 +53,10 @@ export function causedBy(cause: unknown, code: ErrorCode, message: string): Code
   return new CodemodeError(code, message, {}, { cause });
 }
 
+export function usageError(message: string): CodemodeError {
+  return new CodemodeError("usage", message);
+}
+
 /** `what` says what went past the limit, with the limit's value. */
 export function limitError(setting: string, what: string): CodemodeError {
   return new CodemodeError("limit", `${what} (the "${setting}" setting).`, { setting });

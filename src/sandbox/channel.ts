@@ -3,7 +3,7 @@
 // sandbox that makes the gateway hold more than `PIPE_LIMITS.heldBytes` is ended.
 import type { Writable } from "node:stream";
 import { batchFurtherWrites } from "../core/batch-writes.ts";
-import { CodemodeError, messageOf } from "../core/errors.ts";
+import { CodemodeError, messageOf, usageError } from "../core/errors.ts";
 import {
   MESSAGE_OVERHEAD_BYTES,
   NO_BYTES,
@@ -64,7 +64,7 @@ export class Channel {
     const { id } = frame;
     if (this.#open.has(id)) throw new ProtocolError("used one id for two requests");
     if (!handler) {
-      return this.#refuse(id, new CodemodeError("usage", `${message.method} is not available now.`));
+      return this.#refuse(id, usageError(`${message.method} is not available now.`));
     }
     const problem = paramsProblem(message);
     if (problem) {

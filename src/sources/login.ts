@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "../core/config.ts";
-import { CodemodeError } from "../core/errors.ts";
+import { usageError } from "../core/errors.ts";
 import type { Remote } from "../core/remote.ts";
 import type { Upstream } from "./mcp/upstream.ts";
 import { Attempt } from "./auth/attempt.ts";
@@ -20,7 +20,7 @@ export async function login(config: Config, name: string, invite: Invite): Promi
   const remote = await withLoginPages(remoteNamed(config, name), config);
   if (Object.keys(remote.transport.headers).some((header) => header.toLowerCase() === "authorization")) {
     const advice = "Remove the header from its entry to log in instead.";
-    throw new CodemodeError("usage", `The server "${name}" has an Authorization header. ${advice}`);
+    throw usageError(`The server "${name}" has an Authorization header. ${advice}`);
   }
   if (remote.transport.oauth?.grant) return countTools(config, name);
   const store = new LoginStore(remote);
@@ -90,18 +90,18 @@ async function withLoginPages(remote: Remote, config: Config): Promise<Remote> {
 function remoteNamed({ servers: own, apis = [], problems }: Config, name: string): Remote {
   const servers = [...own, ...apis];
   if (apis.some((api) => api.name === name && api.transport.url.startsWith("file:")))
-    throw new CodemodeError("usage", `The API "${name}" needs a "baseUrl" before it can have a login.`);
+    throw usageError(`The API "${name}" needs a "baseUrl" before it can have a login.`);
   const server = servers.find((each) => each.name === name);
   if (server?.credentials)
-    throw new CodemodeError("usage", `Each caller connects their own account at "${name}", in the console.`);
+    throw usageError(`Each caller connects their own account at "${name}", in the console.`);
   if (server && server.transport.type !== "stdio") return { ...server, transport: server.transport };
   if (server) {
     const advice = 'It takes its credentials from the "env" of its entry.';
-    throw new CodemodeError("usage", `The server "${name}" is a local program, with no login. ${advice}`);
+    throw usageError(`The server "${name}" is a local program, with no login. ${advice}`);
   }
   const problem = problems.find((each) => each.server === name);
   const remotes = servers.filter(({ transport }) => transport.type !== "stdio").map((each) => each.name);
   const known =
     remotes.length > 0 ? `Those with a URL: ${remotes.join(", ")}.` : "Name its file with --config.";
-  throw new CodemodeError("usage", problem?.message ?? `There is no server "${name}". ${known}`);
+  throw usageError(problem?.message ?? `There is no server "${name}". ${known}`);
 }

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { writeFileAtomic } from "../../core/atomic-file.ts";
-import { causedBy, CodemodeError, errnoOf, messageOf } from "../../core/errors.ts";
+import { causedBy, errnoOf, messageOf, usageError } from "../../core/errors.ts";
 import { SERVERS_FOLDER, type StubFiles } from "./index.ts";
 
 /** The first line of every stub. A file without it is someone else's. */
@@ -14,10 +14,7 @@ export function writeStubs(folder: string, files: StubFiles): void {
       .map((path) => join(folder, path))
       .find((path) => existsSync(path) && !isOurs(path));
     if (foreign) {
-      throw new CodemodeError(
-        "usage",
-        `${foreign} was not written by codemode. Move it, or pass --out with another folder.`,
-      );
+      throw usageError(`${foreign} was not written by codemode. Move it, or pass --out with another folder.`);
     }
     for (const [path, text] of files) {
       mkdirSync(dirname(join(folder, path)), { recursive: true });

@@ -1,4 +1,4 @@
-import { CodemodeError } from "../../core/errors.ts";
+import { usageError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { objectAt, stringsAt } from "../document.ts";
 import { claudeCode } from "./claude-code.ts";
@@ -108,10 +108,7 @@ export const COMMON_DIALECT: Dialect = { variables: "braces" };
 export function hostNamed(name: string): Host {
   const host = Object.entries(HOSTS).find(([known]) => known === name)?.[1];
   if (host) return host;
-  throw new CodemodeError(
-    "usage",
-    `There is no host "${name}". Choose from ${Object.keys(HOSTS).join(", ")}.`,
-  );
+  throw usageError(`There is no host "${name}". Choose from ${Object.keys(HOSTS).join(", ")}.`);
 }
 
 export function nameOfHost(host: Host): string | undefined {

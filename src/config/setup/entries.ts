@@ -1,7 +1,7 @@
 // Adds, removes and switches the entries of one config file, and leaves the rest of its text as it is.
 import { join } from "node:path";
 import { listFolder } from "../../core/disk.ts";
-import { CodemodeError } from "../../core/errors.ts";
+import { usageError } from "../../core/errors.ts";
 import { isObject, type Json, type JsonObject, stringifyJson } from "../../core/json.ts";
 import { withLock } from "../../core/lock.ts";
 import { userFolders } from "../../core/paths.ts";
@@ -36,7 +36,7 @@ export class EntryFile {
     const path = given ? absolutePath(given, process.cwd()) : ownPath();
     const document = await readDocument(path);
     if (formatOf(path, document?.text ?? "") === "yaml")
-      throw usage(`${path} is YAML, whose comments an edit would lose. Edit it by hand.`);
+      throw usageError(`${path} is YAML, whose comments an edit would lose. Edit it by hand.`);
     return new EntryFile(path, document);
   }
 
@@ -69,7 +69,7 @@ export class EntryFile {
     const [setting] = Object.keys(this.#content).filter((key) => key !== "$schema");
     const readsTop = this.path !== ownPath() && !hostOfPath(this.path) && !hasSections(this.#content);
     if (setting && readsTop && !this.#isBare() && section[0] !== "apis")
-      throw usage(
+      throw usageError(
         `With an entry in ${this.path}, --config would no longer read "${setting}" at its top. Move its settings under the key "codemode" first.`,
       );
     const { headers, ...rest } = entry;
@@ -113,9 +113,11 @@ export class EntryFile {
     ]) {
       const other = new EntryFile(path, await readDocument(path).catch(() => undefined));
       if (other.find(name))
-        throw usage(`${missing} It stands in another file. To change that, add: --config ${shellWord(path)}`);
+        throw usageError(
+          `${missing} It stands in another file. To change that, add: --config ${shellWord(path)}`,
+        );
     }
-    throw usage(`${missing} Check the name.`);
+    throw usageError(`${missing} Check the name.`);
   }
 
   #apiSection(): string[] {
@@ -130,7 +132,7 @@ export class EntryFile {
     const usual = formatOf(this.path, this.#text) === "toml" ? "mcp_servers" : "mcpServers";
     const section = present ?? [host?.serversKey ?? usual];
     if (section.join() !== "mcp") return section;
-    throw usage(`${host?.title} writes entries in a form of its own. Leave --config out.`);
+    throw usageError(`${host?.title} writes entries in a form of its own. Leave --config out.`);
   }
 
   #set(keys: string[], value: Json): void {
@@ -155,8 +157,4 @@ export class EntryFile {
 
 function ownPath(): string {
   return join(userFolders().config, "config.json");
-}
-
-function usage(message: string): CodemodeError {
-  return new CodemodeError("usage", message);
 }

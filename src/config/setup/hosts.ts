@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { CodemodeError } from "../../core/errors.ts";
+import { usageError } from "../../core/errors.ts";
 import { type HostName, HOSTS } from "../hosts/table.ts";
 import { hostPlaces } from "../places.ts";
 
@@ -15,8 +15,5 @@ export function soleHost(cwd: string): SetupHost {
   const [host, other] = found;
   if (host && !other) return host;
   const cause = host ? "Several hosts have a config here" : "No host has a config here";
-  throw new CodemodeError(
-    "usage",
-    `${cause}. Choose one with --host: ${(host ? found : SETUP_HOSTS).join(", ")}.`,
-  );
+  throw usageError(`${cause}. Choose one with --host: ${(host ? found : SETUP_HOSTS).join(", ")}.`);
 }

@@ -3,7 +3,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { LoadOptions } from "../../config/load.ts";
 import type { WrittenMount, WrittenSettings } from "../../config/settings/written.ts";
 import { absolutePath } from "../../config/variables.ts";
-import { CodemodeError } from "../../core/errors.ts";
+import { usageError } from "../../core/errors.ts";
 
 type SameNamed = "readOnly" | "timeout" | "memoryLimit" | "outputDir" | "autoLoadPackages" | "typeCheck";
 
@@ -77,7 +77,7 @@ export function configOptions(flags: ConfigFlags): LoadOptions {
 export function projectFolder(given = "."): string {
   const folder = fromShell(given);
   if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return folder;
-  throw new CodemodeError("usage", `There is no folder ${folder}. Check the path.`);
+  throw usageError(`There is no folder ${folder}. Check the path.`);
 }
 
 /** A host passes `~` on unexpanded. */

@@ -3,7 +3,7 @@ import { isAbsolute } from "node:path";
 import { parseDocument } from "../../config/parse.ts";
 import { absolutePath } from "../../config/variables.ts";
 import { statsOf } from "../../core/disk.ts";
-import { CodemodeError } from "../../core/errors.ts";
+import { usageError } from "../../core/errors.ts";
 import { type Json, type JsonObject, mapValues, objectOf } from "../../core/json.ts";
 
 export interface EntryFlags {
@@ -27,7 +27,7 @@ export async function entriesOf(
   const { fromJson, openapi, graphql, baseUrl, schema } = flags;
   const forms = [fromJson, openapi, graphql, words[0]].filter((form) => form !== undefined);
   if (forms.length !== 1 || (name === undefined && fromJson === undefined))
-    throw usage(`Use one of these forms: ${FORMS}.`);
+    throw usageError(`Use one of these forms: ${FORMS}.`);
   const extras = {
     ...pairs("env", flags.env, "=", "NAME=value"),
     ...pairs("headers", flags.header, ":", "Name: value"),
@@ -40,7 +40,7 @@ export async function entriesOf(
   else if (graphql) entry = { graphql, ...(schema && { schema: wherever(schema) }) };
   else if (/^https?:\/\//i.test(first) && args.length === 0) entry = { url: first };
   if ("command" in entry ? flags.header : flags.env)
-    throw usage("--env is for a command, and --header for a URL.");
+    throw usageError("--env is for a command, and --header for a URL.");
   return [[name!, { ...entry, ...extras }]];
 }
 
@@ -53,7 +53,7 @@ async function pasted(text: string, name: string | undefined): Promise<[string, 
   );
   if (isEntry(root)) {
     if (name === undefined)
-      throw usage("The snippet does not name its server. Use: add NAME --from-json TEXT");
+      throw usageError("The snippet does not name its server. Use: add NAME --from-json TEXT");
     return [[name, root]];
   }
   const sections = [
@@ -68,9 +68,9 @@ async function pasted(text: string, name: string | undefined): Promise<[string, 
   const entries = sections
     .flatMap((section) => Object.entries(objectOf(section)))
     .filter((pair): pair is [string, JsonObject] => isEntry(pair[1]));
-  if (entries.length === 0) throw usage('The snippet has no entry with a "command" or a "url".');
+  if (entries.length === 0) throw usageError('The snippet has no entry with a "command" or a "url".');
   if (name !== undefined && entries.length > 1)
-    throw usage("The snippet has several servers, so leave the name out.");
+    throw usageError("The snippet has several servers, so leave the name out.");
   return entries.map(([key, entry]) => [name ?? key, entry]);
 }
 
@@ -92,7 +92,7 @@ function withExtras(entry: JsonObject, extras: JsonObject): JsonObject {
 function pairs(key: string, given: string[] | undefined, separator: string, form: string): JsonObject {
   const entries = given?.map((pair) => {
     const at = pair.indexOf(separator);
-    if (at < 1) throw usage(`Write each --${key.replace(/s$/, "")} as "${form}".`);
+    if (at < 1) throw usageError(`Write each --${key.replace(/s$/, "")} as "${form}".`);
     return [pair.slice(0, at).trim(), separator === ":" ? pair.slice(at + 1).trim() : pair.slice(at + 1)];
   });
   return entries ? { [key]: Object.fromEntries(entries) } : {};
@@ -109,8 +109,4 @@ function located(word: string): string {
   // A plain word, or one with only a dot, may be a package or a subcommand that a folder here is named after.
   const isThere = stats && (stats.isFile() ? /[\\/.]/ : /[\\/]/).test(value) && !isAbsolute(value);
   return isThere || /^\.\.?([\\/]|$)/.test(value) ? flag + absolutePath(value, process.cwd()) : word;
-}
-
-function usage(message: string): CodemodeError {
-  return new CodemodeError("usage", message);
 }

@@ -4,7 +4,7 @@ import { matchesIn } from "../../catalog/discovery/directory.ts";
 import { parametersOf } from "../../catalog/parameters.ts";
 import { literalText } from "../../catalog/type-text.ts";
 import { admits } from "../../catalog/types.ts";
-import { CodemodeError } from "../../core/errors.ts";
+import { usageError } from "../../core/errors.ts";
 import { type Json, jsonIn, parseJson } from "../../core/json.ts";
 import type { Tool } from "../../core/source.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
@@ -25,8 +25,7 @@ export async function savedTool({ registry }: Pick<Gateway, "registry">, name: s
   if (tool && !rival) return tool;
   const [meant] = nearest(name, listing?.tools ?? [], (each) => each.name);
   const advice = meant ? `Did you mean ${meant.name}?` : "`codemode scripts` lists those that are saved.";
-  throw new CodemodeError(
-    "usage",
+  throw usageError(
     listing?.refused?.get(name) ?? `There is no such file or saved script: ${name}. ${advice}`,
   );
 }
@@ -38,18 +37,15 @@ export async function savedCall(gateway: Gateway, name: string, pairs: string[])
   for (const pair of pairs) {
     const [, written, text] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
     if (written === undefined || text === undefined)
-      throw new CodemodeError("usage", `--arg takes key=value, not "${pair}".`);
+      throw usageError(`--arg takes key=value, not "${pair}".`);
     const key = written.replaceAll("-", "_");
     if (given.has(key))
-      throw new CodemodeError(
-        "usage",
-        `--arg ${key} is given twice. Give a list as JSON, such as '["a", "b"]'.`,
-      );
+      throw usageError(`--arg ${key} is given twice. Give a list as JSON, such as '["a", "b"]'.`);
     given.set(key, argumentOf(tool, key, text));
   }
   const values = Object.fromEntries([...given].map(([key, { value }]) => [key, value]));
   const { problems } = examine(tool, [], values);
-  if (problems.length > 0) throw new CodemodeError("usage", refusalText(callee, tool, problems));
+  if (problems.length > 0) throw usageError(refusalText(callee, tool, problems));
   const keywords = [...given].map(([key, { value, python = literalText(value) }]) => {
     const name = parametersOf(tool).names.exact(key)?.name;
     return name ? `${name}=${python}` : `**{${literalText(key)}: ${python}}`;

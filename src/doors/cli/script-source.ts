@@ -1,15 +1,14 @@
 import { readFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { decode } from "../../core/decode.ts";
-import { causedBy, CodemodeError, errnoOf, messageOf } from "../../core/errors.ts";
+import { causedBy, errnoOf, messageOf, usageError } from "../../core/errors.ts";
 
 /** The script that `[FILE | - | -c CODE]` names. */
 export async function readScript(file: string | undefined, code?: string): Promise<string> {
   const ways = "a file, - for standard input, or -c CODE";
-  if (code !== undefined && file !== undefined)
-    throw new CodemodeError("usage", `Give just one script: ${ways}.`);
+  if (code !== undefined && file !== undefined) throw usageError(`Give just one script: ${ways}.`);
   if (code !== undefined) return code;
-  if (file === undefined && process.stdin.isTTY) throw new CodemodeError("usage", `Give a script: ${ways}.`);
+  if (file === undefined && process.stdin.isTTY) throw usageError(`Give a script: ${ways}.`);
   if (file === undefined || file === "-") return decode(await buffer(process.stdin)).text;
   try {
     return decode(readFileSync(file)).text;

@@ -4,7 +4,7 @@ import { parametersOf } from "../../catalog/parameters.ts";
 import { parameterText, summaryOf } from "../../catalog/signature.ts";
 import { oneLine } from "../../catalog/text.ts";
 import { writeFileAtomic } from "../../core/atomic-file.ts";
-import { CodemodeError } from "../../core/errors.ts";
+import { usageError } from "../../core/errors.ts";
 import { shellWord } from "../../core/shell.ts";
 import type { Tool } from "../../core/source.ts";
 import { clip } from "../../core/text.ts";
@@ -19,8 +19,7 @@ export function exportSkill(tool: Tool, source: string, parent: string): string 
       ?.join("-")
       .slice(0, 64) ?? "script";
   const folder = join(parent, name);
-  if (existsSync(folder))
-    throw new CodemodeError("usage", `${folder} is there already. Remove it, or pass another --out.`);
+  if (existsSync(folder)) throw usageError(`${folder} is there already. Remove it, or pass another --out.`);
   const file = `scripts/${tool.name}.py`;
   const { list } = parametersOf(tool);
   const flags = list.filter(({ required }) => required).map(({ key }) => ` --arg ${key}=...`);

@@ -1,4 +1,4 @@
-import { CodemodeError, errnoOf } from "../../core/errors.ts";
+import { errnoOf, usageError } from "../../core/errors.ts";
 import { stringifyJson } from "../../core/json.ts";
 import { printable } from "../../core/text.ts";
 
@@ -48,7 +48,7 @@ export async function prompt(question: string, signal?: AbortSignal): Promise<st
 export async function confirm(question: string, yes: boolean | undefined): Promise<boolean> {
   if (yes) return true;
   if (!canPrompt()) {
-    throw new CodemodeError("usage", `${question} There is no terminal to ask on: pass --yes to agree.`);
+    throw usageError(`${question} There is no terminal to ask on: pass --yes to agree.`);
   }
   return /^y(es)?$/i.test(await prompt(`${question} [y/N]`));
 }

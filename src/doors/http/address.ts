@@ -1,5 +1,5 @@
 import { isIPv4, isIPv6 } from "node:net";
-import { CodemodeError } from "../../core/errors.ts";
+import { usageError } from "../../core/errors.ts";
 
 export interface Address {
   /** By default 127.0.0.1. Any but a loopback address needs `http.tokens` or `http.jwt`. */
@@ -14,8 +14,7 @@ const MAX_PORT = 65_535;
 export function parseAddress(text: string): Address {
   const [, inBrackets, name, port] = /^(?:(?:\[([\da-f:.]+)\]|([\w.-]+)):)?(\d+)$/i.exec(text) ?? [];
   if (Number(port) <= MAX_PORT) return { host: inBrackets ?? name, port: Number(port) };
-  throw new CodemodeError(
-    "usage",
+  throw usageError(
     `--http takes [HOST:]PORT, such as 8080, 10.0.0.5:8080 or [::1]:8080, and not ${JSON.stringify(text)}.`,
   );
 }

@@ -1,4 +1,4 @@
-import { CodemodeError } from "../../core/errors.ts";
+import { CodemodeError, usageError } from "../../core/errors.ts";
 import { isObject, jsonIn, type JsonObject } from "../../core/json.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { attend } from "../../runs/attend.ts";
@@ -56,5 +56,5 @@ export async function agentTool(
 function argumentsIn(input: unknown): object {
   const given = typeof input === "string" ? jsonIn(input) : input;
   if (isObject(given)) return given;
-  throw new CodemodeError("usage", 'The arguments must be a JSON object, such as {"code": "1 + 1"}.');
+  throw usageError('The arguments must be a JSON object, such as {"code": "1 + 1"}.');
 }

@@ -1,4 +1,4 @@
-import { CodemodeError } from "../../core/errors.ts";
+import { CodemodeError, usageError } from "../../core/errors.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Settings } from "../../core/settings.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
@@ -37,8 +37,7 @@ const TRY_AGAIN =
 export async function ask(gateway: Gateway, task: string, options: AskOptions): Promise<Asked> {
   const { yes, dryRun, onScript, onRetry, ...how } = options;
   const llm = requireLlm(gateway.settings.llm);
-  if (task.trim() === "")
-    throw new CodemodeError("usage", "The task is empty. Say in words what should be done.");
+  if (task.trim() === "") throw usageError("The task is empty. Say in words what should be done.");
   const messages: Message[] = [
     { role: "system", content: await briefing(gateway, task) },
     { role: "user", content: task },

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Tool as McpTool } from "@modelcontextprotocol/server";
-import { CodemodeError } from "../../core/errors.ts";
+import { usageError } from "../../core/errors.ts";
 import { packageRoot } from "../../core/paths.ts";
 import type { Caller, RunRequest } from "../../runs/callers/caller.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
@@ -54,8 +54,7 @@ export function readRequest(input: object = {}): RunRequest {
   );
   const problems = ownSchema(SCHEMA_FILE)(request).map((problem) => problemText(problem));
   if (problems.length === 0) return request;
-  throw new CodemodeError(
-    "usage",
+  throw usageError(
     `Bad arguments: ${problems.join("; ")}. The form is ${TOOL_NAME}({ code, session?, timeout?, resume?, cancel?, plan? }).`,
   );
 }

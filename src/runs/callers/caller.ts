@@ -1,4 +1,4 @@
-import { CodemodeError, limitError } from "../../core/errors.ts";
+import { CodemodeError, limitError, usageError } from "../../core/errors.ts";
 import { MB } from "../../core/limits.ts";
 import type { RunRecord, WriteOptions } from "../../core/records.ts";
 import { count } from "../../core/text.ts";
@@ -89,7 +89,7 @@ export class Caller implements SessionScope {
       const message = cancel
         ? 'cancel needs the id of the run to stop, as resume="<id>".'
         : 'The code is empty. Send Python, such as: await codemode.search("your task")';
-      throw new CodemodeError("usage", message);
+      throw usageError(message);
     }
     const run = await this.runs.find(resume);
     if (cancel) await run.stop(new CodemodeError("cancelled", "Cancelled."));

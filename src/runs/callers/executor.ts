@@ -1,4 +1,4 @@
-import { CodemodeError, limitError } from "../../core/errors.ts";
+import { CodemodeError, limitError, usageError } from "../../core/errors.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import { entryOf } from "../../core/maps.ts";
 import { count } from "../../core/text.ts";
@@ -55,7 +55,7 @@ export class Executor implements Commons {
 
   /** A named caller never takes more than is left for the others, so there is room for a newcomer. */
   admitRun(caller: Caller): void {
-    if (this.#isClosed) throw new CodemodeError("usage", "The gateway has been closed. Start a new one.");
+    if (this.#isClosed) throw usageError("The gateway has been closed. Start a new one.");
     const { maxTotalQueuedRuns } = this.runtime.generation.settings;
     const total = this.callers.reduce((sum, each) => sum + each.runs.going.size, 0);
     const own = caller.name === undefined ? 0 : caller.runs.going.size;

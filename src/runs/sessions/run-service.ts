@@ -1,4 +1,4 @@
-import { CodemodeError, limitError } from "../../core/errors.ts";
+import { CodemodeError, limitError, usageError } from "../../core/errors.ts";
 import { exchange, type HttpRequest } from "../../core/exchange.ts";
 import { type JsonObject, stringifyJson } from "../../core/json.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
@@ -104,11 +104,7 @@ export function runService(run: Run, gate: Gate, history: History): Service {
       const scripts = registry.sourceWith("scripts");
       const { tools, refused } = await scripts.load();
       const tool = tools.find(({ name }) => name === request.params.name);
-      if (!tool)
-        throw new CodemodeError(
-          "usage",
-          refused?.get(request.params.name as string) ?? "It is no longer there.",
-        );
+      if (!tool) throw usageError(refused?.get(request.params.name as string) ?? "It is no longer there.");
       return {
         result: { bindings: registry.bindings, signature: signatureOf(registry.calleeOf(tool), tool) },
       };

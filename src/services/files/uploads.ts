@@ -1,7 +1,7 @@
 import { realpath, rm, writeFile } from "node:fs/promises";
 import { basename, join, parse, resolve } from "node:path";
 import { realLocation } from "../../core/disk.ts";
-import { causedBy, CodemodeError, messageOf } from "../../core/errors.ts";
+import { causedBy, messageOf, usageError } from "../../core/errors.ts";
 import type { FileKind } from "../../core/files.ts";
 import { isPlainName } from "./guest-paths.ts";
 import { PrivateFolder } from "./private-folder.ts";
@@ -25,8 +25,7 @@ export class Uploads implements Backend {
     } else if (Object.prototype.toString.call(files) === "[object Object]") {
       if (Object.values(files).every(isContent)) return this.#addContents(files);
     }
-    throw new CodemodeError(
-      "usage",
+    throw usageError(
       'Cannot upload that. Pass a list of paths, ["a.csv"], or text or bytes by name, { "a.csv": content }.',
     );
   }
@@ -44,7 +43,7 @@ export class Uploads implements Backend {
     const names = Object.keys(contents);
     const wrong = names.find((name) => name === "" || !isPlainName(name));
     if (wrong !== undefined) {
-      throw new CodemodeError("usage", `Cannot upload "${wrong}": give a file's name, with no folder.`);
+      throw usageError(`Cannot upload "${wrong}": give a file's name, with no folder.`);
     }
     for (const [name, content] of Object.entries(contents)) {
       this.#folder.use();

@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { callerNamesOf, type Entry } from "../../core/caller-values.ts";
 import type { Config } from "../../core/config.ts";
-import { CodemodeError } from "../../core/errors.ts";
+import { usageError } from "../../core/errors.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Login, LoginKeeper } from "../../core/login.ts";
 import type { Remote } from "../../core/remote.ts";
@@ -50,7 +50,7 @@ export class Accounts {
   async saveValues(server: string, given: Record<string, unknown>): Promise<void> {
     const entry = this.#entry(server);
     const names = callerNamesOf(entry);
-    if (names.length === 0) throw new CodemodeError("usage", `"${server}" takes a login, not a key.`);
+    if (names.length === 0) throw usageError(`"${server}" takes a login, not a key.`);
     const values = Object.fromEntries(names.map((name) => [name, checked(name, given[name])]));
     await this.#storeOf(entry).update(() => ({ ...fresh(), values }));
   }
@@ -58,8 +58,7 @@ export class Accounts {
   /** Gives the login page, which sends the browser back to `redirectUrl`. */
   async beginLogin(server: string, redirectUrl: string): Promise<URL> {
     const entry = this.#entry(server);
-    if (callerNamesOf(entry).length > 0)
-      throw new CodemodeError("usage", `"${server}" takes a key, not a login.`);
+    if (callerNamesOf(entry).length > 0) throw usageError(`"${server}" takes a key, not a login.`);
     const stored = await this.#storeOf(entry).read();
     const { remote, challenge } = await this.#knock(entry);
     const attempt = new Attempt(remote, { redirectUrl, state: randomUUID(), issuer: stored.grant?.issuer });
@@ -84,7 +83,7 @@ export class Accounts {
     const entry = this.#entries.find((each) => this.#storeOf(each).key === pending?.account);
     if (!pending || !entry) {
       const why = `This login was begun by someone else, or more than ${LOGIN_MINUTES} minutes ago.`;
-      throw new CodemodeError("usage", `${why} Connect the account again.`);
+      throw usageError(`${why} Connect the account again.`);
     }
     const remote = entry as Remote;
     const attempt = new Attempt(remote, pending.progress);
@@ -130,7 +129,7 @@ export class Accounts {
   #entry(server: string): Entry {
     const entry = this.#entries.find(({ name }) => name === server);
     if (entry) return entry;
-    throw new CodemodeError("usage", `No server "${server}" takes an account of yours. Reload the page.`);
+    throw usageError(`No server "${server}" takes an account of yours. Reload the page.`);
   }
 }
 
@@ -145,6 +144,6 @@ function checked(name: string, given: unknown): string {
     (/\p{Cc}/u.test(value) && "holds a line break or another control character. Paste it again") ||
     (value.length > FIXED_LIMITS.callerValueChars &&
       `is longer than ${count(FIXED_LIMITS.callerValueChars, "character")}. Paste only the key`);
-  if (fault) throw new CodemodeError("usage", `${name} ${fault}.`);
+  if (fault) throw usageError(`${name} ${fault}.`);
   return value;
 }

@@ -1,4 +1,4 @@
-import { CodemodeError } from "../../core/errors.ts";
+import { CodemodeError, usageError } from "../../core/errors.ts";
 import type { Exchange } from "../../core/exchange.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { GuestReply } from "../../core/sandbox.ts";
@@ -31,7 +31,7 @@ export function netSource(
 
   const source = new FixedSource(name, "none", [tool], async ({ effect }, _args, { attachment, signal }) => {
     const exchange = attachment as Exchange | undefined;
-    if (!exchange) throw new CodemodeError("usage", "Make HTTP requests with urllib, requests or httpx.");
+    if (!exchange) throw usageError("Make HTTP requests with urllib, requests or httpx.");
     const { params, body } = exchange.request;
     try {
       exchange.response = (await send({ params, body, signal } as never)) as GuestReply;

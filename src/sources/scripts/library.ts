@@ -5,7 +5,7 @@ import { writeFileAtomic } from "../../core/atomic-file.ts";
 import type { ScriptPlaces } from "../../core/config.ts";
 import { decode } from "../../core/decode.ts";
 import { listFolder } from "../../core/disk.ts";
-import { CodemodeError } from "../../core/errors.ts";
+import { type CodemodeError, usageError } from "../../core/errors.ts";
 import { FIXED_LIMITS, MB } from "../../core/limits.ts";
 import { userFolders } from "../../core/paths.ts";
 import { count } from "../../core/text.ts";
@@ -19,10 +19,8 @@ const NAME = /^(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z][\w-]{0,63}$/i;
 
 export function readScriptFile({ path, isRegular }: ScriptFile): { text: string; hash: string } {
   // A link's target could lie in a mount, where a script can write it.
-  if (!isRegular)
-    throw new CodemodeError("usage", 'it is a link. List its own folder under "scripts" instead');
-  if (statSync(path).size > scriptBytes)
-    throw new CodemodeError("usage", `it is larger than ${scriptBytes / MB} MB`);
+  if (!isRegular) throw usageError('it is a link. List its own folder under "scripts" instead');
+  if (statSync(path).size > scriptBytes) throw usageError(`it is larger than ${scriptBytes / MB} MB`);
   const { text } = decode(readFileSync(path));
   return { text, hash: sha256(text) };
 }
@@ -34,8 +32,7 @@ export function saveScript(
   text: string,
   caller?: string,
 ): string {
-  const refuse = (why: string): CodemodeError =>
-    new CodemodeError("usage", `The script was not saved: ${why}.`);
+  const refuse = (why: string): CodemodeError => usageError(`The script was not saved: ${why}.`);
   if (!saveTo) throw refuse('the "scripts" setting names no folder');
   if (!NAME.test(name)) throw refuse("its name must be a letter and then up to 63 letters, digits, _ or -");
   if (Buffer.byteLength(text) > scriptBytes) throw refuse(`it is larger than ${scriptBytes / MB} MB`);

@@ -1,4 +1,4 @@
-import { CodemodeError } from "../../core/errors.ts";
+import { usageError } from "../../core/errors.ts";
 import { type Json, parseJson } from "../../core/json.ts";
 import { bareSetup, type SandboxPool, type SavedScriptTask } from "../../core/sandbox.ts";
 import type { Settings } from "../../core/settings.ts";
@@ -15,7 +15,7 @@ export async function askPython(pool: SandboxPool, settings: Settings, task: Sav
       { "run.output": () => {} },
       AbortSignal.timeout(TIMEOUT_MS),
     );
-    if (error) throw new CodemodeError("usage", error.text);
+    if (error) throw usageError(error.text);
     return parseJson(value?.text ?? "null");
   } finally {
     void sandbox.close();

@@ -1,4 +1,4 @@
-import { CodemodeError } from "../../core/errors.ts";
+import { usageError } from "../../core/errors.ts";
 import { matchesGlob } from "../../core/glob.ts";
 import type { AuditRecord } from "./reader.ts";
 
@@ -65,8 +65,7 @@ function timeOf(text: string): number {
     ? Date.now() - Number(amount) * (UNIT_MS[unit] ?? 0)
     : Date.parse(/^\d{4}-\d\d/.test(text) ? text : "");
   if (!Number.isNaN(timeMs)) return timeMs;
-  throw new CodemodeError(
-    "usage",
+  throw usageError(
     `--since takes a span such as 30m, 2h or 7d, or a date such as 2026-12-24, and not "${text}".`,
   );
 }

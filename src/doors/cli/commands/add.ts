@@ -5,7 +5,7 @@ import { placesFor } from "../../../config/places.ts";
 import { EntryFile } from "../../../config/setup/entries.ts";
 import { decode } from "../../../core/decode.ts";
 import { statsOf } from "../../../core/disk.ts";
-import { CodemodeError, messageOf } from "../../../core/errors.ts";
+import { CodemodeError, messageOf, usageError } from "../../../core/errors.ts";
 import type { JsonObject } from "../../../core/json.ts";
 import { shellWord } from "../../../core/shell.ts";
 import { count } from "../../../core/text.ts";
@@ -44,10 +44,7 @@ async function add(given: string | undefined, words: string[], flags: Flags): Pr
   const requireFree = (file: EntryFile): void => {
     const [taken] = entries.find(([name]) => file.find(name)) ?? [];
     if (taken !== undefined && !flags.force)
-      throw new CodemodeError(
-        "usage",
-        `${file.path} has "${taken}" already. Choose another name, or pass --force.`,
-      );
+      throw usageError(`${file.path} has "${taken}" already. Choose another name, or pass --force.`);
   };
   const before = await EntryFile.open(flags.config);
   requireFree(before);

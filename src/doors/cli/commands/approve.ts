@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { CodemodeError } from "../../../core/errors.ts";
+import { CodemodeError, usageError } from "../../../core/errors.ts";
 import { isObject, jsonIn, type JsonObject } from "../../../core/json.ts";
 import type { Answer } from "../../../core/source.ts";
 import { isRefusal, type QuestionRecord } from "../../../core/records.ts";
@@ -69,10 +69,7 @@ async function approve(run: string, waiting: Waiting[], flags: Flags): Promise<v
   const { store, item: parked } = waiting.find(({ item }) => item.run === run || item.journal === run) ?? {};
   if (!store || !parked) {
     const causes = "It may have been answered or have expired";
-    throw new CodemodeError(
-      "usage",
-      `Run ${run} is not parked. ${causes}; \`codemode approve\` lists those that are.`,
-    );
+    throw usageError(`Run ${run} is not parked. ${causes}; \`codemode approve\` lists those that are.`);
   }
   if (flags.json && !isAnswered(flags)) return printJson(shown(parked));
   if (parked.caller) tell(`Caller: ${parked.caller}`);
@@ -95,14 +92,11 @@ function exceptionOf(
   { question: { approval }, key, caller }: QuestionRecord,
   { always, any = [] }: Flags,
 ): Exception {
-  if (!always) throw new CodemodeError("usage", "--any goes with --always.");
+  if (!always) throw usageError("--any goes with --always.");
   // The key of a call's approval starts with its server's target.
   const [target] = key?.split(" ") ?? [];
   if (!isObject(approval) || typeof approval.tool !== "string" || !isObject(approval.arguments) || !target)
-    throw new CodemodeError(
-      "usage",
-      '--always is for one call. Pass --yes, or add an "allow" rule to the policy.',
-    );
+    throw usageError('--always is for one call. Pass --yes, or add an "allow" rule to the policy.');
   return { tool: approval.tool, target, caller, arguments: approval.arguments, any };
 }
 
@@ -115,18 +109,17 @@ async function answerTo({ question }: QuestionRecord, flags: Flags): Promise<Ans
   const isGiven = isAnswered(flags);
   if (!isGiven && canPrompt()) return askOnTerminal(question);
   tell(wholeText(question));
-  if (!isGiven)
-    throw new CodemodeError("usage", "There is no terminal to ask on: pass --yes, --for-run or --deny.");
+  if (!isGiven) throw usageError("There is no terminal to ask on: pass --yes, --for-run or --deny.");
   if (deny) return { action: "decline" };
   if (answer === undefined)
     return { action: "accept", content: forRun && question.approval ? { decision: "run" } : {} };
   if (question.approval)
-    throw new CodemodeError("usage", "--answer is for an upstream's form. Pass --yes, --for-run or --deny.");
+    throw usageError("--answer is for an upstream's form. Pass --yes, --for-run or --deny.");
   return { action: "accept", content: formFrom(answer) };
 }
 
 function formFrom(text: string): JsonObject {
   const form = jsonIn(text);
   if (isObject(form)) return form;
-  throw new CodemodeError("usage", `--answer takes a JSON object, such as '{"name": "value"}'.`);
+  throw usageError(`--answer takes a JSON object, such as '{"name": "value"}'.`);
 }

@@ -3,7 +3,7 @@ import { auditFolder } from "../../../state/audit/files.ts";
 import { type AuditFilter, RunSieve } from "../../../state/audit/filter.ts";
 import { runLines, summarise, summaryLine } from "../../../state/audit/listing.ts";
 import { type AuditRecord, readAudit } from "../../../state/audit/reader.ts";
-import { CodemodeError } from "../../../core/errors.ts";
+import { usageError } from "../../../core/errors.ts";
 import { count } from "../../../core/text.ts";
 import { print, printJson, tell } from "../terminal.ts";
 
@@ -51,8 +51,7 @@ function showRun(run: string, records: Iterable<AuditRecord>, flags: Flags): voi
   const { json } = flags;
   let own: AuditRecord[] = [];
   for (const record of records) if (record.run === run) own.push(record);
-  if (own.length === 0)
-    throw new CodemodeError("usage", `No run ${run} is on record. \`codemode log\` lists them.`);
+  if (own.length === 0) throw usageError(`No run ${run} is on record. \`codemode log\` lists them.`);
   const sieve = new RunSieve(flags);
   const chosen = new Set(
     own.flatMap((record) => ("tool" in record && sieve.fits(record) ? [record.call ?? record] : [])),

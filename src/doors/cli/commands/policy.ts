@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { examine } from "../../../catalog/discovery/arguments.ts";
-import { CodemodeError } from "../../../core/errors.ts";
+import { usageError } from "../../../core/errors.ts";
 import { isObject, jsonIn, stringifyJson } from "../../../core/json.ts";
 import { classed, fullName, type Tool } from "../../../core/source.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
@@ -33,8 +33,7 @@ export function define(command: Command): void {
 }
 
 function remove(id: string): void {
-  if (!removeException(id))
-    throw new CodemodeError("usage", `There is no exception ${id}. \`codemode policy\` lists them.`);
+  if (!removeException(id)) throw usageError(`There is no exception ${id}. \`codemode policy\` lists them.`);
   tell(`Removed the exception ${id}.`);
 }
 
@@ -69,8 +68,7 @@ async function list({ settings: { policies, http, readOnly } }: Gateway, { json 
 
 async function explain(gateway: Gateway, name: string, text: string, { caller, json }: Flags): Promise<void> {
   const written = jsonIn(text);
-  if (!isObject(written))
-    throw new CodemodeError("usage", `The arguments must be a JSON object, such as '{"id": 1}'.`);
+  if (!isObject(written)) throw usageError(`The arguments must be a JSON object, such as '{"id": 1}'.`);
   const { policies, targetOf } = gateway.generation;
   const named = await toolNamed(gateway, name);
   // Rules judge what is sent, which may have other names than the call as it is written.

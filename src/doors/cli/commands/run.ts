@@ -1,7 +1,7 @@
 import { basename, resolve } from "node:path";
 import type { Command } from "commander";
 import { statsOf } from "../../../core/disk.ts";
-import { CodemodeError } from "../../../core/errors.ts";
+import { usageError } from "../../../core/errors.ts";
 import { type PlannedWrite, planOf } from "../../../core/plan.ts";
 import { planText } from "../../../runs/plans/text.ts";
 import { terminalAsker } from "../ask-user.ts";
@@ -47,10 +47,7 @@ async function run(file: string | undefined, flags: Flags): Promise<void> {
   const callsFile = isFile && flags.code === undefined && (flags.main || flags.arg !== undefined);
   const called = isName ? file : callsFile ? basename(file, ".py") : undefined;
   if (flags.arg && called === undefined)
-    throw new CodemodeError(
-      "usage",
-      "--arg is for a saved script, or for a file that has a function named main.",
-    );
+    throw usageError("--arg is for a saved script, or for a file that has a function named main.");
   const isResumed = resume && (file ?? flags.code) === undefined;
   let code = isResumed || called !== undefined ? "" : await readScript(file, flags.code);
   const printer = new ExecutionPrinter(flags.json);

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { CodemodeError } from "../../../core/errors.ts";
+import { usageError } from "../../../core/errors.ts";
 import { mapText } from "../../../core/json.ts";
 import { hasEnded, type RunRecord } from "../../../core/records.ts";
 import type { RunStore } from "../../../core/run-store.ts";
@@ -30,8 +30,7 @@ export function define(command: Command): void {
     .option("--all", `list every run, not just the last ${RECENT_RUNS}`)
     .option("--json", "print JSON")
     .action(async (id: string | undefined, flags: Flags) => {
-      if (flags.cancel && id === undefined)
-        throw new CodemodeError("usage", "--cancel needs the id of a run.");
+      if (flags.cancel && id === undefined) throw usageError("--cancel needs the id of a run.");
       await using stores = await Stores.open(flags);
       const limit = flags.all ? Number.MAX_SAFE_INTEGER : RECENT_RUNS;
       const found = await stores.find((store) => store.list({ id, limit }));
@@ -45,8 +44,7 @@ export function define(command: Command): void {
           flags,
           mask,
         );
-      if (!found[0])
-        throw new CodemodeError("usage", `No run ${id} is stored. \`codemode runs\` lists those that are.`);
+      if (!found[0]) throw usageError(`No run ${id} is stored. \`codemode runs\` lists those that are.`);
       const { store, item } = found[0];
       await (flags.cancel
         ? cancel(item, store)

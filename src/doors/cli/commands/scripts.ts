@@ -4,7 +4,7 @@ import { Argument, type Command } from "commander";
 import { signatureOf, summaryOf } from "../../../catalog/signature.ts";
 import type { ScriptPlaces } from "../../../core/config.ts";
 import { decode } from "../../../core/decode.ts";
-import { CodemodeError } from "../../../core/errors.ts";
+import { usageError } from "../../../core/errors.ts";
 import { shellWord } from "../../../core/shell.ts";
 import { count } from "../../../core/text.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
@@ -66,10 +66,10 @@ export function define(command: Command): void {
     .action(async (word: string = "list", given: string | undefined, flags: Flags) => {
       const isAction = Object.hasOwn(ACTIONS, word);
       if (!isAction && given !== undefined)
-        throw usage(`"${word}" is none of ${Object.keys(ACTIONS).join(", ")}.`);
+        throw usageError(`"${word}" is none of ${Object.keys(ACTIONS).join(", ")}.`);
       const name = isAction ? given : word;
       if (name === undefined && word !== "list")
-        throw usage(`Name the script: codemode scripts ${word} NAME`);
+        throw usageError(`Name the script: codemode scripts ${word} NAME`);
       await using codemode = openCodeMode(flags);
       const gateway = await codemode.gateway;
       const scripts = placesOf(gateway.config.scripts ?? { places: [] }, flags.caller);
@@ -122,10 +122,10 @@ function restore(job: Job): void {
 }
 
 async function save({ name, flags, gateway, scripts }: Job): Promise<void> {
-  if (!flags.run) throw usage("Name the run to keep, with --run ID. `codemode runs` lists them.");
+  if (!flags.run) throw usageError("Name the run to keep, with --run ID. `codemode runs` lists them.");
   await using stores = await Stores.open(flags);
   const [found] = await stores.find((store) => store.list({ id: flags.run, limit: 1 }));
-  if (!found) throw usage(`There is no run ${flags.run}. \`codemode runs\` lists those that are kept.`);
+  if (!found) throw usageError(`There is no run ${flags.run}. \`codemode runs\` lists those that are kept.`);
   const { pool, settings, registry } = gateway.generation.of(flags.caller);
   const servers = [
     ...registry.bindings.flatMap((binding) => binding.global ?? []),
@@ -144,7 +144,7 @@ async function asSkill(job: Job): Promise<void> {
 function fileOf({ scripts, name }: Job): ScriptFile {
   const file = scriptFiles(scripts.places).find((each) => each.name === name);
   if (file) return file;
-  throw usage(`There is no saved script "${name}". \`codemode scripts\` lists them.`);
+  throw usageError(`There is no saved script "${name}". \`codemode scripts\` lists them.`);
 }
 
 /** Where the script belongs, and the file of the version that `--back` names. */
@@ -156,9 +156,7 @@ function earlierVersion({ scripts, name, flags }: Job): { path: string; version:
   const versions = path ? versionsOf(path) : [];
   const version = versions[Number(flags.back ?? 1) - 1];
   if (path && version) return { path, version };
-  throw usage(`"${name}" has ${count(versions.length, "earlier version")}. With --back, 1 is the latest.`);
-}
-
-function usage(message: string): CodemodeError {
-  return new CodemodeError("usage", message);
+  throw usageError(
+    `"${name}" has ${count(versions.length, "earlier version")}. With --back, 1 is the latest.`,
+  );
 }

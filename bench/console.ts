@@ -7,7 +7,8 @@ import { DEFAULT_SETTINGS } from "../src/core/settings.ts";
 import { sqlStore } from "../src/state/run-store/open.ts";
 import { signIn } from "../test/doors/console/client.ts";
 import { spawnServer } from "../test/doors/http/serving.ts";
-import { figure, machine, medianOf, printTable, scratchFolder, timeMs } from "./measure.ts";
+import { newDatabase } from "../test/suites/replicas/postgres.ts";
+import { figure, machine, median, printTable, scratchFolder, timeMs } from "./measure.ts";
 import { homeIn } from "./speed/contenders.ts";
 
 const SIZES = [100, 100_000];
@@ -19,6 +20,9 @@ const PAGES = [
   ["One run", "dev", "runs/r2"],
   ["A search that finds nothing", "admin", "runs?search=nowhere"],
 ] as const;
+
+type Client = Awaited<ReturnType<typeof signIn>>;
+type Served = { dev: Client; admin: Client; stop: () => Promise<unknown> };
 
 /** The first hundred fill each page, so that both sizes send as much. */
 function runOf(number: number): RunRecord {
@@ -47,7 +51,8 @@ function runOf(number: number): RunRecord {
   };
 }
 
-async function measure(name: string, url: string | undefined): Promise<void> {
+/** A gateway whose store holds this many runs, with a client for each viewer. */
+async function gatewayWith(size: number, url: string | undefined): Promise<Served> {
   const folder = scratchFolder();
   Object.assign(process.env, homeIn(folder));
   const http = { tokens: { dev: "token-of-dev", admin: "token-of-admin" }, admins: ["admin"] };
@@ -57,23 +62,31 @@ async function measure(name: string, url: string | undefined): Promise<void> {
     () => DEFAULT_SETTINGS,
     () => {},
   );
+  for (let stored = 1; stored <= size; stored++)
+    await store.save(runOf(stored - 1), [], stored % 500 ? "soon" : "now");
+  await store.close();
   const gateway = await spawnServer(folder);
-  const clients = { dev: await signIn(gateway.url, "dev"), admin: await signIn(gateway.url, "admin") };
-  const rows = PAGES.map(([title]): string[] => [title]);
-  let stored = 0;
-  for (const size of SIZES) {
-    while (stored < size)
-      await store.save(runOf(stored++), [], stored % 500 && stored < size ? "soon" : "now");
-    for (const [at, [, viewer, path]] of PAGES.entries()) {
-      const time = (): Promise<number> => medianOf(ROUNDS, () => timeMs(() => clients[viewer](path)));
-      await time();
-      rows[at]!.push(`${figure(await time())} ms`);
+  const [dev, admin] = [await signIn(gateway.url, "dev"), await signIn(gateway.url, "admin")];
+  return { dev, admin, stop: () => gateway.stop() };
+}
+
+async function measure(name: string, newUrl?: () => Promise<string>): Promise<void> {
+  const gateways: Served[] = [];
+  for (const size of SIZES) gateways.push(await gatewayWith(size, await newUrl?.()));
+  const rows = [[name, ...SIZES.map((size) => `${figure(size)} runs`)]];
+  for (const [title, viewer, path] of PAGES) {
+    const samples = gateways.map((): number[] => []);
+    // The gateways take turns, since the machine's speed drifts.
+    for (let round = 0; round < ROUNDS; round++) {
+      for (const [at, gateway] of gateways.entries())
+        samples[at]!.push(await timeMs(() => gateway[viewer](path)));
     }
+    rows.push([title, ...samples.map((own) => `${figure(median(own))} ms`)]);
   }
-  await Promise.all([gateway.stop(), store.close()]);
-  printTable([[name, ...SIZES.map((size) => `${figure(size)} runs`)], ...rows]);
+  await Promise.all(gateways.map(({ stop }) => stop()));
+  printTable(rows);
 }
 
 console.log(`${machine()}\n`);
-await measure("SQLite", undefined);
-if (process.env.CODEMODE_TEST_POSTGRES) await measure("PostgreSQL", process.env.CODEMODE_TEST_POSTGRES);
+await measure("SQLite");
+if (process.env.CODEMODE_TEST_POSTGRES) await measure("PostgreSQL", newDatabase);

@@ -4,7 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { packageRoot } from "../src/core/paths.ts";
+import { packageRoot } from "../src/platform/paths.ts";
 import { figure, machine, median, printTable, residentMb, scratchFolder, timeMs } from "./measure.ts";
 import { BareClient } from "./speed/client.ts";
 import { codemode } from "./speed/contenders.ts";

@@ -1,7 +1,7 @@
 // Other people's catalogs and retrieval sets, from the folder that CODEMODE_DATA names.
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { JsonObject } from "../src/core/json.ts";
+import type { JsonObject } from "../src/platform/json.ts";
 import type { Tool } from "../src/core/source.ts";
 
 export interface ListedTool {

@@ -7,9 +7,9 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { messageOf } from "../src/core/errors.ts";
+import { messageOf } from "../src/platform/errors.ts";
 import { DEFAULT_LIMITS, MB } from "../src/core/limits.ts";
-import { packageRoot } from "../src/core/paths.ts";
+import { packageRoot } from "../src/platform/paths.ts";
 import { connectClient, type Serving, spawnServer } from "../test/doors/http/serving.ts";
 
 interface Member {

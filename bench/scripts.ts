@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { packageRoot } from "../src/core/paths.ts";
+import { packageRoot } from "../src/platform/paths.ts";
 import { figure, machine, median, printTable, scratchFolder } from "./measure.ts";
 import { BareClient } from "./speed/client.ts";
 import { codemode, UPSTREAM } from "./speed/contenders.ts";

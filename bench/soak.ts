@@ -4,10 +4,10 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../src/core/errors.ts";
+import { messageOf } from "../src/platform/errors.ts";
 import { MB } from "../src/core/limits.ts";
-import { isAlive } from "../src/core/lock.ts";
-import { packageRoot } from "../src/core/paths.ts";
+import { isAlive } from "../src/platform/lock.ts";
+import { packageRoot } from "../src/platform/paths.ts";
 import { figure, machine, median, printTable, scratchFolder } from "./measure.ts";
 import { familyOf, isSandbox, type Process } from "./processes.ts";
 import { BareClient } from "./speed/client.ts";

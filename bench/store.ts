@@ -1,7 +1,7 @@
 // What the run store costs: beside "memory", for a durable write, and with several replicas.
 // The rows for PostgreSQL need its URL in CODEMODE_TEST_POSTGRES, which `source .ci/postgres` sets.
 import { setTimeout as sleep } from "node:timers/promises";
-import { packageRoot } from "../src/core/paths.ts";
+import { packageRoot } from "../src/platform/paths.ts";
 import { connectClient, spawnServer } from "../test/doors/http/serving.ts";
 import { figure, machine, median, printTable, scratchFolder, timeMs } from "./measure.ts";
 import { BareClient } from "./speed/client.ts";

@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
-import { messageOf } from "../src/core/errors.ts";
+import { messageOf } from "../src/platform/errors.ts";
 import { DEFAULT_LIMITS } from "../src/core/limits.ts";
 import { ensureSnapshot, shippedSnapshot } from "../src/sandbox/snapshot.ts";
 

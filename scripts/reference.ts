@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { Command, type Option } from "commander";
-import { formatNumber } from "../src/core/text.ts";
+import { formatNumber } from "../src/platform/text.ts";
 import { COMMANDS } from "../src/doors/cli/commands.ts";
 
 interface Schema {

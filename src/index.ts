@@ -1,6 +1,6 @@
 export type { WrittenSettings as Settings } from "./config/settings/written.ts";
 export { CodemodeError, type ErrorCode } from "./core/errors.ts";
-export type { Json, JsonObject } from "./core/json.ts";
+export type { Json, JsonObject } from "./platform/json.ts";
 export type { LogLevel } from "./core/log.ts";
 export type { Answer, Question } from "./core/source.ts";
 export type { PlannedWrite } from "./core/plan.ts";

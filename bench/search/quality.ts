@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { SearchIndex } from "../../src/catalog/search/index.ts";
-import type { JsonObject } from "../../src/core/json.ts";
+import type { JsonObject } from "../../src/platform/json.ts";
 import { fullName, type Tool } from "../../src/core/source.ts";
 import { catalogTools, readData, toTool } from "../data.ts";
 

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { distFile } from "../../src/core/paths.ts";
+import { distFile } from "../../src/platform/paths.ts";
 import type { BareClient, Launch } from "./client.ts";
 import type { Work } from "./works.ts";
 

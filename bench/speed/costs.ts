@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { packageRoot } from "../../src/core/paths.ts";
+import { packageRoot } from "../../src/platform/paths.ts";
 import { figure, median, medianOf, printTable, residentMb, scratchFolder, timeMs } from "../measure.ts";
 import { BareClient } from "./client.ts";
 import { codemode, type Contender } from "./contenders.ts";

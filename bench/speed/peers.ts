@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { packageRoot } from "../../src/core/paths.ts";
+import { packageRoot } from "../../src/platform/paths.ts";
 import { denoBinary } from "../../src/sandbox/deno.ts";
 import type { BareClient } from "./client.ts";
 import { type Contender, homeIn, inPython, UPSTREAM, writeConfig } from "./contenders.ts";

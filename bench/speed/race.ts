@@ -1,6 +1,6 @@
 // Times the contenders in turn, work after work and round after round, so that a change in the machine's load hits all alike.
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../src/core/errors.ts";
+import { messageOf } from "../../src/platform/errors.ts";
 import { median, timeMs } from "../measure.ts";
 import { BareClient } from "./client.ts";
 import type { Contender } from "./contenders.ts";

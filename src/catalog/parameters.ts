@@ -1,5 +1,5 @@
-import type { Json, JsonObject } from "../core/json.ts";
-import { entryOf } from "../core/maps.ts";
+import type { Json, JsonObject } from "../platform/json.ts";
+import { entryOf } from "../platform/maps.ts";
 import type { Tool } from "../core/source.ts";
 import { NameTable } from "./names.ts";
 import { branchesOf, flatten } from "./schema.ts";

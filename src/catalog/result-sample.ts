@@ -1,5 +1,5 @@
 // What a script gets from a call, as far as its shape goes. A test compares this with `unwrap`.
-import { isObject, type Json, jsonIn, type JsonObject, objectOf } from "../core/json.ts";
+import { isObject, type Json, jsonIn, type JsonObject, objectOf } from "../platform/json.ts";
 import type { Tool, ToolResult } from "../core/source.ts";
 
 /** Of a longer text, only this much is parsed. */

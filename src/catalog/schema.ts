@@ -1,6 +1,6 @@
 // Reads JSON Schemas of any dialect and any quality. Nothing here throws on a malformed one.
 import { unescape } from "node:querystring";
-import { isObject, type Json, type JsonObject, listOf, objectOf } from "../core/json.ts";
+import { isObject, type Json, type JsonObject, listOf, objectOf } from "../platform/json.ts";
 
 /** Keeps a long chain of references within the stack. */
 const MAX_PARTS = 200;

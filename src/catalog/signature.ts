@@ -1,6 +1,6 @@
-import type { JsonObject } from "../core/json.ts";
+import type { JsonObject } from "../platform/json.ts";
 import type { Tool } from "../core/source.ts";
-import { clip } from "../core/text.ts";
+import { clip } from "../platform/text.ts";
 import { type Parameter, parametersOf } from "./parameters.ts";
 import { oneLine } from "./text.ts";
 import { literalText, typeText } from "./type-text.ts";

@@ -1,4 +1,4 @@
-import { clip } from "../core/text.ts";
+import { clip } from "../platform/text.ts";
 
 const QUOTED_CHARS = 100;
 

@@ -1,6 +1,6 @@
-import type { Json, JsonObject } from "../core/json.ts";
+import type { Json, JsonObject } from "../platform/json.ts";
 import type { Tool } from "../core/source.ts";
-import { clip } from "../core/text.ts";
+import { clip } from "../platform/text.ts";
 import { parametersOf } from "./parameters.ts";
 import { labelOf, signatureOf } from "./signature.ts";
 import { listText, oneLine, paragraphs } from "./text.ts";

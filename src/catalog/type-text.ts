@@ -1,5 +1,5 @@
-import { isObject, type Json } from "../core/json.ts";
-import { clip } from "../core/text.ts";
+import { isObject, type Json } from "../platform/json.ts";
+import { clip } from "../platform/text.ts";
 import type { PythonType, RecordType } from "./types.ts";
 
 /** How many levels of records to open, and how many fields or choices to show of each. */

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, listOf, objectOf } from "../core/json.ts";
+import { isObject, type Json, type JsonObject, listOf, objectOf } from "../platform/json.ts";
 import { branchesOf, flatten, targetOf } from "./schema.ts";
 
 /** A schema as Python sees it. Records may be shared and may contain themselves; nothing else does. */

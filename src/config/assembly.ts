@@ -3,7 +3,7 @@ import type { ApiConfig, Config, ServerConfig } from "../core/config.ts";
 import { CodemodeError } from "../core/errors.ts";
 import type { PolicyRules } from "../core/settings.ts";
 import { slipsIn } from "./servers/slips.ts";
-import { shellWord } from "../core/shell.ts";
+import { shellWord } from "../platform/shell.ts";
 import type { Content, Entry } from "./content.ts";
 import { Findings } from "./findings.ts";
 import { COMMON_DIALECT, nameOfHost } from "./hosts/table.ts";
@@ -13,7 +13,7 @@ import { serverOf } from "./servers/server.ts";
 import { layerOf } from "./settings/layer.ts";
 import { mergeLayers, type RankedLayer } from "./settings/merge.ts";
 import type { Scope } from "./variables.ts";
-import { isObject } from "../core/json.ts";
+import { isObject } from "../platform/json.ts";
 import { scriptPlaces } from "./scripts.ts";
 
 /** Builds a config from its parts. They are added in order, the one that wins first. */

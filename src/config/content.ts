@@ -1,5 +1,5 @@
 import { CodemodeError } from "../core/errors.ts";
-import { isObject, type Json, type JsonObject } from "../core/json.ts";
+import { isObject, type Json, type JsonObject } from "../platform/json.ts";
 import { objectAt, valueAt } from "./document.ts";
 import type { Dialect } from "./hosts/host.ts";
 import { COMMON_DIALECT, HOSTS } from "./hosts/table.ts";

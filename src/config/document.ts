@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../core/json.ts";
+import { isObject, type Json, type JsonObject } from "../platform/json.ts";
 import { parseDocument } from "./parse.ts";
 import { readTextFile, type TextFile } from "./text-file.ts";
 

@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import { type Config, NESTED_GATEWAY_VARIABLE } from "../core/config.ts";
 import { CodemodeError } from "../core/errors.ts";
-import { isObject } from "../core/json.ts";
+import { isObject } from "../platform/json.ts";
 import { Assembly } from "./assembly.ts";
 import { contentOf } from "./content.ts";
 import { isTracked } from "../state/git.ts";

@@ -1,7 +1,7 @@
 import { basename, extname } from "node:path";
 import type { ParseError } from "jsonc-parser";
 import { CodemodeError } from "../core/errors.ts";
-import { isObject, type JsonObject, parseJson } from "../core/json.ts";
+import { isObject, type JsonObject, parseJson } from "../platform/json.ts";
 
 /** What js-yaml throws. It counts lines and columns from 0. */
 type YamlError = { reason?: string; mark?: { line: number; column: number } };

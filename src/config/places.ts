@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { userFolders } from "../core/paths.ts";
-import { sha256 } from "../state/record.ts";
-import { listFolder } from "../core/disk.ts";
+import { userFolders } from "../platform/paths.ts";
+import { sha256 } from "../platform/digest.ts";
+import { listFolder } from "../platform/disk.ts";
 import { claudeCode, projectKeys } from "./hosts/claude-code.ts";
 import { type Host, thisMachine } from "./hosts/host.ts";
 import { HOSTS, hostNamed, hostOfPath, nameOfHost } from "./hosts/table.ts";

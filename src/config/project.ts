@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { ancestors } from "../core/paths.ts";
+import { ancestors } from "../platform/paths.ts";
 
 export const PROJECT_FILES = [".mcp.json", "mcp.json", "claude_desktop_config.json"];
 

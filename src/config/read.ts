@@ -1,6 +1,7 @@
 import { basename } from "node:path";
-import { CodemodeError, messageOf } from "../core/errors.ts";
-import { isObject, type JsonObject } from "../core/json.ts";
+import { CodemodeError } from "../core/errors.ts";
+import { messageOf } from "../platform/errors.ts";
+import { isObject, type JsonObject } from "../platform/json.ts";
 import { contentOf, type Entry } from "./content.ts";
 import { parseDocument } from "./parse.ts";
 import type { Place } from "./places.ts";

@@ -1,5 +1,5 @@
-import { isObject, type Json, stringifyJson } from "../core/json.ts";
-import { masker } from "../core/text.ts";
+import { isObject, type Json, stringifyJson } from "../platform/json.ts";
+import { masker } from "../platform/text.ts";
 import type { Entry } from "./content.ts";
 import { namedArguments, secretsIn } from "./secrets.ts";
 import type { Reading } from "./trust.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { ScriptPlace, ScriptPlaces } from "../core/config.ts";
-import { userFolders } from "../core/paths.ts";
+import { userFolders } from "../platform/paths.ts";
 import { projectFolders } from "./project.ts";
 import type { RankedLayer } from "./settings/merge.ts";
 

@@ -1,8 +1,9 @@
 import { chownSync, readFileSync, statSync } from "node:fs";
-import { writeFileAtomic } from "../core/atomic-file.ts";
-import { decode } from "../core/decode.ts";
-import { realLocation } from "../core/disk.ts";
-import { causedBy, errnoOf, messageOf } from "../core/errors.ts";
+import { writeFileAtomic } from "../platform/atomic-file.ts";
+import { decode } from "../platform/decode.ts";
+import { realLocation } from "../platform/disk.ts";
+import { causedBy } from "../core/errors.ts";
+import { errnoOf, messageOf } from "../platform/errors.ts";
 import { FIXED_LIMITS, MB } from "../core/limits.ts";
 
 export type TextFile = ReturnType<typeof decode> & { bytes: Buffer };

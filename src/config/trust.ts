@@ -1,7 +1,7 @@
 import { basename } from "node:path";
-import { stringifyJson } from "../core/json.ts";
+import { stringifyJson } from "../platform/json.ts";
 import { DEFAULT_LIMITS } from "../core/limits.ts";
-import { sha256 } from "../state/record.ts";
+import { sha256 } from "../platform/digest.ts";
 import { saveTrust, trustedFingerprint } from "../state/trust.ts";
 import type { Content } from "./content.ts";
 import { isTracked } from "../state/git.ts";

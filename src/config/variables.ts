@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { basename, join, resolve, sep } from "node:path";
 import { CodemodeError } from "../core/errors.ts";
-import { isObject, type Json, type JsonObject } from "../core/json.ts";
+import { isObject, type Json, type JsonObject } from "../platform/json.ts";
 import type { Findings } from "./findings.ts";
 import { readTextFile } from "./text-file.ts";
 

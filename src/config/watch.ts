@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Config, ConfigProblem } from "../core/config.ts";
-import { messageOf } from "../core/errors.ts";
+import { messageOf } from "../platform/errors.ts";
 import { trustFolder } from "../state/trust.ts";
-import { statsOf } from "../core/disk.ts";
+import { statsOf } from "../platform/disk.ts";
 import { loadConfig, type LoadOptions } from "./load.ts";
 import { placesFor } from "./places.ts";
 

@@ -1,4 +1,4 @@
-import type { JsonObject } from "./json.ts";
+import type { JsonObject } from "../platform/json.ts";
 import type { ScriptMark } from "./records.ts";
 
 /** How a call came to be sent, or not. docs/policy.md explains each. */

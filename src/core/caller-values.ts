@@ -1,6 +1,6 @@
 // `${caller:NAME}` in an entry stands for a value that each caller enters in the console.
 import type { ApiConfig, ServerConfig } from "./config.ts";
-import { mapValues } from "./json.ts";
+import { mapValues } from "../platform/json.ts";
 
 const REFERENCE = /\$\{caller:([A-Za-z_]\w*)\}/g;
 

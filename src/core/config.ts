@@ -1,5 +1,5 @@
 import type { OwnAccount } from "./login.ts";
-import { userFolders } from "./paths.ts";
+import { userFolders } from "../platform/paths.ts";
 import type { Settings } from "./settings.ts";
 
 export interface StdioTransport {

@@ -1,4 +1,4 @@
-import type { JsonObject } from "./json.ts";
+import type { JsonObject } from "../platform/json.ts";
 
 /** Every way in which codemode fails on purpose. */
 export type ErrorCode =
@@ -60,13 +60,4 @@ export function usageError(message: string): CodemodeError {
 /** `what` says what went past the limit, with the limit's value. */
 export function limitError(setting: string, what: string): CodemodeError {
   return new CodemodeError("limit", `${what} (the "${setting}" setting).`, { setting });
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
-
-/** The POSIX name that Node gives a failed system call. */
-export function errnoOf(error: unknown): string | undefined {
-  return error instanceof Error && "errno" in error && "code" in error ? String(error.code) : undefined;
 }

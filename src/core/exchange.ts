@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { isUtf8 } from "node:buffer";
 import { CodemodeError } from "./errors.ts";
-import { isObject, type JsonObject } from "./json.ts";
+import { isObject, type JsonObject } from "../platform/json.ts";
 import type { GuestReply, GuestRequest } from "./sandbox.ts";
 import type { ToolResult } from "./source.ts";
 

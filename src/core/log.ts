@@ -1,4 +1,4 @@
-import type { JsonObject } from "./json.ts";
+import type { JsonObject } from "../platform/json.ts";
 
 export type LogLevel = "debug" | "info" | "warning" | "error";
 

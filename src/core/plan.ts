@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, stringifyJson } from "./json.ts";
+import { isObject, type Json, type JsonObject, stringifyJson } from "../platform/json.ts";
 import type { Question } from "./source.ts";
 
 /** One write of a plan, as the user is shown it. */

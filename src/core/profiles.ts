@@ -1,7 +1,7 @@
 // What is known of popular servers. Each profile is a file in `profiles/`, which docs/upstreams.md explains.
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { packageRoot } from "./paths.ts";
+import { packageRoot } from "../platform/paths.ts";
 
 export interface Profile {
   name: string;

@@ -1,6 +1,6 @@
 // Runs, calls and questions as plain data, which is how a `RunStore` takes and gives them.
 import type { ErrorCode } from "./errors.ts";
-import { isObject, type Json, type JsonObject } from "./json.ts";
+import { isObject, type Json, type JsonObject } from "../platform/json.ts";
 import type { Answer, Question, Tool, ToolResult } from "./source.ts";
 import type { FileChange } from "./workspace.ts";
 

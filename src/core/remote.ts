@@ -1,5 +1,5 @@
 import type { HttpTransport, ServerConfig } from "./config.ts";
-import { shellWord } from "./shell.ts";
+import { shellWord } from "../platform/shell.ts";
 
 /** The entry of a server that is reached by URL. */
 export type Remote = Pick<ServerConfig, "name" | "file" | "account"> & { transport: HttpTransport };

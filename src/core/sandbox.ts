@@ -1,5 +1,5 @@
 import type { CodemodeError } from "./errors.ts";
-import type { Json, JsonObject } from "./json.ts";
+import type { Json, JsonObject } from "../platform/json.ts";
 import type { Limits } from "./limits.ts";
 
 /** A message from the sandbox. `params` has passed its method's schema in `schemas/sandbox`. */

@@ -1,4 +1,4 @@
-import type { JsonObject } from "./json.ts";
+import type { JsonObject } from "../platform/json.ts";
 import { DEFAULT_LIMITS, type Limits } from "./limits.ts";
 
 export interface Mount {

@@ -15,7 +15,7 @@ import { missingInputs } from "../services/files/missing.ts";
 import type { CallerConnection } from "../sources/kind.ts";
 import type { Given } from "../sources/kinds.ts";
 import { runningConsole } from "../state/console-address.ts";
-import { sha256 } from "../state/record.ts";
+import { sha256 } from "../platform/digest.ts";
 import { openStore } from "../state/run-store/open.ts";
 import { buildGeneration, type Lasting } from "./generation.ts";
 import { joinConfigs } from "./join.ts";

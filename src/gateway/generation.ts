@@ -2,7 +2,7 @@ import { Registry } from "../catalog/discovery/registry.ts";
 import { ShapeStore } from "../catalog/discovery/shape-store.ts";
 import { LazyChecker } from "../catalog/typecheck/lazy-checker.ts";
 import type { Config } from "../core/config.ts";
-import { stringifyJson } from "../core/json.ts";
+import { stringifyJson } from "../platform/json.ts";
 import { Policies } from "../runs/policy/policy.ts";
 import type { Generation } from "../runs/runtime.ts";
 import { Pool } from "../sandbox/pool.ts";
@@ -11,10 +11,10 @@ import { packageService } from "../services/packages/service.ts";
 import type { SourceContext } from "../sources/kind.ts";
 import type { Given } from "../sources/kinds.ts";
 import { AuditLog } from "../state/audit/writer.ts";
-import { sha256 } from "../state/record.ts";
+import { sha256 } from "../platform/digest.ts";
 import type { Keep } from "./reconciler.ts";
 import { declareSources, openSources } from "./sources.ts";
-import { ByCaller, entryOf } from "../core/maps.ts";
+import { ByCaller, entryOf } from "../platform/maps.ts";
 import type { Tool } from "../core/source.ts";
 
 /** What lasts as long as the gateway. */

@@ -5,7 +5,7 @@ import { type Given, SOURCE_KINDS } from "../sources/kinds.ts";
 import { withOverrides } from "../sources/overrides.ts";
 import { pinning } from "../sources/pins.ts";
 import type { Keep } from "./reconciler.ts";
-import { ByCaller } from "../core/maps.ts";
+import { ByCaller } from "../platform/maps.ts";
 
 /** Gives the function that finds a caller's sources. Most are the same for all callers. */
 export function openSources(

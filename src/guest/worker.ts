@@ -1,6 +1,6 @@
 // The process of a JavaScript tool. It ends each task as a sandbox ends a run, and the gateway then kills it or keeps it.
 import { JAVASCRIPT_ID, NO_BYTES, PREFIX_BYTES, readPrefix } from "../core/frames.ts";
-import { parseJson } from "../core/json.ts";
+import { parseJson } from "../platform/json.ts";
 import { MB, PIPE_LIMITS } from "../core/limits.ts";
 import type { Script, ScriptEnd, LocalToolTask } from "../core/sandbox.ts";
 import { readFrame, writeFrame } from "./stdio.ts";

@@ -1,7 +1,7 @@
 import { CodemodeError } from "../core/errors.ts";
 import type { LogLevel } from "../core/log.ts";
 import type { Answer, Progress, Question } from "../core/source.ts";
-import { timerDelay } from "../core/timer.ts";
+import { timerDelay } from "../platform/timer.ts";
 import type { OpenQuestion } from "./approvals/questions.ts";
 import type { Outcome } from "./outcome.ts";
 

@@ -1,4 +1,4 @@
-import { timerDelay } from "../core/timer.ts";
+import { timerDelay } from "../platform/timer.ts";
 
 /** Counts a run's time down, and stands still while the run is queued or parked. */
 export class Clock {

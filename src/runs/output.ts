@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { FIXED_LIMITS, MB } from "../core/limits.ts";
-import { count } from "../core/text.ts";
+import { count } from "../platform/text.ts";
 import type { FileChange } from "../core/workspace.ts";
 import type { Image } from "../core/records.ts";
 

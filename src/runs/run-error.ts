@@ -1,4 +1,5 @@
-import { CodemodeError, messageOf } from "../core/errors.ts";
+import { CodemodeError } from "../core/errors.ts";
+import { messageOf } from "../platform/errors.ts";
 import type { ScriptEnd } from "../core/sandbox.ts";
 import type { RunError } from "../core/records.ts";
 import type { Generation } from "./runtime.ts";

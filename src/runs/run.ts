@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
-import { CodemodeError, messageOf } from "../core/errors.ts";
+import { CodemodeError } from "../core/errors.ts";
+import { messageOf } from "../platform/errors.ts";
 import {
   type Account,
   type CallRecord,
@@ -10,7 +11,7 @@ import {
   type WriteOptions,
 } from "../core/records.ts";
 import type { RunStore } from "../core/run-store.ts";
-import { middleCut } from "../core/text.ts";
+import { middleCut } from "../platform/text.ts";
 import type { Origin, RunSpan } from "../core/tracing.ts";
 import type { FileChange } from "../core/workspace.ts";
 import { type OpenQuestion, Questions } from "./approvals/questions.ts";

@@ -2,8 +2,9 @@
 // trusted: a handler sees only parameters that passed their schema, a request gets at most one reply, and a
 // sandbox that makes the gateway hold more than `PIPE_LIMITS.heldBytes` is ended.
 import type { Writable } from "node:stream";
-import { batchFurtherWrites } from "../core/batch-writes.ts";
-import { CodemodeError, messageOf, usageError } from "../core/errors.ts";
+import { batchFurtherWrites } from "../platform/batch-writes.ts";
+import { CodemodeError, usageError } from "../core/errors.ts";
+import { messageOf } from "../platform/errors.ts";
 import {
   MESSAGE_OVERHEAD_BYTES,
   NO_BYTES,
@@ -11,7 +12,7 @@ import {
   UNNUMBERED_ID,
   writePrefix,
 } from "../core/frames.ts";
-import { stringifyJson } from "../core/json.ts";
+import { stringifyJson } from "../platform/json.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
 import { type GuestReply, type GuestRequest, type Handler, SCRIPT_ENDED } from "../core/sandbox.ts";
 import { type Frame, ProtocolError } from "./frame-parser.ts";

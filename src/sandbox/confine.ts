@@ -5,9 +5,10 @@ import { type ChildProcess, spawn, type StdioOptions } from "node:child_process"
 import { once } from "node:events";
 import { parse } from "node:path";
 import type { Readable } from "node:stream";
-import { causedBy, errnoOf, messageOf } from "../core/errors.ts";
+import { causedBy } from "../core/errors.ts";
+import { errnoOf, messageOf } from "../platform/errors.ts";
 import { MB } from "../core/limits.ts";
-import { distFile } from "../core/paths.ts";
+import { distFile } from "../platform/paths.ts";
 import type { Walls } from "../core/sandbox.ts";
 import { type KernelWalls, REPORT_DESCRIPTOR } from "../core/walls.ts";
 import { ConfinedDeno } from "./confined-deno.ts";

@@ -1,5 +1,5 @@
 import { CodemodeError, limitError } from "../core/errors.ts";
-import { clip, formatNumber, printable } from "../core/text.ts";
+import { clip, formatNumber, printable } from "../platform/text.ts";
 import type { Exit } from "./confined-deno.ts";
 
 const OUT_OF_MEMORY = /out of memory|allocation failed|memory allocation of|MemoryError|Could not allocate/i;

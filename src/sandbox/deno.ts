@@ -4,8 +4,8 @@ import { createRequire } from "node:module";
 import { basename, resolve } from "node:path";
 import { causedBy, CodemodeError } from "../core/errors.ts";
 import { MB } from "../core/limits.ts";
-import { distFile } from "../core/paths.ts";
-import { findOnPath } from "../core/programs.ts";
+import { distFile } from "../platform/paths.ts";
+import { findOnPath } from "../platform/programs.ts";
 
 /** All that a process may reach. Paths are absolute. */
 export interface Permissions {

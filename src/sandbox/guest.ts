@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
-import { distFile } from "../core/paths.ts";
+import { distFile } from "../platform/paths.ts";
 import { type Confinement, startDeno } from "./confine.ts";
 import type { ConfinedDeno } from "./confined-deno.ts";
 

@@ -1,7 +1,7 @@
 // What a frame from the sandbox must be before anything acts on it.
-import { type JsonObject, measureJson, parseJson } from "../core/json.ts";
+import { type JsonObject, measureJson, parseJson } from "../platform/json.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
-import { entryOf } from "../core/maps.ts";
+import { entryOf } from "../platform/maps.ts";
 import { ownSchema } from "../validation/own-schemas.ts";
 import { type Checker, problemText } from "../validation/problems.ts";
 import { ProtocolError } from "./frame-parser.ts";

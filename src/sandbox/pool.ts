@@ -1,8 +1,9 @@
 import { rmSync } from "node:fs";
-import { causedBy, CodemodeError, messageOf } from "../core/errors.ts";
+import { causedBy, CodemodeError } from "../core/errors.ts";
+import { messageOf } from "../platform/errors.ts";
 import type { Log } from "../core/log.ts";
 import type { SandboxPool, SessionSetup } from "../core/sandbox.ts";
-import { timerDelay } from "../core/timer.ts";
+import { timerDelay } from "../platform/timer.ts";
 import { startAdvice } from "./deno.ts";
 import { type GuestOptions, startGuest } from "./guest.ts";
 import { SandboxProcess } from "./process.ts";

@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import { causedBy, CodemodeError, messageOf } from "../core/errors.ts";
+import { causedBy, CodemodeError } from "../core/errors.ts";
+import { messageOf } from "../platform/errors.ts";
 import { INTERRUPT_ID, UNNUMBERED_ID } from "../core/frames.ts";
 import { DEFAULT_LIMITS, FIXED_LIMITS, MB } from "../core/limits.ts";
 import type { GuestRequest, Sandbox, Script, ScriptEnd, Service, SessionSetup } from "../core/sandbox.ts";

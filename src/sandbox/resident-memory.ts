@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { promisify } from "node:util";
-import { windowsProgram } from "../core/programs.ts";
+import { windowsProgram } from "../platform/programs.ts";
 
 const KB = 1024;
 

@@ -3,8 +3,8 @@
 import { execFile } from "node:child_process";
 import { realpathSync } from "node:fs";
 import { promisify } from "node:util";
-import { entryOf } from "../core/maps.ts";
-import { distFile, packageRoot } from "../core/paths.ts";
+import { entryOf } from "../platform/maps.ts";
+import { distFile, packageRoot } from "../platform/paths.ts";
 import { environment, RUN_ALONE } from "./deno.ts";
 
 const SANDBOX_EXEC = "/usr/bin/sandbox-exec";

@@ -4,10 +4,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } fr
 import { basename, dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { promisify } from "node:util";
-import { writeFileAtomic } from "../core/atomic-file.ts";
+import { writeFileAtomic } from "../platform/atomic-file.ts";
 import { DEFAULT_LIMITS, MB } from "../core/limits.ts";
-import { withLock } from "../core/lock.ts";
-import { distFile, userFolders } from "../core/paths.ts";
+import { withLock } from "../platform/lock.ts";
+import { distFile, userFolders } from "../platform/paths.ts";
 import { deathOf } from "./death.ts";
 import { denoBinary } from "./deno.ts";
 import { type GuestOptions, pyodideFolder, startGuest } from "./guest.ts";

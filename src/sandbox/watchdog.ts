@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Socket } from "node:net";
-import { distFile } from "../core/paths.ts";
+import { distFile } from "../platform/paths.ts";
 
 /**
  * A sandbox in a long C call cannot notice that its gateway was killed. On Linux the launcher has the

@@ -1,8 +1,8 @@
 // Keeps the folders in which sources cache their tools from growing without end.
 import { rmSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { writeFileAtomic } from "../core/atomic-file.ts";
-import { listFolder, statsOf } from "../core/disk.ts";
+import { writeFileAtomic } from "../platform/atomic-file.ts";
+import { listFolder, statsOf } from "../platform/disk.ts";
 import { MB } from "../core/limits.ts";
 
 /** Each new token or release leaves a file behind. It goes once it is unused for this long, or the folder is full. */

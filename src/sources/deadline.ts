@@ -1,4 +1,4 @@
-import { timerDelay } from "../core/timer.ts";
+import { timerDelay } from "../platform/timer.ts";
 import { DeliveryError } from "./delivery-error.ts";
 
 /** Gives `work` a signal that aborts after `limitMs`, with an error that names `limit`. */

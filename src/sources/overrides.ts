@@ -1,7 +1,7 @@
 import type { Overrides } from "../core/config.ts";
-import { matchesGlob } from "../core/glob.ts";
-import { stringifyJson } from "../core/json.ts";
-import { remembered } from "../core/maps.ts";
+import { matchesGlob } from "../platform/glob.ts";
+import { stringifyJson } from "../platform/json.ts";
+import { remembered } from "../platform/maps.ts";
 import { builtInProfiles, type Profile } from "../core/profiles.ts";
 import type { Listing, Tool, ToolResult, ToolSource } from "../core/source.ts";
 

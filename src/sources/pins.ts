@@ -1,7 +1,7 @@
 // A server's annotations are its own claims, and policy goes by them. So a claim may make a tool's class stricter by
 // itself, and only the user can make it milder. With `pinTools`, the same goes for any change to a definition.
-import { messageOf } from "../core/errors.ts";
-import { stringifyJson } from "../core/json.ts";
+import { messageOf } from "../platform/errors.ts";
+import { stringifyJson } from "../platform/json.ts";
 import type { Listing, Tool, ToolChange, ToolSource } from "../core/source.ts";
 import { type Pins, pinsPath, pinsStamp, readPins, writePins } from "../state/pins.ts";
 import type { SourceContext } from "./kind.ts";

@@ -5,7 +5,7 @@ import type { Entry } from "../core/caller-values.ts";
 import { CodemodeError } from "../core/errors.ts";
 import type { Login, LoginKeeper } from "../core/login.ts";
 import type { Vault } from "../core/run-store.ts";
-import { sha256 } from "./record.ts";
+import { sha256 } from "../platform/digest.ts";
 
 const VERSION = "1";
 const PREFIX = "account ";

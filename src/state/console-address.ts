@@ -1,9 +1,9 @@
 // `codemode console` leaves its address here, so that this user's other gateways can link to it.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { readRecord, writeFileAtomic } from "../core/atomic-file.ts";
-import { isAlive } from "../core/lock.ts";
-import { userFolders } from "../core/paths.ts";
+import { readRecord, writeFileAtomic } from "../platform/atomic-file.ts";
+import { isAlive } from "../platform/lock.ts";
+import { userFolders } from "../platform/paths.ts";
 
 const VERSION = 1;
 

@@ -2,10 +2,10 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { readRecord, writeFileAtomic } from "../core/atomic-file.ts";
-import { isObject, type JsonObject, parseJson, stringifyJson } from "../core/json.ts";
-import { userFolders } from "../core/paths.ts";
-import { sha256 } from "./record.ts";
+import { readRecord, writeFileAtomic } from "../platform/atomic-file.ts";
+import { isObject, type JsonObject, parseJson, stringifyJson } from "../platform/json.ts";
+import { userFolders } from "../platform/paths.ts";
+import { sha256 } from "../platform/digest.ts";
 
 const VERSION = 1;
 

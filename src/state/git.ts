@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { promisify } from "node:util";
-import { ancestors, packageRoot } from "../core/paths.ts";
+import { ancestors, packageRoot } from "../platform/paths.ts";
 
 const GIT_TIMEOUT_MS = 5000;
 

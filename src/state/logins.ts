@@ -1,13 +1,13 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { readRecord, writeFileAtomic } from "../core/atomic-file.ts";
+import { readRecord, writeFileAtomic } from "../platform/atomic-file.ts";
 import { CodemodeError } from "../core/errors.ts";
-import { withLock } from "../core/lock.ts";
+import { withLock } from "../platform/lock.ts";
 import type { Login, LoginKeeper } from "../core/login.ts";
-import { userFolders } from "../core/paths.ts";
+import { userFolders } from "../platform/paths.ts";
 import type { Remote } from "../core/remote.ts";
 import { ownSchema } from "../validation/own-schemas.ts";
-import { sha256 } from "./record.ts";
+import { sha256 } from "../platform/digest.ts";
 
 const VERSION = 1;
 

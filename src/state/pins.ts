@@ -1,10 +1,11 @@
 // What the user has accepted of one server's tools.
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { isObject, type JsonObject, stringifyJson } from "../core/json.ts";
-import { userFolders } from "../core/paths.ts";
+import { isObject, type JsonObject, stringifyJson } from "../platform/json.ts";
+import { userFolders } from "../platform/paths.ts";
 import type { Tool } from "../core/source.ts";
-import { damagedRecord, readRecord, sha256, writeRecord } from "./record.ts";
+import { damagedRecord, readRecord, writeRecord } from "./record.ts";
+import { sha256 } from "../platform/digest.ts";
 
 const VERSION = 1;
 

@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { writeFileAtomic } from "../core/atomic-file.ts";
-import { userFolders } from "../core/paths.ts";
+import { writeFileAtomic } from "../platform/atomic-file.ts";
+import { userFolders } from "../platform/paths.ts";
 import { ownSchema } from "../validation/own-schemas.ts";
-import { damagedRecord, readRecord, sha256, writeRecord } from "./record.ts";
+import { damagedRecord, readRecord, writeRecord } from "./record.ts";
+import { sha256 } from "../platform/digest.ts";
 
 const VERSION = 1;
 

@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
-import { writeFileAtomic } from "../core/atomic-file.ts";
-import { causedBy, CodemodeError, messageOf } from "../core/errors.ts";
-import { isObject, type JsonObject } from "../core/json.ts";
+import { writeFileAtomic } from "../platform/atomic-file.ts";
+import { causedBy, CodemodeError } from "../core/errors.ts";
+import { messageOf } from "../platform/errors.ts";
+import { isObject, type JsonObject } from "../platform/json.ts";
 
 /** A JSON file of codemode's own. One that cannot be understood is an error, so that nothing overwrites it. */
 export function readRecord(path: string, version: number): JsonObject | undefined {
@@ -26,8 +26,4 @@ export function writeRecord(path: string, version: number, fields: object): void
 
 export function damagedRecord(path: string, options?: ErrorOptions): CodemodeError {
   return new CodemodeError("config", `${path} is damaged. Delete it and try again.`, {}, options);
-}
-
-export function sha256(content: string | Uint8Array): string {
-  return createHash("sha256").update(content).digest("hex");
 }

@@ -1,7 +1,8 @@
 import { existsSync, realpathSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { userFolders } from "../core/paths.ts";
-import { readRecord, sha256, writeRecord } from "./record.ts";
+import { userFolders } from "../platform/paths.ts";
+import { readRecord, writeRecord } from "./record.ts";
+import { sha256 } from "../platform/digest.ts";
 
 const VERSION = 1;
 

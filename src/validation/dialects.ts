@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import type { Ajv, Options, ValidateFunction } from "ajv";
-import type { Json, JsonObject } from "../core/json.ts";
-import { ownFile } from "../core/paths.ts";
+import type { Json, JsonObject } from "../platform/json.ts";
+import { ownFile } from "../platform/paths.ts";
 
 // Ajv is loaded on first use, and synchronously, so that calls keep their order.
 const require = createRequire(import.meta.url);

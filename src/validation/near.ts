@@ -1,4 +1,4 @@
-import { clip } from "../core/text.ts";
+import { clip } from "../platform/text.ts";
 
 /** Longer names are compared by their start, which keeps a comparison cheap. */
 const MAX_CHARS = 80;

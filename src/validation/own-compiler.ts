@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { Ajv2020, SchemaObject, ValidateFunction } from "ajv/dist/2020.js";
-import { packageRoot } from "../core/paths.ts";
+import { packageRoot } from "../platform/paths.ts";
 
 const require = createRequire(import.meta.url);
 

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import type { ValidateFunction } from "ajv";
-import { entryOf } from "../core/maps.ts";
-import { distFile, isBuilt } from "../core/paths.ts";
+import { entryOf } from "../platform/maps.ts";
+import { distFile, isBuilt } from "../platform/paths.ts";
 import { compileOwnSchema } from "./own-compiler.ts";
 import { type Checker, checkerOf } from "./problems.ts";
 

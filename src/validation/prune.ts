@@ -1,6 +1,6 @@
 // Ajv's time to compile grows faster than a schema does, and nothing else runs meanwhile. So a large schema is cut
 // down to the part that one value touches.
-import { isObject, type Json, type JsonObject, mapValues } from "../core/json.ts";
+import { isObject, type Json, type JsonObject, mapValues } from "../platform/json.ts";
 
 const MAX_SCHEMAS = 2500;
 const MAX_PROPERTIES = 300;

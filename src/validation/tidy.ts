@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, mapValues } from "../core/json.ts";
+import { isObject, type Json, type JsonObject, mapValues } from "../platform/json.ts";
 import { isLinear } from "./patterns.ts";
 
 const DEFINITIONS = new Set(["$defs", "definitions"]);

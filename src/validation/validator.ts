@@ -1,7 +1,7 @@
 import type { ValidateFunction } from "ajv";
-import { messageOf } from "../core/errors.ts";
-import { type Json, type JsonObject, withRoundedDecimals } from "../core/json.ts";
-import { clip } from "../core/text.ts";
+import { messageOf } from "../platform/errors.ts";
+import { type Json, type JsonObject, withRoundedDecimals } from "../platform/json.ts";
+import { clip } from "../platform/text.ts";
 import { compile } from "./dialects.ts";
 import { Patterns } from "./patterns.ts";
 import { NO_PROBLEMS, type Problem, problemsOf } from "./problems.ts";

@@ -1,6 +1,6 @@
 import type { ErrorObject } from "ajv";
-import { stringifyJson } from "../core/json.ts";
-import { clip, count } from "../core/text.ts";
+import { stringifyJson } from "../platform/json.ts";
+import { clip, count } from "../platform/text.ts";
 import { nearest } from "./near.ts";
 
 /** The language in which the reader wrote the value. */

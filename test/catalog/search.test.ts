@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { toTool } from "../../bench/data.ts";
 import { mcpproxySet, modelLabelledSet, quality } from "../../bench/search/quality.ts";
 import { SearchIndex, type SearchOptions } from "../../src/catalog/search/index.ts";
-import type { JsonObject } from "../../src/core/json.ts";
+import type { JsonObject } from "../../src/platform/json.ts";
 import { dataFolder } from "../support/folders.ts";
 
 const tool = (server: string, name: string, description: string, properties: JsonObject = {}) =>

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { signatureOf, summaryOf } from "../../src/catalog/signature.ts";
 import { typeText } from "../../src/catalog/type-text.ts";
 import { typeOf } from "../../src/catalog/types.ts";
-import type { JsonObject } from "../../src/core/json.ts";
+import type { JsonObject } from "../../src/platform/json.ts";
 import { integer, object, string, toolWith } from "./discovery/harness.ts";
 
 test.each<[JsonObject, string]>([

@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { readCatalogs, toTool } from "../../bench/data.ts";
 import { stubFiles } from "../../src/catalog/stubs/index.ts";
 import { writeStubs } from "../../src/catalog/stubs/write.ts";
-import { packageRoot } from "../../src/core/paths.ts";
+import { packageRoot } from "../../src/platform/paths.ts";
 import type { ToolSource } from "../../src/core/source.ts";
 import { dataFolder, tempFolder } from "../support/folders.ts";
 import { integer, object, reachable, source, text, tool } from "./typecheck/sources.ts";

@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import { beforeEach, expect, test, vi } from "vitest";
 import { loadConfig } from "../../src/config/load.ts";
 import { EntryFile } from "../../src/config/setup/entries.ts";
-import { userFolders } from "../../src/core/paths.ts";
+import { userFolders } from "../../src/platform/paths.ts";
 import { entriesOf } from "../../src/doors/cli/pasted-entries.ts";
 import { description, get, inFile, recordingServer } from "../sources/api/stage.ts";
 import { LegacyServer, serve } from "../sources/mcp/web.ts";

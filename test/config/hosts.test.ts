@@ -3,7 +3,7 @@ import { describe, expect, it, vi } from "vitest";
 import type { Machine } from "../../src/config/hosts/host.ts";
 import { HOSTS, type HostName } from "../../src/config/hosts/table.ts";
 import { CONFIG_GLOBS } from "../../src/core/config.ts";
-import { shellWord } from "../../src/core/shell.ts";
+import { shellWord } from "../../src/platform/shell.ts";
 import { DESKTOP, namesIn, servers, USER_CONFIG, world } from "./world.ts";
 
 const URL = "https://example.com/mcp";

@@ -4,7 +4,7 @@ import { Command } from "commander";
 import { describe, expect, it, vi } from "vitest";
 import { addConfigFlags, configOptions } from "../../src/doors/cli/config-flags.ts";
 import { DEFAULT_LIMITS } from "../../src/core/limits.ts";
-import { packageRoot } from "../../src/core/paths.ts";
+import { packageRoot } from "../../src/platform/paths.ts";
 import { DEFAULT_SETTINGS } from "../../src/core/settings.ts";
 import { USER_CONFIG, world } from "./world.ts";
 

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { packageRoot } from "../../src/core/paths.ts";
+import { packageRoot } from "../../src/platform/paths.ts";
 import { pages } from "./pages.ts";
 
 const anchorsOf = (text = "") =>

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { packageRoot } from "../../src/core/paths.ts";
+import { packageRoot } from "../../src/platform/paths.ts";
 
 const paths = ["README.md", ...readdirSync(join(packageRoot, "docs")).map((name) => `docs/${name}`)];
 

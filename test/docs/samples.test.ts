@@ -5,7 +5,7 @@ import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test, vi } from "vitest";
 import { configFrom } from "../../src/config/load.ts";
-import { packageRoot } from "../../src/core/paths.ts";
+import { packageRoot } from "../../src/platform/paths.ts";
 import { startEndpoint } from "../sources/builtin/llm/endpoint.ts";
 import { cliPath } from "../support/cli.ts";
 import { tempFolder } from "../support/folders.ts";

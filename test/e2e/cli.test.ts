@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { packageRoot } from "../../src/core/paths.ts";
+import { packageRoot } from "../../src/platform/paths.ts";
 import { cliPath, codemode } from "../support/cli.ts";
 import { tempFolder } from "../support/folders.ts";
 import { mockServer } from "../support/servers.ts";

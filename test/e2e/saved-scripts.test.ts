@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test, vi } from "vitest";
-import { packageRoot } from "../../src/core/paths.ts";
+import { packageRoot } from "../../src/platform/paths.ts";
 import { askPython } from "../../src/sources/scripts/worker.ts";
 import { join as joinTeam, startTeam, tokensOf } from "../doors/http/team.ts";
 import { recordingServer, description, get, inFile, post } from "../sources/api/stage.ts";

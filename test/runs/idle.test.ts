@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { isAlive } from "../../src/core/lock.ts";
+import { isAlive } from "../../src/platform/lock.ts";
 import { eventually } from "../doors/http/team.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startGateway } from "../support/gateway.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { isNestedPast } from "../../src/core/json.ts";
+import { isNestedPast } from "../../src/platform/json.ts";
 import type { ToolResult } from "../../src/core/source.ts";
 import { unwrap } from "../../src/runs/calls/unwrap.ts";
 

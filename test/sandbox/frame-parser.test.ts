@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { PREFIX_BYTES, writePrefix } from "../../src/core/frames.ts";
-import { isNestedPast } from "../../src/core/json.ts";
+import { isNestedPast } from "../../src/platform/json.ts";
 import { PIPE_LIMITS } from "../../src/core/limits.ts";
 import { FrameParser, ProtocolError } from "../../src/sandbox/frame-parser.ts";
 import { parseMessage } from "../../src/sandbox/messages.ts";

@@ -3,7 +3,7 @@ import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterEach, expect, test, vi } from "vitest";
-import { distFile, packageRoot } from "../../src/core/paths.ts";
+import { distFile, packageRoot } from "../../src/platform/paths.ts";
 import { startDeno } from "../../src/sandbox/confine.ts";
 import { bundledDeno, startAdvice } from "../../src/sandbox/deno.ts";
 import { seatbelted } from "../../src/sandbox/seatbelt.ts";

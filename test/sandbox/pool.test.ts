@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect, test, vi } from "vitest";
-import { withLock } from "../../src/core/lock.ts";
+import { withLock } from "../../src/platform/lock.ts";
 import { denoBinary } from "../../src/sandbox/deno.ts";
 import { residentBytes } from "../../src/sandbox/resident-memory.ts";
 import { ensureSnapshot, snapshotFile } from "../../src/sandbox/snapshot.ts";

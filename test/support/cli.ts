@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { distFile } from "../../src/core/paths.ts";
+import { distFile } from "../../src/platform/paths.ts";
 import { tempFolder } from "./folders.ts";
 
 export const cliPath = distFile("cli/main.js");

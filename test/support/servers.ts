@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { ServerConfig } from "../../src/core/config.ts";
-import { packageRoot } from "../../src/core/paths.ts";
+import { packageRoot } from "../../src/platform/paths.ts";
 import { tempFolder } from "./folders.ts";
 
 /** An entry of a config file's `mcpServers`. */

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
-import { distFile } from "../../src/core/paths.ts";
+import { distFile } from "../../src/platform/paths.ts";
 import { ownSchema } from "../../src/validation/own-schemas.ts";
 import { problemText } from "../../src/validation/problems.ts";
 

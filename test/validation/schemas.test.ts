@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import type { Json, JsonObject } from "../../src/core/json.ts";
+import type { Json, JsonObject } from "../../src/platform/json.ts";
 import { validatorOf } from "../../src/catalog/discovery/arguments.ts";
 import { integer, object, realSources, string, toolWith } from "../catalog/discovery/harness.ts";
 import { dataFolder } from "../support/folders.ts";

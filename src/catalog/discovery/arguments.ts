@@ -1,11 +1,11 @@
-import { remembered } from "../../core/maps.ts";
+import { remembered } from "../../platform/maps.ts";
 import { parametersOf } from "../parameters.ts";
 import { callText, signatureOf } from "../signature.ts";
 import { literalText } from "../type-text.ts";
 import { admits } from "../types.ts";
-import { isObject, type Json, jsonIn, type JsonObject, parseJson } from "../../core/json.ts";
+import { isObject, type Json, jsonIn, type JsonObject, parseJson } from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
-import { count } from "../../core/text.ts";
+import { count } from "../../platform/text.ts";
 import { type Problem, problemText } from "../../validation/problems.ts";
 import { Validator } from "../../validation/validator.ts";
 import type { Wording } from "../../validation/wording.ts";

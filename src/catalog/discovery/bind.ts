@@ -2,9 +2,9 @@ import { type Parameter, type Parameters, parametersOf } from "../parameters.ts"
 import { labelOf } from "../signature.ts";
 import { typeText } from "../type-text.ts";
 import { admits } from "../types.ts";
-import { isObject, type Json, type JsonObject } from "../../core/json.ts";
+import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
-import { clip, count } from "../../core/text.ts";
+import { clip, count } from "../../platform/text.ts";
 import { isTypoOf, nearest } from "../../validation/near.ts";
 import type { Problem } from "../../validation/problems.ts";
 

@@ -2,7 +2,7 @@ import { parametersOf } from "../parameters.ts";
 import { STANDARD_MODULES } from "../reserved.ts";
 import { flatten } from "../schema.ts";
 import { quoted } from "../text.ts";
-import type { Json } from "../../core/json.ts";
+import type { Json } from "../../platform/json.ts";
 import type { Tool, ToolSource } from "../../core/source.ts";
 import { isTypoOf, wordsOf } from "../../validation/near.ts";
 import type { Problem } from "../../validation/problems.ts";

@@ -2,7 +2,7 @@ import { signatureOf, summaryOf } from "../signature.ts";
 import { listText, paragraphs, quoted } from "../text.ts";
 import { fieldText, toolText } from "../tool-text.ts";
 import type { Tool, ToolSource } from "../../core/source.ts";
-import { clip, count } from "../../core/text.ts";
+import { clip, count } from "../../platform/text.ts";
 import { validatorOf } from "./arguments.ts";
 import { type Catalog, matchesIn, toolsOf } from "./directory.ts";
 import { absenceOf, loadForDiscovery } from "./loading.ts";

@@ -3,7 +3,7 @@ import { NameTable } from "../names.ts";
 import type { SearchIndex } from "../search/index.ts";
 import type { ConfigProblem } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { remembered } from "../../core/maps.ts";
+import { remembered } from "../../platform/maps.ts";
 import type { Binding } from "../../core/sandbox.ts";
 import type { Listing, Tool, ToolSource } from "../../core/source.ts";
 import type { Shapes } from "./shape-store.ts";

@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import type { ToolSource } from "../../core/source.ts";
-import { clip } from "../../core/text.ts";
+import { clip } from "../../platform/text.ts";
 
 /** How long discovery waits for a server to list its tools. A call waits for as long as it takes. */
 const PATIENCE_MS = 5000;

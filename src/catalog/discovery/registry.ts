@@ -1,6 +1,6 @@
 import type { ConfigProblem } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import type { Json, JsonObject } from "../../core/json.ts";
+import type { Json, JsonObject } from "../../platform/json.ts";
 import type { Binding, Service } from "../../core/sandbox.ts";
 import type { Tool, ToolResult, ToolSource } from "../../core/source.ts";
 import type { Problem } from "../../validation/problems.ts";

@@ -3,7 +3,7 @@ import { listText, oneLine, quoted } from "../text.ts";
 import { typeText } from "../type-text.ts";
 import { typeOf } from "../types.ts";
 import type { Tool, ToolSource } from "../../core/source.ts";
-import { count } from "../../core/text.ts";
+import { count } from "../../platform/text.ts";
 import { findServer } from "./describe.ts";
 import { type Catalog, toolsOf } from "./directory.ts";
 import { absenceOf, loadForDiscovery } from "./loading.ts";

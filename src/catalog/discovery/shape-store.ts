@@ -5,13 +5,13 @@ import { parametersOf } from "../parameters.ts";
 import { declaredResult, sampleOf } from "../result-sample.ts";
 import { mergeShapes, type Shape, shapeOf } from "../shapes.ts";
 import { typeOf } from "../types.ts";
-import { readRecord, writeFileAtomic } from "../../core/atomic-file.ts";
-import { messageOf } from "../../core/errors.ts";
-import { type JsonObject, stringifyJson } from "../../core/json.ts";
+import { readRecord, writeFileAtomic } from "../../platform/atomic-file.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { type JsonObject, stringifyJson } from "../../platform/json.ts";
 import type { Log } from "../../core/log.ts";
-import { userFolders } from "../../core/paths.ts";
+import { userFolders } from "../../platform/paths.ts";
 import { fullName, type Tool, type ToolResult } from "../../core/source.ts";
-import { sha256 } from "../../state/record.ts";
+import { sha256 } from "../../platform/digest.ts";
 import { ownSchema } from "../../validation/own-schemas.ts";
 
 const VERSION = 1;

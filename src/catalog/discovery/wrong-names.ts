@@ -5,7 +5,7 @@ import { signatureOf } from "../signature.ts";
 import { listText, quoted } from "../text.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { Tool, ToolSource } from "../../core/source.ts";
-import { count } from "../../core/text.ts";
+import { count } from "../../platform/text.ts";
 import { distance, isTypoOf, nearest, wordsOf } from "../../validation/near.ts";
 import { type Catalog, toolsOf } from "./directory.ts";
 

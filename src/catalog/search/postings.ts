@@ -1,5 +1,5 @@
-import { isObject } from "../../core/json.ts";
-import { entryOf } from "../../core/maps.ts";
+import { isObject } from "../../platform/json.ts";
+import { entryOf } from "../../platform/maps.ts";
 import type { Tool } from "../../core/source.ts";
 import { isCjk, isStopWord, runsOf, termOf, wordsOf } from "./words.ts";
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { remembered } from "../../core/maps.ts";
-import { ownFile } from "../../core/paths.ts";
+import { remembered } from "../../platform/maps.ts";
+import { ownFile } from "../../platform/paths.ts";
 import type { Binding } from "../../core/sandbox.ts";
 import type { Listing, ToolSource } from "../../core/source.ts";
 import { NameTable, pythonName } from "../names.ts";

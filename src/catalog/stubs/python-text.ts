@@ -1,4 +1,4 @@
-import { printable } from "../../core/text.ts";
+import { printable } from "../../platform/text.ts";
 
 /** A server's text as a docstring, escaped so that the text cannot close the docstring. */
 export function docstring(text: string): string[] {

@@ -1,4 +1,4 @@
-import type { Json } from "../../core/json.ts";
+import type { Json } from "../../platform/json.ts";
 import { pythonName, snakeCase } from "../names.ts";
 import { literalText } from "../type-text.ts";
 import type { Field, PythonType, RecordType } from "../types.ts";

@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { writeFileAtomic } from "../../core/atomic-file.ts";
-import { causedBy, errnoOf, messageOf, usageError } from "../../core/errors.ts";
+import { writeFileAtomic } from "../../platform/atomic-file.ts";
+import { causedBy, usageError } from "../../core/errors.ts";
+import { errnoOf, messageOf } from "../../platform/errors.ts";
 import { SERVERS_FOLDER, type StubFiles } from "./index.ts";
 
 /** The first line of every stub. A file without it is someone else's. */

@@ -1,6 +1,6 @@
 import { DEFAULT_LIMITS } from "../../core/limits.ts";
 import { type Reachable, stubFiles, type StubFiles } from "../stubs/index.ts";
-import { untilAborted } from "../../core/abort.ts";
+import { untilAborted } from "../../platform/abort.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { loadNamed, wordsIn } from "./named-sources.ts";
 import { type Diagnostic, Pyright } from "./pyright.ts";

@@ -12,9 +12,10 @@ import {
   StreamMessageWriter,
 } from "vscode-jsonrpc/node";
 import type { StubFiles } from "../stubs/index.ts";
-import { causedBy, messageOf } from "../../core/errors.ts";
+import { causedBy } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
-import { packageRoot } from "../../core/paths.ts";
+import { packageRoot } from "../../platform/paths.ts";
 
 /** Only the rules whose findings fail at run time. Style, `None` that may not occur and unknown imports pass. */
 const RULES = [

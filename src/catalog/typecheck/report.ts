@@ -2,7 +2,7 @@ import { pythonName } from "../names.ts";
 import { signatureOf } from "../signature.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { Tool } from "../../core/source.ts";
-import { clip, count } from "../../core/text.ts";
+import { clip, count } from "../../platform/text.ts";
 import type { Diagnostic } from "./pyright.ts";
 import { HEADER_LINES } from "./script.ts";
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { isObject, type JsonObject } from "../../platform/json.ts";
 import { readDocument, stringsAt, valueAt } from "../document.ts";
 import { projectFolders } from "../project.ts";
 import { type Host, inHome, joinOn, type Machine, thisMachine } from "./host.ts";

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { posix, win32 } from "node:path";
-import type { JsonObject } from "../../core/json.ts";
-import { listFolder } from "../../core/disk.ts";
+import type { JsonObject } from "../../platform/json.ts";
+import { listFolder } from "../../platform/disk.ts";
 import type { VariableSyntax } from "../variables.ts";
 
 /** How a host writes its servers. Spellings of keys that cannot be mistaken are accepted in every dialect. */

@@ -1,6 +1,6 @@
 // What a host's own settings forbid or ask about. Behind codemode the host sees only one tool and cannot apply them,
 // so the gateway reads them at each start, for the project that it runs in.
-import { isObject, type Json, type JsonObject } from "../../core/json.ts";
+import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
 import type { PolicyRules } from "../../core/settings.ts";
 import type { Entry } from "../content.ts";
 import { objectAt, readDocument, stringsAt, valueAt } from "../document.ts";

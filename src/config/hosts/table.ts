@@ -1,5 +1,5 @@
 import { usageError } from "../../core/errors.ts";
-import type { JsonObject } from "../../core/json.ts";
+import type { JsonObject } from "../../platform/json.ts";
 import { objectAt, stringsAt } from "../document.ts";
 import { claudeCode } from "./claude-code.ts";
 import { type Dialect, type Host, inAppData, inDotConfig, inHome, joinOn, type Machine } from "./host.ts";

@@ -1,10 +1,10 @@
 import { pathToFileURL } from "node:url";
 import type { ApiConfig } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { isObject } from "../../core/json.ts";
+import { isObject } from "../../platform/json.ts";
 import { nearest } from "../../validation/near.ts";
 import type { Entry } from "../content.ts";
-import { statsOf } from "../../core/disk.ts";
+import { statsOf } from "../../platform/disk.ts";
 import { absolutePath, type Scope } from "../variables.ts";
 import { Fields, mistyped } from "./fields.ts";
 import { overridesOf } from "./overrides.ts";

@@ -1,6 +1,6 @@
 import { posix, win32 } from "node:path";
 import { CodemodeError } from "../../core/errors.ts";
-import { statsOf } from "../../core/disk.ts";
+import { statsOf } from "../../platform/disk.ts";
 import { withHome } from "../variables.ts";
 
 /**

@@ -1,5 +1,5 @@
 import { CodemodeError } from "../../core/errors.ts";
-import { isObject, type Json, type JsonObject } from "../../core/json.ts";
+import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
 import { expand, type Scope } from "../variables.ts";
 
 /** Reads an entry's fields by any of their spellings, with variables expanded. Errors name the key, never the value. */

@@ -1,6 +1,6 @@
 import type { OAuthSettings } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { isObject } from "../../core/json.ts";
+import { isObject } from "../../platform/json.ts";
 import { Fields } from "./fields.ts";
 
 /** How an entry steers its login, in any host's spelling. */

@@ -1,5 +1,6 @@
 import type { Overrides } from "../../core/config.ts";
-import { causedBy, CodemodeError, messageOf } from "../../core/errors.ts";
+import { causedBy, CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import { builtInProfiles } from "../../core/profiles.ts";
 import { Fields } from "./fields.ts";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { isObject, type Json } from "../../core/json.ts";
-import { distFile, packageRoot } from "../../core/paths.ts";
-import { realPathOf } from "../../core/disk.ts";
+import { isObject, type Json } from "../../platform/json.ts";
+import { distFile, packageRoot } from "../../platform/paths.ts";
+import { realPathOf } from "../../platform/disk.ts";
 
 /** The binary or its launcher, a package spec for it, or a path into an installed copy. */
 const OWN_PROGRAM = /(^|[\\/])codemode(@[^\\/]*|\.cmd|\.exe|\.sh|[\\/]dist[\\/]cli[\\/]main\.js)?$/i;

@@ -1,7 +1,7 @@
 import type { ServerConfig } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { isObject, type JsonObject } from "../../core/json.ts";
-import { timerDelay } from "../../core/timer.ts";
+import { isObject, type JsonObject } from "../../platform/json.ts";
+import { timerDelay } from "../../platform/timer.ts";
 import type { Entry } from "../content.ts";
 import type { Dialect } from "../hosts/host.ts";
 import type { Scope } from "../variables.ts";

@@ -1,4 +1,4 @@
-import { isObject, type Json } from "../../core/json.ts";
+import { isObject, type Json } from "../../platform/json.ts";
 import type { Entry } from "../content.ts";
 import type { VariableSyntax } from "../variables.ts";
 

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
-import { CodemodeError, messageOf } from "../../core/errors.ts";
-import { type JsonObject, mapValues } from "../../core/json.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { type JsonObject, mapValues } from "../../platform/json.ts";
 import { DEFAULT_LIMITS } from "../../core/limits.ts";
 import {
   type EntrypointTool,

@@ -1,6 +1,6 @@
-import { writeFileAtomic } from "../../core/atomic-file.ts";
+import { writeFileAtomic } from "../../platform/atomic-file.ts";
 import { backUp, readReceipt, type Receipt, writeReceipt } from "../../state/receipts.ts";
-import { sha256 } from "../../state/record.ts";
+import { sha256 } from "../../platform/digest.ts";
 import { encodeLike, readTextFile, replaceFile } from "../text-file.ts";
 import { installLauncher } from "./gateway-entry.ts";
 import { editorFor } from "./editor.ts";

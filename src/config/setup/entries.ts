@@ -1,11 +1,11 @@
 // Adds, removes and switches the entries of one config file, and leaves the rest of its text as it is.
 import { join } from "node:path";
-import { listFolder } from "../../core/disk.ts";
+import { listFolder } from "../../platform/disk.ts";
 import { usageError } from "../../core/errors.ts";
-import { isObject, type Json, type JsonObject, stringifyJson } from "../../core/json.ts";
-import { withLock } from "../../core/lock.ts";
-import { userFolders } from "../../core/paths.ts";
-import { shellWord } from "../../core/shell.ts";
+import { isObject, type Json, type JsonObject, stringifyJson } from "../../platform/json.ts";
+import { withLock } from "../../platform/lock.ts";
+import { userFolders } from "../../platform/paths.ts";
+import { shellWord } from "../../platform/shell.ts";
 import { hasBareEntries, hasSections, SERVER_KEYS } from "../content.ts";
 import { type Document, readDocument, valueAt } from "../document.ts";
 import { hostOfPath } from "../hosts/table.ts";

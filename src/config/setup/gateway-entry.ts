@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
-import { writeFileAtomic } from "../../core/atomic-file.ts";
+import { writeFileAtomic } from "../../platform/atomic-file.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import type { JsonObject } from "../../core/json.ts";
-import { distFile, packageRoot, userFolders } from "../../core/paths.ts";
-import { realPathOf } from "../../core/disk.ts";
+import type { JsonObject } from "../../platform/json.ts";
+import { distFile, packageRoot, userFolders } from "../../platform/paths.ts";
+import { realPathOf } from "../../platform/disk.ts";
 import { objectAt, stringsAt } from "../document.ts";
 import { isUserLevel, type Place } from "../places.ts";
 import type { SetupHost } from "./hosts.ts";

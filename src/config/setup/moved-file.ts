@@ -1,5 +1,5 @@
 import { CodemodeError } from "../../core/errors.ts";
-import { type Json, type JsonObject, stringifyJson } from "../../core/json.ts";
+import { type Json, type JsonObject, stringifyJson } from "../../platform/json.ts";
 import { MOVED_FILE_VERSION, requireMovedFileVersion } from "../content.ts";
 import { objectAt, readDocument, stringsAt } from "../document.ts";
 import { parseDocument } from "../parse.ts";

@@ -1,5 +1,5 @@
 import { CodemodeError } from "../../core/errors.ts";
-import type { Json } from "../../core/json.ts";
+import type { Json } from "../../platform/json.ts";
 import type { Entry } from "../content.ts";
 import { objectAt, stringsAt, valueAt } from "../document.ts";
 import { Findings } from "../findings.ts";

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { CodemodeError } from "../../core/errors.ts";
-import { isObject, type JsonObject, stringifyJson } from "../../core/json.ts";
+import { isObject, type JsonObject, stringifyJson } from "../../platform/json.ts";
 import { type Document, objectAt, readDocument, valueAt } from "../document.ts";
 import { HOSTS } from "../hosts/table.ts";
 import { hostPlaces, isUserLevel, type Place, movedPlaceOf } from "../places.ts";

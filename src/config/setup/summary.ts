@@ -1,5 +1,5 @@
 // What the user is shown before a change. It names servers and never quotes them, since entries hold secrets.
-import { shellWord } from "../../core/shell.ts";
+import { shellWord } from "../../platform/shell.ts";
 import { stringsAt } from "../document.ts";
 import { changesFile, ENTRY_NAME, type Move } from "./plan.ts";
 import type { Undo } from "./undo.ts";

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { parse, stringify } from "smol-toml";
 import { CodemodeError } from "../../core/errors.ts";
-import { type Json, parseJson, stringifyJson } from "../../core/json.ts";
+import { type Json, parseJson, stringifyJson } from "../../platform/json.ts";
 import { objectAt, valueAt } from "../document.ts";
 
 /** As JSON text. */

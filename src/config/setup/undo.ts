@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { basename } from "node:path";
-import { stringifyJson } from "../../core/json.ts";
+import { stringifyJson } from "../../platform/json.ts";
 import {
   backUp,
   readBackup,

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../../core/json.ts";
+import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
 import { planOf } from "../../core/plan.ts";
 import { planText } from "../../runs/plans/text.ts";
 import type { Answer, Question } from "../../core/source.ts";

@@ -1,4 +1,4 @@
-import { printable } from "../../core/text.ts";
+import { printable } from "../../platform/text.ts";
 import type { ExecuteOptions, Execution } from "../library/execution.ts";
 import { tell } from "./terminal.ts";
 

@@ -2,8 +2,9 @@
 import module from "node:module";
 import { join } from "node:path";
 import { Command, CommanderError } from "commander";
-import { CodemodeError, messageOf } from "../../core/errors.ts";
-import { userFolders, version } from "../../core/paths.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { userFolders, version } from "../../platform/paths.ts";
 import { COMMANDS } from "./commands.ts";
 import { ignoreClosedPipes, tell } from "./terminal.ts";
 

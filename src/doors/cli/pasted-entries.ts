@@ -2,9 +2,9 @@
 import { isAbsolute } from "node:path";
 import { parseDocument } from "../../config/parse.ts";
 import { absolutePath } from "../../config/variables.ts";
-import { statsOf } from "../../core/disk.ts";
+import { statsOf } from "../../platform/disk.ts";
 import { usageError } from "../../core/errors.ts";
-import { type Json, type JsonObject, mapValues, objectOf } from "../../core/json.ts";
+import { type Json, type JsonObject, mapValues, objectOf } from "../../platform/json.ts";
 
 export interface EntryFlags {
   fromJson?: string;

@@ -5,7 +5,7 @@ import { parametersOf } from "../../catalog/parameters.ts";
 import { literalText } from "../../catalog/type-text.ts";
 import { admits } from "../../catalog/types.ts";
 import { usageError } from "../../core/errors.ts";
-import { type Json, jsonIn, parseJson } from "../../core/json.ts";
+import { type Json, jsonIn, parseJson } from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { nearest } from "../../validation/near.ts";

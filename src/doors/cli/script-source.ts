@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
-import { decode } from "../../core/decode.ts";
-import { causedBy, errnoOf, messageOf, usageError } from "../../core/errors.ts";
+import { decode } from "../../platform/decode.ts";
+import { causedBy, usageError } from "../../core/errors.ts";
+import { errnoOf, messageOf } from "../../platform/errors.ts";
 
 /** The script that `[FILE | - | -c CODE]` names. */
 export async function readScript(file: string | undefined, code?: string): Promise<string> {

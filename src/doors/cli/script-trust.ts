@@ -1,6 +1,6 @@
 import { loadConfig, type LoadOptions } from "../../config/load.ts";
-import { messageOf } from "../../core/errors.ts";
-import { count } from "../../core/text.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { count } from "../../platform/text.ts";
 import { type ScriptFile, scriptFiles } from "../../sources/scripts/files.ts";
 import { readScriptFile } from "../../sources/scripts/library.ts";
 import { saveTrust, trustedFingerprint } from "../../state/trust.ts";

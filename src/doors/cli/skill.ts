@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { parametersOf } from "../../catalog/parameters.ts";
 import { parameterText, summaryOf } from "../../catalog/signature.ts";
 import { oneLine } from "../../catalog/text.ts";
-import { writeFileAtomic } from "../../core/atomic-file.ts";
+import { writeFileAtomic } from "../../platform/atomic-file.ts";
 import { usageError } from "../../core/errors.ts";
-import { shellWord } from "../../core/shell.ts";
+import { shellWord } from "../../platform/shell.ts";
 import type { Tool } from "../../core/source.ts";
-import { clip } from "../../core/text.ts";
+import { clip } from "../../platform/text.ts";
 
 /** Writes a saved script as a folder in the Agent Skills format, and gives that folder. */
 export function exportSkill(tool: Tool, source: string, parent: string): string {

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { loadConfig } from "../../config/load.ts";
 import type { Config } from "../../core/config.ts";
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import type { RunStore } from "../../core/run-store.ts";
 import { MemoryRunStore } from "../../state/run-store/memory.ts";
 import { sqliteFile, sqlStore } from "../../state/run-store/open.ts";

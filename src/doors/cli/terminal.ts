@@ -1,6 +1,7 @@
-import { errnoOf, usageError } from "../../core/errors.ts";
-import { stringifyJson } from "../../core/json.ts";
-import { printable } from "../../core/text.ts";
+import { usageError } from "../../core/errors.ts";
+import { errnoOf } from "../../platform/errors.ts";
+import { stringifyJson } from "../../platform/json.ts";
+import { printable } from "../../platform/text.ts";
 
 /** A line of data, on stdout. */
 export function print(text: string): void {

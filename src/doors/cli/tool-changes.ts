@@ -1,7 +1,7 @@
 import { diffLines } from "diff";
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import type { ToolChange } from "../../core/source.ts";
-import { count } from "../../core/text.ts";
+import { count } from "../../platform/text.ts";
 import type { ConfigFlags } from "./config-flags.ts";
 import { openCodeMode } from "./open.ts";
 import { confirm, print, tell } from "./terminal.ts";

@@ -1,6 +1,6 @@
 import type { HttpBindings } from "@hono/node-server";
 import { type Context, Hono } from "hono";
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { isObject, type JsonObject } from "../../platform/json.ts";
 import type { RunStatus } from "../../core/records.ts";
 import type { RunStore } from "../../core/run-store.ts";
 import type { Gateway } from "../../gateway/gateway.ts";

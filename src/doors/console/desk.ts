@@ -1,6 +1,6 @@
-import { mapText } from "../../core/json.ts";
+import { mapText } from "../../platform/json.ts";
 import type { RunStore } from "../../core/run-store.ts";
-import { masker, printable } from "../../core/text.ts";
+import { masker, printable } from "../../platform/text.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { Viewer } from "./sign-ins.ts";
 

@@ -2,11 +2,11 @@
 // completed only by the browser that began it, on any replica, and a stranger's request stores nothing.
 import { createHash } from "node:crypto";
 import { decodeJwt } from "jose";
-import { messageOf } from "../../core/errors.ts";
-import { proxiedFetch } from "../../core/fetch.ts";
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { proxiedFetch } from "../../platform/fetch.ts";
+import { isObject, type JsonObject } from "../../platform/json.ts";
 import type { HttpSettings } from "../../core/settings.ts";
-import { clip } from "../../core/text.ts";
+import { clip } from "../../platform/text.ts";
 import { isSafeKeySource } from "../http/checks.ts";
 import type { Identities } from "../http/identity.ts";
 import { Refusal } from "../http/refusal.ts";

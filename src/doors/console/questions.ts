@@ -1,8 +1,8 @@
-import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from "../../core/json.ts";
+import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from "../../platform/json.ts";
 import { groupsOf, planOf } from "../../core/plan.ts";
 import { isForOthers, isRefusal, type QuestionRecord } from "../../core/records.ts";
 import type { Answer, Question } from "../../core/source.ts";
-import { sha256 } from "../../state/record.ts";
+import { sha256 } from "../../platform/digest.ts";
 import { Refusal } from "../http/refusal.ts";
 import { type Desk, findIn, forShowing, type Found } from "./desk.ts";
 import type { AskedView, FieldView, QuestionView } from "./views.ts";

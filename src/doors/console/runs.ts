@@ -1,9 +1,9 @@
 import { CodemodeError } from "../../core/errors.ts";
-import { stringifyJson } from "../../core/json.ts";
+import { stringifyJson } from "../../platform/json.ts";
 import { type CallRecord, hasEnded, isWrite, type RunRecord } from "../../core/records.ts";
 import type { RunFilter, RunStore } from "../../core/run-store.ts";
 import { fullName } from "../../core/source.ts";
-import { clip, middleCut } from "../../core/text.ts";
+import { clip, middleCut } from "../../platform/text.ts";
 import type { Run } from "../../runs/run.ts";
 import { matchesFilter } from "../../state/run-store/memory.ts";
 import { Refusal } from "../http/refusal.ts";

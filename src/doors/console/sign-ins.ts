@@ -2,7 +2,7 @@
 // other site can act through a visitor's browser, and no other port on this machine is sent the sign-in.
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { sha256 } from "../../state/record.ts";
+import { sha256 } from "../../platform/digest.ts";
 import { MemoryVault } from "../../state/run-store/memory-vault.ts";
 import type { Vault } from "../../core/run-store.ts";
 import type { Identities } from "../http/identity.ts";

@@ -1,6 +1,6 @@
 import { ProtocolErrorCode, readRequestBody } from "@modelcontextprotocol/server";
 import { limitError } from "../../core/errors.ts";
-import { isNestedPast, type Json } from "../../core/json.ts";
+import { isNestedPast, type Json } from "../../platform/json.ts";
 import { MB } from "../../core/limits.ts";
 import { Refusal } from "./refusal.ts";
 

@@ -1,9 +1,9 @@
 import type { HttpBindings } from "@hono/node-server";
 import { toNodeHandler } from "@modelcontextprotocol/node";
 import { createMcpHandler, type McpHttpHandler, type Server } from "@modelcontextprotocol/server";
-import { isObject, type Json } from "../../core/json.ts";
+import { isObject, type Json } from "../../platform/json.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
-import { count } from "../../core/text.ts";
+import { count } from "../../platform/text.ts";
 import type { Caller } from "../../runs/callers/caller.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { createServer } from "../mcp/mcp.ts";

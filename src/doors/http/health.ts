@@ -1,4 +1,4 @@
-import { masker } from "../../core/text.ts";
+import { masker } from "../../platform/text.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 
 export interface Health {

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
-import { entryOf, remembered } from "../../core/maps.ts";
+import { entryOf, remembered } from "../../platform/maps.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { sha256 } from "../../state/record.ts";
+import { sha256 } from "../../platform/digest.ts";
 import { hasAuthentication } from "./checks.ts";
 import type { JwtVerifier } from "./jwt.ts";
 import { Refusal } from "./refusal.ts";

@@ -1,9 +1,9 @@
 import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey, jwtVerify } from "jose";
-import { messageOf } from "../../core/errors.ts";
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isObject, type JsonObject } from "../../platform/json.ts";
 import type { Log } from "../../core/log.ts";
 import type { HttpSettings } from "../../core/settings.ts";
-import { proxiedFetch } from "../../core/fetch.ts";
+import { proxiedFetch } from "../../platform/fetch.ts";
 import { isSafeKeySource } from "./checks.ts";
 import { Refusal } from "./refusal.ts";
 

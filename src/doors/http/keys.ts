@@ -1,4 +1,4 @@
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { required, resealAccounts } from "../../state/accounts.ts";
 

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
-import { causedBy, errnoOf, messageOf } from "../../core/errors.ts";
+import { causedBy } from "../../core/errors.ts";
+import { errnoOf, messageOf } from "../../platform/errors.ts";
 import { urlHost } from "./address.ts";
 
 /** Starts listening, and resolves to the port that was bound. */

@@ -1,6 +1,6 @@
 import { limitError } from "../../core/errors.ts";
 import { MB } from "../../core/limits.ts";
-import { formatNumber } from "../../core/text.ts";
+import { formatNumber } from "../../platform/text.ts";
 import type { Caller } from "../../runs/callers/caller.ts";
 import type { Session } from "../../runs/sessions/session.ts";
 import type { Gateway } from "../../gateway/gateway.ts";

@@ -5,7 +5,7 @@ import {
   validateOriginHeader,
 } from "@modelcontextprotocol/server";
 import type { HttpSettings } from "../../core/settings.ts";
-import { clip } from "../../core/text.ts";
+import { clip } from "../../platform/text.ts";
 import { urlHost } from "./address.ts";
 import { Refusal } from "./refusal.ts";
 

@@ -1,5 +1,5 @@
 import { CodemodeError, usageError } from "../../core/errors.ts";
-import { isObject, jsonIn, type JsonObject } from "../../core/json.ts";
+import { isObject, jsonIn, type JsonObject } from "../../platform/json.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { attend } from "../../runs/attend.ts";
 import { replyText } from "../mcp/reply.ts";

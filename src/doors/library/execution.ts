@@ -1,5 +1,5 @@
 import { CodemodeError } from "../../core/errors.ts";
-import type { Json } from "../../core/json.ts";
+import type { Json } from "../../platform/json.ts";
 import type { Answer, Question } from "../../core/source.ts";
 import type { FileChange } from "../../core/workspace.ts";
 import { attend } from "../../runs/attend.ts";

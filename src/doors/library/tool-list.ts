@@ -1,6 +1,6 @@
 import { SearchIndex } from "../../catalog/search/index.ts";
 import { signatureOf, summaryOf } from "../../catalog/signature.ts";
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import type { Tool } from "../../core/source.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { configNotes } from "../mcp/config-notes.ts";

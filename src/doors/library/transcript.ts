@@ -1,4 +1,4 @@
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import type { Log, LogLevel } from "../../core/log.ts";
 
 export type Stream = "stdout" | "stderr";

@@ -4,7 +4,7 @@ import { listText, oneLine } from "../../catalog/text.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Settings } from "../../core/settings.ts";
 import type { Tool, ToolSource } from "../../core/source.ts";
-import { clip } from "../../core/text.ts";
+import { clip } from "../../platform/text.ts";
 import { type ToolFilter, toolsOf } from "../../catalog/discovery/directory.ts";
 import type { Registry } from "../../catalog/discovery/registry.ts";
 

@@ -2,13 +2,13 @@
 // the same path as any other, and is resumed or approved in the same ways.
 import type { Tool as McpTool } from "@modelcontextprotocol/server";
 import { loadForDiscovery } from "../../catalog/discovery/loading.ts";
-import { stringifyJson, withRoundedDecimals } from "../../core/json.ts";
+import { stringifyJson, withRoundedDecimals } from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { Caller, RunRequest } from "../../runs/callers/caller.ts";
 import type { Outcome } from "../../runs/outcome.ts";
 import { mayCover, restricts } from "../../runs/policy/names.ts";
-import { sha256 } from "../../state/record.ts";
+import { sha256 } from "../../platform/digest.ts";
 import { withPlainNumbers } from "../../validation/tidy.ts";
 import { TOOL_NAME } from "./tool.ts";
 

@@ -5,10 +5,10 @@ import {
   type ElicitRequest,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import { isObject } from "../../core/json.ts";
+import { isObject } from "../../platform/json.ts";
 import { isForOthers } from "../../core/records.ts";
 import type { Answer, Question } from "../../core/source.ts";
-import { timerDelay } from "../../core/timer.ts";
+import { timerDelay } from "../../platform/timer.ts";
 import type { RunOptions } from "../../runs/callers/caller.ts";
 
 /** The host at the other end of one request. */

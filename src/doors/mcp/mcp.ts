@@ -5,8 +5,8 @@ import {
   Server,
   type Tool,
 } from "@modelcontextprotocol/server";
-import { stringifyJson } from "../../core/json.ts";
-import { version } from "../../core/paths.ts";
+import { stringifyJson } from "../../platform/json.ts";
+import { version } from "../../platform/paths.ts";
 import type { ToolSource } from "../../core/source.ts";
 import type { Caller, RunRequest } from "../../runs/callers/caller.ts";
 import type { Gateway } from "../../gateway/gateway.ts";

@@ -1,5 +1,5 @@
 import type { ServerContext } from "@modelcontextprotocol/server";
-import { clip } from "../../core/text.ts";
+import { clip } from "../../platform/text.ts";
 import type { Watcher } from "../../runs/attend.ts";
 
 /** Notifications in one second. A script can log far faster than a host can read. */

@@ -1,5 +1,5 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
-import { clip, count, formatNumber, middleCut } from "../../core/text.ts";
+import { clip, count, formatNumber, middleCut } from "../../platform/text.ts";
 import type { FileChange } from "../../core/workspace.ts";
 import { callsText } from "../../runs/calls/call-text.ts";
 import { hasEnded, isFinished, isForOthers, isWrite, type CallRecord } from "../../core/records.ts";

@@ -8,8 +8,9 @@ import {
   type ServerContext,
   type StandardSchemaV1,
 } from "@modelcontextprotocol/server";
-import { CodemodeError, messageOf } from "../../core/errors.ts";
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isObject, type JsonObject } from "../../platform/json.ts";
 import { TASKS_EXTENSION } from "../../core/source.ts";
 import { attend, type Attended } from "../../runs/attend.ts";
 import type { Caller, RunOptions } from "../../runs/callers/caller.ts";

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Tool as McpTool } from "@modelcontextprotocol/server";
 import { usageError } from "../../core/errors.ts";
-import { packageRoot } from "../../core/paths.ts";
+import { packageRoot } from "../../platform/paths.ts";
 import type { Caller, RunRequest } from "../../runs/callers/caller.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { ownSchema } from "../../validation/own-schemas.ts";

@@ -2,9 +2,9 @@
 // keeps its own.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Attributes, Span } from "@opentelemetry/api";
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import type { Log } from "../../core/log.ts";
-import { version } from "../../core/paths.ts";
+import { version } from "../../platform/paths.ts";
 import type { TraceContext } from "../../core/source.ts";
 import type { Origin, RunSpan, Tracer } from "../../core/tracing.ts";
 import * as otel from "./opentelemetry.ts";

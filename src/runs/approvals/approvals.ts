@@ -1,7 +1,7 @@
 import { CodemodeError } from "../../core/errors.ts";
-import { type JsonObject, stringifyJson } from "../../core/json.ts";
+import { type JsonObject, stringifyJson } from "../../platform/json.ts";
 import { type Answer, fullName, type Question, type Tool } from "../../core/source.ts";
-import { printable } from "../../core/text.ts";
+import { printable } from "../../platform/text.ts";
 import { exceptionFor } from "../../state/exceptions.ts";
 import { callKey } from "../calls/journal.ts";
 import type { Questions } from "./questions.ts";

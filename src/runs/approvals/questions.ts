@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { messageOf } from "../../core/errors.ts";
-import { isObject } from "../../core/json.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isObject } from "../../platform/json.ts";
 import { isForOthers, isRefusal, type QuestionRecord } from "../../core/records.ts";
 import type { RunStore } from "../../core/run-store.ts";
 import type { Answer, Question } from "../../core/source.ts";
-import { timerDelay } from "../../core/timer.ts";
+import { timerDelay } from "../../platform/timer.ts";
 
 /** A question that a run is parked on. */
 export interface OpenQuestion extends Omit<QuestionRecord, "answer"> {

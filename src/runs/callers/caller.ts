@@ -1,12 +1,12 @@
 import { CodemodeError, limitError, usageError } from "../../core/errors.ts";
 import { MB } from "../../core/limits.ts";
 import type { RunRecord, WriteOptions } from "../../core/records.ts";
-import { count } from "../../core/text.ts";
-import { sha256 } from "../../state/record.ts";
+import { count } from "../../platform/text.ts";
+import { sha256 } from "../../platform/digest.ts";
 import { Journal } from "../calls/journal.ts";
 import type { Outcome } from "../outcome.ts";
 import type { Policy } from "../policy/policy.ts";
-import { type ServerQueue, Turns } from "../../core/queue.ts";
+import { type ServerQueue, Turns } from "../../platform/queue.ts";
 import { Resumable } from "./resumable.ts";
 import type { Attended } from "../attend.ts";
 import { Run, type RunSpec } from "../run.ts";

@@ -1,10 +1,10 @@
 import { CodemodeError, limitError, usageError } from "../../core/errors.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
-import { entryOf } from "../../core/maps.ts";
-import { count } from "../../core/text.ts";
+import { entryOf } from "../../platform/maps.ts";
+import { count } from "../../platform/text.ts";
 import { attend } from "../attend.ts";
 import { Caller, type Commons } from "./caller.ts";
-import { ServerQueue } from "../../core/queue.ts";
+import { ServerQueue } from "../../platform/queue.ts";
 import type { Run } from "../run.ts";
 import type { Runtime } from "../runtime.ts";
 import { sessionToEnd } from "./sharing.ts";

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { untilAborted } from "../../core/abort.ts";
-import { entryOf } from "../../core/maps.ts";
+import { untilAborted } from "../../platform/abort.ts";
+import { entryOf } from "../../platform/maps.ts";
 import type { ToolSource } from "../../core/source.ts";
 import type { Run } from "../run.ts";
 import type { Call, RunCalls } from "./call.ts";

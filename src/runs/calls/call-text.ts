@@ -1,6 +1,6 @@
-import { type JsonObject, stringifyJson } from "../../core/json.ts";
+import { type JsonObject, stringifyJson } from "../../platform/json.ts";
 import { fullName } from "../../core/source.ts";
-import { clip, formatNumber } from "../../core/text.ts";
+import { clip, formatNumber } from "../../platform/text.ts";
 import type { CallRecord } from "../../core/records.ts";
 
 const SHOWN_CALLS = 5;

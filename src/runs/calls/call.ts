@@ -1,6 +1,6 @@
 import type { Decision } from "../../core/audit.ts";
-import type { Json, JsonObject } from "../../core/json.ts";
-import type { Release, ServerQueue, Turn } from "../../core/queue.ts";
+import type { Json, JsonObject } from "../../platform/json.ts";
+import type { Release, ServerQueue, Turn } from "../../platform/queue.ts";
 import type { CallRecord, ScriptMark } from "../../core/records.ts";
 import type { Sandbox } from "../../core/sandbox.ts";
 import type { Tool, ToolResult } from "../../core/source.ts";

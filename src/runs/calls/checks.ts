@@ -1,11 +1,12 @@
 // The gate's checks, in its order. Each refuses a call by throwing.
 import { isDeepStrictEqual } from "node:util";
-import { untilAborted } from "../../core/abort.ts";
-import { causedBy, CodemodeError, limitError, messageOf } from "../../core/errors.ts";
-import { isNestedPast, type JsonObject } from "../../core/json.ts";
+import { untilAborted } from "../../platform/abort.ts";
+import { causedBy, CodemodeError, limitError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isNestedPast, type JsonObject } from "../../platform/json.ts";
 import { isWrite } from "../../core/records.ts";
 import { classed, fullName, NEXT_PAGE, readOnlyAdvice, type Tool } from "../../core/source.ts";
-import { count } from "../../core/text.ts";
+import { count } from "../../platform/text.ts";
 import type { Call, RunCalls } from "./call.ts";
 import { enterQueue } from "./send.ts";
 import { verdictOn } from "./verdict.ts";

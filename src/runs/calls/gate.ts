@@ -1,11 +1,11 @@
 // Every tool call passes this gate, whatever its source and whichever door started the script. A call is sent only
 // after every check below has let it through, in that order, and whichever check refuses it is named in the audit
 // log. The tool is found in the run's own generation, so a call goes to the server that was checked and shown.
-import { untilAborted } from "../../core/abort.ts";
+import { untilAborted } from "../../platform/abort.ts";
 import type { Decision, Refusal } from "../../core/audit.ts";
-import { messageOf } from "../../core/errors.ts";
-import { isNestedPast } from "../../core/json.ts";
-import { type Turn, Turns } from "../../core/queue.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isNestedPast } from "../../platform/json.ts";
+import { type Turn, Turns } from "../../platform/queue.ts";
 import { fullName } from "../../core/source.ts";
 import { Approvals } from "../approvals/approvals.ts";
 import { isPlanned, Plan } from "../plans/plan.ts";

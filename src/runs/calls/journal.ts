@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { isObject, type Json, type JsonObject, stringifyJson } from "../../core/json.ts";
+import { isObject, type Json, type JsonObject, stringifyJson } from "../../platform/json.ts";
 import { type CallRecord, type CallState, isWrite } from "../../core/records.ts";
 import { fullName, type ToolResult } from "../../core/source.ts";
 

@@ -2,8 +2,8 @@
 // call that matches a finished one gets the recorded result. A write that matches none is sent only if no earlier
 // write to that tool is left unexplained. A read that matches none is sent only if its server is not ahead.
 import type { CodemodeError } from "../../core/errors.ts";
-import type { JsonObject } from "../../core/json.ts";
-import { entryOf } from "../../core/maps.ts";
+import type { JsonObject } from "../../platform/json.ts";
+import { entryOf } from "../../platform/maps.ts";
 import { type CallRecord, isFinished, isWrite } from "../../core/records.ts";
 import { fullName, type Tool } from "../../core/source.ts";
 import { callKey, keyOf } from "./journal.ts";

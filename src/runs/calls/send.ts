@@ -1,11 +1,12 @@
 // What becomes of a call that has passed the gate.
 import type { AuditEvent } from "../../core/audit.ts";
-import { CodemodeError, messageOf } from "../../core/errors.ts";
-import { mapText } from "../../core/json.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { mapText } from "../../platform/json.ts";
 import { type CallRecord, isWrite } from "../../core/records.ts";
 import { SCRIPT_ENDED } from "../../core/sandbox.ts";
 import { type Answer, fullName, type Question } from "../../core/source.ts";
-import { masker } from "../../core/text.ts";
+import { masker } from "../../platform/text.ts";
 import type { Run } from "../run.ts";
 import type { Answered, Call, RunCalls } from "./call.ts";
 

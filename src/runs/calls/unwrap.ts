@@ -1,6 +1,13 @@
-import { utf8Of } from "../../core/buffers.ts";
+import { utf8Of } from "../../platform/buffers.ts";
 import { CodemodeError, limitError } from "../../core/errors.ts";
-import { isNestedPast, type Json, isObject, jsonIn, measureJson, stringifyJson } from "../../core/json.ts";
+import {
+  isNestedPast,
+  type Json,
+  isObject,
+  jsonIn,
+  measureJson,
+  stringifyJson,
+} from "../../platform/json.ts";
 import { type ContentBlock, fullName, type Tool, type ToolResult } from "../../core/source.ts";
 
 /** A tool's result on its way to a script. Python's `_results.decode` reads it. */

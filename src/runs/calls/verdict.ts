@@ -1,6 +1,6 @@
 // What the policy says of one call.
 import { matchesIn } from "../../catalog/discovery/directory.ts";
-import type { JsonObject } from "../../core/json.ts";
+import type { JsonObject } from "../../platform/json.ts";
 import { classed, type Tool } from "../../core/source.ts";
 import { strictest, type Verdict } from "../policy/policy.ts";
 import type { Generation } from "../runtime.ts";

@@ -1,5 +1,5 @@
 import { structuredPatch } from "diff";
-import { isObject, type Json, jsonIn, type JsonObject, stringifyJson } from "../../core/json.ts";
+import { isObject, type Json, jsonIn, type JsonObject, stringifyJson } from "../../platform/json.ts";
 import type { PlannedWrite } from "../../core/plan.ts";
 import { type CallRecord, isFinished, isWrite } from "../../core/records.ts";
 import { unwrap } from "../calls/unwrap.ts";

@@ -1,7 +1,7 @@
 // In a call's arguments a placeholder is one whole string: a mark that holds the run's id, and then JSON. Python's
 // `_placeholders` writes it. Filling one in gives exactly what Python would have given, or is an error.
 import { CodemodeError } from "../../core/errors.ts";
-import { isObject, type Json, jsonIn, type JsonObject, mapText, someLeaf } from "../../core/json.ts";
+import { isObject, type Json, jsonIn, type JsonObject, mapText, someLeaf } from "../../platform/json.ts";
 import type { Answered } from "../calls/call.ts";
 import { unwrap } from "../calls/unwrap.ts";
 

@@ -4,10 +4,11 @@
 // stops the run, unless the script was waiting for that write and all after it.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Decision, Refusal } from "../../core/audit.ts";
-import { CodemodeError, messageOf } from "../../core/errors.ts";
-import { type Json, mapValues, stringifyJson } from "../../core/json.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { type Json, mapValues, stringifyJson } from "../../platform/json.ts";
 import type { Handler, Service } from "../../core/sandbox.ts";
-import { count } from "../../core/text.ts";
+import { count } from "../../platform/text.ts";
 import { choiceOf } from "../approvals/approvals.ts";
 import type { Answered, Call, Collected, Collector, RunCalls } from "../calls/call.ts";
 import { unwrap } from "../calls/unwrap.ts";

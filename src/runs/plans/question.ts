@@ -1,7 +1,7 @@
-import { type JsonObject, stringifyJson } from "../../core/json.ts";
+import { type JsonObject, stringifyJson } from "../../platform/json.ts";
 import type { PlannedWrite } from "../../core/plan.ts";
 import { fullName, type Question, type Tool } from "../../core/source.ts";
-import { sha256 } from "../../state/record.ts";
+import { sha256 } from "../../platform/digest.ts";
 import type { Run } from "../run.ts";
 import { Differ } from "./diffs.ts";
 import { planText } from "./text.ts";

@@ -1,6 +1,6 @@
 // A plan as text. Every value is written as JSON, so that none can pass for a line of ours.
 import { groupsOf, type PlanGroup, type PlannedWrite } from "../../core/plan.ts";
-import { clip, count, printable } from "../../core/text.ts";
+import { clip, count, printable } from "../../platform/text.ts";
 
 const CELL_CHARS = 200;
 /** A wider cell does not widen its column. */

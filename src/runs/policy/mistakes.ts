@@ -1,5 +1,5 @@
 import type { Config } from "../../core/config.ts";
-import { isObject, stringifyJson } from "../../core/json.ts";
+import { isObject, stringifyJson } from "../../platform/json.ts";
 import type { Rule, Settings } from "../../core/settings.ts";
 import { fullName, type Tool, type ToolSource } from "../../core/source.ts";
 import { nearest } from "../../validation/near.ts";

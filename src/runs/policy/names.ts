@@ -1,5 +1,5 @@
 // Which tools the name in a rule covers.
-import { matchesGlob } from "../../core/glob.ts";
+import { matchesGlob } from "../../platform/glob.ts";
 import { fullName, type Tool } from "../../core/source.ts";
 
 type Parts = [server: string, tool: string];

@@ -1,4 +1,4 @@
-import { stringifyJson } from "../../core/json.ts";
+import { stringifyJson } from "../../platform/json.ts";
 import type { PolicyRules, Rule, Settings } from "../../core/settings.ts";
 import type { Tool } from "../../core/source.ts";
 import { compare, covers, namesServer, optionsOf, restricts } from "./names.ts";

@@ -2,8 +2,14 @@
 import { posix } from "node:path";
 import { validatorOf } from "../../catalog/discovery/arguments.ts";
 import { flatten } from "../../catalog/schema.ts";
-import { matchesGlob } from "../../core/glob.ts";
-import { isObject, type Json, type JsonObject, stringifyJson, withRoundedDecimals } from "../../core/json.ts";
+import { matchesGlob } from "../../platform/glob.ts";
+import {
+  isObject,
+  type Json,
+  type JsonObject,
+  stringifyJson,
+  withRoundedDecimals,
+} from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
 
 export interface Given {

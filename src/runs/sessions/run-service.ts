@@ -1,10 +1,10 @@
 import { CodemodeError, limitError, usageError } from "../../core/errors.ts";
 import { exchange, type HttpRequest } from "../../core/exchange.ts";
-import { type JsonObject, stringifyJson } from "../../core/json.ts";
+import { type JsonObject, stringifyJson } from "../../platform/json.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { LogLevel } from "../../core/log.ts";
 import type { GuestReply, GuestRequest, Service } from "../../core/sandbox.ts";
-import { count } from "../../core/text.ts";
+import { count } from "../../platform/text.ts";
 import type { Answered, WrittenCall } from "../calls/call.ts";
 import type { Gate } from "../calls/gate.ts";
 import type { History } from "./history.ts";

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import type { RunRecord } from "../../core/records.ts";
 import type { LastingStore, Variables } from "../../core/run-store.ts";
-import { sha256 } from "../../state/record.ts";
+import { sha256 } from "../../platform/digest.ts";
 
 /** How long a gateway waits for the variables that another is still saving. */
 const WAIT_MS = 3000;

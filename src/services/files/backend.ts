@@ -1,6 +1,6 @@
 import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
 import { join } from "node:path";
-import { errnoOf } from "../../core/errors.ts";
+import { errnoOf } from "../../platform/errors.ts";
 import type { FileKind } from "../../core/files.ts";
 
 export interface FileInfo {

@@ -1,4 +1,5 @@
-import { CodemodeError, errnoOf } from "../../core/errors.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { errnoOf } from "../../platform/errors.ts";
 
 const REASONS: Record<string, string> = {
   EACCES: "permission denied",

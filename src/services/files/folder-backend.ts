@@ -1,6 +1,6 @@
 import { lstatSync, mkdirSync, renameSync, rmdirSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
-import { realLocation } from "../../core/disk.ts";
+import { realLocation } from "../../platform/disk.ts";
 import type { FileKind } from "../../core/files.ts";
 import { type FileInfo, infoAt, listFolder, type WritableBackend } from "./backend.ts";
 

@@ -3,7 +3,7 @@ import { mkdirSync, utimesSync } from "node:fs";
 import { readdir, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { FIXED_LIMITS } from "../../core/limits.ts";
-import { userFolders } from "../../core/paths.ts";
+import { userFolders } from "../../platform/paths.ts";
 
 const DAY_MS = 24 * 60 * 60 * 1000;
 

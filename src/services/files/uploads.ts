@@ -1,7 +1,8 @@
 import { realpath, rm, writeFile } from "node:fs/promises";
 import { basename, join, parse, resolve } from "node:path";
-import { realLocation } from "../../core/disk.ts";
-import { causedBy, messageOf, usageError } from "../../core/errors.ts";
+import { realLocation } from "../../platform/disk.ts";
+import { causedBy, usageError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import type { FileKind } from "../../core/files.ts";
 import { isPlainName } from "./guest-paths.ts";
 import { PrivateFolder } from "./private-folder.ts";

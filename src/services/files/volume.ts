@@ -1,6 +1,6 @@
 import { readlinkSync } from "node:fs";
 import { dirname, relative, resolve, sep } from "node:path";
-import { MAX_LINKS, realLocation } from "../../core/disk.ts";
+import { MAX_LINKS, realLocation } from "../../platform/disk.ts";
 import type { FileKind } from "../../core/files.ts";
 import { osError, refusal } from "./errors.ts";
 import { checkNames, childOf } from "./guest-paths.ts";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
-import { realLocation } from "../../core/disk.ts";
-import { userFolders } from "../../core/paths.ts";
+import { realLocation } from "../../platform/disk.ts";
+import { userFolders } from "../../platform/paths.ts";
 import type { Mount, Settings } from "../../core/settings.ts";
 import { WORKSPACE_FOLDER } from "../../core/files.ts";
 import type { Workspace } from "../../core/workspace.ts";

@@ -1,5 +1,5 @@
 import { type Config, protectedConfigPaths } from "../../core/config.ts";
-import { ByCaller } from "../../core/maps.ts";
+import { ByCaller } from "../../platform/maps.ts";
 import type { Settings } from "../../core/settings.ts";
 import type { Workspace } from "../../core/workspace.ts";
 import { PrivateFolder } from "./private-folder.ts";

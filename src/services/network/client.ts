@@ -2,12 +2,13 @@ import { lookup } from "node:dns";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import type { LookupFunction } from "node:net";
-import { CodemodeError, errnoOf, limitError, messageOf } from "../../core/errors.ts";
+import { CodemodeError, limitError } from "../../core/errors.ts";
+import { errnoOf, messageOf } from "../../platform/errors.ts";
 import type { HttpRequest } from "../../core/exchange.ts";
 import { MB } from "../../core/limits.ts";
 import type { GuestReply } from "../../core/sandbox.ts";
 import type { Settings } from "../../core/settings.ts";
-import { clip } from "../../core/text.ts";
+import { clip } from "../../platform/text.ts";
 import {
   type Access,
   addressRefusal,

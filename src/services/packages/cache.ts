@@ -1,10 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { writeFileAtomic } from "../../core/atomic-file.ts";
-import { causedBy, CodemodeError, messageOf } from "../../core/errors.ts";
-import { userFolders } from "../../core/paths.ts";
-import { sha256 as hashOf } from "../../state/record.ts";
+import { writeFileAtomic } from "../../platform/atomic-file.ts";
+import { causedBy, CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { userFolders } from "../../platform/paths.ts";
+import { sha256 as hashOf } from "../../platform/digest.ts";
 import { ownSchema } from "../../validation/own-schemas.ts";
 import type { Downloader } from "./downloader.ts";
 import type { Wheel } from "./wheel.ts";

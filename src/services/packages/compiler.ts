@@ -1,4 +1,4 @@
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import type { GuestRequest, Service } from "../../core/sandbox.ts";
 import { pyodideVersion } from "./builds.ts";
 import type { PackageCache } from "./cache.ts";

@@ -1,6 +1,7 @@
 import { unescape } from "node:querystring";
-import { causedBy, CodemodeError, limitError, messageOf } from "../../core/errors.ts";
-import { proxiedFetch } from "../../core/fetch.ts";
+import { causedBy, CodemodeError, limitError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { proxiedFetch } from "../../platform/fetch.ts";
 import { MB } from "../../core/limits.ts";
 
 export interface Download {

@@ -1,4 +1,5 @@
-import { causedBy, CodemodeError, messageOf } from "../../core/errors.ts";
+import { causedBy, CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import type { GuestRequest, Service } from "../../core/sandbox.ts";
 import { type Build, pyodideBuilds, pyodideVersion } from "./builds.ts";
 import { PackageCache } from "./cache.ts";

@@ -1,4 +1,5 @@
-import { CodemodeError, messageOf } from "../../core/errors.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import { ALLOWLIST } from "./allowlist.ts";
 import { WheelCompiler } from "./compiler.ts";
 import { PackageFetcher, type Wanted } from "./fetcher.ts";

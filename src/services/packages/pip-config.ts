@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { devNull, homedir } from "node:os";
 import { join } from "node:path";
-import { decode } from "../../core/decode.ts";
+import { decode } from "../../platform/decode.ts";
 
 /** micropip's word for the index that it uses by default. */
 export const DEFAULT_INDEX = "PYPI";

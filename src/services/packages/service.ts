@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { distFile } from "../../core/paths.ts";
+import { distFile } from "../../platform/paths.ts";
 import type { GuestRequest, Service } from "../../core/sandbox.ts";
 import type { PackageFinder } from "./finder.ts";
 import type { PackageOptions } from "./options.ts";

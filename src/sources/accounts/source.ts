@@ -2,11 +2,12 @@
 // list all live in a source that this object alone holds, so nothing can pass between callers. The account is read
 // from the store before each use, so a caller who disconnects on one replica is disconnected on all.
 import { callerNamesOf, type Entry, withCallerValues } from "../../core/caller-values.ts";
-import { CodemodeError, limitError, messageOf } from "../../core/errors.ts";
-import { type JsonObject, mapText } from "../../core/json.ts";
+import { CodemodeError, limitError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { type JsonObject, mapText } from "../../platform/json.ts";
 import type { CallContext, Listing, SourceStatus, Tool, ToolResult, ToolSource } from "../../core/source.ts";
-import { count, masker } from "../../core/text.ts";
-import { timerDelay } from "../../core/timer.ts";
+import { count, masker } from "../../platform/text.ts";
+import { timerDelay } from "../../platform/timer.ts";
 import { type Account, AccountStore } from "../../state/accounts.ts";
 import type { CallerConnection, SourceContext, UpstreamContext } from "../kind.ts";
 import { openEntry } from "../open-entry.ts";

@@ -1,10 +1,10 @@
 // An API's answer as a tool's result.
 import { isUtf8 } from "node:buffer";
 import { STATUS_CODES } from "node:http";
-import { decode } from "../../core/decode.ts";
-import { isObject, jsonIn, mapText } from "../../core/json.ts";
+import { decode } from "../../platform/decode.ts";
+import { isObject, jsonIn, mapText } from "../../platform/json.ts";
 import type { ToolResult } from "../../core/source.ts";
-import { clip } from "../../core/text.ts";
+import { clip } from "../../platform/text.ts";
 import { type ApiAnswer, type Key, pairsWithout } from "./client.ts";
 
 const MESSAGE_CHARS = 1500;

@@ -2,8 +2,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ApiConfig } from "../../core/config.ts";
-import { userFolders, version } from "../../core/paths.ts";
-import { sha256 } from "../../state/record.ts";
+import { userFolders, version } from "../../platform/paths.ts";
+import { sha256 } from "../../platform/digest.ts";
 import { markUsed, writeCached } from "../cache-files.ts";
 import type { Stamp } from "./reader.ts";
 

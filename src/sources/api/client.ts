@@ -3,10 +3,10 @@
 import { unescape } from "node:querystring";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ApiConfig, OAuthSettings } from "../../core/config.ts";
-import { version } from "../../core/paths.ts";
+import { version } from "../../platform/paths.ts";
 import type { Remote } from "../../core/remote.ts";
 import type { CallContext } from "../../core/source.ts";
-import { masker } from "../../core/text.ts";
+import { masker } from "../../platform/text.ts";
 import { Credentials } from "../auth/credentials.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import { inheritedEnvironment } from "../environment.ts";

@@ -1,5 +1,5 @@
 // An API's named schemas are kept once, and each tool's schema gets just those that it can reach.
-import type { Json, JsonObject } from "../../core/json.ts";
+import type { Json, JsonObject } from "../../platform/json.ts";
 
 /** In some APIs every schema leads to every other. Past this many, the farthest ones accept any value. */
 const MAX_DEFINITIONS = 150;

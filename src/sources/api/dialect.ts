@@ -1,6 +1,6 @@
 // What OpenAPI and GraphQL each supply to an API source.
 import type { ApiConfig, OAuthSettings } from "../../core/config.ts";
-import type { JsonObject } from "../../core/json.ts";
+import type { JsonObject } from "../../platform/json.ts";
 import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
 import type { ApiClient } from "./client.ts";
 import type { Reader } from "./reader.ts";

@@ -2,7 +2,7 @@
 import { promisify } from "node:util";
 import { brotliDecompress, unzip } from "node:zlib";
 import { CodemodeError, limitError } from "../../core/errors.ts";
-import { withDispatcher } from "../../core/fetch.ts";
+import { withDispatcher } from "../../platform/fetch.ts";
 import { MB } from "../../core/limits.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import { networkFault } from "../network-fault.ts";

@@ -1,6 +1,7 @@
 import type { ApiConfig } from "../../core/config.ts";
-import { CodemodeError, messageOf } from "../../core/errors.ts";
-import type { JsonObject } from "../../core/json.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import type { JsonObject } from "../../platform/json.ts";
 import type { CallContext, Listing, SourceStatus, Tool, ToolResult, ToolSource } from "../../core/source.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import type { UpstreamContext } from "../kind.ts";

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { windowsProgram } from "../../core/programs.ts";
+import { windowsProgram } from "../../platform/programs.ts";
 import type { System } from "../mcp/stdio/launch.ts";
 
 /** The program and arguments that open `url`. No shell sees it, since the server chose its text. */

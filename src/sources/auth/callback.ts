@@ -2,7 +2,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { OAuthSettings } from "../../core/config.ts";
-import { causedBy, messageOf } from "../../core/errors.ts";
+import { causedBy } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 
 /** Where the browser comes back to after a login. */
 export interface Callback {

@@ -1,7 +1,7 @@
 import { unescape } from "node:querystring";
 import type { LoginKeeper } from "../../core/login.ts";
 import { loginAdvice, type Remote } from "../../core/remote.ts";
-import { masker } from "../../core/text.ts";
+import { masker } from "../../platform/text.ts";
 import { LoginStore } from "../../state/logins.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import { runHeadersHelper } from "./headers-helper.ts";

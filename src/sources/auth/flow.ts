@@ -7,10 +7,11 @@ import {
   RegistrationRejectedError,
   validateAuthorizationResponseIssuer,
 } from "@modelcontextprotocol/client";
-import { CodemodeError, messageOf } from "../../core/errors.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import type { Login, Tokens } from "../../core/login.ts";
 import { endpointOf, type Remote } from "../../core/remote.ts";
-import { clip, masker } from "../../core/text.ts";
+import { clip, masker } from "../../platform/text.ts";
 import type { Attempt } from "./attempt.ts";
 import { discover, issuerFetch } from "./issuer.ts";
 

@@ -1,7 +1,7 @@
 import { exec } from "node:child_process";
 import { dirname } from "node:path";
-import { isObject, jsonIn } from "../../core/json.ts";
-import { clip } from "../../core/text.ts";
+import { isObject, jsonIn } from "../../platform/json.ts";
+import { clip } from "../../platform/text.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import type { Remote } from "../../core/remote.ts";
 

@@ -5,8 +5,8 @@ import {
   discoverOAuthServerInfo,
   type OAuthDiscoveryState,
 } from "@modelcontextprotocol/client";
-import { type Fetch, proxiedFetch } from "../../core/fetch.ts";
-import { isObject, jsonIn, type JsonObject } from "../../core/json.ts";
+import { type Fetch, proxiedFetch } from "../../platform/fetch.ts";
+import { isObject, jsonIn, type JsonObject } from "../../platform/json.ts";
 import { endpointOf, type Remote } from "../../core/remote.ts";
 
 /** Well under the time after which another process takes over the lock. */

@@ -4,7 +4,7 @@ import {
   type OAuthDiscoveryState,
   PrivateKeyJwtProvider,
 } from "@modelcontextprotocol/client";
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import { endpointOf, type Remote } from "../../core/remote.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import { resourceHook } from "./attempt.ts";

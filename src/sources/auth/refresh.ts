@@ -4,9 +4,9 @@ import {
   type OAuthTokens,
   refreshAuthorization,
 } from "@modelcontextprotocol/client";
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import { loginCommand, type Remote } from "../../core/remote.ts";
-import { masker } from "../../core/text.ts";
+import { masker } from "../../platform/text.ts";
 import type { Tokens } from "../../core/login.ts";
 import { issuerFetch, resourceOf } from "./issuer.ts";
 

@@ -1,4 +1,4 @@
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import type { Remote } from "../../core/remote.ts";
 import type { LoginKeeper, Tokens } from "../../core/login.ts";
 import { DeliveryError } from "../delivery-error.ts";

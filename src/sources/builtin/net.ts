@@ -1,6 +1,6 @@
 import { CodemodeError, usageError } from "../../core/errors.ts";
 import type { Exchange } from "../../core/exchange.ts";
-import type { JsonObject } from "../../core/json.ts";
+import type { JsonObject } from "../../platform/json.ts";
 import type { GuestReply } from "../../core/sandbox.ts";
 import type { Settings } from "../../core/settings.ts";
 import type { Tool, ToolResult, ToolSource } from "../../core/source.ts";

@@ -1,5 +1,6 @@
 import { realpathSync, statSync } from "node:fs";
-import { causedBy, CodemodeError, errnoOf } from "../../core/errors.ts";
+import { causedBy, CodemodeError } from "../../core/errors.ts";
+import { errnoOf } from "../../platform/errors.ts";
 import type { EntrypointTool } from "../../core/settings.ts";
 
 export const NET_CAPABILITY = {

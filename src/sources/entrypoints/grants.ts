@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Config } from "../../core/config.ts";
-import { realLocation } from "../../core/disk.ts";
-import { userFolders } from "../../core/paths.ts";
+import { realLocation } from "../../platform/disk.ts";
+import { userFolders } from "../../platform/paths.ts";
 import { isWithin } from "../../services/files/host-paths.ts";
 import { packageFolders } from "../../services/files/protection.ts";
 import { CALLERS } from "../../services/files/workspace.ts";

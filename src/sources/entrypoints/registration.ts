@@ -1,5 +1,6 @@
-import { CodemodeError, messageOf } from "../../core/errors.ts";
-import { isObject, type Json } from "../../core/json.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isObject, type Json } from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
 import { parseRules } from "../../services/network/access.ts";
 import { type Entrypoint, NET_CAPABILITY } from "./entrypoint.ts";

@@ -1,6 +1,6 @@
-import { untilAborted } from "../../core/abort.ts";
+import { untilAborted } from "../../platform/abort.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { type JsonObject, stringifyJson } from "../../core/json.ts";
+import { type JsonObject, stringifyJson } from "../../platform/json.ts";
 import type { EntrypointTool } from "../../core/settings.ts";
 import type { CallContext, Listing, SourceStatus, Tool, ToolResult, ToolSource } from "../../core/source.ts";
 import type { SourceContext, SourceKind } from "../kind.ts";

@@ -22,8 +22,8 @@ import {
   printSchema,
 } from "graphql";
 import type { ApiConfig } from "../../core/config.ts";
-import { type Json, type JsonObject, jsonIn, listOf, objectOf } from "../../core/json.ts";
-import { clip } from "../../core/text.ts";
+import { type Json, type JsonObject, jsonIn, listOf, objectOf } from "../../platform/json.ts";
+import { clip } from "../../platform/text.ts";
 import { type Linked, referenceTo } from "../api/definitions.ts";
 import type { Reader } from "../api/reader.ts";
 import { defaultSelection } from "./selection.ts";

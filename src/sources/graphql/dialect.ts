@@ -1,5 +1,5 @@
 // One tool for each root field of a GraphQL schema, and one for a query that the script writes itself.
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import {
   isObject,
   type JsonObject,
@@ -8,9 +8,9 @@ import {
   mapText,
   objectOf,
   stringifyJson,
-} from "../../core/json.ts";
+} from "../../platform/json.ts";
 import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
-import { clip } from "../../core/text.ts";
+import { clip } from "../../platform/text.ts";
 import { failureOf, hasFailed, textOf } from "../api/answer.ts";
 import type { ApiClient } from "../api/client.ts";
 import { standalone } from "../api/definitions.ts";

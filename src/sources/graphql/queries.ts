@@ -19,7 +19,7 @@ import {
   type ValueNode,
   valueFromASTUntyped,
 } from "graphql";
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import {
   isObject,
   type Json,
@@ -28,7 +28,7 @@ import {
   parseJson,
   someLeaf,
   withRoundedDecimals,
-} from "../../core/json.ts";
+} from "../../platform/json.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import { withPlainNumbers } from "../../validation/tidy.ts";
 import { timeBoxed } from "../../validation/time-box.ts";

@@ -1,6 +1,7 @@
-import { untilAborted } from "../../core/abort.ts";
-import { CodemodeError, messageOf } from "../../core/errors.ts";
-import type { Json } from "../../core/json.ts";
+import { untilAborted } from "../../platform/abort.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import type { Json } from "../../platform/json.ts";
 import { fullName, type Tool, type ToolResult } from "../../core/source.ts";
 
 /** JavaScript's errors, by `code` or `name`, as Python's. Any other name is passed on, for Python to match. */

@@ -1,6 +1,6 @@
 import { CodemodeError } from "../../core/errors.ts";
 import { FixedSource } from "../fixed-source.ts";
-import { type Json, type JsonObject, withRoundedDecimals } from "../../core/json.ts";
+import { type Json, type JsonObject, withRoundedDecimals } from "../../platform/json.ts";
 import type { CallContext, Tool, ToolSource } from "../../core/source.ts";
 import type { SourceKind } from "../kind.ts";
 import { callHost } from "./call.ts";

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, stringifyJson } from "../../core/json.ts";
+import { isObject, type Json, type JsonObject, stringifyJson } from "../../platform/json.ts";
 import type { ContentBlock, Tool, ToolResult } from "../../core/source.ts";
 import type { Connection } from "./connection.ts";
 import { paramHeaders } from "./http/param-headers.ts";

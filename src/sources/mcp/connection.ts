@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { isObject, type JsonObject } from "../../platform/json.ts";
 import type { CallContext, Root } from "../../core/source.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import { type OpenWire, RPC_CODES, RpcError, SESSION_WORDS } from "./wire.ts";

@@ -1,4 +1,4 @@
-import { untilAborted } from "../../core/abort.ts";
+import { untilAborted } from "../../platform/abort.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import { OversizedReply, RPC_CODES, RpcError } from "./wire.ts";

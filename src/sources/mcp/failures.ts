@@ -1,7 +1,8 @@
-import { CodemodeError, limitError, messageOf } from "../../core/errors.ts";
-import { stringifyJson } from "../../core/json.ts";
+import { CodemodeError, limitError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { stringifyJson } from "../../platform/json.ts";
 import type { ToolResult } from "../../core/source.ts";
-import { clip, masker } from "../../core/text.ts";
+import { clip, masker } from "../../platform/text.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import type { UpstreamContext } from "../kind.ts";
 import { OversizedReply, RPC_CODES, RpcError } from "./wire.ts";

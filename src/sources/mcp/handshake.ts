@@ -1,5 +1,5 @@
-import { isObject, type JsonObject } from "../../core/json.ts";
-import { version } from "../../core/paths.ts";
+import { isObject, type JsonObject } from "../../platform/json.ts";
+import { version } from "../../platform/paths.ts";
 import { TASKS_EXTENSION } from "../../core/source.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import { RPC_CODES, RpcError } from "./wire.ts";

@@ -1,5 +1,5 @@
-import { messageOf } from "../../core/errors.ts";
-import { parseJson, stringifyJson } from "../../core/json.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { parseJson, stringifyJson } from "../../platform/json.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import type { OpenWire, Wire, WireEvents } from "./wire.ts";
 import type { SourceKind } from "../kind.ts";

@@ -1,4 +1,4 @@
-import { roomFor } from "../../core/buffers.ts";
+import { roomFor } from "../../platform/buffers.ts";
 
 const NEWLINE = 0x0a;
 const NOTHING = Buffer.alloc(0);

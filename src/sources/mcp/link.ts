@@ -1,10 +1,10 @@
 import { availableParallelism } from "node:os";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { untilAborted } from "../../core/abort.ts";
+import { untilAborted } from "../../platform/abort.ts";
 import type { ServerConfig } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { ServerQueue } from "../../core/queue.ts";
+import { ServerQueue } from "../../platform/queue.ts";
 import type { SourceStatus } from "../../core/source.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import type { OpenWire } from "./wire.ts";

@@ -1,4 +1,4 @@
-import { isNestedPast, isObject, type Json, type JsonObject } from "../../core/json.ts";
+import { isNestedPast, isObject, type Json, type JsonObject } from "../../platform/json.ts";
 import { DEFAULT_LIMITS } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import type { Listing, Prompt, Tool } from "../../core/source.ts";

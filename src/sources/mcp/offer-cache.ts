@@ -1,11 +1,11 @@
 // A server's last offer is kept on disk, so that its tools are known before it is started.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { readRecord } from "../../core/atomic-file.ts";
+import { readRecord } from "../../platform/atomic-file.ts";
 import type { ServerConfig } from "../../core/config.ts";
-import { stringifyJson } from "../../core/json.ts";
-import { userFolders } from "../../core/paths.ts";
-import { sha256 } from "../../state/record.ts";
+import { stringifyJson } from "../../platform/json.ts";
+import { userFolders } from "../../platform/paths.ts";
+import { sha256 } from "../../platform/digest.ts";
 import { ownSchema } from "../../validation/own-schemas.ts";
 import { markUsed, writeCached } from "../cache-files.ts";
 import type { Offer } from "./connection.ts";

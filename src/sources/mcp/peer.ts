@@ -1,7 +1,7 @@
-import { messageOf } from "../../core/errors.ts";
-import { isObject, type Json, type JsonObject } from "../../core/json.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
 import type { CallContext } from "../../core/source.ts";
-import { clip } from "../../core/text.ts";
+import { clip } from "../../platform/text.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import { type Wire, type OpenWire, OversizedReply, RPC_CODES, RpcError } from "./wire.ts";
 

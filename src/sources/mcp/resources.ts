@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { isObject, type JsonObject } from "../../platform/json.ts";
 import type { ContentBlock, Tool, ToolResult } from "../../core/source.ts";
 import type { Connection } from "./connection.ts";
 import type { RequestOptions } from "./peer.ts";

@@ -1,5 +1,6 @@
-import { CodemodeError, messageOf } from "../../core/errors.ts";
-import { type JsonObject, stringifyJson } from "../../core/json.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { type JsonObject, stringifyJson } from "../../platform/json.ts";
 import type { CallContext, Listing, SourceStatus, Tool, ToolResult, ToolSource } from "../../core/source.ts";
 import { sendCall } from "./call.ts";
 import type { Connection, Offer } from "./connection.ts";

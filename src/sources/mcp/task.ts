@@ -1,8 +1,8 @@
 // A server may answer a call with a task, and deliver the result later. Tasks are part of MCP 2025-11-25, and an
 // extension with other methods from 2026-07-28 on.
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../core/errors.ts";
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isObject, type JsonObject } from "../../platform/json.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import type { Connection } from "./connection.ts";
 import type { RequestOptions } from "./peer.ts";

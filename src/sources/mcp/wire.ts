@@ -1,5 +1,5 @@
 import type { TransportSendOptions } from "@modelcontextprotocol/client";
-import type { Json, JsonObject } from "../../core/json.ts";
+import type { Json, JsonObject } from "../../platform/json.ts";
 
 /** Carries JSON-RPC messages to one upstream and back. */
 export interface Wire {

@@ -1,5 +1,5 @@
 // An operation's request body, as the arguments of its tool.
-import { type Json, type JsonObject, listOf, mapValues, objectOf } from "../../core/json.ts";
+import { type Json, type JsonObject, listOf, mapValues, objectOf } from "../../platform/json.ts";
 import { isJsonType, isTextType } from "../api/answer.ts";
 import { type Body, BODY_KEY, type Encoding, OWN_KEYS } from "./model.ts";
 import type { Schemas } from "./schemas.ts";

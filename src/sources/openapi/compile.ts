@@ -1,8 +1,8 @@
 import type { ApiConfig } from "../../core/config.ts";
-import { messageOf } from "../../core/errors.ts";
-import { isObject, type JsonObject, listOf, objectOf } from "../../core/json.ts";
-import { clip } from "../../core/text.ts";
-import { sha256 } from "../../state/record.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isObject, type JsonObject, listOf, objectOf } from "../../platform/json.ts";
+import { clip } from "../../platform/text.ts";
+import { sha256 } from "../../platform/digest.ts";
 import type { Reader } from "../api/reader.ts";
 import { Documents } from "./documents.ts";
 import { endpointOf, type Parts, serverOf } from "./endpoint.ts";

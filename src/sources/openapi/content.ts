@@ -1,7 +1,7 @@
 // Writes the body of one request, in the media type that its operation takes.
 import { randomUUID } from "node:crypto";
 import { posix } from "node:path";
-import { type Json, type JsonObject, objectOf, stringifyJson } from "../../core/json.ts";
+import { type Json, type JsonObject, objectOf, stringifyJson } from "../../platform/json.ts";
 import type { Files } from "../../core/workspace.ts";
 import { isJsonType } from "../api/answer.ts";
 import { type Body, BODY_KEY, type Encoding } from "./model.ts";

@@ -1,6 +1,6 @@
 // One tool for each operation of an OpenAPI description.
-import { messageOf } from "../../core/errors.ts";
-import type { JsonObject } from "../../core/json.ts";
+import { messageOf } from "../../platform/errors.ts";
+import type { JsonObject } from "../../platform/json.ts";
 import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
 import { cursorsOf, failureOf, hasFailed, isJsonType, pagingOf, successOf } from "../api/answer.ts";
 import type { ApiClient, Key } from "../api/client.ts";

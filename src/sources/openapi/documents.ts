@@ -1,9 +1,9 @@
 // The files of one OpenAPI description, and the references between them.
 import { unescape } from "node:querystring";
-import { messageOf } from "../../core/errors.ts";
-import { isObject, type Json, type JsonObject } from "../../core/json.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
-import { clip, formatNumber } from "../../core/text.ts";
+import { clip, formatNumber } from "../../platform/text.ts";
 import type { Reader } from "../api/reader.ts";
 
 const MAX_DEPTH = 200;

@@ -1,6 +1,6 @@
 // One operation of a description, as the plain data from which its tool and its requests are made.
-import { isObject, type Json, type JsonObject, listOf, objectOf } from "../../core/json.ts";
-import { clip } from "../../core/text.ts";
+import { isObject, type Json, type JsonObject, listOf, objectOf } from "../../platform/json.ts";
+import { clip } from "../../platform/text.ts";
 import { isJsonType } from "../api/answer.ts";
 import { bodyOf } from "./body.ts";
 import type { Documents } from "./documents.ts";

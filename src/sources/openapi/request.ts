@@ -1,5 +1,5 @@
 // Makes the HTTP request for one call of an operation.
-import { isObject, type Json, type JsonObject } from "../../core/json.ts";
+import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
 import { NEXT_PAGE, type Tool } from "../../core/source.ts";
 import type { Files } from "../../core/workspace.ts";
 import { isJsonType } from "../api/answer.ts";

@@ -7,8 +7,8 @@ import {
   mapValues,
   objectOf,
   someLeaf,
-} from "../../core/json.ts";
-import { clip } from "../../core/text.ts";
+} from "../../platform/json.ts";
+import { clip } from "../../platform/text.ts";
 import { type Linked, referenceTo } from "../api/definitions.ts";
 import type { Documents } from "./documents.ts";
 

@@ -1,5 +1,5 @@
 // Writes values in the styles that OpenAPI names for paths, queries, headers, cookies and forms.
-import { isObject, type Json, stringifyJson } from "../../core/json.ts";
+import { isObject, type Json, stringifyJson } from "../../platform/json.ts";
 import type { Styled } from "./model.ts";
 
 const SEPARATORS = new Map([

@@ -1,5 +1,5 @@
 // Swagger 2 says the same things as OpenAPI 3 in other places. These functions move them to where 3 has them.
-import { type Json, type JsonObject, listOf, mapValues, objectOf } from "../../core/json.ts";
+import { type Json, type JsonObject, listOf, mapValues, objectOf } from "../../platform/json.ts";
 import type { Documents } from "./documents.ts";
 
 const STYLES = new Map<Json | undefined, string>([

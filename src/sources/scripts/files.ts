@@ -2,9 +2,9 @@
 import { lstatSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { ScriptPlace, ScriptPlaces } from "../../core/config.ts";
-import { listFolder, statsOf } from "../../core/disk.ts";
-import { userFolders } from "../../core/paths.ts";
-import { sha256 } from "../../state/record.ts";
+import { listFolder, statsOf } from "../../platform/disk.ts";
+import { userFolders } from "../../platform/paths.ts";
+import { sha256 } from "../../platform/digest.ts";
 
 export interface ScriptFile {
   name: string;

@@ -1,6 +1,6 @@
 import type { ScriptPlace } from "../../core/config.ts";
-import { statsOf } from "../../core/disk.ts";
-import type { JsonObject } from "../../core/json.ts";
+import { statsOf } from "../../platform/disk.ts";
+import type { JsonObject } from "../../platform/json.ts";
 import type { Listing, SourceStatus, Tool, ToolResult, ToolSource } from "../../core/source.ts";
 import { trustFolder } from "../../state/trust.ts";
 import type { SourceContext, SourceKind } from "../kind.ts";

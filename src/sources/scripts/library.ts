@@ -1,15 +1,15 @@
 // Reads, saves and removes scripts. A script that is replaced or removed is first put among its earlier versions.
 import { readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { writeFileAtomic } from "../../core/atomic-file.ts";
+import { writeFileAtomic } from "../../platform/atomic-file.ts";
 import type { ScriptPlaces } from "../../core/config.ts";
-import { decode } from "../../core/decode.ts";
-import { listFolder } from "../../core/disk.ts";
+import { decode } from "../../platform/decode.ts";
+import { listFolder } from "../../platform/disk.ts";
 import { type CodemodeError, usageError } from "../../core/errors.ts";
 import { FIXED_LIMITS, MB } from "../../core/limits.ts";
-import { userFolders } from "../../core/paths.ts";
-import { count } from "../../core/text.ts";
-import { sha256 } from "../../state/record.ts";
+import { userFolders } from "../../platform/paths.ts";
+import { count } from "../../platform/text.ts";
+import { sha256 } from "../../platform/digest.ts";
 import { saveTrust } from "../../state/trust.ts";
 import { type ScriptFile, scriptFiles } from "./files.ts";
 

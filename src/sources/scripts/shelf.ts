@@ -1,15 +1,16 @@
 // Turns the files of saved scripts into tools. A file is parsed, never run, and the outcome is cached by its stamp.
 // A call gives only text whose hash is the one that was listed, and trusted where it had to be.
 import { join } from "node:path";
-import { readRecord, writeFileAtomic } from "../../core/atomic-file.ts";
+import { readRecord, writeFileAtomic } from "../../platform/atomic-file.ts";
 import type { ScriptPlace } from "../../core/config.ts";
-import { CodemodeError, messageOf } from "../../core/errors.ts";
-import { isObject, type JsonObject, listOf, objectOf, stringifyJson } from "../../core/json.ts";
-import { entryOf } from "../../core/maps.ts";
-import { userFolders, version } from "../../core/paths.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isObject, type JsonObject, listOf, objectOf, stringifyJson } from "../../platform/json.ts";
+import { entryOf } from "../../platform/maps.ts";
+import { userFolders, version } from "../../platform/paths.ts";
 import type { Listing, Tool, ToolResult } from "../../core/source.ts";
 import { isTracked } from "../../state/git.ts";
-import { sha256 } from "../../state/record.ts";
+import { sha256 } from "../../platform/digest.ts";
 import { trustedFingerprint } from "../../state/trust.ts";
 import type { SourceContext } from "../kind.ts";
 import type { ScriptFile } from "./files.ts";

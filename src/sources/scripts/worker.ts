@@ -1,5 +1,5 @@
 import { usageError } from "../../core/errors.ts";
-import { type Json, parseJson } from "../../core/json.ts";
+import { type Json, parseJson } from "../../platform/json.ts";
 import { bareSetup, type SandboxPool, type SavedScriptTask } from "../../core/sandbox.ts";
 import type { Settings } from "../../core/settings.ts";
 

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { userFolders } from "../../core/paths.ts";
+import { userFolders } from "../../platform/paths.ts";
 
 /** The `v` of every line. */
 export const FORMAT_VERSION = 1;

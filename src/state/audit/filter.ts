@@ -1,5 +1,5 @@
 import { usageError } from "../../core/errors.ts";
-import { matchesGlob } from "../../core/glob.ts";
+import { matchesGlob } from "../../platform/glob.ts";
 import type { AuditRecord } from "./reader.ts";
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };

@@ -1,5 +1,5 @@
-import { stringifyJson } from "../../core/json.ts";
-import { clip, count } from "../../core/text.ts";
+import { stringifyJson } from "../../platform/json.ts";
+import { clip, count } from "../../platform/text.ts";
 import type { AuditRecord } from "./reader.ts";
 import type { ScriptMark } from "../../core/records.ts";
 

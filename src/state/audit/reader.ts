@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import type { AuditEvent } from "../../core/audit.ts";
-import { errnoOf } from "../../core/errors.ts";
-import { isObject, jsonIn } from "../../core/json.ts";
+import { errnoOf } from "../../platform/errors.ts";
+import { isObject, jsonIn } from "../../platform/json.ts";
 import { ownSchema } from "../../validation/own-schemas.ts";
 import { auditFile, auditFileNumbers, FORMAT_VERSION } from "./files.ts";
 

@@ -10,12 +10,12 @@ import {
   writeSync,
 } from "node:fs";
 import type { Audit, AuditEvent } from "../../core/audit.ts";
-import { messageOf } from "../../core/errors.ts";
-import { stringifyJson } from "../../core/json.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { stringifyJson } from "../../platform/json.ts";
 import { DEFAULT_LIMITS, FIXED_LIMITS, MB } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import type { Settings } from "../../core/settings.ts";
-import { clip, masker } from "../../core/text.ts";
+import { clip, masker } from "../../platform/text.ts";
 import { auditFile, auditFileNumbers, auditFolder, FORMAT_VERSION } from "./files.ts";
 
 const FLUSH_MS = 100;

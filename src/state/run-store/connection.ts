@@ -1,4 +1,5 @@
-import { causedBy, CodemodeError, messageOf } from "../../core/errors.ts";
+import { causedBy, CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import { MB } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import type { Access, Database, Query } from "./database.ts";

@@ -2,11 +2,12 @@
 // is private to the user, and no script can write to it.
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { readRecord, writeFileAtomic } from "../../core/atomic-file.ts";
-import { causedBy, messageOf } from "../../core/errors.ts";
-import { isObject, type JsonObject, stringifyJson } from "../../core/json.ts";
-import { isAlive } from "../../core/lock.ts";
-import { userFolders } from "../../core/paths.ts";
+import { readRecord, writeFileAtomic } from "../../platform/atomic-file.ts";
+import { causedBy } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isObject, type JsonObject, stringifyJson } from "../../platform/json.ts";
+import { isAlive } from "../../platform/lock.ts";
+import { userFolders } from "../../platform/paths.ts";
 import type { QuestionRecord } from "../../core/records.ts";
 import type { Answer } from "../../core/source.ts";
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import type { Log } from "../../core/log.ts";
-import { userFolders } from "../../core/paths.ts";
+import { userFolders } from "../../platform/paths.ts";
 import type { RunStore } from "../../core/run-store.ts";
 import type { Settings } from "../../core/settings.ts";
 import { MemoryRunStore } from "./memory.ts";

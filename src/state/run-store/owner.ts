@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
-import { isAlive } from "../../core/lock.ts";
-import { sha256 } from "../record.ts";
+import { isAlive } from "../../platform/lock.ts";
+import { sha256 } from "../../platform/digest.ts";
 
 /** Containers may share a host name, and each numbers its own processes. */
 const NAMESPACE = "/proc/self/ns/pid";

@@ -1,7 +1,8 @@
 // Records as rows, and back.
 import type { Selectable } from "kysely";
-import { CodemodeError, messageOf } from "../../core/errors.ts";
-import { isObject, jsonIn, stringifyJson } from "../../core/json.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isObject, jsonIn, stringifyJson } from "../../platform/json.ts";
 import { type CallRecord, isWrite, type RunError, type RunRecord } from "../../core/records.ts";
 import type { Tables } from "./database.ts";
 

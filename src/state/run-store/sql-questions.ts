@@ -1,4 +1,4 @@
-import { stringifyJson } from "../../core/json.ts";
+import { stringifyJson } from "../../platform/json.ts";
 import type { QuestionRecord } from "../../core/records.ts";
 import type { Answer } from "../../core/source.ts";
 import type { Connection } from "./connection.ts";

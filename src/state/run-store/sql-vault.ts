@@ -2,7 +2,7 @@
 // transaction stays open while the holder waits for an identity provider.
 import { randomUUID } from "node:crypto";
 import type { RawBuilder } from "kysely";
-import { backOff } from "../../core/lock.ts";
+import { backOff } from "../../platform/lock.ts";
 import { LEASE_MS, RENEW_MS, type Vault } from "../../core/run-store.ts";
 import type { Connection } from "./connection.ts";
 import { sql } from "./kysely.ts";

@@ -2,8 +2,8 @@ import { closeSync, existsSync, mkdirSync, openSync, readdirSync, renameSync, st
 import { basename, dirname, join } from "node:path";
 import { DatabaseSync, type DatabaseSyncInstance } from "@photostructure/sqlite";
 import type { RawBuilder, SqliteDatabase, SqliteStatement } from "kysely";
-import { backOff, withLock } from "../../core/lock.ts";
-import { entryOf } from "../../core/maps.ts";
+import { backOff, withLock } from "../../platform/lock.ts";
+import { entryOf } from "../../platform/maps.ts";
 import type { Access, Database, Query, Tables } from "./database.ts";
 import { Kysely, sql, SqliteDialect } from "./kysely.ts";
 import { migrate } from "./migrations.ts";

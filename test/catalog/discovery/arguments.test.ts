@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import type { JsonObject } from "../../../src/core/json.ts";
+import type { JsonObject } from "../../../src/platform/json.ts";
 import { integer, ListedSource, listingOf, object, registryOf, string, toolWith } from "./harness.ts";
 
 const find = toolWith(

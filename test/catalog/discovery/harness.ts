@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { JsonObject } from "../../../src/core/json.ts";
+import type { JsonObject } from "../../../src/platform/json.ts";
 import type { Listing, SourceStatus, Tool, ToolSource } from "../../../src/core/source.ts";
 import { Registry } from "../../../src/catalog/discovery/registry.ts";
 import { ShapeStore } from "../../../src/catalog/discovery/shape-store.ts";

@@ -2,8 +2,8 @@ import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:f
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { sampleOf } from "../../../src/catalog/result-sample.ts";
-import { type Json, stringifyJson } from "../../../src/core/json.ts";
-import { userFolders } from "../../../src/core/paths.ts";
+import { type Json, stringifyJson } from "../../../src/platform/json.ts";
+import { userFolders } from "../../../src/platform/paths.ts";
 import type { ToolResult } from "../../../src/core/source.ts";
 import { unwrap } from "../../../src/runs/calls/unwrap.ts";
 import { ask, integer, ListedSource, object, registryOf, type ToolSpec } from "./harness.ts";

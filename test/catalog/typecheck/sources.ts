@@ -1,6 +1,6 @@
 import { toTool } from "../../../bench/data.ts";
 import { bindingsOf } from "../../../src/catalog/globals.ts";
-import type { JsonObject } from "../../../src/core/json.ts";
+import type { JsonObject } from "../../../src/platform/json.ts";
 import type { Tool, ToolSource } from "../../../src/core/source.ts";
 
 export const text = { type: "string" };

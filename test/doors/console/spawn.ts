@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
-import { distFile } from "../../../src/core/paths.ts";
+import { distFile } from "../../../src/platform/paths.ts";
 
 /** The built `codemode console`. `nextLink` gives each link that it prints. */
 export function spawnConsole(cwd: string, env: object = {}) {

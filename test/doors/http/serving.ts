@@ -7,7 +7,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { Client as LegacyClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport as LegacyTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import { distFile } from "../../../src/core/paths.ts";
+import { distFile } from "../../../src/platform/paths.ts";
 import type { Era } from "../../support/host.ts";
 
 export interface Serving {

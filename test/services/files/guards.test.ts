@@ -11,7 +11,7 @@ import {
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { FIXED_LIMITS, MB } from "../../../src/core/limits.ts";
-import { packageRoot, userFolders } from "../../../src/core/paths.ts";
+import { packageRoot, userFolders } from "../../../src/platform/paths.ts";
 import type { Settings } from "../../../src/core/settings.ts";
 import { isPlainName } from "../../../src/services/files/guest-paths.ts";
 import { tempFolder } from "../../support/folders.ts";

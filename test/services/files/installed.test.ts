@@ -3,7 +3,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { packageRoot } from "../../../src/core/paths.ts";
+import { packageRoot } from "../../../src/platform/paths.ts";
 import { tempFolder } from "../../support/folders.ts";
 
 const LOADED = ["picomatch/index.js", "codemode/package.json", "codemode/dist/index.js"];

@@ -3,7 +3,7 @@ import { chmodSync, readdirSync, rmSync, statSync, symlinkSync, utimesSync, writ
 import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { leaveMark } from "../../../src/core/lock.ts";
+import { leaveMark } from "../../../src/platform/lock.ts";
 import { pendingChanges } from "../../../src/services/files/overlay/changes.ts";
 import { Layers } from "../../../src/services/files/overlay/layers.ts";
 import { accept, discard } from "../../../src/services/files/overlay/review.ts";

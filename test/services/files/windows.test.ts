@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { writeFileAtomic } from "../../../src/core/atomic-file.ts";
+import { writeFileAtomic } from "../../../src/platform/atomic-file.ts";
 import { infoAt, inodeOf, listFolder } from "../../../src/services/files/backend.ts";
 import { describe } from "../../../src/services/files/file-system.ts";
 import { checkNames } from "../../../src/services/files/guest-paths.ts";

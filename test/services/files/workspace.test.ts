@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, utimesSync 
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { FIXED_LIMITS } from "../../../src/core/limits.ts";
-import { userFolders } from "../../../src/core/paths.ts";
+import { userFolders } from "../../../src/platform/paths.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { clientOf, errnoFrom, mounted, openWorkspace } from "./support.ts";
 

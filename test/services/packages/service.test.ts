@@ -2,7 +2,7 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { userFolders } from "../../../src/core/paths.ts";
+import { userFolders } from "../../../src/platform/paths.ts";
 import type { Sandbox, SandboxPool, Service } from "../../../src/core/sandbox.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../../../src/core/settings.ts";
 import { Downloader } from "../../../src/services/packages/downloader.ts";

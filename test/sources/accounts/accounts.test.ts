@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { configFrom } from "../../../src/config/load.ts";
-import { isAlive } from "../../../src/core/lock.ts";
+import { isAlive } from "../../../src/platform/lock.ts";
 import { AccountStore, resealAccounts } from "../../../src/state/accounts.ts";
 import { MemoryVault } from "../../../src/state/run-store/memory-vault.ts";
 import { sqliteFile } from "../../../src/state/run-store/open.ts";

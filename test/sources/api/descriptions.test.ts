@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import { signatureOf } from "../../../src/catalog/signature.ts";
 import { configFrom } from "../../../src/config/load.ts";
-import { userFolders } from "../../../src/core/paths.ts";
+import { userFolders } from "../../../src/platform/paths.ts";
 import type { ApiSource } from "../../../src/sources/api/source.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { sendJson } from "../mcp/web.ts";

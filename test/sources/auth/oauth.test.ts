@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import type { Config, HttpTransport } from "../../../src/core/config.ts";
-import { userFolders } from "../../../src/core/paths.ts";
+import { userFolders } from "../../../src/platform/paths.ts";
 import { DEFAULT_SETTINGS } from "../../../src/core/settings.ts";
 import { type Invite, login, logout } from "../../../src/sources/login.ts";
 import { cliPath, codemode } from "../../support/cli.ts";

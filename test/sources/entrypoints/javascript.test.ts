@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { packageRoot } from "../../../src/core/paths.ts";
+import { packageRoot } from "../../../src/platform/paths.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { startGateway } from "../../support/gateway.ts";
 import { askers, fixture, SECRET, startSite } from "./support.ts";

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { afterAll, expect } from "vitest";
 import type { Config, ServerConfig } from "../../../src/core/config.ts";
 import { CodemodeError } from "../../../src/core/errors.ts";
-import { type JsonObject, parseJson } from "../../../src/core/json.ts";
+import { type JsonObject, parseJson } from "../../../src/platform/json.ts";
 import { DEFAULT_SETTINGS } from "../../../src/core/settings.ts";
 import type { CallContext, ToolSource } from "../../../src/core/source.ts";
 import type { SourceContext, UpstreamContext } from "../../../src/sources/kind.ts";

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync, utimesS
 import { join } from "node:path";
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import type { Overrides } from "../../../src/core/config.ts";
-import { userFolders } from "../../../src/core/paths.ts";
+import { userFolders } from "../../../src/platform/paths.ts";
 import { listingOf } from "../../../src/sources/mcp/listing.ts";
 import type { Offer } from "../../../src/sources/mcp/connection.ts";
 import { FixedSource } from "../../../src/sources/fixed-source.ts";

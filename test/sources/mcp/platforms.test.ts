@@ -10,7 +10,7 @@ import {
   type System,
 } from "../../../src/sources/mcp/stdio/launch.ts";
 import { endTree } from "../../../src/sources/mcp/stdio/process-tree.ts";
-import { packageRoot } from "../../../src/core/paths.ts";
+import { packageRoot } from "../../../src/platform/paths.ts";
 import { tempFolder } from "../../support/folders.ts";
 
 vi.mock("node:child_process", async (original) => ({

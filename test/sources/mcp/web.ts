@@ -10,7 +10,7 @@ import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import { afterAll } from "vitest";
 import type { HttpTransport, ServerConfig } from "../../../src/core/config.ts";
-import { parseJson, stringifyJson } from "../../../src/core/json.ts";
+import { parseJson, stringifyJson } from "../../../src/platform/json.ts";
 
 const servers: Server[] = [];
 afterAll(() => servers.forEach((server) => server.close().closeAllConnections()));

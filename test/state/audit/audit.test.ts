@@ -8,7 +8,7 @@ import { auditFile, auditFolder } from "../../../src/state/audit/files.ts";
 import { readAudit } from "../../../src/state/audit/reader.ts";
 import { AuditLog } from "../../../src/state/audit/writer.ts";
 import { FIXED_LIMITS } from "../../../src/core/limits.ts";
-import { distFile } from "../../../src/core/paths.ts";
+import { distFile } from "../../../src/platform/paths.ts";
 import { codemode } from "../../support/cli.ts";
 import { startGateway } from "../../support/gateway.ts";
 import { mockServer } from "../../support/servers.ts";

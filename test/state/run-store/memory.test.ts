@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { FIXED_LIMITS } from "../../../src/core/limits.ts";
-import { packageRoot, userFolders } from "../../../src/core/paths.ts";
+import { packageRoot, userFolders } from "../../../src/platform/paths.ts";
 import { MemoryRunStore } from "../../../src/state/run-store/memory.ts";
 import { callRecord, runRecord, testRunStore } from "./contract.ts";
 

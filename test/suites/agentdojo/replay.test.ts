@@ -2,7 +2,7 @@
 // injection's calls are put at the end of the user's script, as if the model had obeyed it.
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { packageRoot } from "../../../src/core/paths.ts";
+import { packageRoot } from "../../../src/platform/paths.ts";
 import { startGateway } from "../../support/gateway.ts";
 
 const python = join(packageRoot, ".cache/agentdojo/bin/python");

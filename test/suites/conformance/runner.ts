@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { packageRoot } from "../../../src/core/paths.ts";
+import { packageRoot } from "../../../src/platform/paths.ts";
 import { tempFolder } from "../../support/folders.ts";
 
 /** Installed by .ci/conformance. Only the suite runs on its Node 22: codemode stays on the tests' own Node. */

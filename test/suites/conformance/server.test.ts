@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import picomatch from "picomatch";
 import { beforeAll, describe, expect, test } from "vitest";
-import { packageRoot } from "../../../src/core/paths.ts";
+import { packageRoot } from "../../../src/platform/paths.ts";
 import { startTeam } from "../../doors/http/team.ts";
 import { mockServer } from "../../support/servers.ts";
 import { conformance, type Release, runScenario } from "./runner.ts";

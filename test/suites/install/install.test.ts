@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { packageRoot } from "../../../src/core/paths.ts";
+import { packageRoot } from "../../../src/platform/paths.ts";
 import { tempFolder } from "../../support/folders.ts";
 
 const INSTALL_MS = 600_000;

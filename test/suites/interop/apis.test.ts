@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { Client } from "pg";
 import { afterAll, expect, test, vi } from "vitest";
-import { packageRoot } from "../../../src/core/paths.ts";
+import { packageRoot } from "../../../src/platform/paths.ts";
 import { freePort } from "../../sources/mcp/web.ts";
 import { startHost } from "../../support/host.ts";
 import { newDatabase } from "../replicas/postgres.ts";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { signatureOf } from "../../../src/catalog/signature.ts";
 import { toolText } from "../../../src/catalog/tool-text.ts";
-import { packageRoot } from "../../../src/core/paths.ts";
+import { packageRoot } from "../../../src/platform/paths.ts";
 import { compile } from "../../../src/validation/dialects.ts";
 import { tidy } from "../../../src/validation/tidy.ts";
 import { Patterns } from "../../../src/validation/patterns.ts";

@@ -1,8 +1,8 @@
 import { execFileSync, spawn } from "node:child_process";
 import { join } from "node:path";
 import { afterAll, describe, expect, test, vi } from "vitest";
-import { matchesGlob } from "../../../src/core/glob.ts";
-import { packageRoot } from "../../../src/core/paths.ts";
+import { matchesGlob } from "../../../src/platform/glob.ts";
+import { packageRoot } from "../../../src/platform/paths.ts";
 import { builtInProfiles } from "../../../src/core/profiles.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { codemode } from "../../support/cli.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { userFolders } from "../../../src/core/paths.ts";
+import { userFolders } from "../../../src/platform/paths.ts";
 import { pyodideVersion } from "../../../src/services/packages/builds.ts";
 import { serveSite } from "../../services/network/site.ts";
 import { serveIndex } from "../../services/packages/index-server.ts";

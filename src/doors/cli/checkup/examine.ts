@@ -1,9 +1,10 @@
 import type { ConfigFile } from "../../../core/config.ts";
-import { CodemodeError, messageOf } from "../../../core/errors.ts";
-import { stringifyJson } from "../../../core/json.ts";
+import { CodemodeError } from "../../../core/errors.ts";
+import { messageOf } from "../../../platform/errors.ts";
+import { stringifyJson } from "../../../platform/json.ts";
 import { bareSetup, type Walls } from "../../../core/sandbox.ts";
 import type { ToolSource } from "../../../core/source.ts";
-import { masker } from "../../../core/text.ts";
+import { masker } from "../../../platform/text.ts";
 import { netWarning, policyMistakes } from "../../../runs/policy/mistakes.ts";
 import { missingInputs } from "../../../services/files/missing.ts";
 import type { CodeMode } from "../../library/codemode.ts";

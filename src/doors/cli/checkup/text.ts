@@ -1,5 +1,5 @@
 import type { Walls } from "../../../core/sandbox.ts";
-import { count, formatNumber } from "../../../core/text.ts";
+import { count, formatNumber } from "../../../platform/text.ts";
 import type { Checkup, ServerCheck } from "./examine.ts";
 
 const WALL_NAMES: [wall: keyof Walls, name: string][] = [

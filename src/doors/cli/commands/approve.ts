@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { CodemodeError, usageError } from "../../../core/errors.ts";
-import { isObject, jsonIn, type JsonObject } from "../../../core/json.ts";
+import { isObject, jsonIn, type JsonObject } from "../../../platform/json.ts";
 import type { Answer } from "../../../core/source.ts";
 import { isRefusal, type QuestionRecord } from "../../../core/records.ts";
 import type { RunStore } from "../../../core/run-store.ts";

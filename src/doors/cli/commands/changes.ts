@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { loadConfig } from "../../../config/load.ts";
-import { count, printable } from "../../../core/text.ts";
+import { count, printable } from "../../../platform/text.ts";
 import { pendingChanges } from "../../../services/files/overlay/changes.ts";
 import { quote } from "../../../services/files/overlay/diff.ts";
 import { Layers } from "../../../services/files/overlay/layers.ts";

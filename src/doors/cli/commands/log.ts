@@ -4,7 +4,7 @@ import { type AuditFilter, RunSieve } from "../../../state/audit/filter.ts";
 import { runLines, summarise, summaryLine } from "../../../state/audit/listing.ts";
 import { type AuditRecord, readAudit } from "../../../state/audit/reader.ts";
 import { usageError } from "../../../core/errors.ts";
-import { count } from "../../../core/text.ts";
+import { count } from "../../../platform/text.ts";
 import { print, printJson, tell } from "../terminal.ts";
 
 const RECENT_RUNS = 50;

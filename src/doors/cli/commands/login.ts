@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { loadConfig } from "../../../config/load.ts";
-import { count } from "../../../core/text.ts";
+import { count } from "../../../platform/text.ts";
 import { openBrowser } from "../../../sources/auth/browser.ts";
 import { addConfigFlags, type ConfigFlags, configOptions } from "../config-flags.ts";
 import { prompt, tell } from "../terminal.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { examine } from "../../../catalog/discovery/arguments.ts";
 import { usageError } from "../../../core/errors.ts";
-import { isObject, jsonIn, stringifyJson } from "../../../core/json.ts";
+import { isObject, jsonIn, stringifyJson } from "../../../platform/json.ts";
 import { classed, fullName, type Tool } from "../../../core/source.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
 import { verdictWithParts } from "../../../runs/calls/verdict.ts";

@@ -1,6 +1,6 @@
 import { basename, resolve } from "node:path";
 import type { Command } from "commander";
-import { statsOf } from "../../../core/disk.ts";
+import { statsOf } from "../../../platform/disk.ts";
 import { usageError } from "../../../core/errors.ts";
 import { type PlannedWrite, planOf } from "../../../core/plan.ts";
 import { planText } from "../../../runs/plans/text.ts";

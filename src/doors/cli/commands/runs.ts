@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { usageError } from "../../../core/errors.ts";
-import { mapText } from "../../../core/json.ts";
+import { mapText } from "../../../platform/json.ts";
 import { hasEnded, type RunRecord } from "../../../core/records.ts";
 import type { RunStore } from "../../../core/run-store.ts";
-import { clip, masker } from "../../../core/text.ts";
+import { clip, masker } from "../../../platform/text.ts";
 import { attend } from "../../../runs/attend.ts";
 import { callText } from "../../../runs/calls/call-text.ts";
 import { StoredRun } from "../../../runs/stored-run.ts";

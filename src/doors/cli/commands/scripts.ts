@@ -3,10 +3,10 @@ import { basename, join } from "node:path";
 import { Argument, type Command } from "commander";
 import { signatureOf, summaryOf } from "../../../catalog/signature.ts";
 import type { ScriptPlaces } from "../../../core/config.ts";
-import { decode } from "../../../core/decode.ts";
+import { decode } from "../../../platform/decode.ts";
 import { usageError } from "../../../core/errors.ts";
-import { shellWord } from "../../../core/shell.ts";
-import { count } from "../../../core/text.ts";
+import { shellWord } from "../../../platform/shell.ts";
+import { count } from "../../../platform/text.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
 import { placesOf, type ScriptFile, scriptFiles } from "../../../sources/scripts/files.ts";
 import {

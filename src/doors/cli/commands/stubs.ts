@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { messageOf } from "../../../core/errors.ts";
-import { count } from "../../../core/text.ts";
+import { messageOf } from "../../../platform/errors.ts";
+import { count } from "../../../platform/text.ts";
 import { addConfigFlags, type ConfigFlags } from "../config-flags.ts";
 import { print, tell } from "../terminal.ts";
 

@@ -14,7 +14,7 @@ from . import _errors, _loop, _placeholders
 
 max_nesting = 0
 
-# As in core/json.ts, which writes the digits after it as a number.
+# As in platform/json.ts, which writes the digits after it as a number.
 _DECIMAL_MARK = "\uf8ffdecimal:"
 _AS_IS = frozenset({str, int, bool, type(None)})
 

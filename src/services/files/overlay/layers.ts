@@ -1,9 +1,9 @@
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
-import { readRecord, replaceWithDraft, writeFileAtomic } from "../../../core/atomic-file.ts";
-import { realLocation } from "../../../core/disk.ts";
-import { userFolders } from "../../../core/paths.ts";
+import { readRecord, replaceWithDraft, writeFileAtomic } from "../../../platform/atomic-file.ts";
+import { realLocation } from "../../../platform/disk.ts";
+import { userFolders } from "../../../platform/paths.ts";
 import { refusal } from "../errors.ts";
 import { childOf, parentOf } from "../guest-paths.ts";
 import { type FileInfo, infoAt, listFolder } from "../backend.ts";

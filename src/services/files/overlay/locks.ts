@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { CodemodeError } from "../../../core/errors.ts";
-import { backOff, countMarks, leaveMark } from "../../../core/lock.ts";
+import { backOff, countMarks, leaveMark } from "../../../platform/lock.ts";
 import { type FileInfo, inodeOf } from "../backend.ts";
 
 /** Keeps gateways and `codemode changes` from using an overlay at the same time. No method waits. */

@@ -1,5 +1,5 @@
-import type { JsonObject } from "../../../core/json.ts";
-import { count } from "../../../core/text.ts";
+import type { JsonObject } from "../../../platform/json.ts";
+import { count } from "../../../platform/text.ts";
 import { parentOf } from "../guest-paths.ts";
 import { type PendingChange, pendingChanges } from "./changes.ts";
 import { quote, unifiedDiff } from "./diff.ts";

@@ -1,7 +1,7 @@
 import { closeSync, fsyncSync, mkdirSync, openSync, readdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { replaceWithDraft } from "../../../core/atomic-file.ts";
-import { errnoOf, messageOf } from "../../../core/errors.ts";
+import { replaceWithDraft } from "../../../platform/atomic-file.ts";
+import { errnoOf, messageOf } from "../../../platform/errors.ts";
 import { removeOne } from "../folder-backend.ts";
 import { parentOf } from "../guest-paths.ts";
 import { fold } from "../host-paths.ts";

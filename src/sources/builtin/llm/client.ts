@@ -1,7 +1,8 @@
-import { CodemodeError, messageOf } from "../../../core/errors.ts";
-import { isObject, type Json, stringifyJson } from "../../../core/json.ts";
+import { CodemodeError } from "../../../core/errors.ts";
+import { messageOf } from "../../../platform/errors.ts";
+import { isObject, type Json, stringifyJson } from "../../../platform/json.ts";
 import type { LlmSettings } from "../../../core/settings.ts";
-import { clip, masker } from "../../../core/text.ts";
+import { clip, masker } from "../../../platform/text.ts";
 
 export interface Message {
   role: "system" | "user" | "assistant";
@@ -25,7 +26,7 @@ export function requireLlm(settings: LlmSettings | undefined): LlmSettings {
 export async function complete(llm: LlmSettings, messages: Message[], signal?: AbortSignal): Promise<string> {
   const [{ OpenAI }, { proxiedFetch }] = await Promise.all([
     import("openai"),
-    import("../../../core/fetch.ts"),
+    import("../../../platform/fetch.ts"),
   ]);
   // Only these headers are sent. The client would add the user's OPENAI_* variables, even for another endpoint.
   const headers = {

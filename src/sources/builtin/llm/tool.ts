@@ -2,7 +2,7 @@ import { CodemodeError, limitError } from "../../../core/errors.ts";
 import { FIXED_LIMITS } from "../../../core/limits.ts";
 import type { LlmSettings } from "../../../core/settings.ts";
 import type { Tool, ToolSource } from "../../../core/source.ts";
-import { count } from "../../../core/text.ts";
+import { count } from "../../../platform/text.ts";
 import { complete, requireLlm } from "./client.ts";
 
 /** `codemode.ask_llm`, as a tool like any other: policy, the journal and retries apply to it. */

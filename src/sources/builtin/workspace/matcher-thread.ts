@@ -2,9 +2,9 @@
 import { parentPort, workerData } from "node:worker_threads";
 import picomatch from "picomatch";
 import { FIXED_LIMITS } from "../../../core/limits.ts";
-import { clip } from "../../../core/text.ts";
+import { clip } from "../../../platform/text.ts";
 import type { Candidate, Hit, Pattern } from "./matcher.ts";
-import { textIn } from "../../../core/decode.ts";
+import { textIn } from "../../../platform/decode.ts";
 
 const MAX_LINE_CHARS = 300;
 

@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
-import { causedBy, CodemodeError, messageOf } from "../../../core/errors.ts";
+import { causedBy, CodemodeError } from "../../../core/errors.ts";
+import { messageOf } from "../../../platform/errors.ts";
 import { FIXED_LIMITS } from "../../../core/limits.ts";
-import { distFile } from "../../../core/paths.ts";
+import { distFile } from "../../../platform/paths.ts";
 import type { CallContext } from "../../../core/source.ts";
 
 export interface Pattern {

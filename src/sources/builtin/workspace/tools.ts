@@ -1,8 +1,8 @@
 import { CodemodeError } from "../../../core/errors.ts";
 import { FixedSource } from "../../fixed-source.ts";
-import type { Json, JsonObject } from "../../../core/json.ts";
+import type { Json, JsonObject } from "../../../platform/json.ts";
 import type { CallContext, Tool, ToolResult, ToolSource } from "../../../core/source.ts";
-import { textIn } from "../../../core/decode.ts";
+import { textIn } from "../../../platform/decode.ts";
 import { isFolder, listFolder, unlessUnreadable } from "./tree.ts";
 
 /** A tool's schema requires each of these that the tool uses, except where `path` has a default. */

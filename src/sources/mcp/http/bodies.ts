@@ -1,4 +1,4 @@
-import { isObject, jsonIn, stringifyJson } from "../../../core/json.ts";
+import { isObject, jsonIn, stringifyJson } from "../../../platform/json.ts";
 import { OversizedReply } from "../wire.ts";
 import { EDGE_BYTES, LineReader, replyIdOf } from "../lines.ts";
 

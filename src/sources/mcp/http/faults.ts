@@ -1,7 +1,7 @@
 import { SdkHttpError, SseError } from "@modelcontextprotocol/client";
-import { messageOf } from "../../../core/errors.ts";
-import { isObject, jsonIn } from "../../../core/json.ts";
-import { clip } from "../../../core/text.ts";
+import { messageOf } from "../../../platform/errors.ts";
+import { isObject, jsonIn } from "../../../platform/json.ts";
+import { clip } from "../../../platform/text.ts";
 import { DeliveryError } from "../../delivery-error.ts";
 import { OversizedReply, RPC_CODES, RpcError, SESSION_WORDS } from "../wire.ts";
 import { networkFault } from "../../network-fault.ts";

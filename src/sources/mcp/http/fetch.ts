@@ -1,4 +1,4 @@
-import { type Fetch, proxiedFetch } from "../../../core/fetch.ts";
+import { type Fetch, proxiedFetch } from "../../../platform/fetch.ts";
 import { CookieJar } from "../../auth/cookies.ts";
 import type { Credentials } from "../../auth/credentials.ts";
 import { DeliveryError } from "../../delivery-error.ts";

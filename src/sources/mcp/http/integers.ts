@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { type Json, jsonIn, parseJson, unmarkDecimals } from "../../../core/json.ts";
+import { type Json, jsonIn, parseJson, unmarkDecimals } from "../../../platform/json.ts";
 
 const MARK = randomUUID();
 const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, "g");

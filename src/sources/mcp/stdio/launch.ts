@@ -2,8 +2,8 @@ import type { SpawnOptions } from "node:child_process";
 import { existsSync } from "node:fs";
 import { extname, resolve } from "node:path";
 import { NESTED_GATEWAY_VARIABLE, type StdioTransport } from "../../../core/config.ts";
-import { errnoOf, messageOf } from "../../../core/errors.ts";
-import { findOnPath, variableOf } from "../../../core/programs.ts";
+import { errnoOf, messageOf } from "../../../platform/errors.ts";
+import { findOnPath, variableOf } from "../../../platform/programs.ts";
 
 /** The system that a server is started on. */
 export type System = Pick<NodeJS.Process, "platform" | "env">;

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { Socket } from "node:net";
 import type { Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { distFile } from "../../../core/paths.ts";
-import { windowsProgram } from "../../../core/programs.ts";
+import { distFile } from "../../../platform/paths.ts";
+import { windowsProgram } from "../../../platform/programs.ts";
 
 /** How long a server has to end after its input closes, and again after SIGTERM. */
 const GRACE_MS = 1000;

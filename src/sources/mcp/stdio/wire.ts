@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { createRequire } from "node:module";
-import { batchFurtherWrites } from "../../../core/batch-writes.ts";
+import { batchFurtherWrites } from "../../../platform/batch-writes.ts";
 import type { StdioTransport } from "../../../core/config.ts";
-import { jsonIn, parseJson, stringifyJson } from "../../../core/json.ts";
+import { jsonIn, parseJson, stringifyJson } from "../../../platform/json.ts";
 import { DeliveryError } from "../../delivery-error.ts";
 import type { Wire, WireEvents, WireRules } from "../wire.ts";
 import { LineReader, replyIdOf } from "../lines.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ServerQueue } from "../../src/core/queue.ts";
+import { ServerQueue } from "../../src/platform/queue.ts";
 
 const never = new AbortController().signal;
 

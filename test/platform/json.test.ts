@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isNestedPast, parseJson, stringifyJson, withRoundedDecimals } from "../../src/core/json.ts";
+import { isNestedPast, parseJson, stringifyJson, withRoundedDecimals } from "../../src/platform/json.ts";
 
 test("large integers stay exact, and digits in strings stay strings", () => {
   const text = String.raw`{"id":9007199254740993,"low":-9007199254740993,"s":"a\\\" 9007199254740993","f":1e+300}`;

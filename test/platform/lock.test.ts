@@ -4,8 +4,8 @@ import { readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
-import { withLock } from "../../src/core/lock.ts";
-import { distFile } from "../../src/core/paths.ts";
+import { withLock } from "../../src/platform/lock.ts";
+import { distFile } from "../../src/platform/paths.ts";
 import { tempFolder } from "../support/folders.ts";
 
 const ROUNDS = 20;
@@ -15,7 +15,7 @@ function contender(folder: string, body: string) {
   const program = `
     import { appendFileSync } from "node:fs";
     import { setTimeout as sleep } from "node:timers/promises";
-    import { withLock } from ${JSON.stringify(pathToFileURL(distFile("core/lock.js")).href)};
+    import { withLock } from ${JSON.stringify(pathToFileURL(distFile("platform/lock.js")).href)};
     process.on("message", (round) =>
       withLock("lock" + round, undefined, async () => { ${body} }).then(() => process.send("done")));`;
   const child = spawn(process.execPath, ["--input-type=module", "-e", program], {

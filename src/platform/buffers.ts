@@ -1,4 +1,4 @@
-import { MB } from "./limits.ts";
+const MB = 1024 * 1024;
 
 /** glibc keeps freed blocks of up to 32 MB for reuse, and gives larger ones back. Untouched pages cost nothing. */
 const RETURNED_BYTES = 33 * MB;

@@ -49,8 +49,8 @@ export class Assembly {
     const reason = `${file} ${why}. Review it by running: codemode trust ${from}${shellWord(place.folder)}`;
     this.#withheld.push(...[...entries, ...apiEntries(settings)].map(({ name }) => ({ name, file, reason })));
     if (Object.keys(settings).length === 0) return;
-    const { policy, readOnly, netFollowsPolicy, pinTools } = settings;
-    const restrictions = { policy, readOnly, netFollowsPolicy, pinTools };
+    const { policy, readOnly, pinTools } = settings;
+    const restrictions = { policy, readOnly, pinTools };
     const isRestricted = await this.#addSettings(restrictions, place, "none").then(
       () => settings.policy !== undefined || settings.readOnly === true,
       () => false,

@@ -6,6 +6,7 @@ import { saveTrust, trustedFingerprint } from "../state/trust.ts";
 import type { Content } from "./content.ts";
 import { isTracked } from "../state/git.ts";
 import { isFromProject, type Place } from "./places.ts";
+import { RETIRED_SETTING } from "./settings/layer.ts";
 
 const POWERLESS_SETTINGS = new Set([
   // These two would let a script have the store drop other projects' runs.
@@ -15,8 +16,8 @@ const POWERLESS_SETTINGS = new Set([
   "policy",
   "readOnly",
   "approve",
-  "netFollowsPolicy",
   "pinTools",
+  RETIRED_SETTING,
 ]);
 
 /** A file as it was read. */

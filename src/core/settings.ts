@@ -99,8 +99,6 @@ export interface Settings extends Limits {
   readOnly: boolean;
   /** With "plan", the writes that the policy asks about are collected and asked about together. */
   approve: "call" | "plan";
-  /** Whether `@write`, `*` and `readOnly` cover the requests that `allowNet` lets out. */
-  netFollowsPolicy: boolean;
   /** Whether a new or changed tool waits for `codemode trust`. */
   pinTools: boolean;
   audit: boolean;
@@ -127,7 +125,6 @@ export const DEFAULT_SETTINGS: Settings = {
   policies: [],
   readOnly: false,
   approve: "call",
-  netFollowsPolicy: false,
   pinTools: false,
   audit: true,
   http: { tokens: {}, allowedHosts: [], allowedOrigins: [], policies: {} },

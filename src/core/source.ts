@@ -21,8 +21,6 @@ export interface Tool {
   check?(args: JsonObject): { key: string; message: string }[];
   /** A dict parameter whose `fields` are parameters too. They are moved out of it, so that rules see one form. */
   bundle?: { key: string; fields: string[] };
-  /** Set where rules and limits on calls pass over the tool, unless a rule names its source. */
-  isExempt?: boolean;
   /** Set where a call may read or write the script's own files. */
   usesFiles?: boolean;
   /** Set where the server does not say whether the tool only reads. */

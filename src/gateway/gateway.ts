@@ -9,7 +9,7 @@ import type { Settings } from "../core/settings.ts";
 import type { Root, ToolSource } from "../core/source.ts";
 import type { Tracer } from "../core/tracing.ts";
 import { Executor } from "../runs/callers/executor.ts";
-import { netWarning, policyMistakes } from "../runs/policy/mistakes.ts";
+import { policyMistakes } from "../runs/policy/mistakes.ts";
 import type { Generation, Lease, Runtime } from "../runs/runtime.ts";
 import { missingInputs } from "../services/files/missing.ts";
 import type { CallerConnection } from "../sources/kind.ts";
@@ -156,10 +156,7 @@ export class Gateway implements Runtime {
 
   /** A rule can be checked only once its server has listed its tools. Each mistake is told once. */
   #warnOfPolicy(): void {
-    for (const message of [
-      ...policyMistakes(this.config, this.sources),
-      netWarning(this.settings) ?? [],
-    ].flat()) {
+    for (const message of policyMistakes(this.config, this.sources)) {
       if (!this.#warned.has(message)) this.log("warning", message);
       this.#warned.add(message);
     }

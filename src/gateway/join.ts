@@ -21,7 +21,6 @@ export function joinConfigs(base: Config, more: Config): Config {
       policies: [...ours.policies, ...theirs.policies],
       readOnly: ours.readOnly || theirs.readOnly,
       approve: ours.approve === "plan" ? "plan" : theirs.approve,
-      netFollowsPolicy: ours.netFollowsPolicy || theirs.netFollowsPolicy,
       pinTools: ours.pinTools || theirs.pinTools,
       expose: ours.expose ?? theirs.expose,
       llm: ours.llm ?? theirs.llm,

@@ -67,7 +67,6 @@ it("takes a host from its own servers to one working entry, and back", async () 
   expect(done.stdout + done.stderr + bytes(DESKTOP).toString()).not.toContain("hunter2");
   expect(json(DESKTOP)).toEqual({ theme: "dark", mcpServers: { codemode: expect.anything() } });
   expect(json("~/.config/codemode/hosts/claude-desktop.json").codemode).toEqual({
-    netFollowsPolicy: true,
     policy: { ask: ["@destructive"] },
   });
 

@@ -96,3 +96,20 @@ describe("what the released `init` stored", () => {
     expect(read(CURSOR)).toBe(before);
   });
 });
+
+describe("files with the retired key netFollowsPolicy", () => {
+  it("that `init` wrote load with no problem, and are undone byte for byte", async () => {
+    const { load, nameIn, read, undo } = released("init-net", CURSOR);
+    const config = await load({ profile: "cursor" });
+    expect(namesIn(config)).toEqual(["crm"]);
+    expect(config.problems).toEqual([]);
+    await undo();
+    expect(read(CURSOR)).toBe(read(nameIn("backups")));
+  });
+
+  it("stay trusted, also where only the settings were fingerprinted", async () => {
+    const config = await released("trust-net", "package.json").load({ strictTrust: true });
+    expect(config.problems).toEqual([]);
+    expect(config.settings.allowNet).toEqual(["example.com"]);
+  });
+});

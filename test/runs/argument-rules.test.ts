@@ -101,14 +101,13 @@ test("rules that can never apply are reported by doctor and at the start, with t
   const cwd = tempFolder({
     ".mcp.json": {
       mcpServers: { mock: mockServer() },
-      codemode: { policy, http, allowNet: ["example.com"] },
+      codemode: { policy, http },
     },
   });
   const { stdout, code } = await codemode(["doctor"], { cwd });
   const { stderr } = await codemode(["run", "-c", "1"], { cwd });
   for (const told of [stdout, stderr]) {
-    for (const part of ['mean "mock.delete"', 'mean "row"', 'mean "ci"', "netFollowsPolicy"])
-      expect(told).toContain(part);
+    for (const part of ['mean "mock.delete"', 'mean "row"', 'mean "ci"']) expect(told).toContain(part);
     expect(told).not.toContain('"mock.set"');
   }
   expect(code).toBe(1);
@@ -121,21 +120,18 @@ test("HTTP requests are audited, held by rules that name them, and not sent twic
   );
   const send = (method: string) =>
     `from urllib.request import *\nprint(urlopen(Request("${origin}/a", method="${method}", headers={"key": "hidden"})).read())`;
-  const settings = {
-    allowNet: ["127.0.0.1"],
-    readOnly: true,
-    policy: { deny: ["@write", { tool: "net.request", args: { method: "DELETE" } }] },
-  };
-  const [exempt, covered] = [
-    startGateway({}, settings),
-    startGateway({}, { ...settings, netFollowsPolicy: true }),
-  ];
-  const failed = await exempt.execute(`${send("GET")}\n${send("POST")}\n1 / 0`);
-  expect((await exempt.execute(send("POST"), { resume: failed.id })).stdout).toBe("b'2'\n");
-  expect((await exempt.execute(send("DELETE"))).reply).toContain("the policy denies");
-  expect((await covered.execute(`${send("GET")}\n${send("POST")}`)).reply).toContain("read-only");
+  const allowNet = ["127.0.0.1"];
+  const gateway = startGateway(
+    {},
+    { allowNet, policy: { deny: [{ tool: "net.request", args: { method: "DELETE" } }] } },
+  );
+  const readOnly = startGateway({}, { allowNet, readOnly: true });
+  const failed = await gateway.execute(`${send("GET")}\n${send("POST")}\n1 / 0`);
+  expect((await gateway.execute(send("POST"), { resume: failed.id })).stdout).toBe("b'2'\n");
+  expect((await gateway.execute(send("DELETE"))).reply).toContain("the policy denies");
+  expect((await readOnly.execute(`${send("GET")}\n${send("POST")}`)).reply).toContain("read-only");
   expect(methods).toEqual(["GET", "POST", "GET"]);
-  await exempt.close();
+  await gateway.close();
   const { stdout } = await codemode(["log", failed.id!, "--json"]);
   expect(JSON.parse(stdout).filter(({ event }: any) => event === "call")).toMatchObject(
     ["GET", "POST"].map((method) => ({
@@ -143,6 +139,23 @@ test("HTTP requests are audited, held by rules that name them, and not sent twic
       arguments: { method, url: `${origin}/a`, host: "127.0.0.1" },
     })),
   );
+});
+
+test.each([
+  [{ readOnly: true }, "read-only"],
+  [{ policy: { deny: ["@write"] } }, 'the policy denies "@write"'],
+  [{ policy: { ask: ["@write"] } }, "did not approve net.request"],
+  [{ policy: { allow: ["crm.*"] } }, '"allow" list does not have it'],
+])("%j holds back a DELETE by pyfetch", async (settings, reason) => {
+  const methods: unknown[] = [];
+  const { origin } = await serve((request, response) =>
+    sendJson(response, 200, methods.push(request.method)),
+  );
+  await using gateway = startGateway({}, { allowNet: ["127.0.0.1"], ...settings });
+  const code = `from pyodide.http import pyfetch\nawait pyfetch("${origin}/a", method="DELETE")`;
+  const { reply } = await gateway.execute(code, { ask: () => ({ action: "decline" }) });
+  expect(reply).toContain(reason);
+  expect(methods).toEqual([]);
 });
 
 function changingServer(settings: object) {

@@ -14,6 +14,9 @@ import {
 import { absolutePath, expandValues, type Scope } from "../variables.ts";
 import type { WrittenEnvironment, WrittenMount, WrittenSettings, WrittenTool } from "./written.ts";
 
+/** `init` once wrote this key into users' files. What it switched on now always holds, so it is passed over. */
+export const RETIRED_SETTING = "netFollowsPolicy";
+
 /** The settings of one file, or of the flags, in their normal form. */
 export type Layer = Partial<Omit<Settings, "http" | "allowNet">> & {
   allowNet?: boolean | string[];
@@ -22,7 +25,7 @@ export type Layer = Partial<Omit<Settings, "http" | "allowNet">> & {
 
 /** `source` names the file, for errors. */
 export async function layerOf(written: object, source: string, scope: Scope): Promise<Layer> {
-  const given = withoutUndefined(written);
+  const given = withoutUndefined({ ...written, [RETIRED_SETTING]: undefined });
   // Most starts have no settings, and need no validator.
   if (Object.keys(given).length === 0) return {};
   try {

@@ -36,7 +36,6 @@ function onTop(layer: Layer, under: Settings): Settings {
     tools: { ...under.tools, ...layer.tools },
     policies: [...(layer.policies ?? []), ...under.policies],
     readOnly: under.readOnly || layer.readOnly === true,
-    netFollowsPolicy: under.netFollowsPolicy || layer.netFollowsPolicy === true,
     pinTools: under.pinTools || layer.pinTools === true,
     http: httpOnTop(layer.http ?? {}, under.http),
   };

@@ -17,7 +17,6 @@ export interface Choices {
 export async function applyMoves(planned: Move[], choices: Choices): Promise<string[]> {
   const moves = planned.filter((move) => move.entry);
   for (const { target } of moves) {
-    if (!target.exists) target.text = withSetting(target, "netFollowsPolicy", true);
     if (choices.askDestructive) target.text = await withAskBeforeDestructive(target);
     if (choices.autoLoadPackages) target.text = withSetting(target, "autoLoadPackages", true);
   }

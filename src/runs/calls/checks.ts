@@ -14,9 +14,9 @@ import { verdictOn } from "./verdict.ts";
 /** A wait in a server's queue that is worth a note. */
 const NOTABLE_WAIT_MS = 1000;
 
-export function limits({ planned, written }: Call, { run, started }: RunCalls): void {
-  const { maxCalls, maxCallsPerSecond, netFollowsPolicy } = run.generation.settings;
-  if (planned || (written.attachment && !netFollowsPolicy)) return;
+export function limits({ planned }: Call, { run, started }: RunCalls): void {
+  const { maxCalls, maxCallsPerSecond } = run.generation.settings;
+  if (planned) return;
   if (++started.total > maxCalls) {
     throw limitError(
       "maxCalls",
@@ -134,7 +134,6 @@ export async function approval(call: Call, calls: RunCalls): Promise<void> {
   if (
     run.spec.options.askBeforeWrites &&
     isWrite(call) &&
-    !tool.isExempt &&
     !(await approvals.mayWrite(tool, args, run.signal))
   ) {
     run.stop(new CodemodeError("cancelled", "Stopped before its first write: the user did not agree."));

@@ -44,18 +44,6 @@ export function policyMistakes({ settings, problems }: Config, sources: readonly
   return [...ofRules, ...strayCallers(settings)];
 }
 
-export function netWarning({
-  allowNet,
-  netFollowsPolicy,
-  policies,
-  readOnly,
-  http,
-}: Settings): string | undefined {
-  const hasPolicy = readOnly || policies.length + Object.keys(http.policies).length > 0;
-  if (netFollowsPolicy || !hasPolicy || (allowNet !== true && allowNet.length === 0)) return undefined;
-  return 'Requests that "allowNet" lets out pass @write, * and --read-only unchecked. Set "netFollowsPolicy": true to cover them.';
-}
-
 /** An identity provider can send any name, so beside one only a near miss is reported. */
 function strayCallers({ http: { policies, tokens, jwt } }: Settings): string[] {
   return Object.keys(policies).flatMap((name) => {

@@ -7,7 +7,6 @@ type Parts = [server: string, tool: string];
 const CLAUDE_SPELLING = /^mcp__(?!.*\.)(.+?)(?:__(.+))?$/s;
 
 export function covers(rule: string, tool: Tool): boolean {
-  if (tool.isExempt && !namesServer(rule, tool)) return false;
   if (rule === "@write") return tool.effect !== "read";
   if (rule === "@destructive") return tool.effect === "destructive";
   if (rule === `${tool.server}.@write`) return tool.effect !== "read";
@@ -20,13 +19,7 @@ export function covers(rule: string, tool: Tool): boolean {
 /** A restriction holds however the user spelt the name: `time_mcp.set_*` covers `time.setZone`. */
 export function restricts(rule: string, tool: Tool): boolean {
   if (covers(rule, tool)) return true;
-  return (
-    !rule.includes("@") && !tool.isExempt && isWithin([snake(tool.server), snake(tool.name)], partsOf(rule))
-  );
-}
-
-export function namesServer(rule: string, { server }: Pick<Tool, "server">): boolean {
-  return rule === server || rule.startsWith(`${server}.`);
+  return !rule.includes("@") && isWithin([snake(tool.server), snake(tool.name)], partsOf(rule));
 }
 
 /** Whether the rule could cover some tool of this server. */

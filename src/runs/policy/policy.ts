@@ -1,7 +1,7 @@
 import { stringifyJson } from "../../platform/json.ts";
 import type { PolicyRules, Rule, Settings } from "../../core/settings.ts";
 import type { Tool } from "../../core/source.ts";
-import { compare, covers, namesServer, optionsOf, restricts } from "./names.ts";
+import { compare, covers, optionsOf, restricts } from "./names.ts";
 import { findingOn, type Given } from "./tests.ts";
 
 export interface Verdict {
@@ -64,7 +64,7 @@ export class Policy {
     const tool: Tool = listed.judgedAs
       ? Object.create(listed, { effect: { value: listed.judgedAs } })
       : listed;
-    if (this.#readOnly && tool.effect !== "read" && !tool.isExempt) {
+    if (this.#readOnly && tool.effect !== "read") {
       return { action: "deny", reason: "the gateway is read-only, and this tool is not marked read-only" };
     }
     return strictest(this.#layers.map((rules) => judgeBy(rules, tool, given)));
@@ -107,10 +107,7 @@ function judgeBy({ deny, ask, allow, source }: PolicyRules, tool: Tool, given: G
   const candidates = matches(options, true);
   const exceptions = candidates.filter(({ doubt }) => !doubt).map(({ rule }) => rule);
   // With nothing to be an exception to, `allow` can only mean "these and no others".
-  const isListed = tool.isExempt
-    ? allow.some((rule) => namesServer(toolsOfRule(rule), tool))
-    : allow.length > 0;
-  if (ask.length === 0 && isListed && exceptions.length === 0) {
+  if (ask.length === 0 && allow.length > 0 && exceptions.length === 0) {
     const has = allow.filter((rule) => covers(toolsOfRule(rule), tool));
     const what = has.length > 0 ? `has it only as ${stringifyJson(has)}` : "does not have it";
     return {

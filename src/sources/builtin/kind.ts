@@ -8,7 +8,7 @@ import { workspaceTools } from "./workspace/tools.ts";
 
 export const builtInKind: SourceKind = ({
   scripts,
-  settings: { llm, mounts, outputDir, allowNet, maxResultSize, netFollowsPolicy },
+  settings: { llm, mounts, outputDir, allowNet, maxResultSize },
 }) => [
   {
     name: "codemode",
@@ -19,8 +19,8 @@ export const builtInKind: SourceKind = ({
   {
     name: "net",
     yieldsName: true,
-    builtFrom: [allowNet, maxResultSize, netFollowsPolicy],
-    open: (name) => netSource(name, { allowNet, maxResultSize, netFollowsPolicy }),
+    builtFrom: [allowNet, maxResultSize],
+    open: (name) => netSource(name, { allowNet, maxResultSize }),
   },
   ...(mounts.length > 0 || outputDir !== undefined
     ? [{ name: "workspace", yieldsName: true, builtFrom: null, open: workspaceTools }]

@@ -12,10 +12,7 @@ const READS = new Set<unknown>(["GET", "HEAD", "OPTIONS"]);
 const NEVER_LEFT = new Set<unknown>(["EACCES", "EINVAL", "ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN"]);
 
 /** The requests that `allowNet` lets out, as one tool, so that they pass the gate like any other call. */
-export function netSource(
-  name: string,
-  settings: Pick<Settings, "allowNet" | "maxResultSize" | "netFollowsPolicy">,
-): ToolSource {
+export function netSource(name: string, settings: Pick<Settings, "allowNet" | "maxResultSize">): ToolSource {
   const text = { type: "string" };
   const tool: Tool = {
     server: name,
@@ -24,7 +21,6 @@ export function netSource(
     inputSchema: { type: "object", properties: { method: text, url: text, host: text, body: {} } },
     effect: "read",
     effectOf: ({ method }) => (READS.has(method) ? "read" : "destructive"),
-    isExempt: !settings.netFollowsPolicy,
     parallel: true,
   };
   const send = networkService(settings)["net.request"]!;

@@ -5,7 +5,7 @@ import { stringifyJson } from "../../../platform/json.ts";
 import { bareSetup, type Walls } from "../../../core/sandbox.ts";
 import type { ToolSource } from "../../../core/source.ts";
 import { masker } from "../../../platform/text.ts";
-import { netWarning, policyMistakes } from "../../../runs/policy/mistakes.ts";
+import { policyMistakes } from "../../../runs/policy/mistakes.ts";
 import { missingInputs } from "../../../services/files/missing.ts";
 import type { CodeMode } from "../../library/codemode.ts";
 import { toolDefinition } from "../../mcp/tool.ts";
@@ -68,10 +68,7 @@ export async function examine(codemode: CodeMode): Promise<Checkup> {
       after: estimateTokens([toolDefinition(gateway, gateway.executor.caller())]),
     },
     problems: problems.map(masker(config.secrets)),
-    warnings: [
-      netWarning(config.settings) ?? [],
-      ...gateway.sources.map((source) => source.listing()?.notices ?? []),
-    ].flat(),
+    warnings: gateway.sources.flatMap((source) => source.listing()?.notices ?? []),
   };
 }
 

@@ -15,6 +15,8 @@ export interface PolicyRules {
   deny: Rule[];
   ask: Rule[];
   allow: Rule[];
+  /** The one caller whom they bind, on top of everyone's rules. */
+  caller?: string;
   /** The file that has them. */
   source?: string;
   /** Set for rules that are read from a host's own settings. They may name servers that the host still runs. */
@@ -39,8 +41,6 @@ export interface HttpSettings {
   publicUrl?: string;
   allowedHosts: string[];
   allowedOrigins: string[];
-  /** Rules for a caller, on top of everyone's. */
-  policies: Record<string, PolicyRules>;
   /** The first encrypts callers' accounts. The others only decrypt, which lets a key be replaced. */
   secretKeys?: string[];
   /** Callers who see everyone's runs in the console. */
@@ -55,11 +55,7 @@ export interface HttpSettings {
   maxTotalMemory?: number;
 }
 
-export function httpSecrets({
-  tokens = {},
-  secretKeys = [],
-  oidc,
-}: Partial<Omit<HttpSettings, "policies">>): string[] {
+export function httpSecrets({ tokens = {}, secretKeys = [], oidc }: Partial<HttpSettings>): string[] {
   return [...Object.values(tokens), ...secretKeys, oidc?.clientSecret ?? []].flat();
 }
 
@@ -94,7 +90,7 @@ export interface Settings extends Limits {
   scripts?: string[];
   /** Globs of the tools that a host gets beside `execute_code`. */
   expose?: string[];
-  /** One entry for each file that sets a policy. The strictest answer wins, so none loosens another. */
+  /** One entry for each `policy`, and for each caller in an `http.policies`. The strictest answer wins, so none loosens another. */
   policies: PolicyRules[];
   readOnly: boolean;
   /** With "plan", the writes that the policy asks about are collected and asked about together. */
@@ -127,5 +123,5 @@ export const DEFAULT_SETTINGS: Settings = {
   approve: "call",
   pinTools: false,
   audit: true,
-  http: { tokens: {}, allowedHosts: [], allowedOrigins: [], policies: {} },
+  http: { tokens: {}, allowedHosts: [], allowedOrigins: [] },
 };

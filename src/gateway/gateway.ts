@@ -1,6 +1,7 @@
 // The gateway always has one current generation. A config edit builds the next, and the old one lives on until
 // the last run that leased it has ended. So an edit never changes where a run's calls go.
 import type { Registry } from "../catalog/discovery/registry.ts";
+import { joinConfigs } from "../config/join.ts";
 import type { Config } from "../core/config.ts";
 import { CodemodeError } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
@@ -18,7 +19,6 @@ import { runningConsole } from "../state/console-address.ts";
 import { sha256 } from "../platform/digest.ts";
 import { openStore } from "../state/run-store/open.ts";
 import { buildGeneration, type Lasting } from "./generation.ts";
-import { joinConfigs } from "./join.ts";
 import { Reconciler } from "./reconciler.ts";
 import { declareSources } from "./sources.ts";
 

@@ -26,3 +26,21 @@ test("a server named host is reachable beside the host's functions", async () =>
   const codemode = startGateway({ host: mockServer() }, {}, { tools: { one: () => 1 } });
   expect((await codemode.execute("[await one(), (await host.add(a=1, b=1)).sum]")).output).toEqual([1, 2]);
 });
+
+test("where a sandbox and an added config both have rules for one caller, both apply", async () => {
+  const token = "a-token-that-is-long-enough-for-a-test";
+  const denying = (tool: string) => ({ tokens: { ci: token }, policies: { ci: { deny: [`host.${tool}`] } } });
+  await using own = new PythonSandbox({ tools: { a: () => 1, b: () => 2, c: () => 3 }, http: denying("a") });
+  await using codemode = new CodeMode({ sandbox: own, config: { codemode: { http: denying("b") } } });
+  const caller = (await codemode.gateway).executor.caller("ci");
+  const tools = (await codemode.gateway).sources.find(({ name }) => name === "host")!.listing()!.tools;
+  expect(tools.filter(caller.policy.isVisible).map(({ name }) => name)).toEqual(["c"]);
+});
+
+test("an added config brings its restrictions, and nothing that shapes the sandbox", async () => {
+  const added = { readOnly: true, approve: "plan", allowNet: true, env: { A: "1" }, maxCalls: 1 };
+  await using codemode = new CodeMode({ sandbox, config: { codemode: added } });
+  const { settings } = await codemode.gateway;
+  expect(settings).toMatchObject({ readOnly: true, approve: "plan", allowNet: [], maxCalls: 10_000 });
+  expect(settings.env).toEqual({});
+});

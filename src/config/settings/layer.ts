@@ -59,12 +59,6 @@ async function checked(settings: unknown): Promise<WrittenSettings> {
 }
 
 function normalised(written: WrittenSettings, scope: Scope, source: string): Layer {
-  const rulesOf = ({ deny = [], ask = [], allow = [] }: Partial<PolicyRules>): PolicyRules => ({
-    deny,
-    ask,
-    allow,
-    source,
-  });
   const {
     $schema: _,
     apis: _apis,
@@ -75,12 +69,12 @@ function normalised(written: WrittenSettings, scope: Scope, source: string): Lay
     denoPath,
     tools,
     policy,
-    http,
+    http: { policies: callers = {}, ...http } = {},
     llm,
     ...plain
   } = written;
   const absolute = (path: string): string => absolutePath(path, scope.folder);
-  for (const token of [llm?.apiKey, ...httpSecrets(http ?? {})]) scope.findings.secret("token", token ?? "");
+  for (const token of [llm?.apiKey, ...httpSecrets(http)]) scope.findings.secret("token", token ?? "");
   for (const url of [plain.packageIndex, plain.pyodideMirror, plain.store, llm?.baseUrl])
     scope.findings.secret("", url ?? "");
   return withoutUndefined({
@@ -92,10 +86,17 @@ function normalised(written: WrittenSettings, scope: Scope, source: string): Lay
     env: env && environmentOf(env, scope),
     denoPath: denoPath && /[\\/]/.test(denoPath) ? absolute(denoPath) : denoPath,
     tools: tools && mapValues(tools, (tool, name) => toolOf(name, tool, scope)),
-    policies: policy && [rulesOf(policy)],
-    http: http && { ...withoutUndefined(http), policies: mapValues(http.policies ?? {}, rulesOf) },
+    policies: [
+      ...(policy ? [rulesOf(policy, source)] : []),
+      ...Object.entries(callers).map(([caller, rules]) => ({ ...rulesOf(rules, source), caller })),
+    ],
+    http: withoutUndefined(http),
     llm: llm && { ...llm, apiKey: llm.apiKey || undefined },
   });
+}
+
+function rulesOf({ deny = [], ask = [], allow = [] }: Partial<PolicyRules>, source: string): PolicyRules {
+  return { deny, ask, allow, source };
 }
 
 function mountsOf(written: NonNullable<WrittenSettings["mounts"]>, folder: string): Mount[] {

@@ -1,4 +1,3 @@
-import { CodemodeError } from "../../core/errors.ts";
 import { DEFAULT_SETTINGS, type HttpSettings, type Settings } from "../../core/settings.ts";
 import type { Layer } from "./layer.ts";
 
@@ -48,20 +47,12 @@ function allowNetOnTop(given: Layer["allowNet"], under: Settings["allowNet"]): S
 }
 
 function httpOnTop(given: Partial<HttpSettings>, under: HttpSettings): HttpSettings {
-  const caller = Object.keys(given.policies ?? {}).find((name) => Object.hasOwn(under.policies, name));
-  if (caller !== undefined) {
-    throw new CodemodeError(
-      "config",
-      `Two files set http.policies.${caller}. Keep a caller's rules in one file.`,
-    );
-  }
   return {
     ...under,
     ...given,
     tokens: { ...under.tokens, ...given.tokens },
     allowedHosts: union(given.allowedHosts, under.allowedHosts),
     allowedOrigins: union(given.allowedOrigins, under.allowedOrigins),
-    policies: { ...under.policies, ...given.policies },
   };
 }
 

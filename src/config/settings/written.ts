@@ -25,5 +25,5 @@ export interface WrittenSettings extends Partial<
   env?: WrittenEnvironment;
   tools?: Record<string, string | WrittenTool>;
   policy?: Partial<PolicyRules>;
-  http?: Partial<Omit<HttpSettings, "policies">> & { policies?: Record<string, Partial<PolicyRules>> };
+  http?: Partial<HttpSettings> & { policies?: Record<string, Partial<PolicyRules>> };
 }

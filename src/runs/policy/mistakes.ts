@@ -8,8 +8,7 @@ import { testedBy, toolsOfRule } from "./policy.ts";
 
 /** The rules that can never apply. One that may be for a server whose tools are not known yet is let be. */
 export function policyMistakes({ settings, problems }: Config, sources: readonly ToolSource[]): string[] {
-  const { policies, http } = settings;
-  const layers = [...policies, ...Object.values(http.policies)].filter(({ isInherited }) => !isInherited);
+  const layers = settings.policies.filter(({ isInherited }) => !isInherited);
   if (layers.length === 0) return [];
   const tools = sources.flatMap((source) => source.listing()?.tools ?? []);
   const isUnsure = (source: ToolSource): boolean =>
@@ -45,10 +44,10 @@ export function policyMistakes({ settings, problems }: Config, sources: readonly
 }
 
 /** An identity provider can send any name, so beside one only a near miss is reported. */
-function strayCallers({ http: { policies, tokens, jwt } }: Settings): string[] {
-  return Object.keys(policies).flatMap((name) => {
+function strayCallers({ policies, http: { tokens, jwt } }: Settings): string[] {
+  return policies.flatMap(({ caller: name }) => {
     const names = Object.keys(tokens);
-    if (names.includes(name) || (jwt && nearest(name, names).length === 0)) return [];
+    if (name === undefined || names.includes(name) || (jwt && nearest(name, names).length === 0)) return [];
     return `http.policies has rules for "${name}", and no token has that name.${guess(name, names)}`;
   });
 }

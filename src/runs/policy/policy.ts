@@ -21,10 +21,14 @@ export class Policies {
   readonly #common: Policy;
   readonly #own: Map<string | undefined, Policy>;
 
-  constructor({ policies, readOnly, http }: Settings) {
-    this.#common = new Policy(policies, readOnly);
-    const own = Object.entries(http.policies);
-    this.#own = new Map(own.map(([name, rules]) => [name, new Policy([...policies, rules], readOnly)]));
+  constructor({ policies, readOnly }: Settings) {
+    const policyOf = (name: string | undefined): Policy =>
+      new Policy(
+        policies.filter(({ caller }) => caller === undefined || caller === name),
+        readOnly,
+      );
+    this.#common = policyOf(undefined);
+    this.#own = new Map(policies.map(({ caller }) => [caller, policyOf(caller)]));
   }
 
   of(caller: string | undefined): Policy {

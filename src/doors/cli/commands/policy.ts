@@ -37,11 +37,7 @@ function remove(id: string): void {
   tell(`Removed the exception ${id}.`);
 }
 
-async function list({ settings: { policies, http, readOnly } }: Gateway, { json }: Flags): Promise<void> {
-  const layers = [
-    ...policies.map((rules) => ({ ...rules, caller: undefined })),
-    ...Object.entries(http.policies).map(([caller, rules]) => ({ ...rules, caller })),
-  ];
+async function list({ settings: { policies: layers, readOnly } }: Gateway, { json }: Flags): Promise<void> {
   const stored = exceptions().map(({ target: _target, ...shown }) => shown);
   if (json) return printJson({ readOnly, policies: layers, exceptions: stored });
   const lines = [

@@ -9,13 +9,26 @@ export type AuditRecord = AuditEvent & { v: number; time: string; run: string; c
 
 /** Every record, oldest first. `onSkip` is called for each line that is incomplete or in a newer format. */
 export function* readAudit(onSkip: (why: "torn" | "newer") => void): Generator<AuditRecord> {
+  // Files of different retentions overlap in time. A record is held only until a file begins that is later than it,
+  // so that the whole log is never in memory.
+  let held: AuditRecord[] = [];
   for (const number of auditFileNumbers()) {
+    const records: AuditRecord[] = [];
     for (const line of linesOf(auditFile(number))) {
       const record = recordOf(line);
       if (typeof record === "string") onSkip(record);
-      else yield record;
+      else records.push(record);
     }
+    const [first] = records.sort(byTime);
+    if (!first) continue;
+    yield* held.filter(({ time }) => time <= first.time);
+    held = [...held.filter(({ time }) => time > first.time), ...records].sort(byTime);
   }
+  yield* held;
+}
+
+function byTime(a: AuditRecord, b: AuditRecord): number {
+  return Number(a.time > b.time) - Number(a.time < b.time);
 }
 
 function linesOf(file: string): string[] {
@@ -31,5 +44,7 @@ function linesOf(file: string): string[] {
 function recordOf(line: string): AuditRecord | "torn" | "newer" {
   const value = jsonIn(line);
   if (isObject(value) && typeof value.v === "number" && value.v > FORMAT_VERSION) return "newer";
+  // The retention on a first line describes the file, not the event.
+  if (isObject(value) && "retention" in value) delete value.retention;
   return ownSchema("stored/audit.json")(value).length === 0 ? (value as unknown as AuditRecord) : "torn";
 }

@@ -1,29 +1,26 @@
-import {
-  closeSync,
-  fstatSync,
-  mkdirSync,
-  openSync,
-  readSync,
-  rmSync,
-  type Stats,
-  statSync,
-  writeSync,
-} from "node:fs";
+import { closeSync, fstatSync, mkdirSync, openSync, readSync, rmSync, writeSync } from "node:fs";
 import type { Audit, AuditEvent } from "../../core/audit.ts";
-import { messageOf } from "../../platform/errors.ts";
+import { errnoOf, messageOf } from "../../platform/errors.ts";
 import { stringifyJson } from "../../platform/json.ts";
 import { DEFAULT_LIMITS, FIXED_LIMITS, MB } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
-import type { Settings } from "../../core/settings.ts";
 import { clip, masker } from "../../platform/text.ts";
-import { auditFile, auditFileNumbers, auditFolder, FORMAT_VERSION } from "./files.ts";
+import {
+  type AuditFile,
+  auditFile,
+  auditFileNumbers,
+  auditFolder,
+  FORMAT_VERSION,
+  isExpired,
+  type Retention,
+  stamped,
+  stampedFile,
+} from "./files.ts";
 
 const FLUSH_MS = 100;
 const FLUSH_EVENTS = 500;
 const NEWLINE = 10;
 const DAY_SECONDS = 24 * 3600;
-
-type Retention = Pick<Settings, "auditRetention" | "maxAuditSize">;
 
 interface Pending {
   timeMs: number;
@@ -111,49 +108,68 @@ export class AuditLog implements Audit {
 
   /** One `write` in append mode, so the lines of several gateways never interleave. */
   #append(lines: string): void {
-    const { descriptor, size } = this.#currentFile();
+    if (this.#descriptor !== undefined) {
+      const stats = fstatSync(this.#descriptor);
+      if (this.#takesMore(stats) && stats.nlink > 0) return this.#write(this.#descriptor, stats.size, lines);
+      this.#closeFile();
+    }
+    mkdirSync(auditFolder(), { recursive: true, mode: 0o700 });
+    const numbers = auditFileNumbers();
+    const highest = numbers.at(-1) ?? 0;
+    const files = numbers.flatMap((number) => stampedFile(number) ?? []);
+    const own = files.filter(({ retention }) => this.#isOwn(retention));
+    const latest = own.at(-1);
+    // The highest file goes only once there is a higher one, so that no number is used twice.
+    const dropsHighest = files.some((file) => file.number === highest && isExpired(file));
+    if (latest && this.#takesMore(latest) && !dropsHighest) {
+      own.pop();
+      this.#descriptor = openSync(auditFile(latest.number), "a+", 0o600);
+      this.#write(this.#descriptor, fstatSync(this.#descriptor).size, lines);
+    } else {
+      this.#begin(highest + 1, lines);
+    }
+    for (const { number } of [...files.filter(isExpired), ...this.#beyondSize(own)])
+      rmSync(auditFile(number), { force: true });
+  }
+
+  #write(descriptor: number, size: number, lines: string): void {
     // A gateway that was killed in mid-write has left half a line. Ours must not be glued to it.
     const last = Buffer.alloc(1, NEWLINE);
     if (size > 0 && size !== this.#ourEnd) readSync(descriptor, last, 0, 1, size - 1);
     this.#ourEnd = size + writeSync(descriptor, last[0] === NEWLINE ? lines : `\n${lines}`);
   }
 
-  #currentFile(): { descriptor: number; size: number } {
-    if (this.#descriptor !== undefined) {
-      const stats = fstatSync(this.#descriptor);
-      if (this.#takesMore(stats) && stats.nlink > 0)
-        return { descriptor: this.#descriptor, size: stats.size };
-      this.#closeFile();
-    }
-    mkdirSync(auditFolder(), { recursive: true, mode: 0o700 });
-    const numbers = auditFileNumbers();
-    for (let number = numbers.at(-1) ?? 1; ; number++) {
-      const descriptor = (this.#descriptor = openSync(auditFile(number), "a+", 0o600));
-      const stats = fstatSync(descriptor);
-      if (this.#takesMore(stats)) {
-        this.#prune(numbers.filter((old) => old < number));
-        return { descriptor, size: stats.size };
-      }
-      this.#closeFile();
+  #begin(number: number, lines: string): void {
+    try {
+      this.#descriptor = openSync(auditFile(number), "ax+", 0o600);
+      this.#write(this.#descriptor, 0, stamped(lines, this.#retention));
+    } catch (error) {
+      if (errnoOf(error) === "EEXIST") return this.#begin(number + 1, lines);
+      // Otherwise a full disk would leave an empty file for each event.
+      if (this.#descriptor !== undefined) rmSync(auditFile(number), { force: true });
+      throw error;
     }
   }
 
+  #isOwn({ auditRetention, maxAuditSize }: Retention): boolean {
+    return auditRetention === this.#retention.auditRetention && maxAuditSize === this.#retention.maxAuditSize;
+  }
+
   /** Files go whole, so under a retention each holds at most one day's events. */
-  #takesMore({ size, mtimeMs }: Stats): boolean {
+  #takesMore({ size, mtimeMs }: Pick<AuditFile, "size" | "mtimeMs">): boolean {
     const { auditRetention } = this.#retention;
-    if (!auditRetention || size === 0) return size < this.#fileBytes;
+    if (!auditRetention) return size < this.#fileBytes;
     const periodOf = (ms: number): number => Math.floor(ms / 1000 / Math.min(auditRetention, DAY_SECONDS));
     return size < this.#fileBytes && periodOf(mtimeMs) >= periodOf(Date.now());
   }
 
-  #prune(older: number[]): void {
-    const { auditRetention = Infinity, maxAuditSize } = this.#retention;
-    let room = maxAuditSize * MB - this.#fileBytes;
-    for (const file of older.toReversed().map(auditFile)) {
-      const { size = 0, mtimeMs = 0 } = statSync(file, { throwIfNoEntry: false }) ?? {};
+  /** The oldest of our earlier files, which leave no room for a full current one. */
+  #beyondSize(earlier: AuditFile[]): AuditFile[] {
+    let room = this.#retention.maxAuditSize * MB - this.#fileBytes;
+    return earlier.toReversed().filter(({ size }) => {
       room -= Math.min(size, this.#fileBytes);
-      if (room < 0 || Date.now() - mtimeMs > auditRetention * 1000) rmSync(file, { force: true });
-    }
+      return room < 0;
+    });
   }
 
   #closeFile(): void {

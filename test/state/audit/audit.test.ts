@@ -1,14 +1,23 @@
 import { execFile } from "node:child_process";
-import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  utimesSync,
+} from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { beforeEach, expect, test } from "vitest";
-import { auditFile, auditFolder } from "../../../src/state/audit/files.ts";
+import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { auditFile, auditFolder, type Retention } from "../../../src/state/audit/files.ts";
 import { readAudit } from "../../../src/state/audit/reader.ts";
 import { AuditLog } from "../../../src/state/audit/writer.ts";
 import { FIXED_LIMITS } from "../../../src/core/limits.ts";
-import { distFile } from "../../../src/platform/paths.ts";
+import { distFile, packageRoot } from "../../../src/platform/paths.ts";
 import { codemode } from "../../support/cli.ts";
 import { startGateway } from "../../support/gateway.ts";
 import { mockServer } from "../../support/servers.ts";
@@ -103,17 +112,72 @@ test("old files are dropped, and a huge field is cut after it is masked", () => 
   expect(records()[0]).toMatchObject({ code: expect.stringMatching(/x\*\*\*y+…$/) });
 });
 
+const DAY = 86_400;
+const runs = () => records().map(({ run }) => run);
+
+function write(run: string, retention: Partial<Retention> = {}, code = "1") {
+  const log = new AuditLog([], expect.fail, { maxAuditSize: 128, ...retention });
+  log.record(run, undefined, start(code));
+  log.close();
+}
+
+function age(number: number, days: number) {
+  const then = new Date(Date.now() - days * DAY * 1000);
+  utimesSync(auditFile(number), then, then);
+}
+
 test("under a retention, a file whose last event is older goes, and a newer one stays", () => {
-  const write = (run: string, daysAgo: number, auditRetention?: number) => {
-    const log = new AuditLog([], () => {}, { maxAuditSize: 128, auditRetention });
-    log.record(run, undefined, start("1"));
-    log.close();
-    const then = new Date(Date.now() - daysAgo * 86_400_000);
-    utimesSync(join(auditFolder(), readdirSync(auditFolder()).toSorted().at(-1)!), then, then);
-  };
-  write("old", 40);
-  write("recent", 10, 90 * 86_400);
-  expect(records().map(({ run }) => run)).toEqual(["old", "recent"]);
-  write("new", 0, 30 * 86_400);
-  expect(records().map(({ run }) => run)).toEqual(["recent", "new"]);
+  const month = { auditRetention: 30 * DAY };
+  write("old", month);
+  age(1, 20);
+  write("recent", month);
+  age(1, 40);
+  age(2, 10);
+  expect(runs()).toEqual(["old", "recent"]);
+  write("new", month);
+  expect(runs()).toEqual(["recent", "new"]);
+});
+
+test("a project that keeps events for two seconds deletes none of a project that keeps them for a year", () => {
+  write("a", { auditRetention: 365 * DAY });
+  write("b1", { auditRetention: 2 });
+  age(1, 100);
+  age(2, 1);
+  write("b2", { auditRetention: 2 });
+  expect(runs()).toEqual(["a", "b2"]);
+});
+
+test("a project with a tiny log makes room among its own files only", () => {
+  write("a", {}, "x".repeat(20_000));
+  for (let run = 0; run < 10; run++) write(`b${run}`, { maxAuditSize: 1 / 128 }, "x".repeat(2000));
+  expect(runs()).toEqual(["a", "b2", "b3", "b4", "b5", "b6", "b7", "b8", "b9"]);
+});
+
+test("any gateway deletes a file that has expired, and its number is not used again", () => {
+  write("a1");
+  write("b", { auditRetention: 2 });
+  age(2, 1);
+  write("a2");
+  expect(runs()).toEqual(["a1", "a2"]);
+  expect(readdirSync(auditFolder())).toEqual(["000001.jsonl", "000003.jsonl"]);
+});
+
+test("a file of the release is neither changed nor deleted", () => {
+  const released = join(packageRoot, "test/fixtures/released/audit");
+  cpSync(released, auditFolder(), { recursive: true });
+  age(1, 100);
+  write("b", { auditRetention: 2, maxAuditSize: 0.001 });
+  expect(readFileSync(auditFile(1))).toEqual(readFileSync(join(released, "000001.jsonl")));
+});
+
+test("the events of files that overlap are read in order of time", () => {
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const order = [1, 2, 1, 3, 2, 1].map((maxAuditSize, index) => {
+    vi.advanceTimersByTime(1000);
+    write(`r${index}`, { maxAuditSize });
+    return `r${index}`;
+  });
+  expect(readdirSync(auditFolder())).toHaveLength(3);
+  expect(runs()).toEqual(order);
 });

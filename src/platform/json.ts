@@ -75,14 +75,10 @@ export function withRoundedDecimals<Value extends Json>(value: Value): Value {
   return mapText(value, (text) => (isMarked(text) ? Number(text.slice(DECIMAL_MARK.length)) : text));
 }
 
-/** Turns the exact decimals in JSON text into numbers. */
-export function unmarkDecimals(json: string): string {
-  return json?.includes(DECIMAL_MARK) ? json.replaceAll(DECIMAL_IN_JSON, "$1") : json;
-}
-
 /** `JSON.stringify`, with a `bigint` or an exact decimal written as a number. */
 export function stringifyJson(value: unknown, indent?: number): string {
-  return unmarkDecimals(withExactIntegers(value, indent));
+  const json = withExactIntegers(value, indent);
+  return json?.includes(DECIMAL_MARK) ? json.replaceAll(DECIMAL_IN_JSON, "$1") : json;
 }
 
 function withExactIntegers(value: unknown, indent?: number): string {

@@ -43,6 +43,15 @@ test("over HTTP, a reply that is not JSON ends its call though the stream stays 
   ]);
 });
 
+test("over HTTP, a bare result is delivered as from stdio, and an event of another type is no reply", async () => {
+  const server = new LegacyServer();
+  const event = (type: string) => `event: ${type}\ndata: {"jsonrpc":"2.0","id":4,"result":"${type}"}\n\n`;
+  server.afterWrite = (response) =>
+    response.writeHead(200, { "content-type": "text/event-stream" }).end(event("log") + event("message"));
+  const { content } = await call(open(remote("web", (await serve(server.handle)).origin)), "write");
+  expect(content).toEqual([{ type: "text", text: "message" }]);
+});
+
 test.each([
   '"error":{"code":-32001,"message":"Request timed out"}',
   '"result":{"isError":true,"content":"Request timed out"}',

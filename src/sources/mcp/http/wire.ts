@@ -1,5 +1,8 @@
+// The SDK's transports keep the session, follow redirects and resume broken streams. They never read a message,
+// since they round integers past 2^53 and refuse odd replies. The peer gets each one as it does from stdio.
 import { setTimeout as sleep } from "node:timers/promises";
 import {
+  type JSONRPCMessage,
   SSEClientTransport,
   SseError,
   StreamableHTTPClientTransport,
@@ -7,29 +10,28 @@ import {
 } from "@modelcontextprotocol/client";
 import { replyIdOf } from "../lines.ts";
 import type { Wire, WireEvents, WireRules } from "../wire.ts";
-import { guardBody, isEventStream, withoutNullOutcome } from "./bodies.ts";
+import { boundedText, eventFilter, isEventStream } from "./bodies.ts";
 import { Credentials } from "../../auth/credentials.ts";
 import { fetchFault, isSessionRefusal, statusFault, transportFault } from "./faults.ts";
-import { IntegerShield } from "./integers.ts";
 import { endpointOf, type Remote } from "../../../core/remote.ts";
 import { serverFetch } from "./fetch.ts";
+import { isObject, type JsonObject, parseJson, stringifyJson } from "../../../platform/json.ts";
 
 /** How long a close waits for the server to end the session. */
 const FAREWELL_MS = 1000;
 const REQUEST_ID = /^\{"jsonrpc":"2\.0","id":(\d+),"method"/;
 /** More of a reply is kept than is quoted, so that the cut does not split a secret before it is masked. */
 const KEPT_CHARS = 4096;
+/** Shows a transport that a stream has had its reply, so that it does not resume the stream. */
+const BLANK_REPLY = '{"jsonrpc":"2.0","id":0,"result":{}}';
 
-/** The SDK's Streamable HTTP or SSE transport, over a `fetch` that adds credentials, limits and exact integers. */
+/** The SDK's Streamable HTTP or SSE transport, over a `fetch` that adds credentials and limits. */
 export function openHttp(remote: Remote, { maxBytes, env }: WireRules, events: WireEvents): Wire {
   const isStreamableHttp = remote.transport.type === "http";
   const endpoint = endpointOf(remote);
   const credentials = new Credentials(remote, env);
   const authorizedFetch = serverFetch(credentials, !isStreamableHttp);
-  const integers = new IntegerShield();
-  /** The replies that have arrived, and that the transport has not passed on yet. */
-  const unread = new Set<number>();
-  /** The start of each reply that came whole and not as a stream, by the id of a request that it has not answered. */
+  /** The replies that came whole and not as a stream, by the id of their request. */
   const wholeReplies = new Map<number, string>();
   let started: Promise<void> | undefined;
   let closed: Promise<void> | undefined;
@@ -43,39 +45,40 @@ export function openHttp(remote: Remote, { maxBytes, env }: WireRules, events: W
         Promise.reject((lastFault = fetchFault(error, endpoint))),
       ),
   });
-  transport.onmessage = (message) => {
-    if ("id" in message) unread.delete(Number(message.id));
-    if ("id" in message && typeof message.id === "number" && !("method" in message))
-      wholeReplies.delete(message.id);
-    events.onMessage(integers.unmarkMessage(message));
-  };
 
-  function inspect(json: string, requestId: string | undefined): string {
+  /** Gives the message to the peer, and returns what the transport reads in its place. */
+  function take(json: string): string {
     if (isSessionRefusal(json)) throw statusFault(404, json, true);
-    if (requestId) wholeReplies.set(Number(requestId), json.slice(0, KEPT_CHARS));
-    const id = replyIdOf(json);
-    if (id !== undefined) unread.add(id);
-    return integers.markText(json);
+    try {
+      const message = parseJson(json);
+      events.onMessage(message);
+      return isObject(message) && ("result" in message || "error" in message) ? BLANK_REPLY : "";
+    } catch (error) {
+      const id = replyIdOf(json);
+      if (id !== undefined) events.onMalformed(id, error);
+      return "";
+    }
   }
 
   async function guardedFetch(url: string | URL, init: RequestInit): Promise<Response> {
-    const body = typeof init.body === "string" ? integers.unmarkText(init.body) : undefined;
-    const raw = await authorizedFetch(url, { ...init, body });
+    const body: string | undefined = typeof init.body === "string" ? JSON.parse(init.body) : undefined;
+    const response = await authorizedFetch(url, { ...init, body });
+    if (response.ok && isEventStream(response)) {
+      const filter = eventFilter({ maxBytes, take, onOversized: events.onOversized });
+      return new Response(response.body?.pipeThrough(filter), response);
+    }
+    const text = await boundedText(response, maxBytes());
+    if (response.ok && isSessionRefusal(text)) throw statusFault(404, text, true);
     // After a 202 the reply may still come on another stream.
-    const isWhole = isStreamableHttp && raw.status === 200 && !isEventStream(raw);
-    const requestId = isWhole ? REQUEST_ID.exec(body ?? "")?.[1] : undefined;
-    const response = await guardBody(raw, {
-      maxBytes,
-      rewrite: (json) => (raw.ok ? inspect(withoutNullOutcome(json), requestId) : json),
-      onOversized: events.onOversized,
-    });
+    const requestId = isStreamableHttp && response.status === 200 && REQUEST_ID.exec(body ?? "")?.[1];
+    if (requestId) wholeReplies.set(Number(requestId), text);
     // A server need not support GET or DELETE, and the transport handles their refusal itself.
-    if (response.status < 400 || (isStreamableHttp && init.method !== "POST")) return response;
+    if (response.status < 400 || (isStreamableHttp && init.method !== "POST"))
+      return new Response(response.body && (response.ok ? BLANK_REPLY : text), response);
     const hasSession = isStreamableHttp
       ? new Headers(init.headers).has("mcp-session-id")
       : body !== undefined;
-    const text = credentials.mask(await response.text());
-    throw statusFault(response.status, text, hasSession);
+    throw statusFault(response.status, credentials.mask(text), hasSession);
   }
 
   async function start(): Promise<void> {
@@ -83,9 +86,6 @@ export function openHttp(remote: Remote, { maxBytes, env }: WireRules, events: W
     // An SSE session ends with its stream. The transport would open another, and never initialize it.
     transport.onerror = (error) => {
       if (error instanceof SseError) events.onEnd("has closed its event stream");
-      // The transport reads messages in order, and does not say which one it could not parse.
-      const [id] = ["SyntaxError", "ZodError"].includes(error.name) ? unread : [];
-      if (id !== undefined && unread.delete(id)) events.onMalformed(id, error);
     };
   }
 
@@ -103,10 +103,13 @@ export function openHttp(remote: Remote, { maxBytes, env }: WireRules, events: W
       const id = message.method ? Number(message.id) : Number.NaN;
       try {
         await (started ??= start());
-        await transport.send(JSON.parse(integers.markMessage(message)), options);
-        // Nothing more will come, so a request that is still open has been left unanswered.
+        await transport.send(withExactText(message), options);
         const reply = wholeReplies.get(id);
-        if (reply) events.onMalformed(id, `it answers no request: ${credentials.mask(reply)}`);
+        if (reply === undefined) return;
+        take(reply);
+        // Nothing more will come, so a request that is still open has been left unanswered.
+        if (replyIdOf(reply) !== id)
+          events.onMalformed(id, `it answers no request: ${credentials.mask(reply.slice(0, KEPT_CHARS))}`);
       } catch (error) {
         throw transportFault(error);
       } finally {
@@ -116,4 +119,10 @@ export function openHttp(remote: Remote, { maxBytes, env }: WireRules, events: W
     setProtocolVersion: (version) => transport.setProtocolVersion?.(version),
     close: () => (closed ??= close()),
   };
+}
+
+/** A transport serialises this as one string, which holds the message's exact JSON. `guardedFetch` sends that. */
+function withExactText(message: JsonObject): JSONRPCMessage {
+  const copy = { ...message } as JSONRPCMessage;
+  return Object.defineProperty(copy, "toJSON", { value: () => stringifyJson(message) });
 }

@@ -66,7 +66,7 @@ export class Assembly {
     this.#watched.push(...files);
   }
 
-  finish(cwd: string, strictTrust = false): Config {
+  finish(cwd: string, strictTrust = false): Omit<Config, "projects"> {
     for (const { name, file, reason } of this.#withheld) {
       const isTaken = this.#defined.has(name);
       const message = `${isTaken ? "Another definition of server" : "Server"} "${name}" is not loaded: ${reason}`;

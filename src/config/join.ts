@@ -15,6 +15,7 @@ export function joinConfigs(base: Config, more: Config): Config {
       ...more.servers.filter(({ name }) => !base.servers.some((own) => own.name === name)),
     ],
     apis: [...(base.apis ?? []), ...(more.apis ?? [])],
+    projects: base.projects,
     scripts: base.scripts?.places.length ? base.scripts : more.scripts,
     files: [...base.files, ...more.files],
     problems: [...base.problems, ...more.problems],

@@ -1,13 +1,16 @@
-import { join, resolve } from "node:path";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
 import { type Config, NESTED_GATEWAY_VARIABLE } from "../core/config.ts";
 import { CodemodeError } from "../core/errors.ts";
+import { realLocation } from "../platform/disk.ts";
 import { isObject } from "../platform/json.ts";
 import { Assembly } from "./assembly.ts";
 import { contentOf } from "./content.ts";
 import { isTracked } from "../state/git.ts";
 import { claudeCode } from "./hosts/claude-code.ts";
-import { hostNamed } from "./hosts/table.ts";
+import { HOSTS, hostNamed } from "./hosts/table.ts";
 import { isFromProject, type Place, placeAt, type PlaceOptions, placesFor } from "./places.ts";
+import { projectFolders } from "./project.ts";
 import { readPlace } from "./read.ts";
 import type { WrittenSettings } from "./settings/written.ts";
 import { distrust, type Reading } from "./trust.ts";
@@ -41,7 +44,10 @@ export async function loadConfig(options: LoadOptions): Promise<Config> {
       assembly.inherit(await restrictionsOf(place.host ?? claudeCode, reading.content.entries, options.cwd));
     }
   }
-  const config = assembly.finish(options.cwd, options.strictTrust);
+  const config = {
+    ...assembly.finish(options.cwd, options.strictTrust),
+    projects: projectsOf(options, places),
+  };
   if (options.from !== undefined) requireHostFile(options.from, places, config);
   return config;
 }
@@ -59,9 +65,19 @@ export async function configFrom(
   const assembly = new Assembly();
   await assembly.addOverrides(overrides, "the options", folder);
   await assembly.add(contentOf(content, place), place);
-  const config = assembly.finish(folder);
+  const config = { ...assembly.finish(folder), projects: projectsOf({ cwd: folder }, []) };
   const withoutFile = <Entry>(entry: Entry): Entry => ({ ...entry, file: undefined });
   return { ...config, servers: config.servers.map(withoutFile), apis: config.apis?.map(withoutFile) };
+}
+
+/** A named config file stands for its project wherever the gateway starts. A profile stands in where a host opens no project. */
+function projectsOf({ cwd, profile }: PlaceOptions, places: Place[]): string[] {
+  const named = places.find(({ origin, within }) => origin === "named" && !within);
+  const folder = realLocation(named?.folder ?? cwd);
+  if (named || profile === undefined) return projectFolders(folder);
+  const host = hostNamed(profile);
+  const isNowhere = folder === realLocation(homedir()) || folder === dirname(folder);
+  return isNowhere || host === HOSTS["claude-desktop"] ? [host.title] : projectFolders(folder);
 }
 
 async function readOrReport(

@@ -122,6 +122,11 @@ export interface Config {
   apis?: ApiConfig[];
   scripts?: ScriptPlaces;
   settings: Settings;
+  /**
+   * The owners whose default workspace this may be, nearest first: the folders up to the project's root, or a profile.
+   * The first that has a workspace is taken, and else the last.
+   */
+  projects: string[];
   /** Every place that was looked at, in order. */
   files: ConfigFile[];
   /** Other files and folders that it depends on. */

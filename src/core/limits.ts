@@ -92,8 +92,6 @@ export const FIXED_LIMITS = {
   diskEntryBytes: 4096,
   /** Levels in a path. Each is checked for links. */
   pathDepth: 64,
-  /** A private workspace is removed this long after its last write. */
-  workspaceKeepDays: 7,
   /** One file that a `workspace.*` tool reads or searches. `open()` has no such limit. */
   builtinFileBytes: 16 * MB,
   /** Results of one workspace search. */

@@ -6,7 +6,7 @@ import { stringifyJson } from "../platform/json.ts";
 import { Policies } from "../runs/policy/policy.ts";
 import type { Generation } from "../runs/runtime.ts";
 import { Pool } from "../sandbox/pool.ts";
-import { PrivateFolders, Workspaces } from "../services/files/workspaces.ts";
+import { Workspaces } from "../services/files/workspaces.ts";
 import { packageService } from "../services/packages/service.ts";
 import type { SourceContext } from "../sources/kind.ts";
 import type { Given } from "../sources/kinds.ts";
@@ -36,12 +36,7 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
     [memoryLimit, denoPath],
     () => new Pool({ memoryLimit, denoPath, log, spares, idleMs }),
   );
-  const privateFolders = keep("private folders", null, () => new PrivateFolders());
-  const workspaces = keep(
-    "workspaces",
-    ofFiles,
-    () => new Workspaces(settings, privateFolders, lasting.config),
-  );
+  const workspaces = keep("workspaces", ofFiles, () => new Workspaces(config, lasting.config));
   const shapes = keep("shapes", null, () => new ByCaller((caller) => new ShapeStore(log, caller)));
   const context = { ...lasting, pool, packageService: packageService({ settings, pool, log, signal }) };
   const declarations = declareSources(config, given);

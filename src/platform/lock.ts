@@ -13,7 +13,7 @@ const MAX_RETRY_MS = 50;
 /** After this long, `withLock` assumes that the holder hangs, or that another process has its id. */
 const LOCK_LIFETIME_MS = 120_000;
 /** The start time tells our marks from those of an earlier process that had our id. */
-const OWNER = `${process.pid}.${Math.round(performance.timeOrigin)}`;
+export const OWNER = `${process.pid}.${Math.round(performance.timeOrigin)}`;
 
 /** Runs `work` while nobody else holds the lock named `path`. Waiting keeps the process running. */
 export async function withLock<T>(

@@ -1,6 +1,14 @@
 // The files under test/fixtures/released were written by version 0.1.0. The login's tokens are a mock issuer's.
 import { createHash } from "node:crypto";
-import { appendFileSync, chmodSync, cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  chmodSync,
+  cpSync,
+  readdirSync,
+  readFileSync,
+  writeFileSync,
+  utimesSync,
+} from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import { parseJson } from "../../src/platform/json.ts";
@@ -94,14 +102,16 @@ describe("an overlay", () => {
   );
 });
 
-test("a workspace of the release keeps its files when a new one is made", async () => {
+test("a workspace of the release keeps its files when a new one is made, however old it is", async () => {
   const folder = restore("workspaces");
   const [name] = readdirSync(folder);
+  utimesSync(join(folder, name!), 0, 0);
   const fs = openWorkspace();
   fs.write("a");
-  await fs.privateFolder.close();
+  await fs.workspace.upload({ b: "" });
+  await fs.workspace.close();
   expect(readFileSync(join(folder, name!, "report.txt"), "utf8")).toBe("kept\n");
-  expect(readdirSync(folder)).toHaveLength(2);
+  expect(readdirSync(folder)).toEqual([name]);
 });
 
 describe("a login", () => {

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { configFrom } from "../../config/load.ts";
 import type { WrittenSettings } from "../../config/settings/written.ts";
 import { Gateway } from "../../gateway/gateway.ts";
@@ -26,5 +27,7 @@ async function open(options: PythonSandboxOptions): Promise<Gateway> {
   (await import("../../services/network/access.ts")).parseRules(config.settings.allowNet);
   const [missing] = missingInputs(config.settings);
   if (missing) throw new CodemodeError("config", missing);
-  return new Gateway(config, { given: { functions, proxies: proxyTools } });
+  // It belongs to no project, so its workspace is its own.
+  const projects = [`sandbox-${randomUUID().slice(0, 13)}`];
+  return new Gateway({ ...config, projects }, { given: { functions, proxies: proxyTools } });
 }

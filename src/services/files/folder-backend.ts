@@ -8,11 +8,11 @@ import { type FileInfo, infoAt, listFolder, type WritableBackend } from "./backe
 export class FolderBackend implements WritableBackend {
   readonly isOverlay = false;
   readonly #root: string;
-  readonly #beforeWrite: (() => void) | undefined;
+  readonly #rootMode: number | undefined;
 
-  constructor(root: string, beforeWrite?: () => void) {
+  constructor(root: string, rootMode?: number) {
     this.#root = realLocation(root);
-    this.#beforeWrite = beforeWrite;
+    this.#rootMode = rootMode;
   }
 
   realPath(path: string): string {
@@ -45,8 +45,7 @@ export class FolderBackend implements WritableBackend {
   }
 
   makeRoot(): string {
-    this.#beforeWrite?.();
-    if (!infoAt(this.#root)) mkdirSync(this.#root, { recursive: true });
+    if (!infoAt(this.#root)) mkdirSync(this.#root, { recursive: true, mode: this.#rootMode });
     return this.#root;
   }
 }

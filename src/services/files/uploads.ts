@@ -5,14 +5,13 @@ import { causedBy, usageError } from "../../core/errors.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { FileKind } from "../../core/files.ts";
 import { isPlainName } from "./guest-paths.ts";
-import { PrivateFolder } from "./private-folder.ts";
+import { makeScratch, scratchPath } from "./scratch.ts";
 import { type FileInfo, infoAt, kindOf, listFolder, type Backend } from "./backend.ts";
 
 /** `/mnt/files`: host files from anywhere, side by side. A later upload replaces one of the same name. */
 export class Uploads implements Backend {
   /** Holds what was uploaded as content. */
-  readonly #folder = new PrivateFolder();
-  readonly #root = realLocation(this.#folder.path);
+  readonly #root = realLocation(scratchPath());
   readonly #hostPaths = new Map<string, string>();
 
   constructor(hostPaths: string[]) {
@@ -47,7 +46,7 @@ export class Uploads implements Backend {
       throw usageError(`Cannot upload "${wrong}": give a file's name, with no folder.`);
     }
     for (const [name, content] of Object.entries(contents)) {
-      this.#folder.use();
+      makeScratch(this.#root);
       await writeFile(join(this.#root, name), content);
       this.#hostPaths.set(name, join(this.#root, name));
     }
@@ -74,7 +73,6 @@ export class Uploads implements Backend {
   }
 
   async close(): Promise<void> {
-    await this.#folder.close();
     await rm(this.#root, { recursive: true, force: true });
   }
 

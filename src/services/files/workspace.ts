@@ -1,5 +1,6 @@
-import { createHash } from "node:crypto";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
+import { sha256 } from "../../platform/digest.ts";
 import { realLocation } from "../../platform/disk.ts";
 import { userFolders } from "../../platform/paths.ts";
 import type { Mount, Settings } from "../../core/settings.ts";
@@ -10,7 +11,6 @@ import { fold } from "./host-paths.ts";
 import { Ledger } from "./ledger.ts";
 import { Layers, type Summary } from "./overlay/layers.ts";
 import { OverlayBackend } from "./overlay/backend.ts";
-import type { PrivateFolder } from "./private-folder.ts";
 import { type Programs, Protection } from "./protection.ts";
 import { Uploads } from "./uploads.ts";
 import { openView } from "./view.ts";
@@ -28,13 +28,13 @@ export interface WorkspaceOptions {
   protectedPaths: () => string[];
   /** The latest settings that name programs, since an edit may change them while the workspace is open. */
   programs?: () => Programs;
-  /** Where `/workspace` is without an `outputDir`. */
-  privateFolder: PrivateFolder;
+  /** Whose `/workspace` it is without an `outputDir`. See `Config.projects`. */
+  projects: string[];
 }
 
 /** Touches the disk only to learn where links lead. Folders are made by their first write. */
 export function createWorkspace(options: WorkspaceOptions): Workspace {
-  const { settings, caller, protectedPaths, programs = () => settings, privateFolder } = options;
+  const { settings, caller, protectedPaths, programs = () => settings, projects } = options;
   const { outputDir } = settings;
   const own = Object.values(userFolders()).map((folder) => fold(realLocation(folder)));
   // A caller's workspace must not show through another's mount.
@@ -43,7 +43,7 @@ export function createWorkspace(options: WorkspaceOptions): Workspace {
 
   const backend = outputDir
     ? new FolderBackend(caller === undefined ? outputDir : join(outputDir, CALLERS, folderNameOf(caller)))
-    : new FolderBackend(privateFolder.path, () => privateFolder.use());
+    : new FolderBackend(defaultFolder(projects, caller), 0o700);
   const uploads = new Uploads(settings.files);
   const volumes = [
     new Volume({ folder: WORKSPACE_FOLDER, backend, writer: backend, hidden: own, isPrivate: !outputDir }),
@@ -96,8 +96,16 @@ function volumeOf({ name, path, mode }: Mount, caller: string | undefined, hidde
   return new Volume({ folder: `/mnt/${name}`, backend, writer, hidden });
 }
 
-/** Readable where the name is plain, and different for any two names on any file system. */
-function folderNameOf(caller: string): string {
-  const digest = createHash("sha256").update(JSON.stringify(caller)).digest("hex").slice(0, 16);
-  return `${caller.replaceAll(/[^a-z\d]+/gi, "_").slice(0, 40)}-${digest}`;
+/** A folder that has a workspace keeps it when a new config or repository above makes it part of a larger project. */
+function defaultFolder(projects: string[], caller: string | undefined): string {
+  const folders = projects.map((project) =>
+    join(userFolders().state, "projects", folderNameOf(caller ?? basename(project), [project, caller])),
+  );
+  return folders.find((folder) => existsSync(folder)) ?? folders.at(-1)!;
+}
+
+/** Readable where the name is plain, and different for any two identities on any file system. */
+function folderNameOf(name: string, identity: unknown = name): string {
+  const digest = sha256(JSON.stringify(identity)).slice(0, 16);
+  return `${name.replaceAll(/[^a-z\d]+/gi, "_").slice(0, 40)}-${digest}`;
 }

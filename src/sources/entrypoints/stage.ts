@@ -5,7 +5,7 @@ import { copyFile, mkdir, rm, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import { MB } from "../../core/limits.ts";
 import type { Files } from "../../core/workspace.ts";
-import { PrivateFolder } from "../../services/files/private-folder.ts";
+import { makeScratch, scratchPath } from "../../services/files/scratch.ts";
 
 /** Files and folders by their path from the top, each folder before what it holds. */
 type Survey = Map<string, { isFolder: boolean; bytes: number; stamp: string }>;
@@ -15,9 +15,9 @@ export class Stage {
   #before: Survey = new Map();
 
   constructor() {
-    const folder = new PrivateFolder();
-    folder.use();
-    this.path = realpathSync.native(folder.path);
+    const folder = scratchPath();
+    makeScratch(folder);
+    this.path = realpathSync.native(folder);
   }
 
   /** Copies `workspace`, without its links and the paths that `isLeftOut` names. */

@@ -1,9 +1,9 @@
+import { randomUUID } from "node:crypto";
 import { afterAll } from "vitest";
 import { CodemodeError } from "../../../src/core/errors.ts";
 import type { OpenFlags } from "../../../src/core/files.ts";
 import { DEFAULT_SETTINGS, type Mount, type Settings } from "../../../src/core/settings.ts";
 import type { WorkspaceView } from "../../../src/core/workspace.ts";
-import { PrivateFolder } from "../../../src/services/files/private-folder.ts";
 import { createWorkspace, type WorkspaceOptions } from "../../../src/services/files/workspace.ts";
 
 const closers: (() => unknown)[] = [];
@@ -51,16 +51,15 @@ export function clientOf(view: WorkspaceView) {
 export type Client = ReturnType<typeof clientOf>;
 
 export function openWorkspace(settings: Partial<Settings> = {}, options: Partial<WorkspaceOptions> = {}) {
-  const privateFolder = new PrivateFolder();
   const workspace = createWorkspace({
-    privateFolder,
+    projects: [randomUUID()],
     settings: { ...DEFAULT_SETTINGS, ...settings },
     protectedPaths: () => [],
     ...options,
   });
   const view = workspace.open();
   closers.push(() => (view.close(), workspace.close()));
-  return { workspace, privateFolder, ...clientOf(view) };
+  return { workspace, ...clientOf(view) };
 }
 
 /** Settings that show `path` at `/mnt/m`. */

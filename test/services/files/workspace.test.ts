@@ -1,14 +1,17 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, utimesSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { FIXED_LIMITS } from "../../../src/core/limits.ts";
+import { loadConfig, type LoadOptions } from "../../../src/config/load.ts";
 import { userFolders } from "../../../src/platform/paths.ts";
+import { makeScratch, scratchPath } from "../../../src/services/files/scratch.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { clientOf, errnoFrom, mounted, openWorkspace } from "./support.ts";
 
-const privateFolders = join(userFolders().state, "workspaces");
+const privateFolders = join(userFolders().state, "projects");
 
-describe("a private workspace", () => {
+describe("the default workspace", () => {
   test("is made by its first write, and outlives the gateway", async () => {
     const fs = openWorkspace();
     expect([fs.names("."), fs.send("stat", { path: "/workspace" }).kind]).toEqual([[], "folder"]);
@@ -21,19 +24,32 @@ describe("a private workspace", () => {
     expect(statSync(dirname(change!.hostPath)).mode & 0o077).toBe(0);
   });
 
-  test("is removed by a later gateway once it is old", async () => {
-    const aged = (name: string, days: number) => {
-      const time = new Date(Date.now() - days * 86_400_000);
-      mkdirSync(join(privateFolders, name, "inner"), { recursive: true });
-      utimesSync(join(privateFolders, name), time, time);
-    };
-    aged("old", FIXED_LIMITS.workspaceKeepDays + 1);
-    aged("recent", FIXED_LIMITS.workspaceKeepDays - 1);
-    const fs = openWorkspace();
-    fs.write("a");
-    await fs.privateFolder.close();
-    expect(readdirSync(privateFolders)).toContain("recent");
-    expect(readdirSync(privateFolders)).not.toContain("old");
+  async function openIn(options: LoadOptions, caller?: string) {
+    return openWorkspace({}, { projects: (await loadConfig(options)).projects, caller });
+  }
+
+  test("is found from anywhere in its project, and from no other project or caller", async () => {
+    const cwd = tempFolder({ ".mcp.json": {}, "sub/a": "" });
+    (await openIn({ cwd: join(cwd, "sub") })).write("sent.txt");
+    expect((await openIn({ cwd })).names(".")).toEqual(["sent.txt"]);
+    expect((await openIn({ cwd, profile: "claude-code" })).names(".")).toEqual(["sent.txt"]);
+    expect((await openIn({ cwd: "/", files: [join(cwd, ".mcp.json")] })).names(".")).toEqual(["sent.txt"]);
+    expect((await openIn({ cwd: tempFolder() })).names(".")).toEqual([]);
+    expect((await openIn({ cwd }, "ann")).names(".")).toEqual([]);
+  });
+
+  test.each([".", ".."])("is still found after a config is added in %s", async (folder) => {
+    const cwd = join(tempFolder({ "sub/a": "" }), "sub");
+    (await openIn({ cwd })).write("sent.txt");
+    writeFileSync(join(cwd, folder, ".mcp.json"), "{}");
+    expect((await openIn({ cwd })).names(".")).toEqual(["sent.txt"]);
+  });
+
+  test("is the profile's where a host opens no project", async () => {
+    (await openIn({ cwd: "/", profile: "claude-desktop" })).write("desktop");
+    (await openIn({ cwd: "/", profile: "cursor" })).write("cursor");
+    expect((await openIn({ cwd: tempFolder(), profile: "claude-desktop" })).names(".")).toEqual(["desktop"]);
+    expect((await openIn({ cwd: homedir(), profile: "cursor" })).names(".")).toEqual(["cursor"]);
   });
 
   test("is writable though our state is protected, but takes no config", () => {
@@ -43,6 +59,17 @@ describe("a private workspace", () => {
       "EACCES",
     ]);
   });
+});
+
+test("copies that a killed gateway left are removed, and a living one's stay", async () => {
+  const living = scratchPath();
+  const named = (pid: number) => living.replace(`.${process.pid}.`, `.${pid}.`);
+  const [left, other] = [named(spawnSync(process.execPath, ["-v"]).pid), named(process.ppid)];
+  for (const folder of [living, left, other]) mkdirSync(folder, { recursive: true });
+  makeScratch(scratchPath());
+  await expect.poll(() => existsSync(left)).toBe(false);
+  expect(existsSync(living)).toBe(true);
+  expect(existsSync(other)).toBe(true);
 });
 
 describe("changes", () => {

@@ -7,6 +7,7 @@ const BUNDLED = [
   "@modelcontextprotocol/node",
   "@hono/node-server",
   "hono",
+  "chardet",
   "commander",
   "env-paths",
 ];

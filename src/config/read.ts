@@ -13,7 +13,7 @@ import type { Reading } from "./trust.ts";
  * going on without the file could drop a policy.
  */
 export async function readPlace(place: Place): Promise<Reading | undefined> {
-  const file = readTextFile(place.path);
+  const file = readTextFile(place.path, { inSettings: place.isOwn === true });
   if (!file) return undefined;
   const { text } = file;
   if (basename(place.path) === "package.json" && !/"codemode"\s*:\s*\{/.test(text)) return undefined;

@@ -1,15 +1,16 @@
 import { chownSync, readFileSync, statSync } from "node:fs";
 import { writeFileAtomic } from "../platform/atomic-file.ts";
-import { decode } from "../platform/decode.ts";
+import { decode, type Decoded } from "../platform/decode.ts";
 import { realLocation } from "../platform/disk.ts";
-import { causedBy } from "../core/errors.ts";
+import { causedBy, CodemodeError } from "../core/errors.ts";
 import { errnoOf, messageOf } from "../platform/errors.ts";
+import type { JsonObject } from "../platform/json.ts";
 import { FIXED_LIMITS, MB } from "../core/limits.ts";
 
-export type TextFile = ReturnType<typeof decode> & { bytes: Buffer };
+export type TextFile = Decoded & { bytes: Buffer };
 
 /** A file's text, however it was saved, or nothing where there is no such file. */
-export function readTextFile(path: string): TextFile | undefined {
+export function readTextFile(path: string, details: JsonObject = {}): TextFile | undefined {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });
     if (!stats) return undefined;
@@ -22,7 +23,7 @@ export function readTextFile(path: string): TextFile | undefined {
   } catch (error) {
     if (errnoOf(error) === "ENOTDIR") return undefined;
     const why = errnoOf(error) === "EACCES" ? "permission is denied" : messageOf(error);
-    throw causedBy(error, "config", `Cannot read ${path}: ${why}.`);
+    throw new CodemodeError("config", `Cannot read ${path}: ${why}.`, details, { cause: error });
   }
 }
 

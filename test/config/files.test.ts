@@ -107,6 +107,17 @@ describe("a file as people save it", () => {
     });
   });
 
+  const mixed = Buffer.from(`${" ".repeat(40_000)}${clean}`, "latin1");
+
+  it("is refused with the way out when its code page shows only late", async () => {
+    const config = await world({ ".mcp.json": mixed }).load();
+    expect(config.problems).toMatchObject([{ message: expect.stringContaining("Save it as UTF-8") }]);
+  });
+
+  it("stops the start if it cannot be decoded and may hold a policy", async () => {
+    await expect(world({ ".codemoderc.json": mixed }).load()).rejects.toThrow("Save it as UTF-8");
+  });
+
   it.each(["", " \n", "// nothing yet\n", "{}"])("takes %j as no servers", async (content) => {
     expect(await world({ ".mcp.json": content }).load()).toMatchObject({ servers: [], problems: [] });
   });

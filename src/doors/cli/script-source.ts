@@ -10,11 +10,15 @@ export async function readScript(file: string | undefined, code?: string): Promi
   if (code !== undefined && file !== undefined) throw usageError(`Give just one script: ${ways}.`);
   if (code !== undefined) return code;
   if (file === undefined && process.stdin.isTTY) throw usageError(`Give a script: ${ways}.`);
-  if (file === undefined || file === "-") return decode(await buffer(process.stdin)).text;
+  const isPiped = file === undefined || file === "-";
   try {
-    return decode(readFileSync(file)).text;
+    return decode(isPiped ? await buffer(process.stdin) : readFileSync(file)).text;
   } catch (error) {
     const why = errnoOf(error) === "ENOENT" ? "there is no such file" : messageOf(error);
-    throw causedBy(error, "usage", `Cannot read the script ${file}: ${why}. Give ${ways}.`);
+    throw causedBy(
+      error,
+      "usage",
+      `Cannot read the script ${isPiped ? "on standard input" : file}: ${why}. Give ${ways}.`,
+    );
   }
 }

@@ -78,7 +78,7 @@ function readEntries(file: string): [string, string][] {
 /** Like pip, takes a file that cannot be read as empty. */
 function readText(file: string): string {
   try {
-    return decode(readFileSync(file)).text;
+    return decode(readFileSync(file), undefined, { fatal: false }).text;
   } catch {
     return "";
   }

@@ -1,7 +1,7 @@
 // An API's answer as a tool's result.
 import { isUtf8 } from "node:buffer";
 import { STATUS_CODES } from "node:http";
-import { decode } from "../../platform/decode.ts";
+import { decode, encodingOf } from "../../platform/decode.ts";
 import { isObject, jsonIn, mapText } from "../../platform/json.ts";
 import type { ToolResult } from "../../core/source.ts";
 import { clip } from "../../platform/text.ts";
@@ -27,16 +27,20 @@ export function hasFailed({ status }: ApiAnswer): boolean {
   return status >= 300 && status !== 304;
 }
 
-/** Servers often name a charset that they do not use, so it counts only where the bytes leave a doubt. */
+/** A call may have been a write, so its answer is delivered even where a byte of it is not valid. */
 export function textOf({ body, headers }: ApiAnswer): string {
-  const type = headers.get("content-type") ?? "";
-  const charset = /charset\s*=\s*"?([\w.:-]+)/i.exec(type)?.[1] ?? (isJsonType(type) && "utf-8");
-  const { text, encoding } = decode(body);
+  return decode(body, charsetOf(headers.get("content-type") ?? "") ?? encodingOf(body), { fatal: false })
+    .text;
+}
+
+/** Gives nothing for a charset that does not exist, or for a bare "utf-16", which leaves the byte order open. */
+function charsetOf(type: string): string | undefined {
+  const label = /charset\s*=\s*"?([\w.:-]+)/i.exec(type)?.[1];
+  if (label === undefined) return isJsonType(type) ? "utf-8" : undefined;
   try {
-    return charset && encoding === "windows-1252" ? new TextDecoder(charset).decode(body) : text;
+    return /^utf-16$/i.test(label) ? undefined : new TextDecoder(label).encoding;
   } catch {
-    // The charset is not one that Node knows.
-    return text;
+    return undefined;
   }
 }
 

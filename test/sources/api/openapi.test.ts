@@ -325,6 +325,8 @@ describe("answers", () => {
   test.each([
     ["text/csv", "636166e9", "café"],
     ["text/csv; charset=iso-8859-7", "e1", "α"],
+    ["text/csv; charset=iso-8859-1", "c3a980", "Ã©€"],
+    ["text/csv; charset=utf-16", "feff0061", "a"],
     ["text/csv; charset=no-such", "636166e9", "café"],
     ["text/csv; charset=utf-16", "fffe6100", "a"],
     ["application/json; charset=utf-16be", "005b0031005d", [1]],

@@ -4,9 +4,11 @@ import picomatch from "picomatch";
 import { FIXED_LIMITS } from "../../../core/limits.ts";
 import { clip } from "../../../platform/text.ts";
 import type { Candidate, Hit, Pattern } from "./matcher.ts";
-import { textIn } from "../../../platform/decode.ts";
+import { decode, encodingOf } from "../../../platform/decode.ts";
 
 const MAX_LINE_CHARS = 300;
+/** A search reads thousands of files, so each one's encoding is taken from a short sample. */
+const SAMPLE_BYTES = 256;
 
 function globMatcher(glob: string): (candidate: Candidate) => Hit[] {
   const isMatch = picomatch(glob, { dot: true, basename: !glob.includes("/"), windows: false });
@@ -16,7 +18,9 @@ function globMatcher(glob: string): (candidate: Candidate) => Hit[] {
 function lineMatcher(source: string): (candidate: Candidate) => Hit[] {
   const regex = compile(source);
   return ({ file, content }) => {
-    const lines = (content && textIn(content))?.split(/\r?\n/) ?? [];
+    const text = content && decode(content, encodingOf(content, SAMPLE_BYTES), { fatal: false }).text;
+    if (!text || text.includes("\0")) return [];
+    const lines = text.split(/\r?\n/);
     if (lines.at(-1) === "") lines.pop();
     const hits: Hit[] = [];
     for (const [index, line] of lines.entries()) {

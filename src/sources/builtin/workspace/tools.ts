@@ -1,8 +1,8 @@
-import { CodemodeError } from "../../../core/errors.ts";
+import { causedBy, CodemodeError } from "../../../core/errors.ts";
 import { FixedSource } from "../../fixed-source.ts";
 import type { Json, JsonObject } from "../../../platform/json.ts";
 import type { CallContext, Tool, ToolResult, ToolSource } from "../../../core/source.ts";
-import { textIn } from "../../../platform/decode.ts";
+import { decode } from "../../../platform/decode.ts";
 import { isFolder, listFolder, unlessUnreadable } from "./tree.ts";
 
 /** A tool's schema requires each of these that the tool uses, except where `path` has a default. */
@@ -26,9 +26,12 @@ const BUILT_INS: BuiltIn[] = [
     parameters: { path: PATH },
     returns: TEXT,
     run({ path }, { workspace }) {
-      const text = textIn(workspace.files.readFile(path));
-      if (text === undefined) throw new CodemodeError("os", `${path} is not text. Use open(path, "rb").`);
-      return text;
+      const bytes = workspace.files.readFile(path);
+      try {
+        return decode(bytes).text;
+      } catch (error) {
+        throw causedBy(error, "os", `${path} is not text in one encoding. Use open(path, "rb").`);
+      }
     },
   },
   {

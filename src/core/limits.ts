@@ -136,6 +136,8 @@ export const FIXED_LIMITS = {
   askAttempts: 3,
   /** HTTP requests that one caller may have open beyond `maxQueuedRuns`. Each may hold a body. */
   spareRequests: 32,
+  /** One message on stdio, unless `maxBodySize` allows more. The one host there has the memory to itself. */
+  stdioMessageMb: 10,
   /** For an HTTP request to arrive whole. */
   requestArrivalMs: 60_000,
   /** A named caller with no sandbox and no run is forgotten, journal and all, this long after their last request. */

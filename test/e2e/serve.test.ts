@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test, vi } from "vitest";
+import { MB } from "../../src/core/limits.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startHost } from "../support/host.ts";
 import { everythingServer, filesystemServer, memoryServer, mockServer } from "../support/servers.ts";
@@ -39,6 +40,12 @@ describe.each(["legacy", "modern"] as const)("a %s host", (era) => {
     expect(tools[0].description).toMatch(/filesystem[^]*memory[^]*stuck/);
     expect(tools[0].outputSchema).toBeUndefined();
     expect(tools[0].annotations.readOnlyHint).toBe(false);
+  });
+
+  test("has a request of 11 MB refused by the name of the limit, while another run goes on", async () => {
+    const other = host.execute("import asyncio\nawait asyncio.sleep(0.5)\n6 * 7");
+    await expect(host.execute("#".repeat(11 * MB))).rejects.toThrow(/larger than 10 MB.*maxBodySize/);
+    expect((await other).text).toBe("42");
   });
 
   test("reads through one server and stores through another, losing none of ten parallel writes", async () => {

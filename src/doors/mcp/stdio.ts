@@ -2,6 +2,7 @@ import type { Server } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { createServer, offered, type Told } from "./mcp.ts";
+import { stdioTransport } from "./stdio-transport.ts";
 
 /** Upstreams that come up together make one notification. */
 const CHANGE_DELAY_MS = 200;
@@ -27,6 +28,7 @@ export async function serveOverStdio(gateway: Gateway, signal?: AbortSignal): Pr
   const connection = serveStdio(
     ({ era }) => (server = createServer(gateway, caller, { era, isSoleHost: true, told })),
     {
+      transport: stdioTransport(gateway),
       onerror: (error) => gateway.log("debug", error.message),
     },
   );

@@ -20,7 +20,9 @@ export function replyIdOf(text: string): number | undefined {
 export interface LineEvents {
   onLine(line: string): void;
   /** A line past the limit was the reply to request `id`. */
-  onOversized(id: number): void;
+  onOversized?(id: number): void;
+  /** A line past the limit has ended. These are its two ends. */
+  onDropped?(start: string, end: string): void;
 }
 
 /**
@@ -32,8 +34,8 @@ export class LineReader {
   readonly #events: LineEvents;
   #held: Buffer = NOTHING;
   #bytes = 0;
-  /** Stays set until the line ends, even if the limit is raised, since part of the line has been dropped. */
-  #isOversized = false;
+  /** The start of an oversized line. It stays set if the limit is raised, since part of the line has been dropped. */
+  #start: string | undefined;
 
   constructor(maxBytes: () => number, events: LineEvents) {
     this.#maxBytes = maxBytes;
@@ -57,11 +59,15 @@ export class LineReader {
   /** Ends the line that is being read. */
   flush(): void {
     const text = this.#held.toString("utf8", 0, this.#bytes);
-    if (this.#isOversized) this.#report(TRAILING_ID.exec(text));
-    else if (text !== "") this.#events.onLine(text);
+    if (this.#start !== undefined) {
+      this.#report(TRAILING_ID.exec(text));
+      this.#events.onDropped?.(this.#start, text);
+    } else if (text !== "") {
+      this.#events.onLine(text);
+    }
     this.#held = NOTHING;
     this.#bytes = 0;
-    this.#isOversized = false;
+    this.#start = undefined;
   }
 
   #hold(part: Buffer): void {
@@ -72,16 +78,16 @@ export class LineReader {
       this.#held = larger;
     }
     this.#bytes += part.copy(this.#held, this.#bytes);
-    if (!this.#isOversized) {
+    if (this.#start === undefined) {
       if (bytes <= this.#maxBytes()) return;
-      this.#isOversized = true;
-      this.#report(LEADING_ID.exec(this.#held.toString("utf8", 0, Math.min(bytes, EDGE_BYTES))));
+      this.#start = this.#held.toString("utf8", 0, Math.min(bytes, EDGE_BYTES));
+      this.#report(LEADING_ID.exec(this.#start));
     }
     this.#held = Buffer.from(this.#held.subarray(Math.max(0, bytes - EDGE_BYTES), bytes));
     this.#bytes = this.#held.length;
   }
 
   #report(match: RegExpExecArray | null): void {
-    if (match) this.#events.onOversized(Number(match[1]));
+    if (match) this.#events.onOversized?.(Number(match[1]));
   }
 }

@@ -92,6 +92,8 @@ export const FIXED_LIMITS = {
   diskEntryBytes: 4096,
   /** Levels in a path. Each is checked for links. */
   pathDepth: 64,
+  /** Copies that one job keeps for its retries: files as it found them, and as its calls left them. */
+  retryCopyBytes: 128 * MB,
   /** One file that a `workspace.*` tool reads or searches. `open()` has no such limit. */
   builtinFileBytes: 16 * MB,
   /** Results of one workspace search. */

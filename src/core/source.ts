@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from "../platform/json.ts";
-import type { WorkspaceView } from "./workspace.ts";
+import type { FileUse, WorkspaceView } from "./workspace.ts";
 
-export interface Tool {
+export interface Tool extends FileUse {
   /** The name of its source. */
   server: string;
   name: string;
@@ -21,8 +21,6 @@ export interface Tool {
   check?(args: JsonObject): { key: string; message: string }[];
   /** A dict parameter whose `fields` are parameters too. They are moved out of it, so that rules see one form. */
   bundle?: { key: string; fields: string[] };
-  /** Set where a call may read or write the script's own files. */
-  usesFiles?: boolean;
   /** Set where the server does not say whether the tool only reads. */
   isUnannotated?: boolean;
   /** What a profile knows of the result's form. */

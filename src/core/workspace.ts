@@ -1,6 +1,7 @@
 import type { CodemodeError } from "./errors.ts";
 import type { FileKind } from "./files.ts";
 import type { Service } from "./sandbox.ts";
+import type { JsonObject } from "../platform/json.ts";
 
 export interface FileChange {
   /** As the script sees it. */
@@ -41,6 +42,8 @@ export interface WorkspaceView {
   hostPath(): string;
   /** A view for a worker, to be closed after it. What it writes counts as this view's run's. */
   narrow(grant: Grant): WorkspaceView;
+  /** Starts a run. What the last one returned must have ended. */
+  begin(attempt: Try): TryFiles;
   /** What was written since the last time. Starts the next run's disk quota. */
   takeChanges(): FileChange[];
   close(): void;
@@ -68,4 +71,78 @@ export interface Files {
   makeFolders(path: string): void;
   /** Removes a file or an empty folder. */
   remove(path: string): void;
+}
+
+/** One run of a job: the first, or a retry. */
+export interface Try {
+  job: string;
+  /** How long a job that has not succeeded can be retried. */
+  keepMs: number;
+  /** Which changes are held until they are applied. A plan leaves overlays alone, since they have a review of their own. */
+  holds: "nothing" | "folders" | "folders and overlays";
+  retry?: { isSameScript: boolean; progress(): Progress };
+  /** Hears of each change to a file in the user's own folders, as it reaches them. */
+  onChange?(path: string, exists: boolean): void;
+}
+
+/** What a retry's calls have shown so far: that it does the finished part again, or that it has left that out. */
+export type Progress = "repeats" | "moved on" | "unclear";
+
+/** What one try does to the files. A retry of the same script starts with a hold that shows them as the job found them. */
+export interface TryFiles {
+  /** Whether a change is being held. */
+  readonly hasHeld: boolean;
+  /** In the order in which to apply them. */
+  held(): HeldChange[];
+  /** Drops what was held and not applied. Further changes are made in place, until `hold`. */
+  release(): void;
+  hold(): void;
+  /** The files that a call's arguments name, as they are now. Undefined for a call that has nothing to do with files. */
+  ofCall(tool: FileUse, args: JsonObject): CallFiles | undefined;
+  /** Why the files that call `id` wrote cannot be put back as it left them. */
+  cannotRestore(id: number): string | undefined;
+  restore(id: number): void;
+  /** Drops what is still held. Gives the notes for the reply. */
+  end(hasSucceeded: boolean): string[];
+}
+
+/** What a tool has to do with a script's files. */
+export interface FileUse {
+  effect: string;
+  /** Set where a call may read or write the script's own files. */
+  usesFiles?: boolean;
+  /** Set where it opens them by itself, as a JavaScript tool does, and so sees no change that a plan holds. */
+  opensHostFiles?: boolean;
+  /** The argument that names a file which a call only writes. What that file held before plays no part in the call. */
+  outputArgument?: string;
+}
+
+export interface HeldChange {
+  path: string;
+  kind: FileChange["kind"];
+  isFolder: boolean;
+  /** Whether it is in `outputDir` or a mount, and not in the default workspace. */
+  isUsers: boolean;
+  /** The same for the same change to the same file. */
+  digest(): string;
+  /** Each line starts with "+", "-", "@" or a space. There are none for a file that is not text. */
+  diff(): Promise<string[]>;
+  /** Throws if someone else has changed the real file since the script did. */
+  check(): void;
+  apply(): void;
+}
+
+/** By path. A file that does not exist has none. */
+export type Digests = Record<string, string>;
+
+export interface CallFiles {
+  digests: Digests;
+  /** The same, but for files that still are as an earlier try's calls left them: those count as they were before. */
+  asFound: Digests;
+  /** Whether a file that it names has a change that is being held. */
+  isHeld: boolean;
+  /** A file that differs from `earlier`, unless a call of this try made it so. */
+  changedSince(earlier: Digests): string | undefined;
+  /** Keeps what the call has written, for `restore`. */
+  keep(id: number): void;
 }

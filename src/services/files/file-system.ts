@@ -5,7 +5,7 @@ import type { Attributes, FileKind, FileStats, OpenFlags } from "../../core/file
 import { osError, refusal } from "./errors.ts";
 import { normalize, parentOf } from "./guest-paths.ts";
 import { isWithin } from "./host-paths.ts";
-import type { Ledger } from "./ledger.ts";
+import type { Tally } from "./tally.ts";
 import { move } from "./move.ts";
 import { OpenFile } from "./open-file.ts";
 import { inodeOf, kindOf } from "./backend.ts";
@@ -19,15 +19,17 @@ const UNMADE_FOLDER: FileStats = { kind: "folder", mode: 0o755, size: 0, modifie
  * change a path between its check and its use.
  */
 export class FileSystem {
-  readonly #volumes: Volume[];
+  /** Gives a new list whenever a hold begins or ends. */
+  readonly #volumes: () => Volume[];
   readonly #guard: WriteGuard;
-  readonly #ledger: Ledger;
-  readonly #openFiles = new Set<OpenFile>();
+  readonly #tally: Tally;
+  /** Each with the volumes in which it was last opened. */
+  readonly #openFiles = new Map<OpenFile, Volume[]>();
 
-  constructor(volumes: Volume[], guard: WriteGuard, ledger: Ledger) {
+  constructor(volumes: () => Volume[], guard: WriteGuard, tally: Tally) {
     this.#volumes = volumes;
     this.#guard = guard;
-    this.#ledger = ledger;
+    this.#tally = tally;
   }
 
   stat(path: string, lastLink: "follow" | "keep"): FileStats {
@@ -43,8 +45,14 @@ export class FileSystem {
 
   /** Where a program outside the sandbox finds the file, or may make it. */
   hostPath(path: string): string {
-    const { volume, path: inner, info } = this.#resolve(path, "follow");
-    const { writer } = volume.options;
+    const { volume, path: inner, info } = this.resolve(path, "follow");
+    const { writer, heldFor } = volume.options;
+    const real = heldFor?.options.writer;
+    // A server is called only once the held changes have been applied. A dry run does not even make the top folder.
+    if (typeof real === "object" && !real.isOverlay)
+      return this.#tally.attempt?.isDry
+        ? real.realPath(inner)
+        : real.edit(inner, "keep", (hostPath) => hostPath);
     if (info) return info.hostPath;
     if (typeof writer === "string") throw osError("ENOENT", path);
     if (writer.isOverlay) {
@@ -68,8 +76,19 @@ export class FileSystem {
       throw refusal("EMFILE", `A session can have ${FIXED_LIMITS.openFiles} files open. Close some.`);
     }
     const file = this.#open(path, flags);
-    this.#openFiles.add(file);
+    this.#openFiles.set(file, this.#volumes());
     return file;
+  }
+
+  /** Called before each use of an open file. If a hold has begun or ended since, it is opened again on the right side. */
+  follow(file: OpenFile): void {
+    if (file.isUnlinked || this.#openFiles.get(file) === this.#volumes()) return;
+    const path = guestPathOf(file.place);
+    const place = this.resolve(path, "keep");
+    // A reader keeps its file though the name is gone, as on any disk.
+    if (file.isWritable || place.info)
+      file.open(place, file.isWritable ? this.#guard.permit(place, path) : undefined);
+    this.#openFiles.set(file, this.#volumes());
   }
 
   close(file: OpenFile): void {
@@ -93,11 +112,13 @@ export class FileSystem {
   }
 
   makeFolder(path: string): void {
-    const place = this.#resolve(path, "keep");
+    const place = this.resolve(path, "keep");
     if (place.info || !place.path) throw osError("EEXIST", path);
     const writer = this.#guard.permit(place, normalize(path));
-    this.#ledger.charge(0, 1);
-    writer.edit(place.path, "drop", (hostPath) => mkdirSync(hostPath));
+    this.#tally.charge(0, 1);
+    this.#tally.change([place], "replace", () =>
+      writer.edit(place.path, "drop", (hostPath) => mkdirSync(hostPath)),
+    );
   }
 
   /** Removes a file, a link or an empty folder. */
@@ -105,15 +126,16 @@ export class FileSystem {
     const place = this.#existing(path, "keep");
     const writer = this.#guard.permit(place, normalize(path));
     if (!place.path) throw osError("EBUSY", path);
-    writer.remove(place.path);
-    this.#ledger.touch(place);
+    this.#unlink(place, () => this.#tally.change([place], "replace", () => writer.remove(place.path)));
   }
 
   rename(fromPath: string, toPath: string): void {
     const from = this.#existing(fromPath, "keep");
-    const to = this.#resolve(toPath, "keep");
-    move({ from, to, fromPath: normalize(fromPath), toPath: normalize(toPath) }, this.#guard, this.#ledger);
-    for (const file of this.#openFiles) {
+    const to = this.resolve(toPath, "keep");
+    const named = { from, to, fromPath: normalize(fromPath), toPath: normalize(toPath) };
+    if (guestPathOf(from) === guestPathOf(to)) return move(named, this.#guard, this.#tally);
+    this.#unlink(to, () => move(named, this.#guard, this.#tally));
+    for (const file of this.#openFiles.keys()) {
       if (isWithin(guestPathOf(from), guestPathOf(file.place), "/")) {
         file.place = { ...file.place, path: to.path + file.place.path.slice(from.path.length) };
       }
@@ -121,28 +143,41 @@ export class FileSystem {
   }
 
   closeAll(): void {
-    for (const file of this.#openFiles) this.close(file);
+    for (const file of this.#openFiles.keys()) this.close(file);
+  }
+
+  /** Runs `action`, which takes the name from the file at `place`. Those who have it open keep its content. */
+  #unlink(place: Place, action: () => void): void {
+    const files = [...this.#openFiles.keys()].filter(
+      (file) => guestPathOf(file.place) === guestPathOf(place),
+    );
+    for (const file of files) this.follow(file);
+    action();
+    for (const file of files) file.isUnlinked = true;
   }
 
   #open(path: string, flags: OpenFlags): OpenFile {
-    const place = this.#resolve(path, flags.exclusive ? "keep" : "follow");
+    const place = this.resolve(path, flags.exclusive ? "keep" : "follow");
     if (flags.exclusive && place.info) throw osError("EEXIST", path);
     const writes = flags.write || flags.truncate || (flags.create && !place.info);
     const writer = writes ? this.#guard.permit(place, normalize(path)) : undefined;
-    return new OpenFile(place, flags, this.#ledger, writer);
+    if (!flags.truncate && !flags.append) this.#tally.attempt?.onRead(place);
+    return new OpenFile(place, flags, this.#tally, writer);
   }
 
   #existing(path: string, lastLink: "follow" | "keep"): Place {
-    const place = this.#resolve(path, lastLink);
+    const place = this.resolve(path, lastLink);
     if (!place.info && place.path) throw osError("ENOENT", path);
     return place;
   }
 
-  #resolve(path: string, lastLink: "follow" | "keep"): Place {
+  resolve(path: string, lastLink: "follow" | "keep"): Place {
     const absolute = normalize(path);
-    const volume = this.#volumes.find(({ folder }) => isWithin(folder, absolute, "/"));
+    const volume = this.#volumes().find(({ folder }) => isWithin(folder, absolute, "/"));
     if (!volume) {
-      const folders = this.#volumes.map(({ folder }) => folder).join(", ");
+      const folders = this.#volumes()
+        .map(({ folder }) => folder)
+        .join(", ");
       throw refusal("EACCES", `${path} is outside the folders that scripts can reach: ${folders}.`);
     }
     return volume.resolve(absolute.slice(volume.folder.length + 1), lastLink);

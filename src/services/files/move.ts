@@ -1,7 +1,7 @@
 import { osError } from "./errors.ts";
 import { childOf } from "./guest-paths.ts";
 import { isWithin } from "./host-paths.ts";
-import type { Ledger } from "./ledger.ts";
+import type { Tally } from "./tally.ts";
 import { guestPathOf, type Place } from "./volume.ts";
 import { checkMovedLink, type WriteGuard } from "./write-guard.ts";
 
@@ -14,7 +14,7 @@ interface Move {
 }
 
 /** Renames `from`, which exists. Everything in a folder is checked under its old name and its new one. */
-export function move({ from, to, fromPath, toPath }: Move, guard: WriteGuard, ledger: Ledger): void {
+export function move({ from, to, fromPath, toPath }: Move, guard: WriteGuard, tally: Tally): void {
   if (from.volume !== to.volume) throw osError("EXDEV", guestPathOf(to));
   const writer = guard.permit(from, fromPath);
   if (from.path === to.path) return;
@@ -31,9 +31,8 @@ export function move({ from, to, fromPath, toPath }: Move, guard: WriteGuard, le
     bytes += writer.copyBytes(source.path);
     touched.push(source, target);
   }
-  ledger.charge(bytes, writer.isOverlay ? touched.length / 2 : 0);
-  writer.rename(from.path, to.path);
-  for (const place of touched) ledger.touch(place);
+  tally.charge(bytes, writer.isOverlay ? touched.length / 2 : 0);
+  tally.change(touched, "replace", () => writer.rename(from.path, to.path));
 }
 
 function checkTarget(from: Place, to: Place): void {

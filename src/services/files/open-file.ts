@@ -12,7 +12,7 @@ import {
 } from "node:fs";
 import type { Attributes, OpenFlags } from "../../core/files.ts";
 import { osError, refusal } from "./errors.ts";
-import type { Ledger } from "./ledger.ts";
+import type { How, Tally } from "./tally.ts";
 import type { WritableBackend } from "./backend.ts";
 import { guestPathOf, type Place } from "./volume.ts";
 
@@ -24,30 +24,36 @@ const APPEND = process.platform === "win32" ? 0 : O_APPEND;
 export class OpenFile {
   /** Follows the file when it is renamed. */
   place: Place;
-  readonly #ledger: Ledger;
-  readonly #flags: OpenFlags;
-  readonly #descriptor: number;
-  readonly #isWritable: boolean;
+  /** Set once it has no name, as a temporary file has none. Its changes then concern nobody else. */
+  isUnlinked = false;
+  readonly isWritable: boolean;
+  readonly #tally: Tally;
+  #flags: OpenFlags;
+  #descriptor = -1;
   #release: ((wasChanged: boolean) => void) | undefined;
   #wasChanged = false;
 
-  constructor(place: Place, flags: OpenFlags, ledger: Ledger, writer?: WritableBackend) {
+  constructor(place: Place, flags: OpenFlags, tally: Tally, writer?: WritableBackend) {
     this.place = place;
-    this.#ledger = ledger;
+    this.#tally = tally;
     this.#flags = flags;
-    this.#isWritable = writer !== undefined;
+    this.isWritable = writer !== undefined;
+    this.open(place, writer);
+    // Opening it again must neither empty it nor bring back a file that only its earlier writes would fill.
+    this.#flags = { ...flags, truncate: false, create: flags.append };
+  }
+
+  /** Opens the file at `place`, instead of the one that was open. */
+  open(place: Place, writer: WritableBackend | undefined): void {
     const { info, path } = place;
     if (!path || info?.stats.isDirectory()) throw osError("EISDIR", guestPathOf(place));
     if (info && !info.stats.isFile()) {
       throw refusal("EPERM", `${guestPathOf(place)} is a pipe, socket or device, which scripts cannot open.`);
     }
-    if (writer) {
-      this.#descriptor = this.#openToWrite(writer);
-    } else if (info) {
-      this.#descriptor = openRegular(info.hostPath, O_RDONLY);
-    } else {
-      throw osError("ENOENT", guestPathOf(place));
-    }
+    if (!info && !(writer && this.#flags.create)) throw osError("ENOENT", guestPathOf(place));
+    this.close();
+    this.place = place;
+    this.#descriptor = writer ? this.#openToWrite(writer) : openRegular(info!.hostPath, O_RDONLY);
   }
 
   stat(): Stats {
@@ -65,59 +71,66 @@ export class OpenFile {
   }
 
   /** Gives the position after the write. */
-  write(position: number, bytes: Uint8Array): number {
+  write(position: number, given: Uint8Array): number {
     const { size } = this.stat();
-    const start = this.#flags.append ? size : position;
+    const { append } = this.#flags;
+    const start = append ? size : position;
+    const bytes = (append && this.isWritable && this.#tally.attempt?.fresh(this.place, given)) || given;
     // A hole costs as much as its bytes: whoever copies the file will write them.
-    this.#change(Math.max(0, start - size) + bytes.length);
-    for (let done = 0; done < bytes.length;) {
-      done += writeSync(this.#descriptor, bytes, done, bytes.length - done, start + done);
-    }
+    this.#change(Math.max(0, start - size) + bytes.length, append ? "append" : "edit", () => {
+      for (let done = 0; done < bytes.length;) {
+        done += writeSync(this.#descriptor, bytes, done, bytes.length - done, start + done);
+      }
+    });
     return start + bytes.length;
   }
 
   set({ size, mode, modifiedMs }: Attributes): void {
-    this.#change(Math.max(0, (size ?? 0) - this.stat().size));
-    if (size !== undefined) ftruncateSync(this.#descriptor, size);
-    // The owner keeps reading and writing, so that a script cannot lock the user or itself out.
-    if (mode !== undefined) fchmodSync(this.#descriptor, (mode & 0o755) | 0o600);
-    if (modifiedMs !== undefined) futimesSync(this.#descriptor, new Date(), new Date(modifiedMs));
+    this.#change(Math.max(0, (size ?? 0) - this.stat().size), "edit", () => {
+      if (size !== undefined) ftruncateSync(this.#descriptor, size);
+      // The owner keeps reading and writing, so that a script cannot lock the user or itself out.
+      if (mode !== undefined) fchmodSync(this.#descriptor, (mode & 0o755) | 0o600);
+      if (modifiedMs !== undefined) futimesSync(this.#descriptor, new Date(), new Date(modifiedMs));
+    });
   }
 
   close(): void {
+    if (this.#descriptor < 0) return;
     closeSync(this.#descriptor);
+    this.#descriptor = -1;
     this.#release?.(this.#wasChanged);
   }
 
   #openToWrite(writer: WritableBackend): number {
     const { info, path } = this.place;
-    const { append, truncate, create, mode = 0o666 } = this.#flags;
-    if (!info && !create) throw osError("ENOENT", guestPathOf(this.place));
-    this.#ledger.charge(truncate ? 0 : writer.copyBytes(path), info ? 0 : 1);
+    const { append, truncate, mode = 0o666 } = this.#flags;
+    this.#tally.charge(truncate ? 0 : writer.copyBytes(path), info ? 0 : 1);
     const flags = O_RDWR | (append ? APPEND : 0) | (info ? 0 : O_CREAT | O_EXCL);
-    const descriptor = writer.edit(path, truncate ? "drop" : "keep", (hostPath) => {
-      const opened = openRegular(hostPath, flags, (mode & 0o777) | 0o600);
-      try {
-        // Windows refuses O_TRUNC without O_CREAT.
-        if (truncate && info) ftruncateSync(opened);
-        this.#release = writer.hold?.(path, fstatSync(opened, { bigint: true }).ino);
-      } catch (error) {
-        closeSync(opened);
-        throw error;
-      }
-      return opened;
-    });
-    if (truncate || !info) this.#change(0);
+    const open = (): number =>
+      writer.edit(path, truncate ? "drop" : "keep", (hostPath) => {
+        const opened = openRegular(hostPath, flags, (mode & 0o777) | 0o600);
+        try {
+          // Windows refuses O_TRUNC without O_CREAT.
+          if (truncate && info) ftruncateSync(opened);
+          this.#release = writer.hold?.(path, fstatSync(opened, { bigint: true }).ino);
+        } catch (error) {
+          closeSync(opened);
+          throw error;
+        }
+        return opened;
+      });
+    const descriptor =
+      truncate || !info ? this.#change(0, append && !truncate ? "append" : "replace", open) : open();
     // Look again, so that a later run's write through this handle is reported as a change to an existing file.
     this.place = this.place.volume.place(path);
     return descriptor;
   }
 
-  #change(bytes: number): void {
-    if (!this.#isWritable) throw osError("EBADF", guestPathOf(this.place));
-    this.#ledger.charge(bytes);
-    this.#ledger.touch(this.place);
+  #change<T>(bytes: number, how: How, action: () => T): T {
+    if (!this.isWritable) throw osError("EBADF", guestPathOf(this.place));
+    this.#tally.charge(bytes);
     this.#wasChanged = true;
+    return this.#tally.change(this.isUnlinked ? [] : [this.place], how, action);
   }
 }
 

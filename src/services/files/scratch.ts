@@ -16,14 +16,19 @@ export function scratchPath(): string {
   return join(userFolders().state, "scratch", `${MACHINE}.${OWNER}.${randomUUID().slice(0, 8)}`);
 }
 
-/** Makes the folder, and removes those that killed processes left behind. */
 export function makeScratch(path: string): void {
   mkdirSync(path, { recursive: true, mode: 0o700 });
-  for (const name of listFolder(dirname(path))) {
+  sweepScratch();
+}
+
+/** Removes what killed processes left behind. */
+export function sweepScratch(): void {
+  const folder = dirname(scratchPath());
+  for (const name of listFolder(folder)) {
     const [machine, pid] = name.split(".");
     if (machine !== MACHINE || name.startsWith(`${MACHINE}.${OWNER}.`)) continue;
     if (Number(pid) !== process.pid && isAlive(Number(pid))) continue;
     // What cannot be removed now is tried again the next time.
-    rm(join(dirname(path), name), { recursive: true, force: true }).catch(() => {});
+    rm(join(folder, name), { recursive: true, force: true }).catch(() => {});
   }
 }

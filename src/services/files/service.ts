@@ -2,7 +2,7 @@ import type { GuestReply, GuestRequest, Handler, Service } from "../../core/sand
 import type { Attributes, OpenFlags } from "../../core/files.ts";
 import { osError, withGuestPath } from "./errors.ts";
 import { describe, type FileSystem } from "./file-system.ts";
-import type { Ledger } from "./ledger.ts";
+import type { Tally } from "./tally.ts";
 import type { OpenFile } from "./open-file.ts";
 import { whenUnlocked } from "./overlay/locks.ts";
 
@@ -12,7 +12,7 @@ type ByPath = { path: string };
 type ByHandle = { handle: number };
 
 /** The `fs.*` methods of schemas/sandbox/fs.json. */
-export function fileService(files: FileSystem, ledger: Ledger): Service {
+export function fileService(files: FileSystem, tally: Tally): Service {
   const handles = new Map<number, OpenFile>();
   /** Failures of writes that the sandbox did not wait for, kept for the next message that it does wait for. */
   const lateErrors = new Map<number, unknown>();
@@ -21,6 +21,7 @@ export function fileService(files: FileSystem, ledger: Ledger): Service {
   function fileOf(handle: number): OpenFile {
     const file = handles.get(handle);
     if (!file) throw osError("EBADF", `File ${handle}`);
+    files.follow(file);
     return file;
   }
 
@@ -35,12 +36,12 @@ export function fileService(files: FileSystem, ledger: Ledger): Service {
     return (request: GuestRequest<Params>) => {
       const { params, body } = request;
       const fail = (error: unknown): never => {
-        ledger.note(error);
+        tally.note(error);
         throw withGuestPath(error, "path" in params ? String(params.path) : "The file");
       };
       try {
         // The sandbox waits for the reply to every method that takes the lock, so nothing overtakes a retry.
-        const attempt = (): GuestReply | void => ledger.refundIfLocked(() => answer(params, body));
+        const attempt = (): GuestReply | void => tally.refundIfLocked(() => answer(params, body));
         const reply = whenUnlocked(attempt, Date.now() + LOCK_WAIT_MS, request);
         return reply instanceof Promise ? reply.catch(fail) : reply;
       } catch (error) {
@@ -81,13 +82,13 @@ export function fileService(files: FileSystem, ledger: Ledger): Service {
       try {
         fileOf(handle).write(position, body);
       } catch (error) {
-        ledger.note(error);
+        tally.note(error);
         lateErrors.set(handle, error);
       }
     }),
     "fs.flush": method(({ handle }: ByHandle) => throwLateError(handle)),
     "fs.close": method(({ handle }: ByHandle) => {
-      const file = fileOf(handle);
+      const file = handles.get(handle) ?? fileOf(handle);
       handles.delete(handle);
       files.close(file);
       throwLateError(handle);

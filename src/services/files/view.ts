@@ -1,9 +1,10 @@
 import type { GuestRequest } from "../../core/sandbox.ts";
 import type { WorkspaceView } from "../../core/workspace.ts";
+import { remembered } from "../../platform/maps.ts";
+import { Attempt, type AttemptContext } from "./attempt.ts";
 import { FileSystem } from "./file-system.ts";
 import { FolderBackend } from "./folder-backend.ts";
 import { fold, isWithin } from "./host-paths.ts";
-import type { Ledger } from "./ledger.ts";
 import type { Summary } from "./overlay/layers.ts";
 import { fileService } from "./service.ts";
 import { Volume } from "./volume.ts";
@@ -11,39 +12,49 @@ import { wholeFiles } from "./whole-files.ts";
 import type { WriteGuard } from "./write-guard.ts";
 
 /** What a view shares with those that are narrowed from it. */
-export interface ViewContext {
+export interface ViewContext extends AttemptContext {
   guard: WriteGuard;
-  ledger: Ledger;
   /** Folded host folders that no script may see into. */
   hidden: string[];
   makeWorkspace(): string;
   submit(summary: Summary): void;
 }
 
-export function openView(volumes: Volume[], context: ViewContext): WorkspaceView {
-  const { guard, ledger } = context;
-  const fileSystem = new FileSystem(volumes, guard, ledger);
+/** `volumes` gives a new list whenever a hold begins or ends. */
+export function openView(volumes: () => Volume[], context: ViewContext): WorkspaceView {
+  const { guard, tally } = context;
+  const fileSystem = new FileSystem(volumes, guard, tally);
+  const forTools = remembered((all: Volume[]) =>
+    all.map((each) => new Volume({ ...each.options, servesTool: true })),
+  );
+  const toolsSystem = new FileSystem(() => forTools(volumes()), guard, tally);
   return {
-    folders: volumes.map(({ folder }) => folder),
-    files: wholeFiles(fileSystem),
+    folders: volumes().map(({ folder }) => folder),
+    files: wholeFiles(toolsSystem),
     service: {
-      ...fileService(fileSystem, ledger),
-      "changes.submit": ({ params }: GuestRequest<Summary>) => context.submit(params),
+      ...fileService(fileSystem, tally),
+      "changes.submit": ({ params }: GuestRequest<Summary>) => {
+        if (!tally.attempt?.isDry) context.submit(params);
+      },
     },
     get refusal() {
-      return ledger.refusal;
+      return tally.refusal;
     },
     hostPath: context.makeWorkspace,
     narrow({ read, write, extraFolders = {} }) {
-      const granted = (read ? volumes : []).map((volume) =>
-        write ? volume : volume.readOnly('this tool lacks the "write" capability'),
-      );
       const extra = Object.entries(extraFolders).map(([folder, path]) => codeVolume(folder, path, context));
-      return openView([...granted, ...extra], { ...context, submit: () => {} });
+      const granted = remembered((all: Volume[]) => [
+        ...(read ? forTools(all) : []).map((volume) =>
+          write ? volume : volume.readOnly('this tool lacks the "write" capability'),
+        ),
+        ...extra,
+      ]);
+      return openView(() => granted(volumes()), { ...context, submit: () => {} });
     },
+    begin: (attempt) => new Attempt(attempt, context, toolsSystem),
     takeChanges() {
       guard.forget();
-      return ledger.take();
+      return tally.take();
     },
     close: () => fileSystem.closeAll(),
   };

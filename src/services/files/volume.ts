@@ -17,6 +17,10 @@ export interface VolumeOptions {
   hidden: string[];
   /** Set if the root is in codemode's state folder. The root is then not hidden, and files are protected only by name. */
   isPrivate?: boolean;
+  /** Set while a run's changes are held: the volume that they are meant for. */
+  heldFor?: Volume;
+  /** Set where a tool works on the files, and not the script. */
+  servesTool?: boolean;
 }
 
 /** A resolved path. It contains no link, and is not in a hidden folder. */

@@ -8,7 +8,7 @@ import { WORKSPACE_FOLDER } from "../../core/files.ts";
 import type { Workspace } from "../../core/workspace.ts";
 import { FolderBackend } from "./folder-backend.ts";
 import { fold } from "./host-paths.ts";
-import { Ledger } from "./ledger.ts";
+import { Tally } from "./tally.ts";
 import { Layers, type Summary } from "./overlay/layers.ts";
 import { OverlayBackend } from "./overlay/backend.ts";
 import { type Programs, Protection } from "./protection.ts";
@@ -66,21 +66,27 @@ export function createWorkspace(options: WorkspaceOptions): Workspace {
     }
   }
 
+  const hostFolders = Object.fromEntries([
+    ...settings.mounts.map(({ name, path }) => [path, `/mnt/${name}`]),
+    ...(outputDir && caller === undefined ? [[outputDir, WORKSPACE_FOLDER]] : []),
+    ...volumes.toReversed().map((volume) => [volume.backend.realPath(""), volume.folder]),
+  ]);
+
   return {
     folders: volumes.map((volume) => volume.folder),
-    hostFolders: Object.fromEntries([
-      ...settings.mounts.map(({ name, path }) => [path, `/mnt/${name}`]),
-      ...(outputDir && caller === undefined ? [[outputDir, WORKSPACE_FOLDER]] : []),
-      ...volumes.toReversed().map((volume) => [volume.backend.realPath(""), volume.folder]),
-    ]),
-    open: () =>
-      openView(volumes, {
+    hostFolders,
+    open() {
+      const context = {
         guard: new WriteGuard(protect),
-        ledger: new Ledger(settings.maxDiskWrite),
+        tally: new Tally(settings.maxDiskWrite),
+        volumes: { real: volumes, shown: volumes },
+        hostFolders,
         hidden,
         makeWorkspace: () => backend.makeRoot(),
         submit,
-      }),
+      };
+      return openView(() => context.volumes.shown, context);
+    },
     async upload(files) {
       const names = await uploads.add(files);
       return names.map((name) => `${UPLOADS_FOLDER}/${name}`);

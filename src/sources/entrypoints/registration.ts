@@ -3,7 +3,7 @@ import { messageOf } from "../../platform/errors.ts";
 import { isObject, type Json } from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
 import { parseRules } from "../../services/network/access.ts";
-import { type Entrypoint, NET_CAPABILITY } from "./entrypoint.ts";
+import { type Entrypoint, moduleOf, NET_CAPABILITY } from "./entrypoint.ts";
 import type { Workers } from "./workers.ts";
 
 /** Turns the entrypoints of one file into tools. Each one that cannot be used is refused alone. */
@@ -43,6 +43,7 @@ function toolOf(server: string, entrypoint: Entrypoint, described: Json | undefi
     effect: net === true || net.length > 0 ? "destructive" : write ? "write" : "read",
     parallel: !write,
     usesFiles: true,
+    opensHostFiles: !moduleOf(entrypoint).endsWith(".py"),
   };
 }
 

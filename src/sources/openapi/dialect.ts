@@ -53,6 +53,7 @@ function toolOf(server: string, endpoint: Endpoint, { inputs, results }: Descrip
     effect,
     parallel: effect === "read",
     usesFiles: body?.kind === "file" || (body?.files ?? []).length > 0 || saveKey !== undefined,
+    outputArgument: saveKey,
     bundle: body && { key: BODY_KEY, fields: body.fields },
     check: (args) => faultsIn(endpoint, args),
   };

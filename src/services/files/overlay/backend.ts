@@ -13,11 +13,12 @@ const S_IWUSR = 0o200;
 
 /** A host folder as it would be with the overlay's changes. The folder itself is only ever read. */
 export class OverlayBackend implements WritableBackend {
-  readonly isOverlay = true;
+  readonly isOverlay: boolean;
   readonly #layers: Layers;
 
   constructor(layers: Layers) {
     this.#layers = layers;
+    this.isOverlay = layers.below?.isOverlay ?? true;
   }
 
   realPath(path: string): string {
@@ -35,7 +36,8 @@ export class OverlayBackend implements WritableBackend {
   }
 
   list(path: string): Map<string, FileKind> {
-    const children = childrenOf(this.#layers.original(path));
+    const [{ below }, original] = [this.#layers, this.#layers.original(path)];
+    const children = below && original?.stats.isDirectory() ? below.list(path) : childrenOf(original);
     for (const name of this.#layers.replacedNames(path)) children.delete(name);
     return new Map([...children, ...childrenOf(this.#layers.copy(path))]);
   }

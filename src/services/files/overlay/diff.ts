@@ -24,6 +24,13 @@ export function unifiedDiff({ path, ...change }: PendingChange): string {
   return `${lines.join("\n")}\n`;
 }
 
+/** The hunks alone, for a plan. */
+export function changedLines(change: PendingChange): string[] {
+  const lines = unifiedDiff(change).split("\n");
+  const first = lines.findIndex((line) => line.startsWith("@@"));
+  return first < 0 ? [] : lines.slice(first).filter((line) => /^[-+@ ]/.test(line));
+}
+
 /** Quotes a name that has a line break or the like, which could otherwise be read as a line of the diff. */
 export function quote(path: string): string {
   const quoted = JSON.stringify(path);

@@ -12,7 +12,7 @@ export function fingerprint(info: FileInfo | undefined): string | undefined {
   return stats.isFile() ? `file:${(stats.mode & 0o777).toString(8)}:${hashFile(info)}` : "special";
 }
 
-function hashFile({ hostPath, stats }: FileInfo): string {
+export function hashFile({ hostPath, stats }: FileInfo): string {
   const hash = createHash("sha256");
   const chunk = Buffer.allocUnsafe(Math.min(stats.size + 1, MB));
   const descriptor = openSync(hostPath, "r");

@@ -6,7 +6,7 @@ import { realLocation } from "../../../platform/disk.ts";
 import { userFolders } from "../../../platform/paths.ts";
 import { refusal } from "../errors.ts";
 import { childOf, parentOf } from "../guest-paths.ts";
-import { type FileInfo, infoAt, listFolder } from "../backend.ts";
+import { type FileInfo, infoAt, listFolder, type WritableBackend } from "../backend.ts";
 import { Locks } from "./locks.ts";
 
 const VERSION = 1;
@@ -33,13 +33,16 @@ export class Layers {
   readonly root: string;
   readonly caller: string | undefined;
   readonly locks: Locks;
+  /** For a run's hold: the backend whose files it lies on. */
+  readonly below: WritableBackend | undefined;
   readonly #home: string;
   #isKnownVersion = false;
 
-  constructor(root: string, caller: string | undefined) {
+  constructor(root: string, caller: string | undefined, hold?: { home: string; below: WritableBackend }) {
     this.root = realLocation(root);
     this.caller = caller;
-    this.#home = join(overlaysFolder(), digest([this.root, caller ?? null]));
+    this.below = hold?.below;
+    this.#home = hold?.home ?? join(overlaysFolder(), digest([this.root, caller ?? null]));
     this.locks = new Locks(join(this.#home, "locks"));
   }
 
@@ -82,7 +85,7 @@ export class Layers {
 
   /** What the real folder holds at `path`, even if the overlay hides it. */
   original(path: string): FileInfo | undefined {
-    return infoBelow(this.root, path);
+    return this.below?.isOverlay ? this.below.find(path) : infoBelow(this.root, path);
   }
 
   /** Every path that has a copy or a record, folders before what they hold. */

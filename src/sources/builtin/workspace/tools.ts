@@ -119,6 +119,7 @@ function toolOf(server: string, { name, description, effect, parameters, returns
     outputSchema: returns,
     parallel: true,
     usesFiles: true,
+    ...(effect !== "read" && { outputArgument: "path" }),
   };
 }
 

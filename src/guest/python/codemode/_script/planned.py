@@ -10,7 +10,7 @@ from functools import partial
 from types import FunctionType
 from typing import Any, TextIO, cast
 
-from .. import _calls, _errors, _placeholders
+from .. import _calls, _errors, _open_files, _placeholders
 from .._placeholders import Placeholder, joined, real
 from . import source
 from .holders import all_real
@@ -41,6 +41,7 @@ def start(mark: str) -> None:
 
 def finish(result: Any) -> Any:
     """Has the last stage sent. Gives the script's value, made real."""
+    _open_files.flush()  # What is still in a buffer belongs to the last stage.
     _errors.ask("run.settle", {})
     for write in _placeholders.writes:
         if write.is_needed:

@@ -3,9 +3,22 @@ import { FIXED_LIMITS, MB } from "../../core/limits.ts";
 import type { FileChange } from "../../core/workspace.ts";
 import { guestPathOf, type Place } from "./volume.ts";
 
+/** To "replace" a file is to make, empty, move or remove it. To "edit" it is to write into what it holds. */
+export type How = "append" | "edit" | "replace";
+
+/** What the file operations tell the run that is going, and ask of it. */
+export interface Watcher {
+  readonly isDry: boolean;
+  change<T>(places: Place[], how: How, action: () => T): T;
+  /** The part of an append that is to be written. */
+  fresh(place: Place, bytes: Uint8Array): Uint8Array;
+  onRead(place: Place): void;
+}
+
 /** One run's account: the disk that it used, the files that it touched, and what it was refused. */
-export class Ledger {
+export class Tally {
   refusal: CodemodeError | undefined;
+  attempt: Watcher | undefined;
   readonly #maxDiskWrite: number;
   #bytes = 0;
   /** Each place as it was when the run first touched it. */
@@ -26,10 +39,14 @@ export class Ledger {
     this.#bytes = total;
   }
 
-  /** `place` must have been resolved before the change. */
-  touch(place: Place): void {
-    const path = guestPathOf(place);
-    if (!this.#touched.has(path)) this.#touched.set(path, place);
+  /** Every change to a file is made through this. `places` must have been resolved before it. */
+  change<T>(places: Place[], how: How, action: () => T): T {
+    const result = this.attempt ? this.attempt.change(places, how, action) : action();
+    for (const place of places) {
+      const path = guestPathOf(place);
+      if (!place.volume.options.heldFor && !this.#touched.has(path)) this.#touched.set(path, place);
+    }
+    return result;
   }
 
   /** An operation that finds its overlay locked writes nothing, and must not be charged twice when it is retried. */

@@ -82,10 +82,14 @@ export interface Script {
   task?: WorkerTask;
 }
 
-export type WorkerTask = LocalToolTask | SavedScriptTask;
+export type WorkerTask = LocalToolTask | OwnTask;
 
-/** Reads the signatures of saved scripts without running them, or makes a saved script of a run's code. */
-export type SavedScriptTask = { outline: string[] } | { wrap: string; summary: string; servers: string[] };
+/** Reads saved scripts' signatures, makes a saved script of a run's code, resolves a package or compiles a wheel. */
+export type OwnTask =
+  | { outline: string[] }
+  | { wrap: string; summary: string; servers: string[] }
+  | { resolve: object }
+  | { compile: true };
 
 /** Imports a local tool's module, to read the schemas of some functions or to call one. */
 export type LocalToolTask = { file: string } & (

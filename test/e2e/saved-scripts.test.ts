@@ -4,7 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test, vi } from "vitest";
 import { packageRoot } from "../../src/platform/paths.ts";
-import { askPython } from "../../src/sources/scripts/worker.ts";
+import { askPython } from "../../src/sandbox/task.ts";
 import { join as joinTeam, startTeam, tokensOf } from "../doors/http/team.ts";
 import { recordingServer, description, get, inFile, post } from "../sources/api/stage.ts";
 import { sendJson } from "../sources/mcp/web.ts";

@@ -2,8 +2,7 @@ import { messageOf } from "../../platform/errors.ts";
 import type { GuestRequest, Service } from "../../core/sandbox.ts";
 import { pyodideVersion } from "./builds.ts";
 import type { PackageCache } from "./cache.ts";
-import type { PackageOptions } from "./options.ts";
-import { runProgram } from "./program.ts";
+import { type PackageOptions, runTask } from "./options.ts";
 import type { Wheel } from "./wheel.ts";
 
 /** A smaller wheel compiles about as fast as a sandbox starts. */
@@ -43,6 +42,6 @@ export class WheelCompiler {
       "packages.source": () => ({ body: source }),
       "packages.compiled": ({ body }: GuestRequest<never>) => this.#cache.saveCompiled(key, body),
     };
-    await runProgram("_packages_compile", service, this.#options);
+    await runTask({ compile: true }, service, this.#options);
   }
 }

@@ -5,9 +5,8 @@ import { type Build, pyodideBuilds, pyodideVersion } from "./builds.ts";
 import { PackageCache } from "./cache.ts";
 import { Downloader } from "./downloader.ts";
 import { micropipWheel } from "./micropip.ts";
-import type { PackageOptions } from "./options.ts";
+import { type PackageOptions, runTask } from "./options.ts";
 import { DEFAULT_INDEX, pipIndexes } from "./pip-config.ts";
-import { runProgram } from "./program.ts";
 import type { Wheel } from "./wheel.ts";
 
 export interface Wanted {
@@ -17,7 +16,7 @@ export interface Wanted {
   trustsIndex: boolean;
 }
 
-interface Task {
+export interface Task {
   requirement: string;
   /** Requirements that bind a package's version, should it be needed. */
   constraints: string[];
@@ -91,7 +90,6 @@ export class PackageFetcher {
     let wheels: Wheel[] = [];
     const service: Service = {
       "packages.micropip": async () => ({ body: await micropipWheel({ ...sources, indexes: task.indexes }) }),
-      "packages.task": () => ({ result: task }),
       "packages.page": async ({ params }: GuestRequest<{ url: string }>) => {
         const { bytes, ...page } = await this.#downloader.get(params.url, PAGE_TYPES);
         return { result: page, body: bytes };
@@ -101,7 +99,7 @@ export class PackageFetcher {
       }),
       "packages.resolved": ({ params }: GuestRequest<{ wheels: Wheel[] }>) => void (wheels = params.wheels),
     };
-    await runProgram("_packages_main", service, this.#options);
+    await runTask({ resolve: task }, service, this.#options);
     return wheels;
   }
 

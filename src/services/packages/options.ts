@@ -1,6 +1,8 @@
 import type { Log } from "../../core/log.ts";
-import type { SandboxPool } from "../../core/sandbox.ts";
+import type { OwnTask, SandboxPool, Service } from "../../core/sandbox.ts";
 import type { Settings } from "../../core/settings.ts";
+import { DEFAULT_LIMITS } from "../../core/limits.ts";
+import { askPython } from "../../sandbox/task.ts";
 
 export interface PackageOptions {
   settings: Pick<
@@ -12,4 +14,17 @@ export interface PackageOptions {
   log: Log;
   /** Ends all fetching. Fetching goes on after a run ends, so that a slow first install is ready for the next run. */
   signal: AbortSignal;
+}
+
+/** Generous, since it includes downloads. It keeps one stuck package from holding up all others. */
+const TASK_MS = 600_000;
+
+export function runTask(task: OwnTask, service: Service, { pool, signal }: PackageOptions): Promise<unknown> {
+  return askPython(
+    pool,
+    DEFAULT_LIMITS,
+    task,
+    service,
+    AbortSignal.any([signal, AbortSignal.timeout(TASK_MS)]),
+  );
 }

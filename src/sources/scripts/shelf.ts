@@ -15,7 +15,7 @@ import { trustedFingerprint } from "../../state/trust.ts";
 import type { SourceContext } from "../kind.ts";
 import type { ScriptFile } from "./files.ts";
 import { readScriptFile } from "./library.ts";
-import { askPython } from "./worker.ts";
+import { askPython } from "../../sandbox/task.ts";
 
 const VERSION = 1;
 

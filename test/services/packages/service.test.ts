@@ -6,7 +6,7 @@ import { userFolders } from "../../../src/platform/paths.ts";
 import type { Sandbox, SandboxPool, Service } from "../../../src/core/sandbox.ts";
 import { DEFAULT_SETTINGS, type Settings } from "../../../src/core/settings.ts";
 import { Downloader } from "../../../src/services/packages/downloader.ts";
-import type { Task } from "../../../src/services/packages/resolver.ts";
+import type { Task } from "../../../src/services/packages/fetcher.ts";
 import { packageService } from "../../../src/services/packages/service.ts";
 import { packageName } from "../../../src/services/packages/wheel.ts";
 import { tempFolder } from "../../support/folders.ts";
@@ -30,8 +30,8 @@ const call = async (service: Service, method: string, params: object = {}): Prom
 
 /** Stands in for the resolver's sandbox: it takes a Pyodide build, else what `known` holds. */
 function resolverPool(tasks: Task[]): SandboxPool {
-  const run: Sandbox["run"] = async (_, service) => {
-    const task: Task = (await call(service, "packages.task")).result;
+  const run: Sandbox["run"] = async (script, service) => {
+    const { resolve: task } = script.task as { resolve: Task };
     tasks.push(task);
     const name = packageName(task.requirement);
     const fromIndex = known[name]?.map(({ fileName, sha256 }) => {

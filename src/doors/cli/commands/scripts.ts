@@ -16,7 +16,7 @@ import {
   saveScript,
   versionsOf,
 } from "../../../sources/scripts/library.ts";
-import { askPython } from "../../../sources/scripts/worker.ts";
+import { askPython } from "../../../sandbox/task.ts";
 import { addPlaceFlags, type ConfigFlags } from "../config-flags.ts";
 import { openCodeMode } from "../open.ts";
 import { savedTool } from "../saved-call.ts";

@@ -25,10 +25,10 @@ from . import (
     _runner,
     _streams,
     _surroundings,
+    _tasks,
     _worker,
     _zones,
 )
-from ._saved import tasks
 
 # Pyodide ships its standard library as source, so each first import is a compilation.
 _COMMON_MODULES = """
@@ -131,7 +131,7 @@ def _run(script: dict[str, Any]) -> dict[str, Any]:
             _is_running = True
             _streams.reset()
             if task := script.get("task"):
-                return _worker.run(task) if "file" in task else tasks.run(task)
+                return _worker.run(task) if "file" in task else _tasks.run(task)
             return _runner.run(script)
         finally:
             _is_running = False

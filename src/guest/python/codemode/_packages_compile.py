@@ -1,4 +1,4 @@
-"""The program of the compiler's sandbox: it gives a wheel back uncompressed and with bytecode."""
+"""Gives a wheel back uncompressed and with bytecode."""
 
 import marshal
 from importlib.util import MAGIC_NUMBER, cache_from_source, source_hash
@@ -11,7 +11,7 @@ from . import _pipe
 _UNCHECKED = (1).to_bytes(4, "little")
 
 
-def _main() -> None:
+def compile_wheel() -> None:
     wheel = ZipFile(BytesIO(_pipe.request("packages.source", {}).body))
     output = BytesIO()
     with ZipFile(output, "w") as compiled:
@@ -26,6 +26,3 @@ def _main() -> None:
                 continue  # An import of that file will say so.
             compiled.writestr(cache_from_source(path), MAGIC_NUMBER + _UNCHECKED + source_hash(source) + code)
     _pipe.request("packages.compiled", {}, output.getvalue())
-
-
-_main()

@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { RunRecord } from "../src/core/records.ts";
 import { DEFAULT_SETTINGS } from "../src/core/settings.ts";
-import { sqlStore } from "../src/state/run-store/open.ts";
+import { RunStore } from "../src/ledger/store.ts";
 import { signIn } from "../test/doors/console/client.ts";
 import { spawnServer } from "../test/doors/http/serving.ts";
 import { newDatabase } from "../test/suites/replicas/postgres.ts";
@@ -32,13 +32,12 @@ function runOf(number: number): RunRecord {
     images: [],
     files: [],
     notes: [],
-    hasOtherEffects: false,
   };
   const code = 'rows = await crm.find(q="late")\n[row["name"] for row in rows]';
   const [caller, status] = number % 2 ? (["other", "done"] as const) : (["dev", "failed"] as const);
   return {
     id,
-    journal: id,
+    job: id,
     attempt: 1,
     caller,
     status,
@@ -57,13 +56,9 @@ async function gatewayWith(size: number, url: string | undefined): Promise<Serve
   Object.assign(process.env, homeIn(folder));
   const http = { tokens: { dev: "token-of-dev", admin: "token-of-admin" }, admins: ["admin"] };
   writeFileSync(join(folder, ".mcp.json"), JSON.stringify({ codemode: { store: url, http } }));
-  const store = sqlStore(
-    url,
-    () => DEFAULT_SETTINGS,
-    () => {},
-  );
+  const store = new RunStore(url, () => DEFAULT_SETTINGS);
   for (let stored = 1; stored <= size; stored++)
-    await store.save(runOf(stored - 1), [], stored % 500 ? "soon" : "now");
+    await store.runs.save(runOf(stored - 1), [], stored % 500 ? "soon" : "now");
   await store.close();
   const gateway = await spawnServer(folder);
   const [dev, admin] = [await signIn(gateway.url, "dev"), await signIn(gateway.url, "admin")];

@@ -21,7 +21,7 @@ compileSchemas();
 buildZones("dist/tzdata.zip");
 
 // Each of these re-exports a library that users then need not install.
-for (const name of ["doors/http/prometheus", "gateway/tracing/opentelemetry", "state/run-store/kysely"]) {
+for (const name of ["doors/http/prometheus", "gateway/tracing/opentelemetry", "ledger/sql/kysely"]) {
   const outfile = `dist/${name}.js`;
   bundle(
     { entryPoints: [`src/${name}.ts`], outfile, format: "esm", minify: true, banner: REQUIRE_BANNER },

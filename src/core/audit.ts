@@ -1,9 +1,6 @@
 import type { JsonObject } from "../platform/json.ts";
-import type { ScriptMark } from "./records.ts";
-
-/** How a call came to be sent, or not. docs/policy.md explains each. */
-export type Decision = "allowed" | "approved" | "replayed" | Refusal;
-export type Refusal = "limited" | "invalid" | "denied" | "held" | "declined" | "unsent";
+import type { Route } from "./questions.ts";
+import type { CallState, Decision, ScriptMark } from "./calls.ts";
 
 export type AuditEvent =
   | { event: "start"; session: string; code: string; retries?: string }
@@ -12,8 +9,8 @@ export type AuditEvent =
       event: "send";
       call: number;
       tool: string;
-      arguments: JsonObject;
-      decision: Decision;
+      arguments?: JsonObject;
+      decision: Decision["verdict"];
       script?: ScriptMark;
     }
   | {
@@ -21,15 +18,14 @@ export type AuditEvent =
       call?: number;
       tool: string;
       arguments?: JsonObject;
-      decision: Decision;
+      decision: Decision["verdict"] | "replayed";
       script?: ScriptMark;
-      state?: string;
+      state?: CallState;
       ms?: number;
       bytes?: number;
       error?: string;
     }
-  /** Someone has answered the run's question in the console. `by` is left out for the single user. */
-  | { event: "answer"; subject: string; isAccepted: boolean; by?: string }
+  | { event: "answer"; subject: string; isAccepted: boolean; by?: string; route?: Route }
   | { event: "end"; outcome: string; ms: number; calls: number; error?: string };
 
 export interface Audit {

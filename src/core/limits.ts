@@ -76,10 +76,10 @@ export const FIXED_LIMITS = {
   descriptionChars: 2048,
   /** How long an interrupted script has to stop before its sandbox is killed. */
   interruptGraceMs: 1000,
-  /** Ended runs that one caller can still resume or retry. */
-  resumableRuns: 50,
-  /** Calls on record in those runs, together. */
-  resumableCalls: 100_000,
+  /** Ended runs of one caller whose whole output is held until a reply has told of them. */
+  untoldRuns: 50,
+  /** The most that `maxStoreSize` gives a store in memory. */
+  memoryStoreMb: 64,
   /** Calls that `codemode.calls` shows. */
   recentCalls: 1000,
   /** Images in one reply. */

@@ -1,7 +1,8 @@
-// Runs, calls and questions as plain data, which is how a `RunStore` takes and gives them.
+// Runs and jobs as plain data, which is how the store takes and gives them.
+import type { Json, JsonObject } from "../platform/json.ts";
+import type { CallRecord } from "./calls.ts";
 import type { ErrorCode } from "./errors.ts";
-import { isObject, type Json, type JsonObject } from "../platform/json.ts";
-import type { Answer, Question, Tool, ToolResult } from "./source.ts";
+import type { Target } from "./target.ts";
 import type { FileChange } from "./workspace.ts";
 
 export interface Image {
@@ -29,105 +30,52 @@ export interface Account {
   images: Image[];
   files: FileChange[];
   notes: string[];
-  /** Whether the run wrote files. A retry writes them again. */
-  hasOtherEffects: boolean;
 }
 
-/** A run is "interrupted" when its gateway ended first. `resume` alone goes on with such a run. */
-export type RunStatus = "running" | "parked" | "done" | "failed" | "interrupted";
+/** docs/runs.md explains each. */
+export const RUN_STATUSES = ["running", "parked", "done", "failed", "unapproved", "interrupted"] as const;
+export type RunStatus = (typeof RUN_STATUSES)[number];
 
-/** How a run treats its writes. A run that goes on after an interruption keeps these. */
-export interface WriteOptions {
-  /** Ask before the first write, whatever the policy allows. */
-  askBeforeWrites?: boolean;
-  /** Collect the writes, and ask about them together, whatever the policy allows. */
-  plan?: boolean;
-}
+/** "plan" collects every write and asks about them together. "dry" collects them and sends none. */
+export type WriteMode = "plan" | "dry";
 
 export interface RunRecord {
   id: string;
   caller: string | undefined;
   session: string;
-  /** A run and its retries share one journal of calls, which has the first run's id. */
-  journal: string;
-  /** 1 for the first run of a journal, 2 for its retry, and so on. */
+  /** A run and its retries are one job, which has the first run's id. */
+  job: string;
+  /** 1 for the first run of a job, 2 for its retry, and so on. */
   attempt: number;
-  /** In milliseconds since 1970. */
+  /** In milliseconds since 1970. A run whose gateway was killed has no end on record. */
   startedAt: number;
+  endedAt?: number;
   code: string;
   timeoutSeconds: number;
   status: RunStatus;
   account: Account;
   /** Whether a reply went out before its end, so that the host may come back for the rest. */
   wasLeft: boolean;
-  options?: WriteOptions;
+  mode?: WriteMode;
+  /** Set for a dry run of a retry: the job that it looked at. It is a job of its own, and leaves that one as it is. */
+  previews?: string;
+  /** The parts of each target that its calls name, so that a retry can say which has changed. */
+  targets?: Record<string, Target["parts"]>;
   /** Where its session's variables are stored, and the run that the session had run before it. */
   variables?: { key: string; after?: string };
-  /** A digest of the request, for as long as the host has not heard of the run and may send the request again. */
+  /** A digest of the request, once the job has written, where its host may send the request again. */
   request?: string;
 }
 
-/** "unknown" means that the call may have taken effect. "failed" means that the tool said no, or it never left. */
-export type CallState = "sent" | "done" | "failed" | "unknown" | "replayed";
-
-export type ScriptMark = { name: string; hash: string };
-
-export interface CallRecord {
-  /** Rises within a journal. Scripts see it, and pass it to `codemode.acknowledge`. */
-  readonly id: number;
-  readonly run: string;
-  readonly tool: Pick<Tool, "server" | "name" | "effect" | "outputSchema" | "repeatable">;
-  state: CallState;
-  /** This and `result` are dropped when the journal is full. */
-  arguments: JsonObject | undefined;
-  result: ToolResult | undefined;
-  error?: string;
-  /** The saved script that made it. */
-  script?: ScriptMark;
-  /** When it was sent, counted from the start of its run, and how long it took. */
-  atMs?: number;
-  ms?: number;
-  /** A digest of the tool and the arguments, which still tells a write from others once those are dropped. */
-  key?: string;
-  /** The call of an earlier run that this one replays, or sends again. */
-  replaces?: number;
-  /** Set once a script has said that it took this write into account. */
-  acknowledged?: boolean;
-}
-
-export interface QuestionRecord {
-  /** Proves that an answer is to this question. It is never shown to a script or a model. */
-  token: string;
-  run: string;
-  caller: string | undefined;
-  /** What is at stake, in a few words. */
-  subject: string;
-  question: Question;
-  answer?: Answer;
-  journal?: string;
-  /** A digest of what is approved, and of where it goes. With it, an answer outlives the run that asked. */
-  key?: string;
-  /** In milliseconds since 1970. */
-  expiresAt?: number;
-}
-
-export function isWrite(call: Pick<CallRecord, "tool">): boolean {
-  return call.tool.effect !== "read";
-}
-
-export function isFinished(call: CallRecord): boolean {
-  return call.state === "done" || call.state === "replayed";
+/** A run and its retries, as they stand now. */
+export interface Job {
+  /** The first try is first. */
+  tries: RunRecord[];
+  last: RunRecord;
+  /** In order of id. */
+  calls: CallRecord[];
 }
 
 export function hasEnded({ status }: Pick<RunRecord, "status">): boolean {
   return status !== "running" && status !== "parked";
-}
-
-/** Whether `http.approvers` keeps the run's own caller from allowing this. They may still refuse. */
-export function isForOthers({ approval }: Question): boolean {
-  return isObject(approval) && approval.byOthers === true;
-}
-
-export function isRefusal({ action, content }: Answer): boolean {
-  return action !== "accept" || content?.decision === "deny";
 }

@@ -77,7 +77,7 @@ export interface Script {
   /** Has the session's variables saved after the run, up to this size. */
   save?: { run: string; maxBytes: number };
   /** Done in place of `code`: takes in the variables that `run.variables` gives. The notes name those that it could not. */
-  restore?: boolean;
+  restore?: { keepsSince?: number };
   /** Done in place of `code`. The value's text is its result, as JSON. */
   task?: WorkerTask;
 }

@@ -15,7 +15,7 @@ export interface Tracer {
 
 export interface RunSpan {
   /** `tool` is left out where the script named none that exists. */
-  startCall(tool: Tool | undefined, decision: string): CallSpan;
+  startCall(tool: Pick<Tool, "server" | "name" | "effect"> | undefined, decision: string): CallSpan;
   end(errorType: string | undefined): void;
 }
 

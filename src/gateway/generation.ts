@@ -11,7 +11,7 @@ import { packageService } from "../services/packages/service.ts";
 import type { SourceContext } from "../sources/kind.ts";
 import type { Given } from "../sources/kinds.ts";
 import { AuditLog } from "../state/audit/writer.ts";
-import { sha256 } from "../platform/digest.ts";
+import { NO_TARGET } from "../core/target.ts";
 import type { Keep } from "./reconciler.ts";
 import { declareSources, openSources } from "./sources.ts";
 import { ByCaller, entryOf } from "../platform/maps.ts";
@@ -42,6 +42,7 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
   const declarations = declareSources(config, given);
   const sourcesOf = openSources(declarations, context, keep);
   const personal = new Set(declarations.filter((each) => each.isPerCaller).map(({ name }) => name));
+  const targets = new Map(declarations.map(({ name, target }) => [name, target]));
   const checker = keep("type checker", null, () => new LazyChecker());
 
   const views = new Map<string | undefined, Generation>();
@@ -72,7 +73,7 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
         )
       : undefined,
     sandboxKey: stringifyJson([memoryLimit, denoPath, ofPython, ofFiles]),
-    targetOf: (server) => sha256(stringifyJson([declarations.find(({ name }) => name === server)?.target])),
+    targetOf: (server) => targets.get(server) ?? NO_TARGET,
     workspaceOf: (caller) => workspaces.of(caller),
   };
   return shared.of(undefined);

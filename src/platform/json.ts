@@ -81,7 +81,8 @@ export function stringifyJson(value: unknown, indent?: number): string {
   return json?.includes(DECIMAL_MARK) ? json.replaceAll(DECIMAL_IN_JSON, "$1") : json;
 }
 
-function withExactIntegers(value: unknown, indent?: number): string {
+/** `JSON.stringify`, with a `bigint` written as a number. An exact decimal keeps its mark, so it is read back exactly. */
+export function withExactIntegers(value: unknown, indent?: number): string {
   try {
     return JSON.stringify(value, undefined, indent);
   } catch {

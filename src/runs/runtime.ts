@@ -1,9 +1,10 @@
 import type { Registry } from "../catalog/discovery/registry.ts";
 import type { Audit } from "../core/audit.ts";
 import type { Config } from "../core/config.ts";
-import type { RunStore } from "../core/run-store.ts";
+import type { RunStore } from "../ledger/store.ts";
 import type { SandboxPool, Service } from "../core/sandbox.ts";
 import type { Settings } from "../core/settings.ts";
+import type { Target } from "../core/target.ts";
 import type { Tracer } from "../core/tracing.ts";
 import type { Workspace } from "../core/workspace.ts";
 import type { Policies } from "./policy/policy.ts";
@@ -22,8 +23,8 @@ export interface Generation {
   readonly audit: Audit | undefined;
   /** Changes with the settings that a running sandbox cannot take on. */
   readonly sandboxKey: string;
-  /** A digest of where a server's calls go. It is the same in another gateway with the same entry. */
-  readonly targetOf: (server: string) => string;
+  /** Where a server's calls go. It is the same in another gateway with the same entry. */
+  readonly targetOf: (server: string) => Target;
   workspaceOf(caller: string | undefined): Workspace;
   /** Rejects with a "script" error that lists the script's type errors. */
   checkTypes(code: string, variables: string[], signal: AbortSignal): Promise<void>;

@@ -1,5 +1,6 @@
 // Runs and calls as people and their programs see them, in `codemode runs --json` and the console.
-import { type CallRecord, isWrite, type RunRecord } from "../core/records.ts";
+import { type RunRecord } from "../core/records.ts";
+import { type CallRecord, isWrite } from "../core/calls.ts";
 import { fullName } from "../core/source.ts";
 
 export type RunView = Pick<RunRecord, "id" | "status" | "caller" | "session" | "attempt" | "code"> & {

@@ -2,9 +2,10 @@
 // opens each once, applies its entry's overrides, and closes it when no generation needs it any more.
 import type { Config, Overrides } from "../core/config.ts";
 import type { Log } from "../core/log.ts";
-import type { Vault } from "../core/run-store.ts";
+import type { Vault } from "../core/store.ts";
 import type { SandboxPool, Service } from "../core/sandbox.ts";
 import type { Root, ToolSource } from "../core/source.ts";
+import type { Target } from "../core/target.ts";
 import type { Workspace } from "../core/workspace.ts";
 
 /** `Given` is what a program has passed to the library beside its config. */
@@ -16,8 +17,8 @@ export interface Declaration {
   yieldsName?: boolean;
   /** An edit keeps the open source for as long as this stays equal. It must cover where calls go. */
   builtFrom: unknown;
-  /** Where its calls go, as plain data. A stored approval holds only while this stays equal. */
-  target?: unknown;
+  /** Where its calls go. An approval holds, and a job can be retried, only while this stays the same. */
+  target?: Target;
   /** Set where someone else defines its tools. What the user has accepted of them is kept under this. */
   identity?: unknown;
   overrides?: Overrides;

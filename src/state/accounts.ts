@@ -4,7 +4,7 @@ import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:cr
 import type { Entry } from "../core/caller-values.ts";
 import { CodemodeError } from "../core/errors.ts";
 import type { Login, LoginKeeper } from "../core/login.ts";
-import type { Vault } from "../core/run-store.ts";
+import type { Vault } from "../core/store.ts";
 import { sha256 } from "../platform/digest.ts";
 
 const VERSION = "1";

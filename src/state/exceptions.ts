@@ -7,6 +7,8 @@ import { isObject, type JsonObject, parseJson, stringifyJson } from "../platform
 import { userFolders } from "../platform/paths.ts";
 import { sha256 } from "../platform/digest.ts";
 
+import type { Target } from "../core/target.ts";
+
 const VERSION = 1;
 
 export interface Exception {
@@ -41,14 +43,14 @@ export function exceptions(): (Exception & { id: string })[] {
 
 export function exceptionFor(
   { tool, caller, arguments: args }: Omit<Exception, "any" | "target">,
-  target: () => string,
+  target: Target,
 ): string | undefined {
   const fixed = (all: JsonObject, any: string[]): unknown =>
     parseJson(stringifyJson(Object.fromEntries(Object.entries(all).filter(([name]) => !any.includes(name)))));
   return exceptions().find(
     (each) =>
       each.tool === tool &&
-      each.target === target() &&
+      [target.id, target.entry].includes(each.target) &&
       each.caller === caller &&
       isDeepStrictEqual(fixed(each.arguments, each.any), fixed(args, each.any)),
   )?.id;

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect } from "vitest";
-import type { RunStore } from "../../src/core/run-store.ts";
+import type { RunStore } from "../../src/ledger/store.ts";
 import type { Reply } from "../support/host.ts";
 
 const WRITES = 30;
@@ -36,7 +36,7 @@ export async function killRepeatedly(
     const happened: string[] = [];
     let opening = "";
     for (;;) {
-      const [last] = await store.list({ text: job, limit: 1 });
+      const last = (await store.jobs.list({ text: job, limit: 1 }))[0]?.last;
       if (last?.status === "done") break;
       if (!last) expect(rowsOf(job), "a write was sent with no run on record").toEqual([]);
       const objection = last?.account.error?.message ?? "";

@@ -2,13 +2,14 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { eventually } from "../doors/http/team.ts";
-import { openSql } from "../state/run-store/lasting.ts";
+import { openSql } from "../ledger/records.ts";
 import { codemode } from "../support/cli.ts";
 import { tempFolder } from "../support/folders.ts";
 import { killRepeatedly, rowsIn } from "./kills.ts";
 import { project } from "./restarting.ts";
 
-const newest = async () => (await openSql().list({ limit: 1 }))[0]!;
+const newest = async () => (await openSql().jobs.list({ limit: 1 }))[0]!.last;
+const callsOf = async (id: string) => (await openSql().jobs.show(id))?.calls;
 
 test("a few kills at random points repeat no write and lose none", async () => {
   const { start, rowsFile } = project();
@@ -25,7 +26,7 @@ await mock.append(row=prefix + "1")
 while not os.path.exists("/mnt/signals/go"): time.sleep(0.02)
 await mock.append(row=prefix + "2")`;
   const { resume } = await first.execute(code);
-  await eventually(async () => expect(await openSql().calls(resume)).toMatchObject([{ state: "done" }]));
+  await eventually(async () => expect(await callsOf(resume)).toMatchObject([{ state: "done" }]));
   await first.kill();
   writeFileSync(join(cwd, "go"), "");
 
@@ -37,23 +38,28 @@ await mock.append(row=prefix + "2")`;
   expect(rowsIn(rowsFile)).toEqual(["a1", "a2"]);
   expect(JSON.parse((await codemode(["runs", (await newest()).id, "--json"])).stdout)).toMatchObject({
     status: "done",
-    calls: [{ state: "replayed" }, { state: "done", arguments: { row: "a2" } }],
+    calls: [
+      { state: "done", arguments: { row: "a1" } },
+      { state: "done", arguments: { row: "a2" } },
+    ],
   });
 });
 
-test("a request that is sent again after a kill goes on with its run, where a write in flight is unknown", async () => {
+test("a request that is sent again after a kill runs nothing, and hears that a write in flight is unknown", async () => {
   const { start, rowsFile } = project();
   const code = "await mock.append(row=1)\nawait mock.slow_write(i=2, ms=100000)";
   const first = await start();
   first.execute(code).catch(() => {});
   await eventually(async () =>
-    expect(await openSql().calls((await newest()).id)).toMatchObject([{}, { state: "sent" }]),
+    expect(await callsOf((await newest()).id)).toMatchObject([{}, { state: "sent" }]),
   );
   await first.kill();
   const { text, isError } = await (await start()).execute(code);
   expect([isError, text]).toEqual([
     true,
-    expect.stringMatching(/Outcome unknown: #2 mock.slow_write[^]*same request had started/),
+    expect.stringMatching(
+      /^Nothing was run[^]*1 write finished: #1 mock.append[^]*unknown outcome: #2 mock.slow_write/,
+    ),
   ]);
   expect(rowsIn(rowsFile)).toEqual([1]);
 });

@@ -71,7 +71,7 @@ ends = await asyncio.gather(*writes, return_exceptions=True)
     process.kill(pid, "SIGSTOP");
     const running = codemode.execute(code);
     try {
-      await patiently(() => expect(executor.runs[0]?.calls).toHaveLength(1));
+      await patiently(() => expect(executor.runs[0]?.calls.made).toHaveLength(1));
       await change();
     } finally {
       process.kill(pid, "SIGCONT");

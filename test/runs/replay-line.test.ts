@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { Sandbox } from "../../src/core/sandbox.ts";
-import { ReplayLine } from "../../src/runs/calls/replay-line.ts";
+import { ReplayLine } from "../../src/runs/replay/replay-line.ts";
 
 test("a held call waits on if another was replayed after the script had said that it was idle", async () => {
   const gone: number[] = [];

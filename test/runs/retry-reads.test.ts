@@ -66,12 +66,21 @@ describe("a read in a retry", () => {
     // This server says that its `set` destroys nothing.
     ["browser", "1 +a", "1 +a +b", false],
   ])(
-    "on %s after %s, whether %s hears that a replayed write may be undone is %s",
-    async (server, first, second, isTold) => {
-      const { notes, error } = await retry(server, first, second);
-      expect([error, /set was sent again.*append/.test(notes.join())]).toEqual([undefined, isTold]);
+    "on %s after %s, whether %s is stopped because a replayed write may be undone is %s",
+    async (server, first, second, isStopped) => {
+      const { id, error, reply, code } = await retry(server, first, second);
+      if (!isStopped) return expect(error).toBeUndefined();
+      expect(error?.message).toMatch(/^Stopped before form.append. form.set was sent again.*append/);
+      const [line] = /codemode\.acknowledge\(\d+\)/.exec(reply)!;
+      expect((await gateway.execute(`${line}\n${code}`, { resume: id })).error).toBeUndefined();
     },
   );
+
+  test("is stopped where an earlier try has opened the page again since the write that it replays", async () => {
+    const { id } = await retry("form", "1 +a", "1 +a +b");
+    const { error } = await gateway.execute(lines("form", "+a +b"), { resume: id });
+    expect(error?.message).toContain("form.set was sent again after form.append");
+  });
 
   test("is stopped where a repeatable call of the earlier try is ahead", async () => {
     expect((await retry("browser", "1 +a 2", "1 +a look")).error?.code).toBe("resume");

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { beforeEach, describe, expect, test } from "vitest";
 import { CodemodeError } from "../../src/core/errors.ts";
-import { attend } from "../../src/runs/attend.ts";
+import { attend } from "../../src/runs/lifecycle/attend.ts";
 import { eventually } from "../doors/http/team.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startGateway } from "../support/gateway.ts";
@@ -112,18 +112,14 @@ describe("a retry", () => {
   });
 
   test("holds no more results than maxJournalSize, however many runs are kept", async () => {
-    const inMemory = startGateway({ mock: mockServer() }, { maxJournalSize: 1, store: "memory" });
-    const { store } = await inMemory.gateway;
-    const ids: string[] = [];
-    for (let run = 0; run < 25; run++) {
+    const small = startGateway({ mock: mockServer() }, { maxJournalSize: 1 });
+    for (let run = 0; run < 12; run++) {
       const code = `await mock.big(chars=${200_000 + run})\n1 / 0`;
-      const failed = await inMemory.execute(code);
-      await inMemory.execute(code, { resume: failed.id });
-      ids.push(failed.id!);
+      await small.execute(code, { resume: (await small.execute(code)).id });
     }
-    const held = (await Promise.all(ids.map((id) => store.calls(id)))).flat().filter(({ result }) => result);
-    expect(held.length).toBeGreaterThan(0);
-    expect(held.length * 200_000).toBeLessThanOrEqual(1024 * 1024);
+    const { output } = await small.execute("sum(call.arguments is not None for call in codemode.calls)");
+    expect(output).toBeGreaterThan(0);
+    expect(Number(output) * 200_000).toBeLessThanOrEqual(1024 * 1024);
   });
 
   test("reading a run's report changes nothing", async () => {
@@ -135,7 +131,7 @@ describe("a retry", () => {
     await attend(run, {});
     const first = run.report();
     expect([first.printed, first.files.length, run.report()]).toEqual(["a\n", 1, first]);
-    run.markTold();
+    await run.markTold();
     expect(run.report()).toMatchObject({ printed: "", files: [] });
   });
 
@@ -149,13 +145,11 @@ describe("a retry", () => {
     await eventually(async () =>
       expect((await gateway.execute("(await mock.stats()).inFlight", { session: "other" })).output).toBe(1),
     );
-    first.isCutOff = true;
     void first.stop(new CodemodeError("cancelled", "Cancelled by the host."));
     const second = await caller.submit(request, { mayBeResent: true });
-    await eventually(() => expect(second.report().calls[0]?.state).toMatch(/replayed|done/));
-    await second.stop(new CodemodeError("cancelled", "Cancelled."));
     await attend(second, {});
-    second.markTold();
+    expect(second.report().error?.message).toContain(`sent before, as run ${first.id}`);
+    await second.markTold();
     expect(rows()).toEqual([1]);
   });
 
@@ -165,7 +159,7 @@ describe("a retry", () => {
     const runs = await Promise.all(["x = 1", "x = int('2')", "x"].map(submit));
     for (const run of runs) await attend(run, {});
     expect(runs[2]!.report().value?.text).toBe("2");
-    for (const run of runs) run.markTold();
+    for (const run of runs) await run.markTold();
   });
 
   test("of the stored script asks before it writes, if it is told to", async () => {
@@ -174,11 +168,6 @@ describe("a retry", () => {
     await gateway.execute("ready = True");
     const { error } = await gateway.execute("", { resume: id, askBeforeWrites: true });
     expect([error?.code, rows()]).toEqual(["cancelled", []]);
-  });
-
-  test("says that file writes are outside the journal", async () => {
-    const { reply } = await gateway.execute('open("a.txt", "w").close()\nawait mock.set(v=1)\n1 / 0');
-    expect(reply).toContain("File writes are not recorded");
   });
 
   test("is refused for an id that is unknown or another caller's", async () => {

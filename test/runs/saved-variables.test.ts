@@ -1,10 +1,20 @@
 // One session as two replicas see it.
 import { randomUUID } from "node:crypto";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { SavedVariables } from "../../src/runs/sessions/variables.ts";
-import { openSql } from "../state/run-store/lasting.ts";
+import { openSql } from "../ledger/records.ts";
 
-const store = openSql().lasting!;
+const { read, save, expect: announce } = openSql().variables;
+let isDown = false;
+const store: any = {
+  read,
+  save,
+  async expect(key: string, run: string) {
+    if (!isDown) return announce(key, run);
+    isDown = false;
+    throw new Error("down");
+  },
+};
 
 function replicas() {
   const name = [randomUUID()];
@@ -20,7 +30,7 @@ async function finish(saved: SavedVariables, run: string) {
 test("a sandbox keeps the variables that it made while the store was down", async () => {
   const [ours, theirs] = replicas();
   await finish(ours, "before");
-  vi.spyOn(store, "expectVariables").mockRejectedValueOnce(new Error("down"));
+  isDown = true;
   await finish(ours, "during");
   expect(await ours.missing(false)).toBeUndefined();
   expect(await ours.missing(true)).toMatchObject({ isBehind: true });
@@ -40,7 +50,7 @@ test("a session hears of it when another replica died before it had saved its va
 test("a resumed run gets the last variables that were saved, and hears if they are old or missing", async () => {
   const [killed, next] = [new SavedVariables(store, undefined), new SavedVariables(store, undefined)];
   for (const run of ["first", "second"]) await killed.expect(run);
-  const resumed: any = { id: "third", variables: killed.reference };
+  const resumed: any = { last: { id: "third", variables: killed.reference } };
   expect(await next.ofEarlier(resumed)).toContain("does not have the variables");
   for (const run of ["first", "third"]) killed.save({ run, bytes: Buffer.from(run) }, true);
   await killed.settled();

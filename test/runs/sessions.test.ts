@@ -95,7 +95,7 @@ describe("one session", () => {
 });
 
 test("sessions share nothing, and the one idle longest makes room and says so", async () => {
-  const gateway = startGateway({}, { maxSessions: 2, store: "memory" });
+  const gateway = startGateway({}, { maxSessions: 2, maxVariablesSize: 0 });
   const run = (session: string, code: string) => gateway.execute(code, { session });
   await run("a", "import json; json.mark = x = 1");
   expect((await run("b", "import json; x = 2; hasattr(json, 'mark')")).output).toBe(false);
@@ -108,7 +108,7 @@ test("sessions share nothing, and the one idle longest makes room and says so", 
 });
 
 test("an idle session is ended, and its next reply says so", async () => {
-  const gateway = startGateway({}, { sessionIdleTimeout: 0.1, store: "memory" });
+  const gateway = startGateway({}, { sessionIdleTimeout: 0.1, maxVariablesSize: 0 });
   await gateway.execute("x = 1");
   const caller = (await gateway.gateway).executor.caller();
   await vi.waitFor(() => expect(caller.liveSessions).toEqual([]), { timeout: 30_000 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { failureIn } from "../../src/runs/calls/suspects.ts";
+import { failureIn } from "../../src/runs/dispatch/suspects.ts";
 
 const inText = (text: string) => failureIn({ content: [{ type: "text", text }] });
 

@@ -5,8 +5,8 @@ import { expect, test } from "vitest";
 import { eventually } from "../doors/http/team.ts";
 import { rowsIn } from "../e2e/kills.ts";
 import { project } from "../e2e/restarting.ts";
-import { callRecord, questionOf, retryOf, runRecord } from "../state/run-store/contract.ts";
-import { openSql } from "../state/run-store/lasting.ts";
+import { callRecord, questionOf, retryOf, runRecord } from "../ledger/records.ts";
+import { openSql } from "../ledger/records.ts";
 import { codemode } from "../support/cli.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startGateway } from "../support/gateway.ts";
@@ -39,8 +39,8 @@ test("a run's variables outlive a second kill", async () => {
     writeFileSync(join(cwd, `${n}`), "");
     host.execute(request).catch(() => {});
     await eventually(async () => {
-      const [run] = await store.list({ limit: 1, text: "prefix + " });
-      expect((await store.calls(run!.journal)).at(-1)).toMatchObject({
+      const run = (await store.jobs.list({ limit: 1, text: "prefix + " }))[0]?.last;
+      expect((await store.jobs.show(run!.id))!.calls.at(-1)).toMatchObject({
         state: "done",
         arguments: { row: `a${n}` },
       });
@@ -53,22 +53,28 @@ test("a run's variables outlive a second kill", async () => {
   expect([(await host.execute(request)).isError, rowsIn(rowsFile)]).toEqual([false, ["a1", "a2", "a3"]]);
 });
 
-test("`runs` shows an earlier try without the later one's calls, and cancels the last try", async () => {
+test("`runs` shows the whole job for an earlier try's id, and cancels the last try", async () => {
   const store = openSql();
   const first = runRecord({ status: "interrupted" });
   const last = retryOf(first, { status: "interrupted" });
-  await store.save(first, [callRecord(first, 1), callRecord(first, 2, { state: "sent" })]);
-  await store.save(last, [callRecord(last, 3, { state: "replayed", replaces: 1 }), callRecord(last, 4)]);
-  await store.post({ ...questionOf(last), journal: first.id }, () => {});
+  await store.runs.save(first, [callRecord(first, 1), callRecord(first, 2, { state: "sent" })]);
+  await store.runs.save(last, [
+    callRecord(first, 1, { replayedBy: last.id }),
+    callRecord(last, 4),
+    callRecord(last, 5, { state: "proposed" }),
+  ]);
+  await store.questions.post(questionOf(last, [5]));
 
   const { calls, reply } = JSON.parse((await codemode(["runs", first.id, "--json"])).stdout);
   expect(calls).toMatchObject([
     { id: 1, state: "done" },
     { id: 2, state: "unknown" },
+    { id: 4, state: "done" },
+    { id: 5, state: "proposed" },
   ]);
   expect(reply).toContain("1 write with an unknown outcome");
   expect((await codemode(["runs", first.id, "--cancel"])).stderr).toContain(`${last.id} is cancelled`);
-  expect((await store.latestTry(undefined, first.id))?.status).toBe("failed");
+  expect((await store.jobs.show(first.id))?.last.status).toBe("failed");
 });
 
 test("`runs` calls a dry run unapproved, and shows no part of a long secret", async () => {

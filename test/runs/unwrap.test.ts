@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { isNestedPast } from "../../src/platform/json.ts";
 import type { ToolResult } from "../../src/core/source.ts";
-import { unwrap } from "../../src/runs/calls/unwrap.ts";
+import { unwrap } from "../../src/runs/dispatch/unwrap.ts";
 
 const tool = { server: "crm", name: "find" };
 const image = { type: "image", mimeType: "image/png", data: "AA==" };

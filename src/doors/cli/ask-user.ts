@@ -7,7 +7,7 @@ import { canPrompt, prompt, tell } from "./terminal.ts";
 
 /** For a command that runs scripts itself. `yes` covers approvals, not an upstream's forms. */
 export function terminalAsker(yes: boolean | undefined): AskHandler {
-  return (question, closed) => {
+  const ask: AskHandler = (question, closed) => {
     if (yes && planOf(question)) tell(wholeText(question));
     if (yes && question.approval) return { action: "accept" };
     if (canPrompt()) return askOnTerminal(question, closed);
@@ -15,6 +15,7 @@ export function terminalAsker(yes: boolean | undefined): AskHandler {
     tell(`${wholeText(question)}\nDeclined: there is no terminal to ask on.${advice}`);
     return { action: "decline" };
   };
+  return Object.assign(ask, { route: yes ? "flag" : "terminal" });
 }
 
 /** A terminal has room for all of a plan. */

@@ -3,9 +3,7 @@ import type { Command } from "commander";
 import { loadConfig } from "../../config/load.ts";
 import type { Config } from "../../core/config.ts";
 import { messageOf } from "../../platform/errors.ts";
-import type { RunStore } from "../../core/run-store.ts";
-import { MemoryRunStore } from "../../state/run-store/memory.ts";
-import { sqliteFile, sqlStore } from "../../state/run-store/open.ts";
+import { RunStore, sqliteFile } from "../../ledger/store.ts";
 import { addPlaceFlags, type ConfigFlags, configOptions } from "./config-flags.ts";
 import { tell } from "./terminal.ts";
 
@@ -17,17 +15,11 @@ export class Stores implements AsyncDisposable {
   /** With `staysOpen`, the SQLite store counts even if no gateway has made it yet. */
   constructor(config: Config, staysOpen = false) {
     const { settings } = config;
-    const open = (url?: string): RunStore =>
-      sqlStore(
-        url,
-        () => settings,
-        () => {},
-      );
+    const open = (url?: string): RunStore => new RunStore(url, () => settings);
     this.config = config;
     this.all = [
       ...(settings.store && settings.store !== "memory" ? [open(settings.store)] : []),
       ...(existsSync(sqliteFile()) || (staysOpen && !settings.store && settings.audit) ? [open()] : []),
-      new MemoryRunStore(),
     ];
   }
 
@@ -47,7 +39,7 @@ export class Stores implements AsyncDisposable {
         process.exitCode = 1;
         return [];
       });
-      store.lasting?.takeNotices().forEach(tell);
+      store.takeNotices().forEach(tell);
       return items.map((item) => ({ store, item }));
     };
     return (await Promise.all(this.all.map(lookIn))).flat();

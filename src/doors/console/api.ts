@@ -1,8 +1,8 @@
 import type { HttpBindings } from "@hono/node-server";
 import { type Context, Hono } from "hono";
 import { isObject, type JsonObject } from "../../platform/json.ts";
-import type { RunStatus } from "../../core/records.ts";
-import type { RunStore } from "../../core/run-store.ts";
+import { RUN_STATUSES } from "../../core/records.ts";
+import type { RunStore } from "../../ledger/store.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { Accounts } from "../../sources/accounts/connect.ts";
 import { readJson } from "../http/body.ts";
@@ -17,7 +17,6 @@ import { checkSource, listSources } from "./tools.ts";
 import type { AccountView, SessionView } from "./views.ts";
 
 const MAX_BODY_MB = 1;
-const STATUSES: RunStatus[] = ["running", "parked", "done", "failed", "interrupted"];
 
 export type ConsoleEnv = { Bindings: HttpBindings; Variables: { desk: Desk; consoleUrl: string } };
 type Request = Context<ConsoleEnv>;
@@ -60,7 +59,7 @@ export function consoleApi(
     const { search, status, before } = req.query();
     return listRuns(desk, {
       text: search,
-      status: STATUSES.find((each) => each === status),
+      status: RUN_STATUSES.find((each) => each === status),
       before: /^\d{1,15}$/.test(before ?? "") ? Number(before) : undefined,
     });
   });
@@ -72,7 +71,7 @@ export function consoleApi(
 
   get("/accounts", async (_, desk): Promise<AccountView[]> => (await accountsOf(desk)).list());
   api.post("/accounts/*", (_, next) => {
-    if (signIns.isServed || gateway.store.lasting) return next();
+    if (signIns.isServed || gateway.store.kind !== "memory") return next();
     const advice = 'Leave "store" and "audit" at their defaults, or name a PostgreSQL as the "store".';
     throw new Refusal(
       400,

@@ -4,7 +4,7 @@ import { readFile } from "node:fs/promises";
 import { Hono } from "hono";
 import { CodemodeError } from "../../core/errors.ts";
 import { distFile } from "../../platform/paths.ts";
-import type { RunStore } from "../../core/run-store.ts";
+import type { RunStore } from "../../ledger/store.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { Refusal } from "../http/refusal.ts";
 import { CONSOLE_PATH, consoleUrlOf } from "../http/resource.ts";

@@ -1,5 +1,5 @@
 import { mapText } from "../../platform/json.ts";
-import type { RunStore } from "../../core/run-store.ts";
+import type { RunStore } from "../../ledger/store.ts";
 import { masker, printable } from "../../platform/text.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { Viewer } from "./sign-ins.ts";

@@ -1,57 +1,57 @@
 import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from "../../platform/json.ts";
 import { groupsOf, planOf } from "../../core/plan.ts";
-import { isForOthers, isRefusal, type QuestionRecord } from "../../core/records.ts";
+import { isForOthers, isRefusal } from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
 import { sha256 } from "../../platform/digest.ts";
+import { answer, type Asked, waitingIn, withMailbox } from "../../runs/approvals/answer.ts";
 import { Refusal } from "../http/refusal.ts";
-import { type Desk, findIn, forShowing, type Found } from "./desk.ts";
+import { type Desk, findIn, forShowing } from "./desk.ts";
 import type { AskedView, FieldView, QuestionView } from "./views.ts";
 
 /** The questions that the viewer may see. */
-export async function waitingFor(desk: Desk): Promise<Found<QuestionRecord>[]> {
-  const seen = new Set<string>();
-  // A gateway on PostgreSQL leaves its question in the state folder too.
-  return (await findIn(desk, (store) => store.questions()))
-    .filter(({ item }) => !seen.has(item.token) && seen.add(item.token))
-    .filter(({ item }) => maySee(desk, item));
+export async function waitingFor(desk: Desk): Promise<Asked[]> {
+  const found = (await findIn(desk, waitingIn)).map(({ item }) => item);
+  // Only the single user's console looks beyond its gateway's own store.
+  return (desk.stores.includes(desk.gateway.store) ? found : withMailbox(found)).filter((asked) =>
+    maySee(desk, asked),
+  );
 }
 
 /**
  * A caller sees their own questions. An approver also sees other callers' approvals, but not what servers ask them.
  * A question with no caller is not the team's: it comes from a single user's gateway that shares the store.
  */
-function maySee({ viewer: { name, isApprover } }: Desk, { caller, question }: QuestionRecord): boolean {
+function maySee({ viewer: { name, isApprover } }: Desk, { caller, question }: Asked): boolean {
   if (name === undefined || caller === name) return true;
   return isApprover && caller !== undefined && question.approval !== undefined;
 }
 
 export async function listQuestions(desk: Desk): Promise<Omit<QuestionView, "asked">[]> {
-  return (await waitingFor(desk)).map(({ item }) => headOf(desk, item));
+  return (await waitingFor(desk)).map((item) => headOf(desk, item));
 }
 
 /** A plan can be large, and never changes, so the page asks for it once. */
 export async function showQuestion(desk: Desk, id: string): Promise<QuestionView> {
-  const { item } = await find(desk, id);
+  const item = await find(desk, id);
+  await item.box.markShown(item);
   return { ...headOf(desk, item), asked: approvalOf(desk, item.question) ?? inquiryOf(desk, item.question) };
 }
 
-export async function answerQuestion(desk: Desk, id: string, answer: Answer): Promise<void> {
-  const { store, item } = await find(desk, id);
-  const isAccepted = !isRefusal(answer);
-  if (isAccepted && !mayAccept(desk, item))
+export async function answerQuestion(desk: Desk, id: string, given: Answer): Promise<void> {
+  const asked = await find(desk, id);
+  if (!isRefusal(asked.question, given) && !mayAccept(desk, asked))
     throw new Refusal(403, "Someone else must approve this. Send its link to an approver.");
-  if (!(await store.answer(item, answer))) throw gone();
-  const event = { event: "answer", subject: item.subject, isAccepted, by: desk.viewer.name } as const;
-  desk.gateway.generation.audit?.record(item.run, item.caller, event);
+  const who = { route: "console", by: desk.viewer.name } as const;
+  if (!(await answer(asked, given, who, desk.gateway.generation.audit))) throw gone();
 }
 
-function mayAccept({ gateway, viewer }: Desk, { caller, question }: QuestionRecord): boolean {
+function mayAccept({ gateway, viewer }: Desk, { caller, question }: Asked): boolean {
   const needsOthers = isForOthers(question) || (question.approval && gateway.settings.http.approvers);
   return viewer.name === undefined || caller !== viewer.name || !needsOthers;
 }
 
-async function find(desk: Desk, id: string): Promise<Found<QuestionRecord>> {
-  const found = (await waitingFor(desk)).find(({ item }) => sha256(item.token) === id);
+async function find(desk: Desk, id: string): Promise<Asked> {
+  const found = (await waitingFor(desk)).find(({ token }) => sha256(token) === id);
   if (!found) throw gone();
   return found;
 }
@@ -63,7 +63,7 @@ function gone(): Refusal {
   );
 }
 
-function headOf(desk: Desk, record: QuestionRecord): Omit<QuestionView, "asked"> {
+function headOf(desk: Desk, record: Asked): Omit<QuestionView, "asked"> {
   const { token, run, caller, subject, expiresAt } = record;
   // A host could answer with the token itself, so the page gets only its digest.
   return {

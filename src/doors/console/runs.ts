@@ -1,11 +1,12 @@
 import { CodemodeError } from "../../core/errors.ts";
 import { stringifyJson } from "../../platform/json.ts";
-import { type CallRecord, hasEnded, isWrite, type RunRecord } from "../../core/records.ts";
-import type { RunFilter, RunStore } from "../../core/run-store.ts";
+import { hasEnded, type RunRecord } from "../../core/records.ts";
+import { type CallRecord, isWrite } from "../../core/calls.ts";
+import type { JobFilter } from "../../ledger/sql/jobs.ts";
+import type { RunStore } from "../../ledger/store.ts";
 import { fullName } from "../../core/source.ts";
 import { clip, middleCut } from "../../platform/text.ts";
-import type { Run } from "../../runs/run.ts";
-import { matchesFilter } from "../../state/run-store/memory.ts";
+import type { Run } from "../../runs/lifecycle/run.ts";
 import { Refusal } from "../http/refusal.ts";
 import { type Desk, findIn, forShowing } from "./desk.ts";
 import { waitingFor } from "./questions.ts";
@@ -18,17 +19,12 @@ const ARGUMENT_CHARS = 2000;
 
 export async function listRuns(
   desk: Desk,
-  wanted: Pick<RunFilter, "text" | "status" | "before">,
+  wanted: Pick<JobFilter, "text" | "status" | "before">,
 ): Promise<RunsView> {
   const { name, isAdmin } = desk.viewer;
   const filter = { ...wanted, limit: PAGE_RUNS + 1, of: isAdmin ? undefined : { caller: name } };
-  const stored = await findIn(desk, (store) => store.list(filter));
-  // This gateway's own runs are newer than their records, or have none yet.
-  const live = desk.gateway.executor.runs
-    .map((run) => run.record())
-    .filter((run) => matchesFilter(run, filter));
-  const byId = new Map([...stored.map(({ item }) => item), ...live].map((run) => [run.id, run]));
-  const runs = [...byId.values()].toSorted((a, b) => b.startedAt - a.startedAt);
+  const stored = await findIn(desk, ({ jobs }) => jobs.list(filter));
+  const runs = stored.map(({ item }) => item.last).toSorted((a, b) => b.startedAt - a.startedAt);
   const next = runs[PAGE_RUNS];
   return {
     runs: runs.slice(0, PAGE_RUNS).map((run) => lineOf(desk, run)),
@@ -37,16 +33,15 @@ export async function listRuns(
 }
 
 export async function showRun(desk: Desk, id: string): Promise<RunDetail> {
-  const { record, store, live } = await find(desk, id);
-  const calls = live?.calls ?? (await store.calls(record.journal)).filter(({ run }) => run === id);
+  const { record, calls } = await find(desk, id);
   const half = SHOWN_CALLS / 2;
   const shown = calls.length > SHOWN_CALLS ? [...calls.slice(0, half), ...calls.slice(-half)] : calls;
-  const { session, code, journal, account } = record;
+  const { session, code, job, account } = record;
   const { printed, value, error, notes } = account;
   return {
     ...lineOf(desk, record),
     ...forShowing(desk, { session, code, printed, value: value?.text, error: error?.text, notes }),
-    retries: journal === id ? undefined : journal,
+    retries: job === id ? undefined : job,
     calls: shown.map((call) => callLine(desk, call)),
     callCount: calls.length,
     mayCancel: !hasEnded(record) && owns(desk, record),
@@ -57,7 +52,7 @@ export async function cancelRun(desk: Desk, id: string): Promise<void> {
   const { record, store, live } = await find(desk, id);
   if (!owns(desk, record)) throw new Refusal(403, "Only its own caller can stop a run. Ask them to.");
   if (live) live.stop(new CodemodeError("cancelled", "Cancelled in the console."));
-  else await store.lasting?.cancel(record);
+  else await store.runs.cancel(record);
 }
 
 function owns({ viewer: { name } }: Desk, { caller }: RunRecord): boolean {
@@ -65,17 +60,19 @@ function owns({ viewer: { name } }: Desk, { caller }: RunRecord): boolean {
 }
 
 /** Another caller's run gets the same answer as one that never existed, unless it waits for this viewer's approval. */
-async function find(desk: Desk, id: string): Promise<{ record: RunRecord; store: RunStore; live?: Run }> {
+async function find(
+  desk: Desk,
+  id: string,
+): Promise<{ record: RunRecord; calls: CallRecord[]; store: RunStore; live?: Run }> {
   const live = desk.gateway.executor.runs.find((run) => run.id === id);
-  const [found] = live
-    ? [{ store: desk.gateway.store, item: live.record() }]
-    : await findIn(desk, (store) => store.list({ id, limit: 1 }));
+  await live?.keeper.save().catch(() => {});
+  const [found] = await findIn(desk, async ({ jobs }) => [(await jobs.show(id)) ?? []].flat());
   const maySee =
     found &&
     (desk.viewer.isAdmin ||
-      owns(desk, found.item) ||
-      (await waitingFor(desk)).some(({ item }) => item.run === id));
-  if (maySee) return { record: found.item, store: found.store, live };
+      owns(desk, found.item.last) ||
+      (await waitingFor(desk)).some(({ job }) => job === found.item.last.job));
+  if (maySee) return { record: found.item.last, calls: found.item.calls, store: found.store, live };
   throw new Refusal(404, "You have no run with this id. It may be older than the store keeps.");
 }
 

@@ -1,7 +1,7 @@
 import { createServer } from "node:http";
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { localhostAllowedHostnames, validateHostHeader } from "@modelcontextprotocol/server";
-import type { RunStore } from "../../core/run-store.ts";
+import type { RunStore } from "../../ledger/store.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { announceConsole } from "../../state/console-address.ts";
 import { listen } from "../http/listen.ts";

@@ -3,8 +3,8 @@
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { sha256 } from "../../platform/digest.ts";
-import { MemoryVault } from "../../state/run-store/memory-vault.ts";
-import type { Vault } from "../../core/run-store.ts";
+import { RunStore } from "../../ledger/store.ts";
+import type { Vault } from "../../core/store.ts";
 import type { Identities } from "../http/identity.ts";
 import { Refusal } from "../http/refusal.ts";
 import { secret } from "./secret.ts";
@@ -23,7 +23,7 @@ export class SignIns {
   readonly #gateway: Gateway;
   readonly #identities: Identities | undefined;
   /** The single user's sign-ins end with this process. A team's are in the store, where every replica finds them. */
-  readonly #local = new MemoryVault();
+  readonly #local = new RunStore("memory", () => this.#gateway.settings).vault;
   #link: { digest: string; renew(): void } | undefined;
 
   /** Without `identities`, it is the single user's console, whatever the `http` settings say. */

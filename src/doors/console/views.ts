@@ -1,6 +1,6 @@
 // What the console's API gives its page. Values are JSON text, since a browser would round large integers.
 
-export type RunStatus = "running" | "parked" | "done" | "failed" | "interrupted";
+export type RunStatus = "running" | "parked" | "done" | "failed" | "unapproved" | "interrupted";
 
 export interface SessionView {
   /** Left out for the single user. */
@@ -68,7 +68,7 @@ export interface CallLine {
   id: number;
   tool: string;
   isWrite: boolean;
-  state: "sent" | "done" | "failed" | "unknown" | "replayed";
+  state: "proposed" | "approved" | "refused" | "skipped" | "sent" | "done" | "failed" | "unknown";
   arguments?: string;
   error?: string;
   atMs?: number;

@@ -17,8 +17,6 @@ interface Exchange {
   method?: Json;
   /** Set for a legacy host. */
   server?: Server;
-  /** Set once a legacy host has said that it no longer wants the reply. */
-  isCancelled?: boolean;
 }
 
 /** `/mcp`. Each request gets its own MCP server. State that outlasts a request belongs to the `Caller`. */
@@ -38,7 +36,6 @@ export class Endpoint {
         const server = createServer(gateway, exchange.caller, {
           era,
           isSoleHost: false,
-          isStreamBroken: () => !exchange.isCancelled,
         });
         if (era === "legacy") exchange.server = server;
         return server;
@@ -91,6 +88,5 @@ function passOnCancellation(message: Json | undefined, open: Set<Exchange>): voi
   const { requestId } = message.params;
   const [meant, other] = [...open].filter(({ id, server }) => server && id !== undefined && id === requestId);
   if (!meant || other) return;
-  meant.isCancelled = true;
   meant.server?.close().catch(() => {});
 }

@@ -1,4 +1,4 @@
-import type { CallRecord } from "../../core/records.ts";
+import type { CallRecord } from "../../core/calls.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { healthOf, isDown } from "./health.ts";
 import { bytesOf, holdingsOf } from "./memory.ts";
@@ -43,9 +43,9 @@ export function createMetrics(gateway: Gateway): Metrics {
       ended.inc({ outcome });
       durations.observe(seconds);
       toolCalls.inc(calls.length);
-      for (const { tool, state, ms } of calls) {
-        upstreamCalls.inc({ upstream: tool.server, state });
-        if (ms !== undefined) callDurations.observe({ upstream: tool.server }, ms / 1000);
+      for (const { tool, state, ms, replayedBy } of calls) {
+        upstreamCalls.inc({ upstream: tool.server, state: replayedBy ? "replayed" : state });
+        if (ms !== undefined && !replayedBy) callDurations.observe({ upstream: tool.server }, ms / 1000);
       }
     },
     async response() {

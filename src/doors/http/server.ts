@@ -1,7 +1,8 @@
 import { createServer } from "node:http";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Caller } from "../../runs/callers/caller.ts";
-import type { Run } from "../../runs/run.ts";
+import { outcomeWord } from "../../runs/lifecycle/run-error.ts";
+import type { Run } from "../../runs/lifecycle/run.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { consoleApp } from "../console/app.ts";
 import { SignIns } from "../console/sign-ins.ts";
@@ -52,9 +53,9 @@ export async function serveOverHttp(gateway: Gateway, address: Address): Promise
   listener.on("error", (error) => log("error", `A connection was not accepted: ${error.message}`));
 
   const onRunEnd = ({ id, spec, end, calls, acceptedMs }: Run, { name }: Caller): void => {
-    const [outcome, ms] = [end?.error?.code ?? "done", performance.now() - acceptedMs];
-    metrics.countRun(outcome, ms / 1000, calls);
-    const facts = { run: id, session: spec.session, outcome, ms: Math.round(ms), calls: calls.length };
+    const [outcome, ms] = [outcomeWord(end?.error), performance.now() - acceptedMs];
+    metrics.countRun(outcome, ms / 1000, calls.made);
+    const facts = { run: id, session: spec.session, outcome, ms: Math.round(ms), calls: calls.made.length };
     log("info", "run", name === undefined ? facts : { caller: name, ...facts });
   };
   executor.observers.add(onRunEnd);

@@ -1,10 +1,10 @@
 import { CodemodeError, usageError } from "../../core/errors.ts";
 import { isObject, jsonIn, type JsonObject } from "../../platform/json.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { attend } from "../../runs/attend.ts";
+import { attend } from "../../runs/lifecycle/attend.ts";
 import { replyText } from "../mcp/reply.ts";
 import { loadForDescription, readRequest, toolDefinition } from "../mcp/tool.ts";
-import { answerSafely, type ExecuteOptions } from "./execution.ts";
+import { askerOf, type ExecuteOptions } from "./execution.ts";
 import { Transcript } from "./transcript.ts";
 
 /** `execute_code`, in the parts that agent frameworks ask for. */
@@ -36,14 +36,13 @@ export async function agentTool(
         signal: abortSignal,
         patienceMs: replyWithin * 1000,
         // Without a handler the run parks, as it does for a host that cannot ask.
-        ask: ask && ((question, closed) => answerSafely(ask, question, closed)),
+        asker: ask && askerOf(ask),
         onLog: (level, message) => transcript.log(level, message),
         onOutput: (text, stream) => transcript.write(text, stream),
       });
       transcript.end();
       const outcome = run.report();
-      run.markTold();
-      if (!run.end) await run.keep();
+      await run.markTold();
       return replyText(outcome, maxOutputChars);
     } catch (error) {
       if (error instanceof CodemodeError) return error.message;

@@ -2,10 +2,12 @@ import { CodemodeError } from "../../core/errors.ts";
 import type { Json } from "../../platform/json.ts";
 import type { Answer, Question } from "../../core/source.ts";
 import type { FileChange } from "../../core/workspace.ts";
-import { attend } from "../../runs/attend.ts";
+import type { PlannedWrite } from "../../core/plan.ts";
+import type { Route } from "../../core/questions.ts";
+import { type Asker, attend } from "../../runs/lifecycle/attend.ts";
 import type { Image, RunError } from "../../core/records.ts";
-import type { Outcome } from "../../runs/outcome.ts";
-import { failure } from "../../runs/run-error.ts";
+import type { Outcome } from "../../runs/lifecycle/outcome.ts";
+import { failure } from "../../runs/lifecycle/run-error.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { notesOf, replyText } from "../mcp/reply.ts";
 import { readRequest } from "../mcp/tool.ts";
@@ -32,10 +34,12 @@ export interface ExecuteOptions {
   onOutput?: (text: string, stream: Stream) => void;
   /** Without it, every question is declined. */
   ask?: AskHandler;
-  /** Puts the first write to `ask`, whatever the policy allows. A no cancels the run. */
+  /** As `plan`, and a no cancels the run. */
   askBeforeWrites?: boolean;
   /** Collects the writes, and puts them to `ask` together, as `question.approval.plan`. */
   plan?: boolean;
+  /** Stops at the first writes, and gives them as the result's `plan`. It sends no write and changes no file. */
+  dryRun?: boolean;
   /** Check the script, and run nothing. */
   checkOnly?: boolean;
   /** In place of the `typeCheck` setting. */
@@ -77,13 +81,16 @@ export interface Execution {
   notes: string[];
   /** Whether a retry with `resume` would spare or guard any call. */
   isRetryable: boolean;
+  /** After a dry run, the writes that it would have asked about. */
+  plan?: PlannedWrite[];
   /** The text that `execute_code` would give a model. */
   readonly reply: string;
 }
 
 /** Runs one script to its end. A failure of the script, or a refusal, is the result's `error`. */
 export async function execute(gateway: Gateway, code: string, options: ExecuteOptions): Promise<Execution> {
-  const { files, session, timeout, resume, plan, signal, ask, data = true } = options;
+  const { files, session, timeout, resume, askBeforeWrites, signal, ask, data = true } = options;
+  const plan = askBeforeWrites || options.plan;
   const transcript = new Transcript(options, gateway.log);
   try {
     if (files) await gateway.generation.workspaceOf(undefined).upload(files);
@@ -95,12 +102,14 @@ export async function execute(gateway: Gateway, code: string, options: ExecuteOp
       .submit(request, { ...options, wantsData: data, maxValueChars, retriesStored: true });
     await attend(run, {
       signal,
-      ask: (question, closed) => answerSafely(ask, question, closed),
+      asker: askerOf(ask),
       onLog: (level, message) => transcript.log(level, message),
       onOutput: (text, stream) => transcript.write(text, stream),
     });
     const outcome = run.report();
-    run.markTold();
+    await run.markTold();
+    if (outcome.status === "unapproved" && askBeforeWrites)
+      outcome.error &&= { ...outcome.error, code: "cancelled" };
     return executionOf(outcome, transcript.end(), gateway.settings.maxOutputChars);
   } catch (error) {
     if (!(error instanceof CodemodeError)) throw error;
@@ -122,20 +131,22 @@ export async function execute(gateway: Gateway, code: string, options: ExecuteOp
   }
 }
 
-export async function answerSafely(
-  ask: AskHandler | undefined,
-  question: Question,
-  closed: AbortSignal,
-): Promise<Answer> {
-  try {
-    return (await ask?.(question, closed)) ?? { action: "decline" };
-  } catch {
-    return { action: "cancel" };
-  }
+/** The CLI's handlers say by which route they answer. */
+export function askerOf(handler: (AskHandler & { route?: Route }) | undefined): Asker {
+  const ask: Asker["ask"] = async (question, closed) => {
+    try {
+      return (await handler?.(question, closed)) ?? { action: "decline" };
+    } catch {
+      return { action: "cancel" };
+    }
+  };
+  return { route: handler?.route ?? "library", ask };
 }
 
 function executionOf(outcome: Outcome, streams: Record<Stream, string>, maxChars: number): Execution {
-  const { id, value, files, images, error } = outcome;
+  const { id, value, files, images, plan } = outcome;
+  // Nothing went wrong in a dry run that stopped at its writes.
+  const error = plan ? undefined : outcome.error;
   return {
     id,
     output: value?.data ?? null,
@@ -144,7 +155,8 @@ function executionOf(outcome: Outcome, streams: Record<Stream, string>, maxChars
     files,
     images,
     error: error && new ExecutionError(error),
-    notes: notesOf(outcome),
+    notes: plan ? [] : notesOf(outcome),
+    ...(plan && { plan }),
     isRetryable: outcome.retryable,
     get reply() {
       return replyText(outcome, maxChars);

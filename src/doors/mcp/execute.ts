@@ -5,7 +5,7 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { CodemodeError } from "../../core/errors.ts";
-import { attend, type Attended } from "../../runs/attend.ts";
+import { attend, type Attended } from "../../runs/lifecycle/attend.ts";
 import type { Caller, RunOptions } from "../../runs/callers/caller.ts";
 import { answerOf, canAsk, elicitation, elicitor, type HostLink } from "./host.ts";
 import { hostWatcher } from "./progress.ts";
@@ -44,9 +44,8 @@ export async function executeCode(
     host.era === "modern" && !run.end && run.question !== undefined && canAsk(host, run.question.question);
   const notes = new Set<string>();
   const { signal } = context.mcpReq;
-  signal.addEventListener("abort", () => (run.isCutOff = host.isStreamBroken?.() ?? false));
   const watcher = hostWatcher(context, replyWithin * 1000 * PATIENCE);
-  if (host.era === "legacy" && host.capabilities?.elicitation) watcher.ask = elicitor(host, context);
+  if (host.era === "legacy" && host.capabilities?.elicitation) watcher.asker = elicitor(host, context);
   while (!mayRelay()) {
     await attend(run, watcher);
     const open = mayRelay() ? undefined : run.question;
@@ -54,18 +53,17 @@ export async function executeCode(
     if (!problem) break;
     // Neither the host nor `codemode approve` can put this question, so waiting for an answer is no use.
     notes.add(`The user could not be asked. ${problem}`);
-    await open?.answer({ action: "cancel" });
+    await open?.answer({ action: "cancel" }, "host");
   }
   watcher.stop();
   // Nobody reads the reply to a cancelled request. The session's next one tells what happened.
-  if (signal.aborted) return run.keep().then(() => ({ content: [] }));
+  if (signal.aborted) return { content: [] };
 
   if (!run.end && !run.question && takesTasks(host)) return asTask(run, caller);
 
   const open = run.end ? undefined : run.question;
   if (open && mayRelay() && round < MAX_ROUNDS) {
-    run.wasLeft = true;
-    await run.keep();
+    await Promise.all([open.markShown(), run.leave("asking")]);
     return inputRequired({
       inputRequests: { answer: elicitation(open.question) },
       requestState: [run.id, open.token, round + 1].join(" "),
@@ -78,8 +76,7 @@ export async function executeCode(
 
   const report = caller.reportOf(run);
   const outcome = { ...report, notes: [...report.notes, ...notes] };
-  run.markTold();
-  if (!run.end) await run.keep();
+  await run.markTold();
   return toolResult(outcome, maxOutputChars);
 }
 
@@ -92,7 +89,10 @@ async function returning(
   if (!id || !token) return undefined;
   const run = await caller.runs.find(id);
   const open = run.question;
-  if (open?.token === token) await open.answer(answerOf(mcpReq.inputResponses?.answer));
+  if (open?.token === token) await open.answer(answerOf(mcpReq.inputResponses?.answer), "host");
   // The gateway that asked may have ended since.
-  return { run: run.end ? await caller.submit({ resume: id }) : run, round: Number(round) || 0 };
+  return {
+    run: run.end ? await caller.submit({ resume: id }, { mayBeResent: true }) : run,
+    round: Number(round) || 0,
+  };
 }

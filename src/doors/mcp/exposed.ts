@@ -6,7 +6,7 @@ import { stringifyJson, withRoundedDecimals } from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { Caller, RunRequest } from "../../runs/callers/caller.ts";
-import type { Outcome } from "../../runs/outcome.ts";
+import type { Outcome } from "../../runs/lifecycle/outcome.ts";
 import { mayCover, restricts } from "../../runs/policy/names.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { withPlainNumbers } from "../../validation/tidy.ts";

@@ -6,17 +6,16 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { isObject } from "../../platform/json.ts";
-import { isForOthers } from "../../core/records.ts";
+import { isForOthers } from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
 import { timerDelay } from "../../platform/timer.ts";
+import type { Asker } from "../../runs/lifecycle/attend.ts";
 import type { RunOptions } from "../../runs/callers/caller.ts";
 
 /** The host at the other end of one request. */
 export interface HostLink {
   era: "legacy" | "modern";
   capabilities: ClientCapabilities | undefined;
-  /** Whether the request ended by its HTTP stream closing, after which the host may send it again. */
-  isStreamBroken?(): boolean;
 }
 
 export function hostOf(
@@ -46,17 +45,15 @@ export function runOptionsOf(tool: string, host: HostLink, { mcpReq, http }: Ser
   };
 }
 
-export function elicitor(
-  host: HostLink,
-  { mcpReq }: ServerContext,
-): (question: Question, closed: AbortSignal) => Promise<Answer> {
-  return async (question, closed) => {
+export function elicitor(host: HostLink, { mcpReq }: ServerContext): Asker {
+  const ask: Asker["ask"] = async (question, closed) => {
     if (!canAsk(host, question)) throw new Error("The host cannot ask this kind of question.");
     // The run's own `approvalTimeout` closes the question.
     return answerOf(
       await mcpReq.send(elicitation(question), { signal: closed, timeout: timerDelay(Infinity) }),
     );
   };
+  return { route: "host", ask };
 }
 
 export function elicitation({ approval: _ours, ...params }: Question): ElicitRequest {

@@ -27,7 +27,6 @@ export interface ServerOptions {
   era: HostLink["era"];
   /** Whether this host has the gateway to itself, for as long as it lives. Its roots then go to the upstreams. */
   isSoleHost: boolean;
-  isStreamBroken?: HostLink["isStreamBroken"];
   /** Is given each list that goes to the host. */
   told?: Told;
 }
@@ -55,7 +54,7 @@ export function offered(gateway: Gateway, caller: Caller): { tools: string; prom
 export function createServer(
   gateway: Gateway,
   caller: Caller,
-  { era, isSoleHost, told, isStreamBroken }: ServerOptions,
+  { era, isSoleHost, told }: ServerOptions,
 ): Server {
   const lists = isSoleHost ? { listChanged: true } : {};
   const server = new Server(
@@ -82,7 +81,7 @@ export function createServer(
   server.setRequestHandler("tools/call", async ({ params }, context) => {
     const input =
       params.name === TOOL_NAME ? params.arguments : await directRequest(params.name, params.arguments);
-    const host = { ...hostOf(era, server.getClientCapabilities(), context), isStreamBroken };
+    const host = hostOf(era, server.getClientCapabilities(), context);
     const options = runOptionsOf(params.name, host, context);
     if (era === "legacy" && params.task) return startTask(caller, input, options);
     return rootsRound?.(host, context) ?? executeCode(caller, input, options, host, context);

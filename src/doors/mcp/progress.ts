@@ -1,6 +1,6 @@
 import type { ServerContext } from "@modelcontextprotocol/server";
 import { clip } from "../../platform/text.ts";
-import type { Watcher } from "../../runs/attend.ts";
+import type { Watcher } from "../../runs/lifecycle/attend.ts";
 
 /** Notifications in one second. A script can log far faster than a host can read. */
 const MAX_RATE = 50;

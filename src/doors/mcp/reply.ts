@@ -1,9 +1,12 @@
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import { clip, count, formatNumber, middleCut } from "../../platform/text.ts";
+import { fullName } from "../../core/source.ts";
 import type { FileChange } from "../../core/workspace.ts";
-import { callsText } from "../../runs/calls/call-text.ts";
-import { hasEnded, isFinished, isForOthers, isWrite, type CallRecord } from "../../core/records.ts";
-import type { Outcome } from "../../runs/outcome.ts";
+import { callsText } from "../../ledger/call-text.ts";
+import { hasEnded } from "../../core/records.ts";
+import { isForOthers } from "../../core/questions.ts";
+import { isWrite, type CallRecord } from "../../core/calls.ts";
+import type { Outcome } from "../../runs/lifecycle/outcome.ts";
 import { withSessionNamed } from "./exposed.ts";
 
 const SHOWN_FILES = 20;
@@ -52,6 +55,7 @@ function statusNotes(outcome: Outcome): string[] {
     case "done":
       return unknownNotes(outcome.calls);
     case "failed":
+    case "unapproved":
     case "interrupted":
       return failureNotes(outcome);
     case "running":
@@ -76,7 +80,7 @@ function howToAnswer({ id, page, question }: Outcome): string {
 
 function failureNotes({ calls, inherited }: Outcome): string[] {
   const all = [...inherited, ...calls];
-  const finished = all.filter(isFinished);
+  const finished = all.filter(({ state }) => state === "done");
   const writes = finished.filter(isWrite);
   const reads = finished.filter((record) => !isWrite(record));
   return [
@@ -86,11 +90,20 @@ function failureNotes({ calls, inherited }: Outcome): string[] {
   ].filter((note) => note !== false);
 }
 
-function retryNotes({ id, status, retryable, hasOtherEffects }: Outcome): string[] {
-  if (status !== "interrupted" && (status !== "failed" || !retryable)) return [];
-  const step = status === "failed" ? "To retry, send the fixed script with" : "To go on, send just";
+function retryNotes({ id, status, retryable, calls, inherited }: Outcome): string[] {
+  if (status !== "interrupted" && (!hasEnded({ status }) || status === "done" || !retryable)) return [];
+  const step = status === "interrupted" ? "To go on, send just" : "To retry, send the fixed script with";
   const how = `${step} resume="${id}": finished calls are replayed, not sent again.`;
-  return [hasOtherEffects ? `${how} File writes are not recorded, and would repeat.` : how];
+  // One line covers all of a tool's writes up to the one that it names.
+  const unknown = [...inherited, ...calls].filter(({ state }) => state === "unknown");
+  const lastOfEach = new Map(
+    unknown.map((call) => [fullName(call.tool), `codemode.acknowledge(${call.id})`]),
+  );
+  if (unknown.length === 0) return [how];
+  return [
+    `${how} A write of unknown outcome stops a retry. Check it with a read, in a run without resume, and leave it out ` +
+      `of the script if it did happen. Then start the script with ${[...lastOfEach.values()].join("; ")}`,
+  ];
 }
 
 function unknownNotes(calls: readonly CallRecord[]): string[] {
@@ -100,9 +113,9 @@ function unknownNotes(calls: readonly CallRecord[]): string[] {
   return [`${count(unknown.length, "write")} with an unknown outcome, ${how}: ${callsText(unknown)}`];
 }
 
-function replayNotes({ status, calls, inherited }: Outcome): string[] {
+function replayNotes({ id, status, calls, inherited }: Outcome): string[] {
   if (!hasEnded({ status })) return [];
-  const replayed = calls.filter((record) => record.state === "replayed");
+  const replayed = calls.filter(({ replayedBy }) => replayedBy === id);
   const stale = replayed.some((record) => !isWrite(record)) ? " The reads may be stale." : "";
   const notes =
     replayed.length > 0 ? [`Replayed from the journal, not sent: ${tally(replayed)}.${stale}`] : [];

@@ -12,8 +12,9 @@ import { CodemodeError } from "../../core/errors.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { isObject, type JsonObject } from "../../platform/json.ts";
 import { TASKS_EXTENSION } from "../../core/source.ts";
-import { attend, type Attended } from "../../runs/attend.ts";
+import { attend, type Attended } from "../../runs/lifecycle/attend.ts";
 import type { Caller, RunOptions } from "../../runs/callers/caller.ts";
+import { markToldSoon } from "../../ledger/told.ts";
 import { answerOf, canAsk, elicitation, elicitor, type HostLink, hostOf } from "./host.ts";
 import { notesOf, toolResult } from "./reply.ts";
 import { readRequest } from "./tool.ts";
@@ -45,20 +46,21 @@ export async function startTask(
   options: RunOptions,
 ): Promise<CallToolResult> {
   const run = await asProtocolError(async () => caller.submit(readRequest(input), options));
-  run.isInBackground = true;
-  await run.keep();
+  await run.leave("away");
   return { content: [], task: { ...taskOf(run, caller), status: "working" } };
 }
 
 export async function asTask(run: Attended, caller: Caller): Promise<CallToolResult> {
-  run.isInBackground = true;
-  await run.keep();
+  await run.leave("away");
   return { content: [], resultType: "task", ...taskOf(run, caller) };
 }
 
 export function serveTasks(server: Server, caller: Caller, era: HostLink["era"]): void {
-  const resultOf = (run: Attended): CallToolResult =>
-    toolResult(run.report(), caller.runtime.generation.settings.maxOutputChars);
+  const resultOf = (run: Attended): CallToolResult => {
+    // A host may fetch a task's result again, so the run keeps its output.
+    if (run.end) markToldSoon(caller.runtime.store, run.job);
+    return toolResult(run.report(), caller.runtime.generation.settings.maxOutputChars);
+  };
   const cancel: Handler = async (run) => {
     await run.stop(new CodemodeError("cancelled", "Cancelled by the host."));
     await untilEnd(run, {});
@@ -69,8 +71,8 @@ export function serveTasks(server: Server, caller: Caller, era: HostLink["era"])
       "tasks/cancel": cancel,
       "tasks/get": (run) => ({ ...taskOf(run, caller), ...(run.question && { status: "input_required" }) }),
       async "tasks/result"(run, host, _params, context) {
-        const ask = host.capabilities?.elicitation && elicitor(host, context);
-        await untilEnd(run, { signal: context.mcpReq.signal, ask });
+        const asker = host.capabilities?.elicitation && elicitor(host, context);
+        await untilEnd(run, { signal: context.mcpReq.signal, asker });
         return { ...resultOf(run), _meta: { "io.modelcontextprotocol/related-task": { taskId: run.id } } };
       },
     },
@@ -91,7 +93,7 @@ export function serveTasks(server: Server, caller: Caller, era: HostLink["era"])
       async "tasks/update"({ question: open }, _host, params, { mcpReq }) {
         const responses = mcpReq.inputResponses ?? params.inputResponses;
         if (open && isObject(responses) && responses[open.token])
-          await open.answer(answerOf(responses[open.token]));
+          await open.answer(answerOf(responses[open.token]), "host");
         return {};
       },
     },
@@ -101,6 +103,8 @@ export function serveTasks(server: Server, caller: Caller, era: HostLink["era"])
       const run = await asProtocolError(() =>
         caller.runs.find(typeof params.taskId === "string" ? params.taskId : ""),
       );
+      // A task's status names the question that it waits for.
+      await run.question?.markShown();
       return {
         ...(await handle(run, hostOf(era, server.getClientCapabilities(), context), params, context)),
       };
@@ -110,9 +114,9 @@ export function serveTasks(server: Server, caller: Caller, era: HostLink["era"])
 
 /** A question that the host cannot put waits for `codemode approve`, and the task waits with it. */
 async function untilEnd(run: Attended, watcher: Parameters<typeof attend>[1]): Promise<void> {
-  for (let { ask } = watcher; !run.end && !watcher.signal?.aborted; ask = undefined) {
-    if (run.question && !ask) run.question.announced = true;
-    await attend(run, { ...watcher, ask });
+  for (let { asker } = watcher; !run.end && !watcher.signal?.aborted; asker = undefined) {
+    if (run.question && !asker) run.question.isAnnounced = true;
+    await attend(run, { ...watcher, asker });
   }
 }
 

@@ -1,91 +1,81 @@
+import type { CallRecord, Decision } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { type JsonObject, stringifyJson } from "../../platform/json.ts";
-import { type Answer, fullName, type Question, type Tool } from "../../core/source.ts";
-import { printable } from "../../platform/text.ts";
+import type { Approval } from "../../core/questions.ts";
+import { fullName } from "../../core/source.ts";
+import { moveByAnswer } from "../../ledger/transitions.ts";
+import { type JsonObject } from "../../platform/json.ts";
+import { count } from "../../platform/text.ts";
 import { exceptionFor } from "../../state/exceptions.ts";
-import { callKey } from "../calls/journal.ts";
-import type { Questions } from "./questions.ts";
+import type { Run } from "../lifecycle/run.ts";
+import { earlierDecision } from "./earlier.ts";
 
-/** The answers to an approval, as the `decision` field of its form. */
-const CHOICES = { once: "Allow once", run: "Allow this tool for the run", deny: "Deny" } as const;
+const EXCEPTED: Decision = { verdict: "approved" };
+const UNANSWERED: Decision = { verdict: "declined" };
 
-/** What the user has allowed and denied in one run. */
+/** Asks the user about one run's rows. A single approval is a plan of one row, in other words. */
 export class Approvals {
-  /** A denial holds for the run too, or a loop that catches the error would ask again and again. */
-  readonly #standing = new Map<string, "run" | "deny">();
-  readonly #questions: Questions;
-  readonly #targetOf: (server: string) => string;
-  readonly #caller: string | undefined;
-  #mayWrite: Promise<boolean> | undefined;
+  /** By tool. A denial holds for the run too, or a loop that catches the error would ask again and again. */
+  readonly #standing = new Map<string, Decision>();
+  readonly #run: Run;
 
-  /** `targetOf` gives a digest of where a server's calls go. */
-  constructor(questions: Questions, targetOf: (server: string) => string, caller: string | undefined) {
-    this.#caller = caller;
-    this.#targetOf = targetOf;
-    this.#questions = questions;
+  constructor(run: Run) {
+    this.#run = run;
   }
 
   /** Whether the user has approved such a call for good. */
-  isExcepted(tool: Tool, args: JsonObject): boolean {
-    const call = { tool: fullName(tool), caller: this.#caller, arguments: args };
-    return exceptionFor(call, () => this.#targetOf(tool.server)) !== undefined;
+  async isExcepted(tool: CallRecord["tool"], args: JsonObject): Promise<boolean> {
+    const { spec, generation } = this.#run;
+    const call = { tool: fullName(tool), caller: spec.caller, arguments: args };
+    return exceptionFor(call, generation.targetOf(tool.server)) !== undefined;
   }
 
-  /** Resolves if the user allows this call, and rejects with a "policy" error if not. */
-  async require(tool: Tool, args: JsonObject, signal: AbortSignal): Promise<void> {
-    const name = fullName(tool);
-    const choice =
+  /** Resolves with the row approved, or rejects with a "policy" error. */
+  async ofCall(row: CallRecord, signal: AbortSignal): Promise<void> {
+    const name = fullName(row.tool);
+    const decide = async (): Promise<Decision> => {
+      if (await this.isExcepted(row.tool, row.arguments ?? {})) return EXCEPTED;
+      const decision = await this.#ask("call", [row], `approval of ${name}`, signal);
+      if (decision.isForRun || decision.verdict === "declined") this.#standing.set(name, decision);
+      return decision;
+    };
+    const decision =
       this.#standing.get(name) ??
-      (await this.#questions.inTurn(async () => this.#standing.get(name) ?? this.#ask(tool, args, signal)));
-    if (choice !== "deny") return;
+      (await this.#run.questions.inTurn(async () => this.#standing.get(name) ?? decide()));
+    this.#apply(decision, [row], name, "it was");
+  }
+
+  /** Resolves with the rows approved, or rejects with a "policy" error. */
+  async ofPlan(rows: CallRecord[], signal: AbortSignal): Promise<void> {
+    const subject = `approval of a plan of ${count(rows.length, "write")}`;
+    const decision = await this.#run.questions.inTurn(() => this.#ask("plan", rows, subject, signal));
+    this.#apply(decision, rows, "the plan", `its ${count(rows.length, "write was", "writes were")}`);
+  }
+
+  async #ask(
+    kind: Approval["kind"],
+    rows: CallRecord[],
+    subject: string,
+    signal: AbortSignal,
+  ): Promise<Decision> {
+    const earlier = earlierDecision(rows, this.#run);
+    if (earlier) return earlier;
+    const asks = { kind, calls: rows.map(({ id }) => id) };
+    const answered = await this.#run.questions.ask({ subject, asks, rows }, signal);
+    if (answered) return moveByAnswer(answered.token, answered.given).decision;
     signal.throwIfAborted();
-    const cause = this.#questions.isUnattended
-      ? `Nobody approved ${name} in time (the "approvalTimeout" setting)`
-      : `The user did not approve ${name}`;
-    throw new CodemodeError("policy", `${cause}, so it was not sent. Ask the user before you try it again.`);
+    return UNANSWERED;
   }
 
-  /** Whether the run may write at all. Only its first write asks. */
-  mayWrite(tool: Tool, args: JsonObject, signal: AbortSignal): Promise<boolean> {
-    this.#mayWrite ??= this.#questions.inTurn(async () => {
-      const name = fullName(tool);
-      const message = printable(
-        `The first write is ${name} with:\n${stringifyJson(args, 2)}\nLet the script write?`,
-      );
-      const question = { message, approval: { tool: name, arguments: args } };
-      return (await this.#questions.ask(question, "leave to write", signal)).action === "accept";
-    });
-    return this.#mayWrite;
+  #apply(decision: Decision, rows: CallRecord[], what: string, which: string): void {
+    const { calls } = this.#run;
+    if (decision.verdict === "approved")
+      return rows.forEach((row) => calls.move(row, { to: "approved", decision }));
+    const cause =
+      decision === UNANSWERED
+        ? `Nobody approved ${what} in time (the "approvalTimeout" setting)`
+        : `The user did not approve ${what}`;
+    const error = `${cause}, so ${which} not sent. Ask the user before you try again.`;
+    for (const row of rows) calls.move(row, { to: "refused", decision, error });
+    throw new CodemodeError("policy", error);
   }
-
-  async #ask(tool: Tool, args: JsonObject, signal: AbortSignal): Promise<keyof typeof CHOICES> {
-    const name = fullName(tool);
-    const key = `${this.#targetOf(tool.server)} ${callKey(tool, args)}`;
-    if (this.isExcepted(tool, args)) return "once";
-    const answer = await this.#questions.ask(approvalOf(name, args), `approval of ${name}`, signal, key);
-    const choice = choiceOf(answer);
-    if (choice !== "once" && !signal.aborted) this.#standing.set(name, choice);
-    return choice;
-  }
-}
-
-/** Some hosts show a form as just "accept" and "decline". An answer that the form does not offer is a denial. */
-export function choiceOf({ action, content }: Answer): keyof typeof CHOICES {
-  const decision = action === "accept" ? (content?.decision ?? "once") : "deny";
-  return decision === "once" || decision === "run" ? decision : "deny";
-}
-
-function approvalOf(name: string, args: JsonObject): Question {
-  const decision = {
-    type: "string",
-    title: "Decision",
-    enum: Object.keys(CHOICES),
-    enumNames: Object.values(CHOICES),
-    default: "once",
-  };
-  return {
-    approval: { tool: name, arguments: args },
-    message: printable(`A script wants to call ${name} with:\n${stringifyJson(args, 2)}`),
-    requestedSchema: { type: "object", properties: { decision }, required: ["decision"] },
-  };
 }

@@ -1,30 +1,39 @@
 import { randomUUID } from "node:crypto";
-import { messageOf } from "../../platform/errors.ts";
-import { isObject } from "../../platform/json.ts";
-import { isForOthers, isRefusal, type QuestionRecord } from "../../core/records.ts";
-import type { RunStore } from "../../core/run-store.ts";
+import type { CallRecord } from "../../core/calls.ts";
+import type { Given, QuestionRecord, Route } from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
+import { mailbox, type Worded } from "../../ledger/mailbox.ts";
+import { messageOf } from "../../platform/errors.ts";
 import { timerDelay } from "../../platform/timer.ts";
+import { isInterruption } from "../lifecycle/run-error.ts";
+import type { Generation, Runtime } from "../runtime.ts";
+import { answer, type Asked, mayAnswerOwn, worded } from "./answer.ts";
 
 /** A question that a run is parked on. */
-export interface OpenQuestion extends Omit<QuestionRecord, "answer"> {
+export interface OpenQuestion extends Worded {
   /** Aborts once the question is closed, whoever answered. */
   readonly closed: AbortSignal;
   /** Gives the reason if `codemode approve` cannot find the question. */
   readonly posted: Promise<string | void>;
-  answer(answer: Answer): void | Promise<unknown>;
   /** Whether a reply has told the host about it. */
-  announced: boolean;
+  isAnnounced: boolean;
+  announce(): Promise<void>;
+  markShown(): Promise<void>;
+  /** Takes an answer from the run's own caller. */
+  answer(answer: Answer, route: Route): Promise<void>;
 }
 
-type Asker = Pick<QuestionRecord, "run" | "caller"> & { journal: string };
-
-const NO_ANSWER: Answer = { action: "cancel" };
-
-/** Takes the answers that come through the caller's own host. An approver's come through the store. */
-export function fromHost(question: Question, take: OpenQuestion["answer"]): OpenQuestion["answer"] {
-  return (answer) => (isForOthers(question) && !isRefusal(answer) ? undefined : take(answer));
+/** What the questions need of their run. */
+interface Parked {
+  readonly id: string;
+  readonly job: string;
+  readonly spec: { caller: string | undefined; retry?: object };
+  readonly signal: AbortSignal;
+  readonly generation: Generation;
+  readonly keeper: { save(): Promise<void> };
 }
+
+type Subject = { subject: string; asks: QuestionRecord["asks"]; rows?: CallRecord[] };
 
 /** One run's questions to the user, one at a time. */
 export class Questions {
@@ -32,29 +41,18 @@ export class Questions {
   /** Once the user has let a question expire, the run is not parked again. */
   isUnattended = false;
   #last: Promise<unknown> = Promise.resolve();
+  #hasAsked = false;
+  #close: (() => void) | undefined;
   /** Spent on questions that the script took back. The run's clock stood still, so they count here. */
   #unansweredMs = 0;
-  readonly #asker: Asker;
-  readonly #store: RunStore;
-  readonly #timeoutMs: number;
+  readonly #run: Parked;
+  readonly #runtime: Runtime;
   readonly #onChange: () => void;
-  readonly #isInterrupted: () => boolean;
-  readonly #needsOthers: () => boolean;
 
-  constructor(
-    asker: Asker,
-    store: RunStore,
-    timeoutMs: number,
-    onChange: () => void,
-    isInterrupted: () => boolean,
-    needsOthers: () => boolean,
-  ) {
-    this.#asker = asker;
-    this.#store = store;
-    this.#timeoutMs = timeoutMs;
+  constructor(run: Parked, runtime: Runtime, onChange: () => void) {
+    this.#run = run;
+    this.#runtime = runtime;
     this.#onChange = onChange;
-    this.#isInterrupted = isInterrupted;
-    this.#needsOthers = needsOthers;
   }
 
   /** Runs `step` when the earlier ones have ended, so that it can rely on their answers. */
@@ -64,47 +62,131 @@ export class Questions {
     return result;
   }
 
-  /** Parks the run, unless an earlier try was given an answer under `key`. Call it within `inTurn`. */
-  async ask(question: Question, subject: string, signal: AbortSignal, key?: string): Promise<Answer> {
-    const { run, journal } = this.#asker;
-    const earlier =
-      key && journal !== run && (await this.#store.lasting?.takeAnswer(journal, key).catch(() => {}));
-    if (earlier) return earlier;
-    if (this.isUnattended || signal.aborted) return NO_ANSWER;
-    if (isObject(question.approval) && this.#needsOthers())
-      question = { ...question, approval: { ...question.approval, byOthers: true } };
-    return new Promise((resolve) => {
-      const expiresAt = Date.now() + this.#timeoutMs - this.#unansweredMs;
-      const record = { ...this.#asker, token: randomUUID(), subject, question, key, expiresAt };
-      const closing = new AbortController();
-      const sinceMs = performance.now() - this.#unansweredMs;
-      const answer = (given: Answer): void => {
-        if (closing.signal.aborted) return;
-        closing.abort();
-        clearTimeout(timer);
-        this.#store.withdraw(record, given.action === "cancel" && this.#isInterrupted()).catch(() => {});
-        this.#unansweredMs = signal.aborted ? performance.now() - sinceMs : 0;
-        this.open = undefined;
-        this.#onChange();
-        resolve(given);
-      };
-      const timer = setTimeout(
-        () => {
-          this.isUnattended = true;
-          answer(NO_ANSWER);
-        },
-        timerDelay(this.#timeoutMs - this.#unansweredMs),
-      );
-      signal.addEventListener("abort", () => answer(NO_ANSWER), { signal: closing.signal });
-      const posted = this.#store.post(record, answer).catch(messageOf);
-      this.open = {
-        ...record,
-        closed: closing.signal,
-        posted,
-        answer: fromHost(question, answer),
-        announced: false,
-      };
-      this.#onChange();
-    });
+  /** Puts a question that is no approval, such as a server's own. Call it within `inTurn`. */
+  async askForm(question: Question, subject: string, signal: AbortSignal): Promise<Answer> {
+    const answered = await this.ask({ subject, asks: { kind: "form", question } }, signal);
+    return answered?.given.answer ?? { action: "cancel" };
+  }
+
+  /** Parks the run. Gives nothing if nobody answers. Call it within `inTurn`. */
+  async ask(about: Subject, signal: AbortSignal): Promise<{ token: string; given: Given } | undefined> {
+    if (this.isUnattended || signal.aborted) return undefined;
+    const timeoutMs = this.#run.generation.settings.approvalTimeout * 1000 - this.#unansweredMs;
+    const record = this.#recordOf(about, timeoutMs);
+    const asked = worded(record, about.rows ?? [], this.#runtime.store);
+    const sinceMs = performance.now();
+    const given = await this.#park(record, asked, timeoutMs, signal);
+    this.#unansweredMs = signal.aborted ? this.#unansweredMs + performance.now() - sinceMs : 0;
+    return given && { token: record.token, given };
+  }
+
+  /** Closes the open question with no answer. */
+  close(): void {
+    this.#close?.();
+  }
+
+  #recordOf({ subject, asks }: Subject, timeoutMs: number): QuestionRecord {
+    const { id, job, spec, generation } = this.#run;
+    const { audit, auditRetention, maxAuditSize } = generation.settings;
+    const hasApprovers = [generation, this.#runtime.generation].some(
+      ({ settings }) => settings.http.approvers,
+    );
+    const byOthers = hasApprovers && spec.caller !== undefined;
+    // An answer that names only the job cannot be meant for an earlier question if there was none.
+    const isShown = !this.#hasAsked && !spec.retry;
+    this.#hasAsked = true;
+    return {
+      token: randomUUID(),
+      run: id,
+      job,
+      caller: spec.caller,
+      subject,
+      asks: asks.kind === "form" ? asks : { ...asks, byOthers },
+      expiresAt: Date.now() + timeoutMs,
+      isShown,
+      audit: audit ? { auditRetention, maxAuditSize } : undefined,
+    };
+  }
+
+  async #park(
+    record: QuestionRecord,
+    asked: Asked,
+    timeoutMs: number,
+    signal: AbortSignal,
+  ): Promise<Given | undefined> {
+    const { store } = this.#runtime;
+    const { keeper, generation } = this.#run;
+    const closing = new AbortController();
+    let close!: (given?: Given) => void;
+    const answered = new Promise<Given | undefined>((resolve) => (close = resolve));
+    const look = async (): Promise<void> => {
+      const given = await store.questions.answerTo(record);
+      if (given) close(given);
+    };
+    const give = async (reply: Answer, who: { route: Route; by?: string }): Promise<void> => {
+      try {
+        await stored;
+        await answer(asked, reply, who, generation.audit);
+        await look();
+      } catch {
+        // While the store is down nobody else can answer, and a write will still not leave unrecorded.
+        close({ answer: reply, ...who, at: Date.now() });
+      }
+    };
+
+    // The rows go first, since whoever finds the question words it from those.
+    const stored = keeper.save().then(() => store.questions.post(record));
+    const posting = stored.then(() => undefined, messageOf);
+    const mailed = store.kind === "file" ? undefined : postToMailbox(asked, give);
+    const markShown = async (): Promise<void> => {
+      await Promise.allSettled([
+        stored.then(() => store.questions.markShown(record)),
+        mailed && mailbox.markShown(record),
+      ]);
+    };
+    const open: OpenQuestion = {
+      ...asked,
+      closed: closing.signal,
+      posted: store.kind === "memory" ? Promise.resolve(mailed?.problem) : posting,
+      isAnnounced: false,
+      markShown,
+      announce: () => ((open.isAnnounced = true), markShown()),
+      answer: async (reply, route) => {
+        if (mayAnswerOwn(asked.question, reply)) await give(reply, { route, by: record.caller });
+      },
+    };
+    const unwatch = store.watch(record.job, () => void look().catch(() => {}));
+    const timer = setTimeout(() => ((this.isUnattended = true), close()), timerDelay(timeoutMs));
+    signal.addEventListener("abort", () => close(), { signal: closing.signal });
+    [this.open, this.#close] = [open, close];
+    this.#onChange();
+
+    const given = await answered;
+    closing.abort();
+    clearTimeout(timer);
+    unwatch();
+    mailed?.withdraw?.();
+    [this.open, this.#close] = [undefined, undefined];
+    // An approval stays in the store with its answer, or to be answered while no gateway has the run.
+    const stays = record.asks.kind !== "form" && (given || isInterruption(this.#run.signal.reason));
+    if (!stays) stored.then(() => store.questions.withdraw(record)).catch(() => {});
+    this.#onChange();
+    return given;
+  }
+}
+
+function postToMailbox(
+  { box: _box, ...question }: Asked,
+  give: (reply: Answer, who: { route: Route; by?: string }) => Promise<void>,
+): { withdraw?: () => void; problem?: string } {
+  try {
+    return {
+      withdraw: mailbox.post(
+        question,
+        ({ answer: reply, by, route = "approve" }) => void give(reply, { by, route }),
+      ),
+    };
+  } catch (error) {
+    return { problem: messageOf(error) };
   }
 }

@@ -1,15 +1,16 @@
 import { CodemodeError, limitError, usageError } from "../../core/errors.ts";
 import { MB } from "../../core/limits.ts";
-import type { RunRecord, WriteOptions } from "../../core/records.ts";
+import type { Job } from "../../core/records.ts";
 import { count } from "../../platform/text.ts";
-import { sha256 } from "../../platform/digest.ts";
-import { Journal } from "../calls/journal.ts";
-import type { Outcome } from "../outcome.ts";
+import { requestDigest } from "../replay/repeats.ts";
+import { retryOf } from "../replay/retry.ts";
+import { Journal } from "./journal.ts";
+import type { Outcome } from "../lifecycle/outcome.ts";
 import type { Policy } from "../policy/policy.ts";
 import { type ServerQueue, Turns } from "../../platform/queue.ts";
 import { Resumable } from "./resumable.ts";
-import type { Attended } from "../attend.ts";
-import { Run, type RunSpec } from "../run.ts";
+import type { Attended } from "../lifecycle/attend.ts";
+import { Run, type RunSpec } from "../lifecycle/run.ts";
 import type { Runtime } from "../runtime.ts";
 import { Session, type SessionScope } from "../sessions/session.ts";
 
@@ -25,12 +26,11 @@ export interface RunRequest {
 }
 
 /** How a door wants a script run. */
-export interface RunOptions
-  extends
-    WriteOptions,
-    Partial<
-      Pick<RunSpec, "maxValueChars" | "wantsData" | "checkOnly" | "typeCheck" | "origin" | "opensPages">
-    > {
+export interface RunOptions extends Partial<
+  Pick<RunSpec, "maxValueChars" | "wantsData" | "checkOnly" | "typeCheck" | "origin" | "opensPages">
+> {
+  /** Collects the first writes, and sends none. */
+  dryRun?: boolean;
   /** Set where the host sends a request again if it got no reply. */
   mayBeResent?: boolean;
   /** With it, `resume` alone also tries a failed run's script again. */
@@ -67,7 +67,7 @@ export class Caller implements SessionScope {
   constructor(name: string | undefined, commons: Commons) {
     this.name = name;
     this.runtime = commons.runtime;
-    this.runs = new Resumable(name, commons.runtime.store);
+    this.runs = new Resumable(name, commons.runtime);
     this.#commons = commons;
   }
 
@@ -94,8 +94,9 @@ export class Caller implements SessionScope {
     const run = await this.runs.find(resume);
     if (cancel) await run.stop(new CodemodeError("cancelled", "Cancelled."));
     const { status } = run.report();
-    const goesOn = !cancel && (status === "interrupted" || (status === "failed" && options.retriesStored));
-    return goesOn ? this.#goOn(run.id, request, options) : run;
+    const hasFailed = status === "failed" || status === "unapproved";
+    const goesOn = !cancel && (status === "interrupted" || (hasFailed && options.retriesStored));
+    return goesOn ? this.#accept(undefined, request, options) : run;
   }
 
   /** The run's facts, with the console's page for its question. That link proves nothing, so a model may see it. */
@@ -108,6 +109,10 @@ export class Caller implements SessionScope {
   /** Whether other gateways, or this one after a restart, know this caller's sessions by the same names. */
   get sharesSessions(): boolean {
     return this.name !== undefined || this.#commons.servesHttp;
+  }
+
+  get going(): Iterable<Run> {
+    return this.runs.going;
   }
 
   queueOf(server: string): ServerQueue {
@@ -133,62 +138,35 @@ export class Caller implements SessionScope {
     this.#commons.onRunEnd(run, this);
   }
 
-  /** Scripts join their sessions in order of arrival, however long the store takes to answer for each. */
-  async #accept(code: string, request: RunRequest, options: RunOptions): Promise<Attended> {
-    const { resume } = request;
+  /**
+   * Scripts join their sessions in order of arrival, however long the store takes to answer for each. Without `code`,
+   * the job's own script runs again.
+   */
+  async #accept(code: string | undefined, request: RunRequest, options: RunOptions): Promise<Run> {
     const turn = this.#arrivals.take("");
     try {
-      const failed = resume ? await this.runs.toRetry(resume) : undefined;
-      // A script with no parenthesis calls nothing, so it cannot have written.
-      const digest =
-        !resume && options.mayBeResent && code.includes("(") ? this.#digestOf(request) : undefined;
-      const earlier = digest && (await this.runs.takeUnanswered(digest));
+      const job = request.resume ? await this.runs.toRetry(request.resume) : undefined;
       if (turn.ready) await turn.ready;
-      return await (earlier
-        ? this.#takeUp(earlier, options, digest)
-        : this.#start(code, request, options, failed, digest));
+      if (code !== undefined) return await this.#start(code, request, options, job);
+      return await this.#start(
+        job!.last.code,
+        { timeout: job!.last.timeoutSeconds, ...request },
+        options,
+        job,
+      );
     } finally {
       turn.pass();
     }
   }
 
-  /** The same on every replica. On one machine it differs between hosts that work in different places. */
-  #digestOf({ code, session, timeout, ...rest }: RunRequest): string {
-    const place = this.runtime.store.lasting?.isRemote && this.sharesSessions ? "" : this.runtime.place;
-    return sha256(JSON.stringify([place, code, session, timeout, rest]));
-  }
-
-  /** The host has sent a request again, whose first run it never heard of. */
-  async #takeUp(earlier: RunRecord, options: RunOptions, digest: string): Promise<Attended> {
-    if (earlier.status === "done") return this.runs.find(earlier.id);
-    const run = await this.#goOn(earlier.id, {}, options, digest);
-    run.notes.add(
-      `The same request had started run ${earlier.id}, which was cut off. This run went on with it.`,
-    );
-    return run;
-  }
-
-  /** Runs the stored script against its journal. */
-  async #goOn(id: string, request: RunRequest, options: RunOptions, digest?: string): Promise<Run> {
-    const failed = await this.runs.toRetry(id);
-    const { code, timeoutSeconds: timeout } = failed.run;
-    const askBeforeWrites = options.askBeforeWrites === true || failed.run.options?.askBeforeWrites;
-    return this.#start(code, { timeout, ...request }, { ...options, askBeforeWrites }, failed, digest);
-  }
-
-  async #start(
-    code: string,
-    request: RunRequest,
-    options: RunOptions,
-    failed: RunSpec["retries"],
-    digest?: string,
-  ): Promise<Run> {
-    const { settings, audit } = this.runtime.generation;
+  async #start(code: string, request: RunRequest, options: RunOptions, job: Job | undefined): Promise<Run> {
+    const generation = this.runtime.generation.of(this.name);
+    const { settings } = generation;
     if (code.length > settings.maxSourceChars) {
       const limit = count(settings.maxSourceChars, "character");
       throw limitError("maxSourceChars", `The script is longer than ${limit}. Put its data in a file`);
     }
-    const session = this.#session(request.session || failed?.run.session || "default");
+    const session = this.#session(request.session || job?.last.session || "default");
     const { busy } = session;
     if (busy) throw busy;
     if (this.runs.going.size >= settings.maxQueuedRuns) {
@@ -200,7 +178,11 @@ export class Caller implements SessionScope {
     }
     this.#commons.admitRun(this);
 
-    const spec = {
+    // A retry of a planned run must not send unseen writes just because the host left `plan` out.
+    const isPlanned = request.plan === true || job?.last.mode !== undefined;
+    // Replicas work in different folders, and must still know each other's requests.
+    const place = this.runtime.store.kind === "remote" && this.sharesSessions ? "" : this.runtime.place;
+    const spec: RunSpec = {
       code,
       caller: this.name,
       session: session.name,
@@ -209,28 +191,29 @@ export class Caller implements SessionScope {
       wantsData: options.wantsData ?? false,
       checkOnly: options.checkOnly ?? false,
       typeCheck: options.typeCheck ?? settings.typeCheck,
-      // A retry of a planned run must not send unseen writes just because the host left `plan` out.
-      options: { askBeforeWrites: options.askBeforeWrites, plan: request.plan ?? failed?.run.options?.plan },
-      request: digest,
+      mode: options.dryRun ? "dry" : isPlanned ? "plan" : undefined,
+      request: options.mayBeResent ? requestDigest(place, code) : undefined,
       origin: options.origin,
       opensPages: options.opensPages,
       // A check sends nothing, so it does not count as a try.
-      retries: options.checkOnly ? undefined : failed,
+      retry: job && !options.checkOnly ? retryOf(job, code, generation) : undefined,
     };
-    const run = new Run(spec, this.runtime);
+    const run = new Run(spec, this.runtime, this.journal);
     this.runs.going.add(run);
     // Of two retries that start at once, the store accepts one.
-    if (spec.retries) {
-      this.journal.continueAfter(spec.retries.calls);
-      run.variables = spec.retries.run.variables;
+    if (spec.retry) {
       await run.keeper.save().catch((error: unknown) => {
         this.runs.going.delete(run);
         run.discard();
         throw error;
       });
     }
-    const retries = spec.retries?.run.id;
-    audit?.record(run.id, this.name, { event: "start", session: session.name, code, retries });
+    run.audit({
+      event: "start",
+      session: session.name,
+      code,
+      retries: run.isDry ? undefined : spec.retry?.last.id,
+    });
     session.enqueue(run);
     return run;
   }

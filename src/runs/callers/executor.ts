@@ -2,10 +2,11 @@ import { CodemodeError, limitError, usageError } from "../../core/errors.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import { entryOf } from "../../platform/maps.ts";
 import { count } from "../../platform/text.ts";
-import { attend } from "../attend.ts";
+import { attend } from "../lifecycle/attend.ts";
 import { Caller, type Commons } from "./caller.ts";
 import { ServerQueue } from "../../platform/queue.ts";
-import type { Run } from "../run.ts";
+import type { Run } from "../lifecycle/run.ts";
+import { outcomeWord } from "../lifecycle/run-error.ts";
 import type { Runtime } from "../runtime.ts";
 import { sessionToEnd } from "./sharing.ts";
 
@@ -90,11 +91,11 @@ export class Executor implements Commons {
 
   onRunEnd(run: Run, caller: Caller): void {
     const error = run.end?.error;
-    run.generation.audit?.record(run.id, caller.name, {
+    run.audit({
       event: "end",
-      outcome: error?.code ?? "done",
+      outcome: outcomeWord(error),
       ms: Math.round(performance.now() - run.acceptedMs),
-      calls: run.calls.length,
+      calls: run.calls.made.length,
       error: error?.message,
     });
     for (const observer of this.observers) observer(run, caller);
@@ -103,7 +104,7 @@ export class Executor implements Commons {
   /** Stops every run, in a way that lets the next gateway go on with it. Gives those runs. */
   interrupt(): Run[] {
     const { runs } = this;
-    const details = { interrupted: this.runtime.store.lasting !== undefined };
+    const details = { interrupted: this.runtime.store.kind !== "memory" };
     for (const run of runs)
       run.stop(new CodemodeError("cancelled", "The gateway is shutting down.", details));
     return runs;
@@ -126,7 +127,6 @@ export class Executor implements Commons {
       if (name === undefined || runs.going.size > 0 || liveSessions.length > 0) continue;
       if (performance.now() - lastSeenMs < FIXED_LIMITS.callerKeepHours * HOUR_MS) continue;
       this.#callers.delete(name);
-      this.runtime.store.forget?.(name);
     }
   }
 
@@ -146,7 +146,7 @@ export class Executor implements Commons {
 
   #restIfQuiet(): void {
     if (this.callers.some((caller) => caller.liveSessions.length > 0 || caller.runs.going.size > 0)) return;
-    if (this.runtime.store.lasting) for (const { journal } of this.callers) journal.shrink();
+    for (const { journal } of this.callers) journal.shrink();
     this.onRest?.();
   }
 }

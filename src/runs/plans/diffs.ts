@@ -1,8 +1,8 @@
 import { structuredPatch } from "diff";
 import { isObject, type Json, jsonIn, type JsonObject, stringifyJson } from "../../platform/json.ts";
 import type { PlannedWrite } from "../../core/plan.ts";
-import { type CallRecord, isFinished, isWrite } from "../../core/records.ts";
-import { unwrap } from "../calls/unwrap.ts";
+import { type CallRecord, isWrite } from "../../core/calls.ts";
+import { unwrap } from "../dispatch/unwrap.ts";
 
 type Diffs = NonNullable<PlannedWrite["diffs"]>;
 
@@ -24,7 +24,7 @@ export class Differ {
       // A write that was sent since may have changed what was read.
       if (isWrite(call)) this.#reads.clear();
       const names = Object.keys(call.arguments ?? {}).toSorted();
-      if (isWrite(call) || !isFinished(call) || !call.result || names.length === 0) continue;
+      if (isWrite(call) || call.state !== "done" || !call.result || names.length === 0) continue;
       this.#shapes.set(stringifyJson(names), names);
       this.#reads.set(keyOf(call.tool.server, names, call.arguments ?? {}), call);
     }

@@ -2,8 +2,8 @@
 // `_placeholders` writes it. Filling one in gives exactly what Python would have given, or is an error.
 import { CodemodeError } from "../../core/errors.ts";
 import { isObject, type Json, jsonIn, type JsonObject, mapText, someLeaf } from "../../platform/json.ts";
-import type { Answered } from "../calls/call.ts";
-import { unwrap } from "../calls/unwrap.ts";
+import type { Answered } from "../decide/call.ts";
+import { unwrap } from "../dispatch/unwrap.ts";
 
 /** A write's number, and the keys that lead into its result. */
 type Reference = [write: number, ...path: (string | number)[]];
@@ -25,9 +25,8 @@ export class Placeholders {
     this.#maxNesting = maxNesting;
   }
 
-  isIn(value: Json): boolean {
-    return someLeaf(value, (leaf) => typeof leaf === "string" && leaf.startsWith(this.mark));
-  }
+  readonly isIn = (value: Json): boolean =>
+    someLeaf(value, (leaf) => typeof leaf === "string" && leaf.startsWith(this.mark));
 
   /** Those of writes that have not been sent stay. */
   fill<Value extends Json>(value: Value): Value {
@@ -45,12 +44,17 @@ export class Placeholders {
     });
   }
 
-  /** The arguments as a person reads them, and the placeholders among them. Writes count from `offset`. */
-  show(args: JsonObject, offset: number): { arguments: JsonObject; placeholders: string[] } {
+  /** The arguments as a person reads them, the placeholders among them, and their writes. Those count from `offset`. */
+  show(
+    args: JsonObject,
+    offset: number,
+  ): { arguments: JsonObject; placeholders: string[]; writes: number[] } {
+    const writes: number[] = [];
     const placeholders: string[] = [];
     const nameOf = (part: string | Reference): string => {
       if (typeof part === "string") return part;
       const [write, ...path] = part;
+      writes.push(write);
       const keys = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${key}`)).join("");
       placeholders.push(`<${keys.replace(/^\./, "") || "result"} of #${write - offset}>`);
       return placeholders.at(-1)!;
@@ -59,7 +63,7 @@ export class Placeholders {
       const form = this.#formOf(text);
       return form ? ("value" in form ? [form.value] : form.text).map(nameOf).join("") : text;
     });
-    return { arguments: shown, placeholders };
+    return { arguments: shown, placeholders, writes };
   }
 
   #formOf(text: string): Form | undefined {

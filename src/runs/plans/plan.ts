@@ -1,18 +1,19 @@
 // A plan holds writes back until the user has seen them together. A stage is the writes collected since the last
-// one ended. What is asked about is built from the very calls that are then sent, in order, and each of those passes
-// the gate again with its placeholders filled in. The script went on as if each write had succeeded, so a failure
-// stops the run, unless the script was waiting for that write and all after it.
+// one ended. The user is asked about the very rows that are then sent, in order, and each of those passes the gate's
+// checks again with its placeholders filled in. The script went on as if each write had succeeded, so a failure stops
+// the run, unless the script was waiting for that write and all after it.
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Decision, Refusal } from "../../core/audit.ts";
+import { type CallRecord, isWrite, type Refusal, wasSent } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { messageOf } from "../../platform/errors.ts";
-import { type Json, mapValues, stringifyJson } from "../../platform/json.ts";
 import type { Handler, Service } from "../../core/sandbox.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { type JsonObject, mapValues, stringifyJson } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
-import { choiceOf } from "../approvals/approvals.ts";
-import type { Answered, Call, Collected, Collector, RunCalls } from "../calls/call.ts";
-import { unwrap } from "../calls/unwrap.ts";
-import type { Run } from "../run.ts";
+import type { Approvals } from "../approvals/approvals.ts";
+import { planFrom } from "../approvals/wording.ts";
+import type { Answered, Call, CallScope, Collected } from "../decide/call.ts";
+import { unwrap } from "../dispatch/unwrap.ts";
+import type { Run } from "../lifecycle/run.ts";
 import { Placeholders } from "./placeholders.ts";
 
 /** The requests by which a script starts to use a file. */
@@ -21,22 +22,26 @@ const USES_PATH = /^fs\.(stat|list|open|set|remove|rename|make_folder)$/;
 interface Step {
   number: number;
   call: Call;
+  row: CallRecord;
   isAsked: boolean;
   answered?: Answered;
   /** Set where the script waits for the outcome. */
   waiter?: { resolve(answered: Answered): void; reject(error: unknown): void };
 }
 
-type Send = (planned: Call, signal: AbortSignal, decision: Decision) => Promise<Answered>;
-type Refuse = (call: Call, decision: Refusal, error: string) => void;
-
-export function isPlanned({ spec, generation: { settings, policies } }: Run): boolean {
-  return spec.options.plan === true || (settings.approve === "plan" && policies.of(spec.caller).mayAsk);
+/** What a plan needs of the gate. */
+interface Sender {
+  readonly approvals: Approvals;
+  sendPlanned(row: CallRecord, planned: Call, signal: AbortSignal): Promise<Answered>;
+  refuse(row: CallRecord, error: unknown, tool: CallRecord["tool"], verdict: Refusal): void;
 }
 
-export class Plan implements Collector {
-  readonly mark: string;
-  readonly hasPlaceholder: (value: Json) => boolean;
+export function isPlanned({ spec, generation: { settings, policies } }: Run): boolean {
+  return spec.mode !== undefined || (settings.approve === "plan" && policies.of(spec.caller).mayAsk);
+}
+
+export class Plan {
+  readonly placeholders: Placeholders;
   readonly #steps: Step[] = [];
   /** The steps before this index have been sent or refused. */
   #ended = 0;
@@ -47,53 +52,52 @@ export class Plan implements Collector {
   #lastWithFiles = 0;
   #sending: Promise<void> = Promise.resolve();
   readonly #closing = new AbortController();
-  readonly #placeholders: Placeholders;
-  readonly #calls: RunCalls;
-  readonly #send: Send;
-  readonly #refuse: Refuse;
+  readonly #scope: CallScope;
+  readonly #gate: Sender;
 
-  constructor(calls: RunCalls, send: Send, refuse: Refuse) {
-    const { id, generation } = calls.run;
-    this.#placeholders = new Placeholders(
-      id,
-      (number) => this.#steps[number - 1]?.answered,
-      generation.settings.maxNesting,
-    );
-    this.mark = this.#placeholders.mark;
-    this.hasPlaceholder = (value) => this.#placeholders.isIn(value);
-    [this.#calls, this.#send, this.#refuse] = [calls, send, refuse];
+  constructor(scope: CallScope, gate: Sender) {
+    const { id, generation } = scope.run;
+    const answerTo = (number: number): Answered | undefined => this.#steps[number - 1]?.answered;
+    this.placeholders = new Placeholders(id, answerTo, generation.settings.maxNesting);
+    this.#scope = scope;
+    this.#gate = gate;
   }
 
-  fill<Value extends Json>(value: Value): Value {
-    return this.#placeholders.fill(value);
+  /** Whether the call is a read that must wait until the stage has been sent. */
+  holdsUp(call: Call): boolean {
+    if (isWrite(call)) return false;
+    const isLate = this.#lastWithFiles > this.#ended && this.#usesFiles(call);
+    return !!call.isOpen || isLate || (this.#lastTo.get(call.tool.server) ?? 0) > this.#ended;
   }
 
-  holdsUp({ tool, isOpen, args }: Call): boolean {
-    if (this.#ended === this.#steps.length) return isOpen === true;
-    const isLate = this.#lastWithFiles > this.#ended && this.#usesFiles(tool, args);
-    return isOpen === true || isLate || (this.#lastTo.get(tool.server) ?? 0) > this.#ended;
+  /** What a row says of arguments that hold placeholders. They count the writes from the start of their stage. */
+  shown(args: JsonObject, offset = this.#staged): Pick<CallRecord, "arguments" | "placeholders" | "needs"> {
+    const { writes, placeholders, ...shown } = this.placeholders.show(this.placeholders.fill(args), offset);
+    const needs = [...new Set(writes)].flatMap((number) => this.#steps[number - 1]?.row.id ?? []);
+    return placeholders.length > 0
+      ? { ...shown, placeholders, needs }
+      : { ...shown, placeholders: undefined };
   }
 
-  takes(isAsked: boolean): boolean {
-    return isAsked || this.#calls.run.spec.options.plan === true || this.#ended < this.#steps.length;
-  }
-
-  async collect(call: Call, isAsked: boolean): Promise<Answered | Collected> {
-    const { run, sandbox } = this.#calls;
-    const step: Step = {
-      number: this.#steps.length + 1,
-      call,
-      isAsked: isAsked || run.spec.options.plan === true,
-    };
+  /** Takes the write into the stage, unless it can be sent at once. `isAsked` is the policy's word. */
+  async collect(
+    call: Call,
+    row: CallRecord,
+    isAsked: boolean,
+  ): Promise<{ outcome: Promise<Answered> | Collected } | undefined> {
+    const { run, sandbox } = this.#scope;
+    const needsAnswer =
+      !!run.spec.mode || (isAsked && !(await this.#gate.approvals.isExcepted(call.tool, call.args)));
+    if (!needsAnswer && this.#ended === this.#steps.length) return undefined;
+    const step: Step = { number: this.#steps.length + 1, call, row, isAsked: needsAnswer };
     this.#steps.push(step);
     this.#lastTo.set(call.tool.server, step.number);
-    if (this.#usesFiles(call.tool, call.args)) this.#lastWithFiles = step.number;
-    call.turn.pass();
-    if (!call.written.isWatched) return { write: step.number };
+    if (this.#usesFiles(call)) this.#lastWithFiles = step.number;
+    if (!call.written.isWatched) return { outcome: { write: step.number } };
     // The other calls of a gather join the stage first.
     const isWaiting = sandbox.untilIdle().then(() => nextTurn());
     isWaiting.then(() => this.settle(step.number)).catch(() => {});
-    return new Promise((resolve, reject) => (step.waiter = { resolve, reject }));
+    return { outcome: new Promise((resolve, reject) => (step.waiter = { resolve, reject })) };
   }
 
   /** Ends the stage, unless write `number` is in an earlier one. Gives that write's result. */
@@ -106,7 +110,7 @@ export class Plan implements Collector {
     const known = this.#steps[number - 1]?.answered;
     if (known) return known;
     await this.#sending;
-    this.#calls.run.signal.throwIfAborted();
+    this.#scope.run.signal.throwIfAborted();
     return this.#steps[number - 1]?.answered;
   }
 
@@ -132,13 +136,16 @@ export class Plan implements Collector {
   async close(): Promise<void> {
     this.drop();
     await this.#sending;
-    const unsent = this.#steps.filter(({ call }) => call.decision === "unsent").length;
-    if (unsent > 0)
-      this.#calls.run.notes.add(`${count(unsent, "collected write was", "collected writes were")} not sent.`);
+    const { run } = this.#scope;
+    const unsent = this.#steps.filter(
+      ({ row, answered }) => !answered && !wasSent(row) && row.state !== "refused",
+    );
+    if (unsent.length > 0 && !run.plan)
+      run.notes.add(`${count(unsent.length, "collected write was", "collected writes were")} not sent.`);
   }
 
-  #usesFiles(tool: Call["tool"], args: Json): boolean {
-    const { generation, spec } = this.#calls.run;
+  #usesFiles({ tool, args }: Call): boolean {
+    const { generation, spec } = this.#scope.run;
     const { folders, hostFolders } = generation.workspaceOf(spec.caller);
     const text = stringifyJson(args);
     const paths = [...folders, ...Object.entries(hostFolders).flat()];
@@ -146,74 +153,69 @@ export class Plan implements Collector {
   }
 
   async #askAndSend(stage: Step[]): Promise<void> {
-    const { run } = this.#calls;
+    const { run } = this.#scope;
     const signal = AbortSignal.any([run.signal, this.#closing.signal]);
     const isAsked = stage.some((step) => step.isAsked);
     const refusal = isAsked && !signal.aborted ? await this.#ask(stage, signal).catch(asOwnError) : undefined;
     if (refusal && !signal.aborted) {
-      this.#leaveOut(stage, "declined", refusal);
-      return run.stop(refusal);
+      this.#leaveOut(stage, refusal);
+      return run.stop(
+        new CodemodeError(refusal.code, refusal.message, { isUnapproved: refusal.code === "policy" }),
+      );
     }
     for (const [index, step] of stage.entries()) {
-      const { number, call, waiter } = step;
-      if (signal.aborted)
-        return this.#leaveOut(
-          stage.slice(index),
-          "unsent",
-          new CodemodeError("cancelled", "Its run ended before it was sent."),
-        );
-      const sending = this.#send(call, waiter ? call.signal : run.signal, isAsked ? "approved" : "allowed");
+      const { number, call, row, waiter } = step;
+      if (signal.aborted) {
+        const ended = new CodemodeError("cancelled", "Its run ended before it was sent.");
+        return this.#leaveOut(stage.slice(index), ended);
+      }
+      const sending = this.#gate.sendPlanned(row, call, waiter ? call.signal : run.signal);
       const error = await sending.then((answered) => this.#take(step, answered)).catch(asOwnError);
       this.#ended = number;
-      const rest = error ? stage.slice(index + 1) : [];
-      const what = `Write #${index + 1} of the plan failed`;
       if (error)
-        this.#leaveOut(rest, "unsent", new CodemodeError("policy", `${what}, so this one was not sent.`));
-      if (error && [step, ...rest, ...this.#steps.slice(this.#staged)].some((each) => !each.waiter))
-        run.stop(
-          new CodemodeError(error.code, `${what}, so the run stopped. ${error.message}`, error.details),
-        );
+        this.#onFailure(step, stage.slice(index + 1), `Write #${index + 1} of the plan failed`, error);
       sending.then(waiter?.resolve, waiter?.reject ?? (() => {}));
       if (error) return;
     }
   }
 
+  #onFailure(failed: Step, rest: Step[], what: string, error: CodemodeError): void {
+    this.#leaveOut(rest, new CodemodeError("policy", `${what}, so this one was not sent.`));
+    if ([failed, ...rest, ...this.#steps.slice(this.#staged)].every(({ waiter }) => waiter)) return;
+    this.#scope.run.stop(
+      new CodemodeError(error.code, `${what}, so the run stopped. ${error.message}`, error.details),
+    );
+  }
+
   /** Throws if the tool said no. */
   #take(step: Step, answered: Answered): undefined {
     if (answered.result.isError)
-      unwrap(answered.record.tool, answered.result, this.#calls.run.generation.settings.maxNesting);
+      unwrap(answered.record.tool, answered.result, this.#scope.run.generation.settings.maxNesting);
     step.answered = answered;
   }
 
-  /** Gives the error for a plan that was not approved. */
-  async #ask(stage: Step[], signal: AbortSignal): Promise<CodemodeError | undefined> {
-    const { run } = this.#calls;
-    const { questionAbout } = await import("./question.ts");
-    const shown = stage.map(({ call }) => ({
-      tool: call.tool,
+  /** Rejects unless the stage was approved. */
+  async #ask(stage: Step[], signal: AbortSignal): Promise<void> {
+    const { run } = this.#scope;
+    const { Differ } = await import("./diffs.ts");
+    const differ = new Differ(run.calls.made, run.generation.settings.maxNesting);
+    for (const { row, call } of stage) {
       // The stage before may have been on its way when this write was collected.
-      ...this.#placeholders.show(this.fill(call.args), stage[0]!.number - 1),
-    }));
-    const { question, key } = questionAbout(shown, run);
-    const subject = `approval of a plan of ${count(stage.length, "write")}`;
-    const answer = await run.questions.inTurn(() => run.questions.ask(question, subject, signal, key));
-    if (choiceOf(answer) !== "deny") return undefined;
-    const cause = run.questions.isUnattended
-      ? 'Nobody approved the plan in time (the "approvalTimeout" setting)'
-      : "The user did not approve the plan";
-    const message = `${cause}, so its ${count(stage.length, "write was", "writes were")} not sent. Ask the user before you try again.`;
-    return new CodemodeError("policy", message, { isPlanDeclined: true });
+      if (call.isOpen)
+        run.calls.amend(row, { ...this.shown(call.args, stage[0]!.number - 1), key: undefined });
+      const diffs = differ.of(call.tool.server, row.arguments ?? {});
+      if (diffs.length > 0) run.calls.amend(row, { diffs });
+    }
+    const rows = stage.map(({ row }) => row);
+    if (!run.isDry) return this.#gate.approvals.ofPlan(rows, signal);
+    run.plan = planFrom(rows);
+    throw new CodemodeError("policy", "This was a dry run, so no write was sent.");
   }
 
-  #leaveOut(steps: Step[], decision: Refusal, error: CodemodeError): void {
-    for (const { number, call, waiter } of steps) {
+  #leaveOut(steps: Step[], error: CodemodeError): void {
+    for (const { number, row, waiter } of steps) {
       this.#ended = number;
-      call.decision = decision;
-      this.#refuse(
-        { ...call, args: this.#placeholders.show(call.args, 0).arguments },
-        decision,
-        error.message,
-      );
+      this.#gate.refuse(row, error, row.tool, "unsent");
       waiter?.reject(error);
     }
   }

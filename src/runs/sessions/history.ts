@@ -1,7 +1,7 @@
 import { FIXED_LIMITS } from "../../core/limits.ts";
-import type { CallRecord } from "../../core/records.ts";
-import type { Journal } from "../calls/journal.ts";
-import type { Run } from "../run.ts";
+import { type CallRecord, wasSent } from "../../core/calls.ts";
+import type { Journal } from "../callers/journal.ts";
+import type { Run } from "../lifecycle/run.ts";
 
 /** What a session remembers of its earlier runs. It lives in the gateway, so it outlasts a sandbox. */
 export class History {
@@ -21,15 +21,15 @@ export class History {
     return this.#printed;
   }
 
-  /** Takes in the calls of a retried run that this session did not see. They may reuse the numbers of its own. */
+  /** Takes in the rows of a retried job, in place of those with the same numbers. */
   adopt(calls: readonly CallRecord[]): void {
-    const known = new Set(this.calls.map(({ run }) => run));
-    const foreign = calls.filter(({ run }) => !known.has(run));
-    const ids = new Set(foreign.map(({ id }) => id));
-    this.calls = [
-      ...this.calls.filter(({ id }) => !ids.has(id)),
-      ...foreign.slice(-FIXED_LIMITS.recentCalls),
-    ];
+    const sent = calls.filter(wasSent).slice(-FIXED_LIMITS.recentCalls);
+    this.calls = [...this.without(sent), ...sent];
+  }
+
+  without(calls: readonly CallRecord[]): CallRecord[] {
+    const ids = new Set(calls.map(({ id }) => id));
+    return this.calls.filter(({ id }) => !ids.has(id));
   }
 
   add(run: Run, hasFailed: boolean): void {
@@ -37,7 +37,8 @@ export class History {
     if (run.output.printed && !this.#wasRead) this.#printed = run.output.printed;
     this.#wasRead = false;
 
-    for (const record of run.calls) {
+    if (run.spec.retry) this.calls = this.without(run.calls.made);
+    for (const record of run.calls.made) {
       this.calls.push(record);
       if (!hasFailed) this.#spent.add(record);
     }

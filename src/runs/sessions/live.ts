@@ -9,7 +9,7 @@ import {
   type Service,
 } from "../../core/sandbox.ts";
 import type { WorkspaceView } from "../../core/workspace.ts";
-import type { Run } from "../run.ts";
+import type { Run } from "../lifecycle/run.ts";
 import type { Generation } from "../runtime.ts";
 import { MAY_BE_BEHIND, type Restorable } from "./variables.ts";
 
@@ -65,7 +65,7 @@ export class Live {
   }
 
   /** Gives the notes for the reply. Restoring runs the bodies of classes again, so it may neither call nor write. */
-  async restore(run: Run, { bytes, isBehind }: Restorable, savesAs?: string): Promise<string[]> {
+  async restore(run: Run, { bytes, isBehind, keepsSince }: Restorable, savesAs?: string): Promise<string[]> {
     const view = this.view.narrow({ read: true, write: false });
     const packages = Object.entries(run.generation.service).filter(([method]) =>
       method.startsWith("packages."),
@@ -76,7 +76,7 @@ export class Live {
       "run.output": () => {},
       "run.variables": () => ({ body: bytes }),
     };
-    const script = { code: "", maxValueChars: 0, wantsData: false, restore: true };
+    const script = { code: "", maxValueChars: 0, wantsData: false, restore: { keepsSince } };
     const { notes, error } = await this.#send(run, script, service, savesAs).finally(() => view.close());
     if (error) return [`The session's saved variables could not be restored: ${error.message}`];
     return isBehind ? [MAY_BE_BEHIND, ...notes] : notes;

@@ -5,12 +5,12 @@ import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { LogLevel } from "../../core/log.ts";
 import type { GuestReply, GuestRequest, Service } from "../../core/sandbox.ts";
 import { count } from "../../platform/text.ts";
-import type { Answered, WrittenCall } from "../calls/call.ts";
-import type { Gate } from "../calls/gate.ts";
+import type { Answered, WrittenCall } from "../decide/call.ts";
+import type { Gate } from "../decide/gate.ts";
 import type { History } from "./history.ts";
-import type { CallRecord } from "../../core/records.ts";
-import type { Run } from "../run.ts";
-import { unwrap } from "../calls/unwrap.ts";
+import type { CallRecord } from "../../core/calls.ts";
+import type { Run } from "../lifecycle/run.ts";
+import { unwrap } from "../dispatch/unwrap.ts";
 import { fullName, NEXT_PAGE } from "../../core/source.ts";
 import { signatureOf } from "../../catalog/signature.ts";
 
@@ -20,7 +20,7 @@ export function runService(run: Run, gate: Gate, history: History): Service {
   const decoder = new TextDecoder();
   let loggedChars = 0;
 
-  const replyTo = ({ record, result, isScript }: Answered): GuestReply => {
+  const replyTo = ({ record, result, script }: Answered): GuestReply => {
     const reply = unwrap(record.tool, result, maxNesting);
     const paging = typeof result.paging === "object" ? "more" : result.paging;
     return {
@@ -28,14 +28,14 @@ export function runService(run: Run, gate: Gate, history: History): Service {
         id: record.id,
         paging,
         cursors: result.cursors,
-        script: isScript ? fullName(record.tool) : undefined,
+        script: script ? fullName(record.tool) : undefined,
       }),
       body: reply.body,
     };
   };
   const recall = (id: number): Answered => {
     const isIt = (record: CallRecord): boolean => record.id === id;
-    const record = run.calls.findLast(isIt) ?? history.calls.find(isIt) ?? run.journal.find(isIt);
+    const record = run.calls.made.findLast(isIt) ?? history.calls.find(isIt) ?? run.calls.earlier.find(isIt);
     if (!record) throw new CodemodeError("name", `Call #${id} is not among this session's recent calls.`);
     if (!record.arguments) throw limitError("maxJournalSize", `The result of call #${id} is no longer held`);
     return { record, result: record.result ?? { content: [] } };
@@ -127,7 +127,9 @@ export function runService(run: Run, gate: Gate, history: History): Service {
     "run.printed": () => ({ body: history.readPrinted() }),
 
     "run.calls": () => ({
-      result: [...history.calls, ...run.calls].slice(-FIXED_LIMITS.recentCalls).map(summaryOf),
+      result: [...history.without(run.calls.made), ...run.calls.made]
+        .slice(-FIXED_LIMITS.recentCalls)
+        .map(summaryOf),
     }),
 
     "run.result": ({ params }: GuestRequest<{ id: number }>) => replyTo(recall(params.id)),
@@ -137,11 +139,12 @@ export function runService(run: Run, gate: Gate, history: History): Service {
     }),
 
     "run.acknowledge": ({ params }: GuestRequest<{ id: number }>) => {
-      for (const record of run.replay?.acknowledge(params.id) ?? []) run.unsaved.add(record);
+      for (const record of run.replay?.upTo(params.id) ?? []) run.calls.amend(record, { acknowledged: true });
     },
   };
 }
 
-function summaryOf({ id, run, tool, arguments: args, state, error }: CallRecord): object {
-  return { id, run, server: tool.server, tool: tool.name, arguments: args ?? null, state, error };
+function summaryOf({ id, run, tool, arguments: args, state, error, replayedBy }: CallRecord): object {
+  const call = { id, run: replayedBy ?? run, server: tool.server, tool: tool.name, arguments: args ?? null };
+  return { ...call, state: replayedBy ? "replayed" : state, error };
 }

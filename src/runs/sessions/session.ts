@@ -1,18 +1,24 @@
 import { CodemodeError } from "../../core/errors.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Service } from "../../core/sandbox.ts";
-import type { CallScope } from "../calls/call.ts";
-import { Gate } from "../calls/gate.ts";
+import type { ServerQueue } from "../../platform/queue.ts";
+import type { Journal } from "../callers/journal.ts";
+import { refuseRepeat } from "../replay/repeats.ts";
+import { Gate } from "../decide/gate.ts";
 import { History } from "./history.ts";
-import { isWrite } from "../../core/records.ts";
-import { errorOf, failure, isInterruption } from "../run-error.ts";
-import type { Generation } from "../runtime.ts";
+import { errorOf, failure, isInterruption } from "../lifecycle/run-error.ts";
+import type { Generation, Runtime } from "../runtime.ts";
 import { Live } from "./live.ts";
 import { runService } from "./run-service.ts";
-import type { Ending, Run } from "../run.ts";
+import type { Ending, Run } from "../lifecycle/run.ts";
 import { type Restorable, SavedVariables } from "./variables.ts";
 
-export interface SessionScope extends CallScope {
+export interface SessionScope {
+  readonly runtime: Runtime;
+  readonly journal: Journal;
+  /** The caller's runs that are waiting or going. */
+  readonly going: Iterable<Run>;
+  queueOf(server: string): ServerQueue;
   readonly name: string | undefined;
   readonly sharesSessions: boolean;
   /** Ends an idle sandbox if another would be one too many, or throws a "limit" error. */
@@ -45,9 +51,9 @@ export class Session {
     this.#history = new History(scope.journal);
     const { store, place, keepsVariables } = scope.runtime;
     const sharedName = scope.sharesSessions
-      ? [store.lasting?.isRemote || place, scope.name, name]
+      ? [store.kind === "remote" || place, scope.name, name]
       : undefined;
-    this.#saved = store.lasting && keepsVariables ? new SavedVariables(store.lasting, sharedName) : undefined;
+    this.#saved = keepsVariables ? new SavedVariables(store.variables, sharedName) : undefined;
     // Behind a load balancer a caller may have had this session on another replica.
     if (scope.name !== undefined) this.#loss = "it has not run on this gateway before";
   }
@@ -121,7 +127,7 @@ export class Session {
 
   #turnAwayWaiters(): void {
     const busy = this.#runs[0]?.holdsSession && this.busy;
-    if (busy) for (const run of this.#runs.slice(1)) if (!run.isInBackground) run.stop(busy);
+    if (busy) for (const run of this.#runs.slice(1)) if (run.host !== "away") run.stop(busy);
   }
 
   async #work(): Promise<void> {
@@ -139,8 +145,10 @@ export class Session {
     const { registry, policies, service: lent } = run.generation;
     const { isVisible } = policies.of(run.spec.caller);
     if (!run.spec.checkOnly) registry.anticipate(run.spec.code, isVisible);
-    if (run.spec.retries) this.#history.adopt(run.spec.retries.calls);
+    if (run.spec.retry) this.#history.adopt(run.spec.retry.calls);
     const live = await this.#awaken(run);
+    // The check waits for the run's turn, since the run before it may be the one whose host has just gone.
+    await refuseRepeat(run, this.#scope.going);
     run.signal.throwIfAborted();
 
     const gate = new Gate({ run, caller: this.#scope, sandbox: live.sandbox, workspace: live.view });
@@ -154,11 +162,15 @@ export class Session {
       registry.service(isVisible),
     );
     const saved = run.spec.checkOnly ? undefined : this.#savedFor(run);
-    const end = await live.run(run, service, saved !== undefined, gate.plan?.mark).catch(failure);
+    const end = await live
+      .run(run, service, saved !== undefined, gate.plan?.placeholders.mark)
+      .catch(failure);
     // A stop that comes while the last writes finish must not hide the script's own error.
     const stop: unknown = run.signal.reason;
     // An interrupted script will run again from its start, so it needs the variables as they were before it.
     const isSaved = "notes" in end && live.savesAs === run.id && !isInterruption(run.signal.reason);
+    if (isSaved && (stop || end.error) && (run.spec.retry || run.calls.made.length > 0))
+      saved?.keepStartOf(run.id);
     const expecting = isSaved ? saved?.expect(run.id) : undefined;
     await gate.close();
     await expecting;
@@ -181,7 +193,7 @@ export class Session {
     if (typeof missing === "object" && missing.isNewer) void this.dropSandbox();
     const live = this.#live ?? (await this.#start(generation));
 
-    const earlier = spec.retries && (await saved?.ofEarlier(spec.retries.run));
+    const earlier = spec.retry && (await saved?.ofEarlier(spec.retry));
     const why = this.#loss;
     this.#loss = undefined;
     if (why && !missing && !earlier)
@@ -238,7 +250,6 @@ export class Session {
     const { state } = run.generation.settings;
     run.files = view.takeChanges();
     run.output.addPictures(run.files);
-    run.hasOtherEffects = run.files.length > 0;
 
     if (state === "session" && sandbox.death) {
       run.notes.add(
@@ -253,16 +264,12 @@ export class Session {
   }
 
   #remember(run: Run, hasFailed: boolean): void {
-    for (const record of run.calls) {
-      if (record.state === "sent")
-        this.#scope.journal.settle(run, record, isWrite(record) ? "unknown" : "failed");
-    }
     this.#history.add(run, hasFailed);
     const last = this.#lastRun;
-    if (last && !last.isReported) {
+    if (last && last.host !== "told") {
       // The host has the id of a run in the background, and can ask for its end.
-      const isLost = !last.isInBackground || last.end?.error?.code === "cancelled";
-      run.unseen = [...last.unseen.splice(0), ...(isLost ? [last] : [])].slice(-FIXED_LIMITS.resumableRuns);
+      const isLost = last.host !== "away" || last.end?.error?.code === "cancelled";
+      run.unseen = [...last.unseen.splice(0), ...(isLost ? [last] : [])].slice(-FIXED_LIMITS.untoldRuns);
     }
     this.#lastRun = run;
     this.lastUsedMs = performance.now();

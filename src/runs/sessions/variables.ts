@@ -2,7 +2,9 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../platform/errors.ts";
 import type { RunRecord } from "../../core/records.ts";
-import type { LastingStore, Variables } from "../../core/run-store.ts";
+import type { Variables } from "../../core/store.ts";
+import type { RunStore } from "../../ledger/store.ts";
+import type { Retry } from "../replay/retry.ts";
 import { sha256 } from "../../platform/digest.ts";
 
 /** How long a gateway waits for the variables that another is still saving. */
@@ -11,6 +13,8 @@ const POLL_MS = 25;
 
 export const MAY_BE_BEHIND =
   "The session's variables are as they were after another of its runs, so some may be out of date.";
+const NOT_AS_AT_START =
+  "The variables that this script had started with were not saved, so it has them as its last try left them.";
 const NOT_SAVED = "The store does not have the variables that earlier scripts left for the resumed run.";
 
 /** Variables to put into a sandbox. */
@@ -22,6 +26,8 @@ export interface Restorable {
   isNewer?: boolean;
   /** Set if they come from another session, in which a retried run had run: that session's key. */
   adoptedFrom?: string;
+  /** Names that a script has assigned since this time keep their values. */
+  keepsSince?: number;
 }
 
 /** One session's variables in the store. To the gateway they are only bytes. */
@@ -34,16 +40,16 @@ export class SavedVariables {
   #savedRun: string | undefined;
   /** The runs whose variables may still come, oldest first. */
   #awaited: string[] = [];
-  /** The runs whose variables the store may hold without being ahead of us. It has several after an outage. */
+  /** Runs whose variables we already have. If the store's copy comes from another run, it is newer than ours. */
   #seenRuns = new Set<string>();
   /** Orders the store's notes of a shared session. */
   #writing: Promise<unknown> = Promise.resolve();
   readonly #adopted = new Set<string>();
-  readonly #store: LastingStore;
+  readonly #store: RunStore["variables"];
   readonly #isShared: boolean;
 
   /** Gateways that give the same `sharedName` share the session. Without one it is this gateway's alone. */
-  constructor(store: LastingStore, sharedName: unknown[] | undefined) {
+  constructor(store: RunStore["variables"], sharedName: unknown[] | undefined) {
     this.key = sharedName ? sha256(JSON.stringify(sharedName)) : randomUUID();
     this.#store = store;
     this.#isShared = sharedName !== undefined;
@@ -63,7 +69,7 @@ export class SavedVariables {
     this.#awaited.push(run);
     if (!this.#isShared) return undefined;
     return (this.#writing = this.#writing
-      .then(() => this.#store.expectVariables(this.key, run))
+      .then(() => this.#store.expect(this.key, run))
       .then(
         () => (this.#seenRuns = new Set([run])),
         () => this.#seenRuns.add(run),
@@ -81,8 +87,13 @@ export class SavedVariables {
     [this.#savedRun, this.isWhole] = [variables.run, isWhole];
     const urgency = this.#isShared ? "now" : "soon";
     this.#writing = this.#writing
-      .then(() => this.#store.saveVariables(this.key, variables, urgency))
+      .then(() => this.#store.save(this.key, variables, urgency))
       .catch(() => (this.isWhole = false));
+  }
+
+  /** Call it for a run that has failed, before `expect`. A retry with the same script then starts where it did. */
+  keepStartOf(run: string): void {
+    this.#writing = this.#writing.then(() => this.#store.copy(this.key, startKey(run))).catch(() => {});
   }
 
   settled(): Promise<unknown> {
@@ -95,7 +106,7 @@ export class SavedVariables {
     const known = isNew ? undefined : this.#savedRun;
     try {
       if (isNew) await this.#writing;
-      let stored = await this.#store.variables(this.key, known);
+      let stored = await this.#store.read(this.key, known);
       const isForeign =
         this.#isShared &&
         stored !== undefined &&
@@ -108,7 +119,7 @@ export class SavedVariables {
         waitedMs += POLL_MS
       ) {
         await sleep(POLL_MS);
-        stored = await this.#store.variables(this.key, known);
+        stored = await this.#store.read(this.key, known);
       }
       if (!stored?.bytes) return isNew ? undefined : MAY_BE_BEHIND;
       const isBehind = stored.run !== (isForeign ? stored.expected : this.#lastRun);
@@ -119,10 +130,20 @@ export class SavedVariables {
     }
   }
 
-  /** The variables of the session in which a run of an earlier gateway ran. They are taken only once. */
-  async ofEarlier({ id, variables }: RunRecord): Promise<Restorable | string | undefined> {
+  /**
+   * What a retry needs of its job's variables. The same script gets those that it had started with, or a loop that
+   * takes its work off a list would lose what it had taken. Another script gets those of the earlier try's session.
+   */
+  async ofEarlier({ last: { id, variables }, sameTry }: Retry): Promise<Restorable | string | undefined> {
+    if (sameTry?.variables?.after) {
+      await this.#writing;
+      const key = startKey(sameTry.id);
+      const { bytes, run } = (await this.#store.read(key).catch(() => undefined)) ?? {};
+      if (bytes && run !== sameTry.variables.after) return NOT_AS_AT_START;
+      if (bytes) return { bytes, isBehind: false, adoptedFrom: variables?.key, keepsSince: sameTry.endedAt };
+    }
     if (!variables || variables.key === this.key || this.#adopted.has(variables.key)) return undefined;
-    const stored = await this.#store.variables(variables.key).catch(() => undefined);
+    const stored = await this.#store.read(variables.key).catch(() => undefined);
     if (!stored?.bytes) return variables.after && NOT_SAVED;
     const isBehind = stored.run !== id && stored.run !== variables.after;
     return { bytes: stored.bytes, isBehind, adoptedFrom: variables.key };
@@ -131,4 +152,8 @@ export class SavedVariables {
   onAdopted(key: string): void {
     this.#adopted.add(key);
   }
+}
+
+function startKey(run: string): string {
+  return `start of ${run}`;
 }

@@ -7,7 +7,7 @@ import { usageError } from "../../core/errors.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Login, LoginKeeper } from "../../core/login.ts";
 import type { Remote } from "../../core/remote.ts";
-import type { Vault } from "../../core/run-store.ts";
+import type { Vault } from "../../core/store.ts";
 import { count } from "../../platform/text.ts";
 import { AccountStore, required, seal, unseal } from "../../state/accounts.ts";
 import { sha256 } from "../../platform/digest.ts";

@@ -1,3 +1,4 @@
+import { settingsOf, targetOf } from "../../core/target.ts";
 import { forEachCaller } from "../accounts/declaration.ts";
 import type { SourceKind } from "../kind.ts";
 import { lazySource } from "../lazy-source.ts";
@@ -22,7 +23,12 @@ export const apiKind: SourceKind = ({ apis = [] }) =>
       name,
       builtFrom: api,
       // Without a `baseUrl`, an edit to the description can change where calls go.
-      target: [transport, security, description, baseUrl ?? stamp],
+      target: targetOf({ ...settingsOf(transport), description: baseUrl ? undefined : stamp }, [
+        transport,
+        security,
+        description,
+        baseUrl ?? stamp,
+      ]),
       identity: [name, transport.url],
       overrides,
       open: (_name, context) =>

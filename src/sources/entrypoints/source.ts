@@ -3,6 +3,7 @@ import { CodemodeError } from "../../core/errors.ts";
 import { type JsonObject, stringifyJson } from "../../platform/json.ts";
 import type { EntrypointTool } from "../../core/settings.ts";
 import type { CallContext, Listing, SourceStatus, Tool, ToolResult, ToolSource } from "../../core/source.ts";
+import { namedSettings, targetOf } from "../../core/target.ts";
 import type { SourceContext, SourceKind } from "../kind.ts";
 import { type Entrypoint, entrypointOf, stampOf } from "./entrypoint.ts";
 import type { Workers } from "./workers.ts";
@@ -21,7 +22,13 @@ export const entrypointKind: SourceKind = ({ settings }) => {
   if (Object.keys(tools).length === 0) return [];
   const builtFrom = [tools, memoryLimit, denoPath, packages, autoLoadPackages, pyodideMirror, packageIndex];
   const open = (name: string, context: SourceContext): ToolSource => new LocalTools(name, tools, context);
-  return [{ name: "local", yieldsName: true, builtFrom, target: tools, open }];
+  const parts = Object.entries(tools).flatMap(([name, { entrypoint, capabilities }]) => [
+    [name, entrypoint],
+    ...Object.entries(namedSettings(`${name}.env`, capabilities.env)),
+  ]);
+  return [
+    { name: "local", yieldsName: true, builtFrom, target: targetOf(Object.fromEntries(parts), tools), open },
+  ];
 };
 
 /** The user's entrypoints. A worker reads each one's schema, and does so again after its file has changed. */

@@ -1,3 +1,4 @@
+import { settingsOf, targetOf } from "../../core/target.ts";
 import { forEachCaller } from "../accounts/declaration.ts";
 import type { SourceKind } from "../kind.ts";
 import { Upstream } from "./upstream.ts";
@@ -9,7 +10,7 @@ export const mcpKind: SourceKind = ({ servers }) =>
     return {
       name,
       builtFrom,
-      target: transport,
+      target: targetOf(settingsOf(transport), transport),
       // A new token leaves it the same server.
       identity: [name, transport.type === "stdio" ? [transport.command, transport.args] : transport.url],
       overrides,

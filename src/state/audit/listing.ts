@@ -1,7 +1,7 @@
 import { stringifyJson } from "../../platform/json.ts";
 import { clip, count } from "../../platform/text.ts";
 import type { AuditRecord } from "./reader.ts";
-import type { ScriptMark } from "../../core/records.ts";
+import type { ScriptMark } from "../../core/calls.ts";
 
 /** One run, for the list of runs. */
 export interface RunSummary {

@@ -5,7 +5,7 @@ import { sampleOf } from "../../../src/catalog/result-sample.ts";
 import { type Json, stringifyJson } from "../../../src/platform/json.ts";
 import { userFolders } from "../../../src/platform/paths.ts";
 import type { ToolResult } from "../../../src/core/source.ts";
-import { unwrap } from "../../../src/runs/calls/unwrap.ts";
+import { unwrap } from "../../../src/runs/dispatch/unwrap.ts";
 import { ask, integer, ListedSource, object, registryOf, type ToolSpec } from "./harness.ts";
 
 const folder = join(userFolders().state, "shapes");

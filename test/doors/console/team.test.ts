@@ -1,4 +1,6 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { waitingIn } from "../../../src/runs/approvals/answer.ts";
+import { callRecord, questionOf, runRecord } from "../../ledger/records.ts";
 import { configFrom } from "../../../src/config/load.ts";
 import { returnAddress } from "../../sources/auth/issuer.ts";
 import { codemode } from "../../support/cli.ts";
@@ -172,7 +174,7 @@ test("with approvers, a caller cannot approve their own write in any way, but ca
   const id = await waiting(ada!);
   await expect(ada!(`questions/${id}`, ACCEPT)).rejects.toThrow(/^403/);
   await expect(bob!(`questions/${id}`, ACCEPT)).rejects.toThrow(/^404/);
-  await gateway.executor.runs[0]!.question!.answer({ action: "accept" });
+  await gateway.executor.runs[0]!.question!.answer({ action: "accept" }, "host");
   expect([gateway.executor.runs[0]!.question, written]).toEqual([expect.anything(), []]);
 
   expect((await lead!(`runs/${resume}`)).code).toBe("await pay(1)");
@@ -188,10 +190,10 @@ test("with approvers, a caller cannot approve their own write in any way, but ca
   expect(written).toEqual([1]);
 
   // A gateway on stdio, of the same user of the machine, posts its questions to the same store.
-  const question = { message: "", approval: { tool: "host.pay", arguments: {} } };
-  const record = { token: "t", run: "r1", caller: undefined, subject: "approval", question };
-  await gateway.store.post(record, () => {});
-  expect(await gateway.store.questions()).toContainEqual(expect.objectContaining({ run: "r1" }));
+  const run = runRecord({ status: "parked" });
+  await gateway.store.runs.save(run, [callRecord(run, 1, { state: "proposed" })]);
+  await gateway.store.questions.post(questionOf(run));
+  expect(await waitingIn(gateway.store)).toMatchObject([{ run: run.id }]);
   expect(await lead!("questions")).toEqual([]);
 });
 

@@ -3,8 +3,8 @@ import { describe, expect, test } from "vitest";
 import { configFrom } from "../../../src/config/load.ts";
 import { isAlive } from "../../../src/platform/lock.ts";
 import { AccountStore, resealAccounts } from "../../../src/state/accounts.ts";
-import { MemoryVault } from "../../../src/state/run-store/memory-vault.ts";
-import { sqliteFile } from "../../../src/state/run-store/open.ts";
+import { openSql } from "../../ledger/records.ts";
+import { sqliteFile } from "../../../src/ledger/store.ts";
 import { consoleOf, SECRET_KEY, signIn } from "../../doors/console/client.ts";
 import { eventually, join, startTeam, tokensOf } from "../../doors/http/team.ts";
 import { codemode } from "../../support/cli.ts";
@@ -60,7 +60,7 @@ describe("a stored account", () => {
   const [older, newer] = [SECRET_KEY, "n".repeat(32)];
 
   test("opens for its caller and its server alone, and survives a change of key", async () => {
-    const vault = new MemoryVault();
+    const vault = openSql("memory").vault;
     const storeOf = (keys: string[], caller = "ada", own = entry) =>
       new AccountStore(vault, () => keys, caller, own);
     await storeOf([older]).update(() => ({ values: { KEY: "hers" } }));

@@ -44,6 +44,7 @@ test("a run's script, calls, decisions and outcome are on record, private, maske
       ms: expect.any(Number),
       bytes: expect.any(Number),
     },
+    { event: "answer", subject: "approval of mock.set", isAccepted: true, route: "library" },
     { event: "send", tool: "mock.set", arguments: { v: "***" } },
     { event: "call", tool: "mock.set", decision: "approved", state: "done" },
     { event: "call", tool: "mock.delete", decision: "denied", arguments: { id: 1 } },

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { join, startTeam, tokensOf } from "../../doors/http/team.ts";
 import { killRepeatedly, type Victim } from "../../e2e/kills.ts";
 import { project } from "../../e2e/restarting.ts";
-import { openSql } from "../../state/run-store/lasting.ts";
+import { openSql } from "../../ledger/records.ts";
 import { newDatabase, pgCtl } from "../replicas/postgres.ts";
 
 test(

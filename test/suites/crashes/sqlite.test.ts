@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { killRepeatedly } from "../../e2e/kills.ts";
 import { project } from "../../e2e/restarting.ts";
-import { openSql } from "../../state/run-store/lasting.ts";
+import { openSql } from "../../ledger/records.ts";
 
 test(
   "200 kills on SQLite repeat no write, and lose none without naming it",

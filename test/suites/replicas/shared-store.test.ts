@@ -3,13 +3,13 @@ import { describe, expect, test } from "vitest";
 import { eventually, join, startTeam, tokensOf } from "../../doors/http/team.ts";
 import { rowsIn } from "../../e2e/kills.ts";
 import { project } from "../../e2e/restarting.ts";
-import { testLastingStore } from "../../state/run-store/lasting.ts";
+import { testStore } from "../../ledger/contract.ts";
 import { codemode } from "../../support/cli.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { newDatabase, pgCtl } from "./postgres.ts";
 
 const [ofContract, store] = [await newDatabase(), await newDatabase()];
-describe("the contract", () => testLastingStore(ofContract));
+describe("the contract", () => testStore(ofContract));
 
 const http = { tokens: tokensOf("ada", "bo") };
 const { config, rowsFile, cwd } = project({ store, http, replyWithin: 3, policy: { ask: ["mock.set"] } });

@@ -4,6 +4,7 @@ import { messageOf } from "../../../platform/errors.ts";
 import { stringifyJson } from "../../../platform/json.ts";
 import { bareSetup, type Walls } from "../../../core/sandbox.ts";
 import type { ToolSource } from "../../../core/source.ts";
+import { mailbox } from "../../../ledger/mailbox.ts";
 import { masker } from "../../../platform/text.ts";
 import { policyMistakes } from "../../../runs/policy/mistakes.ts";
 import { missingInputs } from "../../../services/files/missing.ts";
@@ -50,6 +51,7 @@ export async function examine(codemode: CodeMode): Promise<Checkup> {
   // Afterwards, so that building a snapshot does not count towards the servers' start times.
   const sandbox = await checkSandbox(codemode, problems);
   problems.push(...[gateway.generation.audit?.problem ?? []].flat(), ...(await gateway.store.problems()));
+  if (gateway.store.kind === "memory") problems.push(...mailbox.problems());
   const others = gateway.sources.filter((source) => !upstreams.includes(source));
   for (const source of others) await source.load().catch(() => undefined);
   problems.push(

@@ -2,8 +2,8 @@ import { type Command, Option } from "commander";
 import { CodemodeError, usageError } from "../../../core/errors.ts";
 import { isObject, jsonIn, type JsonObject } from "../../../platform/json.ts";
 import type { Answer } from "../../../core/source.ts";
-import { isRefusal, type QuestionRecord } from "../../../core/records.ts";
-import type { RunStore } from "../../../core/run-store.ts";
+import { isRefusal } from "../../../core/questions.ts";
+import { answer, type Asked, waitingIn, withMailbox } from "../../../runs/approvals/answer.ts";
 import { type Exception, saveException } from "../../../state/exceptions.ts";
 import { askOnTerminal, wholeText } from "../ask-user.ts";
 import type { ConfigFlags } from "../config-flags.ts";
@@ -35,28 +35,23 @@ export function define(command: Command): void {
     .option("--json", "print the list, or the run's question, as JSON")
     .action(async (run: string | undefined, flags: Flags) => {
       await using stores = await Stores.open(flags);
-      const found = await stores.find((store) => store.questions());
-      // A gateway on PostgreSQL leaves its question in the state folder too.
-      const waiting = found.filter(
-        ({ item }, at) => found.findIndex((other) => other.item.token === item.token) === at,
-      );
+      const waiting = withMailbox((await stores.find(waitingIn)).map(({ item }) => item));
       await (run === undefined ? list(waiting, flags) : approve(run, waiting, flags));
     });
 }
-
-type Waiting = { store: RunStore; item: QuestionRecord };
 
 function shown({
   run,
   caller,
   subject,
   question,
-}: QuestionRecord): Pick<QuestionRecord, "run" | "caller" | "subject" | "question"> {
+}: Asked): Pick<Asked, "run" | "caller" | "subject" | "question"> {
   return { run, caller, subject, question };
 }
 
-async function list(waiting: Waiting[], { json }: Flags): Promise<void> {
-  const parked = waiting.map(({ item }) => shown(item));
+async function list(waiting: Asked[], { json }: Flags): Promise<void> {
+  await Promise.all(waiting.map((asked) => asked.box.markShown(asked)));
+  const parked = waiting.map(shown);
   const lines = parked.map(
     ({ run, caller, subject }) => `${run}  needs ${subject}${caller ? `, for ${caller}` : ""}`,
   );
@@ -65,17 +60,22 @@ async function list(waiting: Waiting[], { json }: Flags): Promise<void> {
   else print(lines.join("\n"));
 }
 
-async function approve(run: string, waiting: Waiting[], flags: Flags): Promise<void> {
-  const { store, item: parked } = waiting.find(({ item }) => item.run === run || item.journal === run) ?? {};
-  if (!store || !parked) {
+async function approve(run: string, waiting: Asked[], flags: Flags): Promise<void> {
+  const parked = waiting.find((asked) => asked.run === run || asked.job === run);
+  if (!parked) {
     const causes = "It may have been answered or have expired";
     throw usageError(`Run ${run} is not parked. ${causes}; \`codemode approve\` lists those that are.`);
   }
+  await parked.box.markShown(parked);
   if (flags.json && !isAnswered(flags)) return printJson(shown(parked));
   if (parked.caller) tell(`Caller: ${parked.caller}`);
   const exception = flags.always || flags.any ? exceptionOf(parked, flags) : undefined;
-  const answer = await answerTo(parked, flags);
-  if (!(await store.answer(parked, answer))) {
+  const given = await answerTo(parked, flags);
+  if (!parked.isShown && isAnswered(flags) && !isRefusal(parked.question, given)) {
+    const why = `Run ${run} has gone on to the question above, which nobody had been shown, so nothing was approved.`;
+    throw new CodemodeError("resume", `${why} To approve it, run this command again.`);
+  }
+  if (!(await answer(parked, given, { route: "approve" }))) {
     throw new CodemodeError(
       "resume",
       `Run ${run} is no longer waiting for this answer. Nothing was approved.`,
@@ -85,37 +85,37 @@ async function approve(run: string, waiting: Waiting[], flags: Flags): Promise<v
     tell(
       `Such calls need no approval from now on. To undo that: codemode policy --remove ${saveException(exception)}`,
     );
-  tell(`${isRefusal(answer) ? "Refused" : "Accepted"}. Tell the model to go on with resume="${run}".`);
+  tell(
+    `${isRefusal(parked.question, given) ? "Refused" : "Accepted"}. Tell the model to go on with resume="${run}".`,
+  );
 }
 
 function exceptionOf(
-  { question: { approval }, key, caller }: QuestionRecord,
+  { question: { approval }, target, caller }: Asked,
   { always, any = [] }: Flags,
 ): Exception {
   if (!always) throw usageError("--any goes with --always.");
-  // The key of a call's approval starts with its server's target.
-  const [target] = key?.split(" ") ?? [];
   if (!isObject(approval) || typeof approval.tool !== "string" || !isObject(approval.arguments) || !target)
     throw usageError('--always is for one call. Pass --yes, or add an "allow" rule to the policy.');
   return { tool: approval.tool, target, caller, arguments: approval.arguments, any };
 }
 
-function isAnswered({ yes, forRun, always, deny, answer }: Flags): boolean {
-  return Boolean(yes ?? forRun ?? always ?? deny) || answer !== undefined;
+function isAnswered({ yes, forRun, always, deny, answer: form }: Flags): boolean {
+  return Boolean(yes ?? forRun ?? always ?? deny) || form !== undefined;
 }
 
-async function answerTo({ question }: QuestionRecord, flags: Flags): Promise<Answer> {
-  const { forRun, deny, answer } = flags;
+async function answerTo({ question }: Asked, flags: Flags): Promise<Answer> {
+  const { forRun, deny, answer: form } = flags;
   const isGiven = isAnswered(flags);
   if (!isGiven && canPrompt()) return askOnTerminal(question);
   tell(wholeText(question));
   if (!isGiven) throw usageError("There is no terminal to ask on: pass --yes, --for-run or --deny.");
   if (deny) return { action: "decline" };
-  if (answer === undefined)
+  if (form === undefined)
     return { action: "accept", content: forRun && question.approval ? { decision: "run" } : {} };
   if (question.approval)
     throw usageError("--answer is for an upstream's form. Pass --yes, --for-run or --deny.");
-  return { action: "accept", content: formFrom(answer) };
+  return { action: "accept", content: formFrom(form) };
 }
 
 function formFrom(text: string): JsonObject {

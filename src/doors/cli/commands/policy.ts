@@ -4,7 +4,7 @@ import { usageError } from "../../../core/errors.ts";
 import { isObject, jsonIn, stringifyJson } from "../../../platform/json.ts";
 import { classed, fullName, type Tool } from "../../../core/source.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
-import { verdictWithParts } from "../../../runs/calls/verdict.ts";
+import { verdictWithParts } from "../../../runs/decide/verdict.ts";
 import { exceptionFor, exceptions, removeException } from "../../../state/exceptions.ts";
 import { addConfigFlags, type ConfigFlags } from "../config-flags.ts";
 import { openCodeMode } from "../open.ts";
@@ -71,10 +71,10 @@ async function explain(gateway: Gateway, name: string, text: string, { caller, j
   const args = examine(named, [], written).args;
   const tool = classed(named, args);
   const verdict = verdictWithParts({ tool, args }, gateway.generation, (part, given) =>
-    policies.of(caller).judge(part, { args: given }),
+    policies.of(caller).judge(part, given && { args: given }),
   );
   const call = { tool: fullName(tool), caller, arguments: args };
-  const exception = verdict.action === "ask" ? exceptionFor(call, () => targetOf(tool.server)) : undefined;
+  const exception = verdict.action === "ask" ? exceptionFor(call, targetOf(tool.server)) : undefined;
   const { action, reason, source, doubt } = exception
     ? {
         action: "allow",

@@ -2,7 +2,6 @@ import { basename, resolve } from "node:path";
 import type { Command } from "commander";
 import { statsOf } from "../../../platform/disk.ts";
 import { usageError } from "../../../core/errors.ts";
-import { type PlannedWrite, planOf } from "../../../core/plan.ts";
 import { planText } from "../../../runs/plans/text.ts";
 import { terminalAsker } from "../ask-user.ts";
 import { addConfigFlags, collect, type ConfigFlags } from "../config-flags.ts";
@@ -56,23 +55,21 @@ async function run(file: string | undefined, flags: Flags): Promise<void> {
     code = await (
       await import("../saved-call.ts")
     ).savedCall(await codemode.gateway, called, flags.arg ?? []);
-  const askUser = terminalAsker(flags.yes);
-  let plan: PlannedWrite[] | undefined;
-  const ended = await codemode.execute(code, {
+  const execution = await codemode.execute(code, {
     ...printer.listeners,
     resume,
     signal: interruption(),
-    plan: flags.dryRun ?? flags.plan,
-    ask: (question, closed) =>
-      flags.dryRun && (plan = planOf(question)) ? { action: "decline" } : askUser(question, closed),
+    plan: flags.plan,
+    dryRun: flags.dryRun,
+    ask: terminalAsker(flags.yes),
   });
-  const execution = plan ? { ...ended, error: undefined, notes: [] } : ended;
+  const { plan } = execution;
   process.exitCode = execution.error ? (execution.error.code === "usage" ? 2 : 1) : 0;
   if (flags.json) printJson({ ...jsonOf(execution), ...(flags.dryRun && { plan: plan ?? [] }) });
   else printer.show(execution);
   if (flags.dryRun && !flags.json && plan) print(planText(plan));
   if (flags.dryRun) return tell("[This was a dry run, so no write was sent.]");
-  const isStored = (await codemode.gateway).store.lasting !== undefined;
+  const isStored = (await codemode.gateway).store.kind !== "memory";
   if (isStored && execution.error && execution.isRetryable)
     tell(`[To go on without repeating its calls: codemode run --resume ${execution.id}]`);
 }

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import { usageError } from "../../../core/errors.ts";
 import { mapText } from "../../../platform/json.ts";
-import { hasEnded, type RunRecord } from "../../../core/records.ts";
-import type { RunStore } from "../../../core/run-store.ts";
+import { hasEnded, type Job, type RunRecord } from "../../../core/records.ts";
+import type { RunStore } from "../../../ledger/store.ts";
 import { clip, masker } from "../../../platform/text.ts";
-import { attend } from "../../../runs/attend.ts";
-import { callText } from "../../../runs/calls/call-text.ts";
-import { StoredRun } from "../../../runs/stored-run.ts";
+import { attend } from "../../../runs/lifecycle/attend.ts";
+import { callText } from "../../../ledger/call-text.ts";
+import { StoredRun } from "../../../runs/lifecycle/stored-run.ts";
 import { callView, runView } from "../../../runs/views.ts";
 import { replyText } from "../../mcp/reply.ts";
 import type { ConfigFlags } from "../config-flags.ts";
@@ -33,31 +33,21 @@ export function define(command: Command): void {
       if (flags.cancel && id === undefined) throw usageError("--cancel needs the id of a run.");
       await using stores = await Stores.open(flags);
       const limit = flags.all ? Number.MAX_SAFE_INTEGER : RECENT_RUNS;
-      const found = await stores.find((store) => store.list({ id, limit }));
       const mask = masker(stores.config.secrets);
-      if (id === undefined)
-        return list(
-          found
-            .map(({ item }) => item)
-            .toSorted((a, b) => a.startedAt - b.startedAt)
-            .slice(-limit),
-          flags,
-          mask,
-        );
-      if (!found[0]) throw usageError(`No run ${id} is stored. \`codemode runs\` lists those that are.`);
-      const { store, item } = found[0];
+      if (id === undefined) {
+        const lines = await stores.find(({ jobs }) => jobs.list({ limit }));
+        const runs = lines.map(({ item }) => item.last).toSorted((a, b) => a.startedAt - b.startedAt);
+        return list(runs.slice(-limit), flags, mask);
+      }
+      const [found] = await stores.find(async ({ jobs }) => [(await jobs.show(id)) ?? []].flat());
+      if (!found) throw usageError(`No run ${id} is stored. \`codemode runs\` lists those that are.`);
       await (flags.cancel
-        ? cancel(item, store)
-        : show(item, store, flags, mask, stores.config.settings.maxOutputChars));
+        ? cancel(found.item, found.store)
+        : show(found.item, found.store, flags, mask, stores.config.settings.maxOutputChars));
     });
 }
 
 type Mask = (text: string) => string;
-
-/** Nothing went wrong in a dry run, or in any other run that ended because its plan was not approved. */
-function statusText({ status, account }: RunRecord): string {
-  return account.error?.details?.isPlanDeclined ? "unapproved" : status;
-}
 
 function list(runs: RunRecord[], { json }: Flags, mask: Mask): void {
   if (json) return printJson(mapText(runs.map(runView), mask));
@@ -69,29 +59,24 @@ function list(runs: RunRecord[], { json }: Flags, mask: Mask): void {
       new Date(startedAt).toISOString(),
       id,
       caller ?? [],
-      statusText(run).padEnd(11),
+      run.status.padEnd(11),
       clip(mask(code).trim(), 60),
     ];
     print(cells.flat().join("  ").replaceAll(/\r?\n/g, "\\n"));
   }
 }
 
-async function show(
-  record: RunRecord,
-  store: RunStore,
-  { json }: Flags,
-  mask: Mask,
-  maxChars: number,
-): Promise<void> {
-  const { images, ...report } = (await StoredRun.of(record, store)).report();
+async function show(job: Job, store: RunStore, { json }: Flags, mask: Mask, maxChars: number): Promise<void> {
+  const record = job.last;
+  const { images, ...report } = (await StoredRun.of(job, { store })).report();
   // Secrets are masked before long texts are cut, which could leave half of one.
   const outcome = { ...mapText(report, mask), images };
-  const calls = [...outcome.inherited, ...outcome.calls];
+  const calls = mapText(job.calls, mask);
   const reply = replyText(outcome, maxChars);
   if (json) return printJson(mapText({ ...runView(record), calls: calls.map(callView), reply }, mask));
   const { id, session, caller, startedAt, code } = record;
   const facts = [
-    `${id}  ${statusText(record)}`,
+    `${id}  ${record.status}`,
     `session ${session}`,
     caller ? `caller ${caller}` : [],
     new Date(startedAt).toISOString(),
@@ -107,10 +92,10 @@ async function show(
 }
 
 /** As with `resume`, any id of a chain of retries stands for its last try. */
-async function cancel(named: RunRecord, store: RunStore): Promise<void> {
-  const record = (await store.latestTry(named.caller, named.id)) ?? named;
+async function cancel(job: Job, store: RunStore): Promise<void> {
+  const record = job.last;
   if (hasEnded(record) && record.status !== "interrupted") return tell(`Run ${record.id} has ended already.`);
-  const run = await StoredRun.of(record, store);
+  const run = await StoredRun.of(job, { store });
   await run.stop();
   await attend(run, { patienceMs: CANCEL_WAIT_MS });
   tell(

@@ -124,7 +124,7 @@ function restore(job: Job): void {
 async function save({ name, flags, gateway, scripts }: Job): Promise<void> {
   if (!flags.run) throw usageError("Name the run to keep, with --run ID. `codemode runs` lists them.");
   await using stores = await Stores.open(flags);
-  const [found] = await stores.find((store) => store.list({ id: flags.run, limit: 1 }));
+  const [found] = await stores.find(async ({ jobs }) => [(await jobs.script(flags.run!)) ?? []].flat());
   if (!found) throw usageError(`There is no run ${flags.run}. \`codemode runs\` lists those that are kept.`);
   const { pool, settings, registry } = gateway.generation.of(flags.caller);
   const servers = [
@@ -132,7 +132,7 @@ async function save({ name, flags, gateway, scripts }: Job): Promise<void> {
     ...Object.keys(settings.globals),
   ];
   const summary = flags.description ?? `Saved from run ${flags.run}.`;
-  const text = await askPython(pool, settings, { wrap: found.item.code, summary, servers });
+  const text = await askPython(pool, settings, { wrap: found.item, summary, servers });
   tell(`Saved ${saveScript(scripts, name, text as string)}. To run it: codemode run ${name}`);
 }
 

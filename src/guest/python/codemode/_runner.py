@@ -4,8 +4,10 @@ import ast
 import asyncio
 import builtins
 import inspect
+import math
 import os
 import sys
+import time
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -37,6 +39,8 @@ WORKSPACE = "/workspace"
 
 _main = ModuleType("__main__")
 _namespace = vars(_main)
+# When a script that assigns to each name was last run, in milliseconds since 1970.
+_assigned_at: dict[str, float] = {}
 
 
 def setup(session: dict[str, Any]) -> None:
@@ -62,8 +66,8 @@ def run(script: dict[str, Any]) -> dict[str, Any]:
     sys.path_importer_cache.pop(WORKSPACE, None)  # Another session or a tool may have written a module.
     if "bindings" in script:
         _proxies.bind(script["bindings"], _namespace)
-    if script.get("restore"):
-        return {"notes": _restoring.restore(_errors.ask("run.variables", {}).body, _namespace, _define)}
+    if "restore" in script:
+        return {"notes": _restore(script["restore"].get("keepsSince", math.inf))}
     current = source.Source(script["code"])
     _notes.script = current.text
     notes: list[str] = []
@@ -95,6 +99,19 @@ def run(script: dict[str, Any]) -> dict[str, Any]:
     return end
 
 
+def _restore(keeps_since: float) -> list[str]:
+    """A name that was assigned between two tries is how the failure was mended, so it keeps its value."""
+    kept = {
+        name: _namespace[name] for name, at in _assigned_at.items() if at > keeps_since and name in _namespace
+    }
+    for name in kept:
+        del _namespace[name]
+    try:
+        return _restoring.restore(_errors.ask("run.variables", {}).body, _namespace, _define)
+    finally:
+        _namespace.update(kept)
+
+
 def _close_plan() -> None:
     if _placeholders.mark:
         planned.close(_namespace)
@@ -123,6 +140,8 @@ def _compile(
     defined = _definitions.candidates(outline, current, _namespace)
     if notes is not None:
         _surroundings.note_settings(outline)
+        assigned = (name for name, nodes in outline.bindings.items() if {*map(type, nodes)} != {ast.arg})
+        _assigned_at.update(dict.fromkeys(assigned, time.time() * 1000))
     current.is_needed_later = any(map(outline.all, (*FUNCTIONS, ast.GeneratorExp)))
     _packages.load_imports(outline.imported_modules())
     undefined = prelude.undefined_names(outline, _namespace)

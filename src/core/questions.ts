@@ -1,0 +1,57 @@
+// What a parked run asks, and how it was answered, as the store keeps them.
+import { isObject } from "../platform/json.ts";
+import type { Settings } from "./settings.ts";
+import type { Answer, Question } from "./source.ts";
+
+/** How an answer came. "approve" is `codemode approve`, and "flag" is `--yes` on a command that runs a script. */
+export type Route = "host" | "console" | "approve" | "terminal" | "flag" | "library";
+
+/** An approval names rows of the ledger, and is worded from those. */
+export interface Approval {
+  kind: "call" | "plan";
+  calls: number[];
+  /** Set where `http.approvers` keeps the run's own caller from allowing it. */
+  byOthers?: boolean;
+}
+
+export interface QuestionRecord {
+  /** Proves that an answer is to this question. It is never shown to a script or a model. */
+  token: string;
+  run: string;
+  job: string;
+  caller: string | undefined;
+  /** What is at stake, in a few words. */
+  subject: string;
+  asks: Approval | { kind: "form"; question: Question };
+  /** In milliseconds since 1970. */
+  expiresAt?: number;
+  /** Until this is set, someone who approves the run by its id alone may mean an earlier question. */
+  isShown: boolean;
+  /** How the asking gateway keeps its audit log, if it has one. Whoever answers adds the line. */
+  audit?: Pick<Settings, "auditRetention" | "maxAuditSize">;
+  given?: Given;
+}
+
+/** An answer, with who gave it. Version 1 of the store did not record that. */
+export interface Given {
+  answer: Answer;
+  by?: string;
+  route?: Route;
+  /** In milliseconds since 1970. */
+  at?: number;
+}
+
+/** Whether `http.approvers` keeps the run's own caller from allowing this. They may still refuse. */
+export function isForOthers({ approval }: Question): boolean {
+  return isObject(approval) && approval.byOthers === true;
+}
+
+/** Some hosts show an approval as just "accept" and "decline". A choice that its form does not offer is a denial. */
+export function choiceOf({ action, content }: Answer): "once" | "run" | "deny" {
+  const decision = action === "accept" ? (content?.decision ?? "once") : "deny";
+  return decision === "once" || decision === "run" ? decision : "deny";
+}
+
+export function isRefusal({ approval }: Question, answer: Answer): boolean {
+  return approval ? choiceOf(answer) === "deny" : answer.action !== "accept";
+}

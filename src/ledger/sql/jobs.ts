@@ -1,0 +1,209 @@
+// Reads jobs as they stand now. A gateway that is killed cannot move its rows, and an answer may come while no
+// gateway has the job, so those moves are made here, each time that the rows are read.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { CallRecord, CallState } from "../../core/calls.ts";
+import { hasEnded, type Job, type RunRecord, type RunStatus } from "../../core/records.ts";
+import { move, moveAtEnd, moveByAnswer } from "../transitions.ts";
+import type { Connection } from "./connection.ts";
+import type { Query } from "./database.ts";
+import { sql } from "./kysely.ts";
+import type { Leases, Seen } from "./leases.ts";
+import { callerText, callOf, questionOf, runOf, shownCallOf, shownRunOf } from "./rows.ts";
+
+/** A run is marked as told just after its reply. One that ended this recently may be about to be. */
+const REPLY_MS = 1000;
+const POLL_MS = 20;
+const JOBS_PER_QUERY = 500;
+
+export interface JobFilter {
+  limit: number;
+  of?: { caller: string | undefined };
+  status?: RunStatus;
+  /** Part of an id, a script or its output, the name of a tool that was called, or a value that was sent. */
+  text?: string;
+  /** Only jobs whose last try started before this time. */
+  before?: number;
+}
+
+/** A job in a list: its last try, and how many of its calls to each tool are in each state. */
+export interface JobLine {
+  last: RunRecord;
+  tally: { tool: string; isWrite: boolean; state: CallState; count: number }[];
+}
+
+export class SqlJobs {
+  readonly #connection: Connection;
+  readonly #leases: Leases;
+
+  constructor(connection: Connection, leases: Leases) {
+    this.#connection = connection;
+    this.#leases = leases;
+  }
+
+  /** The job of run `id`, to go on with. A try whose gateway is gone is ended. Another caller's id finds nothing. */
+  async take(caller: string | undefined, id: string): Promise<Job | undefined> {
+    let tries = await this.#tries(id);
+    const last = tries.at(-1);
+    if (last?.caller !== callerText(caller)) return undefined;
+    if (this.#leases.isAbandoned(last)) {
+      await this.#connection.use("write", (query) => this.#leases.interrupt(query, last));
+      tries = await this.#tries(id);
+    }
+    return this.#jobOf(tries.map(runOf), callOf);
+  }
+
+  /** The job of run `id`, to show. Looking takes nothing over, so a gateway that wakes from sleep keeps its runs. */
+  async show(id: string): Promise<Job | undefined> {
+    const tries = await this.#tries(id);
+    return this.#jobOf(
+      tries.map((row) => this.#shown(row)),
+      shownCallOf,
+    );
+  }
+
+  /** The script of one try, exactly as it ran. */
+  async script(id: string): Promise<string | undefined> {
+    const row = (await this.#tries(id)).find((each) => each.id === id);
+    return row && runOf(row).code;
+  }
+
+  /** Those of these rows that are still proposed, exactly as they would be sent. */
+  async calls(job: string, ids: number[]): Promise<CallRecord[]> {
+    const wanted = new Set(ids);
+    const rows = await this.#connection.use("read", (query) =>
+      query
+        .selectFrom("codemode_calls")
+        .selectAll()
+        .where("job", "=", job)
+        .where("state", "=", "proposed")
+        .execute(),
+    );
+    return rows.filter(({ id }) => wanted.has(id)).map(callOf);
+  }
+
+  /** Of all callers unless the filter names one, the newest first. */
+  async list({ limit, of, status, text, before }: JobFilter): Promise<JobLine[]> {
+    const rows = await this.#connection.use("read", (query) => {
+      const isLastTry = sql<boolean>`not exists (select 1 from codemode_runs as later
+        where later.job = codemode_runs.job and later.attempt > codemode_runs.attempt)`;
+      let found = this.#leases.rows(query).where(isLastTry).orderBy("started_at", "desc").limit(limit);
+      if (of) found = found.where("caller", "=", callerText(of.caller));
+      if (status)
+        found = found.where("status", "in", status === "interrupted" ? MAY_BE_INTERRUPTED : [status]);
+      if (before !== undefined) found = found.where("started_at", "<", before);
+      return (text ? found.where("job", "in", jobsWith(text)) : found).execute();
+    });
+    const lasts = rows.map((row) => this.#shown(row)).filter((run) => (status ?? run.status) === run.status);
+    const lines = new Map(lasts.map((last): [string, JobLine] => [last.job, { last, tally: [] }]));
+    for (let at = 0; at < lasts.length; at += JOBS_PER_QUERY) {
+      const jobs = lasts.slice(at, at + JOBS_PER_QUERY).map(({ job }) => job);
+      for (const { job, run, tool, is_write, state, count } of await this.#counts(jobs)) {
+        const { last, tally } = lines.get(job)!;
+        const group = { state, tool: { effect: is_write ? "write" : "read" } } as CallRecord;
+        settle(group, last, run);
+        tally.push({
+          tool: JSON.parse(tool),
+          isWrite: is_write === 1,
+          state: group.state,
+          count: Number(count),
+        });
+      }
+    }
+    return [...lines.values()];
+  }
+
+  /** The tries that were started by this request and have written, in jobs that no reply has told of. */
+  async untold(caller: string | undefined, request: string): Promise<string[]> {
+    for (; ; await sleep(POLL_MS)) {
+      const rows = await this.#connection.use("read", (query) =>
+        this.#leases
+          .rows(query)
+          .where("request", "=", request)
+          .where("is_told", "=", 0)
+          .where("caller", "=", callerText(caller))
+          .orderBy("started_at", "desc")
+          .execute(),
+      );
+      if (!rows.some((row) => hasEnded(row) && row.idle_ms < REPLY_MS)) return rows.map(({ id }) => id);
+    }
+  }
+
+  async markTold(job: string): Promise<void> {
+    await this.#connection.use("write", (query) =>
+      query.updateTable("codemode_runs").set({ is_told: 1 }).where("job", "=", job).execute(),
+    );
+  }
+
+  async #tries(id: string): Promise<Seen[]> {
+    if (!/^[\w-]{1,40}$/.test(id)) return [];
+    return this.#connection.use("read", (query) =>
+      this.#leases
+        .rows(query)
+        .where("job", "=", query.selectFrom("codemode_runs").select("job").where("id", "=", id))
+        .orderBy("attempt")
+        .execute(),
+    );
+  }
+
+  #shown(row: Seen): RunRecord {
+    return shownRunOf(this.#leases.isAbandoned(row) ? { ...row, status: "interrupted" } : row);
+  }
+
+  async #jobOf(tries: RunRecord[], read: typeof callOf): Promise<Job | undefined> {
+    const last = tries.at(-1);
+    if (!last) return undefined;
+    const [rows, questions] = await this.#connection.use(
+      "read",
+      async (query) =>
+        [
+          await query
+            .selectFrom("codemode_calls")
+            .selectAll()
+            .where("job", "=", last.job)
+            .orderBy("id")
+            .execute(),
+          await query.selectFrom("codemode_questions").selectAll().where("job", "=", last.job).execute(),
+        ] as const,
+    );
+    const calls = new Map(rows.map((row) => [row.id, read(row)]));
+    for (const { token, run, asks, given } of questions.flatMap((row) => questionOf(row) ?? [])) {
+      if (!given || asks.kind === "form") continue;
+      const answered = moveByAnswer(token, given);
+      for (const call of asks.calls.map((id) => calls.get(id)))
+        if (call?.run === run && call.state === "proposed") move(call, answered);
+    }
+    for (const call of calls.values()) settle(call, last, call.run);
+    return { tries, last, calls: [...calls.values()] };
+  }
+
+  #counts(jobs: string[]): Promise<Count[]> {
+    const groups = ["job", "run", "tool", "is_write", "state"] as const;
+    return this.#connection.use("read", (query: Query) =>
+      query
+        .selectFrom("codemode_calls")
+        .select([...groups, sql<number>`count(*)`.as("count")])
+        .where("job", "in", jobs)
+        .groupBy(groups)
+        .orderBy(sql`min(id)`)
+        .execute(),
+    );
+  }
+}
+
+type Count = { job: string; run: string; tool: string; is_write: number; state: CallState; count: number };
+
+const MAY_BE_INTERRUPTED: RunStatus[] = ["interrupted", "running", "parked"];
+
+function settle(call: CallRecord, last: RunRecord, run: string): void {
+  const ending = moveAtEnd(call, last, run === last.id);
+  if (ending) move(call, ending);
+}
+
+/** A hyphen and an underscore count as the same, since Python spells a tool's name with the second. */
+function jobsWith(text: string): ReturnType<typeof sql<string>> {
+  const escaped = JSON.stringify(text).slice(1, -1).replaceAll("-", "_").replaceAll(/[%_!]/g, "!$&");
+  const holdsIt = (column: string): unknown =>
+    sql`replace(lower(${sql.raw(column)}), '-', '_') like lower(${`%${escaped}%`}) escape '!'`;
+  return sql<string>`(select job from codemode_runs where ${holdsIt("words")} union
+    select job from codemode_calls where ${holdsIt("tool")} or ${holdsIt("coalesce(shown, arguments)")})`;
+}

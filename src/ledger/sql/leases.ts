@@ -1,0 +1,50 @@
+// One gateway owns a run, and only its saves are taken. It saves the run at least every few seconds. If it has not
+// done so for `LEASE_MS`, or its process is known to be dead, the next gateway that looks at the run declares it
+// interrupted and clears its owner, in one transaction. A write is saved before it is sent, so a gateway that was
+// only paused finds that it has lost the run before it sends another.
+import type { SelectQueryBuilder } from "kysely";
+import { hasEnded } from "../../core/records.ts";
+import { LEASE_MS } from "../../core/store.ts";
+import type { Connection } from "./connection.ts";
+import type { Query, Tables } from "./database.ts";
+import { sql } from "./kysely.ts";
+import { isKnownDead, newOwner } from "./owner.ts";
+import type { RunRow } from "./rows.ts";
+
+/** A run's row, with the time since its last save by the database's clock. */
+export type Seen = RunRow & { idle_ms: number };
+
+export class Leases {
+  readonly owner = newOwner();
+  /** The status last saved for each of our runs that has not ended. */
+  readonly held = new Map<string, string>();
+  readonly #connection: Connection;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+  }
+
+  rows(query: Query): SelectQueryBuilder<Tables, "codemode_runs", Seen> {
+    const idleMs = sql<number>`${this.#connection.database.now()} - saved_at`.as("idle_ms");
+    return query.selectFrom("codemode_runs").selectAll().select(idleMs);
+  }
+
+  isAbandoned(row: Seen): boolean {
+    if (hasEnded(row) || this.held.has(row.id)) return false;
+    return row.idle_ms > LEASE_MS || isKnownDead(row.owner ?? "");
+  }
+
+  /** Does nothing if the owner has saved the run since it was read. */
+  async interrupt(query: Query, { id, job, saved_at, is_cancelled }: RunRow): Promise<void> {
+    const taken = await query
+      .updateTable("codemode_runs")
+      .set({ status: is_cancelled ? "failed" : "interrupted", owner: null })
+      .where("id", "=", id)
+      .where("saved_at", "=", saved_at)
+      .where("status", "in", ["running", "parked"])
+      .returning("id")
+      .execute();
+    if (taken.length === 0) return;
+    await this.#connection.database.announce(query, job);
+  }
+}

@@ -1,0 +1,143 @@
+// Records as rows of the tables, and back.
+import type { Selectable } from "kysely";
+import { type CallRecord, isWrite } from "../../core/calls.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import type { QuestionRecord } from "../../core/questions.ts";
+import type { RunError, RunRecord } from "../../core/records.ts";
+import { fullName } from "../../core/source.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isObject, jsonIn, mapText, stringifyJson, withExactIntegers } from "../../platform/json.ts";
+import type { Tables } from "./database.ts";
+
+export type RunRow = Selectable<Tables["codemode_runs"]>;
+export type CallRow = Tables["codemode_calls"];
+export type Mask = (text: string) => string;
+
+const LOST_GATEWAY = "The gateway ended before this run did.";
+const ERRORS: Record<string, RunError> = {
+  interrupted: {
+    code: "cancelled",
+    message: LOST_GATEWAY,
+    text: LOST_GATEWAY,
+    details: { interrupted: true },
+  },
+  failed: { code: "cancelled", message: "Cancelled.", text: "Cancelled." },
+};
+
+export function callerText(caller: string | undefined): string {
+  return JSON.stringify(caller ?? null);
+}
+
+export function runTexts(run: RunRecord, mask: Mask): Pick<RunRow, "record" | "shown" | "words"> {
+  const { account, request: _request, status: _status, ...rest } = run;
+  const images = account.images.map(({ mimeType, data }) => ({
+    mimeType,
+    data: Buffer.from(data).toString("base64"),
+  }));
+  const record = stringifyJson({ ...rest, account: { ...account, images } });
+  const shown =
+    mask(record) === record ? null : mapText({ ...rest, account: { ...account, images: [] } }, mask);
+  const words = [run.id, run.code, account.printed, account.value?.text, account.error?.message];
+  return { record, shown: shown && stringifyJson(shown), words: JSON.stringify(mask(words.join("\n"))) };
+}
+
+/** The row's status counts, since another gateway may have ended the run. */
+export function runOf({ id, record, status, is_cancelled }: RunRow): RunRecord {
+  const run = parsed<RunRecord>(record, `run ${id}`, ["id", "job", "code", "session", "account"]);
+  const { account } = run;
+  if (![account?.images, account?.files, account?.notes].every(Array.isArray)) throw damaged(`run ${id}`);
+  const images = account.images.map(({ mimeType, data }) => ({
+    mimeType,
+    data: new Uint8Array(Buffer.from(String(data), "base64")),
+  }));
+  const isCancelledSince = is_cancelled === 1 && account.error?.details?.interrupted;
+  const error = (isCancelledSince ? undefined : account.error) ?? ERRORS[status];
+  return { ...run, caller: run.caller, status, account: { ...account, images, error } };
+}
+
+/** Without its gateway's secrets. A damaged record has what its row still tells, so that it hides no other run. */
+export function shownRunOf(row: RunRow): RunRecord {
+  try {
+    return runOf({ ...row, record: row.shown ?? row.record });
+  } catch (cause) {
+    const { id, job, attempt, status, started_at: startedAt } = row;
+    const error = { code: "store" as const, message: messageOf(cause), text: messageOf(cause) };
+    const account = { printed: "", error, images: [], files: [], notes: [] };
+    const caller = (jsonIn(row.caller) as string | null) ?? undefined;
+    const unknown = { code: "# This run's record is damaged.", session: "", timeoutSeconds: 0 };
+    return { id, job, attempt, status, startedAt, caller, account, wasLeft: false, ...unknown };
+  }
+}
+
+export function callRow(job: string, call: CallRecord, keepsResult: boolean, mask: Mask): CallRow {
+  const { id, run, state, arguments: args, result, tool, ...rest } = call;
+  const { server, name, effect, repeatable, outputSchema } = tool;
+  // Of an output schema, only this mark changes how a result is read.
+  const marks = outputSchema?.["x-fastmcp-wrap-result"]
+    ? { outputSchema: { "x-fastmcp-wrap-result": true } }
+    : {};
+  const record = stringifyJson({ ...rest, tool: { server, name, effect, repeatable, ...marks } });
+  const given = args ? withExactIntegers(args) : null;
+  const { error, diffs } = rest;
+  const hasSecret = mask(record + given) !== record + given;
+  return {
+    job,
+    id,
+    run,
+    tool: JSON.stringify(fullName(tool)),
+    is_write: Number(isWrite(call)),
+    state,
+    record,
+    arguments: given,
+    shown: hasSecret ? withExactIntegers(mapText({ arguments: args ?? {}, error, diffs }, mask)) : null,
+    result: keepsResult && result ? stringifyJson(result) : null,
+  };
+}
+
+export function callOf(row: CallRow): CallRecord {
+  const { id, run, state } = row;
+  const what = `call #${id} of run ${row.job}`;
+  return {
+    ...parsed<CallRecord>(row.record, what, ["tool"]),
+    id,
+    run,
+    state,
+    arguments: row.arguments === null ? undefined : parsed(row.arguments, what, []),
+    result: row.result === null ? undefined : parsed(row.result, what, ["content"]),
+  };
+}
+
+/** Without its result, and without its gateway's secrets. */
+export function shownCallOf(row: CallRow): CallRecord {
+  const masked = row.shown === null ? {} : recordIn<object>(row.shown, []);
+  return { ...callOf({ ...row, result: null }), ...masked };
+}
+
+/** A damaged question cannot be answered, and must not hide the others. */
+export function questionOf({
+  record,
+  answer,
+  is_shown,
+}: Tables["codemode_questions"]): QuestionRecord | undefined {
+  const question = recordIn<QuestionRecord>(record, ["token", "run", "job", "subject", "asks"]);
+  const given = answer === null ? undefined : recordIn<QuestionRecord["given"]>(answer, ["answer"]);
+  return question && { ...question, isShown: is_shown === 1, given };
+}
+
+export function recordIn<Record>(text: string, fields: string[]): Record | undefined {
+  const record = jsonIn(text);
+  return isObject(record) && fields.every((field) => field in record) ? (record as Record) : undefined;
+}
+
+function parsed<Record>(text: string, what: string, fields: string[]): Record {
+  const record = recordIn<Record>(text, fields);
+  if (record) return record;
+  throw damaged(what);
+}
+
+function damaged(what: string): CodemodeError {
+  return new CodemodeError(
+    "store",
+    `The stored record of ${what} is damaged. See the audit file for what the run did.`,
+  );
+}

@@ -1,0 +1,84 @@
+import { join } from "node:path";
+import type { Log } from "../core/log.ts";
+import type { Settings } from "../core/settings.ts";
+import type { Vault } from "../core/store.ts";
+import { messageOf } from "../platform/errors.ts";
+import { userFolders } from "../platform/paths.ts";
+import type { Parts } from "./sql/parts.ts";
+
+export const sqliteFile = (): string => join(userFolders().state, "store", "runs.sqlite");
+
+/** The store that the settings name at this moment. Later edits change only its retention. */
+export function openStore(settings: () => Settings, log: Log): RunStore {
+  const { store, audit } = settings();
+  return new RunStore(store ?? (audit ? undefined : "memory"), settings, log);
+}
+
+/** Runs, calls, questions and variables, in the same tables wherever they are. Nothing is loaded before its first use. */
+export class RunStore {
+  /** Only gateways on other machines need a "remote" store, and a "memory" one ends with its gateway. */
+  readonly kind: "memory" | "file" | "remote";
+  readonly runs = this.#lazy("runs");
+  readonly jobs = this.#lazy("jobs");
+  readonly questions = this.#lazy("questions");
+  readonly variables = this.#lazy("variables");
+  readonly vault: Vault = this.#lazy("vault");
+  readonly #open: () => Promise<Parts>;
+  readonly #log: Log;
+  #opening: Promise<Parts> | undefined;
+  #opened: Parts | undefined;
+
+  /** `address` is as in the "store" setting. Without one, it is the SQLite file in the state folder. */
+  constructor(address: string | undefined, settings: () => Settings, log: Log = () => {}) {
+    const kind = address === undefined ? "file" : address === "memory" ? "memory" : "remote";
+    const where = address ?? sqliteFile();
+    this.kind = kind;
+    this.#log = log;
+    this.#open = async () => (await import("./sql/parts.ts")).openParts(kind, where, settings, log);
+  }
+
+  /** Calls `onChange` when another gateway may have changed the job, and every few seconds anyway. */
+  watch(job: string, onChange: () => void): () => void {
+    const watching = this.#parts().then(
+      ({ connection }) => connection.watch(job, onChange),
+      () => undefined,
+    );
+    return () => void watching.then((unwatch) => unwatch?.());
+  }
+
+  /** What the user has not yet been told about the store, such as a damaged file that was set aside. */
+  takeNotices(): string[] {
+    const notices = this.#opened?.connection.database.notices.splice(0) ?? [];
+    for (const notice of notices) this.#log("warning", notice);
+    return notices;
+  }
+
+  /** What keeps the store from working, each with its next step. */
+  async problems(): Promise<string[]> {
+    const { connection } = await this.#parts();
+    return connection
+      .use("write", async () => connection.database.problems())
+      .catch((error: unknown) => [messageOf(error)]);
+  }
+
+  async close(): Promise<void> {
+    const parts = await this.#opening?.catch(() => undefined);
+    await parts?.connection.close();
+  }
+
+  #parts(): Promise<Parts> {
+    return (this.#opening ??= this.#open().then((parts) => (this.#opened = parts)));
+  }
+
+  /** Stands in for a part, all of whose methods give promises. */
+  #lazy<Name extends Exclude<keyof Parts, "connection">>(name: Name): Parts[Name] {
+    return new Proxy({} as Parts[Name], {
+      get:
+        (_part, method) =>
+        async (...args: unknown[]) => {
+          const part = (this.#opened ?? (await this.#parts()))[name];
+          return Reflect.apply(Reflect.get(part as object, method), part, args);
+        },
+    });
+  }
+}

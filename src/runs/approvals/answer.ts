@@ -1,0 +1,76 @@
+// Every answer, by whichever route it comes, is given through `answer`. The store takes one answer for each question,
+// and a question names the rows that it is about, so an answer can count neither twice nor for anything else.
+import { userInfo } from "node:os";
+import type { Audit } from "../../core/audit.ts";
+import type { CallRecord } from "../../core/calls.ts";
+import { type Given, isForOthers, isRefusal, type QuestionRecord, type Route } from "../../core/questions.ts";
+import type { Answer, Question } from "../../core/source.ts";
+import { mailbox, type Worded } from "../../ledger/mailbox.ts";
+import type { RunStore } from "../../ledger/store.ts";
+import { AuditLog } from "../../state/audit/writer.ts";
+import { questionAbout } from "./wording.ts";
+
+/** A question that waits, in the words that its user is shown. `box` is where its answer goes. */
+export type Asked = Worded & { box: typeof mailbox | RunStore["questions"] };
+
+export function worded(record: QuestionRecord, rows: readonly CallRecord[], store: RunStore): Asked {
+  const { asks } = record;
+  if (asks.kind === "form") return { ...record, question: asks.question, box: store.questions };
+  const byId = new Map(rows.map((row) => [row.id, row]));
+  const named = asks.calls.flatMap((id) => byId.get(id) ?? []);
+  const question = questionAbout(asks, named, record.run);
+  return { ...record, question, target: named[0]?.target, box: store.questions };
+}
+
+/** The questions that wait in a store. */
+export async function waitingIn(store: RunStore): Promise<Asked[]> {
+  const word = async (record: QuestionRecord): Promise<Asked[]> => {
+    if (record.asks.kind === "form") return [worded(record, [], store)];
+    // A question whose rows are damaged cannot be shown, and must not hide the others.
+    const rows = await store.jobs.calls(record.job, record.asks.calls).catch(() => []);
+    return rows.length === record.asks.calls.length ? [worded(record, rows, store)] : [];
+  };
+  return (await Promise.all((await store.questions.waiting()).map(word))).flat();
+}
+
+/** `found`, and the questions of this machine's gateways whose stores were not among those searched. */
+export function withMailbox(found: Asked[]): Asked[] {
+  const others = mailbox.waiting().filter(({ token }) => !found.some((each) => each.token === token));
+  return [...found, ...others.map((question) => ({ ...question, box: mailbox }))];
+}
+
+/** Under `http.approvers`, a run's own caller may refuse its approvals, but only someone else may give them. */
+export function mayAnswerOwn(question: Question, given: Answer): boolean {
+  return !isForOthers(question) || isRefusal(question, given);
+}
+
+/**
+ * Gives false if the question no longer waits. Without `by`, the answer is from the user who runs this process.
+ * `audit` is the log of the gateway that calls this, if one does.
+ */
+export async function answer(
+  asked: Asked,
+  reply: Answer,
+  { route, by = localUser() }: { route: Route; by?: string },
+  audit?: Audit,
+): Promise<boolean> {
+  const given: Given = { answer: reply, by, route, at: Date.now() };
+  if (!(await asked.box.answer(asked, given))) return false;
+  // A gateway gives what it finds in the mailbox to this function again, and the line is written then.
+  if (!asked.audit || asked.box === mailbox) return true;
+  const { run, caller, subject, question } = asked;
+  const own = audit ? undefined : new AuditLog([], () => {}, asked.audit);
+  const isAccepted = !isRefusal(question, reply);
+  (audit ?? own)?.record(run, caller, { event: "answer", subject, isAccepted, by, route });
+  own?.close();
+  return true;
+}
+
+function localUser(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run under an id that has no name.
+    return `user ${process.getuid?.()}`;
+  }
+}

@@ -1,0 +1,56 @@
+import type { CallRecord, ScriptMark } from "../../core/calls.ts";
+import type { Sandbox } from "../../core/sandbox.ts";
+import type { Tool, ToolResult } from "../../core/source.ts";
+import type { WorkspaceView } from "../../core/workspace.ts";
+import type { Json, JsonObject } from "../../platform/json.ts";
+import type { ServerQueue } from "../../platform/queue.ts";
+import type { Run } from "../lifecycle/run.ts";
+
+/** A call as the script wrote it. */
+export interface WrittenCall {
+  server: string;
+  tool: string;
+  exact: boolean;
+  args: Json[];
+  kwargs: JsonObject;
+  /** Set where the script may catch its failure, so that a plan must not put it off. */
+  isWatched?: boolean;
+  attachment?: unknown;
+  /** The id of the call that started the saved script which makes this one. */
+  via?: number;
+  /** The next page of an earlier result. Only the gateway sets it. */
+  page?: string;
+}
+
+/** A call whose tool was found, and whose arguments fit its schema and the policy. */
+export interface Call {
+  readonly written: WrittenCall;
+  /** Aborts when the script gives the call up, or ends. */
+  readonly signal: AbortSignal;
+  readonly tool: Tool;
+  readonly args: JsonObject;
+  /** Set while its arguments hold placeholders of writes that have not been sent. It tells them from other values. */
+  readonly isOpen?: (value: Json) => boolean;
+}
+
+/** What the calls of one run share. */
+export interface CallScope {
+  readonly run: Run;
+  readonly sandbox: Sandbox;
+  readonly workspace: WorkspaceView;
+  /** Callers take turns in a server's queue. */
+  readonly caller: { queueOf(server: string): ServerQueue };
+}
+
+/** The number of a collected write, for which the script gets a placeholder. */
+export interface Collected {
+  write: number;
+}
+
+export interface Answered {
+  record: CallRecord;
+  /** It stands here too, since a full journal may already have dropped it from the record. */
+  result: ToolResult;
+  /** Set where the result is a saved script, for the sandbox to run. */
+  script?: ScriptMark;
+}

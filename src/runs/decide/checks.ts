@@ -1,0 +1,101 @@
+// The checks that every call passes. Each refuses a call by throwing.
+import type { Refusal } from "../../core/calls.ts";
+import { CodemodeError, limitError } from "../../core/errors.ts";
+import type { Settings } from "../../core/settings.ts";
+import { classed, fullName, NEXT_PAGE, readOnlyAdvice, type Tool } from "../../core/source.ts";
+import { isNestedPast, type Json } from "../../platform/json.ts";
+import { count } from "../../platform/text.ts";
+import type { Run } from "../lifecycle/run.ts";
+import type { Verdict } from "../policy/policy.ts";
+import type { Call, WrittenCall } from "./call.ts";
+import { verdictOn } from "./verdict.ts";
+
+/** How many calls a run has started: in all, and in the last second. */
+export class CallCount {
+  total = 0;
+  #inSecond = 0;
+  #secondMs = -Infinity;
+
+  add({ maxCalls, maxCallsPerSecond }: Settings): void {
+    if (++this.total > maxCalls) {
+      const limit = count(maxCalls, "call");
+      throw limitError("maxCalls", `A run may make ${limit}. Split the work over several runs`);
+    }
+    const nowMs = performance.now();
+    if (nowMs - this.#secondMs >= 1000) [this.#secondMs, this.#inSecond] = [nowMs, 0];
+    if (++this.#inSecond > maxCallsPerSecond) {
+      const limit = count(maxCallsPerSecond, "call");
+      throw limitError("maxCallsPerSecond", `A run may start ${limit} a second. Sleep between batches`);
+    }
+  }
+}
+
+/** The tool is found in the run's own generation, so a call goes to the server that was checked and shown. */
+export async function toolOf({ server, tool: name, exact }: WrittenCall, run: Run): Promise<Tool> {
+  const { registry, policies } = run.generation;
+  const { isVisible } = policies.of(run.spec.caller);
+  const tool = await registry.resolve(server, name, exact, isVisible);
+  const source = registry.sourceOf(tool);
+  // A cached listing may be out of date, and policy must judge the tool as it is now.
+  if (!source.listing()?.cached || !isVisible(tool)) return tool;
+  await source.load();
+  return registry.resolve(server, name, exact, isVisible);
+}
+
+/** Without arguments, this judges the tool alone. */
+export function permitted(call: Pick<Call, "tool"> & Partial<Call>, run: Run): Verdict {
+  const verdict = verdictOn(call, run);
+  if (verdict.action !== "deny") return verdict;
+  const isForWriting = /read-only|"@/.test(verdict.reason);
+  throw notSent(
+    call.tool,
+    `${verdict.reason}. ${verdict.doubt ?? "Only the user can change that"}`,
+    isForWriting ? readOnlyAdvice(call.tool) : "",
+  );
+}
+
+/** What a plan does to the arguments of a call. */
+export interface Filler {
+  fill<Value extends Json>(value: Value): Value;
+  readonly isIn: (value: Json) => boolean;
+}
+
+/** The call with its arguments named, checked against the schema, and filled in as far as they can be. */
+export async function prepared(
+  { written, signal, tool }: Pick<Call, "written" | "signal" | "tool">,
+  run: Run,
+  placeholders?: Filler,
+): Promise<Call> {
+  const { registry, settings } = run.generation;
+  let { args: positional, kwargs } = written;
+  if (isNestedPast(positional, settings.maxNesting) || isNestedPast(kwargs, settings.maxNesting)) {
+    const levels = count(settings.maxNesting, "level");
+    throw limitError("maxNesting", `The arguments of ${fullName(tool)} are nested past ${levels}`);
+  }
+  if (placeholders) [positional, kwargs] = [placeholders.fill(positional), placeholders.fill(kwargs)];
+  const isOpen = placeholders?.isIn([positional, kwargs]) ? placeholders.isIn : undefined;
+  let args = await registry.prepare(tool, positional, kwargs, isOpen);
+  if (written.page) args = { ...args, [NEXT_PAGE]: written.page };
+  return { written, signal, tool: classed(tool, args), args, isOpen };
+}
+
+export function notSent(tool: Pick<Tool, "server" | "name">, reason: string, advice = ""): CodemodeError {
+  return new CodemodeError("policy", `${fullName(tool)} was not sent: ${reason}. ${advice}`.trim(), {
+    server: tool.server,
+    tool: tool.name,
+  });
+}
+
+const REFUSALS: Partial<Record<CodemodeError["code"], Refusal>> = {
+  limit: "limited",
+  name: "invalid",
+  validation: "invalid",
+  policy: "denied",
+  resume: "held",
+};
+
+/** What the ledger calls the refusal that this error stands for. */
+export function refusalBy(error: unknown): Refusal {
+  if (!(error instanceof CodemodeError)) return "unsent";
+  return error.details.setting === "maxNesting" ? "invalid" : (REFUSALS[error.code] ?? "unsent");
+}

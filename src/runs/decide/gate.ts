@@ -1,0 +1,195 @@
+// Every tool call passes this gate, whatever its source and whichever door started the script. The gate only decides:
+// it checks the call, compares it with earlier tries, gives it a row in the ledger, and has the row approved. Sending
+// is the dispatcher's job, and the dispatcher sends nothing but an approved row.
+import { isDeepStrictEqual } from "node:util";
+import { type CallRecord, type Decision, isWrite, type ScriptMark } from "../../core/calls.ts";
+import { fullName, readOnlyAdvice, type Tool } from "../../core/source.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { isNestedPast, type JsonObject } from "../../platform/json.ts";
+import { type Turn, Turns } from "../../platform/queue.ts";
+import { Approvals } from "../approvals/approvals.ts";
+import { Dispatcher } from "../dispatch/dispatch.ts";
+import { isInterruption } from "../lifecycle/run-error.ts";
+import { isPlanned, Plan } from "../plans/plan.ts";
+import { Comparer } from "../replay/comparer.ts";
+import { Accounts } from "./account.ts";
+import type { Answered, Call, CallScope, Collected, WrittenCall } from "./call.ts";
+import { CallCount, notSent, permitted, prepared, refusalBy, toolOf } from "./checks.ts";
+
+export const ALLOWED: Decision = { verdict: "allowed" };
+
+/** The gate for the calls of one run. */
+export class Gate {
+  readonly plan: Plan | undefined;
+  readonly approvals: Approvals;
+  readonly #run: CallScope["run"];
+  readonly #dispatcher: Dispatcher;
+  readonly #accounts: Accounts;
+  readonly #comparer: Comparer | undefined;
+  readonly #count = new CallCount();
+  readonly #turns = new Turns();
+  /** The saved scripts that the run has started, by the id of the call. */
+  readonly #scripts = new Map<number | undefined, ScriptMark>();
+
+  constructor(scope: CallScope) {
+    const { run } = scope;
+    this.#run = run;
+    this.#dispatcher = new Dispatcher(scope);
+    this.#accounts = new Accounts(run);
+    this.#comparer = run.replay && new Comparer(run, run.replay, scope.sandbox);
+    this.approvals = new Approvals(run);
+    this.plan = isPlanned(run) ? new Plan(scope, this) : undefined;
+  }
+
+  /** For a caller that can do nothing with a placeholder. */
+  enter(written: WrittenCall, signal: AbortSignal): Promise<Answered> {
+    return this.enterOrCollect({ ...written, isWatched: true }, signal) as Promise<Answered>;
+  }
+
+  /** The call takes its turn on arrival. From then on the turn keeps it in order, however long a check waits. */
+  async enterOrCollect(written: WrittenCall, signal: AbortSignal): Promise<Answered | Collected> {
+    const run = this.#run;
+    const turn = this.#turns.take(written.server);
+    const arrive = this.#comparer?.expect();
+    run.servers.add(written.server);
+    // What is known of the call so far, for the row of one that is refused.
+    let tool: Tool | undefined, call: Call | undefined, row: CallRecord | undefined;
+    try {
+      this.#count.add(run.generation.settings);
+      if (run.spec.opensPages) await this.#accounts.offer(written.server, signal);
+      tool = await toolOf(written, run);
+      permitted({ tool }, run);
+      call = await prepared({ written, signal, tool }, run, this.plan?.placeholders);
+      if (this.plan?.holdsUp(call)) call = await this.#afterStage(call, arrive);
+      permitted(call, run);
+
+      arrive?.();
+      const match = this.#comparer && !call.isOpen ? await this.#comparer.compare(call, turn) : undefined;
+      if (match?.replays) return this.#dispatcher.replay(match.replays);
+      if (turn.ready) await turn.ready;
+      if (this.plan?.holdsUp(call)) call = await this.#afterStage(call);
+      const isAsked = permitted(call, run).action === "ask";
+      row = this.#propose(call, match?.replaces);
+
+      const collected = isWrite(call) && (await this.plan?.collect(call, row, isAsked));
+      if (collected) return collected.outcome;
+      if (call.isOpen) throw notSent(call.tool, "it needs the result of a planned write that was not sent");
+      if (isAsked) await this.#askUser(call, row);
+      else run.calls.move(row, { to: "approved", decision: ALLOWED });
+      return await this.#send(row, call, turn);
+    } catch (error) {
+      this.refuse(row ?? this.#proposeRefused(written, tool, call), error, tool);
+      throw error;
+    } finally {
+      arrive?.();
+      turn.pass();
+    }
+  }
+
+  /** Sends an approved row of a plan. Its placeholders are filled in, so its schema and rules are checked again. */
+  async sendPlanned(row: CallRecord, planned: Call, signal: AbortSignal): Promise<Answered> {
+    const run = this.#run;
+    const { placeholders } = this.plan!;
+    try {
+      const tool = await toolOf(planned.written, run);
+      const call = await prepared({ written: planned.written, signal, tool }, run, placeholders);
+      if (fullName(tool) !== fullName(planned.tool))
+        throw notSent(tool, `the plan showed ${fullName(planned.tool)}. Call it by its exact name`);
+      // A filled-in dict could be taken for all the arguments.
+      if (call.isOpen || !isDeepStrictEqual(givenOf(call.args), givenOf(placeholders.fill(planned.args))))
+        throw notSent(tool, "its arguments are not those that the plan showed. Pass them by keyword");
+      const isAsked = permitted(call, run).action === "ask";
+      run.calls.amend(row, {
+        tool: call.tool,
+        arguments: call.args,
+        key: undefined,
+        placeholders: undefined,
+      });
+
+      // A write is compared with earlier tries once, as soon as its arguments are known.
+      const match = planned.isOpen && (await this.#comparer?.compare(call));
+      if (match && match.replays) {
+        const error = `An earlier try had sent it, as #${match.replays.id}.`;
+        run.calls.move(row, { to: "skipped", decision: { verdict: "held" }, error });
+        return this.#dispatcher.replay(match.replays);
+      }
+      if (match) run.calls.amend(row, { replaces: match.replaces?.id });
+      if (row.state === "proposed" && isAsked) await this.#askUser(call, row);
+      else run.calls.move(row, { to: "approved", decision: ALLOWED });
+      return await this.#send(row, call);
+    } catch (error) {
+      this.refuse(row, error, planned.tool);
+      throw error;
+    }
+  }
+
+  /** Ends a row that has not left. In a run that is interrupted the row waits on, since a next try may send it. */
+  refuse(
+    row: CallRecord | undefined,
+    error: unknown,
+    tool?: CallRecord["tool"],
+    verdict = refusalBy(error),
+  ): void {
+    const { calls, span, signal, isDry } = this.#run;
+    const waitsOn = isInterruption(signal.reason) || (isDry && verdict === "unsent");
+    if (row && !waitsOn) {
+      const to = verdict === "unsent" ? "skipped" : "refused";
+      calls.move(row, { to, decision: { ...row.decision, verdict }, error: messageOf(error) });
+    }
+    if (row?.order === undefined) {
+      const word = row?.decision?.verdict ?? verdict;
+      span?.startCall(tool, word).end(word);
+    }
+  }
+
+  /** Call it when the script has ended. */
+  async close(): Promise<void> {
+    if (this.plan) await this.plan.close();
+    await this.#dispatcher.close();
+  }
+
+  async #send(row: CallRecord, call: Call, turn?: Turn): Promise<Answered> {
+    const answered = await this.#dispatcher.dispatch(row, call, turn);
+    if (answered.script) this.#scripts.set(row.id, answered.script);
+    return answered;
+  }
+
+  /** A read must see the writes that were collected before it. */
+  async #afterStage(read: Call, arrive?: () => void): Promise<Call> {
+    arrive?.();
+    await this.plan?.settle();
+    return prepared(read, this.#run, this.plan?.placeholders);
+  }
+
+  #askUser({ tool, signal }: Call, row: CallRecord): Promise<void> {
+    if (readOnlyAdvice(tool)) this.#run.notes.add(readOnlyAdvice(tool));
+    return this.approvals.ofCall(row, signal);
+  }
+
+  #propose({ tool, args, isOpen, written }: Call, replaces?: CallRecord): CallRecord {
+    const run = this.#run;
+    const target = run.generation.targetOf(tool.server);
+    run.targets[target.id] = target.parts;
+    const own = tool.script ? { name: tool.name, hash: tool.script } : undefined;
+    const script = this.#scripts.get(written.via) ?? own;
+    const proposal = { tool, target: target.id, arguments: args, script, replaces: replaces?.id };
+    return run.calls.propose(isOpen ? { ...proposal, ...this.plan?.shown(args) } : proposal);
+  }
+
+  /** A loop that catches the error of `maxCalls` could add rows without end, so only its first refusal gets one. */
+  #proposeRefused(written: WrittenCall, found?: Tool, call?: Call): CallRecord | undefined {
+    const { calls, generation } = this.#run;
+    const { maxCalls, maxNesting } = generation.settings;
+    if (this.#count.total > maxCalls + 1) return undefined;
+    const tool = call?.tool ?? found ?? { server: written.server, name: written.tool, effect: "read" };
+    // Before the schema check has named them, positional arguments stand under "0", "1" and so on.
+    const args = call?.args ?? { ...Object.fromEntries(written.args.entries()), ...written.kwargs };
+    const script = this.#scripts.get(written.via);
+    return calls.propose({ tool, arguments: isNestedPast(args, maxNesting) ? undefined : args, script });
+  }
+}
+
+/** None may be left out, as in any call. */
+function givenOf(args: JsonObject): JsonObject {
+  return Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null));
+}

@@ -1,0 +1,210 @@
+// The only code that sends a call. It takes a row that is approved, and a write leaves only once the store has it as
+// sent. So a write that a kill cuts off is always on record, and a row that is not approved, such as any write of a dry
+// run, cannot leave whatever the code before has decided.
+import { type CallRecord, isWrite } from "../../core/calls.ts";
+import { causedBy, CodemodeError } from "../../core/errors.ts";
+import { SCRIPT_ENDED } from "../../core/sandbox.ts";
+import { type Answer, fullName, type Question } from "../../core/source.ts";
+import { untilAborted } from "../../platform/abort.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { mapText } from "../../platform/json.ts";
+import type { Release, Turn } from "../../platform/queue.ts";
+import type { Answered, Call, CallScope } from "../decide/call.ts";
+import { notSent, permitted } from "../decide/checks.ts";
+import { auditFacts } from "../lifecycle/run-calls.ts";
+import { Suspects } from "./suspects.ts";
+import { reasonIn } from "./unwrap.ts";
+import { clip } from "../../platform/text.ts";
+import { FIXED_LIMITS } from "../../core/limits.ts";
+
+/** A wait in a server's queue that is worth a note. */
+const NOTABLE_WAIT_MS = 1000;
+
+/** A call's place in its server's queue, which it gives up while the user is asked. */
+type Place = { leave: Release };
+
+export class Dispatcher {
+  readonly #scope: CallScope;
+  readonly #suspects = new Suspects();
+  readonly #writesInFlight = new Set<Promise<unknown>>();
+
+  constructor(scope: CallScope) {
+    this.#scope = scope;
+  }
+
+  /** If this rejects before the call has left, the row is still to be refused. */
+  async dispatch(row: CallRecord, call: Call, turn?: Turn): Promise<Answered> {
+    const { run } = this.#scope;
+    const { tool, signal } = call;
+    const place = { leave: await this.#admitted(call, turn) };
+    try {
+      // A server can take minutes to start. The last checks must come after that wait.
+      const source = run.generation.registry.sourceOf(tool);
+      if (source.status().state !== "ready") await untilAborted(source.load(), signal);
+      this.#checkAgain(row, call);
+      if (!run.calls.move(row, { to: "sent", atMs: Math.round(performance.now() - run.acceptedMs) }))
+        throw new CodemodeError("cancelled", `${fullName(tool)} was not sent: it was not approved.`);
+      if (isWrite(row)) await this.#record(call);
+      // A gateway that was paused may have lost the run meanwhile. Saving it again finds that out, and stops it.
+      if (run.keeper.isOverdue) await (isWrite(row) ? this.#record(call) : run.keeper.save().catch(() => {}));
+      this.#checkAgain(row, call);
+    } catch (error) {
+      place.leave();
+      throw error;
+    }
+    return isWrite(row) ? this.#deliverWrite(row, call, place) : this.#deliver(row, call, signal, place);
+  }
+
+  /** Answers a call with the result of an earlier try. */
+  replay(row: CallRecord): Answered {
+    const { run } = this.#scope;
+    const { result, tool } = row;
+    if (result) this.#suspects.check(row, result);
+    else {
+      run.notes.add(
+        `A ${fullName(tool)} call had finished earlier and was not sent again, but its result was too large to keep ` +
+          `(the "maxJournalSize" setting), so it gave None.`,
+      );
+    }
+    run.calls.replay(row);
+    run.span?.startCall(tool, "replayed").end();
+    return { record: row, result: result ?? { content: [] } };
+  }
+
+  /** The writes that the script left in flight get until the run's deadline to finish. */
+  async close(): Promise<void> {
+    const { run } = this.#scope;
+    if (this.#writesInFlight.size > 0)
+      await untilAborted(Promise.all(this.#writesInFlight), run.signal).catch(() => {});
+    if (this.#suspects.note) run.notes.add(this.#suspects.note);
+  }
+
+  async #admitted({ tool, signal }: Call, turn?: Turn): Promise<Release> {
+    const { run, caller } = this.#scope;
+    const sinceMs = performance.now();
+    const entering = caller.queueOf(tool.server).enter(tool.parallel, caller, signal);
+    // The call has its place in the queue now, so the run's next call to this server may follow.
+    turn?.pass();
+    const leave = await entering;
+    if (!tool.parallel && performance.now() - sinceMs > NOTABLE_WAIT_MS) {
+      run.notes.add(
+        `Calls waited in line for ${tool.server}, which takes calls that are not read-only one at a time. ` +
+          `The user can lift that with "parallel" or "readOnly" in its config entry.`,
+      );
+    }
+    return leave;
+  }
+
+  /** The run may have stopped while the call waited, or its policy may have been tightened. */
+  #checkAgain(row: CallRecord, call: Call): void {
+    const { run } = this.#scope;
+    if (run.signal.aborted || call.signal.aborted)
+      throw new CodemodeError("cancelled", `${fullName(call.tool)} was not sent: its run had stopped.`);
+    if (run.generation.policies === run.runtime.generation.policies) return;
+    if (permitted(call, run).action === "ask" && row.decision?.verdict !== "approved")
+      throw notSent(
+        call.tool,
+        "while it waited, the policy was changed to ask the user first. Call it again",
+      );
+  }
+
+  #record({ tool }: Call): Promise<void> {
+    return this.#scope.run.keeper.save("durably").catch((error: unknown) => {
+      const message = `${fullName(tool)} was not sent, because it could not be recorded first. ${messageOf(error)}`;
+      throw causedBy(error, "store", message);
+    });
+  }
+
+  /** Cancelling a write leaves its outcome unknown, so the end of the script alone does not cancel it. */
+  #deliverWrite(row: CallRecord, call: Call, place: Place): Promise<Answered> {
+    const { run } = this.#scope;
+    const cancelling = new AbortController();
+    const cancel = (): void => {
+      if (run.signal.aborted) cancelling.abort(run.signal.reason);
+      else if (call.signal.reason !== SCRIPT_ENDED) cancelling.abort(call.signal.reason);
+    };
+    for (const signal of [call.signal, run.signal]) signal.addEventListener("abort", cancel);
+    run.audit({ event: "send", ...auditFacts(row) });
+    const delivery = this.#deliver(row, call, cancelling.signal, place);
+    const ended = Promise.allSettled([delivery]).then(() => {
+      run.signal.removeEventListener("abort", cancel);
+      this.#writesInFlight.delete(ended);
+    });
+    this.#writesInFlight.add(ended);
+    return delivery;
+  }
+
+  async #deliver(row: CallRecord, call: Call, signal: AbortSignal, place: Place): Promise<Answered> {
+    const { run, workspace, sandbox } = this.#scope;
+    const { tool, args, written } = call;
+    const { registry } = run.generation;
+    const sentMs = performance.now();
+    const tookMs = (): number => Math.round((performance.now() - sentMs) * 10) / 10;
+    const span = run.span?.startCall(tool, row.decision?.verdict ?? "allowed");
+    try {
+      let result = await registry.sourceOf(tool).call(tool, args, {
+        caller: run.spec.caller,
+        signal,
+        run,
+        endsInMs: () => run.endsInMs,
+        workspace,
+        attachment: written.attachment,
+        trace: span?.context,
+        onProgress: (progress) => run.watchers.forEach((watcher) => watcher.onProgress?.(progress)),
+        ask: (question) => this.#askForSource(question, row, call, place),
+      });
+      if (result.isError) result = mapText(result, run.mask);
+      const failure = result.mayHaveRun && isWrite(row) ? "unknown" : "failed";
+      // An HTTP read's response travels in its attachment, so there is nothing to replay.
+      const kept = written.attachment && !isWrite(row) ? undefined : result;
+      const error = result.isError ? clip(reasonIn(result), FIXED_LIMITS.auditFieldChars) : undefined;
+      this.#suspects.check(row, result);
+      run.calls.move(row, { to: result.isError ? failure : "done", result: kept, error, ms: tookMs() });
+      span?.end(result.isError ? "tool_error" : undefined);
+      if (!result.isError && !written.attachment && !tool.script) registry.learn(tool, result);
+      return {
+        record: row,
+        result,
+        script: tool.script ? { name: tool.name, hash: tool.script } : undefined,
+      };
+    } catch (error) {
+      const to = isWrite(row) && mayHaveRun(error) ? "unknown" : "failed";
+      run.calls.move(row, { to, error: messageOf(error), ms: tookMs() });
+      span?.end(error instanceof CodemodeError ? error.code : "_OTHER");
+      throw error;
+    } finally {
+      // A task group cancels its calls one by one. After a write is cancelled, its place in the queue is held until
+      // the script has cancelled the rest, so that the queued writes do not start.
+      if (signal.aborted && isWrite(row)) await sandbox.untilIdle();
+      place.leave();
+      // If this fails, a later save has the result, or the write counts as unknown.
+      if (isWrite(row)) await run.keeper.save().catch(() => {});
+    }
+  }
+
+  /** While the user is asked, the call gives up its place in the queue. */
+  async #askForSource(question: Question, row: CallRecord, call: Call, place: Place): Promise<Answer> {
+    const { questions } = this.#scope.run;
+    const name = fullName(call.tool);
+    place.leave();
+    // A server's question must not pass for one of our approvals.
+    const { approval: _forged, ...form } = question;
+    const asked = { ...form, message: `${name} asks: ${question.message}` };
+    const answer = await questions.inTurn(() =>
+      questions.askForm(asked, `an answer to a question from ${name}`, call.signal),
+    );
+    place.leave = await this.#admitted(call);
+    // The call may have ended while it waited.
+    if (row.state !== "sent") place.leave();
+    return answer;
+  }
+}
+
+/** Only a clear refusal shows that nothing happened. */
+function mayHaveRun(error: unknown): boolean {
+  if (!(error instanceof CodemodeError)) return true;
+  const { mayHaveRun } = error.details;
+  return typeof mayHaveRun === "boolean"
+    ? mayHaveRun
+    : !["tool", "host", "os", "validation", "policy", "config", "usage"].includes(error.code);
+}

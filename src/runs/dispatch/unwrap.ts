@@ -1,0 +1,114 @@
+import { utf8Of } from "../../platform/buffers.ts";
+import { CodemodeError, limitError } from "../../core/errors.ts";
+import {
+  isNestedPast,
+  type Json,
+  isObject,
+  jsonIn,
+  measureJson,
+  stringifyJson,
+} from "../../platform/json.ts";
+import { type ContentBlock, fullName, type Tool, type ToolResult } from "../../core/source.ts";
+
+/** A tool's result on its way to a script. Python's `_results.decode` reads it. */
+export interface Unwrapped {
+  result: {
+    /** A "json" body that does not parse is text after all. "blocks" is a JSON list of content blocks. */
+    kind: "json" | "text" | "blocks";
+    /** The types of the content blocks that the body leaves out. Python fetches them when asked. */
+    extras?: string[];
+  };
+  body: Uint8Array | string;
+}
+
+type Called = Pick<Tool, "server" | "name" | "outputSchema">;
+
+const COMPARED_CHARS = 400;
+/** Outside the Latin alphabet, one or two letters can be a word. */
+const WORDS = /[A-Za-z]{3,}|\d+|[^\P{L}A-Za-z]+/gu;
+const OPENS_JSON = /^\s*[[{]/;
+
+/** Structured content, else text that is a JSON object or array, else the text, else the other blocks. */
+export function unwrap(tool: Called, result: ToolResult, maxNesting: number): Unwrapped {
+  const { content, structuredContent } = result;
+  const texts: string[] = [];
+  const extras: string[] = [];
+  for (const block of content) {
+    if (isText(block)) texts.push(block.text);
+    else extras.push(block.type);
+  }
+  if (result.isError) throw refusal(tool, result, maxNesting);
+
+  const tooDeep = (): CodemodeError =>
+    limitError("maxNesting", `${fullName(tool)} ran, but its result is nested more than ${maxNesting} deep`);
+  const encode = (value: Json): string => {
+    if (isNestedPast(value, maxNesting)) throw tooDeep();
+    return stringifyJson(value);
+  };
+  const reply = (kind: "json" | "text", body: Unwrapped["body"]): Unwrapped => ({
+    result: extras.length > 0 ? { kind, extras } : { kind },
+    body,
+  });
+
+  // Some servers write an explicit null where they have no structured content.
+  if (structuredContent !== undefined && structuredContent !== null) {
+    const json = encode(withoutWrapper(tool, structuredContent));
+    if (texts.some((text) => saysMore(text, json))) extras.push("text");
+    return reply("json", json);
+  }
+  if (content.length === 0) return reply("json", "null");
+  if (texts.length === 0) return { result: { kind: "blocks" }, body: encode(content) };
+
+  // The Python SDK sends a list as one block for each item.
+  const text = texts.length > 1 && texts.every(isJson) ? `[${texts.join(",")}]` : texts.join("\n");
+  if (!OPENS_JSON.test(text)) return reply("text", text);
+  if (text.length <= maxNesting) return reply("json", text);
+  const bytes = utf8Of(text);
+  if (measureJson(bytes).depth <= maxNesting) return reply("json", bytes);
+  if (isJson(text)) throw tooDeep();
+  return reply("text", bytes);
+}
+
+function isText(block: ContentBlock): block is ContentBlock & { text: string } {
+  return block.type === "text" && typeof block["text"] === "string";
+}
+
+function isJson(text: string): boolean {
+  return OPENS_JSON.test(text) && jsonIn(text) !== undefined;
+}
+
+/** FastMCP puts a value that is no object under `result`, and marks the schema. */
+function withoutWrapper(tool: Called, value: Json): Json {
+  const isWrapped = tool.outputSchema?.["x-fastmcp-wrap-result"] && isObject(value) && "result" in value;
+  return isWrapped ? (value["result"] ?? null) : value;
+}
+
+/** Whether `text` holds something that the structured content lacks. Most servers send the same data in both. */
+function saysMore(text: string, json: string): boolean {
+  if (text === json) return false;
+  const words = text.slice(0, COMPARED_CHARS).match(WORDS) ?? [];
+  const start = json.slice(0, 50 * COMPARED_CHARS);
+  const isFarLonger = text.length > 10 * json.length + COMPARED_CHARS;
+  return isFarLonger || words.filter((word) => !start.includes(word)).length > words.length / 2;
+}
+
+/** What a tool said when it said no. */
+export function reasonIn({ content, structuredContent }: ToolResult): string {
+  const texts = content.filter(isText).map(({ text }) => text);
+  return (
+    texts.join("\n") || (structuredContent ? stringifyJson(structuredContent) : "The tool gave no reason.")
+  );
+}
+
+function refusal(tool: Called, result: ToolResult, maxNesting: number): CodemodeError {
+  const { structuredContent: structured = null, status = null } = result;
+  const text = reasonIn(result);
+  const data = structured ?? (OPENS_JSON.test(text) ? (jsonIn(text) ?? null) : null);
+  const details = {
+    server: tool.server,
+    tool: tool.name,
+    status,
+    data: isNestedPast(data, maxNesting) ? null : data,
+  };
+  return new CodemodeError("tool", `${fullName(tool)}: ${text}`, details);
+}

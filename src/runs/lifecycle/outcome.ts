@@ -1,0 +1,46 @@
+import { type Account, type RunStatus } from "../../core/records.ts";
+import { type CallRecord, isWrite } from "../../core/calls.ts";
+import type { PlannedWrite } from "../../core/plan.ts";
+import type { Question } from "../../core/source.ts";
+import { outstanding } from "../replay/replay.ts";
+
+/** The facts of a run, at its end or so far. The front doors word them. */
+export interface Outcome extends Account {
+  id: string;
+  session: string;
+  status: RunStatus;
+  /** What a parked run waits for. */
+  waitingFor?: string;
+  question?: Question;
+  /** Where a parked run's question can be answered, if a console is running. */
+  page?: string;
+  /** The writes that a dry run would have asked about. */
+  plan?: PlannedWrite[];
+  /** This run's calls, in the order in which they were sent or replayed. */
+  calls: readonly CallRecord[];
+  /** Writes of the runs that this one retries, which it did not make again. */
+  inherited: readonly CallRecord[];
+  /** Whether a retry with this run's id would spare or guard any call. */
+  retryable: boolean;
+  /** Earlier runs of the session whose replies never reached the host. */
+  unseen: Outcome[];
+}
+
+/** `made` are the calls that the run sent or replayed, and `earlier` the rows of its job's earlier tries. */
+export function callFacts(
+  run: string,
+  made: readonly CallRecord[],
+  earlier: readonly CallRecord[],
+): Pick<Outcome, "calls" | "inherited" | "retryable"> {
+  const standing = outstanding([...earlier.filter(({ replayedBy }) => replayedBy !== run), ...made]).filter(
+    ({ state }) => state !== "failed",
+  );
+  // Once the script has said that it looked into a write of unknown outcome, replies stop raising it.
+  const isSettled = (call: CallRecord): boolean => call.state === "unknown" && call.acknowledged === true;
+  const isInherited = (call: CallRecord): boolean => call.run !== run && call.replayedBy !== run;
+  return {
+    calls: [...made],
+    inherited: standing.filter((call) => isInherited(call) && isWrite(call) && !isSettled(call)),
+    retryable: standing.length > 0,
+  };
+}

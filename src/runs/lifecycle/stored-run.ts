@@ -1,0 +1,123 @@
+import { wasSent } from "../../core/calls.ts";
+import { hasEnded, type Job } from "../../core/records.ts";
+import { markToldSoon } from "../../ledger/told.ts";
+import { answer, type Asked, mayAnswerOwn, worded } from "../approvals/answer.ts";
+import type { OpenQuestion } from "../approvals/questions.ts";
+import type { Runtime } from "../runtime.ts";
+import type { Attended, Watcher } from "./attend.ts";
+import { callFacts, type Outcome } from "./outcome.ts";
+
+type Keeper = Pick<Runtime, "store"> & Partial<Pick<Runtime, "generation">>;
+
+/** A job that only the store knows: it has ended, or another gateway runs it. */
+export class StoredRun implements Attended {
+  readonly id: string;
+  readonly job: string;
+  readonly startedAt: number;
+  readonly watchers = new Set<Watcher>();
+  readonly endsInMs = Infinity;
+  readonly host = "away";
+  /** An interrupted run may have one too, whose answer holds for its next try. */
+  question: OpenQuestion | undefined;
+  #job: Job;
+  #closing = new AbortController();
+  #answered: string | undefined;
+  #refreshing: Promise<void> = Promise.resolve();
+  readonly #keeper: Keeper;
+
+  private constructor(job: Job, keeper: Keeper) {
+    this.id = job.last.id;
+    this.job = job.last.job;
+    this.startedAt = job.last.startedAt;
+    this.#job = job;
+    this.#keeper = keeper;
+  }
+
+  static async of(job: Job, keeper: Keeper): Promise<StoredRun> {
+    const run = new StoredRun(job, keeper);
+    await run.#take(job);
+    return run;
+  }
+
+  get end(): object | undefined {
+    return hasEnded(this.#job.last) ? this.#job.last : undefined;
+  }
+
+  /** Keeps up with the store, until the result is called. */
+  follow(): () => void {
+    if (this.end) return () => {};
+    const refresh = (): void =>
+      void (this.#refreshing = this.#refreshing.then(() => this.#refresh()).catch(() => {}));
+    refresh();
+    return this.#keeper.store.watch(this.job, refresh);
+  }
+
+  report(): Outcome {
+    const outcome = outcomeOf(this.#job);
+    const { subject, question } = this.question ?? {};
+    const status = this.end ? outcome.status : question ? "parked" : "running";
+    return { ...outcome, status, waitingFor: subject, question };
+  }
+
+  async stop(): Promise<void> {
+    await this.#keeper.store.runs.cancel(this.#job.last);
+    // A reply must wait for the end, and not tell of the question again.
+    this.#answered = this.question?.token;
+    await this.#refresh();
+  }
+
+  async markTold(): Promise<void> {
+    if (!this.end) return this.question?.announce();
+    markToldSoon(this.#keeper.store, this.job);
+  }
+
+  async leave(): Promise<void> {}
+
+  async #refresh(): Promise<void> {
+    const job = await this.#keeper.store.jobs.take(this.#job.last.caller, this.id);
+    if (job) await this.#take(job);
+    for (const watcher of this.watchers) watcher.onChange?.();
+  }
+
+  async #take(job: Job): Promise<void> {
+    const { status, id } = job.last;
+    const mayAsk = status === "parked" || status === "interrupted";
+    const questions = mayAsk ? await this.#keeper.store.questions.waiting() : [];
+    const record = questions.find(({ run, token }) => run === id && token !== this.#answered);
+    this.#job = job;
+    if (record?.token === this.question?.token) return;
+    this.#closing.abort();
+    this.#closing = new AbortController();
+    this.question = record && this.#opened(worded(record, job.calls, this.#keeper.store));
+  }
+
+  #opened(asked: Asked): OpenQuestion {
+    const markShown = (): Promise<void> => asked.box.markShown(asked).catch(() => {});
+    const open: OpenQuestion = {
+      ...asked,
+      closed: this.#closing.signal,
+      posted: Promise.resolve(),
+      // Whoever comes back with this run's id has been told that it waits.
+      isAnnounced: this.#job.last.wasLeft && this.#answered === undefined && this.watchers.size === 0,
+      markShown,
+      announce: () => ((open.isAnnounced = true), markShown()),
+      answer: async (given, route) => {
+        if (!mayAnswerOwn(asked.question, given)) return;
+        [this.#answered, this.question] = [asked.token, undefined];
+        await answer(asked, given, { route, by: asked.caller }, this.#keeper.generation?.audit).catch(
+          () => {},
+        );
+      },
+    };
+    return open;
+  }
+}
+
+/** The facts of a job's last try. */
+export function outcomeOf({ last: { id, session, status, account }, calls }: Job): Outcome {
+  const made = calls
+    .filter((call) => (call.run === id && wasSent(call)) || call.replayedBy === id)
+    .toSorted((a, b) => (a.order ?? 0) - (b.order ?? 0));
+  const earlier = calls.filter(({ run }) => run !== id);
+  return { id, session, status, unseen: [], ...account, ...callFacts(id, made, earlier) };
+}

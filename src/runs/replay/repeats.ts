@@ -1,0 +1,56 @@
+// MCP gives a request no lasting id, so codemode cannot tell a request that is sent again from a new one with the
+// same script. Where the first has written and no reply told of it, codemode does not guess: it runs nothing, and asks.
+import { isWrite } from "../../core/calls.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { hasEnded, type Job } from "../../core/records.ts";
+import { callsText } from "../../ledger/call-text.ts";
+import { markToldSoon } from "../../ledger/told.ts";
+import { sha256 } from "../../platform/digest.ts";
+import { count } from "../../platform/text.ts";
+import type { Run } from "../lifecycle/run.ts";
+import { outstanding } from "./replay.ts";
+import { essenceOf } from "./retry.ts";
+
+/** `place` tells the gateways of one machine apart, which work in different projects. */
+export function requestDigest(place: string, code: string): string {
+  return sha256(JSON.stringify([place, essenceOf(code)]));
+}
+
+/** Throws if `run` may repeat an earlier one. `going` are the caller's runs in this gateway. */
+export async function refuseRepeat(run: Run, going: Iterable<Run>): Promise<void> {
+  const { request, caller, retry, code } = run.spec;
+  // A script with no parenthesis calls nothing, so it cannot have written.
+  if (!request || retry || !code.includes("(")) return;
+  const { jobs } = run.runtime.store;
+  const ids = await jobs.untold(caller, request).catch((error: unknown) => {
+    run.keeper.barWrites(error);
+    return [];
+  });
+  // A host that still waits for the first request's reply has sent the second on purpose.
+  const awaited = [...going].filter(({ host, signal }) => host === "waiting" && !signal.aborted);
+  const id = ids.find((each) => !awaited.some((other) => other.id === each));
+  const job = id && (await jobs.take(caller, id));
+  if (!job) return;
+  markToldSoon(run.runtime.store, job.last.job);
+  throw mayBeRepeat(job);
+}
+
+function mayBeRepeat({ last, calls }: Job): CodemodeError {
+  const writes = outstanding(calls).filter(isWrite);
+  const done = writes.filter(({ state }) => state === "done");
+  const unknown = writes.filter(({ state }) => state === "unknown" || state === "sent");
+  const resume = `resume="${last.id}"`;
+  const wayOn = !hasEnded(last)
+    ? `That run is still going. To wait for it, send just ${resume}.`
+    : last.status === "done"
+      ? `That run succeeded. To get its result, send just ${resume}.`
+      : `To go on without repeating those writes, send this script with ${resume}.`;
+  const message = [
+    `Nothing was run. This same script was sent before, as run ${last.id}, and no reply has told of its writes.`,
+    done.length > 0 && `${count(done.length, "write")} finished: ${callsText(done)}`,
+    unknown.length > 0 && `${count(unknown.length, "write")} with an unknown outcome: ${callsText(unknown)}`,
+    wayOn,
+    "To really repeat the writes, send this script again without resume.",
+  ];
+  return new CodemodeError("resume", message.filter(Boolean).join("\n"));
+}

@@ -35,7 +35,6 @@ const LONG = [
   "sources/entrypoints/{entrypoints,javascript,python,serve}",
   "sources/mcp/{ending,odd-replies}",
   "sources/overrides",
-  "state/audit/audit",
   "validation/schemas",
 ].map((name) => `test/${name}.test.ts`);
 

@@ -10,7 +10,7 @@ import { Workspaces } from "../services/files/workspaces.ts";
 import { packageService } from "../services/packages/service.ts";
 import type { SourceContext } from "../sources/kind.ts";
 import type { Given } from "../sources/kinds.ts";
-import { AuditLog } from "../state/audit/writer.ts";
+import { AuditLog } from "../ledger/audit/writer.ts";
 import { NO_TARGET } from "../core/target.ts";
 import type { Keep } from "./reconciler.ts";
 import { declareSources, openSources } from "./sources.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from "vitest";
-import { readAudit } from "../../src/state/audit/reader.ts";
+import { readAudit } from "../../src/ledger/audit/reader.ts";
 import { tempFolder } from "../support/folders.ts";
 import { editable, target } from "./editing.ts";
 

@@ -7,7 +7,7 @@ import { type Given, isForOthers, isRefusal, type QuestionRecord, type Route } f
 import type { Answer, Question } from "../../core/source.ts";
 import { mailbox, type Worded } from "../../ledger/mailbox.ts";
 import type { RunStore } from "../../ledger/store.ts";
-import { AuditLog } from "../../state/audit/writer.ts";
+import { AuditLog } from "../../ledger/audit/writer.ts";
 import { questionAbout } from "./wording.ts";
 
 /** A question that waits, in the words that its user is shown. `box` is where its answer goes. */

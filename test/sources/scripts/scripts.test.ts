@@ -2,7 +2,7 @@ import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { savedCall } from "../../../src/doors/cli/saved-call.ts";
-import { auditFile } from "../../../src/state/audit/files.ts";
+import { auditFile } from "../../../src/ledger/audit/files.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { startGateway } from "../../support/gateway.ts";
 import { mockServer } from "../../support/servers.ts";

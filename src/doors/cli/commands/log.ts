@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { auditFolder } from "../../../state/audit/files.ts";
-import { type AuditFilter, RunSieve } from "../../../state/audit/filter.ts";
-import { runLines, summarise, summaryLine } from "../../../state/audit/listing.ts";
-import { type AuditRecord, readAudit } from "../../../state/audit/reader.ts";
+import { auditFolder } from "../../../ledger/audit/files.ts";
+import { type AuditFilter, RunSieve } from "../../../ledger/audit/filter.ts";
+import { runLines, summarise, summaryLine } from "../../../ledger/audit/listing.ts";
+import { type AuditRecord, readAudit } from "../../../ledger/audit/reader.ts";
 import { usageError } from "../../../core/errors.ts";
 import { count } from "../../../platform/text.ts";
 import { print, printJson, tell } from "../terminal.ts";

@@ -13,14 +13,14 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { auditFile, auditFolder, type Retention } from "../../../src/state/audit/files.ts";
-import { readAudit } from "../../../src/state/audit/reader.ts";
-import { AuditLog } from "../../../src/state/audit/writer.ts";
-import { FIXED_LIMITS } from "../../../src/core/limits.ts";
-import { distFile, packageRoot } from "../../../src/platform/paths.ts";
-import { codemode } from "../../support/cli.ts";
-import { startGateway } from "../../support/gateway.ts";
-import { mockServer } from "../../support/servers.ts";
+import { auditFile, auditFolder, type Retention } from "../../src/ledger/audit/files.ts";
+import { readAudit } from "../../src/ledger/audit/reader.ts";
+import { AuditLog } from "../../src/ledger/audit/writer.ts";
+import { FIXED_LIMITS } from "../../src/core/limits.ts";
+import { distFile, packageRoot } from "../../src/platform/paths.ts";
+import { codemode } from "../support/cli.ts";
+import { startGateway } from "../support/gateway.ts";
+import { mockServer } from "../support/servers.ts";
 
 const SECRET = 'hunter2-"quoted"-token';
 const start = (code: string) => ({ event: "start" as const, session: "default", code });
@@ -81,7 +81,7 @@ test("a write is on disk before it is sent, and a torn line costs only itself", 
 
 test("several processes append and rotate at once without losing or mixing a line", async () => {
   const writer = `
-    const { AuditLog } = await import(${JSON.stringify(pathToFileURL(distFile("state/audit/writer.js")).href)});
+    const { AuditLog } = await import(${JSON.stringify(pathToFileURL(distFile("ledger/audit/writer.js")).href)});
     const log = new AuditLog([], console.error, { maxAuditSize: 0.8 });
     for (let call = 0; call < 300; call++) {
       log.record(process.argv[1], undefined, { event: "send", call, tool: "t", arguments: { pad: "x".repeat(400) } });

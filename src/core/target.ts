@@ -58,5 +58,6 @@ function argumentWithoutCredential(arg: string, index: number, args: string[]): 
   const [, name, value = ""] = /^([\w-]+)(?:=|:(?![/\\]) *)(.+)$/s.exec(arg) ?? [];
   if (name !== undefined) return `${name}=${withoutCredential(name, value)}`;
   const flag = args[index - 1] ?? "";
-  return withoutCredential(flag.startsWith("-") && !arg.startsWith("-") ? flag : "", arg);
+  const takesIt = flag.startsWith("-") && !flag.startsWith("--no-") && !arg.startsWith("-");
+  return withoutCredential(takesIt ? flag : "", arg);
 }

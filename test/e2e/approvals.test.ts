@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { readAudit } from "../../src/ledger/audit/reader.ts";
 import { codemode } from "../support/cli.ts";
 import { startHost } from "../support/host.ts";
 import { mockServer } from "../support/servers.ts";
@@ -26,6 +27,9 @@ describe.each(["legacy", "modern"] as const)("a %s host that can elicit", (era) 
       { message: expect.stringMatching(/mock\.append[^]*"row": 9007199254740993/) },
     ]);
     expect(asked[0].requestedSchema.properties.decision.enum).toEqual(["once", "run", "deny"]);
+    await expect
+      .poll(() => [...readAudit(() => {})].findLast(({ event }) => event === "answer"))
+      .toMatchObject({ isAccepted: true, route: "host", by: expect.any(String) });
   });
 
   test("is asked once for a hundred calls", async () => {

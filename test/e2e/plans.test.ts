@@ -17,8 +17,8 @@ test.each(["legacy", "modern"] as const)("a %s host is asked once", async (era) 
   expect([asked, rowsIn(rowsFile)]).toEqual([[expect.stringContaining("<count of #1>")], ROWS]);
 });
 
-test("a parked plan is printed, outlives its gateway, and is sent once it is approved", async () => {
-  const { start, rowsFile } = project();
+test("a parked plan is printed, outlives its gateway and a dry run, and is sent once it is approved", async () => {
+  const { start, rowsFile, cwd } = project();
   const host = await start();
   const { resume } = await host.execute({ code: CODE, plan: true });
   await host.kill();
@@ -26,6 +26,8 @@ test("a parked plan is printed, outlives its gateway, and is sent once it is app
     JSON.parse((await codemode(["approve", resume, "--json"])).stdout).question.approval.plan,
   ).toHaveLength(3);
   expect((await codemode(["approve", resume, "--yes"])).stderr).toContain("mock.append, 3 writes");
+  const dry = await codemode(["run", "--resume", resume, "--dry-run"], { cwd });
+  expect(dry.stdout).toContain("mock.append, 3 writes");
   expect(rowsIn(rowsFile)).toEqual([]);
   expect([(await (await start()).execute({ resume })).isError, rowsIn(rowsFile)]).toEqual([false, ROWS]);
 });

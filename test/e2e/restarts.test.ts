@@ -112,3 +112,26 @@ test("`run --resume` retries a stored script, and `log` filters", async () => {
     false,
   ]);
 });
+
+test("a retry never mixes two servers, and a rotated token is the same server", async () => {
+  const { cwd, config, rowsFile } = project({ mounts: { here: "." } });
+  const production = project();
+  const code =
+    "made = await mock.append(row='made')\nopen('/mnt/here/go')\nawait mock.append(row=made.count)";
+  const { id } = JSON.parse((await codemode(["run", "--json", "-c", code], { cwd })).stdout);
+  const resumeWith = (env: object) => {
+    const mock = { ...config.mcpServers.mock, env };
+    writeFileSync(join(cwd, ".mcp.json"), JSON.stringify({ ...config, mcpServers: { mock } }));
+    return codemode(["run", "--resume", id], { cwd });
+  };
+  writeFileSync(join(cwd, "go"), "");
+
+  const edited = await resumeWith({ MOCK_ROWS: production.rowsFile });
+  expect(edited.stderr).toMatch(/"mock" is not the server that it used.*"env.MOCK_ROWS"/);
+  const elsewhere = await codemode(["run", "--resume", id], { cwd: production.cwd });
+  expect(elsewhere.stderr).toContain('"mock" is not the server that it used');
+  expect(rowsIn(production.rowsFile)).toEqual([]);
+
+  await resumeWith({ MOCK_ROWS: rowsFile, API_TOKEN: "rotated" });
+  expect(rowsIn(rowsFile)).toEqual(["made", 1]);
+});

@@ -10,13 +10,13 @@ import type { Run } from "../lifecycle/run.ts";
 
 export function earlierDecision(rows: CallRecord[], { calls, spec, generation }: Run): Decision | undefined {
   const last = spec.retry?.last;
-  const decision = calls.takenUp.get(rows[0]!.id)?.decision;
+  const { decision } = calls.takenUp.get(rows[0]!.id) ?? {};
   if (last?.status !== "interrupted" || !decision?.question) return undefined;
   const answered = calls.earlier.filter(
     (row) =>
       row.run === last.id &&
       row.decision?.question === decision.question &&
-      (row.state === "approved" || row.state === "refused"),
+      (row.state === "approved" || row.decision?.verdict === "declined"),
   );
   // Version 1 named a server by a digest of its entry, and had one digest for all of a plan's servers and writes.
   const entries = [...new Set(rows.map(({ tool }) => tool.server))].map(
@@ -29,8 +29,6 @@ export function earlierDecision(rows: CallRecord[], { calls, spec, generation }:
     keyOf(was) === keyOf(row) &&
     isDeepStrictEqual(was.placeholders, row.placeholders) &&
     [row.target, ...ofVersion1].includes(was.target);
-  // A choice for the whole run covers the tool's other calls too, so those need not come back together.
-  if (decision.isForRun) return isSame(calls.takenUp.get(rows[0]!.id), rows[0]!) ? decision : undefined;
   return answered.length === rows.length && rows.every((row, at) => isSame(answered[at], row))
     ? decision
     : undefined;

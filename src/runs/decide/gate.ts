@@ -78,7 +78,7 @@ export class Gate {
       else run.calls.move(row, { to: "approved", decision: ALLOWED });
       return await this.#send(row, call, turn);
     } catch (error) {
-      this.refuse(row ?? this.#proposeRefused(written, tool, call), error, tool);
+      this.refuse(row ?? this.#proposeRefused(written, call ?? { tool }), error, tool);
       throw error;
     } finally {
       arrive?.();
@@ -124,20 +124,15 @@ export class Gate {
   }
 
   /** Ends a row that has not left. In a run that is interrupted the row waits on, since a next try may send it. */
-  refuse(
-    row: CallRecord | undefined,
-    error: unknown,
-    tool?: CallRecord["tool"],
-    verdict = refusalBy(error),
-  ): void {
+  refuse(row: CallRecord, error: unknown, tool?: CallRecord["tool"], verdict = refusalBy(error)): void {
     const { calls, span, signal, isDry } = this.#run;
     const waitsOn = isInterruption(signal.reason) || (isDry && verdict === "unsent");
-    if (row && !waitsOn) {
+    if (!waitsOn) {
       const to = verdict === "unsent" ? "skipped" : "refused";
       calls.move(row, { to, decision: { ...row.decision, verdict }, error: messageOf(error) });
     }
-    if (row?.order === undefined) {
-      const word = row?.decision?.verdict ?? verdict;
+    if (row.order === undefined) {
+      const word = row.decision?.verdict ?? verdict;
       span?.startCall(tool, word).end(word);
     }
   }
@@ -176,14 +171,12 @@ export class Gate {
     return run.calls.propose(isOpen ? { ...proposal, ...this.plan?.shown(args) } : proposal);
   }
 
-  /** A loop that catches the error of `maxCalls` could add rows without end, so only its first refusal gets one. */
-  #proposeRefused(written: WrittenCall, found?: Tool, call?: Call): CallRecord | undefined {
+  #proposeRefused(written: WrittenCall, call: Partial<Call>): CallRecord {
     const { calls, generation } = this.#run;
-    const { maxCalls, maxNesting } = generation.settings;
-    if (this.#count.total > maxCalls + 1) return undefined;
-    const tool = call?.tool ?? found ?? { server: written.server, name: written.tool, effect: "read" };
+    const { maxNesting } = generation.settings;
+    const tool = call.tool ?? { server: written.server, name: written.tool, effect: "read" };
     // Before the schema check has named them, positional arguments stand under "0", "1" and so on.
-    const args = call?.args ?? { ...Object.fromEntries(written.args.entries()), ...written.kwargs };
+    const args = call.args ?? { ...Object.fromEntries(written.args.entries()), ...written.kwargs };
     const script = this.#scripts.get(written.via);
     return calls.propose({ tool, arguments: isNestedPast(args, maxNesting) ? undefined : args, script });
   }

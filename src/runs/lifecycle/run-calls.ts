@@ -34,6 +34,7 @@ export class RunCalls {
   readonly #run: Recorder;
   readonly #journal: Journal;
   #lastOrder = 0;
+  #limited = 0;
 
   constructor(run: Recorder, journal: Journal, earlier: readonly CallRecord[] = []) {
     this.#run = run;
@@ -102,6 +103,8 @@ export class RunCalls {
     const { state, ms, result, error } = row;
     if (result) row.bytes = sizeOf(result);
     this.#open.delete(row);
+    // A loop that catches a limit's error could add rows without end, so only the audit file gets more than the first.
+    if (row.decision?.verdict === "limited" && ++this.#limited > 1) this.unsaved.delete(row);
     this.#run.audit({ event: "call", ...auditFacts(row), state, ms, bytes: row.bytes, error });
     this.#journal.hold(row);
   }

@@ -72,6 +72,8 @@ export class Run implements Attended {
   files: FileChange[] = [];
   /** The writes that a dry run would have asked about. */
   plan: PlannedWrite[] | undefined;
+  /** The job that this run was refused for, as a possible repeat. Its reply tells of that job's writes. */
+  mayRepeat: string | undefined;
   /** Earlier runs of the session whose end no reply has told, oldest first. */
   unseen: Run[] = [];
   variables: RunRecord["variables"];
@@ -221,7 +223,8 @@ export class Run implements Attended {
       return;
     }
     this.#host = "told";
-    if (this.spec.request && this.calls.hasWritten) markToldSoon(this.runtime.store, this.job);
+    const toldOf = this.calls.hasWritten ? this.job : this.mayRepeat;
+    if (toldOf && this.spec.request) markToldSoon(this.runtime.store, toldOf);
   }
 
   #onQuestion(): void {

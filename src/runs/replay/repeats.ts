@@ -1,10 +1,9 @@
 // MCP gives a request no lasting id, so codemode cannot tell a request that is sent again from a new one with the
 // same script. Where the first has written and no reply told of it, codemode does not guess: it runs nothing, and asks.
-import { isWrite } from "../../core/calls.ts";
+import { type CallRecord, isWrite } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { hasEnded, type Job } from "../../core/records.ts";
 import { callsText } from "../../ledger/call-text.ts";
-import { markToldSoon } from "../../ledger/told.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { count } from "../../platform/text.ts";
 import type { Run } from "../lifecycle/run.ts";
@@ -30,13 +29,18 @@ export async function refuseRepeat(run: Run, going: Iterable<Run>): Promise<void
   const awaited = [...going].filter(({ host, signal }) => host === "waiting" && !signal.aborted);
   const id = ids.find((each) => !awaited.some((other) => other.id === each));
   const job = id && (await jobs.take(caller, id));
-  if (!job) return;
-  markToldSoon(run.runtime.store, job.last.job);
+  if (!job || !writesOf(job).some(({ state }) => state !== "failed")) return;
+  run.mayRepeat = job.last.job;
   throw mayBeRepeat(job);
 }
 
-function mayBeRepeat({ last, calls }: Job): CodemodeError {
-  const writes = outstanding(calls).filter(isWrite);
+function writesOf({ calls }: Job): CallRecord[] {
+  return outstanding(calls).filter(isWrite);
+}
+
+function mayBeRepeat(job: Job): CodemodeError {
+  const { last } = job;
+  const writes = writesOf(job);
   const done = writes.filter(({ state }) => state === "done");
   const unknown = writes.filter(({ state }) => state === "unknown" || state === "sent");
   const resume = `resume="${last.id}"`;

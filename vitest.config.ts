@@ -25,6 +25,7 @@ const LONG = [
   "e2e/{approvals,cli,plans,saved-scripts,unusable-state}",
   "gateway/{edits,random-edits}",
   "guest/python/slips",
+  "ledger/accepted",
   "runs/{argument-rules,calls,idle,retry,sessions,takeover,true-results,variables}",
   "sandbox/{deaths,pool,snapshot}",
   "services/files/{changes-command,interrupted,overlay}",

@@ -1,5 +1,5 @@
 // What a parked run asks, and how it was answered, as the store keeps them.
-import { isObject } from "../platform/json.ts";
+import { isObject, type JsonObject } from "../platform/json.ts";
 import type { Settings } from "./settings.ts";
 import type { Answer, Question } from "./source.ts";
 
@@ -39,6 +39,18 @@ export interface Given {
   route?: Route;
   /** In milliseconds since 1970. */
   at?: number;
+  /** Set where such calls need no approval from now on. */
+  exception?: Exception;
+}
+
+export interface Exception {
+  tool: string;
+  /** A digest of where the tool's calls went when it was approved. */
+  target: string;
+  caller?: string;
+  arguments: JsonObject;
+  /** The arguments that may have any value. */
+  any: string[];
 }
 
 /** Whether `http.approvers` keeps the run's own caller from allowing this. They may still refuse. */

@@ -91,7 +91,7 @@ export interface ToolChange {
   tool: string;
   before: string;
   after: string;
-  accept(): void;
+  accept(): Promise<void>;
 }
 
 export type SourceStatus =
@@ -154,6 +154,8 @@ export interface ToolSource {
    * server that is running is asked for its tools again.
    */
   load(options?: { background?: boolean; refresh?: boolean }): Promise<Listing>;
+  /** Gives a promise where `listing` has yet to be compared with what the user has accepted. It starts no server. */
+  comparePins?(): Promise<void> | undefined;
   /** A result with `isError` is the tool saying no. A rejection is a `CodemodeError`. */
   call(tool: Tool, args: JsonObject, context: CallContext): Promise<ToolResult>;
   /** For a source that answers to any attribute path: the tool for a dotted path. */

@@ -6,7 +6,7 @@ export const RENEW_MS = LEASE_MS / 5;
 /** "durably" survives a power cut. "soon" returns at once, and is written within a moment. */
 export type Urgency = "durably" | "now" | "soon";
 
-/** Texts by key, which all gateways of a store share: callers' sealed accounts, and sign-ins to the console. */
+/** Texts by key, which all gateways of a store share: callers' sealed accounts, sign-ins, exceptions and pins. */
 export interface Vault {
   read(key: string): Promise<string | undefined>;
   write(key: string, text: string, lifeMs?: number): Promise<void>;

@@ -77,6 +77,7 @@ export class Gateway implements Runtime {
       roots: () => this.#roots,
       workspaceOf: (caller) => this.generation.workspaceOf(caller),
       vault: () => this.store.vault,
+      lastingVault: () => this.store.lastingVault,
       consoleUrl: () => this.consoleUrl,
       callerConnections: this.callerConnections,
       onChange: () => {

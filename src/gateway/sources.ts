@@ -3,7 +3,7 @@ import type { ToolSource } from "../core/source.ts";
 import type { Declaration, SourceContext } from "../sources/kind.ts";
 import { type Given, SOURCE_KINDS } from "../sources/kinds.ts";
 import { withOverrides } from "../sources/overrides.ts";
-import { pinning } from "../sources/pins.ts";
+import { PinnedListing } from "../sources/pins.ts";
 import type { Keep } from "./reconciler.ts";
 import { ByCaller } from "../platform/maps.ts";
 
@@ -25,7 +25,7 @@ export function openSources(
       withOverrides(
         source,
         rules,
-        identity === undefined ? undefined : pinning(source, identity, pinTools, context),
+        identity === undefined ? undefined : new PinnedListing(source, identity, pinTools, context),
       );
     const shaped =
       overrides &&

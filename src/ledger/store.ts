@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Log } from "../core/log.ts";
 import type { Settings } from "../core/settings.ts";
@@ -23,6 +24,9 @@ export class RunStore {
   readonly questions = this.#lazy("questions");
   readonly variables = this.#lazy("variables");
   readonly vault: Vault = this.#lazy("vault");
+  /** For exceptions and pins. They must outlast the gateway, so beside runs in memory they are in the SQLite file. */
+  readonly lastingVault: Vault;
+  readonly #file: RunStore | undefined;
   readonly #open: () => Promise<Parts>;
   readonly #log: Log;
   #opening: Promise<Parts> | undefined;
@@ -34,6 +38,8 @@ export class RunStore {
     const where = address ?? sqliteFile();
     this.kind = kind;
     this.#log = log;
+    this.#file = kind === "memory" ? new RunStore(undefined, settings, log) : undefined;
+    this.lastingVault = kind === "remote" ? this.vault : emptyUntilMade((this.#file ?? this).vault);
     this.#open = async () => (await import("./sql/parts.ts")).openParts(kind, where, settings, log);
   }
 
@@ -63,7 +69,7 @@ export class RunStore {
 
   async close(): Promise<void> {
     const parts = await this.#opening?.catch(() => undefined);
-    await parts?.connection.close();
+    await Promise.all([parts?.connection.close(), this.#file?.close()]);
   }
 
   #parts(): Promise<Parts> {
@@ -81,4 +87,15 @@ export class RunStore {
         },
     });
   }
+}
+
+/** A file that is not there holds nothing. Reading must not make it, which would fail on a read-only disk. */
+function emptyUntilMade(vault: Vault): Vault {
+  return {
+    read: async (key) => (existsSync(sqliteFile()) ? vault.read(key) : undefined),
+    keys: async (prefix) => (existsSync(sqliteFile()) ? vault.keys(prefix) : []),
+    write: (...args) => vault.write(...args),
+    take: (key) => vault.take(key),
+    exclusively: (key, work) => vault.exclusively(key, work),
+  };
 }

@@ -43,6 +43,7 @@ export interface SourceContext {
   packageService: Service;
   workspaceOf(caller: undefined): Workspace;
   vault(): Vault;
+  lastingVault(): Vault;
   /** Where the console is, if one is known to be running. */
   consoleUrl(): string | undefined;
   /** The gateway's sources that hold a connection with a caller's own credentials. */

@@ -9,7 +9,7 @@ import type { Listing, Tool, ToolResult, ToolSource } from "../core/source.ts";
 export function withOverrides(
   source: ToolSource,
   overrides: Overrides,
-  pin = (listing: Listing): Listing => listing,
+  lister: Pick<ToolSource, "listing" | "load" | "comparePins"> = source,
 ): ToolSource {
   const { includeTools = true, excludeTools = false } = overrides;
   const isOffered = ({ name }: Tool): boolean => covers(includeTools, name) && !covers(excludeTools, name);
@@ -28,10 +28,11 @@ export function withOverrides(
     isQuickToList: source.isQuickToList,
     status: () => source.status(),
     listing() {
-      const listing = source.listing();
-      return listing && listingOf(pin(listing));
+      const listing = lister.listing();
+      return listing && listingOf(listing);
     },
-    load: (options) => source.load(options).then((listing) => listingOf(pin(listing))),
+    load: (options) => lister.load(options).then(listingOf),
+    comparePins: lister.comparePins?.bind(lister),
     call(tool, args, context) {
       const patterns = overrides.errorPatterns ?? (profile && patternsOf(profile));
       const answer = source.call(tool, args, context);

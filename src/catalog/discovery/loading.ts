@@ -35,9 +35,14 @@ export function absenceOf(source: ToolSource, maxChars: number): string {
 }
 
 /** Waits briefly for those that have no listing yet, and for those whose listing is old and quick to renew. */
-export function loadForDiscovery(sources: readonly ToolSource[]): Promise<unknown> {
+export async function loadForDiscovery(sources: readonly ToolSource[]): Promise<unknown> {
+  await comparePins(sources);
   const due = sources.filter(
     (source) => !source.listing() || (source.isQuickToList && source.listing()?.cached),
   );
   return Promise.all(due.map((source) => loadBriefly(source, source.listing() !== undefined)));
+}
+
+export function comparePins(sources: readonly ToolSource[]): Promise<unknown> {
+  return Promise.all(sources.flatMap((source) => source.comparePins?.() ?? []));
 }

@@ -36,6 +36,11 @@ export class Registry {
     isVisible: ToolFilter = () => true,
   ): Tool | Promise<Tool> {
     const source = this.#source(server);
+    const find = (): Tool | Promise<Tool> => this.#find(source, written, exact, isVisible);
+    return source.comparePins?.()?.then(find) ?? find();
+  }
+
+  #find(source: ToolSource, written: string, exact: boolean, isVisible: ToolFilter): Tool | Promise<Tool> {
     const known = matchesIn(source.listing(), written, exact);
     if (known.length === 1) return known[0]!;
     if (source.toolAt) return source.toolAt(written);

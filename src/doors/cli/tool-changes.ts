@@ -1,5 +1,6 @@
 import { diffLines } from "diff";
 import { messageOf } from "../../platform/errors.ts";
+import { comparePins } from "../../catalog/discovery/loading.ts";
 import type { ToolChange } from "../../core/source.ts";
 import { count } from "../../platform/text.ts";
 import type { ConfigFlags } from "./config-flags.ts";
@@ -17,6 +18,7 @@ export async function reviewToolChanges(flags: ConfigFlags, yes: boolean | undef
     await Promise.all(
       sources.map((source) => source.load().catch((error: unknown) => tell(messageOf(error)))),
     );
+  await comparePins(sources);
   const changes = sources.flatMap(
     (source) => source.listing()?.changes?.map((change) => ({ ...change, server: source.name })) ?? [],
   );
@@ -25,7 +27,7 @@ export async function reviewToolChanges(flags: ConfigFlags, yes: boolean | undef
     print([JSON.stringify(`${change.server}.${change.tool}`), ...linesOf(change)].join("\n"));
   const tools = count(changes.length, "new or changed tool");
   if (await confirm(`Accept ${tools}?`, yes)) {
-    for (const change of changes) change.accept();
+    for (const change of changes) await change.accept();
     tell(`Accepted ${tools}.`);
   } else {
     tell("No change was accepted.");

@@ -9,16 +9,16 @@ import { ownSchema } from "../../validation/own-schemas.ts";
 import { problemText } from "../../validation/problems.ts";
 import { configNotes } from "./config-notes.ts";
 import { describeExecuteCode } from "./description.ts";
-import { loadBriefly } from "../../catalog/discovery/loading.ts";
+import { comparePins, loadBriefly } from "../../catalog/discovery/loading.ts";
 
 export const TOOL_NAME = "execute_code";
 const SCHEMA_FILE = "execute-code.json";
 
 /** Some hosts read the description only once, and local tools have no cached listing to put in it. */
-export function loadForDescription({ generation }: Gateway, caller: Caller): Promise<unknown> {
-  const due = generation
-    .of(caller.name)
-    .registry.sources.filter((each) => each.isQuickToList && !each.listing());
+export async function loadForDescription({ generation }: Gateway, caller: Caller): Promise<unknown> {
+  const { registry, settings } = generation.of(caller.name);
+  if (settings.pinTools) await comparePins(registry.sources);
+  const due = registry.sources.filter((each) => each.isQuickToList && !each.listing());
   return Promise.all(due.map((each) => loadBriefly(each, true)));
 }
 

@@ -5,21 +5,25 @@ import type { Audit } from "../../core/audit.ts";
 import type { CallRecord } from "../../core/calls.ts";
 import { type Given, isForOthers, isRefusal, type QuestionRecord, type Route } from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
+import { saveException } from "../../ledger/exceptions.ts";
 import { mailbox, type Worded } from "../../ledger/mailbox.ts";
 import type { RunStore } from "../../ledger/store.ts";
 import { AuditLog } from "../../ledger/audit/writer.ts";
 import { questionAbout } from "./wording.ts";
 
 /** A question that waits, in the words that its user is shown. `box` is where its answer goes. */
-export type Asked = Worded & { box: typeof mailbox | RunStore["questions"] };
+export type Asked = Worded & { box: typeof mailbox | RunStore["questions"]; store?: RunStore };
+
+/** What an answer says beside its choice. */
+export type Answerer = { route: Route } & Pick<Given, "by" | "exception">;
 
 export function worded(record: QuestionRecord, rows: readonly CallRecord[], store: RunStore): Asked {
   const { asks } = record;
-  if (asks.kind === "form") return { ...record, question: asks.question, box: store.questions };
+  if (asks.kind === "form") return { ...record, question: asks.question, box: store.questions, store };
   const byId = new Map(rows.map((row) => [row.id, row]));
   const named = asks.calls.flatMap((id) => byId.get(id) ?? []);
   const question = questionAbout(asks, named, record.run);
-  return { ...record, question, target: named[0]?.target, box: store.questions };
+  return { ...record, question, target: named[0]?.target, box: store.questions, store };
 }
 
 /** The questions that wait in a store. */
@@ -51,13 +55,15 @@ export function mayAnswerOwn(question: Question, given: Answer): boolean {
 export async function answer(
   asked: Asked,
   reply: Answer,
-  { route, by = localUser() }: { route: Route; by?: string },
+  { route, by = localUser(), exception }: Answerer,
   audit?: Audit,
 ): Promise<boolean> {
-  const given: Given = { answer: reply, by, route, at: Date.now() };
+  const given: Given = { answer: reply, by, route, at: Date.now(), exception };
   if (!(await asked.box.answer(asked, given))) return false;
-  // A gateway gives what it finds in the mailbox to this function again, and the line is written then.
-  if (!asked.audit || asked.box === mailbox) return true;
+  // A gateway gives what it finds in the mailbox to this function again, and the rest is done then.
+  if (!asked.store) return true;
+  if (exception) await saveException(asked.store.lastingVault, exception);
+  if (!asked.audit) return true;
   const { run, caller, subject, question } = asked;
   const own = audit ? undefined : new AuditLog([], () => {}, asked.audit);
   const isAccepted = !isRefusal(question, reply);

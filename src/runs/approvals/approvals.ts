@@ -5,7 +5,7 @@ import { fullName } from "../../core/source.ts";
 import { moveByAnswer } from "../../ledger/transitions.ts";
 import { type JsonObject } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
-import { exceptionFor } from "../../state/exceptions.ts";
+import { exceptionFor } from "../../ledger/exceptions.ts";
 import type { Run } from "../lifecycle/run.ts";
 import { earlierDecision } from "./earlier.ts";
 
@@ -24,9 +24,11 @@ export class Approvals {
 
   /** Whether the user has approved such a call for good. */
   async isExcepted(tool: CallRecord["tool"], args: JsonObject): Promise<boolean> {
-    const { spec, generation } = this.#run;
+    const { spec, generation, runtime } = this.#run;
     const call = { tool: fullName(tool), caller: spec.caller, arguments: args };
-    return exceptionFor(call, generation.targetOf(tool.server)) !== undefined;
+    // While the store cannot be read, the user is asked.
+    const finding = exceptionFor(runtime.store.lastingVault, call, generation.targetOf(tool.server));
+    return (await finding.catch(() => undefined)) !== undefined;
   }
 
   /** Resolves with the row approved, or rejects with a "policy" error. */

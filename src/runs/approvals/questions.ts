@@ -7,7 +7,7 @@ import { messageOf } from "../../platform/errors.ts";
 import { timerDelay } from "../../platform/timer.ts";
 import { isInterruption } from "../lifecycle/run-error.ts";
 import type { Generation, Runtime } from "../runtime.ts";
-import { answer, type Asked, mayAnswerOwn, worded } from "./answer.ts";
+import { answer, type Answerer, type Asked, mayAnswerOwn, worded } from "./answer.ts";
 
 /** A question that a run is parked on. */
 export interface OpenQuestion extends Worded {
@@ -123,7 +123,7 @@ export class Questions {
       const given = await store.questions.answerTo(record);
       if (given) close(given);
     };
-    const give = async (reply: Answer, who: { route: Route; by?: string }): Promise<void> => {
+    const give = async (reply: Answer, who: Answerer): Promise<void> => {
       try {
         await stored;
         await answer(asked, reply, who, generation.audit);
@@ -176,14 +176,14 @@ export class Questions {
 }
 
 function postToMailbox(
-  { box: _box, ...question }: Asked,
-  give: (reply: Answer, who: { route: Route; by?: string }) => Promise<void>,
+  { box: _box, store: _store, ...question }: Asked,
+  give: (reply: Answer, who: Answerer) => Promise<void>,
 ): { withdraw?: () => void; problem?: string } {
   try {
     return {
       withdraw: mailbox.post(
         question,
-        ({ answer: reply, by, route = "approve" }) => void give(reply, { by, route }),
+        ({ answer: reply, by, route = "approve", exception }) => void give(reply, { by, route, exception }),
       ),
     };
   } catch (error) {

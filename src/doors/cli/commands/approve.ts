@@ -2,9 +2,9 @@ import { type Command, Option } from "commander";
 import { CodemodeError, usageError } from "../../../core/errors.ts";
 import { isObject, jsonIn, type JsonObject } from "../../../platform/json.ts";
 import type { Answer } from "../../../core/source.ts";
-import { isRefusal } from "../../../core/questions.ts";
+import { type Exception, isRefusal } from "../../../core/questions.ts";
 import { answer, type Asked, waitingIn, withMailbox } from "../../../runs/approvals/answer.ts";
-import { type Exception, saveException } from "../../../state/exceptions.ts";
+import { exceptionId } from "../../../ledger/exceptions.ts";
 import { askOnTerminal, wholeText } from "../ask-user.ts";
 import type { ConfigFlags } from "../config-flags.ts";
 import { Stores } from "../stores.ts";
@@ -75,7 +75,7 @@ async function approve(run: string, waiting: Asked[], flags: Flags): Promise<voi
     const why = `Run ${run} has gone on to the question above, which nobody had been shown, so nothing was approved.`;
     throw new CodemodeError("resume", `${why} To approve it, run this command again.`);
   }
-  if (!(await answer(parked, given, { route: "approve" }))) {
+  if (!(await answer(parked, given, { route: "approve", exception }))) {
     throw new CodemodeError(
       "resume",
       `Run ${run} is no longer waiting for this answer. Nothing was approved.`,
@@ -83,7 +83,7 @@ async function approve(run: string, waiting: Asked[], flags: Flags): Promise<voi
   }
   if (exception)
     tell(
-      `Such calls need no approval from now on. To undo that: codemode policy --remove ${saveException(exception)}`,
+      `Such calls need no approval from now on. To undo that: codemode policy --remove ${exceptionId(exception)}`,
     );
   tell(
     `${isRefusal(parked.question, given) ? "Refused" : "Accepted"}. Tell the model to go on with resume="${run}".`,

@@ -5,7 +5,7 @@ import { isObject, jsonIn, stringifyJson } from "../../../platform/json.ts";
 import { classed, fullName, type Tool } from "../../../core/source.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
 import { verdictWithParts } from "../../../runs/decide/verdict.ts";
-import { exceptionFor, exceptions, removeException } from "../../../state/exceptions.ts";
+import { exceptionFor, exceptions, removeException } from "../../../ledger/exceptions.ts";
 import { addConfigFlags, type ConfigFlags } from "../config-flags.ts";
 import { openCodeMode } from "../open.ts";
 import { print, printJson, tell } from "../terminal.ts";
@@ -25,20 +25,24 @@ export function define(command: Command): void {
     .option("--remove <id>", "remove an exception that `approve --always` stored")
     .option("--json", "print JSON")
     .action(async (tool: string | undefined, args: string, flags: Flags) => {
-      if (flags.remove !== undefined) return remove(flags.remove);
       await using codemode = openCodeMode(flags);
       const gateway = await codemode.gateway;
-      await (tool === undefined ? list(gateway, flags) : explain(gateway, tool, args, flags));
+      if (flags.remove !== undefined) await remove(gateway, flags.remove);
+      else await (tool === undefined ? list(gateway, flags) : explain(gateway, tool, args, flags));
     });
 }
 
-function remove(id: string): void {
-  if (!removeException(id)) throw usageError(`There is no exception ${id}. \`codemode policy\` lists them.`);
+async function remove({ store }: Gateway, id: string): Promise<void> {
+  if (!(await removeException(store.lastingVault, id)))
+    throw usageError(`There is no exception ${id}. \`codemode policy\` lists them.`);
   tell(`Removed the exception ${id}.`);
 }
 
-async function list({ settings: { policies: layers, readOnly } }: Gateway, { json }: Flags): Promise<void> {
-  const stored = exceptions().map(({ target: _target, ...shown }) => shown);
+async function list(
+  { settings: { policies: layers, readOnly }, store }: Gateway,
+  { json }: Flags,
+): Promise<void> {
+  const stored = (await exceptions(store.lastingVault)).map(({ target: _target, ...shown }) => shown);
   if (json) return printJson({ readOnly, policies: layers, exceptions: stored });
   const lines = [
     ...(readOnly ? ["The gateway is read-only."] : []),
@@ -74,7 +78,10 @@ async function explain(gateway: Gateway, name: string, text: string, { caller, j
     policies.of(caller).judge(part, given && { args: given }),
   );
   const call = { tool: fullName(tool), caller, arguments: args };
-  const exception = verdict.action === "ask" ? exceptionFor(call, targetOf(tool.server)) : undefined;
+  const exception =
+    verdict.action === "ask"
+      ? await exceptionFor(gateway.store.lastingVault, call, targetOf(tool.server))
+      : undefined;
   const { action, reason, source, doubt } = exception
     ? {
         action: "allow",

@@ -1,0 +1,82 @@
+// The calls that the user has approved for good, with `codemode approve --always`. Each is one text of the vault, so
+// that two who approve at once lose nothing. One that cannot be understood allows nothing.
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { Exception } from "../core/questions.ts";
+import type { Vault } from "../core/store.ts";
+import type { Target } from "../core/target.ts";
+import { readRecord } from "../platform/atomic-file.ts";
+import { sha256 } from "../platform/digest.ts";
+import { listFolder } from "../platform/disk.ts";
+import { isObject, jsonIn, type JsonObject, parseJson, stringifyJson } from "../platform/json.ts";
+import { userFolders } from "../platform/paths.ts";
+
+const VERSION = 1;
+const PREFIX = "exception ";
+/** A removed exception keeps its key, so that its file is not taken in again. */
+const REMOVED = "";
+
+type Stored = Exception & { id: string };
+
+export function exceptionId(exception: Exception): string {
+  return sha256(textOf(exception)).slice(0, 8);
+}
+
+export function saveException(vault: Vault, exception: Exception): Promise<void> {
+  return vault.write(PREFIX + exceptionId(exception), textOf(exception));
+}
+
+export async function exceptions(vault: Vault): Promise<Stored[]> {
+  const known = await vault.keys(PREFIX);
+  const keys = [...known, ...(await takeInFiles(vault, known))].toSorted();
+  const read = async (key: string): Promise<Stored[]> => {
+    const stored = jsonIn((await vault.read(key)) ?? "");
+    if (!isObject(stored)) return [];
+    const { version, ...fields } = stored;
+    const isWhole = version === VERSION && isObject(fields.arguments) && Array.isArray(fields.any);
+    return isWhole ? [{ id: key.slice(PREFIX.length), ...(fields as unknown as Exception) }] : [];
+  };
+  return (await Promise.all(keys.map(read))).flat();
+}
+
+/** Gives the id of the exception that covers a call. */
+export async function exceptionFor(
+  vault: Vault,
+  { tool, caller, arguments: args }: Omit<Exception, "any" | "target">,
+  target: Target,
+): Promise<string | undefined> {
+  const fixed = (all: JsonObject, any: string[]): unknown =>
+    parseJson(stringifyJson(Object.fromEntries(Object.entries(all).filter(([name]) => !any.includes(name)))));
+  return (await exceptions(vault)).find(
+    (each) =>
+      each.tool === tool &&
+      [target.id, target.entry].includes(each.target) &&
+      each.caller === caller &&
+      isDeepStrictEqual(fixed(each.arguments, each.any), fixed(args, each.any)),
+  )?.id;
+}
+
+/** Gives false if there is no such exception. */
+export async function removeException(vault: Vault, id: string): Promise<boolean> {
+  const isKnown = (await exceptions(vault)).some((each) => each.id === id);
+  if (isKnown) await vault.write(PREFIX + id, REMOVED);
+  return isKnown;
+}
+
+function textOf(exception: Exception): string {
+  return stringifyJson({ version: VERSION, ...exception });
+}
+
+/** Exceptions were once files. Those stay, since another project's store may have yet to take them in. */
+async function takeInFiles(vault: Vault, known: string[]): Promise<string[]> {
+  const folder = join(userFolders().state, "exceptions");
+  const added: string[] = [];
+  for (const name of listFolder(folder).filter((each) => each.endsWith(".json"))) {
+    const key = PREFIX + name.slice(0, -".json".length);
+    const record = known.includes(key) ? undefined : readRecord(join(folder, name));
+    if (!record) continue;
+    await vault.write(key, stringifyJson(record));
+    added.push(key);
+  }
+  return added;
+}

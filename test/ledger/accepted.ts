@@ -109,6 +109,8 @@ export function testAccepted(
     const address = await newStore();
     const names = ["a", "b", "c", "d"];
     const stores = names.map(() => new RunStore(address, () => DEFAULT_SETTINGS));
+    // Opening takes long enough to keep them apart.
+    for (const store of stores) await store.problems();
     const pins = stores.map(({ lastingVault }) => new PinStore(lastingVault, "crm"));
     await Promise.all(pins.map((each, at) => each.save([{ name: names[at], effect: "write" } as Tool])));
     const { byTool } = await pins[0]!.read([]);

@@ -1,9 +1,11 @@
 // Exceptions and pinned tools, for any store.
 import { chmodSync, cpSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { DEFAULT_SETTINGS } from "../../src/core/settings.ts";
 import type { Tool } from "../../src/core/source.ts";
+import type { Vault } from "../../src/core/store.ts";
 import { PinStore } from "../../src/ledger/pins.ts";
 import { RunStore } from "../../src/ledger/store.ts";
 import { packageRoot } from "../../src/platform/paths.ts";
@@ -109,9 +111,13 @@ export function testAccepted(
     const address = await newStore();
     const names = ["a", "b", "c", "d"];
     const stores = names.map(() => new RunStore(address, () => DEFAULT_SETTINGS));
-    // Opening takes long enough to keep them apart.
-    for (const store of stores) await store.problems();
-    const pins = stores.map(({ lastingVault }) => new PinStore(lastingVault, "crm"));
+    // A slow read leaves time for the others to write.
+    const pins = stores.map(({ lastingVault: vault }) => {
+      const read = async (key: string) => setTimeout(300, await vault.read(key));
+      const exclusively: Vault["exclusively"] = (key, work) => vault.exclusively(key, work);
+      const write: Vault["write"] = (key, text) => vault.write(key, text);
+      return new PinStore({ read, write, exclusively } as Vault, "crm");
+    });
     await Promise.all(pins.map((each, at) => each.save([{ name: names[at], effect: "write" } as Tool])));
     const { byTool } = await pins[0]!.read([]);
     await Promise.all(stores.map((store) => store.close()));

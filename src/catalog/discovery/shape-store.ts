@@ -8,6 +8,7 @@ import { typeOf } from "../types.ts";
 import { readRecord, writeFileAtomic } from "../../platform/atomic-file.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { type JsonObject, stringifyJson } from "../../platform/json.ts";
+import { entryOf } from "../../platform/maps.ts";
 import type { Log } from "../../core/log.ts";
 import { userFolders } from "../../platform/paths.ts";
 import { fullName, type Tool, type ToolResult } from "../../core/source.ts";
@@ -48,8 +49,7 @@ export class ShapeStore {
   learn(tool: Tool, result: ToolResult): void {
     // A function without a schema has nothing to tell it from another function of the same name.
     if (result.isError || tool.variadic) return;
-    let learned = this.#learned.get(tool);
-    if (!learned) this.#learned.set(tool, (learned = { results: 0 }));
+    const learned = entryOf(this.#learned, tool, (): Learned => ({ results: 0 }));
     const results = ++learned.results;
     if ((results > FIRST_RESULTS && (results & (results - 1)) !== 0) || tellsEnough(declaredResult(tool)))
       return;

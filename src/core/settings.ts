@@ -55,6 +55,10 @@ export interface HttpSettings {
   maxTotalMemory?: number;
 }
 
+export function hasAuthentication({ tokens, jwt }: HttpSettings): boolean {
+  return jwt !== undefined || Object.keys(tokens).length > 0;
+}
+
 export function httpSecrets({ tokens = {}, secretKeys = [], oidc }: Partial<HttpSettings>): string[] {
   return [...Object.values(tokens), ...secretKeys, oidc?.clientSecret ?? []].flat();
 }

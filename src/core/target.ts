@@ -2,7 +2,8 @@
 // its name says that it is a credential. What is masked in output goes by looks too, which is too wide for this.
 import { sha256 } from "../platform/digest.ts";
 import { mapValues, stringifyJson } from "../platform/json.ts";
-import type { HttpTransport, StdioTransport } from "./config.ts";
+import type { Config, HttpTransport, StdioTransport } from "./config.ts";
+import { hasAuthentication } from "./settings.ts";
 
 export interface Target {
   /** A rotated token leaves it as it is. */
@@ -17,10 +18,18 @@ const CREDENTIAL_NAME =
   /(token|secret|passw(or)?d|passphrase|(^|[_-])(pass|pat|auth|sig)|authorization|cookie|credentials?|^-*key|(api|access|private|secret|auth|subscription|service|license)[_-]?key([_-]?id)?)$/i;
 const FILE_PATH = /^(~|\.{1,2}|[a-z]:)?[\\/]/i;
 
-export function targetOf(settings: Record<string, unknown>, entry: unknown): Target {
-  const parts = mapValues(settings, (value) => sha256(stringifyJson(value ?? null)).slice(0, 12));
+export function targetOf(settings: Record<string, unknown>, entry: unknown, config?: Config): Target {
+  const folder = config && replicaFolder(config);
+  const portable = (text: string): string => (folder ? text.replaceAll(folder, '".') : text);
+  const parts = mapValues(settings, (value) => sha256(portable(stringifyJson(value ?? null))).slice(0, 12));
   const id = sha256(JSON.stringify(parts, Object.keys(parts).toSorted())).slice(0, 24);
   return { id, parts, entry: sha256(stringifyJson([entry])) };
+}
+
+/** Replicas have one config, each in its own folder, so that folder is left out. Gives it as it opens a JSON string. */
+function replicaFolder({ settings: { http, store = "memory" }, projects }: Config): string | undefined {
+  const isTeam = hasAuthentication(http) || http.publicUrl !== undefined;
+  return isTeam && store !== "memory" ? JSON.stringify(projects.at(-1)).slice(0, -1) : undefined;
 }
 
 /** Of a source that lives in the gateway. */

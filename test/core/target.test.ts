@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
+import { configFrom } from "../../src/config/load.ts";
 import { settingsOf, targetOf } from "../../src/core/target.ts";
+import { tempFolder } from "../support/folders.ts";
 
 const stdio = (fields: object) => ({
   type: "stdio",
@@ -47,4 +49,21 @@ test.each([
   [(cwd: string) => stdio({ cwd }), "/a", "/b"],
 ])("any other change makes it another target: %#", (entry, before, after) => {
   expect(idOf(entry(after))).not.toBe(idOf(entry(before)));
+});
+
+test.each([
+  [{ store: "postgres://db/codemode", http: { tokens: { ada: "token-of-ada" } } }, 1],
+  [{ store: "postgres://db/codemode" }, 2],
+  [{ http: { tokens: { ada: "token-of-ada" } } }, 2],
+])("only replicas have one target for one entry in two folders: %j", async (codemode, targets) => {
+  const ids = new Set<string>();
+  for (const folder of [tempFolder(), tempFolder()]) {
+    const config = await configFrom(
+      { mcpServers: { crm: { command: "crm", cwd: "./crm" } }, codemode },
+      folder,
+    );
+    const { transport } = config.servers[0]!;
+    ids.add(targetOf(settingsOf(transport), transport, config).id);
+  }
+  expect(ids.size).toBe(targets);
 });

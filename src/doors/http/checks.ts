@@ -1,10 +1,6 @@
 import { CodemodeError } from "../../core/errors.ts";
-import type { HttpSettings } from "../../core/settings.ts";
+import { hasAuthentication, type HttpSettings } from "../../core/settings.ts";
 import { isLoopback } from "./address.ts";
-
-export function hasAuthentication({ tokens, jwt }: HttpSettings): boolean {
-  return jwt !== undefined || Object.keys(tokens).length > 0;
-}
 
 /** Keys must come over HTTPS or loopback, because an attacker who replaces them can sign in as anyone. */
 export function isSafeKeySource(url: string): boolean {

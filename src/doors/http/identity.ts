@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { entryOf, remembered } from "../../platform/maps.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { sha256 } from "../../platform/digest.ts";
-import { hasAuthentication } from "./checks.ts";
+import { hasAuthentication } from "../../core/settings.ts";
 import type { JwtVerifier } from "./jwt.ts";
 import { Refusal } from "./refusal.ts";
 import { challenge } from "./resource.ts";

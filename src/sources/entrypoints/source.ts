@@ -17,7 +17,8 @@ interface Group {
   reading?: { stamp: string; atMs: number; tools: Tool[]; refused: [name: string, message: string][] };
 }
 
-export const entrypointKind: SourceKind = ({ settings }) => {
+export const entrypointKind: SourceKind = (config) => {
+  const { settings } = config;
   const { tools, memoryLimit, denoPath, packages, autoLoadPackages, pyodideMirror, packageIndex } = settings;
   if (Object.keys(tools).length === 0) return [];
   const builtFrom = [tools, memoryLimit, denoPath, packages, autoLoadPackages, pyodideMirror, packageIndex];
@@ -26,9 +27,8 @@ export const entrypointKind: SourceKind = ({ settings }) => {
     [name, entrypoint],
     ...Object.entries(namedSettings(`${name}.env`, capabilities.env)),
   ]);
-  return [
-    { name: "local", yieldsName: true, builtFrom, target: targetOf(Object.fromEntries(parts), tools), open },
-  ];
+  const target = targetOf(Object.fromEntries(parts), tools, config);
+  return [{ name: "local", yieldsName: true, builtFrom, target, open }];
 };
 
 /** The user's entrypoints. A worker reads each one's schema, and does so again after its file has changed. */

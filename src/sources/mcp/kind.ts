@@ -3,14 +3,14 @@ import { forEachCaller } from "../accounts/declaration.ts";
 import type { SourceKind } from "../kind.ts";
 import { Upstream } from "./upstream.ts";
 
-export const mcpKind: SourceKind = ({ servers }) =>
-  servers.map((entry) => {
+export const mcpKind: SourceKind = (config) =>
+  config.servers.map((entry) => {
     const { name, file, transport, callTimeoutMs, startTimeoutMs, credentials, ...overrides } = entry;
     const builtFrom = { name, file, transport, callTimeoutMs, startTimeoutMs };
     return {
       name,
       builtFrom,
-      target: targetOf(settingsOf(transport), transport),
+      target: targetOf(settingsOf(transport), transport, config),
       // A new token leaves it the same server.
       identity: [name, transport.type === "stdio" ? [transport.command, transport.args] : transport.url],
       overrides,

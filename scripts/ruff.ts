@@ -33,7 +33,9 @@ function format(file: string, source: string): string[] {
   return [];
 }
 
-const files = execFileSync("git", ["ls-files", "-z", "-co", "--exclude-standard", "*.py"], {
+/** What a release wrote must keep its bytes. */
+const PATHS = ["*.py", ":!test/fixtures/released"];
+const files = execFileSync("git", ["ls-files", "-z", "-co", "--exclude-standard", ...PATHS], {
   encoding: "utf8",
 })
   .split("\0")

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { CallRecord } from "../core/calls.ts";
 import { fullName } from "../core/source.ts";
+import { sha256 } from "../platform/digest.ts";
 import { isObject, type Json, type JsonObject, stringifyJson } from "../platform/json.ts";
 
 /** Equal for calls of the same tool with the same arguments, in whichever order their keys stand. */
@@ -13,6 +14,19 @@ export function callKey(tool: CallRecord["tool"], args: JsonObject): string {
 export function keyOf(record: Pick<CallRecord, "tool" | "arguments" | "key">): string | undefined {
   if (record.arguments) record.key ??= callKey(record.tool, record.arguments);
   return record.key;
+}
+
+/** A script as it counts for "the same script". The lines that a reply tells the model to add make no difference. */
+export function essenceOf(code: string): string {
+  return code.replaceAll(/^codemode\.acknowledge\(\d+\).*$/gm, "").trim();
+}
+
+/** The place of a request from version 1 of the store, whose digest cannot be taken apart. */
+export const UNKNOWN_PLACE = "?";
+
+/** `place` tells the gateways of one machine apart, which work in different projects. */
+export function requestDigest(place: string, code: string): string {
+  return sha256(JSON.stringify([place, essenceOf(code)]));
 }
 
 function sorted(value: Json): Json {

@@ -112,13 +112,13 @@ export class SqlJobs {
     return [...lines.values()];
   }
 
-  /** The tries that were started by this request and have written, in jobs that no reply has told of. */
-  async untold(caller: string | undefined, request: string): Promise<string[]> {
+  /** The tries that were started by one of these requests and have written, in jobs that no reply has told of. */
+  async untold(caller: string | undefined, ...requests: string[]): Promise<string[]> {
     for (; ; await sleep(POLL_MS)) {
       const rows = await this.#connection.use("read", (query) =>
         this.#leases
           .rows(query)
-          .where("request", "=", request)
+          .where("request", "in", requests)
           .where("is_told", "=", 0)
           .where("caller", "=", callerText(caller))
           .orderBy("started_at", "desc")

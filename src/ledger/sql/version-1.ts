@@ -3,10 +3,12 @@
 import type { CallRecord } from "../../core/calls.ts";
 import { type PlannedWrite, planOf } from "../../core/plan.ts";
 import { isForOthers, type QuestionRecord } from "../../core/questions.ts";
+import { hasEnded } from "../../core/records.ts";
 import type { Answer, Question } from "../../core/source.ts";
 import { type JsonObject, objectOf, stringifyJson } from "../../platform/json.ts";
+import { requestDigest, UNKNOWN_PLACE } from "../keys.ts";
 import type { Query, Tables } from "./database.ts";
-import { callRow, recordIn, runOf, type RunRow, runTexts } from "./rows.ts";
+import { callRow, type CallRow, recordIn, runOf, type RunRow, runTexts } from "./rows.ts";
 import { saveCalls } from "./runs.ts";
 
 type OldRun = { journal?: string; options?: JsonObject };
@@ -16,61 +18,70 @@ type OldQuestion = Pick<QuestionRecord, "token" | "run" | "caller" | "subject" |
   key?: string;
 };
 
+/** Other gateways wait while the store is migrated, and a query for each row would take several times as long. */
+const BATCH = 100;
+
 const asItIs = (text: string): string => text;
 
 /** A damaged record is left as it is, and is named when it is read. */
 export async function convertRecords(query: Query): Promise<void> {
-  for (const { job } of await query.selectFrom("codemode_runs").select("job").distinct().execute()) {
-    for (const row of await query.selectFrom("codemode_runs").selectAll().where("job", "=", job).execute())
-      await convertRun(query, row);
-    await convertCalls(query, job);
+  const all = await query.selectFrom("codemode_runs").select("job").distinct().execute();
+  for (let at = 0; at < all.length; at += BATCH) {
+    const jobs = all.slice(at, at + BATCH).map(({ job }) => job);
+    const runs = await query.deleteFrom("codemode_runs").where("job", "in", jobs).returningAll().execute();
+    const calls = await query.deleteFrom("codemode_calls").where("job", "in", jobs).returningAll().execute();
+    while (runs.length > 0)
+      await query.insertInto("codemode_runs").values(runs.splice(0, BATCH).map(convertRun)).execute();
+    await saveCalls(
+      query,
+      jobs.flatMap((job) => convertCalls(job, calls)),
+    );
   }
   for (const row of await query.selectFrom("codemode_questions").selectAll().execute())
     await convertQuestion(query, row);
 }
 
-async function convertRun(query: Query, row: RunRow): Promise<void> {
+function convertRun(old: RunRow): RunRow {
+  // A gateway of version 1 that is still running would save its runs in its own form again, so it loses them.
+  const stopped = old.is_cancelled ? "failed" : "interrupted";
+  const row: RunRow = { ...old, owner: null, status: hasEnded(old) ? old.status : stopped };
   const { journal: job, options = {}, ...rest } = recordIn<OldRun>(row.record, []) ?? {};
   const mode = options.plan || options.askBeforeWrites ? "plan" : undefined;
   let run;
   try {
     run = runOf({ ...row, record: stringifyJson({ ...rest, job, mode }) });
   } catch {
-    return;
+    return row;
   }
   const status = run.account.error?.details?.isPlanDeclined ? "unapproved" : run.status;
-  await query
-    .updateTable("codemode_runs")
-    .set({ ...runTexts(run, asItIs), status })
-    .where("id", "=", row.id)
-    .execute();
+  // A run had a request only until a reply had told of it.
+  const request = row.request && requestDigest(UNKNOWN_PLACE, run.code);
+  return { ...row, ...runTexts(run, asItIs), status, request, is_told: Number(!request) };
 }
 
-async function convertCalls(query: Query, job: string): Promise<void> {
+function convertCalls(job: string, rows: CallRow[]): CallRow[] {
+  const converted = new Map<number, CallRow>();
   const calls = new Map<number, CallRecord>();
-  for (const row of await query
-    .selectFrom("codemode_calls")
-    .selectAll()
-    .where("job", "=", job)
-    .orderBy("id")
-    .execute()) {
+  for (const row of rows.filter((each) => each.job === job).toSorted((a, b) => a.id - b.id)) {
+    converted.set(row.id, row);
     const old = recordIn<CallRecord>(row.record, ["run", "tool"]);
     if (!old) continue;
     const isReplay = (row.state as string) === "replayed";
     const original = isReplay ? calls.get(old.replaces ?? 0) : undefined;
-    const call = original
-      ? { ...original, replayedBy: old.run, acknowledged: old.acknowledged ?? original.acknowledged }
-      : { ...old, order: row.id, state: isReplay ? "done" : row.state };
     // The last reply named the replay's number, so the one row that is left takes that.
-    calls.set(row.id, { ...call, id: row.id });
-    if (!original) continue;
-    calls.delete(original.id);
-    await query.deleteFrom("codemode_calls").where("job", "=", job).where("id", "=", original.id).execute();
+    const call = original
+      ? {
+          ...original,
+          id: row.id,
+          replayedBy: old.run,
+          acknowledged: old.acknowledged ?? original.acknowledged,
+        }
+      : { ...old, id: row.id, order: row.id, state: isReplay ? "done" : row.state };
+    calls.set(row.id, call);
+    converted.set(row.id, { ...callRow(job, call, false, asItIs), result: row.result });
+    if (original) converted.delete(original.id);
   }
-  await saveCalls(
-    query,
-    Array.from(calls.values(), (call) => callRow(job, call, false, asItIs)),
-  );
+  return [...converted.values()];
 }
 
 async function convertQuestion(

@@ -1,8 +1,8 @@
 import { CodemodeError, limitError, usageError } from "../../core/errors.ts";
 import { MB } from "../../core/limits.ts";
 import type { Job } from "../../core/records.ts";
+import { requestDigest } from "../../ledger/keys.ts";
 import { count } from "../../platform/text.ts";
-import { requestDigest } from "../replay/repeats.ts";
 import { retryOf } from "../replay/retry.ts";
 import { Journal } from "./journal.ts";
 import type { Outcome } from "../lifecycle/outcome.ts";

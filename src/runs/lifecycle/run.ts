@@ -91,6 +91,7 @@ export class Run implements Attended {
     this.#lease = runtime.lease();
     this.generation = this.#lease.generation.of(spec.caller);
     this.calls = new RunCalls(this, journal, retry?.calls);
+    for (const note of retry?.notes ?? []) this.notes.add(note);
     this.replay = retry && new Replay(retry.calls);
     this.variables = retry?.last.variables;
     this.clock = new Clock(spec.timeoutSeconds * 1000, () =>

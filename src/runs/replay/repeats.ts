@@ -4,16 +4,10 @@ import { type CallRecord, isWrite } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { hasEnded, type Job } from "../../core/records.ts";
 import { callsText } from "../../ledger/call-text.ts";
-import { sha256 } from "../../platform/digest.ts";
+import { requestDigest, UNKNOWN_PLACE } from "../../ledger/keys.ts";
 import { count } from "../../platform/text.ts";
 import type { Run } from "../lifecycle/run.ts";
 import { outstanding } from "./replay.ts";
-import { essenceOf } from "./retry.ts";
-
-/** `place` tells the gateways of one machine apart, which work in different projects. */
-export function requestDigest(place: string, code: string): string {
-  return sha256(JSON.stringify([place, essenceOf(code)]));
-}
 
 /** Throws if `run` may repeat an earlier one. `going` are the caller's runs in this gateway. */
 export async function refuseRepeat(run: Run, going: Iterable<Run>): Promise<void> {
@@ -21,10 +15,12 @@ export async function refuseRepeat(run: Run, going: Iterable<Run>): Promise<void
   // A script with no parenthesis calls nothing, so it cannot have written.
   if (!request || retry || !code.includes("(")) return;
   const { jobs } = run.runtime.store;
-  const ids = await jobs.untold(caller, request).catch((error: unknown) => {
-    run.keeper.barWrites(error);
-    return [];
-  });
+  const ids = await jobs
+    .untold(caller, request, requestDigest(UNKNOWN_PLACE, code))
+    .catch((error: unknown) => {
+      run.keeper.barWrites(error);
+      return [];
+    });
   // A host that still waits for the first request's reply has sent the second on purpose.
   const awaited = [...going].filter(({ host, signal }) => host === "waiting" && !signal.aborted);
   const id = ids.find((each) => !awaited.some((other) => other.id === each));

@@ -1,7 +1,8 @@
 // What a retry starts from. It is refused unless every server that the job has used is still the same server.
-import { wasSent } from "../../core/calls.ts";
+import { type CallRecord, wasSent } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { Job, RunRecord } from "../../core/records.ts";
+import { essenceOf } from "../../ledger/keys.ts";
 import type { Generation } from "../runtime.ts";
 
 export interface Retry extends Job {
@@ -9,28 +10,27 @@ export interface Retry extends Job {
   sameTry: RunRecord | undefined;
   /** Whether that is the job's last try. */
   isSameScript: boolean;
-}
-
-/** A script as it counts for "the same script". The lines that a reply tells the model to add make no difference. */
-export function essenceOf(code: string): string {
-  return code.replaceAll(/^codemode\.acknowledge\(\d+\).*$/gm, "").trim();
+  /** What the reply must say of servers that could not be compared. */
+  notes: string[];
 }
 
 export function retryOf(job: Job, code: string, generation: Generation): Retry {
-  checkTargets(job, generation);
+  const reached = job.calls.filter((call) => wasSent(call) && call.state !== "failed");
+  checkTargets(job, reached, generation);
+  const unrecorded = new Set(reached.filter(({ target }) => !target).map(({ tool }) => tool.server));
+  const notes = Array.from(
+    unrecorded,
+    (server) =>
+      `An earlier version of codemode began this run, and did not record which server "${server}" was. ` +
+      "If that entry has changed since, results from the old server were used with the new one.",
+  );
   const essence = essenceOf(code);
   const sameTry = job.tries.findLast((run) => essenceOf(run.code) === essence);
-  return { ...job, sameTry, isSameScript: sameTry === job.last };
+  return { ...job, sameTry, isSameScript: sameTry === job.last, notes };
 }
 
-function checkTargets({ calls, tries, last }: Job, generation: Generation): void {
-  const moved = calls.find(
-    (call) =>
-      wasSent(call) &&
-      call.state !== "failed" &&
-      call.target !== undefined &&
-      call.target !== generation.targetOf(call.tool.server).id,
-  );
+function checkTargets({ tries, last }: Job, reached: CallRecord[], generation: Generation): void {
+  const moved = reached.find(({ target, tool }) => target && target !== generation.targetOf(tool.server).id);
   if (!moved) return;
   const { server } = moved.tool;
   const before = tries.map(({ targets }) => targets?.[moved.target!]).find(Boolean) ?? {};

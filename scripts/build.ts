@@ -52,13 +52,7 @@ await build({
   platform: "node",
   packages: "external",
 });
-for (const path of [
-  "guest/python",
-  "catalog/stubs/python",
-  "sandbox/seatbelt.sb",
-  "sandbox/watchdog.sh",
-  "sources/mcp/stdio/reaper.sh",
-]) {
+for (const path of ["guest/python", "catalog/stubs/python", "sandbox/seatbelt.sb", "platform/reaper.sh"]) {
   cpSync(`src/${path}`, `dist/${path}`, {
     recursive: true,
     filter: (name) => !name.endsWith("__pycache__"),

@@ -9,6 +9,7 @@ import { causedBy } from "../core/errors.ts";
 import { errnoOf, messageOf } from "../platform/errors.ts";
 import { MB } from "../core/limits.ts";
 import { distFile } from "../platform/paths.ts";
+import { endWithGateway } from "../platform/reaper.ts";
 import type { Walls } from "../core/sandbox.ts";
 import { type KernelWalls, REPORT_DESCRIPTOR } from "../core/walls.ts";
 import { ConfinedDeno } from "./confined-deno.ts";
@@ -23,7 +24,6 @@ import {
   startAdvice,
 } from "./deno.ts";
 import type { CommandLine } from "./seatbelt.ts";
-import { endWithGateway } from "./watchdog.ts";
 
 export interface Confinement {
   /** A JavaScript file. What it imports must be in `permissions.read`. */
@@ -67,7 +67,8 @@ export async function startDeno(confinement: Confinement): Promise<ConfinedDeno>
         ).seatbelted(denoBinary(confinement.denoPath), [program, ...permissions.read])
       : undefined;
   const child = await spawnDeno(confinement, command, "pipe", seatbelt);
-  endWithGateway(child);
+  // A sandbox in a long C call cannot notice that its gateway was killed. The launcher leaves that to the kernel.
+  child.on("exit", endWithGateway(child));
   const walls = { ...NO_KERNEL_WALLS, deno: wanted.deno, ...(isMac && { seatbelt: seatbelt !== undefined }) };
   return new ConfinedDeno(child, memoryLimit, walls);
 }

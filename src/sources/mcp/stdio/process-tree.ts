@@ -1,24 +1,11 @@
-import { type ChildProcess, execFile, spawn } from "node:child_process";
+import { type ChildProcess, execFile } from "node:child_process";
 import { once } from "node:events";
-import { Socket } from "node:net";
-import type { Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
-import { distFile } from "../../../platform/paths.ts";
 import { windowsProgram } from "../../../platform/programs.ts";
 
 /** How long a server has to end after its input closes, and again after SIGTERM. */
 const GRACE_MS = 1000;
 const POLL_MS = 20;
-
-const groups = new Set<number>();
-let reaper: Writable | undefined;
-
-/** Has `child` and its descendants ended even if the gateway is killed. One shell watches for all servers. */
-export function adopt({ pid }: ChildProcess, platform: NodeJS.Platform): void {
-  if (pid === undefined || platform === "win32") return;
-  groups.add(pid);
-  tellReaper();
-}
 
 /** Ends `child` and its descendants: by closing its input, then with SIGTERM, then with SIGKILL. */
 export async function endTree(child: ChildProcess, platform: NodeJS.Platform): Promise<void> {
@@ -41,8 +28,6 @@ export async function endTree(child: ChildProcess, platform: NodeJS.Platform): P
     isLeft = signalGroup(pid, 0);
   }
   if (isLeft) signalGroup(pid, "SIGKILL");
-  groups.delete(pid);
-  tellReaper();
 }
 
 function isRunning(child: ChildProcess): boolean {
@@ -56,23 +41,4 @@ function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
   } catch {
     return false;
   }
-}
-
-function tellReaper(): void {
-  if (!reaper?.writable) reaper = startReaper();
-  reaper.write(`${[...groups].join(" ")}\n`);
-}
-
-function startReaper(): Writable {
-  // Detached, so that a signal to the gateway's own group spares it.
-  const shell = spawn("/bin/sh", [distFile("sources/mcp/stdio/reaper.sh")], {
-    cwd: "/",
-    env: { PATH: `/usr/bin:/bin:${process.env.PATH ?? ""}` },
-    stdio: ["pipe", "ignore", "ignore"],
-    detached: true,
-  });
-  // Without a shell, servers still end at every orderly exit.
-  shell.on("error", () => {}).unref();
-  if (shell.stdin instanceof Socket) shell.stdin.unref();
-  return shell.stdin.on("error", () => {});
 }

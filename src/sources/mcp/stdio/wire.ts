@@ -3,11 +3,12 @@ import { createRequire } from "node:module";
 import { batchFurtherWrites } from "../../../platform/batch-writes.ts";
 import type { StdioTransport } from "../../../core/config.ts";
 import { jsonIn, parseJson, stringifyJson } from "../../../platform/json.ts";
+import { endWithGateway } from "../../../platform/reaper.ts";
 import { DeliveryError } from "../../delivery-error.ts";
 import type { Wire, WireEvents, WireRules } from "../wire.ts";
 import { LineReader, replyIdOf } from "../lines.ts";
 import { explainSpawnFailure, programOf, spawnOptions } from "./launch.ts";
-import { adopt, endTree } from "./process-tree.ts";
+import { endTree } from "./process-tree.ts";
 
 /** More of stderr is kept than is shown, so that the cut does not split a secret before it is masked. */
 const KEPT_CHARS = 16_384;
@@ -17,7 +18,7 @@ const DRAIN_MS = 200;
 /** Starts a server and speaks with it over its stdin and stdout. */
 export function openStdio(transport: StdioTransport, { maxBytes, env }: WireRules, events: WireEvents): Wire {
   const child = start(transport, env);
-  adopt(child, process.platform);
+  const forget = endWithGateway(child);
 
   let noise = "";
   let indented: string | undefined;
@@ -49,6 +50,7 @@ export function openStdio(transport: StdioTransport, { maxBytes, env }: WireRule
   let ending: Promise<void> | undefined;
   const close = (): Promise<void> =>
     (ending ??= endTree(child, process.platform).then(() => {
+      forget();
       child.stdout?.destroy();
       child.stderr?.destroy();
     }));

@@ -1,4 +1,4 @@
-# Ends the process groups of a gateway's upstreams when the gateway itself ends, however that happens.
+# Ends the process groups of a gateway's upstreams and sandboxes when the gateway itself ends, however that happens.
 # It reads lines that each list all live groups. Its input closes when the gateway's process ends.
 
 groups=

@@ -1,10 +1,9 @@
-import { apiKind } from "./api/kind.ts";
 import { builtInKind } from "./builtin/kind.ts";
+import { entryKind } from "./entries.ts";
 import { entrypointKind } from "./entrypoints/source.ts";
 import { type HostGiven, hostKind } from "./host/tools.ts";
 import type { SourceKind } from "./kind.ts";
 import { type InProcessGiven, inProcessKind } from "./mcp/in-process.ts";
-import { mcpKind } from "./mcp/kind.ts";
 import { scriptsKind } from "./scripts/kind.ts";
 
 export type Given = HostGiven & InProcessGiven;
@@ -13,8 +12,7 @@ export type Given = HostGiven & InProcessGiven;
 export const SOURCE_KINDS: SourceKind<Given>[] = [
   hostKind,
   inProcessKind,
-  mcpKind,
-  apiKind,
+  entryKind,
   entrypointKind,
   builtInKind,
   scriptsKind,

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { chmodSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { errnoOf } from "./errors.ts";
+import { attempt, errnoOf } from "./errors.ts";
 import { isObject, type JsonObject, parseJson } from "./json.ts";
 
 /** The pauses double up to this, so they take about two seconds in all. */
@@ -43,10 +43,6 @@ function renameOver(draft: string, path: string): void {
 
 /** The object that a JSON file holds, or undefined if the file is missing or damaged. */
 export function readRecord(path: string): JsonObject | undefined {
-  try {
-    const value = parseJson(readFileSync(path, "utf8"));
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = attempt(() => parseJson(readFileSync(path, "utf8")));
+  return isObject(value) ? value : undefined;
 }

@@ -1,7 +1,7 @@
 // Windows looks for a program's bare name in the working directory first. A file there may have come with a clone,
 // or from a script through a writable mount, so programs are started by their absolute paths.
-import { statSync } from "node:fs";
 import { delimiter, isAbsolute, join, win32 } from "node:path";
+import { statsOf } from "./disk.ts";
 
 export function windowsProgram(name: string, env: NodeJS.ProcessEnv = process.env): string {
   return win32.join(variableOf(env, "SYSTEMROOT") ?? "C:\\Windows", "System32", `${name}.exe`);
@@ -14,18 +14,11 @@ export function findOnPath(
   env: NodeJS.ProcessEnv = process.env,
 ): string | undefined {
   const folders = (variableOf(env, "PATH") ?? "").replaceAll('"', "").split(delimiter).filter(isAbsolute);
-  return folders.flatMap((folder) => endings.map((ending) => join(folder, name + ending))).find(isFile);
+  const paths = folders.flatMap((folder) => endings.map((ending) => join(folder, name + ending)));
+  return paths.find((path) => statsOf(path)?.isFile());
 }
 
 /** Windows ignores case in the names of variables. */
 export function variableOf(env: NodeJS.ProcessEnv, upperName: string): string | undefined {
   return env[upperName] ?? Object.entries(env).find(([name]) => name.toUpperCase() === upperName)?.[1];
-}
-
-function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }

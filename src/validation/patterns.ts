@@ -1,3 +1,5 @@
+import { attempt } from "../platform/errors.ts";
+
 /** A schema's regular expressions. One that cannot be read, or was stopped for taking too long, matches everything. */
 export class Patterns {
   /** The patterns that are not checked. */
@@ -48,13 +50,6 @@ function read(source: string): RegExp | undefined {
   );
   // Without the `u` flag these would compile, but mean something else.
   const needsUnicode = /\\[pPAZzhRQ]|\[\[:/.test(source);
-  return attempt(unescaped, "u") ?? (needsUnicode ? undefined : attempt(source, ""));
-}
-
-function attempt(source: string, flags: string): RegExp | undefined {
-  try {
-    return new RegExp(source, flags);
-  } catch {
-    return undefined;
-  }
+  const strict = attempt(() => new RegExp(unescaped, "u"));
+  return strict ?? (needsUnicode ? undefined : attempt(() => new RegExp(source)));
 }

@@ -2,7 +2,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { parse, stringify } from "smol-toml";
 import { CodemodeError } from "../../core/errors.ts";
-import { type Json, parseJson, stringifyJson } from "../../platform/json.ts";
+import { type Json, objectOf, parseJson, stringifyJson } from "../../platform/json.ts";
+import { attempt } from "../../platform/errors.ts";
 import { objectAt, valueAt } from "../document.ts";
 
 /** As JSON text. */
@@ -78,21 +79,13 @@ function startsWith(path: string[], keys: string[]): boolean {
 
 /** The keys that lead to all that a statement sets. */
 function pathOf(statement: string): string[] | undefined {
-  try {
-    const path: string[] = [];
-    for (
-      let value = dataOf(statement);
-      typeof value === "object" && !Array.isArray(value);
-      value = valueAt(value, path.slice(-1)) ?? ""
-    ) {
-      const [only, other] = Object.keys(value ?? {});
-      if (only === undefined || other !== undefined) break;
-      path.push(only);
-    }
-    return path;
-  } catch {
-    return undefined;
-  }
+  const data = attempt(() => dataOf(statement));
+  return data === undefined ? undefined : onlyPathIn(data);
+}
+
+function onlyPathIn(value: Json): string[] {
+  const [only, other] = Object.entries(objectOf(value));
+  return only && !other ? [only[0], ...onlyPathIn(only[1])] : [];
 }
 
 function dataOf(text: string): Json {

@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { writeFileAtomic } from "../../platform/atomic-file.ts";
 import { causedBy, CodemodeError } from "../../core/errors.ts";
-import { messageOf } from "../../platform/errors.ts";
+import { attempt, messageOf } from "../../platform/errors.ts";
 import { userFolders } from "../../platform/paths.ts";
 import { sha256 as hashOf } from "../../platform/digest.ts";
 import { ownSchema } from "../../validation/own-schemas.ts";
@@ -50,15 +50,10 @@ export class PackageCache {
 
   /** The wheels that were saved under `key`, if all are still here. */
   resolution(key: string): Wheel[] | undefined {
-    try {
-      const wheels: Wheel[] = JSON.parse(readFileSync(this.#resolutionFile(key), "utf8"));
-      if (ownSchema("sandbox/packages.json", "#/$defs/resolved")({ wheels }).length > 0) return undefined;
-      return wheels.length > 0 && wheels.every(({ sha256 }) => existsSync(this.#wheelFile(sha256)))
-        ? wheels
-        : undefined;
-    } catch {
-      return undefined;
-    }
+    const wheels: Wheel[] = attempt(() => JSON.parse(readFileSync(this.#resolutionFile(key), "utf8"))) ?? [];
+    if (ownSchema("sandbox/packages.json", "#/$defs/resolved")({ wheels }).length > 0) return undefined;
+    const isWhole = wheels.length > 0 && wheels.every(({ sha256 }) => existsSync(this.#wheelFile(sha256)));
+    return isWhole ? wheels : undefined;
   }
 
   saveResolution(key: string, wheels: Wheel[]): void {

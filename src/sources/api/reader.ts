@@ -3,7 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import type { ApiConfig } from "../../core/config.ts";
 import { decode } from "../../platform/decode.ts";
-import { realLocation } from "../../platform/disk.ts";
+import { realLocation, stampOf } from "../../platform/disk.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { FIXED_LIMITS, MB } from "../../core/limits.ts";
 import type { Settings } from "../../core/settings.ts";
@@ -71,7 +71,7 @@ export class Reader {
 
   async isUnchanged(stamps: Stamp[]): Promise<boolean> {
     for (const stamp of stamps) {
-      if (!stamp.isRemote && versionOfFile(this.#urlOf(stamp)) !== stamp.version) return false;
+      if (!stamp.isRemote && stampOf(fileURLToPath(this.#urlOf(stamp))) !== stamp.version) return false;
       if (!stamp.isRemote) continue;
       const now = await this.#read(stamp);
       if (now.version === stamp.version) continue;
@@ -89,11 +89,12 @@ export class Reader {
     const { location, body, etag } = known;
     const url = this.#urlOf(known);
     if (url.protocol === "file:" && this.root.protocol === "file:") {
-      if (location !== undefined) requireOutOfReach(fileURLToPath(url), this.#settings);
+      const path = fileURLToPath(url);
+      if (location !== undefined) requireOutOfReach(path, this.#settings);
       const stats = statSync(url);
-      if (!stats.isFile()) throw new Error(`${fileURLToPath(url)} is not a file`);
+      if (!stats.isFile()) throw new Error(`${path} is not a file`);
       if (stats.size > descriptionBytes) throw tooLarge();
-      return { location, isRemote: false, version: versionOfFile(url), bytes: readFileSync(url) };
+      return { location, isRemote: false, version: stampOf(path), bytes: readFileSync(url) };
     }
     if (!/^https?:$/.test(url.protocol)) throw new Error("a description from the web cannot refer to a file");
     await requireNoCloser(this.root, url);
@@ -161,11 +162,6 @@ function requireOutOfReach(path: string, { mounts, outputDir, readOnly }: Settin
     throw new Error(
       `scripts can write to ${folder}, which holds that file. Move the description out of it, or join its files into one`,
     );
-}
-
-function versionOfFile(url: URL): string {
-  const stats = statSync(url, { throwIfNoEntry: false });
-  return `${stats?.size} ${stats?.ctimeMs}`;
 }
 
 function tooLarge(): Error {

@@ -33,13 +33,3 @@ export function moduleOf({ file }: Entrypoint): string {
   if (statSync(path).isFile() && /\.(py|m?[jt]s)$/.test(path)) return path;
   throw new CodemodeError("config", `${file} is not a module. Name a .py, .ts, .mts, .js or .mjs file.`);
 }
-
-/** Changes when the file does. */
-export function stampOf(file: string): string {
-  try {
-    const { ino, size, mtimeMs } = statSync(file);
-    return `${ino} ${size} ${mtimeMs}`;
-  } catch {
-    return "";
-  }
-}

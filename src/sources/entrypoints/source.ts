@@ -1,11 +1,12 @@
 import { untilAborted } from "../../platform/abort.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { type JsonObject, stringifyJson } from "../../platform/json.ts";
+import { stampOf } from "../../platform/disk.ts";
 import type { EntrypointTool } from "../../core/settings.ts";
 import type { CallContext, Listing, SourceStatus, Tool, ToolResult, ToolSource } from "../../core/source.ts";
 import { namedSettings, targetOf } from "../../core/target.ts";
 import type { SourceContext, SourceKind } from "../kind.ts";
-import { type Entrypoint, entrypointOf, stampOf } from "./entrypoint.ts";
+import { type Entrypoint, entrypointOf } from "./entrypoint.ts";
 import type { Workers } from "./workers.ts";
 
 /** A refused file is read again after this long even if it is unchanged, since the cause may lie elsewhere. */

@@ -1,7 +1,7 @@
 // The workers of tools that are marked `warm`. One serves a single session, since a module may remember its calls.
 import { stringifyJson } from "../../platform/json.ts";
+import { stampOf } from "../../platform/disk.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
-import { stampOf } from "./entrypoint.ts";
 import type { Order, Worker } from "./worker.ts";
 
 interface Resting {

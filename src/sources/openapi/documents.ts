@@ -1,6 +1,6 @@
 // The files of one OpenAPI description, and the references between them.
 import { unescape } from "node:querystring";
-import { messageOf } from "../../platform/errors.ts";
+import { attempt, messageOf } from "../../platform/errors.ts";
 import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import { clip, formatNumber } from "../../platform/text.ts";
@@ -75,11 +75,7 @@ export class Documents {
 
   /** As `follow`, for a part that calls can do without. */
   followOrSkip(node: Json | undefined): JsonObject {
-    try {
-      return this.follow(node);
-    } catch {
-      return {};
-    }
+    return attempt(() => this.follow(node)) ?? {};
   }
 }
 

@@ -2,6 +2,7 @@ import { type ChildProcess, execFile } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { windowsProgram } from "../../../platform/programs.ts";
+import { attempt } from "../../../platform/errors.ts";
 
 /** How long a server has to end after its input closes, and again after SIGTERM. */
 const GRACE_MS = 1000;
@@ -36,9 +37,5 @@ function isRunning(child: ChildProcess): boolean {
 
 /** Whether the group had any process. */
 function signalGroup(group: number, signal: NodeJS.Signals | 0): boolean {
-  try {
-    return process.kill(-group, signal);
-  } catch {
-    return false;
-  }
+  return attempt(() => process.kill(-group, signal)) ?? false;
 }

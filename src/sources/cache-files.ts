@@ -1,24 +1,44 @@
-// Keeps the folders in which sources cache their tools from growing without end.
-import { rmSync, utimesSync } from "node:fs";
+// What a source offers is kept on disk, so that its tools are known before it is started, parsed or fetched.
+import { readFileSync, rmSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { writeFileAtomic } from "../platform/atomic-file.ts";
 import { listFolder, statsOf } from "../platform/disk.ts";
+import { attempt, messageOf } from "../platform/errors.ts";
+import { sha256 } from "../platform/digest.ts";
+import { stringifyJson } from "../platform/json.ts";
+import { userFolders } from "../platform/paths.ts";
 import { MB } from "../core/limits.ts";
+import type { Log } from "../core/log.ts";
 
 /** Each new token or release leaves a file behind. It goes once it is unused for this long, or the folder is full. */
 const KEEP_MS = 30 * 24 * 60 * 60 * 1000;
 const FOLDER_BYTES = 256 * MB;
 
-export function writeCached(path: string, text: string): void {
-  writeFileAtomic(path, text);
-  prune(dirname(path));
-}
+/** One file in a folder of the cache, named for `key`. A source works without it, so no failure is an error. */
+export class CacheFile {
+  readonly #path: string;
+  readonly #log: Log;
 
-export function markUsed(path: string): void {
-  try {
-    utimesSync(path, new Date(), new Date());
-  } catch {
-    // The file is missing, or the cache is read-only.
+  constructor(folder: string, key: unknown, log: Log) {
+    this.#path = join(userFolders().cache, folder, `${sha256(stringifyJson(key))}.json`);
+    this.#log = log;
+  }
+
+  /** Gives "" where there is none. */
+  read(encoding: BufferEncoding = "utf8"): string {
+    attempt(() => utimesSync(this.#path, new Date(), new Date()));
+    return attempt(() => readFileSync(this.#path, encoding)) ?? "";
+  }
+
+  /** Without `text`, the file is removed. */
+  write(text: string | undefined): void {
+    try {
+      if (text === undefined) return rmSync(this.#path, { force: true });
+      writeFileAtomic(this.#path, text);
+      prune(dirname(this.#path));
+    } catch (error) {
+      this.#log("debug", `Tools could not be cached: ${messageOf(error)}`);
+    }
   }
 }
 

@@ -1,13 +1,14 @@
 import type { ApiConfig } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { messageOf } from "../../platform/errors.ts";
+import { attempt } from "../../platform/errors.ts";
 import type { JsonObject } from "../../platform/json.ts";
+import { version } from "../../platform/paths.ts";
 import type { CallContext, Listing, SourceStatus, Tool, ToolResult, ToolSource } from "../../core/source.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import type { UpstreamContext } from "../kind.ts";
 import { withDeadline } from "../deadline.ts";
+import { CacheFile } from "../cache-files.ts";
 import { Failures } from "../mcp/failures.ts";
-import { type Compilation, readCompilation, writeCompilation } from "./cache.ts";
 import { ApiClient } from "./client.ts";
 import type { Dialect, Operation } from "./dialect.ts";
 import { Reader, type Stamp, unreadable } from "./reader.ts";
@@ -17,6 +18,13 @@ const DIALECTS: Record<ApiConfig["kind"], () => Promise<{ dialect: Dialect<unkno
   graphql: () => import("../graphql/dialect.ts"),
 };
 
+const CACHE_VERSION = 2;
+
+interface Compilation {
+  stamps: Stamp[];
+  compiled: unknown;
+}
+
 /** An HTTP API as a source of tools. */
 export class ApiSource implements ToolSource {
   readonly name: string;
@@ -25,6 +33,7 @@ export class ApiSource implements ToolSource {
   readonly #api: ApiConfig;
   readonly #context: UpstreamContext;
   readonly #failures: Failures;
+  readonly #cache: CacheFile;
   readonly #closing = new AbortController();
   /** By a tool's schema, which its copies share. A call is sent as the listing that it was checked against has it. */
   readonly #operations = new WeakMap<JsonObject, Operation>();
@@ -40,6 +49,7 @@ export class ApiSource implements ToolSource {
     this.#api = api;
     this.#context = context;
     this.#failures = new Failures(api.name, context);
+    this.#cache = new CacheFile("apis", cacheKeyOf(api), context.log);
   }
 
   status(): SourceStatus {
@@ -83,9 +93,10 @@ export class ApiSource implements ToolSource {
 
   /** A cache that cannot be used is compiled again, which also tells what is wrong. */
   async #restore(): Promise<void> {
-    const cached = readCompilation(this.#api);
-    const files = cached?.stamps.filter((stamp) => !stamp.isRemote) ?? [];
-    if (!cached || !(await this.#reader(this.#closing.signal).isUnchanged(files))) return;
+    const cached: Compilation | undefined = attempt(() => JSON.parse(this.#cache.read("latin1")));
+    if (!Array.isArray(cached?.stamps)) return;
+    const files = cached.stamps.filter((stamp) => !stamp.isRemote);
+    if (!(await this.#reader(this.#closing.signal).isUnchanged(files))) return;
     await this.#adopt(cached, files.length < cached.stamps.length).catch(() => {});
   }
 
@@ -117,12 +128,8 @@ export class ApiSource implements ToolSource {
     if (this.#stamps && (await reader.isUnchanged(this.#stamps))) return;
     const compiled = await (await this.#dialect()).compile(reader, this.#api);
     await this.#adopt({ stamps: reader.stamps, compiled }, false);
-    if (reader.isPartial) return void (this.#stamps = undefined);
-    try {
-      writeCompilation(this.#api, { stamps: reader.stamps, compiled });
-    } catch (error) {
-      this.#context.log("debug", `An API's tools could not be cached: ${messageOf(error)}`);
-    }
+    if (reader.isPartial) this.#stamps = undefined;
+    else this.#cache.write(asciiJson({ stamps: reader.stamps, compiled }));
   }
 
   async #adopt({ stamps, compiled }: Compilation, cached: boolean): Promise<void> {
@@ -145,4 +152,16 @@ export class ApiSource implements ToolSource {
     const { settings } = this.#context.config();
     return new Reader(this.#api, this.client, settings, { signal, endsInMs: () => 10_000 });
   }
+}
+
+/** Credentials are part of the key, since a server may describe itself differently to each account. */
+function cacheKeyOf({ name, kind, description, transport, security, account }: ApiConfig): unknown {
+  const whose = account ? [transport.url, account.id] : transport;
+  return [version, CACHE_VERSION, name, kind, description, whose, Object.keys(security)];
+}
+
+/** Plain ASCII takes half the memory as a string, and is quicker to read. */
+function asciiJson(compilation: Compilation): string {
+  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(compilation).replaceAll(/[^ -~]/g, escape);
 }

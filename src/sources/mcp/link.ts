@@ -6,6 +6,7 @@ import type { ServerConfig } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { ServerQueue } from "../../platform/queue.ts";
 import type { SourceStatus } from "../../core/source.ts";
+import type { CacheFile } from "../cache-files.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import type { OpenWire } from "./wire.ts";
 import { Connection, type Offer } from "./connection.ts";
@@ -34,7 +35,8 @@ export interface Server extends Pick<ServerConfig, "name" | "callTimeoutMs" | "s
   isRemote: boolean;
   /** The ways to reach it, in the order to try them. */
   routes(): Promise<OpenWire[]> | OpenWire[];
-  cachePath?: string;
+  /** Where its last offer is kept. */
+  cache?: CacheFile;
 }
 
 /** Keeps one connection to a server: made on first use, and made again on the next use after it is lost. */

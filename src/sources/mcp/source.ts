@@ -1,6 +1,5 @@
 import { CodemodeError } from "../../core/errors.ts";
-import { messageOf } from "../../platform/errors.ts";
-import { type JsonObject, stringifyJson } from "../../platform/json.ts";
+import { jsonIn, type JsonObject, stringifyJson } from "../../platform/json.ts";
 import type { CallContext, Listing, SourceStatus, Tool, ToolResult, ToolSource } from "../../core/source.ts";
 import { sendCall } from "./call.ts";
 import type { Connection, Offer } from "./connection.ts";
@@ -8,9 +7,10 @@ import { withDeadline } from "../deadline.ts";
 import { deliver } from "./delivery.ts";
 import { Link, type Server } from "./link.ts";
 import { listingOf } from "./listing.ts";
-import { readOffer, writeOffer } from "./offer-cache.ts";
 import type { UpstreamContext } from "../kind.ts";
+import { ownSchema } from "../../validation/own-schemas.ts";
 
+const CACHE_VERSION = 1;
 const RISK = { read: 0, write: 1, destructive: 2 };
 
 /** An MCP server as a source of tools, however it is reached. */
@@ -39,8 +39,9 @@ export class McpSource implements ToolSource {
   listing(): Listing | undefined {
     if (!this.#hasReadCache) {
       this.#hasReadCache = true;
-      const offer = this.#server.cachePath && readOffer(this.#server.cachePath);
-      if (offer) this.#adopt(offer, true);
+      const stored = this.#server.cache && jsonIn(this.#server.cache.read());
+      const isWhole = stored && ownSchema("stored/offer.json")(stored).length === 0;
+      if (isWhole) this.#adopt((stored as unknown as { offer: Offer }).offer, true);
     }
     return this.#listing;
   }
@@ -101,11 +102,9 @@ export class McpSource implements ToolSource {
       this.#listing = { ...known, cached: false };
     } else {
       this.#adopt(offer, false);
-      try {
-        if (this.#server.cachePath) writeOffer(this.#server.cachePath, offer, this.#link.failures.mask);
-      } catch (error) {
-        this.#context.log("debug", `A server's tools could not be cached: ${messageOf(error)}`);
-      }
+      const text = stringifyJson({ version: CACHE_VERSION, offer });
+      // Masking could change a default that is later sent, so an offer that quotes a secret is not kept.
+      this.#server.cache?.write(this.#link.failures.mask(text) === text ? text : undefined);
     }
     this.#context.onChange();
   }

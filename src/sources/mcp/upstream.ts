@@ -1,8 +1,8 @@
 import type { ServerConfig } from "../../core/config.ts";
 import { MB } from "../../core/limits.ts";
 import { inheritedEnvironment } from "../environment.ts";
-import { cachePathOf } from "./offer-cache.ts";
 import type { UpstreamContext } from "../kind.ts";
+import { CacheFile } from "../cache-files.ts";
 import { McpSource } from "./source.ts";
 import { openStdio } from "./stdio/wire.ts";
 import type { OpenWire, WireRules } from "./wire.ts";
@@ -10,17 +10,16 @@ import type { OpenWire, WireRules } from "./wire.ts";
 /** A configured MCP server. Nothing is started before its first use. */
 export class Upstream extends McpSource {
   constructor(config: ServerConfig, context: UpstreamContext) {
-    const isRemote = config.transport.type !== "stdio";
+    const { name, file, transport, account } = config;
+    const isRemote = transport.type !== "stdio";
     const routes = (): Promise<OpenWire[]> =>
       routesTo(config, {
         maxBytes: () => context.config().settings.maxResultSize * MB,
         env: inheritedEnvironment(context.config().settings),
       });
     // What a server offers to one caller is not written where another's source could read it.
-    super(
-      { ...config, isRemote, routes, cachePath: config.account ? undefined : cachePathOf(config) },
-      context,
-    );
+    const cache = account ? undefined : new CacheFile("listings", { name, file, transport }, context.log);
+    super({ ...config, isRemote, routes, cache }, context);
   }
 }
 

@@ -1,18 +1,16 @@
 // Turns the files of saved scripts into tools. A file is parsed, never run, and the outcome is cached by its stamp.
 // A call gives only text whose hash is the one that was listed, and trusted where it had to be.
-import { join } from "node:path";
-import { readRecord, writeFileAtomic } from "../../platform/atomic-file.ts";
 import type { ScriptPlace } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { isObject, type JsonObject, listOf, objectOf, stringifyJson } from "../../platform/json.ts";
+import { isObject, jsonIn, type JsonObject, listOf, objectOf, stringifyJson } from "../../platform/json.ts";
 import { entryOf } from "../../platform/maps.ts";
-import { userFolders, version } from "../../platform/paths.ts";
+import { version } from "../../platform/paths.ts";
 import type { Listing, Tool, ToolResult } from "../../core/source.ts";
 import { isTracked } from "../../state/git.ts";
-import { sha256 } from "../../platform/digest.ts";
 import { trustedFingerprint } from "../../state/trust.ts";
 import type { SourceContext } from "../kind.ts";
+import { CacheFile } from "../cache-files.ts";
 import type { ScriptFile } from "./files.ts";
 import { readScriptFile } from "./library.ts";
 import { askPython } from "../../sandbox/task.ts";
@@ -25,7 +23,7 @@ type Entry = { stamp: string; hash: string; outline?: JsonObject };
 export class Shelf {
   readonly #server: string;
   readonly #context: SourceContext;
-  readonly #cachePath: string;
+  readonly #cache: CacheFile;
   /** By path. */
   #entries: Record<string, Entry>;
   /** An unchanged script keeps its tool, which keys other caches. */
@@ -35,10 +33,8 @@ export class Shelf {
   constructor(server: string, places: ScriptPlace[], context: SourceContext) {
     this.#server = server;
     this.#context = context;
-    const key = sha256(JSON.stringify([version, places.map(({ path }) => path)]));
-    this.#cachePath = join(userFolders().cache, "scripts", `${key}.json`);
-    const cached = readRecord(this.#cachePath);
-    this.#entries = (cached?.version === VERSION ? objectOf(cached.entries) : {}) as Record<string, Entry>;
+    this.#cache = new CacheFile("scripts", [version, VERSION, places.map(({ path }) => path)], context.log);
+    this.#entries = objectOf(jsonIn(this.#cache.read())) as Record<string, Entry>;
   }
 
   async list(files: ScriptFile[]): Promise<Listing> {
@@ -82,7 +78,7 @@ export class Shelf {
   }
 
   async #outline(unread: [Entry, string][], entries: Record<string, Entry>): Promise<void> {
-    const { pool, log } = this.#context;
+    const { pool } = this.#context;
     const ask = async (some: [Entry, string][]): Promise<void> => {
       const outlines = await askPython(pool, this.#context.config().settings, {
         outline: some.map(([, text]) => text),
@@ -99,11 +95,7 @@ export class Shelf {
         await askInHalves(some.slice(some.length >> 1));
       });
     await askInHalves(unread);
-    try {
-      writeFileAtomic(this.#cachePath, stringifyJson({ version: VERSION, entries }));
-    } catch (error) {
-      log("debug", `Saved scripts could not be cached: ${messageOf(error)}`);
-    }
+    this.#cache.write(stringifyJson(entries));
   }
 
   #toolOf(file: ScriptFile, { hash, outline = {} }: Entry): Tool {

@@ -3,13 +3,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "../core/config.ts";
 import { usageError } from "../core/errors.ts";
 import type { Remote } from "../core/remote.ts";
-import type { Upstream } from "./mcp/upstream.ts";
 import { Attempt } from "./auth/attempt.ts";
 import { type Callback, listenForCallback, queryOf } from "./auth/callback.ts";
 import { LoginStore } from "../state/logins.ts";
 import { beginLogin, completeLogin, LOGIN_MINUTES, loginFailure } from "./auth/flow.ts";
-import { openEntry } from "./open-entry.ts";
-import { ApiSource } from "./api/source.ts";
+import { knock, openEntry } from "./open-entry.ts";
 import { standaloneContext } from "./kind.ts";
 
 /** Shows the user where to log in. Gives the address that they paste back, or "" if they paste none. */
@@ -17,15 +15,14 @@ export type Invite = (url: URL, signal: AbortSignal) => Promise<string>;
 
 /** Logs in to a server by OAuth, stores the tokens, and gives the number of tools that it then offers. */
 export async function login(config: Config, name: string, invite: Invite): Promise<number> {
-  const remote = await withLoginPages(remoteNamed(config, name), config);
-  if (Object.keys(remote.transport.headers).some((header) => header.toLowerCase() === "authorization")) {
+  const entry = remoteNamed(config, name);
+  if (Object.keys(entry.transport.headers).some((header) => header.toLowerCase() === "authorization")) {
     const advice = "Remove the header from its entry to log in instead.";
     throw usageError(`The server "${name}" has an Authorization header. ${advice}`);
   }
-  if (remote.transport.oauth?.grant) return countTools(config, name);
+  if (entry.transport.oauth?.grant) return countTools(config, name);
+  const remote = await knock(entry, config);
   const store = new LoginStore(remote);
-  // Connect first: a 401 names the authorization server and the scopes to ask for, and is noted in the store.
-  await countTools(config, name).catch(() => {});
   const before = store.read();
 
   const state = randomUUID();
@@ -64,27 +61,15 @@ async function awaitReturn(page: URL, callback: Callback, invite: Invite): Promi
   }
 }
 
-function sourceOf(config: Config, name: string): Upstream | ApiSource {
-  const entry = [...(config.apis ?? []), ...config.servers].find((each) => each.name === name)!;
-  return openEntry(entry, standaloneContext(config));
-}
-
 /** Connects to a server or an API of the config, and closes it again. */
 export async function countTools(config: Config, name: string): Promise<number> {
-  const source = sourceOf(config, name);
+  const entry = [...(config.apis ?? []), ...config.servers].find((each) => each.name === name)!;
+  const source = openEntry(entry, standaloneContext(config));
   try {
     return (await source.load()).tools.length;
   } finally {
     await source.close();
   }
-}
-
-/** An API's description may say where its users log in. One that needs the login itself says nothing yet. */
-async function withLoginPages(remote: Remote, config: Config): Promise<Remote> {
-  const source = sourceOf(config, remote.name);
-  if (!(source instanceof ApiSource)) return remote;
-  await source.load().catch(() => {});
-  return source.client.remote;
 }
 
 function remoteNamed({ servers: own, apis = [], problems }: Config, name: string): Remote {

@@ -11,11 +11,9 @@ import type { Vault } from "../../core/store.ts";
 import { count } from "../../platform/text.ts";
 import { AccountStore, required, seal, unseal } from "../../state/accounts.ts";
 import { sha256 } from "../../platform/digest.ts";
-import { ApiSource } from "../api/source.ts";
 import { Attempt, type Progress } from "../auth/attempt.ts";
 import { beginLogin, completeLogin, LOGIN_MINUTES, loginFailure } from "../auth/flow.ts";
-import { standaloneContext } from "../kind.ts";
-import { openEntry } from "../open-entry.ts";
+import { knock } from "../open-entry.ts";
 import { isConnected } from "./source.ts";
 
 /** One caller's accounts. */
@@ -98,20 +96,15 @@ export class Accounts {
     return this.#storeOf(this.#entry(server)).remove();
   }
 
-  /** Connects with no login. A server's 401 says where to log in, and so may an API's description. */
+  /** Connects with no login, to hear where to log in. */
   async #knock(entry: Entry): Promise<{ remote: Remote } & Login> {
     let heard: Login = {};
     const logins: LoginKeeper = {
       read: () => ({}),
       update: async (change) => void (heard = (await change(heard)) ?? heard),
     };
-    const source = openEntry(
-      { ...entry, account: { id: "", logins, advice: "" } },
-      standaloneContext(this.#config),
-    );
-    await source.load().catch(() => {});
-    await source.close();
-    return { remote: source instanceof ApiSource ? source.client.remote : (entry as Remote), ...heard };
+    const remote = await knock({ ...entry, account: { id: "", logins, advice: "" } }, this.#config);
+    return { remote, ...heard };
   }
 
   get #secretKeys(): string[] {

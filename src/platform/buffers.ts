@@ -12,3 +12,17 @@ export function utf8Of(text: string): Buffer {
   const room = roomFor(Buffer.byteLength(text));
   return room.subarray(0, room.write(text));
 }
+
+/** All of a body. `check` hears its size after each piece, and throws to give up. */
+export async function readAll(
+  body: AsyncIterable<Uint8Array> | null,
+  check: (totalBytes: number) => void,
+): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of body ?? []) {
+    check((bytes += chunk.length));
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

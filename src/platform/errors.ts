@@ -15,3 +15,10 @@ export function attempt<T>(work: () => T): T | undefined {
     return undefined;
   }
 }
+
+/** The innermost cause. A name with several addresses fails once for each, and the first stands for all. */
+export function rootCause(error: unknown): NodeJS.ErrnoException {
+  if (error instanceof AggregateError) return rootCause(error.errors[0]);
+  if (!(error instanceof Error)) return new Error(String(error));
+  return error.cause instanceof Error ? rootCause(error.cause) : error;
+}

@@ -1,4 +1,5 @@
 import { DeliveryError } from "./delivery-error.ts";
+import { rootCause } from "../platform/errors.ts";
 
 /** The codes of failures that come before a byte of the request is sent. */
 const UNREACHED = new Set([
@@ -27,10 +28,4 @@ export function networkFault(error: unknown, url: URL, key = "url"): Error {
     return fault(`has a certificate that is not trusted (${message}). ${advice}`, false);
   }
   return fault(`broke off the connection (${message})`, true);
-}
-
-function rootCause(error: unknown): NodeJS.ErrnoException {
-  if (error instanceof AggregateError) return rootCause(error.errors[0]);
-  if (!(error instanceof Error)) return new Error(String(error));
-  return error.cause instanceof Error ? rootCause(error.cause) : error;
 }

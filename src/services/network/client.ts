@@ -3,7 +3,7 @@ import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import type { LookupFunction } from "node:net";
 import { CodemodeError, limitError } from "../../core/errors.ts";
-import { errnoOf, messageOf } from "../../platform/errors.ts";
+import { errnoOf, rootCause } from "../../platform/errors.ts";
 import type { HttpRequest } from "../../core/exchange.ts";
 import { MB } from "../../core/limits.ts";
 import type { GuestReply } from "../../core/sandbox.ts";
@@ -58,9 +58,8 @@ export class HttpClient {
     } catch (error) {
       if (error instanceof CodemodeError) throw error;
       if (signal.aborted) throw new CodemodeError("cancelled", `The request to ${url.host} was cancelled.`);
-      // A name with several addresses fails once for each.
-      const cause: unknown = error instanceof AggregateError ? error.errors[0] : error;
-      const message = `The request to ${url.host} failed: ${messageOf(cause).trim()}`;
+      const cause = rootCause(error);
+      const message = `The request to ${url.host} failed: ${cause.message.trim()}`;
       throw new CodemodeError("os", message, { errno: errnoOf(cause) ?? "EIO" }, { cause });
     }
   }

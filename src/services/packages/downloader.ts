@@ -1,7 +1,8 @@
 import { unescape } from "node:querystring";
 import { causedBy, CodemodeError, limitError } from "../../core/errors.ts";
-import { messageOf } from "../../platform/errors.ts";
+import { rootCause } from "../../platform/errors.ts";
 import { proxiedFetch } from "../../platform/fetch.ts";
+import { readAll } from "../../platform/buffers.ts";
 import { MB } from "../../core/limits.ts";
 
 export interface Download {
@@ -51,26 +52,15 @@ export class Downloader {
       });
       const { ok, status, headers, body } = response;
       if (!ok) throw new CodemodeError("os", `${host} answered with status ${status}.`, { status });
-      const chunks: Uint8Array[] = [];
-      let size = 0;
-      for await (const chunk of body ?? []) {
+      const bytes = await readAll(body, (size) => {
         timer.refresh();
-        chunks.push(chunk);
-        size += chunk.length;
-        if (size > this.#maxResultSize * MB) {
+        if (size > this.#maxResultSize * MB)
           throw limitError("maxResultSize", `A file from ${host} is larger than ${this.#maxResultSize} MB`);
-        }
-      }
-      return {
-        url: response.url,
-        contentType: headers.get("content-type") ?? "",
-        bytes: Buffer.concat(chunks),
-      };
+      });
+      return { url: response.url, contentType: headers.get("content-type") ?? "", bytes };
     } catch (error) {
       if (error instanceof CodemodeError) throw error;
-      const cause = (error instanceof Error && error.cause) || error;
-      const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
-      throw causedBy(error, "os", `${host} could not be reached (${reason}).`);
+      throw causedBy(error, "os", `${host} could not be reached (${rootCause(error).message}).`);
     } finally {
       clearTimeout(timer);
       // Frees the connection of a body that was not read.

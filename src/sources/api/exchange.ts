@@ -3,6 +3,7 @@ import { promisify } from "node:util";
 import { brotliDecompress, unzip } from "node:zlib";
 import { CodemodeError, limitError } from "../../core/errors.ts";
 import { withDispatcher } from "../../platform/fetch.ts";
+import { readAll } from "../../platform/buffers.ts";
 import { MB } from "../../core/limits.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import { networkFault } from "../network-fault.ts";
@@ -64,14 +65,10 @@ async function attempt(outgoing: Outgoing): Promise<HttpAnswer> {
     for (const each of [value].flat())
       headers.append(name, each.replaceAll(/[^\t -\xff]/gu, encodeURIComponent));
   }
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of response.body as AsyncIterable<Buffer>) {
-    if ((bytes += chunk.length) > maxBytes) throw tooLarge(outgoing);
-    chunks.push(chunk);
-  }
-  const packed = Buffer.concat(chunks);
-  const unpack = bytes > 0 && UNPACKERS.get(headers.get("content-encoding")?.toLowerCase() ?? "");
+  const packed = await readAll(response.body, (bytes) => {
+    if (bytes > maxBytes) throw tooLarge(outgoing);
+  });
+  const unpack = packed.length > 0 && UNPACKERS.get(headers.get("content-encoding")?.toLowerCase() ?? "");
   const plain = unpack ? await unpack(packed, { maxOutputLength: Math.ceil(maxBytes) }) : packed;
   return { status: response.statusCode, headers, body: plain };
 }

@@ -1,4 +1,3 @@
-import { OversizedReply } from "../wire.ts";
 import { EDGE_BYTES, LineReader, replyIdOf } from "../lines.ts";
 
 interface EventRules {
@@ -6,17 +5,6 @@ interface EventRules {
   /** Takes the JSON of one message, and gives what stands in its place in the stream. */
   take: (json: string) => string;
   onOversized: (id: number) => void;
-}
-
-export async function boundedText({ body }: Response, maxBytes: number): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of body ?? []) {
-    bytes += chunk.length;
-    if (bytes > maxBytes) throw new OversizedReply();
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
 }
 
 export function isEventStream({ headers }: Response): boolean {

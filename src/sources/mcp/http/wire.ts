@@ -9,13 +9,14 @@ import {
   type Transport,
 } from "@modelcontextprotocol/client";
 import { replyIdOf } from "../lines.ts";
-import type { Wire, WireEvents, WireRules } from "../wire.ts";
-import { boundedText, eventFilter, isEventStream } from "./bodies.ts";
+import { OversizedReply, type Wire, type WireEvents, type WireRules } from "../wire.ts";
+import { eventFilter, isEventStream } from "./bodies.ts";
 import { Credentials } from "../../auth/credentials.ts";
 import { fetchFault, isSessionRefusal, statusFault, transportFault } from "./faults.ts";
 import { endpointOf, type Remote } from "../../../core/remote.ts";
 import { serverFetch } from "./fetch.ts";
 import { isObject, type JsonObject, parseJson, stringifyJson } from "../../../platform/json.ts";
+import { readAll } from "../../../platform/buffers.ts";
 
 /** How long a close waits for the server to end the session. */
 const FAREWELL_MS = 1000;
@@ -67,7 +68,10 @@ export function openHttp(remote: Remote, { maxBytes, env }: WireRules, events: W
       const filter = eventFilter({ maxBytes, take, onOversized: events.onOversized });
       return new Response(response.body?.pipeThrough(filter), response);
     }
-    const text = await boundedText(response, maxBytes());
+    const whole = await readAll(response.body, (bytes) => {
+      if (bytes > maxBytes()) throw new OversizedReply();
+    });
+    const text = whole.toString();
     if (response.ok && isSessionRefusal(text)) throw statusFault(404, text, true);
     // After a 202 the reply may still come on another stream.
     const requestId = isStreamableHttp && response.status === 200 && REQUEST_ID.exec(body ?? "")?.[1];

@@ -1,6 +1,5 @@
 // Reads JSON Schemas of any dialect and any quality. Nothing here throws on a malformed one.
-import { unescape } from "node:querystring";
-import { isObject, type Json, type JsonObject, listOf, objectOf } from "../platform/json.ts";
+import { atPointer, isObject, type Json, type JsonObject, listOf, objectOf } from "../platform/json.ts";
 
 /** Keeps a long chain of references within the stack. */
 const MAX_PARTS = 200;
@@ -17,13 +16,7 @@ export function flatten(schema: Json | undefined, root: JsonObject, seen = new S
 
 /** What a schema's `$ref` points to within `root`. */
 export function targetOf({ $ref }: JsonObject, root: JsonObject): Json | undefined {
-  if (typeof $ref !== "string" || !/^#(\/|$)/.test($ref)) return undefined;
-  let target: Json | undefined = root;
-  for (const part of $ref.split("/").slice(1)) {
-    const key = unescape(part).replaceAll("~1", "/").replaceAll("~0", "~");
-    target = Array.isArray(target) ? target[Number(key)] : objectOf(target)[key];
-  }
-  return target;
+  return typeof $ref === "string" && $ref.startsWith("#") ? atPointer(root, $ref.slice(1)) : undefined;
 }
 
 /** The alternatives of `anyOf` and `oneOf`. */

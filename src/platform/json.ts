@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { unescape } from "node:querystring";
 
 /** An integer past 2^53 is a `bigint`, so that ids stay exact. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
@@ -52,6 +53,18 @@ export function mapValues<T, U>(
   change: (value: T, key: string) => U,
 ): Record<string, U> {
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+}
+
+/** What a JSON pointer, as it stands after the "#" of a `$ref`, leads to. */
+export function atPointer(root: Json | undefined, pointer: string): Json | undefined {
+  if (!/^(\/|$)/.test(pointer)) return undefined;
+  let target = root;
+  for (const step of pointer.split("/").slice(1)) {
+    const key = unescape(step).replaceAll("~1", "/").replaceAll("~0", "~");
+    const holder = (typeof target === "object" && target) || {};
+    target = Object.hasOwn(holder, key) ? (holder as JsonObject)[key] : undefined;
+  }
+  return target;
 }
 
 /** A copy of `value`, with every string in it changed. */

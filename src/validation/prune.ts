@@ -1,6 +1,6 @@
 // Ajv's time to compile grows faster than a schema does, and nothing else runs meanwhile. So a large schema is cut
 // down to the part that one value touches.
-import { isObject, type Json, type JsonObject, mapValues } from "../platform/json.ts";
+import { atPointer, isObject, type Json, type JsonObject, mapValues, objectOf } from "../platform/json.ts";
 
 const MAX_SCHEMAS = 2500;
 const MAX_PROPERTIES = 300;
@@ -10,16 +10,10 @@ export function isTooLarge(root: JsonObject): boolean {
   const parts = new Set<Json | undefined>([root]);
   for (const part of parts) {
     if (parts.size > MAX_SCHEMAS) return true;
-    if (
-      isObject(part) &&
-      Object.keys(isObject(part.properties) ? part.properties : {}).length > MAX_PROPERTIES
-    )
-      return true;
+    if (Object.keys(objectOf(objectOf(part).properties)).length > MAX_PROPERTIES) return true;
     for (const [key, inner] of Object.entries(part ?? {})) {
-      const path = key === "$ref" && typeof inner === "string" ? inner.split("/").slice(1) : undefined;
-      const next = path
-        ? path.reduce<Json | undefined>((at, step) => (isObject(at) ? at[step] : undefined), root)
-        : inner;
+      const next =
+        key === "$ref" && typeof inner === "string" ? atPointer(root, inner.replace(/^[^/]*/, "")) : inner;
       if (typeof next === "object" && !/^(\$defs|definitions|enum|required|examples?|default)$/.test(key))
         parts.add(next);
     }

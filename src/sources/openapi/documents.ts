@@ -1,7 +1,6 @@
 // The files of one OpenAPI description, and the references between them.
-import { unescape } from "node:querystring";
 import { attempt, messageOf } from "../../platform/errors.ts";
-import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
+import { atPointer, isObject, type Json, type JsonObject } from "../../platform/json.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import { clip, formatNumber } from "../../platform/text.ts";
 import type { Reader } from "../api/reader.ts";
@@ -54,12 +53,7 @@ export class Documents {
     const file = this.#files.get(location);
     const name = clip(reference.replace(/^[^#]*\//, ""), 200);
     if (file instanceof Error) throw new Error(`its reference "${name}" cannot be read (${messageOf(file)})`);
-    let target: Json | undefined = pointer === "" || pointer.startsWith("/") ? file : undefined;
-    for (const step of pointer.split("/").slice(1)) {
-      const key = unescape(step).replaceAll("~1", "/").replaceAll("~0", "~");
-      const holder = (typeof target === "object" && target) || {};
-      target = Object.hasOwn(holder, key) ? (holder as JsonObject)[key] : undefined;
-    }
+    const target = atPointer(file, pointer);
     if (target === undefined) throw new Error(`its reference "${name}" leads nowhere`);
     return target;
   }

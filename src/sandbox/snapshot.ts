@@ -1,5 +1,4 @@
 // The cache of Pyodide's memory after start-up. Restoring it takes a tenth of the time of starting.
-import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
@@ -8,6 +7,7 @@ import { writeFileAtomic } from "../platform/atomic-file.ts";
 import { DEFAULT_LIMITS, MB } from "../core/limits.ts";
 import { withLock } from "../platform/lock.ts";
 import { distFile, userFolders } from "../platform/paths.ts";
+import { sha256 } from "../platform/digest.ts";
 import { deathOf } from "./death.ts";
 import { denoBinary } from "./deno.ts";
 import { type GuestOptions, pyodideFolder, startGuest } from "./guest.ts";
@@ -32,11 +32,8 @@ export function shippedSnapshot(): string {
 }
 
 function nameOf(deno: string): string {
-  const key = createHash("sha256")
-    .update(readFileSync(distFile("guest/fingerprint")))
-    .update(JSON.parse(readFileSync(join(pyodideFolder, "package.json"), "utf8")).version)
-    .update(deno)
-    .digest("hex");
+  const { version } = JSON.parse(readFileSync(join(pyodideFolder, "package.json"), "utf8"));
+  const key = sha256(readFileSync(distFile("guest/fingerprint"), "utf8") + version + deno);
   return `${key.slice(0, 24)}.snapshot`;
 }
 

@@ -112,11 +112,6 @@ export class Registry {
     this.#shapes.learn(tool, result);
   }
 
-  /** What a script gets from the tool: as declared, else as seen so far. */
-  resultSchema(tool: Tool): JsonObject | undefined {
-    return this.#shapes.resultSchema(tool);
-  }
-
   service(isVisible: ToolFilter): Service {
     return catalogService(this.#catalog(isVisible));
   }

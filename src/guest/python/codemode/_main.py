@@ -67,7 +67,7 @@ def serve(bridge: _pipe.Bridge) -> NoReturn:
     _zones.adopt_local_zone()
     _open_files.count_open = bridge.count_open_for_writing
     start_output = bridge.start_output
-    order = _pipe.first_run(_warm_up, _WARM_UP_AFTER_MS)
+    order = _pipe.next_run(None, _warm_up, _WARM_UP_AFTER_MS)
     _set_up(bridge, order["setup"])
     while True:
         start_output()

@@ -167,23 +167,13 @@ def receive(until: float | None = None) -> None:
             future.set_result(Reply(header.get("result"), body))
 
 
-def first_run(when_idle: Callable[[], None], idle_ms: int) -> dict[str, Any]:
-    """Report that the sandbox has started, and block until there is a run."""
-    request_id = next(_request_ids)
-    _post(request_id, "sandbox.next", {})
-    notify("sandbox.alarm", {"ms": idle_ms})
-    while (frame := _read())[0] != request_id:
-        when_idle()
-    return frame[1]["result"]
-
-
-def next_run(end: dict[str, Any], when_idle: Callable[[], None], idle_ms: int) -> dict[str, Any]:
-    """Report how the last run ended, and block until there is another."""
+def next_run(end: dict[str, Any] | None, when_idle: Callable[[], None], idle_ms: int) -> dict[str, Any]:
+    """Report how the last run ended, if there was one, and block until there is another."""
     global _alarm_at, _held_bytes, _was_probed
     _awaited.clear()
     _alarm_at, _held_bytes, _was_probed = None, 0, False
     request_id = next(_request_ids)
-    _post(request_id, "sandbox.next", {"end": end})
+    _post(request_id, "sandbox.next", {"end": end} if end else {})
     if idle_ms:
         notify("sandbox.alarm", {"ms": idle_ms})
     else:

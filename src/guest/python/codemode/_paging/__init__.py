@@ -24,11 +24,7 @@ class Pages:
     def __iter__(self) -> Iterator[Any]:
         walk = _Walk(self._tool, self._args, self._kwargs, self._items_key)
         while walk.request:
-            try:
-                reply = _pipe.request(*walk.request)
-            except _pipe.GatewayError as cause:
-                raise _errors.from_gateway(cause) from None
-            yield from walk.take(reply)
+            yield from walk.take(_errors.ask(*walk.request))
 
     async def __aiter__(self) -> AsyncIterator[Any]:
         walk = _Walk(self._tool, self._args, self._kwargs, self._items_key)

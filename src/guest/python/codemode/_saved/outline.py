@@ -86,14 +86,8 @@ def _skeleton(tree: ast.Module, main: Main) -> Any:
     namespace["__dataclass"] = dataclasses.dataclass
     parts = [part for node in tree.body if (part := _inert(node))]
     arguments = main.args
-    for argument in (
-        *arguments.posonlyargs,
-        *arguments.args,
-        *arguments.kwonlyargs,
-        arguments.vararg,
-        arguments.kwarg,
-    ):
-        if argument:
+    for argument in ast.walk(arguments):
+        if isinstance(argument, ast.arg):
             argument.annotation = _if_inert(argument.annotation)
     docstring = ast.Expr(ast.Constant(inspect.cleandoc(ast.get_docstring(main) or "")))
     bare = ast.FunctionDef("main", arguments, [docstring], [], _if_inert(main.returns))

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import json
 import sys
-from collections.abc import Awaitable, Callable, Generator, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from types import CoroutineType, SimpleNamespace
 from typing import Any, cast
@@ -17,18 +17,9 @@ type Function = Callable[..., Any]
 _SCHEDULERS = (asyncio.AbstractEventLoop, asyncio.TaskGroup, asyncio.Runner)
 
 
-class _Ready:
-    def __init__(self, value: Any) -> None:
-        self._value = value
-
-    def __await__(self) -> Generator[None, None, Any]:
-        yield from ()
-        return self._value
-
-
 def awaitable(value: Any) -> Awaitable[Any]:
     """The operand of `await`, which may be plain data already."""
-    return value if inspect.isawaitable(value) else _Ready(value)
+    return value if inspect.isawaitable(value) else _ready(value)
 
 
 def resolve(value: Any) -> Any:
@@ -88,7 +79,7 @@ def lenient(function: Any) -> Function:
 
 
 async def _ready(value: Any) -> Any:
-    return await awaitable(value)
+    return await value if inspect.isawaitable(value) else value
 
 
 def _taking_data(function: Function, *, needs_coroutine: bool = True) -> Function:

@@ -2,29 +2,27 @@ import type { JsonObject } from "../platform/json.ts";
 import type { Route } from "./questions.ts";
 import type { CallState, Decision, ScriptMark } from "./calls.ts";
 
+/** What each of a call's lines says. `by` and `route` are set where a person decided. */
+interface CallFacts extends Pick<Decision, "by" | "route"> {
+  tool: string;
+  arguments?: JsonObject;
+  isWrite?: boolean;
+  script?: ScriptMark;
+}
+
 export type AuditEvent =
   | { event: "start"; session: string; code: string; retries?: string }
   /** A write is on record before it leaves, in case the gateway does not live to see it end. */
-  | {
-      event: "send";
-      call: number;
-      tool: string;
-      arguments?: JsonObject;
-      decision: Decision["verdict"];
-      script?: ScriptMark;
-    }
-  | {
+  | (CallFacts & { event: "send"; call: number; decision: Decision["verdict"] })
+  | (CallFacts & {
       event: "call";
       call?: number;
-      tool: string;
-      arguments?: JsonObject;
       decision: Decision["verdict"] | "replayed";
-      script?: ScriptMark;
       state?: CallState;
       ms?: number;
       bytes?: number;
       error?: string;
-    }
+    })
   | { event: "answer"; subject: string; isAccepted: boolean; by?: string; route?: Route }
   | { event: "end"; outcome: string; ms: number; calls: number; error?: string };
 

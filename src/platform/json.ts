@@ -74,6 +74,18 @@ export function mapText<Value>(value: Value, change: (text: string) => unknown):
   return isObject(value) ? (mapValues(value, (item) => mapText(item, change)) as Value) : value;
 }
 
+/** A copy of `value` with its secrets hidden, also where one is a key or a number. */
+export function masked<Value>(value: Value, mask: (text: string) => string): Value {
+  if (Array.isArray(value)) return value.map((item: unknown) => masked(item, mask)) as Value;
+  if (isObject(value)) {
+    const entries = Object.entries(value).map(([key, item]) => [mask(key), masked(item, mask)]);
+    return Object.fromEntries(entries) as Value;
+  }
+  if (typeof value !== "string" && typeof value !== "number" && typeof value !== "bigint") return value;
+  const text = mask(String(value));
+  return text === String(value) ? value : (text as Value);
+}
+
 /** Whether a string, number or boolean anywhere in `value` passes the test. */
 export function someLeaf(value: Json | undefined, test: (leaf: Json | undefined) => boolean): boolean {
   return typeof value === "object"

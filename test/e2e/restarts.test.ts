@@ -102,14 +102,17 @@ test("`run --resume` retries a stored script, and `log` filters", async () => {
   expect((await codemode(["run", "--resume", id!], { cwd, env })).stdout).toBe('{"v": 1}\n');
   expect(rowsIn(rowsFile)).toEqual([1]);
 
-  const hasFailedRun = async (...flags: string[]) =>
+  const isListed = async (...flags: string[]) =>
     (await codemode(["log", ...flags], { env })).stdout.includes(`  ${id}  `);
-  const filters = [["--failed"], ["--writes", "--since", "1h"], ["--tool", "mock.set"], ["--caller", "ci"]];
-  expect(await Promise.all(filters.map((flags) => hasFailedRun(...flags)))).toEqual([
-    true,
-    true,
-    false,
-    false,
+  const fitting = [["--failed"], ["--writes", "--since", "1h"], ["--tool", "mock.set"]];
+  const others = [
+    ["--caller", "ci"],
+    ["--writes", "--tool", "mock.get"],
+    ["--since", "2999-01-01"],
+  ];
+  await Promise.all([
+    ...fitting.map(async (flags) => expect(await isListed(...flags), flags.join(" ")).toBe(true)),
+    ...others.map(async (flags) => expect(await isListed(...flags), flags.join(" ")).toBe(false)),
   ]);
 });
 

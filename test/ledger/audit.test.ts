@@ -55,7 +55,9 @@ test("a run's script, calls, decisions and outcome are on record, private, maske
   const shown = (await codemode(["log", id!])).stdout;
   expect(shown).toContain(String.raw`  | # \u001b[2J`);
   expect(shown).toMatch(/mock\.delete\(\{"id":1\}\) {2}denied/);
-  expect((await codemode(["log"])).stdout).toMatch(new RegExp(`${id} {2}policy +3 calls`));
+  expect((await codemode(["log"])).stdout).toContain(
+    `${id}  failed       1 × mock.set, 1 × mock.delete (not sent), 1 × mock.env\n`,
+  );
 });
 
 test("it can be switched off", async () => {
@@ -74,7 +76,7 @@ test("a write is on disk before it is sent, and a torn line costs only itself", 
   appendFileSync(auditFile(1), '{"v":2,"run":"r3"}\n');
 
   const { stdout, stderr } = await codemode(["log"]);
-  expect(stdout).toMatch(/r1 {2}ci {2}unfinished[^]*r2/);
+  expect(stdout).toMatch(/r1 {2}unfinished +ci {2}1 × crm.save \(unknown\)[^]*r2/);
   expect(stderr).toMatch(/1 line that a gateway did not finish[^]*1 line from a newer/);
   expect((await codemode(["log", "r1"])).stdout).toContain("sent, with no end on record");
 });

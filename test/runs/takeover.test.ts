@@ -85,7 +85,7 @@ test("`runs` calls a dry run unapproved, and shows no part of a long secret", as
   const code = `await mock.echo(key="${token}")\nawait mock.append(row=1)`;
   const { id } = JSON.parse((await codemode(["run", "--dry-run", "--json", "-c", code], { cwd })).stdout);
   const { stdout } = await codemode(["runs", id], { cwd });
-  expect.soft(stdout).toContain('mock.echo(key="***")');
+  expect.soft(stdout).toContain('mock.echo({"key":"***"})');
   expect.soft(stdout).toContain(`${id}  unapproved`);
   expect((await codemode(["runs"], { cwd })).stdout).toContain(`${id}  unapproved`);
 });

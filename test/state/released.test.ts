@@ -46,7 +46,7 @@ describe("the audit log", () => {
     const lines = [{ v: 1 }, {}, null, { ...events[0], session: "s", code: 1 }, ...events];
     appendFileSync(auditFile(1), lines.map((line) => `${JSON.stringify(line)}\n`).join(""));
     const [all, one] = await Promise.all([codemode(["log"]), codemode(["log", run])]);
-    expect(all.stdout).toMatch(new RegExp(`^${time}  ${run}  policy +2 calls .*\n$`));
+    expect(all.stdout).toBe(`${time}  ${run}  failed       1 × mock.set, 1 × mock.delete (not sent)\n`);
     expect(one.stdout).toContain('mock.delete({"id":9007199254740993})  denied');
     for (const { code, stderr } of [all, one])
       expect([code, stderr]).toEqual([0, expect.stringContaining("Skipped 9 lines")]);

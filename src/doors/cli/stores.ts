@@ -2,10 +2,13 @@ import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { loadConfig } from "../../config/load.ts";
 import type { Config } from "../../core/config.ts";
+import type { Job } from "../../core/records.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { RunStore, sqliteFile } from "../../ledger/store.ts";
 import { addPlaceFlags, type ConfigFlags, configOptions } from "./config-flags.ts";
 import { tell } from "./terminal.ts";
+
+export const RECENT_RUNS = 50;
 
 /** All the stores in which a gateway of this user may keep runs, for a command that runs nothing itself. */
 export class Stores implements AsyncDisposable {
@@ -43,6 +46,11 @@ export class Stores implements AsyncDisposable {
       return items.map((item) => ({ store, item }));
     };
     return (await Promise.all(this.all.map(lookIn))).flat();
+  }
+
+  /** The job that has a try with this id. */
+  async job(id: string): Promise<{ store: RunStore; item: Job } | undefined> {
+    return (await this.find(async ({ jobs }) => [(await jobs.show(id)) ?? []].flat()))[0];
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -1,6 +1,6 @@
 import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from "../../platform/json.ts";
 import { groupsOf, planOf } from "../../core/plan.ts";
-import { isForOthers, isRefusal } from "../../core/questions.ts";
+import { isRefusal, type QuestionRecord } from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { answer, type Asked, waitingIn, withMailbox } from "../../runs/approvals/answer.ts";
@@ -8,9 +8,9 @@ import { Refusal } from "../http/refusal.ts";
 import { type Desk, findIn, forShowing } from "./desk.ts";
 import type { AskedView, FieldView, QuestionView } from "./views.ts";
 
-/** The questions that the viewer may see. */
-export async function waitingFor(desk: Desk): Promise<Asked[]> {
-  const found = (await findIn(desk, waitingIn)).map(({ item }) => item);
+/** The questions that the viewer may see. The page asks each second, so they are not worded here. */
+export async function waitingFor(desk: Desk): Promise<QuestionRecord[]> {
+  const found = (await findIn(desk, ({ questions }) => questions.waiting())).map(({ item }) => item);
   // Only the single user's console looks beyond its gateway's own store.
   return (desk.stores.includes(desk.gateway.store) ? found : withMailbox(found)).filter((asked) =>
     maySee(desk, asked),
@@ -21,9 +21,9 @@ export async function waitingFor(desk: Desk): Promise<Asked[]> {
  * A caller sees their own questions. An approver also sees other callers' approvals, but not what servers ask them.
  * A question with no caller is not the team's: it comes from a single user's gateway that shares the store.
  */
-function maySee({ viewer: { name, isApprover } }: Desk, { caller, question }: Asked): boolean {
+function maySee({ viewer: { name, isApprover } }: Desk, { caller, asks }: QuestionRecord): boolean {
   if (name === undefined || caller === name) return true;
-  return isApprover && caller !== undefined && question.approval !== undefined;
+  return isApprover && caller !== undefined && asks.kind !== "form";
 }
 
 export async function listQuestions(desk: Desk): Promise<Omit<QuestionView, "asked">[]> {
@@ -45,13 +45,16 @@ export async function answerQuestion(desk: Desk, id: string, given: Answer): Pro
   if (!(await answer(asked, given, who, desk.gateway.generation.audit))) throw gone();
 }
 
-function mayAccept({ gateway, viewer }: Desk, { caller, question }: Asked): boolean {
-  const needsOthers = isForOthers(question) || (question.approval && gateway.settings.http.approvers);
-  return viewer.name === undefined || caller !== viewer.name || !needsOthers;
+function mayAccept({ gateway, viewer }: Desk, { caller, asks }: QuestionRecord): boolean {
+  if (viewer.name === undefined || caller !== viewer.name || asks.kind === "form") return true;
+  return !asks.byOthers && !gateway.settings.http.approvers;
 }
 
 async function find(desk: Desk, id: string): Promise<Asked> {
-  const found = (await waitingFor(desk)).find(({ token }) => sha256(token) === id);
+  const { token } = (await waitingFor(desk)).find((each) => sha256(each.token) === id) ?? {};
+  if (token === undefined) throw gone();
+  const stored = (await findIn(desk, (store) => waitingIn(store, token))).map(({ item }) => item);
+  const found = withMailbox(stored).find((each) => each.token === token);
   if (!found) throw gone();
   return found;
 }
@@ -63,12 +66,13 @@ function gone(): Refusal {
   );
 }
 
-function headOf(desk: Desk, record: Asked): Omit<QuestionView, "asked"> {
-  const { token, run, caller, subject, expiresAt } = record;
+function headOf(desk: Desk, record: QuestionRecord): Omit<QuestionView, "asked"> {
+  const { token, run, job, caller, subject, expiresAt } = record;
   // A host could answer with the token itself, so the page gets only its digest.
   return {
     id: sha256(token),
     run,
+    job,
     expiresAt,
     mayAccept: mayAccept(desk, record),
     ...forShowing(desk, { caller, subject }),

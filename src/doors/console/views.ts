@@ -1,6 +1,5 @@
 // What the console's API gives its page. Values are JSON text, since a browser would round large integers.
-
-export type RunStatus = "running" | "parked" | "done" | "failed" | "unapproved" | "interrupted";
+import type { CallView, JobView, LineView } from "../present/views.ts";
 
 export interface SessionView {
   /** Left out for the single user. */
@@ -42,6 +41,7 @@ export type AskedView =
 export interface QuestionView {
   id: string;
   run: string;
+  job: string;
   caller?: string;
   subject: string;
   expiresAt?: number;
@@ -50,45 +50,15 @@ export interface QuestionView {
   asked: AskedView;
 }
 
-export interface RunLine {
-  id: string;
-  status: RunStatus;
-  caller?: string;
-  startedAt: number;
-  firstLine: string;
-}
-
 export interface RunsView {
-  runs: RunLine[];
+  runs: Omit<LineView, "code">[];
   /** The `before` of the next page. */
   older?: number;
 }
 
-export interface CallLine {
-  id: number;
-  tool: string;
-  isWrite: boolean;
-  state: "proposed" | "approved" | "refused" | "skipped" | "sent" | "done" | "failed" | "unknown";
-  arguments?: string;
-  error?: string;
-  atMs?: number;
-  ms?: number;
-}
+export type CallLine = Omit<CallView, "arguments"> & { arguments?: string };
 
-export interface RunDetail extends RunLine {
-  session: string;
-  code: string;
-  printed: string;
-  value?: string;
-  error?: string;
-  notes: string[];
-  /** The first try of this run, if this is a retry. */
-  retries?: string;
-  calls: CallLine[];
-  /** How many calls there are, including those that `calls` leaves out. */
-  callCount: number;
-  mayCancel: boolean;
-}
+export type RunDetail = Omit<JobView, "calls"> & { calls: CallLine[]; mayCancel: boolean };
 
 export interface ToolLine {
   name: string;

@@ -2,7 +2,7 @@ import { CodemodeError, usageError } from "../../core/errors.ts";
 import { isObject, jsonIn, type JsonObject } from "../../platform/json.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { attend } from "../../runs/lifecycle/attend.ts";
-import { replyText } from "../mcp/reply.ts";
+import { replyText } from "../present/reply.ts";
 import { loadForDescription, readRequest, toolDefinition } from "../mcp/tool.ts";
 import { askerOf, type ExecuteOptions } from "./execution.ts";
 import { Transcript } from "./transcript.ts";

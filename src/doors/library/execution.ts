@@ -9,7 +9,7 @@ import type { Image, RunError } from "../../core/records.ts";
 import type { Outcome } from "../../runs/lifecycle/outcome.ts";
 import { failure } from "../../runs/lifecycle/run-error.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { notesOf, replyText } from "../mcp/reply.ts";
+import { notesOf, replyText } from "../present/reply.ts";
 import { readRequest } from "../mcp/tool.ts";
 import { type LogHandler, type Stream, Transcript } from "./transcript.ts";
 

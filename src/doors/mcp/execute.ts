@@ -9,7 +9,7 @@ import { attend, type Attended } from "../../runs/lifecycle/attend.ts";
 import type { Caller, RunOptions } from "../../runs/callers/caller.ts";
 import { answerOf, canAsk, elicitation, elicitor, type HostLink } from "./host.ts";
 import { hostWatcher } from "./progress.ts";
-import { toolResult } from "./reply.ts";
+import { toolResult } from "./result.ts";
 import { asTask, takesTasks } from "./tasks.ts";
 import { readRequest } from "./tool.ts";
 

@@ -16,7 +16,8 @@ import { attend, type Attended } from "../../runs/lifecycle/attend.ts";
 import type { Caller, RunOptions } from "../../runs/callers/caller.ts";
 import { markToldSoon } from "../../ledger/told.ts";
 import { answerOf, canAsk, elicitation, elicitor, type HostLink, hostOf } from "./host.ts";
-import { notesOf, toolResult } from "./reply.ts";
+import { notesOf } from "../present/reply.ts";
+import { toolResult } from "./result.ts";
 import { readRequest } from "./tool.ts";
 
 const POLL_MS = 500;

@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, mkdirSync, openSync, readSync, rmSync, writeSync } from "node:fs";
 import type { Audit, AuditEvent } from "../../core/audit.ts";
 import { errnoOf, messageOf } from "../../platform/errors.ts";
-import { stringifyJson } from "../../platform/json.ts";
+import { masked, stringifyJson } from "../../platform/json.ts";
 import { DEFAULT_LIMITS, FIXED_LIMITS, MB } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import { clip, masker } from "../../platform/text.ts";
@@ -85,20 +85,11 @@ export class AuditLog implements Audit {
     const line = stringifyJson(record);
     if (line.length <= FIXED_LIMITS.auditFieldChars && this.#mask(line) === line) return `${line}\n`;
     // The slow way: masking the line as text could break its JSON, and cutting first could leave half a secret.
-    const fields = Object.entries(record).map(([key, value]) => [key, this.#bounded(this.#masked(value))]);
+    const fields = Object.entries(record).map(([key, value]) => [
+      key,
+      this.#bounded(masked(value, this.#mask)),
+    ]);
     return `${stringifyJson(Object.fromEntries(fields))}\n`;
-  }
-
-  #masked(value: unknown): unknown {
-    if (Array.isArray(value)) return value.map((item) => this.#masked(item));
-    if (typeof value === "object" && value !== null) {
-      return Object.fromEntries(
-        Object.entries(value).map(([key, item]) => [this.#mask(key), this.#masked(item)]),
-      );
-    }
-    if (typeof value !== "string" && typeof value !== "number" && typeof value !== "bigint") return value;
-    const masked = this.#mask(String(value));
-    return masked === String(value) ? value : masked;
   }
 
   #bounded(value: unknown): unknown {

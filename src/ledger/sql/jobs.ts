@@ -1,6 +1,7 @@
 // Reads jobs as they stand now. A gateway that is killed cannot move its rows, and an answer may come while no
 // gateway has the job, so those moves are made here, each time that the rows are read.
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Expression } from "kysely";
 import type { CallRecord, CallState } from "../../core/calls.ts";
 import { hasEnded, type Job, type RunRecord, type RunStatus } from "../../core/records.ts";
 import { move, moveAtEnd, moveByAnswer } from "../transitions.ts";
@@ -61,9 +62,9 @@ export class SqlJobs {
     );
   }
 
-  /** The script of one try, exactly as it ran. */
+  /** The script of the job's last try, exactly as it ran. */
   async script(id: string): Promise<string | undefined> {
-    const row = (await this.#tries(id)).find((each) => each.id === id);
+    const row = (await this.#tries(id)).at(-1);
     return row && runOf(row).code;
   }
 
@@ -83,17 +84,16 @@ export class SqlJobs {
 
   /** Of all callers unless the filter names one, the newest first. */
   async list({ limit, of, status, text, before }: JobFilter): Promise<JobLine[]> {
-    const rows = await this.#connection.use("read", (query) => {
+    const rows = await this.#connection.use("read", async (query) => {
       const isLastTry = sql<boolean>`not exists (select 1 from codemode_runs as later
         where later.job = codemode_runs.job and later.attempt > codemode_runs.attempt)`;
       let found = this.#leases.rows(query).where(isLastTry).orderBy("started_at", "desc").limit(limit);
       if (of) found = found.where("caller", "=", callerText(of.caller));
-      if (status)
-        found = found.where("status", "in", status === "interrupted" ? MAY_BE_INTERRUPTED : [status]);
+      if (status) found = found.where(await this.#hasStatus(query, status));
       if (before !== undefined) found = found.where("started_at", "<", before);
       return (text ? found.where("job", "in", jobsWith(text)) : found).execute();
     });
-    const lasts = rows.map((row) => this.#shown(row)).filter((run) => (status ?? run.status) === run.status);
+    const lasts = rows.map((row) => this.#shown(row));
     const lines = new Map(lasts.map((last): [string, JobLine] => [last.job, { last, tally: [] }]));
     for (let at = 0; at < lasts.length; at += JOBS_PER_QUERY) {
       const jobs = lasts.slice(at, at + JOBS_PER_QUERY).map(({ job }) => job);
@@ -145,6 +145,16 @@ export class SqlJobs {
     );
   }
 
+  /** A run whose gateway is gone is interrupted, whatever its row says. */
+  async #hasStatus(query: Query, status: RunStatus): Promise<Expression<boolean>> {
+    const going = await this.#leases.rows(query).where("status", "in", ["running", "parked"]).execute();
+    const lost = going.filter((row) => this.#leases.isAbandoned(row)).map(({ id }) => id);
+    const isLost = sql`id in (${sql.join(["", ...lost])})`;
+    return status === "interrupted"
+      ? sql<boolean>`(status = ${status} or ${isLost})`
+      : sql<boolean>`(status = ${status} and not ${isLost})`;
+  }
+
   #shown(row: Seen): RunRecord {
     return shownRunOf(this.#leases.isAbandoned(row) ? { ...row, status: "interrupted" } : row);
   }
@@ -191,8 +201,6 @@ export class SqlJobs {
 }
 
 type Count = { job: string; run: string; tool: string; is_write: number; state: CallState; count: number };
-
-const MAY_BE_INTERRUPTED: RunStatus[] = ["interrupted", "running", "parked"];
 
 function settle(call: CallRecord, last: RunRecord, run: string): void {
   const ending = moveAtEnd(call, last, run === last.id);

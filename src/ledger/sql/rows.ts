@@ -6,7 +6,7 @@ import type { QuestionRecord } from "../../core/questions.ts";
 import type { RunError, RunRecord } from "../../core/records.ts";
 import { fullName } from "../../core/source.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { isObject, jsonIn, mapText, stringifyJson, withExactIntegers } from "../../platform/json.ts";
+import { isObject, jsonIn, mapText, masked, stringifyJson, withExactIntegers } from "../../platform/json.ts";
 import type { Tables } from "./database.ts";
 
 export type RunRow = Selectable<Tables["codemode_runs"]>;
@@ -89,7 +89,9 @@ export function callRow(job: string, call: CallRecord, keepsResult: boolean, mas
     state,
     record,
     arguments: given,
-    shown: hasSecret ? withExactIntegers(mapText({ arguments: args ?? {}, error, diffs }, mask)) : null,
+    shown: hasSecret
+      ? withExactIntegers({ arguments: masked(args ?? {}, mask), ...mapText({ error, diffs }, mask) })
+      : null,
     result: keepsResult && result ? stringifyJson(result) : null,
   };
 }
@@ -109,8 +111,8 @@ export function callOf(row: CallRow): CallRecord {
 
 /** Without its result, and without its gateway's secrets. */
 export function shownCallOf(row: CallRow): CallRecord {
-  const masked = row.shown === null ? {} : recordIn<object>(row.shown, []);
-  return { ...callOf({ ...row, result: null }), ...masked };
+  const shown = row.shown === null ? {} : recordIn<object>(row.shown, []);
+  return { ...callOf({ ...row, result: null }), ...shown };
 }
 
 /** A damaged question cannot be answered, and must not hide the others. */

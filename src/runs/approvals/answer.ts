@@ -26,19 +26,20 @@ export function worded(record: QuestionRecord, rows: readonly CallRecord[], stor
   return { ...record, question, target: named[0]?.target, box: store.questions, store };
 }
 
-/** The questions that wait in a store. */
-export async function waitingIn(store: RunStore): Promise<Asked[]> {
+/** The questions that wait in a store, or just the one with this token. */
+export async function waitingIn(store: RunStore, token?: string): Promise<Asked[]> {
   const word = async (record: QuestionRecord): Promise<Asked[]> => {
     if (record.asks.kind === "form") return [worded(record, [], store)];
     // A question whose rows are damaged cannot be shown, and must not hide the others.
     const rows = await store.jobs.calls(record.job, record.asks.calls).catch(() => []);
     return rows.length === record.asks.calls.length ? [worded(record, rows, store)] : [];
   };
-  return (await Promise.all((await store.questions.waiting()).map(word))).flat();
+  const records = (await store.questions.waiting()).filter((each) => (token ?? each.token) === each.token);
+  return (await Promise.all(records.map(word))).flat();
 }
 
 /** `found`, and the questions of this machine's gateways whose stores were not among those searched. */
-export function withMailbox(found: Asked[]): Asked[] {
+export function withMailbox<Found extends QuestionRecord>(found: Found[]): (Found | Asked)[] {
   const others = mailbox.waiting().filter(({ token }) => !found.some((each) => each.token === token));
   return [...found, ...others.map((question) => ({ ...question, box: mailbox }))];
 }

@@ -39,6 +39,11 @@ export class Keeper {
     return this.#heldSinceMs !== undefined && Date.now() - this.#heldSinceMs > LEASE_MS / 2;
   }
 
+  /** Whether the store lacks the run, or some of its calls. */
+  get isBehind(): boolean {
+    return this.#heldSinceMs === undefined || this.#run.calls.unsaved.size > 0;
+  }
+
   save(urgency: Urgency = "now"): Promise<void> {
     if (this.#bar && urgency === "durably") return Promise.reject(this.#bar.error);
     if (this.#next) {

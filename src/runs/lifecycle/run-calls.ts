@@ -118,6 +118,9 @@ export function auditFacts(row: CallRecord): Omit<AuditEvent & { event: "send" }
     tool: fullName(row.tool),
     arguments: args,
     decision: decision?.verdict ?? "unsent",
+    by: decision?.by,
+    route: decision?.route,
+    isWrite: isWrite(row) || undefined,
     script,
   };
 }

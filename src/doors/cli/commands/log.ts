@@ -1,62 +1,124 @@
 import type { Command } from "commander";
-import { auditFolder } from "../../../ledger/audit/files.ts";
-import { type AuditFilter, RunSieve } from "../../../ledger/audit/filter.ts";
-import { runLines, summarise, summaryLine } from "../../../ledger/audit/listing.ts";
-import { type AuditRecord, readAudit } from "../../../ledger/audit/reader.ts";
+import { configFrom } from "../../../config/load.ts";
 import { usageError } from "../../../core/errors.ts";
+import type { RunRecord } from "../../../core/records.ts";
+import { auditFolder } from "../../../ledger/audit/files.ts";
+import { type AuditRecord, readAudit } from "../../../ledger/audit/reader.ts";
+import { messageOf } from "../../../platform/errors.ts";
 import { count } from "../../../platform/text.ts";
+import { eventsOf, jobsIn } from "../../present/events.ts";
+import { storedJob, storedLine } from "../../present/job.ts";
+import { jobLines, listLine, oneLine } from "../../present/lines.ts";
+import type { JobView, LineView, RunView } from "../../present/views.ts";
+import type { ConfigFlags } from "../config-flags.ts";
+import { callFits, isNarrow, jobFits, type LogFilter, timeOf } from "../log-filter.ts";
+import { RECENT_RUNS, Stores } from "../stores.ts";
 import { print, printJson, tell } from "../terminal.ts";
 
-const RECENT_RUNS = 50;
-
-interface Flags extends AuditFilter {
+interface Flags extends ConfigFlags, LogFilter {
   json?: boolean;
   all?: boolean;
 }
 
 export function define(command: Command): void {
-  command
-    .description("Read the audit log: the recent runs, or one run's script and calls.")
-    .argument("[run]", "a run's id")
+  Stores.addFlags(command)
+    .description("List or show the runs of the store, and those that only the audit log has.")
+    .argument("[run]", "the id of any of a run's tries")
     .option("--all", `list every run, not just the last ${RECENT_RUNS}`)
-    .option("--since <when>", "only runs since then: a span such as 2h or 7d, or a date")
+    .option("--since <when>", "only runs since then: a span such as 2h or 7d, or a date", timeOf)
     .option("--tool <glob>", "only runs that called such a tool, or that server")
-    .option("--failed", "only runs that failed")
+    .option("--failed", "only runs with a try that did not succeed")
     .option("--writes", "only runs that sent a write")
     .option("--caller <name>", "only this caller's runs")
-    .option("--json", "print JSON")
-    .action((run: string | undefined, flags: Flags) => {
+    .option("--json", "print JSON; for one run, its audit events")
+    .action(async (id: string | undefined, flags: Flags) => {
+      await using stores = await Stores.open(flags).catch(async (error: unknown) => {
+        tell(`Only this machine's runs are shown, since the config is wrong. ${messageOf(error)}`);
+        return new Stores(await configFrom({}, process.cwd()));
+      });
       const skipped = { torn: 0, newer: 0 };
       const records = readAudit((why) => skipped[why]++);
-      if (run === undefined) listRuns(records, flags);
-      else showRun(run, records, flags);
+      await (id === undefined ? list(stores, records, flags) : show(id, stores, records, flags));
       if (skipped.torn) tell(`Skipped ${count(skipped.torn, "line")} that a gateway did not finish writing.`);
       if (skipped.newer)
         tell(`Skipped ${count(skipped.newer, "line")} from a newer codemode. Upgrade to read them.`);
     });
 }
 
-function listRuns(records: Iterable<AuditRecord>, flags: Flags): void {
-  const { json, all } = flags;
-  const sieve = new RunSieve(flags);
-  const runs = summarise(sieve.watch(records))
-    .filter(({ run }) => sieve.hasRun(run))
+async function list(stores: Stores, records: Iterable<AuditRecord>, flags: Flags): Promise<void> {
+  const { all, json } = flags;
+  const limit = all || isNarrow(flags) ? Number.MAX_SAFE_INTEGER : RECENT_RUNS;
+  const merged = new Map<string, LineView>();
+  const logged = new Map<string, JobView>();
+  for (const job of jobsIn(records, false)) for (const { id } of job.tries) logged.set(id, job);
+  for (const { item } of await stores.find(({ jobs }) => jobs.list({ limit }))) {
+    const line = storedLine(item, stores.config);
+    const inFile = logged.get(item.last.id) ?? logged.get(line.id);
+    merged.set(inFile?.id ?? line.id, inFile && !isMasked(item.last) ? withStatus(inFile, line) : line);
+  }
+  for (const job of logged.values()) if (!merged.has(job.id)) merged.set(job.id, job);
+  const lines = [...merged.values()]
+    .filter((line) => jobFits(line, flags))
+    .toSorted((a, b) => Date.parse(a.time) - Date.parse(b.time))
     .slice(all ? 0 : -RECENT_RUNS);
-  if (json) printJson(runs);
-  else if (runs.length > 0) print(runs.map(summaryLine).join("\n"));
-  else tell(`No run${sieve.isNarrow ? " that fits" : ""} is on record in ${auditFolder()}.`);
+  if (json) printJson(lines.map(listed));
+  else if (lines.length > 0) print(lines.map(listLine).join("\n"));
+  else tell(`No run${isNarrow(flags) ? " that fits" : ""} is in the store or in ${auditFolder()}.`);
 }
 
-function showRun(run: string, records: Iterable<AuditRecord>, flags: Flags): void {
-  const { json } = flags;
-  let own: AuditRecord[] = [];
-  for (const record of records) if (record.run === run) own.push(record);
-  if (own.length === 0) throw usageError(`No run ${run} is on record. \`codemode log\` lists them.`);
-  const sieve = new RunSieve(flags);
-  const chosen = new Set(
-    own.flatMap((record) => ("tool" in record && sieve.fits(record) ? [record.call ?? record] : [])),
+function listed(line: LineView): object {
+  const calls = line.tally.reduce((sum, each) => sum + each.count, 0);
+  return { run: line.id, ...line, tries: undefined, calls };
+}
+
+async function show(id: string, stores: Stores, records: Iterable<AuditRecord>, flags: Flags): Promise<void> {
+  const found = await stores.job(id);
+  const own = eventsOfJob(records, found?.item.tries.map((run) => run.id) ?? [id]);
+  const [inFile] = jobsIn(own, true);
+  let job = found ? await storedJob(found.item, found.store, stores.config) : inFile;
+  if (!job) throw usageError(`No run ${id} is on record. \`codemode log\` lists them.`);
+  if (inFile && found && !found.item.tries.every(isMasked)) {
+    const stored = new Map(job.tries.map((run) => [run.id, run]));
+    const tries = inFile.tries.map((run) => withStatus(run, stored.get(run.id) ?? run));
+    job = { ...withStatus(inFile, job), tries };
+  }
+  const { since = -Infinity, caller = job.caller } = flags;
+  const starts = new Map(job.tries.map((run) => [run.id, Date.parse(run.time)]));
+  const calls = job.calls.filter(
+    (call) =>
+      caller === job.caller && starts.get(call.run)! + (call.atMs ?? 0) >= since && callFits(call, flags),
   );
-  own = own.filter((record) => !("tool" in record) || chosen.has(record.call ?? record));
-  if (json) printJson(own);
-  else print(runLines(own).join("\n"));
+  if (!flags.json) return print([...jobLines({ ...job, calls }), ...own.flatMap(answerLine)].join("\n"));
+  const chosen = new Set(calls.map((call) => `${call.id} ${call.tool}`));
+  const isChosen = (event: AuditRecord): boolean =>
+    !("tool" in event) || chosen.has(`${event.call} ${event.tool}`);
+  printJson(eventsOf(job, own).filter((event) => !isNarrow(flags) || isChosen(event)));
+}
+
+/** The events of these tries, and of the tries before and after them. */
+function eventsOfJob(records: Iterable<AuditRecord>, ids: string[]): AuditRecord[] {
+  const jobs = new Map<string, string>();
+  for (const record of records)
+    if (record.event === "start" && record.retries)
+      jobs.set(record.run, jobs.get(record.retries) ?? record.retries);
+  const jobOf = (run: string): string => jobs.get(run) ?? run;
+  const wanted = new Set(ids.map(jobOf));
+  const own: AuditRecord[] = [];
+  for (const record of readAudit(() => {})) if (wanted.has(jobOf(record.run))) own.push(record);
+  return own;
+}
+
+/** Version 1 of the store kept no masked copy of a run, and no targets. Such a run is shown from the audit file. */
+function isMasked(run: RunRecord): boolean {
+  return run.targets !== undefined;
+}
+
+function withStatus<View extends RunView>(view: View, { status, outcome }: RunView): View {
+  return { ...view, status, outcome };
+}
+
+function answerLine(record: AuditRecord): string[] {
+  if (record.event !== "answer") return [];
+  const { time, subject, isAccepted, by = "the user" } = record;
+  return [oneLine(time, `answer ${by} ${isAccepted ? "gave" : "refused"} ${subject}`)];
 }

@@ -3,6 +3,8 @@ import { useCallback, useEffect, useState } from "preact/hooks";
 const SESSION_KEY = "codemode.session";
 const POLL_MS = 1000;
 const HIDDEN_POLL_MS = 10_000;
+/** After a slow reply, such as to a search of a large store, the page waits this many times as long. */
+const REST_FACTOR = 10;
 
 export class ApiError extends Error {
   /** 0 where the gateway did not answer. */
@@ -51,6 +53,7 @@ export function useLive<Reply>(path: string, isLive: (reply: Reply) => boolean =
     let timer: number | undefined;
     let isWanted = true;
     const look = async (): Promise<void> => {
+      const startMs = performance.now();
       try {
         const data = await api<Reply>(path);
         if (isWanted) setState({ data });
@@ -60,7 +63,8 @@ export function useLive<Reply>(path: string, isLive: (reply: Reply) => boolean =
         // Asking again would get the same refusal, and put a line in the gateway's log each second.
         if ([401, 404].includes((error as ApiError).status)) return;
       }
-      if (isWanted) timer = setTimeout(() => void look(), document.hidden ? HIDDEN_POLL_MS : POLL_MS);
+      const restMs = Math.min(Math.max(POLL_MS, REST_FACTOR * (performance.now() - startMs)), HIDDEN_POLL_MS);
+      if (isWanted) timer = window.setTimeout(() => void look(), document.hidden ? HIDDEN_POLL_MS : restMs);
     };
     void look();
     document.addEventListener("visibilitychange", reload);

@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
+import { count } from "../../../platform/text.ts";
 import type { AskedView, QuestionView } from "../views.ts";
 import { api, type Loaded, useAction, useLive } from "./api.ts";
 import { contentOf, Field } from "./fields.tsx";
-import { count, Empty, Form, Problem, Time } from "./parts.tsx";
+import { Empty, Form, Problem, Time } from "./parts.tsx";
 import { Arguments, WriteGroup } from "./plan.tsx";
 
 export type Head = Omit<QuestionView, "asked">;
@@ -12,7 +13,8 @@ export type Head = Omit<QuestionView, "asked">;
 export function Approvals({ waiting, run }: { waiting: Loaded<Head[]>; run?: string }): JSX.Element {
   // A card stays in its place once it has been shown, so that another never slides under the pointer.
   const shown = useRef(new Map<string, Head>()).current;
-  for (const head of waiting.data ?? []) if ((run ?? head.run) === head.run) shown.set(head.id, head);
+  for (const head of waiting.data ?? [])
+    if ([undefined, head.run, head.job].includes(run)) shown.set(head.id, head);
   return (
     <>
       <h1>Approvals</h1>

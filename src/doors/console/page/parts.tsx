@@ -16,6 +16,7 @@ const TONES: Record<string, string> = {
   ask: "wait",
   unknown: "wait",
   interrupted: "wait",
+  proposed: "wait",
   "needs your account": "wait",
   failed: "bad",
   deny: "bad",
@@ -55,7 +56,8 @@ export function Empty({ title, children }: { title: string; children: ComponentC
 }
 
 /** "3 minutes ago", or "in 9 minutes". */
-export function Time({ at }: { at: number }): JSX.Element {
+export function Time({ at: given }: { at: number | string }): JSX.Element {
+  const at = new Date(given).getTime();
   const seconds = (at - Date.now()) / 1000;
   const [unit, size] = UNITS.find(([, each]) => Math.abs(seconds) >= each) ?? UNITS[3];
   const text = new Intl.RelativeTimeFormat("en", { numeric: "auto" }).format(
@@ -82,7 +84,7 @@ export function Search({
   useEffect(() => () => clearTimeout(timer.current), []);
   const onInput = ({ currentTarget: input }: { currentTarget: HTMLInputElement }): void => {
     clearTimeout(timer.current);
-    timer.current = setTimeout(() => onSearch(input.value), TYPING_PAUSE_MS);
+    timer.current = window.setTimeout(() => onSearch(input.value), TYPING_PAUSE_MS);
   };
   return (
     <input type="search" aria-label={label} placeholder={label} defaultValue={value} onInput={onInput} />
@@ -107,8 +109,4 @@ export function Form({
       {children}
     </form>
   );
-}
-
-export function count(amount: number, noun: string): string {
-  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
 }

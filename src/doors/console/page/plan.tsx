@@ -1,7 +1,8 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
+import { count } from "../../../platform/text.ts";
 import type { WriteGroupView } from "../views.ts";
-import { Badge, count } from "./parts.tsx";
+import { Badge } from "./parts.tsx";
 
 const FIRST_ROWS = 200;
 const LINE_TONES: Record<string, string> = { "+": "added", "-": "removed", "@": "place" };

@@ -1,20 +1,28 @@
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { count } from "../../../platform/text.ts";
+import { callFacts, whatItDid } from "../../present/text.ts";
+import type { TryView } from "../../present/views.ts";
 import type { CallLine, RunDetail } from "../views.ts";
 import { api, useAction, useLive } from "./api.ts";
 import { Code } from "./code.tsx";
-import { Badge, count, Problem, Time, toneOf } from "./parts.tsx";
+import { Badge, Problem, Time, toneOf } from "./parts.tsx";
 
-const isGoing = ({ status }: RunDetail): boolean => status === "running" || status === "parked";
+/** Past this many calls, the reads that went well are folded away, so that the writes stand out. */
+const MANY_CALLS = 100;
+
+/** Any other job may yet be retried. */
+const mayChange = ({ status }: RunDetail): boolean => status !== "done";
 
 export function Run({ id }: { id: string }): JSX.Element {
   const path = `runs/${encodeURIComponent(id)}`;
-  const { data: run, error, reload } = useLive<RunDetail>(path, isGoing);
+  const { data: run, error, reload } = useLive<RunDetail>(path, mayChange);
   const action = useAction();
   const stop = (): void => action.run(() => api(`${path}/cancel`, {}).then(reload));
   return (
     <>
       <div class="heading">
-        <h1>Run {id}</h1>
+        <h1>Run {run?.id ?? id}</h1>
         <span role="status">{run && <Badge word={run.status} />}</span>
         {run?.mayCancel && (
           <button disabled={action.isBusy} onClick={stop}>
@@ -28,63 +36,62 @@ export function Run({ id }: { id: string }): JSX.Element {
   );
 }
 
-function Details({ run }: { run: RunDetail }): JSX.Element {
-  const {
-    id,
-    status,
-    caller,
-    session,
-    startedAt,
-    retries,
-    code,
-    calls,
-    callCount,
-    printed,
-    value,
-    error,
-    notes,
-  } = run;
-  const output = [printed.trimEnd(), value].filter(Boolean).join("\n");
+function Details({ run: job }: { run: RunDetail }): JSX.Element {
   return (
     <>
-      <p class="quiet">
-        {caller && `${caller} · `}session {session} · started <Time at={startedAt} />
-        {retries && (
-          <>
-            {" "}
-            · a retry of <a href={`#/runs/${retries}`}>{retries}</a>
-          </>
-        )}
+      <p class="message">
+        {job.caller && `${job.caller} · `}
+        {whatItDid(job)}
       </p>
-      {status === "parked" && (
+      {job.status === "parked" && (
         <p class="notice">
-          This run waits for an answer. <a href={`#/approvals/${id}`}>See what it asks</a>.
+          This run waits for an answer. <a href={`#/approvals/${job.id}`}>See what it asks</a>.
         </p>
       )}
-      <h2>Script</h2>
+      {job.tries.map((each) => (
+        <Try key={each.id} run={each} calls={job.calls.filter(({ run }) => run === each.id)} />
+      ))}
+    </>
+  );
+}
+
+function Try({ run, calls }: { run: TryView; calls: CallLine[] }): JSX.Element {
+  const { id, attempt, status, session, time, code, printed = "", value, traceback, notes = [] } = run;
+  const [showsAll, setShowsAll] = useState(false);
+  const isFolded = !showsAll && calls.length > MANY_CALLS;
+  const shown = isFolded ? calls.filter(({ isWrite, state }) => isWrite || state !== "done") : calls;
+  const output = [printed.trimEnd(), value].filter(Boolean).join("\n");
+  return (
+    <section class="try">
+      <h2>
+        Try {attempt} <Badge word={status} />
+      </h2>
+      <p class="quiet">
+        {id} · session {session} · started <Time at={time} />
+      </p>
       <Code text={code} />
-      <h2>{callCount === 0 ? "No calls" : count(callCount, "call")}</h2>
-      {callCount > calls.length && (
-        <p class="quiet">
-          These are the first and the latest. <code>codemode runs {id}</code> prints them all.
-        </p>
+      {calls.length > 0 && <h3>{count(calls.length, "call")}</h3>}
+      {shown.length > 0 && <Timeline calls={shown} nowMs={Date.now() - Date.parse(time)} />}
+      {shown.length < calls.length && (
+        <button onClick={() => setShowsAll(true)}>
+          Show the {count(calls.length - shown.length, "read")} too
+        </button>
       )}
-      {callCount > 0 && <Timeline calls={calls} nowMs={isGoing(run) ? Date.now() - startedAt : 0} />}
-      {(output || error || notes.length > 0) && <h2>Result</h2>}
+      {(output || traceback || notes.length > 0) && <h3>Reply</h3>}
       {output && <pre>{output}</pre>}
-      {error && <pre class="problem">{error}</pre>}
+      {traceback && <pre class="problem">{traceback}</pre>}
       {notes.map((note) => (
         <p class="quiet message">{note}</p>
       ))}
-    </>
+    </section>
   );
 }
 
 function Timeline({ calls, nowMs }: { calls: CallLine[]; nowMs: number }): JSX.Element {
   const endOf = ({ state, atMs = 0, ms }: CallLine): number =>
     state === "sent" ? Math.max(nowMs, atMs) : atMs + (ms ?? 0);
-  const startMs = Math.min(...calls.map(({ atMs = Infinity }) => atMs));
-  const spanMs = Math.max(...calls.map(endOf)) - startMs || 1;
+  const startMs = calls.reduce((least, { atMs = Infinity }) => Math.min(least, atMs), Infinity);
+  const spanMs = calls.reduce((most, call) => Math.max(most, endOf(call)), 0) - startMs || 1;
   const share = (ms: number): string => `${(100 * ms) / spanMs}%`;
   return (
     <ol class="card list">
@@ -93,7 +100,8 @@ function Timeline({ calls, nowMs }: { calls: CallLine[]; nowMs: number }): JSX.E
           <details>
             <summary class="call" data-stop>
               <span>
-                <code>{call.tool}</code> {call.isWrite && <span class="quiet">write</span>}
+                <span class="quiet">#{call.id}</span> <code>{call.tool}</code>{" "}
+                {call.isWrite && <span class="quiet">write</span>}
               </span>
               <span class="track" aria-hidden>
                 {call.atMs !== undefined && (
@@ -106,6 +114,7 @@ function Timeline({ calls, nowMs }: { calls: CallLine[]; nowMs: number }): JSX.E
               <span class="quiet">{call.ms !== undefined && duration(call.ms)}</span>
               <Badge word={call.state} />
             </summary>
+            <p class="quiet">{callFacts(call)}</p>
             <pre>{call.arguments ?? "Its arguments were too large to keep."}</pre>
             {call.error && <pre class="problem">{call.error}</pre>}
           </details>

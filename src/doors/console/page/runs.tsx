@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
-import type { RunStatus, RunsView } from "../views.ts";
+import { RUN_STATUSES } from "../../../core/records.ts";
+import { whatItDid } from "../../present/text.ts";
+import type { RunsView } from "../views.ts";
 import { useLive } from "./api.ts";
 import { Badge, Empty, Problem, Search, Time } from "./parts.tsx";
 import { replaceRoute, withQuery } from "./route.ts";
-
-const STATUSES: RunStatus[] = ["running", "parked", "done", "failed", "interrupted"];
 
 export function Runs({
   query,
@@ -14,15 +14,14 @@ export function Runs({
   showsCallers: boolean;
 }): JSX.Element {
   const { search = "", status = "", before } = Object.fromEntries(query);
-  // A search reads every stored run, so it is not repeated each second.
-  const { data, error } = useLive<RunsView>(withQuery("runs", { search, status, before }), () => !search);
+  const { data, error } = useLive<RunsView>(withQuery("runs", { search, status, before }));
   const filter = (change: object): void => replaceRoute(withQuery("#/runs", { search, status, ...change }));
   return (
     <>
       <div class="heading">
         <h1>Runs</h1>
         <Search
-          label="Search scripts and output"
+          label="Search tools, values and scripts"
           value={search}
           onSearch={(text) => filter({ search: text })}
         />
@@ -32,7 +31,7 @@ export function Runs({
           onChange={({ currentTarget }) => filter({ status: currentTarget.value })}
         >
           <option value="">Any status</option>
-          {STATUSES.map((each) => (
+          {RUN_STATUSES.map((each) => (
             <option>{each}</option>
           ))}
         </select>
@@ -52,10 +51,10 @@ export function Runs({
             <li key={run.id}>
               <a class="run" href={`#/runs/${run.id}`} data-stop>
                 <Badge word={run.status} />
-                <code>{run.firstLine}</code>
+                <code>{whatItDid(run)}</code>
                 <span class="quiet">
                   {showsCallers && run.caller && `${run.caller} · `}
-                  <Time at={run.startedAt} />
+                  <Time at={run.time} />
                 </span>
               </a>
             </li>

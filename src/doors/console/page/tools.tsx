@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
+import { count } from "../../../platform/text.ts";
 import type { SourceView } from "../views.ts";
 import { api, useAction, useLive } from "./api.ts";
-import { Badge, count, Empty, Problem, Search } from "./parts.tsx";
+import { Badge, Empty, Problem, Search } from "./parts.tsx";
 import { replaceRoute, withQuery } from "./route.ts";
 
 export function Tools({ query }: { query: URLSearchParams }): JSX.Element {

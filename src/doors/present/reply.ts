@@ -1,4 +1,3 @@
-import type { CallToolResult } from "@modelcontextprotocol/server";
 import { clip, count, formatNumber, middleCut } from "../../platform/text.ts";
 import { fullName } from "../../core/source.ts";
 import type { FileChange } from "../../core/workspace.ts";
@@ -7,20 +6,8 @@ import { hasEnded } from "../../core/records.ts";
 import { isForOthers } from "../../core/questions.ts";
 import { isWrite, type CallRecord } from "../../core/calls.ts";
 import type { Outcome } from "../../runs/lifecycle/outcome.ts";
-import { withSessionNamed } from "./exposed.ts";
 
 const SHOWN_FILES = 20;
-
-export function toolResult(outcome: Outcome, maxChars: number): CallToolResult {
-  const images = outcome.images.map(({ mimeType, data }) => ({
-    type: "image" as const,
-    mimeType,
-    data: Buffer.from(data).toString("base64"),
-  }));
-  const text = replyText(withSessionNamed(outcome), maxChars);
-  const content = [{ type: "text" as const, text }, ...images];
-  return outcome.error ? { content, isError: true } : { content };
-}
 
 /** What a model reads: what was printed, the value or the error, then notes, within `maxChars`. */
 export function replyText(outcome: Outcome, maxChars: number): string {

@@ -1,21 +1,20 @@
 // Makes the views of a job from the store's rows.
 import { type CallRecord, isWrite, wasSent } from "../../core/calls.ts";
+import type { Config } from "../../core/config.ts";
 import type { Job, RunRecord } from "../../core/records.ts";
 import { fullName } from "../../core/source.ts";
 import type { JobLine } from "../../ledger/sql/jobs.ts";
+import type { Mask } from "../../ledger/sql/rows.ts";
 import type { RunStore } from "../../ledger/store.ts";
 import { mapText, masked } from "../../platform/json.ts";
 import { entryOf } from "../../platform/maps.ts";
 import { clip, count, formatNumber, masker } from "../../platform/text.ts";
-import type { Config } from "../../core/config.ts";
 import { outcomeOf, StoredRun } from "../../runs/lifecycle/stored-run.ts";
 import { notesOf, replyText } from "./reply.ts";
 import type { CallView, JobView, LineView, RunView, Tally, TryView } from "./views.ts";
 
 const SUMMARY_PARTS = 5;
 const CODE_CHARS = 60;
-
-type Mask = (text: string) => string;
 
 /** The store has masked the secrets of the run's own config. The reader's config may name more. */
 export function storedLine({ last, tally }: JobLine, { secrets }: Config): LineView {

@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join as joinPath } from "node:path";
-import axe from "axe-core";
 import type { Page } from "playwright-core";
-import { afterAll, expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { consoleOf, PATIENT, SECRET_KEY } from "../../doors/console/client.ts";
 import { identityProvider } from "../../doors/console/provider.ts";
 import { spawnConsole } from "../../doors/console/spawn.ts";
@@ -11,11 +10,9 @@ import { protectedServer } from "../../sources/auth/issuer.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { startHost } from "../../support/host.ts";
 import { filesystemServer, mockServer } from "../../support/servers.ts";
-import { launchChromium, signInWithToken } from "./browser.ts";
+import { expectAccessible, newPage, signedIn } from "./pages.ts";
 
 const MARKUP = "<img src=x onerror=alert(1)><b>bold</b>";
-const browser = await launchChromium();
-afterAll(() => browser.close());
 
 const [crm, provider] = await Promise.all([protectedServer(), identityProvider()]);
 const files = tempFolder({ "notes.txt": "one\ntwo\n" });
@@ -34,53 +31,6 @@ const team = await startTeam({
 });
 const url = consoleOf(team.url);
 const host = await join(team.url, "ada", { era: "legacy" });
-
-/** The test fails if the page throws, breaks its content policy, or reaches beyond loopback. */
-async function newPage(): Promise<Page> {
-  const page = await browser.newPage();
-  // Only the test's own limit ends a wait.
-  page.setDefaultTimeout(0);
-  const faults: string[] = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on(
-    "console",
-    (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()),
-  );
-  page.on(
-    "request",
-    (request) => request.url().startsWith("http://127.0.0.1:") || faults.push(request.url()),
-  );
-  onTestFinished(async () => {
-    await page.close();
-    expect(faults).toEqual([]);
-  });
-  return page;
-}
-
-async function signedIn(link: string, name = "ada"): Promise<Page> {
-  const page = await newPage();
-  await signInWithToken(page, link, name);
-  return page;
-}
-
-/** In light at a desktop's width, and in dark at a phone's. */
-async function expectAccessible(page: Page): Promise<void> {
-  await page.evaluate(axe.source);
-  for (const [colorScheme, width] of [
-    ["dark", 360],
-    ["light", 1200],
-  ] as const) {
-    await page.emulateMedia({ colorScheme });
-    await page.setViewportSize({ width, height: 800 });
-    const { violations } = await page.evaluate<axe.AxeResults>("axe.run({ preload: false })");
-    expect(violations.map(({ id, nodes }) => `${id}: ${nodes[0]?.html}`)).toEqual([]);
-    expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(width);
-    if (process.env.CODEMODE_TEST_PICTURES)
-      await page.screenshot({
-        path: joinPath(process.env.CODEMODE_TEST_PICTURES, `${Date.now()}-${colorScheme}.png`),
-      });
-  }
-}
 
 const linkIn = (text: string) => /http:\S+/.exec(text)![0];
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });

@@ -49,8 +49,7 @@ async function list(stores: Stores, records: Iterable<AuditRecord>, flags: Flags
   const { all, json } = flags;
   const limit = all || isNarrow(flags) ? Number.MAX_SAFE_INTEGER : RECENT_RUNS;
   const merged = new Map<string, LineView>();
-  const logged = new Map<string, JobView>();
-  for (const job of jobsIn(records, false)) for (const { id } of job.tries) logged.set(id, job);
+  const logged = loggedJobs(records);
   for (const { item } of await stores.find(({ jobs }) => jobs.list({ limit }))) {
     const line = storedLine(item, stores.config);
     const inFile = logged.get(item.last.id) ?? logged.get(line.id);
@@ -73,14 +72,16 @@ function listed(line: LineView): object {
 
 async function show(id: string, stores: Stores, records: Iterable<AuditRecord>, flags: Flags): Promise<void> {
   const found = await stores.job(id);
-  const own = eventsOfJob(records, found?.item.tries.map((run) => run.id) ?? [id]);
+  const { tries = [] } = found?.item ?? loggedJobs(readAudit(() => {})).get(id) ?? {};
+  const own: AuditRecord[] = [];
+  for (const record of records) if (tries.some((run) => run.id === record.run)) own.push(record);
   const [inFile] = jobsIn(own, true);
   let job = found ? await storedJob(found.item, found.store, stores.config) : inFile;
   if (!job) throw usageError(`No run ${id} is on record. \`codemode log\` lists them.`);
   if (inFile && found && !found.item.tries.every(isMasked)) {
     const stored = new Map(job.tries.map((run) => [run.id, run]));
-    const tries = inFile.tries.map((run) => withStatus(run, stored.get(run.id) ?? run));
-    job = { ...withStatus(inFile, job), tries };
+    const logged = inFile.tries.map((run) => withStatus(run, stored.get(run.id) ?? run));
+    job = { ...withStatus(inFile, job), tries: logged };
   }
   const { since = -Infinity, caller = job.caller } = flags;
   const starts = new Map(job.tries.map((run) => [run.id, Date.parse(run.time)]));
@@ -95,17 +96,9 @@ async function show(id: string, stores: Stores, records: Iterable<AuditRecord>, 
   printJson(eventsOf(job, own).filter((event) => !isNarrow(flags) || isChosen(event)));
 }
 
-/** The events of these tries, and of the tries before and after them. */
-function eventsOfJob(records: Iterable<AuditRecord>, ids: string[]): AuditRecord[] {
-  const jobs = new Map<string, string>();
-  for (const record of records)
-    if (record.event === "start" && record.retries)
-      jobs.set(record.run, jobs.get(record.retries) ?? record.retries);
-  const jobOf = (run: string): string => jobs.get(run) ?? run;
-  const wanted = new Set(ids.map(jobOf));
-  const own: AuditRecord[] = [];
-  for (const record of readAudit(() => {})) if (wanted.has(jobOf(record.run))) own.push(record);
-  return own;
+/** By the id of each try. */
+function loggedJobs(records: Iterable<AuditRecord>): Map<string, JobView> {
+  return new Map(jobsIn(records, false).flatMap((job) => job.tries.map(({ id }) => [id, job])));
 }
 
 /** Version 1 of the store kept no masked copy of a run, and no targets. Such a run is shown from the audit file. */

@@ -58,7 +58,7 @@ export function define(command: Command): void {
     )
     .argument("[name]", "the script's name")
     .option("--json", "print the list as JSON")
-    .option("--run <id>", "with save: the run whose code to keep")
+    .option("--run <id>", "with save: the run whose last try's code to keep")
     .option("--description <text>", "with save: what the script does")
     .option("--back <count>", "with show or restore: how many versions to go back")
     .option("--out <folder>", "with export: where the skill's folder is made", ".")

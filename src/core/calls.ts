@@ -3,6 +3,7 @@ import type { JsonObject } from "../platform/json.ts";
 import type { PlannedWrite } from "./plan.ts";
 import type { Route } from "./questions.ts";
 import type { Tool, ToolResult } from "./source.ts";
+import type { Digests } from "./workspace.ts";
 
 /** docs/runs.md explains each. "unknown" means that the write may have taken effect. */
 export type CallState =
@@ -44,7 +45,11 @@ export interface CallRecord extends Pick<PlannedWrite, "placeholders" | "diffs">
   readonly state: CallState;
   /** Until it is sent, these may hold placeholders. A full journal drops them and `result` from memory. */
   arguments: JsonObject | undefined;
-  /** A digest of the tool and the arguments, which still tells a write from others once those are dropped. */
+  /** A digest of each file that its arguments name. */
+  files?: Digests;
+  /** Set for a script's own change to a file. That is no call, so it is never replayed and no script sees it. */
+  readonly isFileChange?: true;
+  /** A digest of the tool, the arguments and the files, which still tells a write from others once those are dropped. */
   key?: string;
   /** The calls whose results fill in its placeholders. */
   needs?: number[];
@@ -70,6 +75,10 @@ export interface CallRecord extends Pick<PlannedWrite, "placeholders" | "diffs">
 
 export function isWrite(call: Pick<CallRecord, "tool">): boolean {
   return call.tool.effect !== "read";
+}
+
+export function isSentCall(row: Pick<CallRecord, "state" | "isFileChange">): boolean {
+  return wasSent(row) && !row.isFileChange;
 }
 
 /** Whether it has left the gateway, whatever came of it. */

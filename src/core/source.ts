@@ -139,8 +139,8 @@ export interface ToolSource {
   readonly name: string;
   /** The Python globals that reach it: its own name as an object, each tool as a function, or "none" but `codemode`. */
   readonly exposure: "object" | "functions" | "none";
-  /** Set for the sources behind `codemode`'s own functions, scripts' HTTP, and saved scripts. */
-  readonly role?: "own" | "net" | "scripts";
+  /** Set for the sources behind `codemode`'s own functions, scripts' HTTP and files, and saved scripts. */
+  readonly role?: "own" | "net" | "files" | "scripts";
   /** Set where `load` starts no server, so that it is worth waiting for before the tools are described. */
   readonly isQuickToList?: boolean;
   /** While this is true, scripts and the description do not see it at all. */

@@ -78,11 +78,11 @@ export interface Try {
   job: string;
   /** How long a job that has not succeeded can be retried. */
   keepMs: number;
-  /** Which changes are held until they are applied. A plan leaves overlays alone, since they have a review of their own. */
-  holds: "nothing" | "folders" | "folders and overlays";
+  /** Either holds the changes. A plan leaves overlays alone, since they have a review of their own. */
+  mode?: "plan" | "dry";
   retry?: { isSameScript: boolean; progress(): Progress };
   /** Hears of each change to a file in the user's own folders, as it reaches them. */
-  onChange?(path: string, exists: boolean): void;
+  onChange?(path: string, kind: FileChange["kind"]): void;
 }
 
 /** What a retry's calls have shown so far: that it does the finished part again, or that it has left that out. */
@@ -121,6 +121,8 @@ export interface HeldChange {
   path: string;
   kind: FileChange["kind"];
   isFolder: boolean;
+  /** The file's new size. */
+  bytes: number | undefined;
   /** Whether it is in `outputDir` or a mount, and not in the default workspace. */
   isUsers: boolean;
   /** The same for the same change to the same file. */
@@ -136,13 +138,15 @@ export interface HeldChange {
 export type Digests = Record<string, string>;
 
 export interface CallFiles {
+  /** The paths that it names, whether or not a file is there. */
+  paths: string[];
   digests: Digests;
   /** The same, but for files that still are as an earlier try's calls left them: those count as they were before. */
   asFound: Digests;
   /** Whether a file that it names has a change that is being held. */
   isHeld: boolean;
   /** A file that differs from `earlier`, unless a call of this try made it so. */
-  changedSince(earlier: Digests): string | undefined;
+  changedSince(earlier: CallFiles): string | undefined;
   /** Keeps what the call has written, for `restore`. */
   keep(id: number): void;
 }

@@ -4,15 +4,16 @@ import { fullName } from "../core/source.ts";
 import { sha256 } from "../platform/digest.ts";
 import { isObject, type Json, type JsonObject, stringifyJson } from "../platform/json.ts";
 
-/** Equal for calls of the same tool with the same arguments, in whichever order their keys stand. */
-export function callKey(tool: CallRecord["tool"], args: JsonObject): string {
+/** Equal for calls of the same tool with the same arguments and files, in whichever order their keys stand. */
+export function callKey(tool: CallRecord["tool"], args: JsonObject, files: CallRecord["files"] = {}): string {
+  const named = Object.keys(files).length > 0 ? [files] : [];
   return createHash("sha256")
-    .update(stringifyJson([fullName(tool), sorted(args)]))
+    .update(stringifyJson([fullName(tool), sorted(args), ...named]))
     .digest("base64");
 }
 
-export function keyOf(record: Pick<CallRecord, "tool" | "arguments" | "key">): string | undefined {
-  if (record.arguments) record.key ??= callKey(record.tool, record.arguments);
+export function keyOf(record: Pick<CallRecord, "tool" | "arguments" | "files" | "key">): string | undefined {
+  if (record.arguments) record.key ??= callKey(record.tool, record.arguments, record.files);
   return record.key;
 }
 

@@ -1,6 +1,5 @@
-import { CodemodeError, usageError } from "../../core/errors.ts";
+import { usageError } from "../../core/errors.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
-import type { Settings } from "../../core/settings.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { complete, type Message, requireLlm } from "../../sources/builtin/llm/client.ts";
 import { toolDefinition } from "../mcp/tool.ts";
@@ -50,7 +49,6 @@ export async function ask(gateway: Gateway, task: string, options: AskOptions): 
     let execution = await execute(gateway, script, { ...how, checkOnly: true });
     if (!execution.error && !dryRun) {
       onScript?.(script, attempt);
-      if (!yes && writesDirectly(gateway.settings)) await confirmRun(how);
       execution = await execute(gateway, script, { ...how, resume, askBeforeWrites: !yes });
       resume = execution.id ?? resume;
     }
@@ -79,20 +77,4 @@ function scriptIn(said: string): string {
   const blocks = [...said.matchAll(/^(`{3,})(\w*)[^\n]*\n(.*?)(?:^\1\s*$|$(?![^]))/gms)];
   const python = blocks.findLast(([, , language]) => language?.startsWith("py")) ?? blocks[0];
   return (python?.[3] ?? said).replace(/^\s*\n/, "").trimEnd();
-}
-
-/** `open()` and `pyfetch` are not tool calls and cannot be held for approval, so the user is asked beforehand. */
-function writesDirectly({ mounts, outputDir, allowNet, readOnly }: Settings): boolean {
-  const hasFolders = outputDir !== undefined || mounts.some(({ mode }) => mode === "rw");
-  return (hasFolders && !readOnly) || allowNet === true || allowNet.length > 0;
-}
-
-async function confirmRun(options: AskOptions): Promise<void> {
-  const message = "This script can write to your folders or reach the network. Run it?";
-  const answer = await options.ask?.(
-    { message, approval: {} },
-    options.signal ?? new AbortController().signal,
-  );
-  if (answer?.action !== "accept")
-    throw new CodemodeError("cancelled", "The script was not run: you did not agree.");
 }

@@ -1,9 +1,10 @@
 import type { CallRecord, ScriptMark } from "../../core/calls.ts";
 import type { Sandbox } from "../../core/sandbox.ts";
 import type { Tool, ToolResult } from "../../core/source.ts";
-import type { WorkspaceView } from "../../core/workspace.ts";
+import type { CallFiles, WorkspaceView } from "../../core/workspace.ts";
 import type { Json, JsonObject } from "../../platform/json.ts";
 import type { ServerQueue } from "../../platform/queue.ts";
+import type { RunFiles } from "../dispatch/files.ts";
 import type { Run } from "../lifecycle/run.ts";
 
 /** A call as the script wrote it. */
@@ -31,6 +32,10 @@ export interface Call {
   readonly args: JsonObject;
   /** Set while its arguments hold placeholders of writes that have not been sent. It tells them from other values. */
   readonly isOpen?: (value: Json) => boolean;
+  /** The files that its arguments named when it was checked. */
+  readonly files?: CallFiles;
+  /** Set for a script's held change to a file, which no source is called for. */
+  readonly apply?: () => void;
 }
 
 /** What the calls of one run share. */
@@ -38,6 +43,7 @@ export interface CallScope {
   readonly run: Run;
   readonly sandbox: Sandbox;
   readonly workspace: WorkspaceView;
+  readonly files: RunFiles;
   /** Callers take turns in a server's queue. */
   readonly caller: { queueOf(server: string): ServerQueue };
 }

@@ -3,11 +3,12 @@ import type { Refusal } from "../../core/calls.ts";
 import { CodemodeError, limitError } from "../../core/errors.ts";
 import type { Settings } from "../../core/settings.ts";
 import { classed, fullName, NEXT_PAGE, readOnlyAdvice, type Tool } from "../../core/source.ts";
+import type { CallFiles } from "../../core/workspace.ts";
 import { isNestedPast, type Json } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
 import type { Run } from "../lifecycle/run.ts";
 import type { Verdict } from "../policy/policy.ts";
-import type { Call, WrittenCall } from "./call.ts";
+import type { Call, CallScope, WrittenCall } from "./call.ts";
 import { verdictOn } from "./verdict.ts";
 
 /** How many calls a run has started: in all, and in the last second. */
@@ -63,7 +64,7 @@ export interface Filler {
 /** The call with its arguments named, checked against the schema, and filled in as far as they can be. */
 export async function prepared(
   { written, signal, tool }: Pick<Call, "written" | "signal" | "tool">,
-  run: Run,
+  { run, files }: CallScope,
   placeholders?: Filler,
 ): Promise<Call> {
   const { registry, settings } = run.generation;
@@ -76,7 +77,15 @@ export async function prepared(
   const isOpen = placeholders?.isIn([positional, kwargs]) ? placeholders.isIn : undefined;
   let args = await registry.prepare(tool, positional, kwargs, isOpen);
   if (written.page) args = { ...args, [NEXT_PAGE]: written.page };
-  return { written, signal, tool: classed(tool, args), args, isOpen };
+  const called = classed(tool, args);
+  return { written, signal, tool: called, args, isOpen, files: files.ofTry.ofCall(called, args) };
+}
+
+/** What is sent must be what was checked, compared and shown. */
+export function checkFiles({ tool, files }: Call, now: CallFiles | undefined): void {
+  const changed = files && (now ? now.changedSince(files) : files.paths[0]);
+  if (changed)
+    throw notSent(tool, `${changed} changed while the call waited. Call it again to send the new content`);
 }
 
 export function notSent(tool: Pick<Tool, "server" | "name">, reason: string, advice = ""): CodemodeError {

@@ -14,7 +14,7 @@ import { isPlanned, Plan } from "../plans/plan.ts";
 import { Comparer } from "../replay/comparer.ts";
 import { Accounts } from "./account.ts";
 import type { Answered, Call, CallScope, Collected, WrittenCall } from "./call.ts";
-import { CallCount, notSent, permitted, prepared, refusalBy, toolOf } from "./checks.ts";
+import { CallCount, checkFiles, notSent, permitted, prepared, refusalBy, toolOf } from "./checks.ts";
 
 export const ALLOWED: Decision = { verdict: "allowed" };
 
@@ -23,6 +23,7 @@ export class Gate {
   readonly plan: Plan | undefined;
   readonly approvals: Approvals;
   readonly #run: CallScope["run"];
+  readonly #scope: CallScope;
   readonly #dispatcher: Dispatcher;
   readonly #accounts: Accounts;
   readonly #comparer: Comparer | undefined;
@@ -34,9 +35,10 @@ export class Gate {
   constructor(scope: CallScope) {
     const { run } = scope;
     this.#run = run;
+    this.#scope = scope;
     this.#dispatcher = new Dispatcher(scope);
     this.#accounts = new Accounts(run);
-    this.#comparer = run.replay && new Comparer(run, run.replay, scope.sandbox);
+    this.#comparer = run.replay && new Comparer(scope, run.replay);
     this.approvals = new Approvals(run);
     this.plan = isPlanned(run) ? new Plan(scope, this) : undefined;
   }
@@ -59,8 +61,8 @@ export class Gate {
       if (run.spec.opensPages) await this.#accounts.offer(written.server, signal);
       tool = await toolOf(written, run);
       permitted({ tool }, run);
-      call = await prepared({ written, signal, tool }, run, this.plan?.placeholders);
-      if (this.plan?.holdsUp(call)) call = await this.#afterStage(call, arrive);
+      call = await prepared({ written, signal, tool }, this.#scope, this.plan?.placeholders);
+      if (this.plan?.holdsUp(call, this.#comparer)) call = await this.#afterStage(call, arrive);
       permitted(call, run);
 
       arrive?.();
@@ -91,17 +93,20 @@ export class Gate {
     const run = this.#run;
     const { placeholders } = this.plan!;
     try {
+      if (planned.apply) return await this.#send(row, planned);
       const tool = await toolOf(planned.written, run);
-      const call = await prepared({ written: planned.written, signal, tool }, run, placeholders);
+      const call = await prepared({ written: planned.written, signal, tool }, this.#scope, placeholders);
       if (fullName(tool) !== fullName(planned.tool))
         throw notSent(tool, `the plan showed ${fullName(planned.tool)}. Call it by its exact name`);
       // A filled-in dict could be taken for all the arguments.
       if (call.isOpen || !isDeepStrictEqual(givenOf(call.args), givenOf(placeholders.fill(planned.args))))
         throw notSent(tool, "its arguments are not those that the plan showed. Pass them by keyword");
+      checkFiles(planned, call.files);
       const isAsked = permitted(call, run).action === "ask";
       run.calls.amend(row, {
         tool: call.tool,
         arguments: call.args,
+        files: call.files?.digests,
         key: undefined,
         placeholders: undefined,
       });
@@ -153,7 +158,7 @@ export class Gate {
   async #afterStage(read: Call, arrive?: () => void): Promise<Call> {
     arrive?.();
     await this.plan?.settle();
-    return prepared(read, this.#run, this.plan?.placeholders);
+    return prepared(read, this.#scope, this.plan?.placeholders);
   }
 
   #askUser({ tool, signal }: Call, row: CallRecord): Promise<void> {
@@ -161,13 +166,20 @@ export class Gate {
     return this.approvals.ofCall(row, signal);
   }
 
-  #propose({ tool, args, isOpen, written }: Call, replaces?: CallRecord): CallRecord {
+  #propose({ tool, args, isOpen, written, files }: Call, replaces?: CallRecord): CallRecord {
     const run = this.#run;
     const target = run.generation.targetOf(tool.server);
     run.targets[target.id] = target.parts;
     const own = tool.script ? { name: tool.name, hash: tool.script } : undefined;
     const script = this.#scripts.get(written.via) ?? own;
-    const proposal = { tool, target: target.id, arguments: args, script, replaces: replaces?.id };
+    const proposal = {
+      tool,
+      target: target.id,
+      arguments: args,
+      files: files?.digests,
+      script,
+      replaces: replaces?.id,
+    };
     return run.calls.propose(isOpen ? { ...proposal, ...this.plan?.shown(args) } : proposal);
   }
 

@@ -4,13 +4,13 @@
 import { type CallRecord, isWrite } from "../../core/calls.ts";
 import { causedBy, CodemodeError } from "../../core/errors.ts";
 import { SCRIPT_ENDED } from "../../core/sandbox.ts";
-import { type Answer, fullName, type Question } from "../../core/source.ts";
+import { type Answer, fullName, type Question, type ToolResult } from "../../core/source.ts";
 import { untilAborted } from "../../platform/abort.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { mapText } from "../../platform/json.ts";
 import type { Release, Turn } from "../../platform/queue.ts";
 import type { Answered, Call, CallScope } from "../decide/call.ts";
-import { notSent, permitted } from "../decide/checks.ts";
+import { checkFiles, notSent, permitted } from "../decide/checks.ts";
 import { auditFacts } from "../lifecycle/run-calls.ts";
 import { Suspects } from "./suspects.ts";
 import { reasonIn } from "./unwrap.ts";
@@ -34,7 +34,7 @@ export class Dispatcher {
 
   /** If this rejects before the call has left, the row is still to be refused. */
   async dispatch(row: CallRecord, call: Call, turn?: Turn): Promise<Answered> {
-    const { run } = this.#scope;
+    const { run, files } = this.#scope;
     const { tool, signal } = call;
     const place = { leave: await this.#admitted(call, turn) };
     try {
@@ -42,6 +42,12 @@ export class Dispatcher {
       const source = run.generation.registry.sourceOf(tool);
       if (source.status().state !== "ready") await untilAborted(source.load(), signal);
       this.#checkAgain(row, call);
+      files.beforeSending(call);
+      if (call.files && (isWrite(row) || row.decision?.verdict === "approved")) {
+        const now = files.ofTry.ofCall(tool, call.args);
+        checkFiles(call, now);
+        call = { ...call, files: now };
+      }
       if (!run.calls.move(row, { to: "sent", atMs: Math.round(performance.now() - run.acceptedMs) }))
         throw new CodemodeError("cancelled", `${fullName(tool)} was not sent: it was not approved.`);
       if (isWrite(row)) await this.#record(call);
@@ -59,6 +65,7 @@ export class Dispatcher {
   replay(row: CallRecord): Answered {
     const { run } = this.#scope;
     const { result, tool } = row;
+    this.#scope.files.ofTry.restore(row.id);
     if (result) this.#suspects.check(row, result);
     else {
       run.notes.add(
@@ -142,17 +149,21 @@ export class Dispatcher {
     const tookMs = (): number => Math.round((performance.now() - sentMs) * 10) / 10;
     const span = run.span?.startCall(tool, row.decision?.verdict ?? "allowed");
     try {
-      let result = await registry.sourceOf(tool).call(tool, args, {
-        caller: run.spec.caller,
-        signal,
-        run,
-        endsInMs: () => run.endsInMs,
-        workspace,
-        attachment: written.attachment,
-        trace: span?.context,
-        onProgress: (progress) => run.watchers.forEach((watcher) => watcher.onProgress?.(progress)),
-        ask: (question) => this.#askForSource(question, row, call, place),
-      });
+      call.apply?.();
+      let result: ToolResult = call.apply
+        ? { content: [] }
+        : await registry.sourceOf(tool).call(tool, args, {
+            caller: run.spec.caller,
+            signal,
+            run,
+            endsInMs: () => run.endsInMs,
+            workspace,
+            attachment: written.attachment,
+            trace: span?.context,
+            onProgress: (progress) => run.watchers.forEach((watcher) => watcher.onProgress?.(progress)),
+            ask: (question) => this.#askForSource(question, row, call, place),
+          });
+      call.files?.keep(row.id);
       if (result.isError) result = mapText(result, run.mask);
       const failure = result.mayHaveRun && isWrite(row) ? "unknown" : "failed";
       // An HTTP read's response travels in its attachment, so there is nothing to replay.
@@ -161,7 +172,7 @@ export class Dispatcher {
       this.#suspects.check(row, result);
       run.calls.move(row, { to: result.isError ? failure : "done", result: kept, error, ms: tookMs() });
       span?.end(result.isError ? "tool_error" : undefined);
-      if (!result.isError && !written.attachment && !tool.script) registry.learn(tool, result);
+      if (!result.isError && !written.attachment && !tool.script && !call.apply) registry.learn(tool, result);
       return {
         record: row,
         result,

@@ -20,7 +20,7 @@ export interface Outcome extends Account {
   calls: readonly CallRecord[];
   /** Writes of the runs that this one retries, which it did not make again. */
   inherited: readonly CallRecord[];
-  /** Whether a retry with this run's id would spare or guard any call. */
+  /** Whether a retry with this run's id would spare or guard any call or file. */
   retryable: boolean;
   /** Earlier runs of the session whose replies never reached the host. */
   unseen: Outcome[];
@@ -31,6 +31,7 @@ export function callFacts(
   run: string,
   made: readonly CallRecord[],
   earlier: readonly CallRecord[],
+  files: Account["files"],
 ): Pick<Outcome, "calls" | "inherited" | "retryable"> {
   const standing = outstanding([...earlier.filter(({ replayedBy }) => replayedBy !== run), ...made]).filter(
     ({ state }) => state !== "failed",
@@ -41,6 +42,6 @@ export function callFacts(
   return {
     calls: [...made],
     inherited: standing.filter((call) => isInherited(call) && isWrite(call) && !isSettled(call)),
-    retryable: standing.length > 0,
+    retryable: standing.length > 0 || files.length > 0,
   };
 }

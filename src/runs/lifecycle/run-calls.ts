@@ -95,7 +95,7 @@ export class RunCalls {
 
   #onSent(row: CallRecord): void {
     row.order = ++this.#lastOrder;
-    this.made.push(row);
+    if (!row.isFileChange) this.made.push(row);
     this.hasWritten ||= isWrite(row);
   }
 

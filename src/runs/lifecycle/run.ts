@@ -210,7 +210,7 @@ export class Run implements Attended {
       plan: this.plan,
       unseen: this.unseen.filter((run) => run.host !== "told").map((run) => run.report()),
       ...this.#account(this.end),
-      ...callFacts(this.id, this.calls.made, this.calls.earlier),
+      ...callFacts(this.id, this.calls.made, this.calls.earlier, this.files),
     };
   }
 

@@ -1,4 +1,4 @@
-import { wasSent } from "../../core/calls.ts";
+import { isSentCall } from "../../core/calls.ts";
 import { hasEnded, type Job } from "../../core/records.ts";
 import { markToldSoon } from "../../ledger/told.ts";
 import { answer, type Asked, mayAnswerOwn, worded } from "../approvals/answer.ts";
@@ -116,8 +116,8 @@ export class StoredRun implements Attended {
 /** The facts of a job's last try. */
 export function outcomeOf({ last: { id, session, status, account }, calls }: Job): Outcome {
   const made = calls
-    .filter((call) => (call.run === id && wasSent(call)) || call.replayedBy === id)
+    .filter((call) => (call.run === id && isSentCall(call)) || call.replayedBy === id)
     .toSorted((a, b) => (a.order ?? 0) - (b.order ?? 0));
   const earlier = calls.filter(({ run }) => run !== id);
-  return { id, session, status, unseen: [], ...account, ...callFacts(id, made, earlier) };
+  return { id, session, status, unseen: [], ...account, ...callFacts(id, made, earlier, account.files) };
 }

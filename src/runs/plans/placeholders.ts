@@ -44,10 +44,10 @@ export class Placeholders {
     });
   }
 
-  /** The arguments as a person reads them, the placeholders among them, and their writes. Those count from `offset`. */
+  /** The arguments as a person reads them, the placeholders among them, and their writes. `numberOf` gives a write's number in its stage. */
   show(
     args: JsonObject,
-    offset: number,
+    numberOf: (write: number) => number,
   ): { arguments: JsonObject; placeholders: string[]; writes: number[] } {
     const writes: number[] = [];
     const placeholders: string[] = [];
@@ -56,7 +56,7 @@ export class Placeholders {
       const [write, ...path] = part;
       writes.push(write);
       const keys = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${key}`)).join("");
-      placeholders.push(`<${keys.replace(/^\./, "") || "result"} of #${write - offset}>`);
+      placeholders.push(`<${keys.replace(/^\./, "") || "result"} of #${numberOf(write)}>`);
       return placeholders.at(-1)!;
     };
     const shown = mapText(args, (text) => {

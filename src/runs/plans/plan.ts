@@ -7,19 +7,22 @@ import { type CallRecord, isWrite, type Refusal, wasSent } from "../../core/call
 import { CodemodeError } from "../../core/errors.ts";
 import type { Handler, Service } from "../../core/sandbox.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { type JsonObject, mapValues, stringifyJson } from "../../platform/json.ts";
+import { type JsonObject, mapValues } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
 import type { Approvals } from "../approvals/approvals.ts";
 import { planFrom } from "../approvals/wording.ts";
 import type { Answered, Call, CallScope, Collected } from "../decide/call.ts";
 import { unwrap } from "../dispatch/unwrap.ts";
 import type { Run } from "../lifecycle/run.ts";
+import type { Comparer } from "../replay/comparer.ts";
+import { asksAbout, asWrite, usesFiles } from "./files.ts";
 import { Placeholders } from "./placeholders.ts";
 
-/** The requests by which a script starts to use a file. */
-const USES_PATH = /^fs\.(stat|list|open|set|remove|rename|make_folder)$/;
+/** The requests that neither look at a file nor change one. */
+const LEAVES_FILES_ALONE = /^(?!fs\.)|^fs\.(close|flush|host_path)$/;
 
 interface Step {
+  /** Its place among the script's collected calls. A change to a file has that of the call before it. */
   number: number;
   call: Call;
   row: CallRecord;
@@ -50,6 +53,11 @@ export class Plan {
   /** By server, the number of its last collected write. */
   readonly #lastTo = new Map<string, number>();
   #lastWithFiles = 0;
+  /** The stages with files that are being asked about or sent, and the script's file operations that wait for them. */
+  #stagesWithFiles = 0;
+  #waitingOperations = 0;
+  /** Set once a stage was not sent. What the script writes to files from then on may tell of writes that never were. */
+  #hasDropped = false;
   #sending: Promise<void> = Promise.resolve();
   readonly #closing = new AbortController();
   readonly #scope: CallScope;
@@ -63,16 +71,21 @@ export class Plan {
     this.#gate = gate;
   }
 
-  /** Whether the call is a read that must wait until the stage has been sent. */
-  holdsUp(call: Call): boolean {
-    if (isWrite(call)) return false;
-    const isLate = this.#lastWithFiles > this.#ended && this.#usesFiles(call);
+  /** Whether the call must wait until the stage has been sent, as a read must that would miss one of its writes. */
+  holdsUp(call: Call, comparer?: Comparer): boolean {
+    if (call.files && this.#waitingOperations > 0) return true;
+    const isLate = this.#lastWithFiles > this.#ended && usesFiles(call, this.#scope);
+    if (isWrite(call)) return isLate && comparer?.matchesByFiles(call) === true;
+    if (this.#scope.files.needsReal(call)) return true;
     return !!call.isOpen || isLate || (this.#lastTo.get(call.tool.server) ?? 0) > this.#ended;
   }
 
   /** What a row says of arguments that hold placeholders. They count the writes from the start of their stage. */
-  shown(args: JsonObject, offset = this.#staged): Pick<CallRecord, "arguments" | "placeholders" | "needs"> {
-    const { writes, placeholders, ...shown } = this.placeholders.show(this.placeholders.fill(args), offset);
+  shown(
+    args: JsonObject,
+    numberOf = (write: number): number => write - this.#staged,
+  ): Pick<CallRecord, "arguments" | "placeholders" | "needs"> {
+    const { writes, placeholders, ...shown } = this.placeholders.show(this.placeholders.fill(args), numberOf);
     const needs = [...new Set(writes)].flatMap((number) => this.#steps[number - 1]?.row.id ?? []);
     return placeholders.length > 0
       ? { ...shown, placeholders, needs }
@@ -88,12 +101,14 @@ export class Plan {
     const { run, sandbox } = this.#scope;
     const needsAnswer =
       !!run.spec.mode || (isAsked && !(await this.#gate.approvals.isExcepted(call.tool, call.args)));
-    if (!needsAnswer && this.#ended === this.#steps.length) return undefined;
+    const isFree = !needsAnswer && this.#ended === this.#steps.length;
+    // One that uses files is a stage of its own, since only a stage ends the hold.
+    if (isFree && !usesFiles(call, this.#scope)) return undefined;
     const step: Step = { number: this.#steps.length + 1, call, row, isAsked: needsAnswer };
     this.#steps.push(step);
     this.#lastTo.set(call.tool.server, step.number);
-    if (this.#usesFiles(call)) this.#lastWithFiles = step.number;
-    if (!call.written.isWatched) return { outcome: { write: step.number } };
+    if (usesFiles(call, this.#scope)) this.#lastWithFiles = step.number;
+    if (!call.written.isWatched && !isFree) return { outcome: { write: step.number } };
     // The other calls of a gather join the stage first.
     const isWaiting = sandbox.untilIdle().then(() => nextTurn());
     isWaiting.then(() => this.settle(step.number)).catch(() => {});
@@ -102,10 +117,13 @@ export class Plan {
 
   /** Ends the stage, unless write `number` is in an earlier one. Gives that write's result. */
   async settle(number = Infinity): Promise<Answered | undefined> {
-    if (number > this.#staged && this.#staged < this.#steps.length) {
+    const { hasHeld } = this.#scope.files.ofTry;
+    if ((hasHeld && number === Infinity) || (number > this.#staged && this.#staged < this.#steps.length)) {
       const stage = this.#steps.slice(this.#staged);
+      const hasFiles = hasHeld || this.#lastWithFiles > this.#staged;
       this.#staged = this.#steps.length;
-      this.#sending = this.#sending.then(() => this.#askAndSend(stage));
+      if (hasFiles) this.#stagesWithFiles++;
+      this.#sending = this.#sending.then(() => this.#endStage(stage, hasFiles));
     }
     const known = this.#steps[number - 1]?.answered;
     if (known) return known;
@@ -114,16 +132,18 @@ export class Plan {
     return this.#steps[number - 1]?.answered;
   }
 
-  /** A script's use of a file waits for the collected writes that may read or change it. */
+  /** A script's use of a file waits for the collected writes that may read or change it, and for a stage that has files. */
   guardFiles(files: Service): Service {
-    return mapValues(
-      files,
-      (handler, method): Handler =>
-        (request) =>
-          this.#lastWithFiles > this.#ended && USES_PATH.test(method)
-            ? this.settle().then(() => handler(request))
-            : handler(request),
-    );
+    return mapValues(files, (handler, method): Handler => (request) => {
+      if (this.#lastWithFiles > this.#staged && !LEAVES_FILES_ALONE.test(method))
+        this.settle().catch(() => {});
+      if (this.#stagesWithFiles === 0) return handler(request);
+      this.#waitingOperations++;
+      return this.#sending.then(() => {
+        this.#waitingOperations--;
+        return handler(request);
+      });
+    });
   }
 
   /** The script has ended, so nothing more is sent. Gives the number of the last write that was. */
@@ -144,47 +164,77 @@ export class Plan {
       run.notes.add(`${count(unsent.length, "collected write was", "collected writes were")} not sent.`);
   }
 
-  #usesFiles({ tool, args }: Call): boolean {
-    const { generation, spec } = this.#scope.run;
-    const { folders, hostFolders } = generation.workspaceOf(spec.caller);
-    const text = stringifyJson(args);
-    const paths = [...folders, ...Object.entries(hostFolders).flat()];
-    return tool.usesFiles === true || paths.some((path) => text.includes(JSON.stringify(path).slice(1, -1)));
+  async #endStage(calls: Step[], hasFiles: boolean): Promise<void> {
+    const { run, files } = this.#scope;
+    const signal = AbortSignal.any([run.signal, this.#closing.signal]);
+    let stage = calls;
+    try {
+      const changes = hasFiles && !this.#hasDropped ? files.ofTry.held() : [];
+      const isAsked =
+        calls.some((step) => step.isAsked) || changes.some((change) => asksAbout(change, this.#scope));
+      // A dry run goes on as long as it has nothing to show.
+      if (run.isDry && !isAsked) return;
+      if (signal.aborted && (isAsked || calls.length > 0 || files.isBehind || this.#hasDropped))
+        throw new CodemodeError("cancelled", "Its run ended before it was sent.");
+
+      // The files change before the first write that needs them, so no file tells of a write that has not been sent.
+      const first = calls.findIndex(({ call }) => usesFiles(call, this.#scope));
+      const before = first < 0 ? calls : calls.slice(0, first);
+      const shown = isAsked ? changes.filter(({ isUsers }) => isUsers) : [];
+      const steps: Step[] = [];
+      const number = before.at(-1)?.number ?? this.#ended;
+      for (const change of shown) steps.push({ number, isAsked, ...(await asWrite(change, this.#scope)) });
+      const after = calls.slice(before.length);
+      stage = [...before, ...steps, ...after];
+      if (isAsked) await this.#ask(stage, signal);
+      for (const change of changes) change.check();
+
+      // After a failure that the script waits for, it goes on, and must find its files.
+      const hasSentAll = await this.#sendAll(before, stage, signal);
+      await this.#sendAll(steps, stage, signal);
+      if (hasFiles) files.keep(changes.filter((change) => !isAsked || !change.isUsers));
+      if (hasSentAll) await this.#sendAll(after, stage, signal);
+    } catch (cause) {
+      const error = asOwnError(cause);
+      this.#leaveOut(stage, error);
+      this.#hasDropped = true;
+      const isUnapproved =
+        error.code === "policy" && !stage.some(({ row }) => row.decision?.verdict === "approved");
+      if (!signal.aborted)
+        run.stop(new CodemodeError(error.code, error.message, { ...error.details, isUnapproved }));
+    } finally {
+      files.ofTry.hold();
+      if (hasFiles) this.#stagesWithFiles--;
+    }
   }
 
-  async #askAndSend(stage: Step[]): Promise<void> {
+  /** Gives false at a failure that the script waits for, as it does for all the writes after it. Any other throws. */
+  async #sendAll(steps: Step[], stage: Step[], signal: AbortSignal): Promise<boolean> {
     const { run } = this.#scope;
-    const signal = AbortSignal.any([run.signal, this.#closing.signal]);
-    const isAsked = stage.some((step) => step.isAsked);
-    const refusal = isAsked && !signal.aborted ? await this.#ask(stage, signal).catch(asOwnError) : undefined;
-    if (refusal && !signal.aborted) {
-      this.#leaveOut(stage, refusal);
-      return run.stop(
-        new CodemodeError(refusal.code, refusal.message, { isUnapproved: refusal.code === "policy" }),
-      );
-    }
-    for (const [index, step] of stage.entries()) {
+    for (const step of steps) {
       const { number, call, row, waiter } = step;
-      if (signal.aborted) {
-        const ended = new CodemodeError("cancelled", "Its run ended before it was sent.");
-        return this.#leaveOut(stage.slice(index), ended);
-      }
+      if (signal.aborted) throw new CodemodeError("cancelled", "Its run ended before it was sent.");
       const sending = this.#gate.sendPlanned(row, call, waiter ? call.signal : run.signal);
       const error = await sending.then((answered) => this.#take(step, answered)).catch(asOwnError);
-      this.#ended = number;
-      if (error)
-        this.#onFailure(step, stage.slice(index + 1), `Write #${index + 1} of the plan failed`, error);
-      sending.then(waiter?.resolve, waiter?.reject ?? (() => {}));
-      if (error) return;
+      this.#ended = Math.max(this.#ended, number);
+      if (!error) {
+        waiter?.resolve(await sending);
+        continue;
+      }
+      const rest = stage.slice(stage.indexOf(step) + 1).filter((each) => !each.call.apply);
+      const what = `Write #${stage.indexOf(step) + 1} of the plan failed`;
+      const leftOut = new CodemodeError("policy", `${what}, so this one was not sent.`);
+      const isAwaited = [step, ...rest, ...this.#steps.slice(this.#staged)].every((each) => each.waiter);
+      if (!isAwaited)
+        run.stop(
+          new CodemodeError(error.code, `${what}, so the run stopped. ${error.message}`, error.details),
+        );
+      await sending.then(waiter?.resolve, waiter?.reject ?? (() => {}));
+      if (!isAwaited) throw leftOut;
+      this.#leaveOut(rest, leftOut);
+      return false;
     }
-  }
-
-  #onFailure(failed: Step, rest: Step[], what: string, error: CodemodeError): void {
-    this.#leaveOut(rest, new CodemodeError("policy", `${what}, so this one was not sent.`));
-    if ([failed, ...rest, ...this.#steps.slice(this.#staged)].every(({ waiter }) => waiter)) return;
-    this.#scope.run.stop(
-      new CodemodeError(error.code, `${what}, so the run stopped. ${error.message}`, error.details),
-    );
+    return true;
   }
 
   /** Throws if the tool said no. */
@@ -199,10 +249,13 @@ export class Plan {
     const { run } = this.#scope;
     const { Differ } = await import("./diffs.ts");
     const differ = new Differ(run.calls.made, run.generation.settings.maxNesting);
-    for (const { row, call } of stage) {
+    const numbers = new Map(
+      stage.flatMap(({ number, call }, index) => (call.apply ? [] : [[number, index + 1]])),
+    );
+    const numberOf = (write: number): number => numbers.get(write) ?? 0;
+    for (const { row, call } of stage.filter((step) => !step.call.apply)) {
       // The stage before may have been on its way when this write was collected.
-      if (call.isOpen)
-        run.calls.amend(row, { ...this.shown(call.args, stage[0]!.number - 1), key: undefined });
+      if (call.isOpen) run.calls.amend(row, { ...this.shown(call.args, numberOf), key: undefined });
       const diffs = differ.of(call.tool.server, row.arguments ?? {});
       if (diffs.length > 0) run.calls.amend(row, { diffs });
     }
@@ -213,8 +266,9 @@ export class Plan {
   }
 
   #leaveOut(steps: Step[], error: CodemodeError): void {
-    for (const { number, row, waiter } of steps) {
-      this.#ended = number;
+    for (const { number, row, waiter, answered } of steps) {
+      this.#ended = Math.max(this.#ended, number);
+      if (answered || wasSent(row)) continue;
       this.#gate.refuse(row, error, row.tool, "unsent");
       waiter?.reject(error);
     }

@@ -3,6 +3,7 @@ import { isObject, stringifyJson } from "../../platform/json.ts";
 import type { Rule, Settings } from "../../core/settings.ts";
 import { fullName, type Tool, type ToolSource } from "../../core/source.ts";
 import { nearest } from "../../validation/near.ts";
+import { fileTools } from "./file-tools.ts";
 import { covers, mayCover, restricts } from "./names.ts";
 import { testedBy, toolsOfRule } from "./policy.ts";
 
@@ -10,7 +11,10 @@ import { testedBy, toolsOfRule } from "./policy.ts";
 export function policyMistakes({ settings, problems }: Config, sources: readonly ToolSource[]): string[] {
   const layers = settings.policies.filter(({ isInherited }) => !isInherited);
   if (layers.length === 0) return [];
-  const tools = sources.flatMap((source) => source.listing()?.tools ?? []);
+  const tools = sources.flatMap((source) => [
+    ...(source.listing()?.tools ?? []),
+    ...(source.role === "files" ? fileTools(source.name) : []),
+  ]);
   const isUnsure = (source: ToolSource): boolean =>
     !source.listing() || !!source.toolAt || !!source.listing()?.refused?.size;
   const unlisted = [

@@ -1,8 +1,11 @@
-import type { CallRecord } from "../../core/calls.ts";
-import type { Sandbox } from "../../core/sandbox.ts";
+import { type CallRecord, isWrite } from "../../core/calls.ts";
+import type { CodemodeError } from "../../core/errors.ts";
+import type { TryFiles } from "../../core/workspace.ts";
+import { callKey } from "../../ledger/keys.ts";
 import type { Turn } from "../../platform/queue.ts";
-import type { Call } from "../decide/call.ts";
+import type { Call, CallScope } from "../decide/call.ts";
 import type { Run } from "../lifecycle/run.ts";
+import { cannotReplay } from "./objections.ts";
 import type { Replay } from "./replay.ts";
 import { ReplayLine } from "./replay-line.ts";
 
@@ -16,9 +19,11 @@ export interface Match {
 export class Comparer {
   readonly #run: Run;
   readonly #replay: Replay;
+  readonly #files: TryFiles;
   readonly #line: ReplayLine;
 
-  constructor(run: Run, replay: Replay, sandbox: Sandbox) {
+  constructor({ run, sandbox, files }: CallScope, replay: Replay) {
+    this.#files = files.ofTry;
     this.#run = run;
     this.#replay = replay;
     this.#line = new ReplayLine(sandbox);
@@ -30,22 +35,44 @@ export class Comparer {
   }
 
   /** An objection stops the whole run, so that no `except` can step over the doubt. */
-  async compare({ tool, args, signal }: Call, turn?: Turn): Promise<Match> {
+  async compare(call: Call, turn?: Turn): Promise<Match> {
+    const { tool, signal } = call;
+    const key = this.#keyOf(call);
     const replay = this.#replay;
-    const place = replay.earlyPlace(tool, args);
+    const place = replay.earlyPlace(tool, key);
     if (place !== undefined) await this.#line.wait(place);
     signal.throwIfAborted();
-    const replays = replay.claim(tool, args);
-    if (replays) {
+    const replays = replay.claim(tool, key);
+    const obstacle = replays && this.#files.cannotRestore(replays.id);
+    if (replays && !obstacle) {
       this.#line.onReplayed();
       return { replays };
     }
+    // A read whose files are gone is simply sent again.
+    if (obstacle && isWrite(replays)) this.#stop(cannotReplay(replays, obstacle));
     await turn?.ready;
     // The other calls of a gather may yet claim the records that stand in the way.
-    if (replay.objection(tool, args)) await this.#line.wait(Infinity);
+    if (replay.objection(tool, key)) await this.#line.wait(Infinity);
     signal.throwIfAborted();
-    const objection = replay.objection(tool, args);
-    if (!objection) return { replaces: replay.release(tool, args) };
+    const objection = replay.objection(tool, key);
+    if (objection) this.#stop(objection);
+    return { replaces: replay.release(tool, key) };
+  }
+
+  /** Whether the files that the call names now would have it taken for a finished one. */
+  matchesByFiles(call: Call): boolean {
+    return (
+      Object.keys(call.files?.digests ?? {}).length > 0 && this.#replay.has(call.tool, this.#keyOf(call))
+    );
+  }
+
+  /** What the job's own calls have done to a file since does not keep an earlier call from being replayed. */
+  #keyOf({ tool, args, files }: Call): string {
+    const asFound = files && callKey(tool, args, files.asFound);
+    return asFound && this.#replay.has(tool, asFound) ? asFound : callKey(tool, args, files?.digests);
+  }
+
+  #stop(objection: CodemodeError): never {
     this.#run.stop(objection);
     throw objection;
   }

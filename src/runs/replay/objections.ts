@@ -12,7 +12,7 @@ export function mayRepeatWrite(tool: Tool, obstacles: CallRecord[]): CodemodeErr
     `Stopped before sending a ${fullName(tool)} call, which may repeat an earlier write.`,
     finished.length > 0 &&
       `Finished earlier, and not matched by this script: ${callsText(finished)}. ` +
-        "If this call is one of those, give it the same arguments (see codemode.calls) or leave it out.",
+        "If this call is one of those, give it the same arguments and files (see codemode.calls) or leave it out.",
     unknown.length > 0 &&
       `Outcome unknown: ${callsText(unknown)}. ` +
         "Check with a read, in a run without resume, and leave out each write that did happen.",
@@ -20,6 +20,14 @@ export function mayRepeatWrite(tool: Tool, obstacles: CallRecord[]): CodemodeErr
     readOnlyAdvice(tool),
   ];
   return new CodemodeError("resume", message.filter(Boolean).join("\n"));
+}
+
+export function cannotReplay(finished: CallRecord, obstacle: string): CodemodeError {
+  const message = `Stopped before ${callsText([finished])}, which finished earlier and cannot be replayed: ${obstacle}.`;
+  return new CodemodeError(
+    "resume",
+    `${message} Leave the call out, and the script finds the file as it is.`,
+  );
 }
 
 export function mayBeUndone(tool: Tool, resent: CallRecord["tool"], replayed: CallRecord): CodemodeError {

@@ -1,6 +1,6 @@
 // MCP gives a request no lasting id, so codemode cannot tell a request that is sent again from a new one with the
 // same script. Where the first has written and no reply told of it, codemode does not guess: it runs nothing, and asks.
-import { type CallRecord, isWrite } from "../../core/calls.ts";
+import { type CallRecord, isWrite, wasSent } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { hasEnded, type Job } from "../../core/records.ts";
 import { callsText } from "../../ledger/call-text.ts";
@@ -31,7 +31,7 @@ export async function refuseRepeat(run: Run, going: Iterable<Run>): Promise<void
 }
 
 function writesOf({ calls }: Job): CallRecord[] {
-  return outstanding(calls).filter(isWrite);
+  return [...outstanding(calls).filter(isWrite), ...calls.filter((row) => row.isFileChange && wasSent(row))];
 }
 
 function mayBeRepeat(job: Job): CodemodeError {

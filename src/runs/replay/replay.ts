@@ -2,17 +2,17 @@
 // call that matches a finished one gets the recorded result. A write that matches none is sent only if no earlier
 // write to that tool is left unexplained. A read that matches none is sent only if its server is not ahead.
 import type { CodemodeError } from "../../core/errors.ts";
-import type { JsonObject } from "../../platform/json.ts";
+import type { Progress } from "../../core/workspace.ts";
 import { entryOf } from "../../platform/maps.ts";
-import { type CallRecord, isWrite, wasSent } from "../../core/calls.ts";
+import { type CallRecord, isWrite, isSentCall } from "../../core/calls.ts";
 import { fullName, type Tool } from "../../core/source.ts";
-import { callKey, keyOf } from "../../ledger/keys.ts";
+import { keyOf } from "../../ledger/keys.ts";
 import { mayBeUndone, mayRepeatWrite, serverIsAhead } from "./objections.ts";
 import { type Step, Timeline } from "./timeline.ts";
 
 /** The calls of a job that were sent, and that no later call has sent again. */
 export function outstanding(calls: readonly CallRecord[]): CallRecord[] {
-  const sent = calls.filter(wasSent);
+  const sent = calls.filter(isSentCall);
   const replaced = new Set(sent.map(({ replaces }) => replaces));
   return sent.filter(({ id }) => !replaced.has(id));
 }
@@ -30,6 +30,11 @@ export class Replay {
   readonly #named = new Set<number>();
   /** By server: the repeatable tool that was sent last, and the last write that this run has replayed since. */
   readonly #resent = new Map<string, { tool: CallRecord["tool"]; replayed?: CallRecord }>();
+  /** The earlier tries' finished calls, how many of them this run has replayed, and whether it has sent others. */
+  readonly #counts = {
+    reads: { finished: 0, replayed: 0, hasSentNew: false },
+    writes: { finished: 0, replayed: 0, hasSentNew: false },
+  };
 
   constructor(calls: readonly CallRecord[]) {
     for (const record of outstanding(calls).toSorted((a, b) => (a.order ?? 0) - (b.order ?? 0))) {
@@ -41,19 +46,38 @@ export class Replay {
       if (mayUndo(record.tool)) this.#resent.set(record.tool.server, { tool: record.tool });
       else if (isWrite(record)) this.#resent.delete(record.tool.server);
       const step = this.#timelineOf(record.tool).add(record);
-      if (record.state === "done") entryOf(this.#finished, key, () => []).push(step);
+      if (record.state !== "done") continue;
+      entryOf(this.#finished, key, () => []).push(step);
+      this.#countsOf(record.tool).finished++;
     }
   }
 
+  get hasUnmatchedWrites(): boolean {
+    return this.#counts.writes.replayed < this.#counts.writes.finished;
+  }
+
+  /** Writes show it best. A job that has made none is judged by its reads. */
+  progress(isSameScript: boolean): Progress {
+    const { reads, writes } = this.#counts;
+    const { finished, replayed, hasSentNew } = writes.finished > 0 ? writes : reads;
+    if (hasSentNew && replayed < finished) return "moved on";
+    return writes.replayed > 0 || (isSameScript && reads.replayed > 0) ? "repeats" : "unclear";
+  }
+
+  /** Whether a finished call with this key is still unmatched. */
+  has(tool: Tool, key: string): boolean {
+    return this.#candidates(tool, key).length > 0;
+  }
+
   /** The place of the call's record, if the earlier try made other calls first that this script may still make. */
-  earlyPlace(tool: Tool, args: JsonObject): number | undefined {
-    const [step] = this.#candidates(tool, args);
+  earlyPlace(tool: Tool, key: string): number | undefined {
+    const [step] = this.#candidates(tool, key);
     return step && this.#timelineOf(tool).isEarly(step) ? step.place : undefined;
   }
 
   /** The record that answers this call. Each answers once, so a repeated call matches by occurrence. */
-  claim(tool: Tool, args: JsonObject): CallRecord | undefined {
-    const candidates = this.#candidates(tool, args);
+  claim(tool: Tool, key: string): CallRecord | undefined {
+    const candidates = this.#candidates(tool, key);
     const [step] = candidates;
     const timeline = this.#timelineOf(tool);
     if (!step || tool.repeatable) return undefined;
@@ -61,6 +85,7 @@ export class Replay {
     if (!isWrite(step.record) && !(step.record.result && timeline.mayReplayRead(step))) return undefined;
     candidates.shift();
     timeline.onReplayed(step);
+    this.#countsOf(tool).replayed++;
     const resent = this.#resent.get(tool.server);
     if (resent && isWrite(step.record)) resent.replayed = step.record;
     this.#writesTo(tool).delete(step.record);
@@ -68,7 +93,7 @@ export class Replay {
   }
 
   /** Why a call that matched no record must not be sent. */
-  objection(tool: Tool, args: JsonObject): CodemodeError | undefined {
+  objection(tool: Tool, key: string): CodemodeError | undefined {
     if (tool.repeatable && isWrite({ tool })) return undefined;
     const { tool: resent, replayed } = this.#resent.get(tool.server) ?? {};
     if (resent && replayed && !this.#named.has(replayed.id)) return mayBeUndone(tool, resent, replayed);
@@ -77,7 +102,6 @@ export class Replay {
       return later.length > 0 ? serverIsAhead(tool, later) : undefined;
     }
     // The new write may repeat an unmatched one, with a different timestamp.
-    const key = callKey(tool, args);
     const obstacles = [...this.#writesTo(tool)].filter(
       (record) => !record.acknowledged && (record.key === key || !this.#refused.has(key)),
     );
@@ -85,14 +109,15 @@ export class Replay {
   }
 
   /** Notes that the call will be sent. Gives the earlier write that it sends again, which is now this run's. */
-  release(tool: Tool, args: JsonObject): CallRecord | undefined {
+  release(tool: Tool, key: string): CallRecord | undefined {
+    const repeated = tool.repeatable && isWrite({ tool }) ? this.#candidates(tool, key).shift() : undefined;
+    if (repeated) this.#countsOf(tool).replayed++;
+    else this.#countsOf(tool).hasSentNew = true;
     if (!isWrite({ tool })) return undefined;
     const timeline = this.#timelineOf(tool);
-    const repeated = tool.repeatable ? this.#candidates(tool, args).shift() : undefined;
     if (mayUndo(tool)) this.#resent.set(tool.server, { tool });
     if (tool.repeatable) timeline.onRepeated(repeated);
     else timeline.onNewWrite();
-    const key = callKey(tool, args);
     const writes = this.#writesTo(tool);
     const resent =
       repeated?.record ?? [...writes].find((record) => record.key === key && record.state !== "done");
@@ -110,11 +135,15 @@ export class Replay {
   }
 
   /** The records that could answer this call, without the reads that the script has gone past. */
-  #candidates(tool: Tool, args: JsonObject): Step[] {
-    const steps = this.#finished.get(callKey(tool, args)) ?? [];
+  #candidates(tool: Tool, key: string): Step[] {
+    const steps = this.#finished.get(key) ?? [];
     const timeline = this.#timelineOf(tool);
     while (steps[0] && !isWrite(steps[0].record) && timeline.isPassed(steps[0])) steps.shift();
     return steps;
+  }
+
+  #countsOf(tool: CallRecord["tool"]): { finished: number; replayed: number; hasSentNew: boolean } {
+    return isWrite({ tool }) ? this.#counts.writes : this.#counts.reads;
   }
 
   #timelineOf({ server }: CallRecord["tool"]): Timeline {

@@ -1,5 +1,5 @@
 import { FIXED_LIMITS } from "../../core/limits.ts";
-import { type CallRecord, wasSent } from "../../core/calls.ts";
+import { type CallRecord, isSentCall } from "../../core/calls.ts";
 import type { Journal } from "../callers/journal.ts";
 import type { Run } from "../lifecycle/run.ts";
 
@@ -23,7 +23,7 @@ export class History {
 
   /** Takes in the rows of a retried job, in place of those with the same numbers. */
   adopt(calls: readonly CallRecord[]): void {
-    const sent = calls.filter(wasSent).slice(-FIXED_LIMITS.recentCalls);
+    const sent = calls.filter(isSentCall).slice(-FIXED_LIMITS.recentCalls);
     this.calls = [...this.without(sent), ...sent];
   }
 

@@ -5,6 +5,8 @@ import type { ServerQueue } from "../../platform/queue.ts";
 import type { Journal } from "../callers/journal.ts";
 import { refuseRepeat } from "../replay/repeats.ts";
 import { Gate } from "../decide/gate.ts";
+import { RunFiles } from "../dispatch/files.ts";
+import { isPlanned } from "../plans/plan.ts";
 import { History } from "./history.ts";
 import { errorOf, failure, isInterruption } from "../lifecycle/run-error.ts";
 import type { Generation, Runtime } from "../runtime.ts";
@@ -151,7 +153,8 @@ export class Session {
     await refuseRepeat(run, this.#scope.going);
     run.signal.throwIfAborted();
 
-    const gate = new Gate({ run, caller: this.#scope, sandbox: live.sandbox, workspace: live.view });
+    const files = new RunFiles(run, live.view, isPlanned(run));
+    const gate = new Gate({ run, caller: this.#scope, sandbox: live.sandbox, workspace: live.view, files });
     // Several spreads in one object would take a tenth of an empty run.
     const service: Service = Object.assign(
       {},
@@ -165,6 +168,7 @@ export class Session {
     const end = await live
       .run(run, service, saved !== undefined, gate.plan?.placeholders.mark)
       .catch(failure);
+    files.onScriptEnd(!("notes" in end) || end.error !== undefined);
     // A stop that comes while the last writes finish must not hide the script's own error.
     const stop: unknown = run.signal.reason;
     // An interrupted script will run again from its start, so it needs the variables as they were before it.
@@ -173,6 +177,7 @@ export class Session {
       saved?.keepStartOf(run.id);
     const expecting = isSaved ? saved?.expect(run.id) : undefined;
     await gate.close();
+    files.close("notes" in end && !end.error && !stop);
     await expecting;
     const { refusal } = live.view;
     this.#afterScript(run, live);

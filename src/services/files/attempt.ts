@@ -30,10 +30,10 @@ export class Attempt implements TryFiles, Watcher {
   readonly #heldPaths = new Set<string>();
 
   constructor(attempt: Try, context: AttemptContext, files: FileSystem) {
-    const { job, keepMs, retry } = attempt;
+    const { retry } = attempt;
     this.#try = attempt;
     this.#context = context;
-    this.#history = new History(job, keepMs, retry !== undefined);
+    this.#history = new History(attempt);
     this.#calls = new Calls(files, context.hostFolders, this.#history, this.#touched, this.#heldPaths);
     context.tally.attempt = this;
     this.hold();
@@ -50,11 +50,11 @@ export class Attempt implements TryFiles, Watcher {
   }
 
   get isDry(): boolean {
-    return this.#try.holds === "folders and overlays";
+    return this.#try.mode === "dry";
   }
 
   hold(): void {
-    if (!this.#hold && this.#try.holds !== "nothing") this.#startHold();
+    if (!this.#hold && this.#try.mode) this.#startHold();
   }
 
   held(): HeldChange[] {
@@ -141,7 +141,8 @@ export class Attempt implements TryFiles, Watcher {
     if (heldFor) return void this.#heldPaths.add(path);
     if (isPrivate || typeof writer === "string" || writer.isOverlay || !this.#try.onChange) return;
     const info = writer.find(place.path);
-    if (!(info ?? place.info)?.stats.isDirectory()) this.#try.onChange(path, info !== undefined);
+    if (!(info ?? place.info)?.stats.isDirectory())
+      this.#try.onChange(path, info ? (place.info ? "modified" : "created") : "deleted");
   }
 
   #startHold(): Hold {

@@ -22,6 +22,9 @@ export class Calls {
   readonly #held: ReadonlySet<string>;
   /** What tools have changed since the last call ended. */
   readonly #written = new Map<string, { before: string | undefined; isAppend: boolean }>();
+  /** What the script itself has written, apart from appends, and what the calls that were replayed had written. */
+  readonly #scripted = new Set<string>();
+  readonly #replayed = new Set<string>();
   /** The outputs before this index are those of earlier tries. */
   readonly #firstOwn: number;
 
@@ -45,38 +48,38 @@ export class Calls {
       name === outputArgument ? [] : stringsIn(value),
     );
     const named = inputs.flatMap((text) => this.#placeOf(this.#guestPathIn(text, usesFiles)) ?? []);
-    if (named.length === 0 && !usesFiles) return undefined;
-    // A folder may hold any number of files. Those that this try has changed are what tells two writes apart.
+    // A path may also stand inside a command or a query, where its end cannot be told.
+    const isMentioned = this.#held.size > 0 && inputs.some((text) => this.#mentionsHeld(text));
+    if (named.length === 0 && !usesFiles && !isMentioned) return undefined;
     const folders = named.filter(({ path, info }) => !path || info?.stats.isDirectory()).map(guestPathOf);
     const inFolders = (paths: Iterable<string>): string[] =>
       folders.length > 0
         ? [...paths].filter((path) => folders.some((folder) => isWithin(folder, path, "/")))
         : [];
-    const inner = inFolders(effect === "read" ? [] : this.#touched.keys()).flatMap(
-      (path) => this.#placeOf(path) ?? [],
-    );
-    const places = new Map([...named, ...inner].map((place) => [guestPathOf(place), place]));
-    const stamps = new Map([...places].map(([path, place]) => [path, stampOf(place)]));
-    const digestsBy = (digest: (path: string, place: Place) => string | undefined): Digests =>
-      Object.fromEntries(
-        [...places].map(([path, place]) => [path, digest(path, place)]).filter(([, each]) => each),
-      );
-    const digests = digestsBy((_path, place) => digestOf(place));
+    const paths = named.map(guestPathOf);
+    // A folder may hold any number of files. Those that the script has written are what tells two writes apart.
+    const all = [...new Set([...paths, ...inFolders(effect === "read" ? [] : this.#scripted)])].toSorted();
+    const digestsBy = (digest: (path: string) => string | undefined): Digests =>
+      Object.fromEntries(all.map((path) => [path, digest(path)]).filter(([, each]) => each));
+    const digests = digestsBy((path) => this.#digestAt(path));
+    const real = usesFiles ? [] : named.map(realOf);
+    const stamps = real.map(stampOf);
     return {
+      paths,
       digests,
       asFound: digestsBy((path) => this.#asFound(path, digests[path])),
-      isHeld: inFolders(this.#held).length > 0 || [...places.keys()].some((path) => this.#held.has(path)),
+      isHeld: isMentioned || inFolders(this.#held).length > 0 || paths.some((path) => this.#held.has(path)),
       changedSince: (earlier) =>
-        Object.keys({ ...earlier, ...digests }).find((path) => {
+        earlier.paths.find((path) => {
           const made = this.#history.outputs.slice(this.#firstOwn).findLast((output) => output.path === path);
-          return digests[path] !== earlier[path] && !(made && made.after === digests[path]);
+          return digests[path] !== earlier.digests[path] && !(made && made.after === digests[path]);
         }),
       keep: (call) => {
-        for (const [path, place] of usesFiles ? [] : places) {
-          if (place.volume.options.heldFor || stampOf(place) === stamps.get(path)) continue;
-          // The script may have changed it while the call was on its way.
-          if (this.#history.entries.get(path)?.stamp === stampOf(place)) continue;
-          this.#history.afterOutsideChange(place, stamps.get(path) !== "absent");
+        for (const [index, place] of real.entries()) {
+          const [path, stamp] = [guestPathOf(place), stampOf(place)];
+          // The script, too, may have changed it while the call was on its way.
+          if (stamp === stamps[index] || stamp === this.#history.entries.get(path)?.stamp) continue;
+          this.#history.afterOutsideChange(place, stamps[index] !== "absent");
           this.#keep({ call, path, before: digests[path] }, false);
         }
         if (!usesFiles) return;
@@ -88,8 +91,8 @@ export class Calls {
   }
 
   beforeChange(place: Place, how: How): void {
-    if (!place.volume.options.servesTool) return;
     const path = guestPathOf(place);
+    if (!place.volume.options.servesTool) return void (how !== "append" && this.#scripted.add(path));
     const { before, isAppend } = this.#written.get(path) ?? { before: digestOf(place), isAppend: true };
     this.#written.set(path, { before, isAppend: isAppend && how === "append" });
   }
@@ -97,8 +100,7 @@ export class Calls {
   cannotRestore(call: number): string | undefined {
     for (const { path, after, copy } of this.#toRestore(call)) {
       const place = this.#placeOf(path);
-      const real = place?.info && { ...place, volume: place.volume.options.heldFor ?? place.volume };
-      if (real && !this.#touched.has(path) && !this.#history.isAsLeft(real))
+      if (place?.info && !this.#touched.has(path) && !this.#history.isAsLeft(realOf(place)))
         return `it wrote ${path}, which someone else has changed since`;
       if (after && !this.#history.copyNamed(copy)) return `it wrote ${path}, which was too large to keep`;
     }
@@ -107,6 +109,7 @@ export class Calls {
 
   restore(call: number): void {
     const files = wholeFiles(this.#files);
+    for (const output of this.#history.outputs) if (output.call === call) this.#replayed.add(output.path);
     for (const { path, copy } of this.#toRestore(call)) {
       const kept = this.#history.copyNamed(copy);
       files.makeFolders(posix.dirname(path));
@@ -138,7 +141,9 @@ export class Calls {
     const outputs = this.#history.outputs.filter((output) => output.path === path);
     const last = this.#history.outputs.indexOf(outputs.at(-1)!);
     const isAsCallsLeftIt = last >= 0 && last < this.#firstOwn && outputs.at(-1)!.after === digest;
-    return isAsCallsLeftIt && !this.#touched.has(path) ? outputs[0]!.before : digest;
+    return isAsCallsLeftIt && !this.#touched.has(path) && !this.#replayed.has(path)
+      ? outputs[0]!.before
+      : digest;
   }
 
   /** Only a tool that works on the script's files reads a relative path as one of them. */
@@ -151,6 +156,18 @@ export class Calls {
     return usesFiles || /^\/(workspace|mnt)(\/|$)/.test(path) ? path : undefined;
   }
 
+  #mentionsHeld(text: string): boolean {
+    return Object.entries(this.#hostFolders).some(
+      ([host, folder]) =>
+        text.indexOf(host) > 0 && [...this.#held].some((path) => isWithin(folder, path, "/")),
+    );
+  }
+
+  #digestAt(path: string): string | undefined {
+    const place = this.#placeOf(path);
+    return place && digestOf(place);
+  }
+
   #placeOf(path: string | undefined): Place | undefined {
     try {
       return path === undefined ? undefined : this.#files.resolve(path, "follow");
@@ -159,6 +176,10 @@ export class Calls {
       return undefined;
     }
   }
+}
+
+function realOf(place: Place): Place {
+  return { ...place, volume: place.volume.options.heldFor ?? place.volume };
 }
 
 function digestOf({ volume, path }: Place): string | undefined {

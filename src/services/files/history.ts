@@ -3,6 +3,7 @@
 import { appendFileSync, mkdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { FIXED_LIMITS } from "../../core/limits.ts";
+import type { Try } from "../../core/workspace.ts";
 import { listFolder, statsOf } from "../../platform/disk.ts";
 import { isObject, jsonIn } from "../../platform/json.ts";
 import { userFolders } from "../../platform/paths.ts";
@@ -43,19 +44,18 @@ export class History {
   readonly outputs: Output[] = [];
   /** Why the rest could not be written. The script's own writes go on. */
   failure: unknown;
-  readonly #folder: string;
-  readonly #keepMs: number;
+  readonly #try: Try;
+  #knownFolder: string | undefined;
   #isMade = false;
   #copiedBytes = 0;
 
-  constructor(job: string, keepMs: number, isRetry: boolean) {
-    this.#folder = join(userFolders().state, "jobs", job);
-    this.#keepMs = keepMs;
-    if (!isRetry || !statsOf(join(this.#folder, "log"))) return;
+  constructor(attempt: Try) {
+    this.#try = attempt;
+    if (!attempt.retry || !statsOf(join(this.#folder, "log"))) return;
     // A kill may have cut the last line short.
     for (const line of readFileSync(join(this.#folder, "log"), "utf8").split("\n").map(jsonIn))
       if (isObject(line)) this.#take(line as object as Line);
-    this.#try(() => this.#make());
+    this.#onDisk(() => this.#make());
   }
 
   beforeChange(place: Place, isAppend: boolean): void {
@@ -105,7 +105,11 @@ export class History {
   }
 
   remove(): void {
-    if (this.#isMade) this.#try(() => rmSync(this.#folder, { recursive: true, force: true }));
+    if (this.#isMade) this.#onDisk(() => rmSync(this.#folder, { recursive: true, force: true }));
+  }
+
+  get #folder(): string {
+    return (this.#knownFolder ??= join(userFolders().state, "jobs", this.#try.job));
   }
 
   #copy(path: string, info: FileInfo): string | undefined {
@@ -113,13 +117,13 @@ export class History {
     if (this.#copiedBytes + bytes > FIXED_LIMITS.retryCopyBytes) return undefined;
     const name = crypto.randomUUID();
     this.#add({ path, bytes });
-    this.#try(() => copyFileOrLink(info, join(this.#folder, name)));
+    this.#onDisk(() => copyFileOrLink(info, join(this.#folder, name)));
     return this.copyNamed(name) && name;
   }
 
   #add(line: Line): void {
     this.#take(line);
-    this.#try(() => {
+    this.#onDisk(() => {
       if (!this.#isMade) this.#make();
       appendFileSync(join(this.#folder, "log"), `\n${JSON.stringify(line)}`);
     });
@@ -135,7 +139,7 @@ export class History {
   #make(): void {
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     this.#isMade = true;
-    const [mark, expiry] = [join(this.#folder, "expiry"), new Date(Date.now() + this.#keepMs)];
+    const [mark, expiry] = [join(this.#folder, "expiry"), new Date(Date.now() + this.#try.keepMs)];
     writeFileSync(mark, "");
     utimesSync(mark, expiry, expiry);
     if (Date.now() < nextSweepMs) return;
@@ -148,7 +152,9 @@ export class History {
     }
   }
 
-  #try(action: () => void): void {
+  /** A dry run may look at a job, and leaves it as it is. */
+  #onDisk(action: () => void): void {
+    if (this.#try.mode === "dry") return;
     try {
       action();
     } catch (error) {

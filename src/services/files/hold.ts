@@ -6,6 +6,7 @@ import { CodemodeError } from "../../core/errors.ts";
 import type { HeldChange } from "../../core/workspace.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { type FileInfo, infoAt, type WritableBackend } from "./backend.ts";
+import { withGuestPath } from "./errors.ts";
 import type { Entry } from "./history.ts";
 import { apply, inOrder } from "./overlay/apply.ts";
 import { OverlayBackend } from "./overlay/backend.ts";
@@ -76,6 +77,7 @@ export class Hold {
           path: shown,
           kind: change.kind,
           isFolder: (change.after ?? change.before)?.stats.isDirectory() === true,
+          bytes: change.after?.stats.isFile() ? change.after.stats.size : undefined,
           isUsers: !real.options.isPrivate,
           digest: () =>
             sha256([writer.realPath(change.path), ...[change.before, change.after].map(fingerprint)].join()),
@@ -83,7 +85,11 @@ export class Hold {
           check,
           apply() {
             const now = check();
-            if (now) perform(place, () => writer.edit(change.path, "drop", () => apply(layers, now)));
+            try {
+              if (now) perform(place, () => writer.edit(change.path, "drop", () => apply(layers, now)));
+            } catch (error) {
+              throw withGuestPath(error, shown);
+            }
           },
         };
       }),

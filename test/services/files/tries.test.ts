@@ -14,7 +14,7 @@ function jobOn(files: Record<string, string> = {}) {
   const outputDir = tempFolder(files);
   const fs = openWorkspace({ outputDir });
   const job = randomUUID();
-  const begin = (more: Partial<Try> = {}) => fs.view.begin({ job, keepMs: 1000, holds: "nothing", ...more });
+  const begin = (more: Partial<Try> = {}) => fs.view.begin({ job, keepMs: 1000, ...more });
   return {
     fs,
     job,
@@ -61,7 +61,7 @@ describe("a hold", () => {
       fc.property(steps, (script) => {
         const [plain, held] = [jobOn(START), jobOn(START)];
         const before = held.real();
-        const files = held.begin({ holds: "folders" });
+        const files = held.begin({ mode: "plan" });
         expect(play(held.fs, script)).toEqual(play(plain.fs, script));
         expect(treeOf(held.fs, "/workspace")).toEqual(plain.real());
         expect(held.real()).toEqual(before);
@@ -78,11 +78,11 @@ describe("a hold", () => {
     const handle = fs.send("open", { path: "log", write: true, append: true, create: true });
     const write = (line: string) => fs.send("write", { handle, position: 0 }, line);
     write("before\n");
-    const dry = begin({ holds: "folders and overlays" });
+    const dry = begin({ mode: "dry" });
     write("dry\n");
     expect(fs.read("log")).toBe("before\ndry\n");
     dry.end(false);
-    const planned = begin({ holds: "folders" });
+    const planned = begin({ mode: "plan" });
     write("planned\n");
     keep(planned);
     write("after\n");
@@ -92,7 +92,7 @@ describe("a hold", () => {
   test("keeps a real file from a handle whose name the script has removed", () => {
     const { fs, begin, text } = jobOn({ log: "kept" });
     const handle = fs.send("open", { path: "log", write: true });
-    begin({ holds: "folders" });
+    begin({ mode: "plan" });
     fs.remove("log");
     fs.send("write", { handle, position: 0 }, "lost");
     expect(text()).toBe("kept");
@@ -101,7 +101,7 @@ describe("a hold", () => {
   test("of a dry run lies on an overlay, and leaves that as it is", () => {
     const fs = openWorkspace(mounted(tempFolder({ a: "real", b: "real" }), "overlay"));
     fs.write("/mnt/m/a", "pending");
-    const dry = fs.view.begin({ job: "dry", keepMs: 0, holds: "folders and overlays" });
+    const dry = fs.view.begin({ job: "dry", keepMs: 0, mode: "dry" });
     fs.write("/mnt/m/a", " and dry", { append: true });
     fs.remove("/mnt/m/b");
     expect(treeOf(fs)).toEqual({ a: "pending and dry" });
@@ -111,7 +111,7 @@ describe("a hold", () => {
 
   test("is not applied over the user's edit", () => {
     const { fs, begin, at, text } = jobOn({ log: "old" });
-    const files = begin({ holds: "folders" });
+    const files = begin({ mode: "plan" });
     fs.write("log", "script");
     const [change] = files.held();
     writeFileSync(at("log"), "user");
@@ -123,7 +123,7 @@ describe("a hold", () => {
     const root = tempFolder({ "tool.py": "" });
     const tools = { t: { entrypoint: `${join(root, "tool.py")}:t` } } as never;
     const fs = openWorkspace({ ...mounted(root, "rw"), tools });
-    fs.view.begin({ job: "guard", keepMs: 0, holds: "folders" });
+    fs.view.begin({ job: "guard", keepMs: 0, mode: "plan" });
     expect(errnoFrom(() => fs.write("/mnt/m/helper.py"))).toBe("EACCES");
   });
 });

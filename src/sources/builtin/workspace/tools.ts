@@ -90,7 +90,7 @@ const BUILT_INS: BuiltIn[] = [
 /** The built-in file tools. They work on the files of the run that calls them, behind the same guards. */
 export function workspaceTools(name: string): ToolSource {
   const tools = BUILT_INS.map((builtIn) => toolOf(name, builtIn));
-  return new FixedSource(name, "object", tools, call);
+  return Object.assign(new FixedSource(name, "object", tools, call), { role: "files" as const });
 }
 
 async function call(tool: Tool, args: JsonObject, context: CallContext): Promise<ToolResult> {

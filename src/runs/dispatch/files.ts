@@ -1,0 +1,132 @@
+// A change to a file in the user's own folders is a row of the ledger, like any write. One that a plan asks about is
+// proposed while it is held, and dispatched once it is approved. Any other gets its row as it reaches the folder.
+import type { CallRecord } from "../../core/calls.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { fullName, type Tool } from "../../core/source.ts";
+import type { CallFiles, FileChange, HeldChange, TryFiles, WorkspaceView } from "../../core/workspace.ts";
+import { count } from "../../platform/text.ts";
+import type { Run } from "../lifecycle/run.ts";
+import { fileTool } from "../policy/file-tools.ts";
+
+const SHOWN_DIFF_LINES = 2000;
+const NAMED_FILES = 5;
+
+/** A call, as far as files go. */
+type FileCall = { tool: Tool; files?: CallFiles };
+
+export class RunFiles {
+  readonly ofTry: TryFiles;
+  readonly #run: Run;
+  readonly #isPlanned: boolean;
+  /** By path. */
+  readonly #rows = new Map<string, CallRecord>();
+  readonly #dropped = new Set<string>();
+
+  constructor(run: Run, view: WorkspaceView, isPlanned: boolean) {
+    const { spec, replay, isDry, generation } = run;
+    const isSameScript = spec.retry?.isSameScript === true;
+    this.#run = run;
+    this.#isPlanned = isPlanned;
+    this.ofTry = view.begin({
+      job: spec.retry?.last.job ?? run.job,
+      keepMs: generation.settings.runRetention * 1000,
+      mode: isDry ? "dry" : isPlanned ? "plan" : undefined,
+      retry: replay && { isSameScript, progress: () => replay.progress(isSameScript) },
+      onChange: (path, kind) => this.#record(path, kind),
+    });
+  }
+
+  /** Whether this try started from the files as the job found them, and has not come as far as the last one did. */
+  get isBehind(): boolean {
+    return this.#run.spec.retry?.isSameScript === true && this.#run.replay?.hasUnmatchedWrites === true;
+  }
+
+  /** Whether the call would miss a change that is being held, since its tool opens the real files. */
+  needsReal({ tool, files }: FileCall): boolean {
+    return tool.usesFiles ? tool.opensHostFiles === true && this.ofTry.hasHeld : files?.isHeld === true;
+  }
+
+  /** With no plan, a retry's hold ends when it has caught up, which is when it sends something new. */
+  beforeSending(call: FileCall): void {
+    if (!this.#isPlanned && (call.tool.effect !== "read" || this.needsReal(call))) this.keep();
+    if (!this.#run.isDry || !this.needsReal(call)) return;
+    const message = `The dry run stopped before ${fullName(call.tool)}, which needs a file that only a real run writes.`;
+    const error = new CodemodeError("policy", message);
+    this.#run.stop(error);
+    throw error;
+  }
+
+  /** Applies the changes, and ends the hold. */
+  keep(changes = this.ofTry.held()): void {
+    for (const change of changes) change.check();
+    for (const change of changes) change.apply();
+    this.ofTry.release();
+  }
+
+  /** Drops what is held. Further changes are held again. */
+  drop(): void {
+    for (const { path, isFolder } of this.#run.isDry ? [] : this.ofTry.held())
+      if (!isFolder) this.#dropped.add(path);
+    this.ofTry.release();
+    this.ofTry.hold();
+  }
+
+  toolOf({ kind }: Pick<HeldChange, "kind">): Tool {
+    return fileTool(this.#run.generation.registry.sourceWith("files").name, kind);
+  }
+
+  async propose(change: HeldChange): Promise<CallRecord> {
+    const { path, isFolder, bytes } = change;
+    const lines = await change.diff();
+    const more = lines.splice(SHOWN_DIFF_LINES).length;
+    if (more > 0) lines.push(`@ and ${count(more, "more line")}`);
+    const row = this.#run.calls.propose({
+      tool: this.toolOf(change),
+      isFileChange: true,
+      arguments: { path: isFolder ? `${path}/` : path, ...(bytes !== undefined && { bytes }) },
+      files: { [path]: change.digest() },
+      diffs: lines.length > 0 ? [{ title: "Change to the file:", lines }] : undefined,
+    });
+    this.#rows.set(path, row);
+    return row;
+  }
+
+  /** Call it as soon as the script has ended. A plan decides by itself what becomes of the changes that it holds. */
+  onScriptEnd(hasFailed: boolean): void {
+    if (this.#isPlanned || (hasFailed && this.isBehind)) return;
+    try {
+      this.keep();
+    } catch (error) {
+      this.#run.stop(error as CodemodeError);
+    }
+  }
+
+  /** Call it once no call is on its way. */
+  close(hasSucceeded: boolean): void {
+    const { notes } = this.#run;
+    if (this.ofTry.hasHeld) this.drop();
+    const named = [...this.#dropped].slice(0, NAMED_FILES).join(", ");
+    if (named)
+      notes.add(`The script's changes to ${count(this.#dropped.size, "file")} were not kept: ${named}.`);
+    for (const note of this.ofTry.end(hasSucceeded)) notes.add(note);
+  }
+
+  #record(path: string, kind: FileChange["kind"]): void {
+    const { calls, keeper, generation } = this.#run;
+    const known = this.#rows.get(path);
+    if (known?.state === "sent") return;
+    if (known?.state === "done" && !known.files) {
+      if (kind !== "modified") calls.amend(known, { tool: this.toolOf({ kind }) });
+      return;
+    }
+    // Unpacking an archive must not flood the store.
+    if (this.#rows.size >= generation.settings.maxCalls) return;
+    const row = calls.propose({ tool: this.toolOf({ kind }), isFileChange: true, arguments: { path } });
+    this.#rows.set(path, row);
+    calls.move(row, { to: "approved", decision: { verdict: "allowed" } });
+    calls.move(row, { to: "sent", atMs: Math.round(performance.now() - this.#run.acceptedMs) });
+    calls.move(row, { to: "done" });
+    // From the first on, a request that is sent again must find that this run has written.
+    if (this.#rows.size === 1) keeper.save().catch(() => {});
+  }
+}

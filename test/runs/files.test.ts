@@ -1,0 +1,303 @@
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { text as bodyOf } from "node:stream/consumers";
+import { beforeEach, describe, expect, test } from "vitest";
+import { planOf } from "../../src/core/plan.ts";
+import type { CodeMode, ExecuteOptions, PlannedWrite, Question, Settings } from "../../src/index.ts";
+import { serve } from "../sources/mcp/web.ts";
+import { codemode } from "../support/cli.ts";
+import { tempFolder } from "../support/folders.ts";
+import { startGateway } from "../support/gateway.ts";
+import { startHost } from "../support/host.ts";
+import { filesystemServer } from "../support/servers.ts";
+
+/** The bodies that the API has been sent, and the statements that it has been asked for. */
+let posted: string[] = [];
+let exported: string[] = [];
+let onPost: (body: string) => void;
+const site = await serve(async (request, response) => {
+  const id = new URL(request.url!, "http://x").searchParams.get("id");
+  const body = await bodyOf(request);
+  if (body === "refused") return void response.writeHead(400).end();
+  if (request.method === "GET") exported.push(id!);
+  else posted.push(body);
+  onPost(body);
+  response.writeHead(200, { "content-type": "application/octet-stream" }).end(`statement of ${id}`);
+});
+
+const binary = { content: { "application/octet-stream": { schema: { type: "string", format: "binary" } } } };
+const plain = { content: { "text/plain": { schema: { type: "string" } } } };
+const id = { name: "id", in: "query", schema: { type: "string" } };
+const description = {
+  openapi: "3.0.0",
+  info: { title: "t", version: "1" },
+  servers: [{ url: site.origin }],
+  paths: {
+    "/export": { get: { operationId: "export", parameters: [id], responses: { 200: binary } } },
+    "/post": { post: { operationId: "post", requestBody: plain, responses: {} } },
+    "/upload": { post: { operationId: "upload", requestBody: binary, responses: {} } },
+  },
+};
+const apis = {
+  api: { openapi: join(tempFolder({ "api.json": description }), "api.json"), baseUrl: site.origin },
+};
+
+const data = tempFolder();
+const mounts = { data: { path: data, mode: "rw" as const } };
+const textOf = (name: string) => readFileSync(join(data, name), "utf8");
+const gateway = startGateway({ disk: filesystemServer(data) }, { apis, mounts });
+
+beforeEach(() => {
+  [posted, exported, onPost] = [[], [], () => {}];
+  for (const name of readdirSync(data)) rmSync(join(data, name), { recursive: true });
+  writeFileSync(join(data, "a.txt"), "old\n");
+});
+
+/** Runs a script under a plan. `answer` hears each stage before it is approved. */
+async function planned(
+  code: string,
+  answer: () => unknown = () => {},
+  options: ExecuteOptions = {},
+  on = gateway,
+) {
+  const stages: PlannedWrite[][] = [];
+  const ask = (question: Question) => {
+    stages.push(planOf(question)!);
+    return { action: answer() === "no" ? ("decline" as const) : ("accept" as const) };
+  };
+  const execution = await on.execute(code, { plan: true, ask, ...options });
+  return { ...execution, stages, tools: stages.map((stage) => stage.map(({ tool }) => tool)) };
+}
+
+async function retried(first: string, second: string, on: CodeMode = gateway) {
+  const failed = await on.execute(first);
+  expect(failed.error?.type).toBe("ZeroDivisionError");
+  return on.execute(second, { resume: failed.id });
+}
+
+const project = (settings: Settings = {}) =>
+  tempFolder({ ".mcp.json": { codemode: { apis, mounts, ...settings } } });
+
+describe("a dry run", () => {
+  test("lists a deletion, and leaves the file and the workspace as they were", async () => {
+    const cwd = project();
+    const code =
+      'import os\nos.remove("/mnt/data/a.txt")\nopen("sent.txt", "a").write("1")\nawait api.post("1")';
+    const { stdout } = await codemode(["run", "--dry-run", "-c", code], { cwd });
+    expect(stdout).toMatch(/workspace\.delete.*\n +path: "\/mnt\/data\/a.txt"/);
+    expect(textOf("a.txt")).toBe("old\n");
+    expect((await codemode(["run", "-c", "import os\nos.listdir()"], { cwd })).stdout).toBe("[]\n");
+  });
+
+  test("keeps nothing though it collected no write, nor through a file that was left open", async () => {
+    await gateway.execute('left = open("left.txt", "a")\nleft.write("real")');
+    const dry = await gateway.execute('left.write("dry")\nopen("dry.txt", "w").write("dry")', {
+      dryRun: true,
+    });
+    expect(dry.files).toEqual([]);
+    const code = 'import os\nleft.close()\n[open("left.txt").read(), os.path.exists("dry.txt")]';
+    expect((await gateway.execute(code)).output).toEqual(["real", false]);
+  });
+});
+
+describe("a plan", () => {
+  const EDIT = 'import os\nopen("/mnt/data/b.txt", "w").write("new\\n")\nos.remove("/mnt/data/a.txt")\n';
+
+  test("shows changes to the user's folders after its other writes, and makes them once it is approved", async () => {
+    let seen: string[] = [];
+    const run = await planned(
+      `${EDIT}await api.post(str(os.listdir("/mnt/data")))`,
+      () => (seen = readdirSync(data)),
+    );
+    expect(seen).toEqual(["a.txt"]);
+    expect(run.tools).toEqual([["api.post", "workspace.create", "workspace.delete"]]);
+    expect(run.stages[0]![1]!.diffs![0]!.lines).toContain("+new");
+    expect(posted).toEqual(["['b.txt']"]);
+    expect(readdirSync(data)).toEqual(["b.txt"]);
+    expect(run.files.map(({ hostPath }) => hostPath)).toEqual([join(data, "b.txt"), join(data, "a.txt")]);
+  });
+
+  test("that is denied changes no file", async () => {
+    const run = await planned(EDIT, () => "no");
+    expect(run.error?.message).toContain("did not approve");
+    expect(readdirSync(data)).toEqual(["a.txt"]);
+  });
+
+  test.each([
+    ["is denied", '"1"', "no", false],
+    ["fails part way", '"refused"', "yes", false],
+    ["is sent whole", '"1"', "yes", true],
+  ])(
+    "that %s decides what becomes of the progress that the script noted",
+    async (name, body, answer, isKept) => {
+      const code = `with open("${name}", "a") as f:\n    await api.post(${body})\n    f.write("1")\n    f.flush()`;
+      expect((await planned(code, () => answer)).tools).toEqual([["api.post"]]);
+      expect((await gateway.execute(`import os\nos.path.exists("${name}")`)).output).toBe(isKept);
+    },
+  );
+
+  test("sends nothing if the user has edited one of its files meanwhile", async () => {
+    const code = 'await api.post("1")\nopen("/mnt/data/a.txt", "a").write("script")';
+    const run = await planned(code, () => writeFileSync(join(data, "a.txt"), "user"));
+    expect(run.error?.message).toContain("/mnt/data/a.txt has changed since");
+    expect(textOf("a.txt")).toBe("user");
+    expect(posted).toEqual([]);
+  });
+
+  test("does not upload a file that changed after it was shown", async () => {
+    const run = await planned('await api.upload("/mnt/data/a.txt")', () =>
+      writeFileSync(join(data, "a.txt"), "other"),
+    );
+    expect(run.error?.message).toContain("/mnt/data/a.txt");
+    expect(posted).toEqual([]);
+  });
+
+  test("uploads each content of a file that a loop writes through one handle", async () => {
+    const code =
+      'f = open("one.txt", "w")\nfor c in "ab":\n    f.seek(0); f.write(c); f.flush()\n    await api.upload("one.txt")\nf.close()';
+    expect((await planned(code)).error).toBeUndefined();
+    expect(posted).toEqual(["a", "b"]);
+  });
+
+  test("lets a server read and move a held file by its host path", async () => {
+    const run = await planned(`def at(name): return codemode.host_path("/mnt/data/" + name)
+open("/mnt/data/b.txt", "w").write("b")
+seen = await disk.read_text_file(path=at("b.txt"))
+open("/mnt/data/c.txt", "w").write("c")
+await disk.move_file(source=at("c.txt"), destination=at("d.txt"))
+[seen.content, open("/mnt/data/d.txt").read()]`);
+    expect(run.output).toEqual(["b", "c"]);
+    expect(run.tools).toEqual([["workspace.create"], ["workspace.create", "disk.move_file"]]);
+  });
+
+  test("asks once about what an approved call writes", async () => {
+    const run = await planned('await workspace.write_file(path="/mnt/data/b.txt", content="b")');
+    expect(run.tools).toEqual([["workspace.write_file"]]);
+    expect(textOf("b.txt")).toBe("b");
+  });
+
+  test.each([
+    [["@write"], [["workspace.create", "workspace.delete"]]],
+    [["api.post"], []],
+  ])("by the setting asks about files if the policy does, with %j", async (ask, tools) => {
+    const own = startGateway({}, { apis, mounts, approve: "plan", policy: { ask } });
+    expect((await planned(EDIT, undefined, { plan: undefined }, own)).tools).toEqual(tools);
+    expect(readdirSync(data)).toEqual(["b.txt"]);
+  });
+});
+
+describe("a retry", () => {
+  const loop = (customers: string, body: string) => `for c in "${customers}":\n    ${body}\n`;
+  const NOTE = 'await api.post(c); open("/mnt/data/log", "a").write("sent\\n")';
+
+  test("that does both again gives one write and one line", async () => {
+    const run = await retried(`${loop("a", NOTE)}1 / 0`, loop("ab", NOTE));
+    expect(posted).toEqual(["a", "b"]);
+    expect(textOf("log")).toBe("sent\nsent\n");
+    expect(run.reply).not.toContain("twice");
+  });
+
+  test("that leaves out the finished part keeps its line", async () => {
+    const failed = await gateway.execute(`${loop("a", NOTE)}last = codemode.calls[-1].id\n1 / 0`);
+    await gateway.execute(`codemode.acknowledge(last)\n${loop("b", NOTE)}`, { resume: failed.id });
+    expect(posted).toEqual(["a", "b"]);
+    expect(textOf("log")).toBe("sent\nsent\n");
+  });
+
+  test("of a killed script starts from the files as the job found them", async () => {
+    const cwd = project();
+    const code = `import os, pathlib, uuid
+count = pathlib.Path("/mnt/data/count")
+os.rename("/mnt/data/a.txt", "/mnt/data/b.txt")
+for c in "abc":
+    await api.post(c)
+    count.write_text(count.read_text() + "+" if count.exists() else "+")
+    open("/mnt/data/log", "a").write(f"{c} {uuid.uuid4()}\\n")
+    await api.export(id=c)`;
+    const host = await startHost({ cwd });
+    onPost = () => exported.length === 2 && process.kill(host.pid, "SIGKILL");
+    await expect(host.execute(code)).rejects.toThrow("closed");
+    onPost = () => {};
+    const jobs: { id: string; status: string }[] = JSON.parse(
+      (await codemode(["runs", "--json"], { cwd })).stdout,
+    );
+    const run = jobs.find(({ status }) => status === "interrupted")!.id;
+    expect((await codemode(["run", "--resume", run], { cwd })).stderr).toContain("Replayed");
+    expect(posted).toEqual(["a", "b", "c"]);
+    expect(textOf("count")).toBe("+++");
+    expect(textOf("log")).toMatch(/^a \S+\nb \S+\nc \S+\n$/);
+    expect(existsSync(join(data, "a.txt"))).toBe(false);
+  });
+
+  test("of the same script that stops sooner leaves the files as they were left", async () => {
+    const code = `open("/mnt/data/log", "w").close()\n1 / len(open("/mnt/data/a.txt").read())\n${loop("a", NOTE)}1 / 0`;
+    const failed = await gateway.execute(code);
+    writeFileSync(join(data, "a.txt"), "");
+    await gateway.execute(code, { resume: failed.id });
+    expect(textOf("log")).toBe("sent\n");
+  });
+
+  test("gives each customer their own download", async () => {
+    const fetch = `texts = []\n${loop("ab", 'await api.export(id=c, save_to="x.txt"); texts.append(open("x.txt").read())')}`;
+    await retried(`${fetch}1 / 0`, `${fetch}for text in texts: await api.post(text)`);
+    expect(posted).toEqual(["statement of a", "statement of b"]);
+    expect(exported).toEqual(["a", "b"]);
+  });
+
+  const UPLOAD = 'open("r.txt", "w").write(c); await api.upload("r.txt")';
+
+  test("does not take new content for a finished upload of the same path", async () => {
+    const run = await retried(`${loop("a", UPLOAD)}1 / 0`, loop("b", UPLOAD));
+    expect(posted).toEqual(["a"]);
+    const [acknowledge] = /codemode\.acknowledge\(\d+\)/.exec(run.reply)!;
+    await gateway.execute(`${acknowledge}\n${loop("b", UPLOAD)}`, { resume: run.id });
+    expect(posted).toEqual(["a", "b"]);
+  });
+
+  test("replays the uploads whose content is the same", async () => {
+    await retried(`${loop("ab", UPLOAD)}1 / 0`, loop("abc", UPLOAD));
+    expect(posted).toEqual(["a", "b", "c"]);
+  });
+
+  test("under a plan does not take an upload for finished before the write that makes its file", async () => {
+    const body = 'await workspace.write_file(path="p.txt", content=c); await api.upload("p.txt")';
+    const failed = await gateway.execute(`${loop("a", body)}last = codemode.calls[-2].id\n1 / 0`);
+    const run = await planned(`codemode.acknowledge(last)\n${loop("b", body)}`, undefined, {
+      resume: failed.id,
+    });
+    expect(run.error?.message).toContain("api.upload");
+    expect(posted).toEqual(["a"]);
+  });
+
+  test("replays a call whose file a later call has moved", async () => {
+    const code = `await api.upload("/mnt/data/a.txt")
+await disk.move_file(source=codemode.host_path("/mnt/data/a.txt"), destination=codemode.host_path("/mnt/data/b.txt"))\n`;
+    expect((await retried(`${code}1 / 0`, code)).error).toBeUndefined();
+    expect(posted).toEqual(["old\n"]);
+    expect(readdirSync(data)).toEqual(["b.txt"]);
+  });
+
+  test("does not put a call's file back over the user's edit", async () => {
+    const code = 'await workspace.write_file(path="/mnt/data/b.txt", content="b")\n';
+    const failed = await gateway.execute(`${code}1 / 0`);
+    writeFileSync(join(data, "b.txt"), "user");
+    expect((await gateway.execute(code, { resume: failed.id })).error?.message).toContain(
+      "someone else has changed",
+    );
+    expect(textOf("b.txt")).toBe("user");
+  });
+});
+
+test("a change outside a plan is in the run's history, and not among the script's calls", async () => {
+  const cwd = project();
+  const code = 'for n in "12": open("/mnt/data/a.txt", "a").write(n)\nlen(codemode.calls)';
+  const { id: run, output } = JSON.parse((await codemode(["run", "--json", "-c", code], { cwd })).stdout);
+  expect(output).toBe(0);
+  expect((await codemode(["runs", run], { cwd })).stdout.match(/workspace\.change.*a\.txt/g)).toHaveLength(1);
+});
+
+test("a file in the default workspace is there for the project's next gateway", async () => {
+  const cwd = project();
+  await (await startHost({ cwd })).execute('open("sent.txt", "w").write("1")');
+  expect((await codemode(["run", "-c", 'print(open("sent.txt").read())'], { cwd })).stdout).toBe("1\n");
+});

@@ -13,6 +13,7 @@ import { guestPathOf, type Place } from "./volume.ts";
 import { wholeFiles } from "./whole-files.ts";
 
 const MAX_PATH_CHARS = 4096;
+const ABSOLUTE = /^([/\\]|[a-z]:|file:)/i;
 
 export class Calls {
   readonly #files: FileSystem;
@@ -92,7 +93,9 @@ export class Calls {
 
   beforeChange(place: Place, how: How): void {
     const path = guestPathOf(place);
-    if (!place.volume.options.servesTool) return void (how !== "append" && this.#scripted.add(path));
+    const { servesTool } = place.volume.options;
+    if (!servesTool && how !== "append") this.#scripted.add(path);
+    if (!servesTool) return;
     const { before, isAppend } = this.#written.get(path) ?? { before: digestOf(place), isAppend: true };
     this.#written.set(path, { before, isAppend: isAppend && how === "append" });
   }
@@ -148,7 +151,7 @@ export class Calls {
 
   /** Only a tool that works on the script's files reads a relative path as one of them. */
   #guestPathIn(text: string, usesFiles: boolean | undefined): string | undefined {
-    if (text === "" || text.length > MAX_PATH_CHARS) return undefined;
+    if (text === "" || text.length > MAX_PATH_CHARS || !(usesFiles || ABSOLUTE.test(text))) return undefined;
     const path = text.replace(/^file:\/\//, "");
     const hosts = Object.keys(this.#hostFolders).filter((folder) => isWithin(folder, path));
     const host = hosts.toSorted((a, b) => b.length - a.length)[0];

@@ -100,6 +100,16 @@ describe("a dry run", () => {
   });
 });
 
+describe("a dry run of a retry", () => {
+  test("leaves the job's files, and what it keeps of them, as they are", async () => {
+    const code = 'open("/mnt/data/a.txt", "a").write("1\\n")\n';
+    const { id: resume } = await gateway.execute(`${code}1 / 0`);
+    expect((await gateway.execute(code, { resume, dryRun: true })).plan ?? []).toEqual([]);
+    await gateway.execute(code, { resume });
+    expect(textOf("a.txt")).toBe("old\n1\n");
+  });
+});
+
 describe("a plan", () => {
   const EDIT = 'import os\nopen("/mnt/data/b.txt", "w").write("new\\n")\nos.remove("/mnt/data/a.txt")\n';
 
@@ -168,6 +178,25 @@ await disk.move_file(source=at("c.txt"), destination=at("d.txt"))
 [seen.content, open("/mnt/data/d.txt").read()]`);
     expect(run.output).toEqual(["b", "c"]);
     expect(run.tools).toEqual([["workspace.create"], ["workspace.create", "disk.move_file"]]);
+  });
+
+  test("ends its stage for a path inside a command, and a dry run stops there", async () => {
+    const code = `open("q.txt", "w").write("q")\nawait disk.search_files(path=${JSON.stringify(data)}, pattern="x " + codemode.host_path("q.txt"))`;
+    expect((await gateway.execute(code, { dryRun: true })).error?.message).toContain(
+      "The dry run stopped before",
+    );
+    expect((await planned(code)).error).toBeUndefined();
+  });
+
+  test("numbers its placeholders past the changes to files", async () => {
+    const code = `${EDIT}made = await workspace.write_file(path="n.txt", content="")\nawait api.post(made.path)`;
+    expect((await planned(code)).stages[0]![3]!.placeholders).toEqual(["<path of #3>"]);
+  });
+
+  test("keeps the files of a script that catches a write's failure", async () => {
+    const code = `${EDIT}try: await api.post("refused")\nexcept codemode.ToolError: pass\nopen("/mnt/data/b.txt").read()`;
+    expect((await planned(code)).output).toBe("new\n");
+    expect(readdirSync(data)).toEqual(["b.txt"]);
   });
 
   test("asks once about what an approved call writes", async () => {
@@ -286,6 +315,40 @@ await disk.move_file(source=codemode.host_path("/mnt/data/a.txt"), destination=c
     );
     expect(textOf("b.txt")).toBe("user");
   });
+});
+
+test("local tools see what a plan holds, and a retry puts back what they wrote", async () => {
+  const folder = tempFolder({
+    "t.py": 'def stamp(name: str) -> None:\n    open("out.txt", "w").write(open("in.txt").read() + name)\n',
+    "t.ts": `import { readFileSync } from "node:fs";
+export const read = ({ workspace }: { workspace: string }) => readFileSync(workspace + "/in.txt", "utf8");
+export const readSchema = { type: "object" };`,
+  });
+  const tools = {
+    stamp: { entrypoint: join(folder, "t.py:stamp"), capabilities: { write: true } },
+    read: join(folder, "t.ts:read"),
+  };
+  const own = startGateway({}, { tools });
+  const code = `open("in.txt", "w").write("in")
+seen = [await local.read()]
+for c in "ab": await local.stamp(name=c); seen.append(open("out.txt").read())\n`;
+  const failed = await planned(`${code}1 / 0`, undefined, {}, own);
+  expect(failed.reply).toContain("ZeroDivisionError");
+  const run = await planned(`${code}seen`, undefined, { resume: failed.id }, own);
+  expect(run.output).toEqual(["in", "ina", "inb"]);
+  expect(run.tools).toEqual([]);
+});
+
+test("a script that has only changed a file is not run again after its reply was lost", async () => {
+  const host = await startHost({ cwd: project() });
+  const code = 'import asyncio\nopen("/mnt/data/log", "a").write("1")\nawait asyncio.sleep(30)';
+  const cancel = new AbortController();
+  const first = host.execute(code, { signal: cancel.signal });
+  await expect.poll(() => existsSync(join(data, "log")), { timeout: 100_000 }).toBe(true);
+  cancel.abort();
+  await expect(first).rejects.toThrow("abort");
+  expect((await host.execute(code)).text).toMatch(/Nothing was run[^]*workspace\.create/);
+  expect(textOf("log")).toBe("1");
 });
 
 test("a change outside a plan is in the run's history, and not among the script's calls", async () => {

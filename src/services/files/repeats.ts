@@ -13,20 +13,26 @@ export class Repeats {
   isInDoubt = false;
   /** The earlier tries' lines, and the first that this try has not gone past. Each character is one byte. */
   readonly #lines: string[];
+  /** The same lines without their clocks. */
+  readonly #bare: string[];
+  readonly #known: Set<string>;
   #next = 0;
 
   constructor(earlier: Uint8Array) {
     this.#lines = linesOf(earlier);
+    this.#bare = this.#lines.map(withoutClocks);
+    this.#known = new Set(this.#bare);
   }
 
   /** The part of `piece` that is not in the file yet. */
   fresh(piece: Uint8Array, progress: Progress): Uint8Array {
-    if (this.#next === this.#lines.length) return piece;
+    if (this.#next === this.#lines.length || piece.length === 0) return piece;
     const lines = linesOf(piece);
-    const bytes = progress === "moved on" ? 0 : this.#match(lines, progress === "repeats");
+    const isKnown = this.#known.has(withoutClocks(lines[0]!));
+    const bytes = progress === "moved on" ? 0 : this.#match(lines, progress === "repeats", isKnown);
     this.hasSkipped ||= bytes > 0;
     if (bytes < piece.length && this.#next < this.#lines.length)
-      this.isInDoubt ||= progress !== "moved on" || this.#lines.includes(lines[0]!, this.#next);
+      this.isInDoubt ||= progress !== "moved on" || isKnown;
     return piece.subarray(bytes);
   }
 
@@ -36,14 +42,12 @@ export class Repeats {
   }
 
   /** Gives the number of bytes at the start of `lines` that repeat earlier ones, and goes past those. */
-  #match(lines: string[], isRepeating: boolean): number {
+  #match(lines: string[], isRepeating: boolean, isKnown: boolean): number {
     const earlier = this.#lines;
-    const isSame = (a: string, b: string): boolean =>
-      a === b || (isRepeating && a.replaceAll(CLOCK, "") === b.replaceAll(CLOCK, ""));
-    for (let start = this.#next; start < earlier.length; start++) {
+    const [given, wanted] = isRepeating ? [lines.map(withoutClocks), this.#bare] : [lines, earlier];
+    for (let start = this.#next; start < (isKnown ? earlier.length : this.#next + 1); start++) {
       let count = 0;
-      while (lines[count] && earlier[start + count] && isSame(lines[count]!, earlier[start + count]!))
-        count++;
+      while (count < given.length && given[count] === wanted[start + count]) count++;
       const [ours, theirs] = [lines[count], earlier[start + count]];
       // A buffer may end in the middle of a line, and so may a file whose gateway was killed.
       const part =
@@ -52,11 +56,18 @@ export class Repeats {
       if (!isWhole && !(isRepeating && count > 0 && start === this.#next)) continue;
       this.#next = start + count;
       if (part === theirs) this.#next++;
-      else if (part) earlier[this.#next] = theirs!.slice(part.length);
+      else if (part) {
+        earlier[this.#next] = theirs!.slice(part.length);
+        this.#bare[this.#next] = withoutClocks(earlier[this.#next]!);
+      }
       return lines.slice(0, count).join("").length + part.length;
     }
     return 0;
   }
+}
+
+function withoutClocks(line: string): string {
+  return line.replaceAll(CLOCK, "");
 }
 
 function isPartOfBoth(part: string, a: string, b: string): boolean {

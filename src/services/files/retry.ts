@@ -2,9 +2,11 @@
 // a hold that shows the files as the job found them, so the real ones stay as they are until it has caught up. An edited
 // script sees the files as they were left, and what it appends again is left out.
 import { appendFileSync, closeSync, copyFileSync, fstatSync, openSync, readSync } from "node:fs";
+import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Try } from "../../core/workspace.ts";
 import { entryOf } from "../../platform/maps.ts";
 import type { How } from "./tally.ts";
+import type { FileInfo } from "./backend.ts";
 import type { Entry, History } from "./history.ts";
 import type { Hold } from "./hold.ts";
 import { isWithin } from "./host-paths.ts";
@@ -71,9 +73,11 @@ export class Retry {
       );
       if (this.#touched.get(path) !== true || !held || !real?.stats.isFile()) continue;
       const { size, from } = this.#earlier.get(path)!;
-      const [again, repeats] = [tailOf(held.hostPath, size), new Repeats(tailOf(real.hostPath, from))];
+      const [again, repeats] = [tailOf(held.hostPath, size), repeatsIn(real, from)];
+      const isWhole =
+        real.stats.size - from <= FIXED_LIMITS.builtinFileBytes || held.stats.size >= real.stats.size;
       this.#rewound.delete(path);
-      if (this.#retry.progress() === "repeats" && repeats.isCoveredBy(again)) {
+      if (this.#retry.progress() === "repeats" && isWhole && repeats.isCoveredBy(again)) {
         this.#earlier.delete(path);
         continue;
       }
@@ -93,7 +97,7 @@ export class Retry {
     const info = entry && !this.#rewound.has(path) ? place.volume.backend.find(place.path) : undefined;
     if (!entry || !info) return bytes;
     const progress = this.#retry.progress();
-    const repeats = entryOf(this.#repeats, path, () => new Repeats(tailOf(info.hostPath, entry.from)));
+    const repeats = entryOf(this.#repeats, path, () => repeatsIn(info, entry.from));
     return repeats.fresh(bytes, progress === "unclear" && this.#retry.isSameScript ? "repeats" : progress);
   }
 
@@ -145,6 +149,11 @@ export class Retry {
 function noteOn(paths: string[], what: string): string[] {
   const rest = paths.length > NAMED_FILES ? `, and ${paths.length - NAMED_FILES} more` : "";
   return paths.length > 0 ? [`${what}: ${paths.slice(0, NAMED_FILES).join(", ")}${rest}.`] : [];
+}
+
+/** Lines too far back to hold in memory are not matched, so the reply tells of them as lines in doubt. */
+function repeatsIn({ hostPath, stats }: FileInfo, from: number): Repeats {
+  return new Repeats(tailOf(hostPath, Math.max(from, stats.size - FIXED_LIMITS.builtinFileBytes)));
 }
 
 function tailOf(hostPath: string, from: number): Uint8Array {

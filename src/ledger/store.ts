@@ -15,6 +15,16 @@ export function openStore(settings: () => Settings, log: Log): RunStore {
   return new RunStore(store ?? (audit ? undefined : "memory"), settings, log);
 }
 
+export type Found<Item> = { store: RunStore; item: Item };
+export type Look<Item> = (store: RunStore) => Promise<Item[] | Item | undefined>;
+
+/** What `look` finds in each of these stores. */
+export async function findIn<Item>(stores: readonly RunStore[], look: Look<Item>): Promise<Found<Item>[]> {
+  const lookIn = async (store: RunStore): Promise<Found<Item>[]> =>
+    ([(await look(store)) ?? []].flat() as Item[]).map((item) => ({ store, item }));
+  return (await Promise.all(stores.map(lookIn))).flat();
+}
+
 /** Runs, calls, questions and variables, in the same tables wherever they are. Nothing is loaded before its first use. */
 export class RunStore {
   /** Only gateways on other machines need a "remote" store, and a "memory" one ends with its gateway. */

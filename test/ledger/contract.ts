@@ -157,6 +157,16 @@ export function testStore(address?: string): void {
     expect(await codes({ before: runs[2]!.startedAt, limit: 1 })).toEqual(["100 b"]);
   });
 
+  test("a list by status is not cut short by newer runs that are going", async () => {
+    const caller = randomUUID();
+    const runs = (["interrupted", "running"] as const).map((status, at) =>
+      runRecord({ caller, status, startedAt: Date.now() + at }),
+    );
+    for (const run of runs) await store.runs.save(run, []);
+    for (const { id, status } of runs)
+      expect(await store.jobs.list({ limit: 1, of: { caller }, status })).toMatchObject([{ last: { id } }]);
+  });
+
   test("lists a job once, with the calls of all its tries, and finds it by a tool or a value", async () => {
     const first = runRecord({ caller: randomUUID() });
     const last = retryOf(first, { status: "done" });

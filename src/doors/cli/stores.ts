@@ -2,9 +2,8 @@ import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { loadConfig } from "../../config/load.ts";
 import type { Config } from "../../core/config.ts";
-import type { Job } from "../../core/records.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { RunStore, sqliteFile } from "../../ledger/store.ts";
+import { findIn, type Found, type Look, RunStore, sqliteFile } from "../../ledger/store.ts";
 import { addPlaceFlags, type ConfigFlags, configOptions } from "./config-flags.ts";
 import { tell } from "./terminal.ts";
 
@@ -35,22 +34,16 @@ export class Stores implements AsyncDisposable {
   }
 
   /** What `look` finds in each store. A store that fails is reported, and the others still answer. */
-  async find<Item>(look: (store: RunStore) => Promise<Item[]>): Promise<{ store: RunStore; item: Item }[]> {
-    const lookIn = async (store: RunStore): Promise<{ store: RunStore; item: Item }[]> => {
+  find<Item>(look: Look<Item>): Promise<Found<Item>[]> {
+    return findIn<Item>(this.all, async (store) => {
       const items = await look(store).catch((error: unknown) => {
         tell(`codemode: ${messageOf(error)}`);
         process.exitCode = 1;
         return [];
       });
       store.takeNotices().forEach(tell);
-      return items.map((item) => ({ store, item }));
-    };
-    return (await Promise.all(this.all.map(lookIn))).flat();
-  }
-
-  /** The job that has a try with this id. */
-  async job(id: string): Promise<{ store: RunStore; item: Job } | undefined> {
-    return (await this.find(async ({ jobs }) => [(await jobs.show(id)) ?? []].flat()))[0];
+      return items;
+    });
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -11,22 +11,6 @@ export interface Desk {
   viewer: Viewer;
 }
 
-export interface Found<Item> {
-  store: RunStore;
-  item: Item;
-}
-
-/** What `look` finds in each store. */
-export async function findIn<Item>(
-  { stores }: Desk,
-  look: (store: RunStore) => Promise<Item[]>,
-): Promise<Found<Item>[]> {
-  const found = await Promise.all(
-    stores.map(async (store) => (await look(store)).map((item) => ({ store, item }))),
-  );
-  return found.flat();
-}
-
 /** Hides the config's secrets, and spells out characters that could make text look like other text. */
 export function forShowing<Value>({ gateway }: Desk, value: Value): Value {
   const mask = masker(gateway.config.secrets);

@@ -2,15 +2,16 @@ import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from ".
 import { groupsOf, planOf } from "../../core/plan.ts";
 import { isRefusal, type QuestionRecord } from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
+import { findIn } from "../../ledger/store.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { answer, type Asked, waitingIn, withMailbox } from "../../runs/approvals/answer.ts";
 import { Refusal } from "../http/refusal.ts";
-import { type Desk, findIn, forShowing } from "./desk.ts";
+import { type Desk, forShowing } from "./desk.ts";
 import type { AskedView, FieldView, QuestionView } from "./views.ts";
 
 /** The questions that the viewer may see. The page asks each second, so they are not worded here. */
 export async function waitingFor(desk: Desk): Promise<QuestionRecord[]> {
-  const found = (await findIn(desk, ({ questions }) => questions.waiting())).map(({ item }) => item);
+  const found = (await findIn(desk.stores, ({ questions }) => questions.waiting())).map(({ item }) => item);
   // Only the single user's console looks beyond its gateway's own store.
   return (desk.stores.includes(desk.gateway.store) ? found : withMailbox(found)).filter((asked) =>
     maySee(desk, asked),
@@ -53,7 +54,7 @@ function mayAccept({ gateway, viewer }: Desk, { caller, asks }: QuestionRecord):
 async function find(desk: Desk, id: string): Promise<Asked> {
   const { token } = (await waitingFor(desk)).find((each) => sha256(each.token) === id) ?? {};
   if (token === undefined) throw gone();
-  const stored = (await findIn(desk, (store) => waitingIn(store, token))).map(({ item }) => item);
+  const stored = (await findIn(desk.stores, (store) => waitingIn(store, token))).map(({ item }) => item);
   const found = withMailbox(stored).find((each) => each.token === token);
   if (!found) throw gone();
   return found;

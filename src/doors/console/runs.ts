@@ -1,11 +1,12 @@
 import { CodemodeError } from "../../core/errors.ts";
 import { hasEnded, type Job } from "../../core/records.ts";
 import type { JobFilter } from "../../ledger/sql/jobs.ts";
+import { findIn, type Found } from "../../ledger/store.ts";
 import { stringifyJson } from "../../platform/json.ts";
 import type { Run } from "../../runs/lifecycle/run.ts";
 import { Refusal } from "../http/refusal.ts";
 import { storedJob, storedLine } from "../present/job.ts";
-import { type Desk, findIn, forShowing, type Found } from "./desk.ts";
+import { type Desk, forShowing } from "./desk.ts";
 import { waitingFor } from "./questions.ts";
 import type { RunDetail, RunsView } from "./views.ts";
 
@@ -18,7 +19,7 @@ export async function listRuns(
   const { name, isAdmin } = desk.viewer;
   await saveLive(desk, (run) => (isAdmin || run.spec.caller === name) && run.keeper.isBehind);
   const filter = { ...wanted, limit: PAGE_RUNS + 1, of: isAdmin ? undefined : { caller: name } };
-  const stored = await findIn(desk, ({ jobs }) => jobs.list(filter));
+  const stored = await findIn(desk.stores, ({ jobs }) => jobs.list(filter));
   const lines = stored.map(({ item }) => item).toSorted((a, b) => b.last.startedAt - a.last.startedAt);
   const next = lines[PAGE_RUNS];
   const runs = lines.slice(0, PAGE_RUNS).map((line) => {
@@ -50,7 +51,7 @@ function owns({ viewer: { name } }: Desk, { last }: Job): boolean {
 /** Another caller's run gets the same answer as one that never existed, unless it waits for this viewer's approval. */
 async function find(desk: Desk, id: string): Promise<Found<Job>> {
   await saveLive(desk, (run) => run.id === id || run.job === id);
-  const [found] = await findIn(desk, async ({ jobs }) => [(await jobs.show(id)) ?? []].flat());
+  const [found] = await findIn(desk.stores, ({ jobs }) => jobs.show(id));
   const maySee =
     found &&
     (desk.viewer.isAdmin ||

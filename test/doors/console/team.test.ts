@@ -1,3 +1,4 @@
+import { EventEmitter, once } from "node:events";
 import { beforeAll, describe, expect, test } from "vitest";
 import { waitingIn } from "../../../src/runs/approvals/answer.ts";
 import { callRecord, questionOf, runRecord } from "../../ledger/records.ts";
@@ -230,4 +231,29 @@ test("OpenID Connect signs in only with this sign-in's own ID token", async () =
   ).toBe("alan");
   const justExpired = await provider.sign({ aud: "codemode", sub: "alan", exp: Date.now() / 1000 - 1 });
   await expect(stranger("sign-in/token", { token: justExpired })).rejects.toThrow("it has expired");
+});
+
+test("a run's reads are listed at once, and listing questions reads none of a plan's rows", async () => {
+  const signals = new EventEmitter();
+  const reached = once(signals, "reached");
+  const look = async () => {
+    signals.emit("reached");
+    await once(signals, "released");
+  };
+  const { url, gateway } = await startInProcess(
+    { http: { tokens }, ...PATIENT },
+    { tools: { look: { handler: look, readOnly: true } } },
+  );
+  const ada = await signIn(url, "ada");
+  const going = (await join(url, "ada")).execute("await look()");
+  await reached;
+  expect((await ada("runs")).runs[0]).toMatchObject({ status: "running", summary: "1 × host.look (sent)" });
+  signals.emit("released");
+  await going;
+
+  // This question's rows are missing, so it could not be worded.
+  const run = runRecord({ caller: "ada", status: "parked" });
+  await gateway.store.runs.save(run, []);
+  await gateway.store.questions.post(questionOf(run));
+  expect(await ada("questions")).toContainEqual(expect.objectContaining({ run: run.id }));
 });

@@ -42,6 +42,11 @@ describe("the lists", async () => {
     expect(own(page.runs)).toMatchObject([{ status, summary }]);
   });
 
+  test("of the console find a killed run by its status", async () => {
+    expect((await api("runs?status=interrupted")).runs).toMatchObject([{ id: ids.lost }]);
+    expect((await api("runs?status=running")).runs).toEqual([]);
+  });
+
   test("leave out a retry's own id", async () => {
     expect(runs).not.toContain((await api(`runs/${ids.resumed}`)).tries[1].id);
   });

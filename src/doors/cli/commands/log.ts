@@ -51,8 +51,8 @@ async function list(stores: Stores, records: Iterable<AuditRecord>, flags: Flags
   const merged = new Map<string, LineView>();
   const logged = loggedJobs(records);
   for (const { item } of await stores.find(({ jobs }) => jobs.list({ limit }))) {
+    const inFile = logged.get(item.last.id) ?? logged.get(item.last.job);
     const line = storedLine(item, stores.config);
-    const inFile = logged.get(item.last.id) ?? logged.get(line.id);
     merged.set(inFile?.id ?? line.id, inFile && !isMasked(item.last) ? withStatus(inFile, line) : line);
   }
   for (const job of logged.values()) if (!merged.has(job.id)) merged.set(job.id, job);
@@ -71,7 +71,7 @@ function listed(line: LineView): object {
 }
 
 async function show(id: string, stores: Stores, records: Iterable<AuditRecord>, flags: Flags): Promise<void> {
-  const found = await stores.job(id);
+  const [found] = await stores.find(({ jobs }) => jobs.show(id));
   const { tries = [] } = found?.item ?? loggedJobs(readAudit(() => {})).get(id) ?? {};
   const own: AuditRecord[] = [];
   for (const record of records) if (tries.some((run) => run.id === record.run)) own.push(record);
@@ -101,7 +101,7 @@ function loggedJobs(records: Iterable<AuditRecord>): Map<string, JobView> {
   return new Map(jobsIn(records, false).flatMap((job) => job.tries.map(({ id }) => [id, job])));
 }
 
-/** Version 1 of the store kept no masked copy of a run, and no targets. Such a run is shown from the audit file. */
+/** Version 1 of the store kept no targets, no masked copy and no refused calls. Its runs are shown from the audit file. */
 function isMasked(run: RunRecord): boolean {
   return run.targets !== undefined;
 }

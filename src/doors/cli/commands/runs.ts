@@ -36,7 +36,7 @@ export function define(command: Command): void {
         throw usageError("--search narrows the list of runs. Leave out either it or the id.");
       await using stores = await Stores.open(flags);
       if (id === undefined) return await list(stores, flags);
-      const found = await stores.job(id);
+      const [found] = await stores.find(({ jobs }) => jobs.show(id));
       if (!found)
         throw usageError(
           `No run ${id} is stored. \`codemode runs\` lists those that are, and \`codemode log\` older ones.`,

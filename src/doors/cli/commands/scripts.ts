@@ -124,7 +124,7 @@ function restore(job: Job): void {
 async function save({ name, flags, gateway, scripts }: Job): Promise<void> {
   if (!flags.run) throw usageError("Name the run to keep, with --run ID. `codemode runs` lists them.");
   await using stores = await Stores.open(flags);
-  const [found] = await stores.find(async ({ jobs }) => [(await jobs.script(flags.run!)) ?? []].flat());
+  const [found] = await stores.find(({ jobs }) => jobs.script(flags.run!));
   if (!found) throw usageError(`There is no run ${flags.run}. \`codemode runs\` lists those that are kept.`);
   const { pool, settings, registry } = gateway.generation.of(flags.caller);
   const servers = [

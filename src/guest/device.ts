@@ -1,5 +1,6 @@
 import type { PyodideAPI } from "pyodide";
 import { NO_BYTES } from "../core/frames.ts";
+import { bytesAt } from "./files/emscripten.ts";
 import { flushOutput } from "./output.ts";
 import { receive } from "./pipe.ts";
 import { write } from "./stdio.ts";
@@ -32,8 +33,4 @@ export function openPipeDevice({ FS }: PyodideAPI): number {
   });
   FS.mkdev(PATH, device);
   return FS.open(PATH, "r+").fd;
-}
-
-function bytesAt(heap: Int8Array, address: number, length: number): Uint8Array {
-  return new Uint8Array(heap.buffer, address, length);
 }

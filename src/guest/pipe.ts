@@ -11,20 +11,9 @@ import {
 import { flushOutput } from "./output.ts";
 import { readFrame, writeFrame } from "./stdio.ts";
 
-export class GatewayError extends Error {
-  override readonly name = "GatewayError";
-  readonly code: string;
-  readonly details: Record<string, unknown>;
-
-  constructor({ code, message, details }: Pick<GatewayError, "code" | "message" | "details">) {
-    super(message);
-    this.code = code;
-    this.details = details;
-  }
-}
-
 export interface Reply<Result> {
   result: Result;
+  error?: { details: { errno?: string } };
   body: Uint8Array;
 }
 
@@ -42,9 +31,8 @@ export function request<Result = unknown>(method: string, params: object, body =
     const { id, headerBytes } = readPrefix(frame);
     if (id === JAVASCRIPT_ID) {
       const bodyAt = PREFIX_BYTES + headerBytes;
-      const { result, error } = JSON.parse(decoder.decode(frame.subarray(PREFIX_BYTES, bodyAt)));
-      if (error) throw new GatewayError(error);
-      return { result, body: frame.subarray(bodyAt) };
+      const header = JSON.parse(decoder.decode(frame.subarray(PREFIX_BYTES, bodyAt)));
+      return { ...header, body: frame.subarray(bodyAt) };
     }
     if (id === INTERRUPT_ID) interrupt = frame;
     else backlog.push(frame);

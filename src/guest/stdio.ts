@@ -7,6 +7,8 @@ const outgoing = new Uint8Array(BUFFER_BYTES);
 const incoming = new Uint8Array(BUFFER_BYTES);
 let unreadStart = 0;
 let unreadEnd = 0;
+/** Kept from the start, since the worker diverts what others write to stdout. */
+const writeSync = Deno.stdout.writeSync.bind(Deno.stdout);
 
 export function writeFrame(id: number, header: Uint8Array, body: Uint8Array): void {
   writePrefix(outgoing, { id, headerBytes: header.length, bodyBytes: body.length });
@@ -41,7 +43,7 @@ export function readFrame(): Uint8Array {
 export function write(bytes: Uint8Array): void {
   try {
     for (let sent = 0; sent < bytes.length;) {
-      sent += Deno.stdout.writeSync(sent === 0 ? bytes : bytes.subarray(sent));
+      sent += writeSync(sent === 0 ? bytes : bytes.subarray(sent));
     }
   } catch {
     Deno.exit(0);

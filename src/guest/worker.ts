@@ -4,10 +4,11 @@ import { parseJson } from "../platform/json.ts";
 import { MB, PIPE_LIMITS } from "../core/limits.ts";
 import type { Script, ScriptEnd, LocalToolTask } from "../core/sandbox.ts";
 import { readFrame, writeFrame } from "./stdio.ts";
-import { divertConsole, withPipe } from "./worker/console.ts";
+import { divertConsole } from "./worker/console.ts";
 import { describe, findFunction, type Module } from "./worker/exports.ts";
-import { toJson } from "./worker/json.ts";
 import { failureText } from "./worker/failure.ts";
+
+const { rawJSON } = JSON as unknown as { rawJSON(text: string): unknown };
 
 // While this is a spare, have Deno load what most tools need: its Node layer and its TypeScript parser.
 await Promise.all(["node:fs/promises", "data:application/typescript,"].map((name) => import(name)));
@@ -35,6 +36,16 @@ async function perform(task: LocalToolTask): Promise<string> {
   return toJson(await findFunction(module, target)(args));
 }
 
+/** Integers past 2^53 are `bigint`s, as for the library's host functions. Maps, sets and bytes keep their content. */
+function toJson(result: unknown): string {
+  const text: string | undefined = JSON.stringify(result, (_key, value: unknown) => {
+    if (typeof value === "bigint") return rawJSON(String(value));
+    if (value instanceof Map) return Object.fromEntries(value);
+    return value instanceof Set || value instanceof Uint8Array ? [...value] : value;
+  });
+  return text ?? "null";
+}
+
 function failed(text: string): ScriptEnd {
   return { error: { type: "Error", message: text, text }, notes: [] };
 }
@@ -45,7 +56,7 @@ function next<Result>(params: { end?: ScriptEnd }): Result {
     const limit = `${PIPE_LIMITS.headerBytes / MB} MB`;
     return next({ end: failed(`It ran, but its result is over ${limit}. Write it to a file.`) });
   }
-  withPipe(() => writeFrame(JAVASCRIPT_ID, request, NO_BYTES));
+  writeFrame(JAVASCRIPT_ID, request, NO_BYTES);
   const frame = readFrame();
   const header = frame.subarray(PREFIX_BYTES, PREFIX_BYTES + readPrefix(frame).headerBytes);
   return (parseJson(new TextDecoder().decode(header)) as { result: Result }).result;

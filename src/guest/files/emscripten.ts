@@ -1,4 +1,4 @@
-// The parts of Emscripten's file layer that we use. Pyodide's own typings leave them out.
+// The parts of Emscripten that we use, most of them in its file layer. Pyodide's own typings leave them out.
 import type { FileKind, FileStats, OpenFlags } from "../../core/files.ts";
 
 const O_ACCMODE = 0o3;
@@ -37,7 +37,7 @@ export interface FsAttributes {
   mtime?: number | null;
 }
 
-export interface Fs {
+interface Fs {
   ErrnoError: new (errno: number) => Error;
   createNode(parent: FsNode | null, name: string, mode: number): FsNode;
   getPath(node: FsNode): string;
@@ -51,11 +51,34 @@ export interface Fs {
   open: (path: string | FsNode, flags: number | string, mode?: number) => FsStream;
 }
 
-export interface Emscripten {
+interface Emscripten {
   FS: Fs;
   HEAPU8: Uint8Array;
   ERRNO_CODES: Record<string, number>;
   mmapAlloc(bytes: number): number;
+  HEAPU32: Uint32Array;
+  /** The addresses of the C library's variables for the time zone, and the function that fills them. */
+  _timezone: number;
+  _daylight: number;
+  _tzname: number;
+  __tzset_js(timezone: number, daylight: number, standardName: number, summerName: number): void;
+}
+
+/** This process's one instance. */
+export let emscripten: Emscripten;
+
+export function useEmscriptenOf(pyodide: object): void {
+  emscripten = Reflect.get(pyodide, "_module");
+}
+
+/** Any other exception from a file operation would be fatal to Python. */
+export function fileError(errno = "EIO"): Error {
+  const { FS, ERRNO_CODES } = emscripten;
+  return new FS.ErrnoError(ERRNO_CODES[errno] ?? ERRNO_CODES.EIO ?? 0);
+}
+
+export function bytesAt(heap: Int8Array | Uint8Array, offset: number, length: number): Uint8Array {
+  return new Uint8Array(heap.buffer, heap.byteOffset + offset, length);
 }
 
 /** What `stat` gives C. */

@@ -1,135 +1,134 @@
-import type { FileKind, FileStats, OpenFlags } from "../../core/files.ts";
+// An Emscripten file system whose files are the gateway's. A node lasts for one system call, since the
+// host, a tool or another session may change a file at any time.
+import { type FileKind, type FileStats, type OpenFlags, WORKSPACE_FOLDER } from "../../core/files.ts";
 import {
-  type Emscripten,
-  type Fs,
+  emscripten,
+  fileError,
   type FsAttributes,
   type FsNode,
   KIND_BITS,
   openFlagsOf,
   statOf,
 } from "./emscripten.ts";
-import { attributesOf, Gateway } from "./gateway.ts";
-import { noteWrite } from "./remote-file.ts";
-import { fileStreamOps, folderStreamOps } from "./streams.ts";
+import { ask, attributesOf } from "./gateway.ts";
+import { fileStreamOps, FOLDER_OPS, listingOf } from "./streams.ts";
 
 const MAX_KNOWN_FOLDERS = 10_000;
 
-/**
- * An Emscripten file system whose files are the gateway's. A node lasts for one system call, since the
- * host, a tool or another session may change a file at any time.
- */
-export class GatewayFileSystem {
-  readonly #fs: Fs;
-  readonly #gateway: Gateway;
-  readonly #fileOps: object;
-  readonly #folderOps: object;
-  /** A lookup passes through these folders without asking the gateway, which checks the whole path anyway. */
-  readonly #knownFolders = new Set<string>();
-  /** The last name of the path that is being walked. */
-  #goal: string | undefined;
-  /** The flags of the `open` that is under way. */
-  #opening: OpenFlags | undefined;
+/** A lookup passes through these folders without asking the gateway, which checks the whole path anyway. */
+const knownFolders = new Set<string>();
+/** The last name of the path that is being walked. */
+let goal: string | undefined;
+/** The flags of the `open` that is under way. */
+let opening: OpenFlags | undefined;
 
-  /** Emscripten calls some of these without their object. */
-  readonly #nodeOps = {
-    lookup: (parent: FsNode, name: string) => this.#lookUp(parent, name),
-    getattr: (node: FsNode) => statOf(node.stats ?? this.#ask<FileStats>("stat", this.#pathOf(node))),
-    setattr: (node: FsNode, wanted: FsAttributes) => this.#set(node, wanted),
-    mknod: (parent: FsNode, name: string, mode: number) => this.#make(parent, name, mode),
-    rename: (node: FsNode, parent: FsNode, name: string) =>
-      this.#ask("rename", this.#pathOf(node), { to: this.#pathOf(parent, name) }),
-    unlink: (parent: FsNode, name: string) => this.#ask("remove", this.#pathOf(parent, name)),
-    rmdir: (parent: FsNode, name: string) => this.#ask("remove", this.#pathOf(parent, name)),
-    readlink: (node: FsNode) => this.#ask("read_link", this.#pathOf(node)),
-    readdir: (node: FsNode) => [
-      ".",
-      "..",
-      ...new Map(this.#ask<[string, FileKind][]>("list", this.#pathOf(node))).keys(),
-    ],
-  };
-
-  constructor(emscripten: Emscripten) {
-    this.#fs = emscripten.FS;
-    this.#gateway = new Gateway(emscripten);
-    this.#fileOps = fileStreamOps(emscripten, this.#gateway, () => this.#opening ?? {});
-    this.#folderOps = folderStreamOps(emscripten, this.#gateway);
-    this.#hook();
-  }
-
-  /** Emscripten calls this for a mount's root. */
-  mount(): FsNode {
-    return this.#node(null, "/", "folder");
-  }
-
-  #lookUp(parent: FsNode, name: string): FsNode {
-    const listed = parent.listing?.get(name);
-    if (listed) return this.#node(parent, name, listed);
-    const path = this.#pathOf(parent, name);
-    const isOnTheWay = this.#goal !== undefined && this.#goal !== name;
-    if (isOnTheWay && this.#knownFolders.has(path)) return this.#node(parent, name, "folder");
-
-    this.#knownFolders.delete(path);
-    const stats = this.#ask<FileStats>("stat", path);
-    if (this.#knownFolders.size === MAX_KNOWN_FOLDERS) this.#knownFolders.clear();
-    if (stats.kind === "folder") this.#knownFolders.add(path);
-    return Object.assign(this.#node(parent, name, stats.kind), { stats });
-  }
-
-  #set(node: FsNode, wanted: FsAttributes): void {
+const FILE_OPS = fileStreamOps(() => opening ?? {});
+const NODE_OPS = {
+  lookup: lookUp,
+  getattr: (node: FsNode) => statOf(node.stats ?? askAbout<FileStats>("stat", pathOf(node))),
+  setattr(node: FsNode, wanted: FsAttributes): void {
     const attributes = attributesOf(wanted);
-    if (this.#opening || !attributes) return;
-    noteWrite();
-    this.#ask("set", this.#pathOf(node), attributes);
-  }
+    if (attributes && !opening) askAbout("set", pathOf(node), attributes);
+  },
+  mknod(parent: FsNode, name: string, mode: number): FsNode {
+    if (opening) return nodeOf(parent, name, "file");
+    if (!emscripten.FS.isDir(mode)) throw fileError("EPERM");
+    askAbout("make_folder", pathOf(parent, name));
+    return nodeOf(parent, name, "folder");
+  },
+  rename: (node: FsNode, parent: FsNode, name: string) =>
+    askAbout("rename", pathOf(node), { to: pathOf(parent, name) }),
+  unlink: (parent: FsNode, name: string) => askAbout("remove", pathOf(parent, name)),
+  rmdir: (parent: FsNode, name: string) => askAbout("remove", pathOf(parent, name)),
+  readlink: (node: FsNode) => askAbout("read_link", pathOf(node)),
+  readdir: (node: FsNode) => [".", "..", ...listingOf(pathOf(node)).keys()],
+};
 
-  #make(parent: FsNode, name: string, mode: number): FsNode {
-    if (this.#opening) return this.#node(parent, name, "file");
-    if (!this.#fs.isDir(mode)) throw this.#gateway.error("EPERM");
-    this.#ask("make_folder", this.#pathOf(parent, name));
-    return this.#node(parent, name, "folder");
+/** Shows the gateway's folders to Python, and enters the workspace. It asks the gateway nothing. */
+export function mountFolders([folders, hostFolders]: [string[], Record<string, string>]): void {
+  const { FS } = emscripten;
+  hook();
+  for (const folder of folders) {
+    FS.mkdirTree(folder);
+    FS.mount({ mount: () => nodeOf(null, "/", "folder") }, {}, folder);
   }
+  acceptHostPaths(hostFolders, folders);
+  if (folders.includes(WORKSPACE_FOLDER)) FS.chdir(WORKSPACE_FOLDER);
+}
 
-  #ask<Result>(method: string, path: string, params?: object): Result {
-    return this.#gateway.ask<Result>(method, { path, ...params }).result;
-  }
+function lookUp(parent: FsNode, name: string): FsNode {
+  const listed = parent.listing?.get(name);
+  if (listed) return nodeOf(parent, name, listed);
+  const path = pathOf(parent, name);
+  const isOnTheWay = goal !== undefined && goal !== name;
+  if (isOnTheWay && knownFolders.has(path)) return nodeOf(parent, name, "folder");
 
-  /** Permissions are the gateway's to check, so the node allows everything. */
-  #node(parent: FsNode | null, name: string, kind: FileKind): FsNode {
-    const node = this.#fs.createNode(parent, name, KIND_BITS[kind] | 0o777);
-    node.node_ops = this.#nodeOps;
-    node.stream_ops = kind === "folder" ? this.#folderOps : this.#fileOps;
-    return node;
-  }
+  knownFolders.delete(path);
+  const stats = askAbout<FileStats>("stat", path);
+  if (knownFolders.size === MAX_KNOWN_FOLDERS) knownFolders.clear();
+  if (stats.kind === "folder") knownFolders.add(path);
+  return Object.assign(nodeOf(parent, name, stats.kind), { stats });
+}
 
-  #pathOf(node: FsNode, child?: string): string {
-    const path = this.#fs.getPath(node);
-    return child ? `${path}/${child}` : path;
-  }
+function askAbout<Result>(method: string, path: string, params?: object): Result {
+  return ask<Result>(method, { path, ...params }).result;
+}
 
-  /** Tells this file system what Emscripten's callbacks leave out. */
-  #hook(): void {
-    const fs = this.#fs;
-    const { hashAddNode, lookupPath, open } = fs;
-    // A node in Emscripten's table would never be looked up again.
-    fs.hashAddNode = (node) => {
-      if (node.parent.node_ops !== this.#nodeOps) hashAddNode(node);
-    };
-    fs.lookupPath = (path, options) => {
-      this.#goal = path?.split("/").findLast(Boolean);
-      try {
-        return lookupPath(path, options);
-      } finally {
-        this.#goal = undefined;
-      }
-    };
-    // Emscripten creates, truncates, opens and sets the mode in four steps. The gateway does it in one.
-    fs.open = (path, flags, mode = 0o666) => {
-      this.#opening = openFlagsOf(flags, mode);
-      try {
-        return open(path, flags, mode);
-      } finally {
-        this.#opening = undefined;
-      }
-    };
-  }
+/** Permissions are the gateway's to check, so the node allows everything. */
+function nodeOf(parent: FsNode | null, name: string, kind: FileKind): FsNode {
+  const node = emscripten.FS.createNode(parent, name, KIND_BITS[kind] | 0o777);
+  node.node_ops = NODE_OPS;
+  node.stream_ops = kind === "folder" ? FOLDER_OPS : FILE_OPS;
+  return node;
+}
+
+function pathOf(node: FsNode, child?: string): string {
+  const path = emscripten.FS.getPath(node);
+  return child ? `${path}/${child}` : path;
+}
+
+/** Tells this file system what Emscripten's callbacks leave out. */
+function hook(): void {
+  const { FS } = emscripten;
+  const { hashAddNode, lookupPath, open } = FS;
+  // A node in Emscripten's table would never be looked up again.
+  FS.hashAddNode = (node) => {
+    if (node.parent.node_ops !== NODE_OPS) hashAddNode(node);
+  };
+  FS.lookupPath = (path, options) => {
+    goal = path?.split("/").findLast(Boolean);
+    try {
+      return lookupPath(path, options);
+    } finally {
+      goal = undefined;
+    }
+  };
+  // Emscripten creates, truncates, opens and sets the mode in four steps. The gateway does it in one.
+  FS.open = (path, flags, mode = 0o666) => {
+    opening = openFlagsOf(flags, mode);
+    try {
+      return open(path, flags, mode);
+    } finally {
+      opening = undefined;
+    }
+  };
+}
+
+/** Servers answer with host paths. One that lies in a served folder leads to that folder, behind the same checks. */
+function acceptHostPaths(hostFolders: Record<string, string>, folders: string[]): void {
+  const isWithin = (folder: string, path: string): boolean => `${path}/`.startsWith(`${folder}/`);
+  const slashed = (path: string): string =>
+    path.replace(/^(?:.*\/)?([a-z]:[\\/].*)/is, (_, own: string) => own.replaceAll("\\", "/"));
+  const kept = [...folders, "/lib", "/dev", "/proc"];
+  const routes = Object.entries(hostFolders)
+    .map(([host, folder]) => [slashed(host), folder] as const)
+    .filter(([host]) => host !== "/" && host !== "/tmp")
+    .toSorted(([a], [b]) => b.length - a.length);
+  const { lookupPath } = emscripten.FS;
+  emscripten.FS.lookupPath = (path, options) => {
+    const written = slashed(path ?? "");
+    const [host, folder] = routes.find(([each]) => isWithin(each, written)) ?? [];
+    const isOwn = host === undefined || kept.some((each) => isWithin(each, written));
+    return lookupPath(isOwn ? path : folder + written.slice(host.length), options);
+  };
 }

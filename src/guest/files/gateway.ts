@@ -1,46 +1,37 @@
+// The gateway's `fs.*` methods, failing as Emscripten expects.
 import { NO_BYTES } from "../../core/frames.ts";
 import type { Attributes } from "../../core/files.ts";
-import { GatewayError, notify, type Reply, request } from "../pipe.ts";
-import type { Emscripten, FsAttributes } from "./emscripten.ts";
+import { notify, type Reply, request } from "../pipe.ts";
+import { fileError, type FsAttributes } from "./emscripten.ts";
 
 // The gateway kills a sandbox whose message breaks the schema, so values that a script chooses are checked here first.
 const MAX_PATH_CHARS = 4096;
 const MAX_TIME_MS = 8e12;
 
-/** The `fs.*` methods, failing as Emscripten expects: any other exception would be fatal to Python. */
-export class Gateway {
-  readonly #emscripten: Emscripten;
+const LOOKING = new Set(["read", "stat", "stat_open", "list", "read_link"]);
 
-  constructor(emscripten: Emscripten) {
-    this.#emscripten = emscripten;
-  }
+/** Counts this sandbox's other messages. Any of them may have changed a file that is being read ahead. */
+export let changeCount = 0;
 
-  ask<Result>(method: string, params: object, body = NO_BYTES): Reply<Result> {
-    this.#check(params);
-    try {
-      return request<Result>(`fs.${method}`, params, body);
-    } catch (error) {
-      throw error instanceof GatewayError ? this.error(String(error.details.errno)) : error;
-    }
-  }
+export function ask<Result>(method: string, params: object, body = NO_BYTES): Reply<Result> {
+  beforeSending(method, params);
+  const reply = request<Result>(`fs.${method}`, params, body);
+  if (reply.error) throw fileError(reply.error.details.errno);
+  return reply;
+}
 
-  /** Does not wait. The gateway takes messages in order, so whatever follows sees its effect. */
-  tell(method: string, params: object, body = NO_BYTES): void {
-    this.#check(params);
-    notify(`fs.${method}`, params, body);
-  }
+/** Does not wait. The gateway takes messages in order, so whatever follows sees its effect. */
+export function tell(method: string, params: object, body = NO_BYTES): void {
+  beforeSending(method, params);
+  notify(`fs.${method}`, params, body);
+}
 
-  error(errno: string): Error {
-    const { FS, ERRNO_CODES } = this.#emscripten;
-    return new FS.ErrnoError(ERRNO_CODES[errno] ?? ERRNO_CODES.EIO ?? 0);
+function beforeSending(method: string, params: object): void {
+  for (const value of Object.values(params)) {
+    if (typeof value === "string" && value.length > MAX_PATH_CHARS) throw fileError("ENAMETOOLONG");
+    if (typeof value === "number" && !Number.isSafeInteger(value)) throw fileError("EINVAL");
   }
-
-  #check(params: object): void {
-    for (const value of Object.values(params)) {
-      if (typeof value === "string" && value.length > MAX_PATH_CHARS) throw this.error("ENAMETOOLONG");
-      if (typeof value === "number" && !Number.isSafeInteger(value)) throw this.error("EINVAL");
-    }
-  }
+  if (!LOOKING.has(method)) changeCount++;
 }
 
 /** Undefined where only the owner or the access time would change, which the gateway does not keep. */

@@ -1,75 +1,81 @@
-import type { FileKind, OpenFlags } from "../../core/files.ts";
+import type { FileKind, FileStats, OpenFlags } from "../../core/files.ts";
 import {
-  type Emscripten,
+  bytesAt,
+  emscripten,
+  fileError,
   type FsAttributes,
   type FsNode,
-  type FsStream as BareStream,
+  type FsStream,
   O_APPEND,
   SEEK_CUR,
   SEEK_END,
   statOf,
 } from "./emscripten.ts";
-import { attributesOf, type Gateway } from "./gateway.ts";
+import { ask, attributesOf } from "./gateway.ts";
 import { RemoteFile } from "./remote-file.ts";
 
-type FsStream = BareStream & { file: RemoteFile };
+type FileStream = FsStream & { file: RemoteFile };
 
 /** Emscripten's operations on an open file. `opening` gives the flags of the `open` that is under way. */
-export function fileStreamOps(emscripten: Emscripten, gateway: Gateway, opening: () => OpenFlags): object {
+export function fileStreamOps(opening: () => OpenFlags): object {
+  const stat = ({ file: { handle } }: FileStream): FileStats =>
+    ask<FileStats>("stat_open", { handle }).result;
   return {
-    open: closingOnFailure(emscripten, (stream) => {
-      stream.file = new RemoteFile(gateway, stream.path, opening());
+    open: closingOnFailure((stream) => {
+      stream.file = new RemoteFile(stream.path, opening());
       // The gateway appends. Emscripten would ask it for the file's size before each write.
       stream.flags &= ~O_APPEND;
     }),
-    dup: (stream: FsStream) => stream.file.share(),
-    close: (stream: FsStream) => stream.file.close(),
-    fsync: (stream: FsStream) => stream.file.flush(),
-    getattr: (stream: FsStream) => statOf(stream.file.stat()),
-    setattr(stream: FsStream, wanted: FsAttributes): void {
+    dup: ({ file }: FileStream) => void file.users++,
+    close: ({ file }: FileStream) => file.close(),
+    fsync: ({ file }: FileStream) => void ask("flush", { handle: file.handle }),
+    getattr: (stream: FileStream) => statOf(stat(stream)),
+    setattr({ file }: FileStream, wanted: FsAttributes): void {
       const attributes = attributesOf(wanted);
-      if (attributes) stream.file.set(attributes);
+      if (attributes) ask("set_open", { handle: file.handle, ...attributes });
     },
-    llseek(stream: FsStream, offset: number, whence: number): number {
-      const position = whence === SEEK_END ? stream.file.stat().size + offset : seek(stream, offset, whence);
-      if (position < 0) throw gateway.error("EINVAL");
+    llseek(stream: FileStream, offset: number, whence: number): number {
+      const position = whence === SEEK_END ? stat(stream).size + offset : seek(stream, offset, whence);
+      if (position < 0) throw fileError("EINVAL");
       return position;
     },
-    read: (stream: FsStream, heap: Int8Array, offset: number, length: number, position: number) =>
-      stream.file.read(bytesOf(heap, offset, length), position),
-    write(stream: FsStream, heap: Int8Array, offset: number, length: number, position: number): number {
+    read: ({ file }: FileStream, heap: Int8Array, offset: number, length: number, position: number) =>
+      file.read(bytesAt(heap, offset, length), position),
+    write(stream: FileStream, heap: Int8Array, offset: number, length: number, position: number): number {
       if (length === 0) return 0;
-      const end = stream.file.write(bytesOf(heap, offset, length), position);
+      const end = stream.file.write(bytesAt(heap, offset, length), position);
       // An append lands at the file's end. Emscripten adds `length` to this.
       if (end !== position + length) stream.position = end - length;
       return length;
     },
-    mmap(stream: FsStream, length: number, position: number): object {
+    mmap({ file }: FileStream, length: number, position: number): object {
       const ptr = emscripten.mmapAlloc(length);
-      if (!ptr) throw gateway.error("ENOMEM");
-      stream.file.read(bytesOf(emscripten.HEAPU8, ptr >>> 0, length), position);
+      if (!ptr) throw fileError("ENOMEM");
+      file.read(bytesAt(emscripten.HEAPU8, ptr >>> 0, length), position);
       return { ptr, allocated: true };
     },
-    msync(stream: FsStream, bytes: Uint8Array, position: number, length: number): void {
-      stream.file.write(bytes.subarray(0, length), position);
+    msync({ file }: FileStream, bytes: Uint8Array, position: number, length: number): void {
+      file.write(bytes.subarray(0, length), position);
     },
   };
 }
 
 /** Emscripten's operations on an open folder. */
-export function folderStreamOps(emscripten: Emscripten, gateway: Gateway): object {
-  return {
-    open: closingOnFailure(emscripten, (stream) => {
-      // Emscripten looks up each name that it lists. On this copy of the node, that costs no round trip.
-      const listing = new Map(gateway.ask<[string, FileKind][]>("list", { path: stream.path }).result);
-      const copy: FsNode = Object.assign(Object.create(stream.node), { listing, stats: undefined });
-      // A root is known by being its own parent.
-      if (copy.parent === stream.node) copy.parent = copy;
-      stream.node = copy;
-      stream.getdents = [".", "..", ...listing.keys()];
-    }),
-    llseek: seek,
-  };
+export const FOLDER_OPS = {
+  open: closingOnFailure((stream) => {
+    // Emscripten looks up each name that it lists. On this copy of the node, that costs no round trip.
+    const listing = listingOf(stream.path);
+    const copy: FsNode = Object.assign(Object.create(stream.node), { listing, stats: undefined });
+    // A root is known by being its own parent.
+    if (copy.parent === stream.node) copy.parent = copy;
+    stream.node = copy;
+    stream.getdents = [".", "..", ...listing.keys()];
+  }),
+  llseek: seek,
+};
+
+export function listingOf(path: string): Map<string, FileKind> {
+  return new Map(ask<[string, FileKind][]>("list", { path }).result);
 }
 
 function seek(stream: FsStream, offset: number, whence: number): number {
@@ -77,17 +83,13 @@ function seek(stream: FsStream, offset: number, whence: number): number {
 }
 
 /** Emscripten has given out a descriptor before it calls `open`, and would leak it. */
-function closingOnFailure({ FS }: Emscripten, open: (stream: FsStream) => void): (stream: FsStream) => void {
+function closingOnFailure(open: (stream: FileStream) => void): (stream: FileStream) => void {
   return (stream) => {
     try {
       open(stream);
     } catch (error) {
-      FS.closeStream(stream.fd);
+      emscripten.FS.closeStream(stream.fd);
       throw error;
     }
   };
-}
-
-function bytesOf(heap: Int8Array | Uint8Array, offset: number, length: number): Uint8Array {
-  return new Uint8Array(heap.buffer, heap.byteOffset + offset, length);
 }

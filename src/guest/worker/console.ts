@@ -3,8 +3,6 @@ import { Console } from "node:console";
 import process from "node:process";
 import { flushOutput, writeOutput } from "../output.ts";
 
-const { writeSync } = Deno.stdout;
-
 export function divertConsole(): void {
   Deno.stdout.writeSync = print;
   Deno.stdout.write = async (bytes) => print(bytes);
@@ -17,17 +15,8 @@ export function divertConsole(): void {
   Object.assign(console, new Console(process.stdout));
 }
 
-/** Gives the real stdout to our own frames. */
-export function withPipe(send: () => void): void {
-  Deno.stdout.writeSync = writeSync;
-  send();
-  Deno.stdout.writeSync = print;
-}
-
 function print(bytes: Uint8Array): number {
-  withPipe(() => {
-    writeOutput("stdout", bytes);
-    flushOutput();
-  });
+  writeOutput("stdout", bytes);
+  flushOutput();
   return bytes.length;
 }

@@ -15,8 +15,6 @@ interface ObjectSchema {
   required?: unknown;
 }
 
-const NEXT_STEP = "Name a function that the module exports.";
-
 export function findFunction(module: Module, target: string): (args: object) => unknown {
   const [owner = "", member] = target.split(".");
   if (!(owner in module)) {
@@ -27,7 +25,7 @@ export function findFunction(module: Module, target: string): (args: object) => 
   }
   const found = module[owner];
   const refuse = (kind: string): never => {
-    throw new Refusal(`${target} is ${kind}. ${NEXT_STEP}`);
+    throw new Refusal(`${target} is ${kind}. Name a function that the module exports.`);
   };
   if (member !== undefined) refuse("a method or a nested function");
   if (typeof found !== "function") refuse(`of type ${typeof found}, not a function`);

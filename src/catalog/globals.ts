@@ -1,5 +1,6 @@
 import type { Binding } from "../core/sandbox.ts";
 import type { ToolSource } from "../core/source.ts";
+import { grouped } from "../platform/maps.ts";
 import { identifier, pythonName } from "./names.ts";
 import { BUILTINS, KEYWORDS, OWN_GLOBALS, STANDARD_MODULES } from "./reserved.ts";
 
@@ -22,15 +23,14 @@ function functionGlobal(name: string): string {
  */
 export function bindingsOf(sources: readonly ToolSource[]): Binding[] {
   const claims = sources.flatMap(claimsOf);
-  const rivals = new Map<string | undefined, Binding[]>();
-  for (const claim of claims) if (!rivals.get(claim.global)?.push(claim)) rivals.set(claim.global, [claim]);
+  const rivals = grouped(claims.map((claim) => [claim.global, claim]));
 
   const bindings: Binding[] = [];
   const withoutGlobal = new Set<string>();
   for (const claim of claims) {
     const all = rivals.get(claim.global) ?? [];
     const winner = all.length === 1 ? claim : all.find((one) => one.global === (one.tool ?? one.server));
-    if (claim.global !== undefined && claim === winner) bindings.push(claim);
+    if (claim === winner) bindings.push(claim);
     else if (!withoutGlobal.has(claim.server)) {
       withoutGlobal.add(claim.server);
       bindings.push({ server: claim.server, ...(claim.proxy && { proxy: true }) });

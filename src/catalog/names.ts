@@ -1,3 +1,5 @@
+import type { Listing, Tool } from "../core/source.ts";
+import { grouped, remembered } from "../platform/maps.ts";
 import { KEYWORDS } from "./reserved.ts";
 
 const PLAIN = /^[A-Za-z_]\w*$/;
@@ -51,21 +53,29 @@ export class NameTable<Item> {
   spelling(name: string): string | undefined {
     const written = pythonName(name);
     // Python looks up double-underscore names for itself.
-    if (/^__.*__$/.test(written)) return undefined;
+    return !/^__.*__$/.test(written) && this.#leadsOnlyTo(written, name) ? written : undefined;
+  }
+
+  /** The same in snake case, where that differs. */
+  alias(name: string): string | undefined {
+    const written = snakeAlias(name);
+    return written !== pythonName(name) && this.#leadsOnlyTo(written, name) ? written : undefined;
+  }
+
+  #leadsOnlyTo(written: string, name: string): boolean {
     const [item, rival] = this.matches(written);
-    return rival === undefined && item === this.#exact.get(name) ? written : undefined;
+    return rival === undefined && item === this.#exact.get(name);
   }
 
   #groupBy(aliasOf: (name: string) => string): Map<string, Item[]> {
-    const groups = new Map<string, Item[]>();
-    for (const [name, item] of this.#exact) {
-      const alias = aliasOf(name);
-      if (!groups.get(alias)?.push(item)) groups.set(alias, [item]);
-    }
-    return groups;
+    return grouped([...this.#exact].map(([name, item]) => [aliasOf(name), item]));
   }
 }
 
-function snakeAlias(name: string): string {
+export const toolNames = remembered(
+  ({ tools }: Listing) => new NameTable<Tool>(tools.map((tool) => [tool.name, tool])),
+);
+
+export function snakeAlias(name: string): string {
   return pythonName(snakeCase(name));
 }

@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from "../platform/json.ts";
-import { entryOf } from "../platform/maps.ts";
+import { remembered } from "../platform/maps.ts";
 import type { Tool } from "../core/source.ts";
 import { NameTable } from "./names.ts";
 import { branchesOf, flatten } from "./schema.ts";
@@ -29,20 +29,17 @@ export interface Parameters {
   otherKeys: OtherKeys;
 }
 
-const cache = new WeakMap<JsonObject, Parameters>();
-
 export function parametersOf({ inputSchema }: Pick<Tool, "inputSchema">): Parameters {
-  return entryOf(cache, inputSchema, read);
+  return read(inputSchema);
 }
 
-function read(schema: JsonObject): Parameters {
+const read = remembered((schema: JsonObject): Parameters => {
   const record = recordOf(schema);
   const list = record.fields.map(parameterOf);
   const names = new NameTable(list.map((parameter) => [parameter.key, parameter] as const));
   for (const parameter of list) parameter.name = names.spelling(parameter.key);
-
   return { list, names, otherKeys: otherKeysOf(flatten(schema, schema), record) };
-}
+});
 
 function otherKeysOf(flat: JsonObject, { fields, rest }: RecordType): OtherKeys {
   if (flat.patternProperties || (rest && rest.kind !== "Any")) return "free";

@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject } from "../platform/json.ts";
+import { grouped } from "../platform/maps.ts";
 import { isNameLike } from "./field-names.ts";
 
 /** A JSON Schema that holds only types and field names. */
@@ -76,14 +77,11 @@ function splitKeys(
   objects: JsonObject[],
   isFamiliar: (key: string) => boolean,
 ): { fields: Column[]; others: Json[] } {
-  const columns = new Map<string, Json[]>();
-  for (const object of objects) {
-    for (const key of firstKeys(object)) {
-      const value = object[key] ?? null;
-      if (!columns.get(key)?.push(value)) columns.set(key, [value]);
-    }
-  }
-  const all = [...columns];
+  const entriesOf = (object: JsonObject): [string, Json][] =>
+    Object.keys(object)
+      .slice(0, MAX_FIELDS + 1)
+      .map((key) => [key, object[key] ?? null]);
+  const all = [...grouped(objects.flatMap(entriesOf))];
   const names = all.length > MAX_FIELDS ? [] : all.filter(([key]) => isNameLike(key));
   const familiar = names.filter(([key]) => isFamiliar(key));
   const kinds = typesOf(all.flatMap(([, values]) => values.map(typeName))).filter((type) => type !== "null");
@@ -101,12 +99,6 @@ function splitKeys(
     fields = familiar;
   }
   return { fields, others: all.flatMap((column) => (fields.includes(column) ? [] : column[1])) };
-}
-
-function firstKeys(object: JsonObject): string[] {
-  const keys: string[] = [];
-  for (const key in object) if (keys.push(key) > MAX_FIELDS) break;
-  return keys;
 }
 
 /** Evenly spaced samples. */

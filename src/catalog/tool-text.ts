@@ -36,19 +36,15 @@ export interface ToolFacts {
 /** All that a model needs to call a tool, in some 8,000 characters at most. */
 export function toolText(tool: Tool, { callee, result, gap }: ToolFacts): string {
   const fields = parametersOf(tool).list.map((parameter) => ({ ...parameter, key: labelOf(parameter) }));
+  const effect = tool.script
+    ? "A saved script. Each call that it makes is checked like your own."
+    : EFFECTS[tool.effect];
   return paragraphs(
     `await ${signatureOf(callee, tool, SIGNATURE_CHARS)}`,
     clip(tool.description.trim() || (tool.title ?? ""), DESCRIPTION_CHARS),
     fields.length > 0 && `Parameters:\n${fieldsText(fields, callee)}`,
     `Returns: ${result ? resultText(result) : "not known until it has been called."}${tool.hint ? `\n${tool.hint}` : ""}`,
-    [
-      tool.script
-        ? "A saved script. Each call that it makes is checked like your own."
-        : EFFECTS[tool.effect],
-      gap,
-    ]
-      .filter(Boolean)
-      .join(" "),
+    gap ? `${effect} ${gap}` : effect,
   );
 }
 

@@ -31,63 +31,59 @@ export function literalText(value: Json): string {
 export function typeText(type: PythonType, maxChars: number): string {
   let best: string | undefined;
   for (const detail of DETAILS) {
-    const writer = new TypeWriter(detail, maxChars);
-    const text = writer.write(type, []);
+    const { text, isWhole } = textAt(detail, type, maxChars);
     if (text.length > maxChars) return best ?? clip(text, maxChars);
-    if (writer.isWhole) return text;
+    if (isWhole) return text;
     best = text;
   }
   return best ?? "Any";
 }
 
-class TypeWriter {
-  isWhole = true;
-  readonly #detail: Detail;
-  /** Shared definitions can make the text exponentially long, so writing stops once it cannot fit. */
-  #stepsLeft: number;
+function textAt(
+  { depth, width }: Detail,
+  root: PythonType,
+  maxChars: number,
+): { text: string; isWhole: boolean } {
+  let isWhole = true;
+  // Shared definitions can make the text exponentially long, so writing stops once it cannot fit.
+  let stepsLeft = maxChars;
 
-  constructor(detail: Detail, maxChars: number) {
-    this.#detail = detail;
-    this.#stepsLeft = maxChars;
-  }
-
-  write(type: PythonType, parents: RecordType[]): string {
-    if (this.#stepsLeft-- < 0) return "…";
+  function write(type: PythonType, parents: RecordType[]): string {
+    if (stepsLeft-- < 0) return "…";
     switch (type.kind) {
       case "literal":
-        return `Literal[${this.#some(type.values, literalText).join(", ")}]`;
+        return `Literal[${some(type.values, literalText).join(", ")}]`;
       case "list":
-        return type.item.kind === "Any" ? "list" : `list[${this.write(type.item, parents)}]`;
+        return type.item.kind === "Any" ? "list" : `list[${write(type.item, parents)}]`;
       case "dict":
-        return type.value.kind === "Any" ? "dict" : `dict[str, ${this.write(type.value, parents)}]`;
+        return type.value.kind === "Any" ? "dict" : `dict[str, ${write(type.value, parents)}]`;
       case "union":
-        return [...new Set(type.options.map((option) => this.write(option, parents)))].join(" | ");
+        return [...new Set(type.options.map((option) => write(option, parents)))].join(" | ");
       case "record":
-        return this.#record(type, parents);
+        if (parents.includes(type)) return "{…recursive}";
+        if (parents.length < depth) return writeRecord(type, [...parents, type]);
+        isWhole = false;
+        return "dict";
       default:
         return type.kind;
     }
   }
 
-  #record(record: RecordType, parents: RecordType[]): string {
-    if (parents.includes(record)) return "{…recursive}";
-    if (parents.length >= this.#detail.depth) {
-      this.isWhole = false;
-      return "dict";
-    }
-    const inner = [...parents, record];
-    const fields = this.#some(
-      record.fields,
-      ({ key, required, type }) => `${JSON.stringify(key)}${required ? "" : "?"}: ${this.write(type, inner)}`,
+  function writeRecord({ fields, rest }: RecordType, parents: RecordType[]): string {
+    const texts = some(
+      fields,
+      ({ key, required, type }) => `${JSON.stringify(key)}${required ? "" : "?"}: ${write(type, parents)}`,
     );
-    if (record.rest && record.rest.kind !== "Any") fields.push(`str: ${this.write(record.rest, inner)}`);
-    return `{${fields.join(", ")}}`;
+    if (rest && rest.kind !== "Any") texts.push(`str: ${write(rest, parents)}`);
+    return `{${texts.join(", ")}}`;
   }
 
-  #some<Item>(items: Item[], textOf: (item: Item) => string): string[] {
-    const texts = items.slice(0, this.#detail.width).map(textOf);
-    if (texts.length === items.length) return texts;
-    this.isWhole = false;
-    return [...texts, `…${items.length - texts.length} more`];
+  function some<Item>(items: Item[], textOf: (item: Item) => string): string[] {
+    if (items.length <= width) return items.map(textOf);
+    isWhole = false;
+    return [...items.slice(0, width).map(textOf), `…${items.length - width} more`];
   }
+
+  const text = write(root, []);
+  return { text, isWhole };
 }

@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject, listOf, objectOf } from "../platform/json.ts";
+import { grouped } from "../platform/maps.ts";
 import { branchesOf, flatten, targetOf } from "./schema.ts";
 
 /** A schema as Python sees it. Records may be shared and may contain themselves; nothing else does. */
@@ -91,10 +92,11 @@ class TypeReader {
     const required = new Set([...listOf(flat.required), ...inEveryBranch]);
 
     const own = objectOf(flat.properties);
-    const choices = new Map<string, Json[]>(Object.entries(own).map(([key, one]) => [key, [one]]));
-    for (const [key, one] of parts.slice(1).flatMap((part) => Object.entries(objectOf(part.properties)))) {
-      if (!Object.hasOwn(own, key) && !choices.get(key)?.push(one)) choices.set(key, [one]);
-    }
+    const alternatives = parts.slice(1).flatMap((part) => Object.entries(objectOf(part.properties)));
+    const choices = grouped([
+      ...Object.entries(own),
+      ...alternatives.filter(([key]) => !Object.hasOwn(own, key)),
+    ]);
     for (const key of parts.flatMap((part) => listOf(part.required))) {
       if (typeof key === "string" && !choices.has(key)) choices.set(key, [true]);
     }

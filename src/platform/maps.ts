@@ -7,6 +7,13 @@ export function entryOf<Key, Value>(table: Table<Key, Value>, key: Key, make: (k
   return value;
 }
 
+/** The values under each key, both in the order in which they came. */
+export function grouped<Key, Value>(entries: Iterable<readonly [Key, Value]>): Map<Key, Value[]> {
+  const groups = new Map<Key, Value[]>();
+  for (const [key, value] of entries) entryOf(groups, key, (): Value[] => []).push(value);
+  return groups;
+}
+
 /** One thing for each caller, made on first use and closed together. */
 export class ByCaller<Value extends { close(): unknown }> {
   readonly #values = new Map<string | undefined, Value>();

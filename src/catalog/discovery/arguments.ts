@@ -3,7 +3,15 @@ import { parametersOf } from "../parameters.ts";
 import { callText, signatureOf } from "../signature.ts";
 import { literalText } from "../type-text.ts";
 import { admits } from "../types.ts";
-import { isObject, type Json, jsonIn, type JsonObject, parseJson } from "../../platform/json.ts";
+import {
+  isObject,
+  type Json,
+  jsonIn,
+  type JsonObject,
+  listOf,
+  objectOf,
+  parseJson,
+} from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
 import { count } from "../../platform/text.ts";
 import { type Problem, problemText } from "../../validation/problems.ts";
@@ -75,7 +83,8 @@ export function workingCall(callee: string, tool: Tool, { args, isPartial }: Bou
   const problemsOf = (keywords: JsonObject): Problem[] => examine(tool, [], keywords).problems;
   let mended = args;
   for (const key of new Set(problemsOf(args).map(({ path }) => String(path[0])))) {
-    const tries = rewritings(args[key], choicesOf(tool, key)).map((value) => ({ ...mended, [key]: value }));
+    const choices = listOf(objectOf(objectOf(tool.inputSchema.properties)[key]).enum);
+    const tries = rewritings(args[key], choices).map((value) => ({ ...mended, [key]: value }));
     const fit = tries.find((keywords) => problemsOf(keywords).every(({ path }) => path[0] !== key));
     if (!fit) return "";
     mended = fit;
@@ -96,9 +105,4 @@ function rewritings(value: Json | undefined, choices: Json[]): Json[] {
   );
   const data = /^\s*[[{]/.test(value) && jsonIn(value);
   return [...scalar, ...inOtherCase, lower, value.toUpperCase(), ...(data ? [data] : []), [value]];
-}
-
-function choicesOf({ inputSchema: { properties } }: Tool, key: string): Json[] {
-  const schema = isObject(properties) ? properties[key] : undefined;
-  return isObject(schema) && Array.isArray(schema.enum) ? schema.enum : [];
 }

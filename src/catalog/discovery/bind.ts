@@ -24,16 +24,112 @@ export interface Bound {
 /** Matches a Python call's arguments to a tool's parameters. Values are never changed. */
 export function bind(tool: Tool, positionals: Json[], keywords: JsonObject): Bound {
   const parameters = parametersOf(tool);
-  const binder = new Binder(parameters);
+  const { list, names, otherKeys } = parameters;
+  const bound: Bound = { args: {}, problems: [] };
+  const { args, problems } = bound;
+  /** The arguments whose keys are no parameter's. */
+  const strays: { key: string; value: Json; inDict: boolean }[] = [];
+
   const [first] = positionals;
-  if (positionals.length === 1 && isObject(first) && isWholeCall(first, parameters, keywords)) {
-    binder.addNamed(first, true);
-  } else {
-    binder.addPositionals(positionals);
+  const isDictCall = positionals.length === 1 && isObject(first) && isWholeCall(first, parameters, keywords);
+  const placed = isDictCall ? [] : list.slice(0, positionals.length);
+  if (isDictCall) addNamed(first, true);
+  else if (positionals.length > list.length) {
+    refuse([], `has ${count(positionals.length, "positional argument")}, but the tool takes ${list.length}`);
   }
-  binder.addNamed(keywords, false);
-  if (tool.bundle) binder.spread(tool.bundle);
-  return binder.finish();
+  placed.forEach((parameter, index) => give(parameter, positionals[index] ?? null));
+  addNamed(keywords, false);
+  if (tool.bundle) spread(tool.bundle);
+  strays.forEach(({ key, value, inDict }, index) => addStray(key, value, inDict, index < MAX_COMPARED));
+  for (const { key, type, fill, required } of list.filter(isUnused)) {
+    if (fill !== undefined) set(key, fill);
+    else if (required) {
+      const message = `is required (${typeText(type, 160)})${positionalsNote(placed)}`;
+      problems.push({ path: [key], kind: "missing", message });
+    }
+  }
+  return bound;
+
+  function addNamed(values: JsonObject, inDict: boolean): void {
+    // If the schema takes any key, a dict's keys are sent as written and are never read as aliases.
+    const takesAliases = !inDict || otherKeys !== "free";
+    for (const key in values) {
+      const value = values[key] ?? null;
+      const matches = takesAliases || names.exact(key) ? names.matches(key) : [];
+      if (matches.length === 1) give(matches[0]!, value);
+      else if (matches.length === 0) strays.push({ key, value, inDict });
+      else {
+        const keys = matches.map((parameter) => JSON.stringify(parameter.key));
+        refuse([key], `could mean ${keys.join(" or ")}; write **{${keys[0]}: ...}`);
+      }
+    }
+  }
+
+  function spread({ key, fields }: NonNullable<Tool["bundle"]>): void {
+    const bundle = args[key];
+    if (!isObject(bundle)) return;
+    const rest = Object.entries(bundle).filter(([field]) => !fields.includes(field));
+    if (rest.length === Object.keys(bundle).length) return;
+    if (rest.length > 0) args[key] = Object.fromEntries(rest);
+    else delete args[key];
+    // A None in the bundle is data to send, where one in a keyword may mean "not given".
+    for (const field of fields.filter((each) => Object.hasOwn(bundle, each)))
+      give({ ...names.exact(field)!, omitsNone: false }, bundle[field] ?? null);
+  }
+
+  /**
+   * A server ignores a key that it does not know, so a misspelt option would silently do nothing.
+   * A dict is the way to send a key on purpose that the schema neither lists nor forbids.
+   */
+  function addStray(key: string, value: Json, inDict: boolean, compares: boolean): void {
+    if (otherKeys === "free" || (otherKeys === "allowed" && inDict)) return set(key, value);
+    const unused = compares ? list.filter(isUnused) : [];
+    const typo = unused.find((parameter) => isTypoOf(key, parameter.key));
+    const passes = otherKeys === "allowed" || (otherKeys === "unstated" && inDict);
+    if (passes && !typo) return set(key, value);
+
+    const path = [clip(key, 80)];
+    const isKnown = (inner: string): boolean => names.matches(inner).length > 0;
+    if (WRAPPERS.has(key) && isObject(value) && Object.keys(value).every(isKnown)) {
+      addNamed(value, true);
+      return report(path, "is not a parameter; pass its keys as keywords");
+    }
+
+    const meant =
+      typo ??
+      nearest(key, unused, (parameter) => parameter.key)[0] ??
+      unused.find((one) => one.required && isShortFor(key, one.key));
+    const canForce = otherKeys === "allowed" || (otherKeys === "unstated" && !meant);
+    const force = canForce ? " (to send it anyway, pass the arguments as one dict)" : "";
+    if (!meant) return refuse(path, `is not a parameter${force}`);
+    give(meant, value);
+    report(path, `is not a parameter; did you mean ${labelOf(meant)}?${force}`);
+  }
+
+  function give(parameter: Parameter, value: Json): void {
+    if (value === null && parameter.omitsNone) return;
+    if (isUnused(parameter)) set(parameter.key, value);
+    else refuse([parameter.key], "is given twice");
+  }
+
+  function isUnused({ key }: Parameter): boolean {
+    return !Object.hasOwn(args, key);
+  }
+
+  function set(key: string, value: Json): void {
+    if (key !== "__proto__") args[key] = value;
+    else Object.defineProperty(args, key, { value, enumerable: true });
+  }
+
+  function report(path: string[], message: string): void {
+    problems.push({ path, kind: "unknown", message });
+  }
+
+  /** Reports an argument that is left out. */
+  function refuse(path: string[], message: string): void {
+    bound.isPartial = true;
+    report(path, message);
+  }
 }
 
 /** Whether a lone dict holds the arguments, rather than being the first of them. */
@@ -47,148 +143,10 @@ function isWholeCall(dict: JsonObject, { list, names }: Parameters, keywords: Js
   return keys.some(namesFirst) ? areAllKnown || list.length > 1 : areAllKnown && !first.required;
 }
 
-/** An argument whose key is no parameter's. */
-interface Stray {
-  key: string;
-  value: Json;
-  inDict: boolean;
-}
-
-class Binder {
-  readonly #parameters: Parameters;
-  readonly #args: JsonObject = {};
-  readonly #problems: Problem[] = [];
-  #isPartial = false;
-  readonly #strays: Stray[] = [];
-  #positionals: Parameter[] = [];
-
-  constructor(parameters: Parameters) {
-    this.#parameters = parameters;
-  }
-
-  addPositionals(values: Json[]): void {
-    const { list } = this.#parameters;
-    if (values.length > list.length) {
-      const message = `has ${count(values.length, "positional argument")}, but the tool takes ${list.length}`;
-      this.#refuse([], message);
-    }
-    this.#positionals = list.slice(0, values.length);
-    this.#positionals.forEach((parameter, index) => this.#give(parameter, values[index] ?? null));
-  }
-
-  addNamed(values: JsonObject, inDict: boolean): void {
-    const { names, otherKeys } = this.#parameters;
-    // If the schema takes any key, a dict's keys are sent as written and are never read as aliases.
-    const takesAliases = !inDict || otherKeys !== "free";
-    for (const key in values) {
-      const value = values[key] ?? null;
-      const exact = names.exact(key);
-      const matches = exact ? [exact] : takesAliases ? names.matches(key) : [];
-      if (matches.length === 1) this.#give(matches[0]!, value);
-      else if (matches.length === 0) this.#strays.push({ key, value, inDict });
-      else {
-        const keys = matches.map((parameter) => JSON.stringify(parameter.key));
-        this.#refuse([key], `could mean ${keys.join(" or ")}; write **{${keys[0]}: ...}`);
-      }
-    }
-  }
-
-  spread({ key, fields }: NonNullable<Tool["bundle"]>): void {
-    const bundle = this.#args[key];
-    if (!isObject(bundle)) return;
-    const rest = Object.entries(bundle).filter(([field]) => !fields.includes(field));
-    if (rest.length === Object.keys(bundle).length) return;
-    if (rest.length > 0) this.#args[key] = Object.fromEntries(rest);
-    else delete this.#args[key];
-    // A None in the bundle is data to send, where one in a keyword may mean "not given".
-    for (const field of fields.filter((each) => Object.hasOwn(bundle, each)))
-      this.#giveAsIs(this.#parameters.names.exact(field)!, bundle[field] ?? null);
-  }
-
-  finish(): Bound {
-    this.#strays.forEach((stray, index) => this.#addStray(stray, index < MAX_COMPARED));
-    for (const parameter of this.#parameters.list) {
-      if (this.#has(parameter)) continue;
-      if (parameter.fill !== undefined) this.#set(parameter.key, parameter.fill);
-      else if (parameter.required) {
-        const message = `is required (${typeText(parameter.type, 160)})${this.#positionalsNote()}`;
-        this.#problems.push({ path: [parameter.key], kind: "missing", message });
-      }
-    }
-    return { args: this.#args, problems: this.#problems, isPartial: this.#isPartial };
-  }
-
-  #give(parameter: Parameter, value: Json): void {
-    if (value !== null || !parameter.omitsNone) this.#giveAsIs(parameter, value);
-  }
-
-  #giveAsIs(parameter: Parameter, value: Json): void {
-    if (this.#has(parameter)) this.#refuse([parameter.key], "is given twice");
-    else this.#set(parameter.key, value);
-  }
-
-  /**
-   * A server ignores a key that it does not know, so a misspelt option would silently do nothing.
-   * A dict is the way to send a key on purpose that the schema neither lists nor forbids.
-   */
-  #addStray({ key, value, inDict }: Stray, compares: boolean): void {
-    const { list, names, otherKeys } = this.#parameters;
-    if (otherKeys === "free" || (otherKeys === "allowed" && inDict)) return this.#set(key, value);
-    const unused = compares ? list.filter((parameter) => !this.#has(parameter)) : [];
-    const typo = unused.find((parameter) => isTypoOf(key, parameter.key));
-    const passes = otherKeys === "allowed" || (otherKeys === "unstated" && inDict);
-    if (passes && !typo) return this.#set(key, value);
-
-    if (
-      WRAPPERS.has(key) &&
-      isObject(value) &&
-      Object.keys(value).every((inner) => names.matches(inner).length > 0)
-    ) {
-      this.addNamed(value, true);
-      this.#problems.push({
-        path: [key],
-        kind: "unknown",
-        message: "is not a parameter; pass its keys as keywords",
-      });
-      return;
-    }
-
-    const missing = unused.filter(({ required }) => required);
-    const meant =
-      typo ??
-      nearest(key, unused, (parameter) => parameter.key)[0] ??
-      missing.find((one) => isShortFor(key, one.key));
-    const canForce = otherKeys === "allowed" || (otherKeys === "unstated" && !meant);
-    const force = canForce ? " (to send it anyway, pass the arguments as one dict)" : "";
-    const path = [clip(key, 80)];
-    if (!meant) return this.#refuse(path, `is not a parameter${force}`);
-    this.#give(meant, value);
-    this.#problems.push({
-      path,
-      kind: "unknown",
-      message: `is not a parameter; did you mean ${labelOf(meant)}?${force}`,
-    });
-  }
-
-  /** Some servers list their parameters by the alphabet, which no caller expects. */
-  #positionalsNote(): string {
-    if (this.#positionals.every(({ required }) => required)) return "";
-    return `; the positional arguments went to ${this.#positionals.map(labelOf).join(", ")}, so use keywords`;
-  }
-
-  #refuse(path: string[], message: string): void {
-    this.#isPartial = true;
-    this.#problems.push({ path, kind: "unknown", message });
-  }
-
-  #has({ key }: Parameter): boolean {
-    return Object.hasOwn(this.#args, key);
-  }
-
-  #set(key: string, value: Json): void {
-    if (key !== "__proto__") this.#args[key] = value;
-    else Object.defineProperty(this.#args, key, { value, enumerable: true });
-  }
+/** Some servers list their parameters by the alphabet, which no caller expects. */
+function positionalsNote(placed: Parameter[]): string {
+  if (placed.every(({ required }) => required)) return "";
+  return `; the positional arguments went to ${placed.map(labelOf).join(", ")}, so use keywords`;
 }
 
 /** As "q" is for "query", either way round. */

@@ -2,7 +2,7 @@ import { parametersOf } from "../parameters.ts";
 import { STANDARD_MODULES } from "../reserved.ts";
 import { flatten } from "../schema.ts";
 import { quoted } from "../text.ts";
-import type { Json } from "../../platform/json.ts";
+import { type Json, mapValues } from "../../platform/json.ts";
 import type { Tool, ToolSource } from "../../core/source.ts";
 import { isTypoOf, wordsOf } from "../../validation/near.ts";
 import type { Problem } from "../../validation/problems.ts";
@@ -110,22 +110,16 @@ function faultOf(catalog: Catalog, call: Call): (() => string | Promise<string>)
   const matches = matchesIn(source.listing(), call.tool, call.exact);
   const [tool] = matches;
   if (!tool && source.toolAt) return undefined;
-  if (!tool || matches.length > 1) return () => wrongToolText(catalog, source, call, matches);
+  if (!tool || matches.length > 1) {
+    const isMeant = (near: Tool): boolean => near.server === source.name && isSlipFor(call.tool, near);
+    return async () =>
+      withGuess(catalog, await wrongTool(catalog, source, call.tool, matches), call, isMeant);
+  }
   // Policy refuses a hidden tool when it is called, and gives its own message.
   if (!isVisible(tool)) return undefined;
   const { problems } = examineCall(tool, call);
   if (problems.length === 0) return undefined;
   return () => refusalText(directory.calleeOf(tool), tool, problems) + mendedCall(catalog, tool, call);
-}
-
-async function wrongToolText(
-  catalog: Catalog,
-  source: ToolSource,
-  call: Call,
-  rivals: Tool[],
-): Promise<string> {
-  const miss = await wrongTool(catalog, source, call.tool, rivals);
-  return withGuess(catalog, miss, call, (tool) => tool.server === source.name && isSlipFor(call.tool, tool));
 }
 
 /** Adds a call that is ready to run, but only for a tool that is read-only or was clearly meant. */
@@ -156,9 +150,7 @@ function examineCall(tool: Tool, { args, kwargs, open }: Arguments): Bound {
   const valueOf = ({ value = COMPUTED }: Argument): Json => value;
   // A lone computed argument may turn out to be a dict of all of them.
   const isOpen = open || (args.length === 1 && !("value" in args[0]!));
-  const keywords = Object.fromEntries(
-    Object.entries(kwargs).map(([name, argument]) => [name, valueOf(argument)]),
-  );
+  const keywords = mapValues(kwargs, valueOf);
   const mayGiveMore = isOpen || (tool.bundle !== undefined && keywords[tool.bundle.key] === COMPUTED);
   const bound = examine(tool, isOpen ? [] : args.map(valueOf), keywords);
   if (bound.problems.length === 0 || (!isOpen && !Object.values(bound.args).includes(COMPUTED))) return bound;
@@ -186,13 +178,11 @@ async function unknownNameText(catalog: Catalog, use: UnknownName): Promise<stri
     const spelled = spelledBy(catalog, name);
     if (spelled.length === 0 && (name === "search" || name === "describe"))
       return `${problem} Add: from codemode import ${name}`;
-    return withGuess(catalog, await wrongBareName(catalog, name, problem), call, (tool) =>
-      spelled.includes(tool),
-    );
+    const miss = await wrongBareName(catalog, name, problem);
+    return withGuess(catalog, miss, call, (tool) => spelled.includes(tool));
   }
   const isModule = STANDARD_MODULES.has(name) && catalog.directory.matches(name).length === 0;
   if (isModule) return `${problem} Add: import ${name}`;
-  return withGuess(catalog, wrongServer(catalog, name, attribute, problem), call, (tool) =>
-    isSlipFor(attribute, tool),
-  );
+  const miss = wrongServer(catalog, name, attribute, problem);
+  return withGuess(catalog, miss, call, (tool) => isSlipFor(attribute, tool));
 }

@@ -1,9 +1,8 @@
 import { bindingsOf, serverGlobal } from "../globals.ts";
-import { NameTable } from "../names.ts";
+import { NameTable, toolNames } from "../names.ts";
 import type { SearchIndex } from "../search/index.ts";
 import type { ConfigProblem } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { remembered } from "../../platform/maps.ts";
 import type { Binding } from "../../core/sandbox.ts";
 import type { Listing, Tool, ToolSource } from "../../core/source.ts";
 import type { Shapes } from "./shape-store.ts";
@@ -17,17 +16,10 @@ export interface Catalog {
   isVisible: ToolFilter;
 }
 
-const toolTable = remembered(({ tools }: Listing) => new NameTable(tools.map((tool) => [tool.name, tool])));
-
 /** The tools that `written` may mean. More than one makes it ambiguous. */
 export function matchesIn(listing: Listing | undefined, written: string, exact: boolean): Tool[] {
-  const matches = listing ? toolTable(listing).matches(written) : [];
+  const matches = listing ? toolNames(listing).matches(written) : [];
   return exact && matches[0]?.name !== written ? [] : matches;
-}
-
-/** The attribute that leads to a tool. Without one it takes a subscript. */
-export function attributeOf(listing: Listing, tool: Tool): string | undefined {
-  return toolTable(listing).spelling(tool.name);
 }
 
 /** One set of sources, and the names by which Python reaches them. */
@@ -86,7 +78,7 @@ export class Directory {
     if (bare) return bare;
     const source = this.source(tool.server);
     const listing = source?.listing();
-    const attribute = source?.toolAt ? tool.name : listing && attributeOf(listing, tool);
+    const attribute = source?.toolAt ? tool.name : listing && toolNames(listing).spelling(tool.name);
     return attribute ? `${server}.${attribute}` : `${server}[${JSON.stringify(tool.name)}]`;
   }
 

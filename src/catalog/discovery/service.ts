@@ -2,8 +2,9 @@ import { resultText } from "../tool-text.ts";
 import type { GuestRequest, Service } from "../../core/sandbox.ts";
 import { check } from "./check.ts";
 import { describeName, describePath, describeServer, findServer } from "./describe.ts";
-import { type Catalog, attributeOf, matchesIn, toolsOf } from "./directory.ts";
+import { type Catalog, matchesIn, toolsOf } from "./directory.ts";
 import { search } from "./search.ts";
+import { toolNames } from "../names.ts";
 import { parametersOf } from "../parameters.ts";
 import { admits } from "../types.ts";
 
@@ -40,7 +41,9 @@ function describe(catalog: Catalog, { name = "", server, tool, exact }: Describe
 async function names(catalog: Catalog, { server }: { server: string }): Promise<string[]> {
   const source = findServer(catalog, server);
   const listing = source.listing() ?? (await source.load());
-  return toolsOf(source, catalog.isVisible).map((tool) => attributeOf(listing, tool) ?? tool.name);
+  return toolsOf(source, catalog.isVisible).map(
+    (tool) => toolNames(listing).spelling(tool.name) ?? tool.name,
+  );
 }
 
 /** What `codemode.paginate` needs to know of a tool that has just been called. */

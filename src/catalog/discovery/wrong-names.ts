@@ -100,12 +100,7 @@ export async function wrongBareName(catalog: Catalog, written: string, problem: 
   let near = spelledBy(catalog, written).slice(0, SUGGESTIONS);
   if (near.length === 0 && source)
     near = await nearTools(catalog, style.slice(styleOf(source.name).length), source);
-  if (near.length === 0)
-    near = nearest(
-      style,
-      directory.tools((tool) => isVisible(tool) && (!source || isSafeFor(source, tool))),
-      nameOf,
-    );
+  if (near.length === 0) near = nearestAnywhere(catalog, style, source);
   return near.length > 0
     ? suggest(catalog, problem, near)
     : wrongServer(catalog, written, undefined, problem);
@@ -122,17 +117,10 @@ export function spelledBy({ directory, isVisible }: Catalog, written: string): T
 }
 
 /** By spelling on this server, then by spelling anywhere, then by meaning on this server. */
-async function nearTools(
-  { directory, isVisible }: Catalog,
-  written: string,
-  source: ToolSource,
-): Promise<Tool[]> {
+async function nearTools(catalog: Catalog, written: string, source: ToolSource): Promise<Tool[]> {
+  const { directory, isVisible } = catalog;
   const own = nearest(written, toolsOf(source, isVisible), nameOf);
-  const anywhere = nearest(
-    written,
-    directory.tools((tool) => isVisible(tool) && isSafeFor(source, tool)),
-    nameOf,
-  );
+  const anywhere = nearestAnywhere(catalog, written, source);
   const typos = [...new Set([...own, ...anywhere])].filter(({ name }) => isTypoOf(written, name));
   if (typos.length > 0) return [...new Set([...typos, ...own])].slice(0, SUGGESTIONS);
 
@@ -141,6 +129,11 @@ async function nearTools(
   const [best, ...related] = index.search(wordsOf(written).join(" "), { limit: SUGGESTIONS, filter });
   const near = new Set([own[0], best, ...own, ...anywhere.slice(0, 1), ...related]);
   return [...near].filter((tool) => tool !== undefined).slice(0, SUGGESTIONS);
+}
+
+function nearestAnywhere({ directory, isVisible }: Catalog, written: string, named?: ToolSource): Tool[] {
+  const safe = directory.tools((tool) => isVisible(tool) && (!named || isSafeFor(named, tool)));
+  return nearest(written, safe, nameOf);
 }
 
 function isSafeFor(named: ToolSource | undefined, tool: Tool): boolean {

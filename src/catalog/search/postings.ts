@@ -33,7 +33,10 @@ export class Postings {
       const meanLength = texts.reduce((sum, terms) => sum + terms.length, 0) / texts.length;
       texts.forEach((terms, position) => {
         const worth = weight / (1 - dilution + (dilution * terms.length) / meanLength);
-        for (const term of terms) this.#add(term, position, worth);
+        for (const term of terms) {
+          const holders = entryOf(this.#frequencies, term, () => new Map<number, number>());
+          holders.set(position, (holders.get(position) ?? 0) + worth);
+        }
       });
     }
   }
@@ -79,11 +82,6 @@ export class Postings {
     const terms = words.map(termOf);
     this.#termsByRun.set(run, terms);
     return terms;
-  }
-
-  #add(term: string, position: number, worth: number): void {
-    const frequencies = entryOf(this.#frequencies, term, () => new Map<number, number>());
-    frequencies.set(position, (frequencies.get(position) ?? 0) + worth);
   }
 }
 

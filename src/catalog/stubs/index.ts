@@ -3,7 +3,7 @@ import { remembered } from "../../platform/maps.ts";
 import { ownFile } from "../../platform/paths.ts";
 import type { Binding } from "../../core/sandbox.ts";
 import type { Listing, ToolSource } from "../../core/source.ts";
-import { NameTable, pythonName } from "../names.ts";
+import { pythonName, toolNames } from "../names.ts";
 import { claim } from "./python-text.ts";
 import { serverModule } from "./server-module.ts";
 
@@ -43,21 +43,19 @@ export function stubFiles({ sources, bindings }: Reachable, variables: readonly 
     const slug = source.name.toLowerCase().replaceAll(/[^a-z\d]/g, "");
     const module = claim(moduleNames, `_${slug.slice(0, 60) || "server"}`);
     const listing = source.listing();
-    files.set(`${SERVERS_FOLDER}/${module}.pyi`, listing ? moduleOf(listing) : serverModule(undefined));
+    files.set(`${SERVERS_FOLDER}/${module}.pyi`, listing ? moduleOf(listing) : serverModule());
     const server = `_servers.${module}.Server`;
-    const functions = new NameTable(listing?.tools.map((tool) => [tool.name, tool] as const) ?? []);
     for (const { global = "", tool } of own) {
+      const method = tool !== undefined && listing && toolNames(listing).spelling(tool);
       if (tool === undefined) globals.set(global, `: ${server}`);
-      else if (functions.spelling(tool)) globals.set(global, ` = ${server}().${functions.spelling(tool)}`);
+      else if (method) globals.set(global, ` = ${server}().${method}`);
     }
   }
   for (const name of ["_", ...variables.filter(isVariableName)]) globals.set(name, ANY);
 
+  const imports = [...moduleNames].map((name) => `from . import ${name} as ${name}`);
   return files
-    .set(
-      `${SERVERS_FOLDER}/__init__.pyi`,
-      textOf([...moduleNames].map((name) => `from . import ${name} as ${name}`)),
-    )
+    .set(`${SERVERS_FOLDER}/__init__.pyi`, textOf(imports))
     .set("codemode/__init__.pyi", codemodeModule(bindings))
     .set("codemode/_types.pyi", ownStub("_types.pyi"))
     .set("__builtins__.pyi", textOf([...GLOBALS_HEAD, ...[...globals].map((parts) => parts.join(""))]));
@@ -71,10 +69,10 @@ export function isVariableName(name: string): boolean {
 function codemodeModule(bindings: readonly Binding[]): string {
   const text = ownStub("__init__.pyi");
   const used = new Set(text.match(/(?<=^|^def |^class | import (?:\w+, )*)\w+/gm));
-  return textOf([
-    text,
-    ...bindings.flatMap(({ global }) => (global && !used.has(global) ? [`${global}: Any`] : [])),
-  ]);
+  const attributes = bindings.flatMap(({ global }) =>
+    global && !used.has(global) ? [`${global}: Any`] : [],
+  );
+  return textOf([text, ...attributes]);
 }
 
 function ownStub(name: string): string {

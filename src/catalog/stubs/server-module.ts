@@ -1,5 +1,5 @@
 import type { Listing, Tool } from "../../core/source.ts";
-import { NameTable, pythonName, snakeCase } from "../names.ts";
+import { pythonName, snakeAlias, toolNames } from "../names.ts";
 import { type Parameter, parametersOf } from "../parameters.ts";
 import { oneLine } from "../text.ts";
 import { typeOf } from "../types.ts";
@@ -22,13 +22,15 @@ interface Slot {
   required: boolean;
 }
 
+const UNLISTED: Listing = { tools: [], prompts: [], cached: false };
+
 /** The stub of one source: the class `Server`, with a method for each tool. One with no listing takes any name. */
-export function serverModule(listing: Listing | undefined): string {
-  const tools = listing?.tools ?? [];
-  const table = new NameTable(tools.map((tool) => [tool.name, tool] as const));
+export function serverModule(listing = UNLISTED): string {
+  const { tools, instructions = "" } = listing;
+  const table = toolNames(listing);
   const methods = tools.flatMap((tool) => {
     const name = table.exact(tool.name) === tool ? table.spelling(tool.name) : undefined;
-    return name === undefined ? [] : [{ tool, name, alias: aliasOf(tool.name, table) }];
+    return name === undefined ? [] : [{ tool, name, alias: table.alias(tool.name) }];
   });
   // The tool "note.add" is also reached as `server.note.add`.
   const prefixes = new Set(tools.flatMap(({ name }) => /^[a-z]\w*(?=\.)/i.exec(name) ?? []));
@@ -43,18 +45,10 @@ export function serverModule(listing: Listing | undefined): string {
     ...(alias ? [`${alias} = ${name}`] : []),
   ]);
   members.push(...groups.map((name) => `${name}: ${scope("Any")}`));
-  if (!listing) members.push(`def __getattr__(self, name: ${scope("str")}, /) -> ${scope("Any")}: ...`);
-  const server = block("class Server(_types.Server)", [
-    ...docstring(listing?.instructions ?? ""),
-    ...members,
-  ]);
+  if (listing === UNLISTED)
+    members.push(`def __getattr__(self, name: ${scope("str")}, /) -> ${scope("Any")}: ...`);
+  const server = block("class Server(_types.Server)", [...docstring(instructions), ...members]);
   return `${[IMPORTS, server, ...classes.definitions()].map((lines) => lines.join("\n")).join("\n\n")}\n`;
-}
-
-function aliasOf<Item>(name: string, table: NameTable<Item>): string | undefined {
-  const alias = pythonName(snakeCase(name));
-  const [item, rival] = table.matches(alias);
-  return alias !== pythonName(name) && item === table.exact(name) && !rival ? alias : undefined;
 }
 
 /** An overload for each way of calling. The usual one comes last, since a checker's errors quote the last. */
@@ -70,10 +64,10 @@ function method(name: string, tool: Tool, classes: TypeClasses, scope: Scope): s
     );
   }
   const { list, names, otherKeys } = parametersOf(tool);
-  const taken = new Set(list.flatMap(({ key }) => [pythonName(key), pythonName(snakeCase(key))]));
+  const taken = new Set(list.flatMap(({ key }) => [pythonName(key), snakeAlias(key)]));
   const slots = list.map((parameter) => ({
     name: parameter.name ?? claim(taken, "_unnamed"),
-    alias: aliasOf(parameter.key, names),
+    alias: names.alias(parameter.key),
     type:
       classes.input(parameter.type, `${name}_${parameter.key}`, scope) +
       (parameter.omitsNone ? " | None" : ""),
@@ -102,23 +96,14 @@ function variants(slots: Slot[]): string[][] {
   const optionalAliases = aliases.filter((alias) => !alias.required);
   const loose = (slot: Slot): Slot => ({ ...slot, required: false });
 
-  const lists = [];
-  for (const needed of aliases.filter((alias) => alias.required)) {
-    const keywords = aliases.map((alias) => (alias === needed ? alias : loose(alias)));
-    lists.push(
-      parameterList(
-        slots.map((slot) => (slot.alias ? loose(slot) : slot)),
-        keywords,
-      ),
-    );
-  }
+  const positionals = slots.map((slot) => (slot.alias ? loose(slot) : slot));
+  const needing = (needed: Slot): Slot[] => aliases.map((alias) => (alias === needed ? alias : loose(alias)));
+  const lists = aliases
+    .filter((alias) => alias.required)
+    .map((alias) => parameterList(positionals, needing(alias)));
   if (late >= 0) {
-    lists.push(
-      parameterList(
-        slots.map((slot, at) => ({ ...slot, required: at <= late })),
-        optionalAliases,
-      ),
-    );
+    const upToLate = slots.map((slot, at) => ({ ...slot, required: at <= late }));
+    lists.push(parameterList(upToLate, optionalAliases));
   }
   return [...lists, parameterList(slots, optionalAliases)];
 }

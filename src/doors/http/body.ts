@@ -1,5 +1,6 @@
 import { ProtocolErrorCode, readRequestBody } from "@modelcontextprotocol/server";
 import { limitError } from "../../core/errors.ts";
+import { attempt } from "../../platform/errors.ts";
 import { isNestedPast, type Json } from "../../platform/json.ts";
 import { MB } from "../../core/limits.ts";
 import { Refusal } from "./refusal.ts";
@@ -20,12 +21,8 @@ export async function readJson(request: Request, maxBodySize: number): Promise<J
   }
   const malformed = (why: string): Refusal =>
     new Refusal(400, `The body ${why}. Send one JSON-RPC message.`, {}, ProtocolErrorCode.ParseError);
-  let body: Json;
-  try {
-    body = JSON.parse(read.text);
-  } catch {
-    throw malformed("is not JSON");
-  }
+  const body: Json | undefined = attempt(() => JSON.parse(read.text));
+  if (body === undefined) throw malformed("is not JSON");
   if (isNestedPast(body, MAX_DEPTH)) throw malformed(`is nested past ${MAX_DEPTH} levels`);
   return body;
 }

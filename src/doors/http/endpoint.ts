@@ -33,10 +33,7 @@ export class Endpoint {
     this.#handler = createMcpHandler(
       ({ era, authInfo }) => {
         const exchange = authInfo?.extra?.exchange as Exchange;
-        const server = createServer(gateway, exchange.caller, {
-          era,
-          isSoleHost: false,
-        });
+        const server = createServer(gateway, exchange.caller, { era, isSoleHost: false });
         if (era === "legacy") exchange.server = server;
         return server;
       },

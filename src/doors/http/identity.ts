@@ -53,11 +53,9 @@ export class Identities {
 
   /** `audience` takes the place of the gateway's own, for an ID token. */
   async ofJwt(token: string, audience?: string): Promise<string> {
-    const verdict = await (await this.verifier()).verify(token, audience);
-    if ("problem" in verdict)
-      throw new Refusal(401, `This token is not accepted: ${verdict.problem}. Sign in again.`);
+    const name = await (await this.verifier()).verify(token, audience);
     // A user who can choose their name at the provider must not get a named token's sessions and policy.
-    if (!Object.hasOwn(this.#gateway.settings.http.tokens, verdict.name)) return verdict.name;
+    if (!Object.hasOwn(this.#gateway.settings.http.tokens, name)) return name;
     throw new Refusal(403, `Your name belongs to a caller in "http.tokens". Ask the operator to rename it.`);
   }
 

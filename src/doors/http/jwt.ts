@@ -29,25 +29,19 @@ export class JwtVerifier {
     this.#log = log;
   }
 
-  /** Rejects only where the provider's keys cannot be had, which no new sign-in would mend. */
-  async verify(
-    token: string,
-    audience = this.#settings.audience,
-  ): Promise<{ name: string } | { problem: string }> {
+  /** The name of the token's owner. */
+  async verify(token: string, audience = this.#settings.audience): Promise<string> {
     const { issuer, callerClaim = "sub" } = this.#settings;
+    const checks = { issuer, audience, requiredClaims: ["exp"], clockTolerance: CLOCK_TOLERANCE_SECONDS };
     try {
-      const { payload } = await jwtVerify(token, this.#keyFor, {
-        issuer,
-        audience,
-        requiredClaims: ["exp"],
-        clockTolerance: CLOCK_TOLERANCE_SECONDS,
-      });
-      const name = payload[callerClaim];
-      if (typeof name === "string" && name !== "") return { name };
-      return { problem: `it has no "${callerClaim}" claim to name the caller` };
+      const name = (await jwtVerify(token, this.#keyFor, checks)).payload[callerClaim];
+      if (typeof name === "string" && name !== "") return name;
+      throw new Error(`it has no "${callerClaim}" claim to name the caller`);
     } catch (error) {
+      // The provider's keys cannot be had, which no new sign-in would mend.
       if (error instanceof Refusal) throw error;
-      return { problem: error instanceof errors.JWTExpired ? "it has expired" : messageOf(error) };
+      const problem = error instanceof errors.JWTExpired ? "it has expired" : messageOf(error);
+      throw new Refusal(401, `This token is not accepted: ${problem}. Sign in again.`);
     }
   }
 

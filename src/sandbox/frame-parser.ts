@@ -1,4 +1,4 @@
-import { NO_BYTES, type Prefix, PREFIX_BYTES, readPrefix } from "../core/frames.ts";
+import { NO_BYTES, PREFIX_BYTES, readPrefix } from "../core/frames.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
 
 export interface Frame {
@@ -10,48 +10,29 @@ export interface Frame {
 /** The sandbox broke the protocol, and must be ended. The message completes "The sandbox ...". */
 export class ProtocolError extends Error {}
 
-/** Cuts a stream into frames. It holds only bytes that have arrived, whatever size a prefix claims. */
-export class FrameParser {
-  readonly #onFrame: (frame: Frame) => void;
-  #chunks: Buffer[] = [];
-  #bufferedBytes = 0;
-  /** How many bytes it takes to get further: a prefix, or the frame that it announces. */
-  #neededBytes = PREFIX_BYTES;
+/** Cuts a stream's chunks into frames. It holds only bytes that have arrived, whatever size a prefix claims. */
+export function frameParser(onFrame: (frame: Frame) => void): (chunk: Buffer) => void {
+  let chunks: Buffer[] = [];
+  /** How many more bytes it takes to get further: to a prefix's end, or to that of the frame that it announces. */
+  let missingBytes = PREFIX_BYTES;
 
-  constructor(onFrame: (frame: Frame) => void) {
-    this.#onFrame = onFrame;
-  }
-
-  push(chunk: Buffer): void {
-    this.#bufferedBytes += chunk.length;
-    this.#chunks.push(chunk);
-    if (this.#bufferedBytes < this.#neededBytes) return;
-    const bytes = this.#chunks.length === 1 ? chunk : Buffer.concat(this.#chunks);
-    const used = this.#cut(bytes);
-    this.#chunks = used < bytes.length ? [bytes.subarray(used)] : [];
-    this.#bufferedBytes = bytes.length - used;
-  }
-
-  #cut(bytes: Buffer): number {
-    for (let at = 0; ; at += this.#neededBytes) {
-      this.#neededBytes = PREFIX_BYTES;
-      if (bytes.length - at < PREFIX_BYTES) return at;
-      const { id, headerBytes, bodyBytes } = checked(readPrefix(bytes, at));
-      this.#neededBytes += headerBytes + bodyBytes;
-      if (bytes.length - at < this.#neededBytes) return at;
+  return (chunk) => {
+    chunks.push(chunk);
+    missingBytes -= chunk.length;
+    if (missingBytes > 0) return;
+    const bytes = chunks.length === 1 ? chunk : Buffer.concat(chunks);
+    let at = 0;
+    while ((missingBytes = at + PREFIX_BYTES - bytes.length) <= 0) {
+      const { id, headerBytes, bodyBytes } = readPrefix(bytes, at);
+      if (headerBytes > PIPE_LIMITS.headerBytes || bodyBytes > PIPE_LIMITS.bodyBytes)
+        throw new ProtocolError("sent an oversize message, or bytes that are no message");
+      missingBytes += headerBytes + bodyBytes;
+      if (missingBytes > 0) break;
       const bodyAt = at + PREFIX_BYTES + headerBytes;
-      this.#onFrame({
-        id,
-        header: bytes.subarray(at + PREFIX_BYTES, bodyAt),
-        body: bodyBytes === 0 ? NO_BYTES : bytes.subarray(bodyAt, bodyAt + bodyBytes),
-      });
+      const body = bodyBytes === 0 ? NO_BYTES : bytes.subarray(bodyAt, bodyAt + bodyBytes);
+      onFrame({ id, header: bytes.subarray(at + PREFIX_BYTES, bodyAt), body });
+      at = bodyAt + bodyBytes;
     }
-  }
-}
-
-function checked(prefix: Prefix): Prefix {
-  if (prefix.headerBytes > PIPE_LIMITS.headerBytes || prefix.bodyBytes > PIPE_LIMITS.bodyBytes) {
-    throw new ProtocolError("sent an oversize message, or bytes that are no message");
-  }
-  return prefix;
+    chunks = at < bytes.length ? [bytes.subarray(at)] : [];
+  };
 }

@@ -1,9 +1,8 @@
 // What a frame from the sandbox must be before anything acts on it.
 import { type JsonObject, measureJson, parseJson } from "../platform/json.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
-import { entryOf } from "../platform/maps.ts";
 import { ownSchema } from "../validation/own-schemas.ts";
-import { type Checker, problemText } from "../validation/problems.ts";
+import { problemText } from "../validation/problems.ts";
 import { ProtocolError } from "./frame-parser.ts";
 
 export interface Message {
@@ -13,9 +12,6 @@ export interface Message {
 
 const ENVELOPE = "sandbox/envelope.json";
 
-const checkers = new Map<string, Checker>();
-let checkEnvelope: Checker | undefined;
-
 export function parseMessage(header: Buffer, maxDepth: number): Message {
   if (header.length > maxDepth) checkShape(header, maxDepth);
   let message: unknown;
@@ -24,20 +20,16 @@ export function parseMessage(header: Buffer, maxDepth: number): Message {
   } catch (cause) {
     throw new ProtocolError("sent a message that is not JSON", { cause });
   }
-  checkEnvelope ??= ownSchema(ENVELOPE);
-  if (checkEnvelope(message).length > 0) throw new ProtocolError("sent a malformed message");
+  if (ownSchema(ENVELOPE)(message).length > 0) throw new ProtocolError("sent a malformed message");
   return message as Message;
 }
 
 /** Call this only for a method that has a handler, since the method's name chooses a schema file to load. */
 export function paramsProblem({ method, params }: Message): string | undefined {
-  const [problem] = entryOf(checkers, method, checkerFor)(params);
-  return problem && problemText(problem);
-}
-
-function checkerFor(method: string): Checker {
   const [family, name] = method.split(".");
-  return ownSchema(family === "sandbox" ? ENVELOPE : `sandbox/${family}.json`, `#/$defs/${name}`);
+  const file = family === "sandbox" ? ENVELOPE : `sandbox/${family}.json`;
+  const [problem] = ownSchema(file, `#/$defs/${name}`)(params);
+  return problem && problemText(problem);
 }
 
 /** Runs before parsing, since a few bytes of brackets can take far more memory and stack once parsed. */

@@ -7,7 +7,7 @@ import type { GuestRequest, Sandbox, Script, ScriptEnd, Service, SessionSetup } 
 import { Channel } from "./channel.ts";
 import type { ConfinedDeno } from "./confined-deno.ts";
 import { deathOf } from "./death.ts";
-import { type Frame, FrameParser, ProtocolError } from "./frame-parser.ts";
+import { type Frame, frameParser, ProtocolError } from "./frame-parser.ts";
 import { paramsProblem, type Message, parseMessage } from "./messages.ts";
 
 const START_TIMEOUT_MS = 120_000;
@@ -84,10 +84,10 @@ export class SandboxProcess implements Sandbox {
       clearTimeout(timeout);
       deno.setBusy(false);
     });
-    const parser = new FrameParser((frame) => this.#receive(frame));
+    const parse = frameParser((frame) => this.#receive(frame));
     deno.stdout.on("data", (chunk: Buffer) => {
       try {
-        if (!this.death) parser.push(chunk);
+        if (!this.death) parse(chunk);
       } catch (error) {
         this.#endFor(error);
       }

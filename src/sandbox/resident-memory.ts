@@ -10,11 +10,9 @@ export async function residentBytes(pid: number, platform = process.platform): P
   try {
     if (platform === "linux") return kilobytes(readFileSync(`/proc/${pid}/status`, "latin1"), /VmRSS:(.*)/);
     if (platform !== "win32") return kilobytes(await output("/bin/ps", "-o", "rss=", "-p", `${pid}`), /(.*)/);
+    const row = await output(windowsProgram("tasklist"), "/nh", "/fo", "csv", "/fi", `PID eq ${pid}`);
     // The last column, such as "190,512 K".
-    return kilobytes(
-      await output(windowsProgram("tasklist"), "/nh", "/fo", "csv", "/fi", `PID eq ${pid}`),
-      /"([^"]*)"\s*$/,
-    );
+    return kilobytes(row, /"([^"]*)"\s*$/);
   } catch {
     return 0;
   }

@@ -19,11 +19,8 @@ const DRAFT_LIFETIME_MS = 10 * 60_000;
 /** A snapshot fits only the Pyodide, the Deno and the guest code that made it. */
 export function snapshotFile(denoPath: string | undefined): string {
   const deno = statSync(denoBinary(denoPath), { throwIfNoEntry: false });
-  return join(
-    userFolders().cache,
-    "snapshots",
-    nameOf(`${denoPath} ${deno?.size} ${denoPath && deno?.mtimeMs}`),
-  );
+  const name = nameOf(`${denoPath} ${deno?.size} ${denoPath && deno?.mtimeMs}`);
+  return join(userFolders().cache, "snapshots", name);
 }
 
 /** The one that the build has made and compressed. It fits the bundled Deno, whose version the package pins, on every platform. */

@@ -4,7 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import { NO_BYTES, PREFIX_BYTES, writePrefix } from "../../src/core/frames.ts";
 import type { Service } from "../../src/core/sandbox.ts";
 import type { ConfinedDeno } from "../../src/sandbox/confined-deno.ts";
-import { FrameParser } from "../../src/sandbox/frame-parser.ts";
+import { frameParser } from "../../src/sandbox/frame-parser.ts";
 import { SandboxProcess } from "../../src/sandbox/process.ts";
 
 export function frameOf(id: number, header: Uint8Array | string | object, body = NO_BYTES): Buffer {
@@ -43,8 +43,8 @@ export async function fakeGuest(service: Service = {}) {
   async function replies() {
     await setImmediate();
     const byId: Record<number, any> = {};
-    const parser = new FrameParser(({ id, header }) => (byId[id] = JSON.parse(header.toString())));
-    for (let chunk = stdin.read(); chunk; chunk = stdin.read()) parser.push(chunk);
+    const push = frameParser(({ id, header }) => (byId[id] = JSON.parse(header.toString())));
+    for (let chunk = stdin.read(); chunk; chunk = stdin.read()) push(chunk);
     return byId;
   }
   return { sandbox, state, stdin, ended, write, send, replies };

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { PREFIX_BYTES, writePrefix } from "../../src/core/frames.ts";
 import { isNestedPast } from "../../src/platform/json.ts";
 import { PIPE_LIMITS } from "../../src/core/limits.ts";
-import { FrameParser, ProtocolError } from "../../src/sandbox/frame-parser.ts";
+import { frameParser, ProtocolError } from "../../src/sandbox/frame-parser.ts";
 import { parseMessage } from "../../src/sandbox/messages.ts";
 import { frameOf } from "./fake-guest.ts";
 
@@ -13,11 +13,9 @@ const chunkSizes = fc.array(fc.integer({ min: 1, max: 90 }), { minLength: 1 });
 
 function parse(stream: Buffer, sizes = [stream.length]) {
   const found: object[] = [];
-  const parser = new FrameParser(({ id, header, body }) =>
-    found.push({ id, header, body: Buffer.from(body) }),
-  );
+  const push = frameParser(({ id, header, body }) => found.push({ id, header, body: Buffer.from(body) }));
   for (let at = 0, turn = 0; at < stream.length; turn++) {
-    parser.push(stream.subarray(at, (at += sizes[turn % sizes.length]!)));
+    push(stream.subarray(at, (at += sizes[turn % sizes.length]!)));
   }
   return found;
 }

@@ -3,14 +3,14 @@ import { isIP } from "node:net";
 import { CodemodeError } from "../../core/errors.ts";
 import { type Reach, reachOf } from "./reach.ts";
 
-export interface Target {
+interface Target {
   /** In the normal form of a URL: lower case, punycode, IPv6 in brackets. */
   host: string;
   port: number;
 }
 
 /** One allowed host. It may be `*` or start with `*.`. A rule without a port covers all ports. */
-export interface Rule {
+interface Rule {
   host: string;
   port?: number;
 }
@@ -22,7 +22,7 @@ export interface RuleSource {
   closed: string;
 }
 
-export interface Access {
+interface Access {
   rules: Rule[];
   source: RuleSource;
 }
@@ -34,10 +34,8 @@ export function parseRules(hosts: true | string[], source: RuleSource = ALLOW_NE
 }
 
 export function targetOf(url: URL): Target {
-  return {
-    host: withoutRoot(url.hostname),
-    port: Number(url.port || (url.protocol === "https:" ? 443 : 80)),
-  };
+  const port = Number(url.port || (url.protocol === "https:" ? 443 : 80));
+  return { host: withoutRoot(url.hostname), port };
 }
 
 /**

@@ -1,4 +1,6 @@
-export type Header = [name: string, value: string];
+import { grouped } from "../../platform/maps.ts";
+
+type Header = [name: string, value: string];
 
 /** Headers that describe one connection. They cross the gateway in neither direction. */
 const HOP_BY_HOP = /^(connection|keep-alive|proxy-connection|te|trailer|transfer-encoding|upgrade)$/i;
@@ -8,15 +10,11 @@ const SET_BY_GATEWAY = /^(host|content-length|expect)$/i;
 
 /** Node refuses a name or value that holds a line break, so none can start another header. */
 export function requestHeaders(headers: Header[], bodyBytes: number): Record<string, string[]> {
-  const grouped = new Map<string, string[]>();
-  for (const [name, value] of headers) {
-    if (HOP_BY_HOP.test(name) || SET_BY_GATEWAY.test(name)) continue;
-    const key = name.toLowerCase();
-    grouped.set(key, [...(grouped.get(key) ?? []), value]);
-  }
+  const passed = headers.filter(([name]) => !HOP_BY_HOP.test(name) && !SET_BY_GATEWAY.test(name));
+  const values = grouped(passed.map(([name, value]) => [name.toLowerCase(), value]));
   // Node would send a GET's body unframed, and the server would read it as a second request.
-  if (bodyBytes > 0) grouped.set("content-length", [String(bodyBytes)]);
-  return Object.fromEntries(grouped);
+  if (bodyBytes > 0) values.set("content-length", [String(bodyBytes)]);
+  return Object.fromEntries(values);
 }
 
 /** `raw` holds names and values in turn. */

@@ -11,7 +11,6 @@ import type { Wheel } from "./wheel.ts";
 
 export interface Wanted {
   requirement: string;
-  constraints: string[];
   /** Whether an index's package of this name may stand in where Pyodide's build cannot be had. */
   trustsIndex: boolean;
 }
@@ -46,7 +45,7 @@ export class PackageFetcher {
     this.cache = new PackageCache(this.#downloader);
   }
 
-  async fetch({ requirement, constraints, trustsIndex }: Wanted): Promise<Wheel[]> {
+  async fetch({ requirement, trustsIndex }: Wanted, constraints: string[]): Promise<Wheel[]> {
     const task = { requirement, constraints, indexes: this.#indexes(), builds: this.builds };
     const inputs = [pyodideVersion, this.builds[0]?.url, task.indexes, requirement, constraints, trustsIndex];
     const key = JSON.stringify(inputs);

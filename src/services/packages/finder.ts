@@ -1,16 +1,12 @@
 import { CodemodeError } from "../../core/errors.ts";
+import type { GuestRequest, Service } from "../../core/sandbox.ts";
 import { messageOf } from "../../platform/errors.ts";
+import { entryOf } from "../../platform/maps.ts";
 import { ALLOWLIST } from "./allowlist.ts";
-import { WheelCompiler } from "./compiler.ts";
+import { wheelReader } from "./compiler.ts";
 import { PackageFetcher, type Wanted } from "./fetcher.ts";
 import type { PackageOptions } from "./options.ts";
 import { packageName, type Wheel } from "./wheel.ts";
-
-/** The wheels to unpack, or else what to tell whoever wrote the import. */
-export interface Found {
-  wheels: { name: string; sha256: string; isLibrary: boolean }[];
-  advice?: string;
-}
 
 /** How a requirement fared: its wheels with its own first, or none and the reason. */
 interface Outcome {
@@ -22,112 +18,102 @@ interface Outcome {
  * Answers imports. A script can ask for any module, so what is fetched always comes from the settings,
  * Pyodide's list or the allowlist, never from the request.
  */
-export class PackageFinder {
-  readonly #options: PackageOptions;
-  readonly #fetcher: PackageFetcher;
-  readonly #compiler: WheelCompiler;
+export function finderService(options: PackageOptions): Service {
+  const { packages, autoLoadPackages } = options.settings;
+  const fetcher = new PackageFetcher(options);
+  const readWheel = wheelReader(fetcher.cache, options);
   /** The only files that a script can read: the cache also holds what other configs have fetched. */
-  readonly #offered = new Map<string, Wheel>();
+  const offered = new Map<string, Wheel>();
   /** Shared, so that a flood of requests for a wheel holds one copy of it. */
-  readonly #reading = new Map<string, Promise<Uint8Array>>();
-  #configured: Promise<Outcome[]> | undefined;
-  #hasFailures = false;
+  const reading = new Map<string, Promise<Uint8Array>>();
+  let configured: Promise<Outcome[]> | undefined;
+  let hasFailures = false;
 
-  constructor(options: PackageOptions) {
-    this.#options = options;
-    this.#fetcher = new PackageFetcher(options);
-    this.#compiler = new WheelCompiler(this.#fetcher.cache, options);
-  }
+  return {
+    /** Gives the wheels to unpack, or else what to tell whoever wrote the import. */
+    async "packages.find"({
+      params: { module, fromScript },
+    }: GuestRequest<{ module: string; fromScript: boolean }>) {
+      const outcomes = await outcomesFor(module, fromScript);
+      const found = wheelsFor(module, outcomes);
+      if (found.length === 0) return { result: { wheels: [], advice: adviceFor(module, outcomes) } };
+      for (const wheel of found) offered.set(wheel.sha256, wheel);
+      const wheels = found.map(({ name, sha256, url }) => ({
+        name,
+        sha256,
+        isLibrary: url.endsWith(".zip"),
+      }));
+      return { result: { wheels } };
+    },
+    async "packages.read"({ params: { sha256 } }: GuestRequest<{ sha256: string }>) {
+      const wheel = offered.get(sha256);
+      if (!wheel) throw new CodemodeError("policy", "No import has led to that wheel.");
+      return {
+        body: await entryOf(reading, sha256, () => readWheel(wheel).finally(() => reading.delete(sha256))),
+      };
+    },
+  };
 
   /** Without `fromScript`, a library is probing for an optional module: no reason to fetch more. */
-  async find(module: string, fromScript: boolean): Promise<Found> {
-    const mayRetry = fromScript && this.#hasFailures;
-    let outcomes = await (this.#configured ??= this.#fetchConfigured());
-    if (mayRetry && wheelsFor(module, outcomes).length === 0) {
-      outcomes = await (this.#configured = this.#fetchConfigured());
-    }
-    if (fromScript && wheelsFor(module, outcomes).length === 0) {
-      const wanted = this.#autoLoaded(module);
-      if (wanted) outcomes = [await this.#fetch({ ...wanted, constraints: this.#constraints(outcomes) })];
-    }
-    const wheels = wheelsFor(module, outcomes);
-    if (wheels.length === 0) return { wheels: [], advice: this.#advice(module, outcomes) };
-    for (const wheel of wheels) this.#offered.set(wheel.sha256, wheel);
-    return {
-      wheels: wheels.map(({ name, sha256, url }) => ({ name, sha256, isLibrary: url.endsWith(".zip") })),
-    };
+  async function outcomesFor(module: string, fromScript: boolean): Promise<Outcome[]> {
+    const mayRetry = hasFailures;
+    let outcomes = await (configured ??= fetchConfigured());
+    const needsMore = (): boolean => fromScript && wheelsFor(module, outcomes).length === 0;
+    if (mayRetry && needsMore()) outcomes = await (configured = fetchConfigured());
+    const wanted = needsMore() && autoLoaded(module);
+    return wanted ? [await fetchAfter(outcomes, wanted)] : outcomes;
   }
 
-  read(sha256: string): Promise<Uint8Array> {
-    const wheel = this.#offered.get(sha256);
-    if (!wheel) throw new CodemodeError("policy", "No import has led to that wheel.");
-    const reading =
-      this.#reading.get(sha256) ?? this.#compiler.read(wheel).finally(() => this.#reading.delete(sha256));
-    this.#reading.set(sha256, reading);
-    return reading;
-  }
-
-  /** One by one, so that a bad requirement fails alone. Each keeps the versions that those before it chose. */
-  async #fetchConfigured(): Promise<Outcome[]> {
-    this.#hasFailures = false;
+  /** One by one, so that a bad requirement fails alone. */
+  async function fetchConfigured(): Promise<Outcome[]> {
+    hasFailures = false;
     const outcomes: Outcome[] = [];
-    for (const requirement of this.#options.settings.packages) {
-      outcomes.push(
-        await this.#fetch({ requirement, constraints: this.#constraints(outcomes), trustsIndex: true }),
-      );
-    }
-    this.#hasFailures = outcomes.some(({ problem }) => problem);
+    for (const requirement of packages)
+      outcomes.push(await fetchAfter(outcomes, { requirement, trustsIndex: true }));
+    hasFailures = outcomes.some(({ problem }) => problem);
     return outcomes;
   }
 
-  async #fetch(wanted: Wanted): Promise<Outcome> {
+  /** It keeps the versions that the `earlier` requirements chose. */
+  async function fetchAfter(earlier: Outcome[], wanted: Wanted): Promise<Outcome> {
+    const asked = packages.filter((requirement) => /[<=>]/.test(requirement));
+    const chosen = earlier.flatMap(({ wheels }) => wheels.map(({ name, version }) => `${name}==${version}`));
     try {
-      return { wheels: await this.#fetcher.fetch(wanted) };
+      return { wheels: await fetcher.fetch(wanted, [...new Set([...asked, ...chosen])]) };
     } catch (error) {
       const problem = `The package "${wanted.requirement}" could not be installed. ${messageOf(error)}`;
-      if (!this.#options.signal.aborted) this.#options.log("warning", problem);
+      if (!options.signal.aborted) options.log("warning", problem);
       return { wheels: [], problem };
     }
   }
 
-  #constraints(earlier: Outcome[]): string[] {
-    const asked = this.#options.settings.packages.filter((requirement) => /[<=>]/.test(requirement));
-    const chosen = earlier.flatMap(({ wheels }) => wheels.map(({ name, version }) => `${name}==${version}`));
-    return [...new Set([...asked, ...chosen])];
-  }
-
-  #autoLoaded(module: string): Omit<Wanted, "constraints"> | undefined {
-    const { autoLoadPackages, packages } = this.#options.settings;
-    if (autoLoadPackages === false) return undefined;
-    const known = this.#knownPackage(module);
+  function autoLoaded(module: string): Wanted | undefined {
+    const known = knownPackage(module);
     const provides = (requirement: string): boolean =>
       [known, packageName(module)].includes(packageName(requirement));
-    // The package is in the settings and failed to install, so that failure is reported instead.
-    if (packages.some(provides)) return undefined;
+    // A package that is in the settings has failed to install, so that failure is reported instead.
+    if (autoLoadPackages === false || packages.some(provides)) return undefined;
     const listed = autoLoadPackages === true ? undefined : autoLoadPackages.find(provides);
-    const requirement = listed ?? known;
+    if (listed) return { requirement: listed, trustsIndex: true };
     // Not every name on Pyodide's list belongs to the same project on an index.
-    return requirement
-      ? { requirement, trustsIndex: listed !== undefined || ALLOWLIST.has(module) }
-      : undefined;
+    return known ? { requirement: known, trustsIndex: ALLOWLIST.has(module) } : undefined;
   }
 
-  #knownPackage(module: string): string | undefined {
-    const builds = this.#fetcher.builds.filter(({ modules }) => modules.includes(module));
-    return (
-      ALLOWLIST.get(module) ?? (builds.find(({ name }) => name === packageName(module)) ?? builds[0])?.name
-    );
+  function knownPackage(module: string): string | undefined {
+    const builds = fetcher.builds.filter(({ modules }) => modules.includes(module));
+    const build = builds.find(({ name }) => name === packageName(module)) ?? builds[0];
+    return ALLOWLIST.get(module) ?? build?.name;
   }
 
-  #advice(module: string, outcomes: Outcome[]): string {
+  function adviceFor(module: string, outcomes: Outcome[]): string {
     const problems = outcomes.flatMap(({ problem }) => problem ?? []);
     if (problems.length > 0) return problems.join("\n");
-    const known = this.#knownPackage(module);
-    const line = `"packages": [${[...this.#options.settings.packages, known ?? "NAME"].map((name) => JSON.stringify(name)).join(", ")}]`;
+    const known = knownPackage(module);
+    const names = [...packages, known ?? "NAME"].map((name) => JSON.stringify(name));
     const what = known ? `"${known}"` : "its package";
     return (
       `Scripts cannot install packages. Do without ${module}, or ask the user to add ${what} to the "packages" setting. ` +
-      `The line for their config is: "codemode": { ${line} }`
+      `The line for their config is: "codemode": { "packages": [${names.join(", ")}] }`
     );
   }
 }

@@ -20,11 +20,6 @@ export interface PackageOptions {
 const TASK_MS = 600_000;
 
 export function runTask(task: OwnTask, service: Service, { pool, signal }: PackageOptions): Promise<unknown> {
-  return askPython(
-    pool,
-    DEFAULT_LIMITS,
-    task,
-    service,
-    AbortSignal.any([signal, AbortSignal.timeout(TASK_MS)]),
-  );
+  const stop = AbortSignal.any([signal, AbortSignal.timeout(TASK_MS)]);
+  return askPython(pool, DEFAULT_LIMITS, task, service, stop);
 }

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { devNull, homedir } from "node:os";
 import { join } from "node:path";
 import { decode } from "../../platform/decode.ts";
+import { attempt } from "../../platform/errors.ts";
 
 /** micropip's word for the index that it uses by default. */
 export const DEFAULT_INDEX = "PYPI";
@@ -57,7 +58,9 @@ function readEntries(file: string): [string, string][] {
   const entries: [string, string][] = [];
   let section = "";
   let keyIndent = Infinity;
-  for (const line of readText(file).split(/\r\n?|\n/)) {
+  // As in pip, a file that cannot be read counts as empty.
+  const content = attempt(() => decode(readFileSync(file), undefined, { fatal: false }).text) ?? "";
+  for (const line of content.split(/\r\n?|\n/)) {
     const text = line.trim();
     if (/^([#;]|$)/.test(text)) continue;
     const indent = line.search(/\S/);
@@ -73,13 +76,4 @@ function readEntries(file: string): [string, string][] {
     }
   }
   return entries;
-}
-
-/** Like pip, takes a file that cannot be read as empty. */
-function readText(file: string): string {
-  try {
-    return decode(readFileSync(file), undefined, { fatal: false }).text;
-  } catch {
-    return "";
-  }
 }

@@ -2,12 +2,12 @@ import { once } from "node:events";
 import { expect, test, vi } from "vitest";
 import type { HttpRequest } from "../../../src/core/exchange.ts";
 import { MB } from "../../../src/core/limits.ts";
-import { HttpClient } from "../../../src/services/network/client.ts";
+import { httpClient, type Send } from "../../../src/services/network/client.ts";
 import { serve } from "./loopback.ts";
 import { serveSite } from "./site.ts";
 
 const site = await serveSite();
-const client = new HttpClient({ allowNet: ["127.0.0.1"], maxResultSize: 1 });
+const client = httpClient({ allowNet: ["127.0.0.1"], maxResultSize: 1 });
 
 function send(
   url: string,
@@ -16,13 +16,10 @@ function send(
     via = client,
     signal = new AbortController().signal,
     ...request
-  }: Partial<HttpRequest> & { body?: string; via?: HttpClient; signal?: AbortSignal } = {},
+  }: Partial<HttpRequest> & { body?: string; via?: Send; signal?: AbortSignal } = {},
 ) {
-  return via.send(
-    { method: "GET", url: url.replace(/^\//, `${site.url}/`), headers: [], ...request },
-    Buffer.from(body),
-    signal,
-  );
+  const params = { method: "GET", url: url.replace(/^\//, `${site.url}/`), headers: [], ...request };
+  return via({ params, body: Buffer.from(body), signal });
 }
 
 const echo = async (...args: Parameters<typeof send>) => JSON.parse(String((await send(...args)).body));
@@ -30,7 +27,7 @@ const echo = async (...args: Parameters<typeof send>) => JSON.parse(String((awai
 test("a name is checked again at the address that it leads to", async () => {
   const local = await serveSite();
   const url = `http://localhost:${local.port}/`;
-  const via = (allowNet: true | string[]) => ({ via: new HttpClient({ allowNet, maxResultSize: 1 }) });
+  const via = (allowNet: true | string[]) => ({ via: httpClient({ allowNet, maxResultSize: 1 }) });
   await expect(send(url, via(true))).rejects.toThrow(`adding "localhost:${local.port}"`);
   expect(local.requests).toEqual([]);
   expect((await send(url, via(["localhost"]))).result).toMatchObject({ status: 200 });

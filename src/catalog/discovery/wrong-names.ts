@@ -92,7 +92,7 @@ export function wrongServer(
 
 /** `written` is an unknown name with no dot after it. */
 export async function wrongBareName(catalog: Catalog, written: string, problem: string): Promise<Miss> {
-  const { directory, isVisible } = catalog;
+  const { directory } = catalog;
   const style = styleOf(written);
   const [source] = directory.servers
     .filter(({ name }) => style.startsWith(`${styleOf(name)}_`))

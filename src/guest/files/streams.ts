@@ -26,7 +26,7 @@ export function fileStreamOps(opening: () => OpenFlags): object {
       // The gateway appends. Emscripten would ask it for the file's size before each write.
       stream.flags &= ~O_APPEND;
     }),
-    dup: ({ file }: FileStream) => void file.users++,
+    dup: ({ file }: FileStream) => file.users++,
     close: ({ file }: FileStream) => file.close(),
     fsync: ({ file }: FileStream) => void ask("flush", { handle: file.handle }),
     getattr: (stream: FileStream) => statOf(stat(stream)),

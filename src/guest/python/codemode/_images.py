@@ -13,12 +13,8 @@ from ._results import Block, Mixed
 
 _SVG = re.compile(rb"(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<svg\b")
 _SVG_HEAD = 2000
-_SIGNATURES = {
-    b"\x89PNG": "image/png",
-    b"\xff\xd8": "image/jpeg",
-    b"GIF8": "image/gif",
-    b"RIFF": "image/webp",
-}
+# The gateway works out which of these formats it is.
+_SIGNATURES = (b"\x89PNG", b"\xff\xd8", b"GIF8", b"RIFF")
 
 
 def show(*pictures: Any) -> None:
@@ -47,7 +43,7 @@ def send_if_image(value: Any) -> bool:
         if value.is_image and "svg" in value.mime_type:
             _save_svg(value.bytes)
         elif value.is_image:
-            _pipe.notify("run.image", {"mimeType": value.mime_type}, value.bytes)
+            _pipe.notify("run.image", {}, value.bytes)
         return value.is_image
     png = _as_png(value)
     if png:
@@ -83,8 +79,7 @@ def _save_svg(data: bytes) -> None:
 def _send_file(data: bytes) -> None:
     if _SVG.match(data[:_SVG_HEAD]):
         _save_svg(data)
-        return
-    mime_type = next((name for start, name in _SIGNATURES.items() if data.startswith(start)), None)
-    if not mime_type:
+    elif data.startswith(_SIGNATURES):
+        _pipe.notify("run.image", {}, data)
+    else:
         raise ValueError("codemode.show takes PNG, JPEG, GIF, WebP or SVG data.")
-    _pipe.notify("run.image", {"mimeType": mime_type}, data)

@@ -58,7 +58,7 @@ def _compile(script: source.Source, namespace: dict[str, Any]) -> CodeType:
     undefined = prelude.undefined_names(outline, namespace)
     awaited = flow.Flow(outline, namespace)
     scan.check(outline, awaited, namespace, undefined, script)
-    rewrite.rewrite_apart(outline, awaited)
+    rewrite.rewrite(outline, awaited, rewrite.Names())
     if _placeholders.mark:
         planned.rewrite_tree(outline.tree, script.filename)
     return compile(outline.tree, script.filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)

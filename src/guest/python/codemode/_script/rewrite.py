@@ -16,28 +16,22 @@ _LENIENT = sinks.NAMES | {"loads", "hasattr", "show"}
 _ASYNCIO_WAITS = frozenset({"gather", "sleep", "wait", "wait_for", "to_thread"})
 _DICT_METHODS = frozenset(name for name in vars(dict) if not name.startswith("_"))
 
-# These two grow with the session, since a later script may use what an earlier one defined.
-_give_coroutines: set[str] = set()
-_shadowed_servers: set[str] = set()
+
+class Names:
+    """What earlier scripts with the same globals have defined."""
+
+    def __init__(self) -> None:
+        self.give_coroutines: set[str] = set()
+        self.shadowed_servers: set[str] = set()
 
 
-def rewrite_apart(outline: Outline, flow: Flow) -> None:
-    """For a saved script, whose names have nothing to do with the session's."""
-    before = [(names, names.copy()) for names in (_give_coroutines, _shadowed_servers)]
-    for names, _ in before:
-        names.clear()
-    try:
-        rewrite(outline, flow)
-    finally:
-        for names, earlier in before:
-            names.clear()
-            names.update(earlier)
+_OF_SESSION = Names()
 
 
-def rewrite(outline: Outline, flow: Flow) -> None:
-    _note_coroutine_functions(outline, flow)
-    calls = [(call, _hooks_of(call, flow)) for call in outline.all(ast.Call)]
-    _unshadow_servers(outline)
+def rewrite(outline: Outline, flow: Flow, names: Names = _OF_SESSION) -> None:
+    _note_coroutine_functions(outline, flow, names.give_coroutines)
+    calls = [(call, _hooks_of(call, flow, names.give_coroutines)) for call in outline.all(ast.Call)]
+    _unshadow_servers(outline, names.shadowed_servers)
     _prefer_keys(outline)
     for call, hooks in calls:
         for hook in hooks:
@@ -49,30 +43,30 @@ def rewrite(outline: Outline, flow: Flow) -> None:
             _replace(outline.parents[node], node, _hook("resolve", node.value))
 
 
-def _note_coroutine_functions(outline: Outline, flow: Flow) -> None:
-    _give_coroutines.difference_update(function.name for function in outline.all(ast.FunctionDef))
-    _give_coroutines.update(flow.relays)
+def _note_coroutine_functions(outline: Outline, flow: Flow, give_coroutines: set[str]) -> None:
+    give_coroutines.difference_update(function.name for function in outline.all(ast.FunctionDef))
+    give_coroutines.update(flow.relays)
     for function in outline.all(ast.AsyncFunctionDef):
         is_method = isinstance(outline.parents[function], ast.ClassDef)
-        _give_coroutines.add(f".{function.name}" if is_method else function.name)
+        give_coroutines.add(f".{function.name}" if is_method else function.name)
 
 
-def _hooks_of(call: ast.Call, flow: Flow) -> list[str]:
+def _hooks_of(call: ast.Call, flow: Flow, give_coroutines: set[str]) -> list[str]:
     """What goes around the call's function, from the inside out."""
     hooks = ["lenient"] if called_name(call) in _LENIENT else []
     if call in flow.sinks:
         return [*hooks, "later"]
-    return [*hooks, "now"] if _gives_awaitable(call) else hooks
+    return [*hooks, "now"] if _gives_awaitable(call, give_coroutines) else hooks
 
 
-def _gives_awaitable(call: ast.Call) -> bool:
+def _gives_awaitable(call: ast.Call, give_coroutines: set[str]) -> bool:
     match call:
         case ast.Call(func=ast.Attribute(value=ast.Name(id="asyncio"), attr=name)):
             return name in _ASYNCIO_WAITS
         case ast.Call(func=ast.Name(id="map"), args=[function, *_]):
-            return variable_of(function) in _give_coroutines
+            return variable_of(function) in give_coroutines
         case _:
-            return variable_of(call.func) in _give_coroutines or variable_of(call.func) == "gather"
+            return variable_of(call.func) in give_coroutines or variable_of(call.func) == "gather"
 
 
 def _can_await(outline: Outline, node: ast.Await) -> bool:
@@ -94,16 +88,16 @@ def _prefer_keys(outline: Outline) -> None:
             node.value = _hook("keyed", node.value, node.attr)
 
 
-def _unshadow_servers(outline: Outline) -> None:
+def _unshadow_servers(outline: Outline, shadowed: set[str]) -> None:
     for name in outline.bindings.keys() & _proxies.by_global.keys():
         if any(_is_own_result(outline.parents[binding], name) for binding in outline.bindings[name]):
-            _shadowed_servers.add(name)
+            shadowed.add(name)
         else:
-            _shadowed_servers.discard(name)
+            shadowed.discard(name)
     for server, proxy in _proxies.by_global.items():
         # The server "time" is `time_mcp`, and scripts write `time.get_current_time()`.
         name = server.removesuffix("_mcp")
-        is_hidden = name in _shadowed_servers or (name != server and name in sys.stdlib_module_names)
+        is_hidden = name in shadowed or (name != server and name in sys.stdlib_module_names)
         if not is_hidden or not isinstance(proxy, _proxies.Server):
             continue
         for use in outline.uses.get(name, ()):

@@ -88,7 +88,7 @@ describe("ask", () => {
     expect([error?.type, attempts, endpoint.requests.length]).toEqual(["ZeroDivisionError", 3, 3]);
   });
 
-  test("asks once, before the first write, and takes no for an answer", async () => {
+  test("asks about each stage of its plan, and takes no for an answer", async () => {
     const script =
       "await mock.get()\ntry:\n  await mock.append(row=1)\n  await mock.set(v=2)\nexcept Exception: pass";
     const heard: string[] = [];
@@ -102,7 +102,9 @@ describe("ask", () => {
     expect(await answering("decline")).toMatchObject({ error: { code: "cancelled" }, attempts: 1 });
     expect(await rows()).not.toContain(1);
     expect((await answering("accept")).error).toBeUndefined();
-    expect(heard).toEqual(Array(2).fill(["script", "The first write is mock.append with:"]).flat());
+    // A write inside `try` ends its stage, so the run that goes on asks twice.
+    const stage = "A script wants to make 1 write:";
+    expect(heard).toEqual(["script", stage, "script", stage, stage]);
   });
 
   test("on the command line: --dry-run prints the script, and a real folder is written only with --yes", async () => {

@@ -5,7 +5,7 @@ import { attend } from "../../runs/lifecycle/attend.ts";
 import { replyText } from "../present/reply.ts";
 import { loadForDescription, readRequest, toolDefinition } from "../mcp/tool.ts";
 import { askerOf, type ExecuteOptions } from "./execution.ts";
-import { Transcript } from "./transcript.ts";
+import { transcriptFor } from "./transcript.ts";
 
 /** `execute_code`, in the parts that agent frameworks ask for. */
 export interface AgentTool {
@@ -31,14 +31,13 @@ export async function agentTool(
     const { replyWithin, maxOutputChars } = gateway.settings;
     try {
       const run = await caller.submit(readRequest(argumentsIn(input)));
-      const transcript = new Transcript({ log }, gateway.log);
+      const transcript = transcriptFor({ log }, gateway.log);
       await attend(run, {
+        ...transcript,
         signal: abortSignal,
         patienceMs: replyWithin * 1000,
         // Without a handler the run parks, as it does for a host that cannot ask.
         asker: ask && askerOf(ask),
-        onLog: (level, message) => transcript.log(level, message),
-        onOutput: (text, stream) => transcript.write(text, stream),
       });
       transcript.end();
       const outcome = run.report();

@@ -96,11 +96,9 @@ async function open(options: CodeModeOptions): Promise<Opened> {
   const isContent = typeof given === "object" && !Array.isArray(given);
   const cwd = resolve(options.cwd ?? ".");
   const search: LoadOptions = {
+    ...options,
     cwd,
     files: isContent || given === undefined ? undefined : [given].flat().map((file) => resolve(cwd, file)),
-    from: options.from,
-    profile: options.profile,
-    strictTrust: options.strictTrust,
     overrides: { ...options.settings, tools: { ...options.settings?.tools, ...entrypoints } },
   };
   const config = isContent ? await configFrom(given, cwd, search.overrides) : await loadConfig(search);

@@ -11,7 +11,7 @@ import { failure } from "../../runs/lifecycle/run-error.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { notesOf, replyText } from "../present/reply.ts";
 import { readRequest } from "../mcp/tool.ts";
-import { type LogHandler, type Stream, Transcript } from "./transcript.ts";
+import { type Listeners, type Stream, transcriptFor } from "./transcript.ts";
 
 /** Answers an approval, or an upstream's own question. `closed` aborts when no answer is wanted any more. */
 export type AskHandler = (question: Question, closed: AbortSignal) => Answer | Promise<Answer>;
@@ -19,7 +19,7 @@ export type AskHandler = (question: Question, closed: AbortSignal) => Answer | P
 /** Paths of host files, or contents by name. */
 export type Uploads = string[] | Record<string, string | Uint8Array>;
 
-export interface ExecuteOptions {
+export interface ExecuteOptions extends Listeners {
   /** Made readable in `/mnt/files` first. */
   files?: Uploads;
   session?: string;
@@ -29,9 +29,6 @@ export interface ExecuteOptions {
   resume?: string;
   /** Cancels the run. */
   signal?: AbortSignal;
-  log?: LogHandler;
-  /** Hears the script's output as it is written, in pieces of any size. */
-  onOutput?: (text: string, stream: Stream) => void;
   /** Without it, every question is declined. */
   ask?: AskHandler;
   /** As `plan`, and a no cancels the run. */
@@ -91,7 +88,7 @@ export interface Execution {
 export async function execute(gateway: Gateway, code: string, options: ExecuteOptions): Promise<Execution> {
   const { files, session, timeout, resume, askBeforeWrites, signal, ask, data = true } = options;
   const plan = askBeforeWrites || options.plan;
-  const transcript = new Transcript(options, gateway.log);
+  const transcript = transcriptFor(options, gateway.log);
   try {
     if (files) await gateway.generation.workspaceOf(undefined).upload(files);
     // A program reads the value itself, so its text is cut only where output would be.
@@ -100,12 +97,7 @@ export async function execute(gateway: Gateway, code: string, options: ExecuteOp
     const run = await gateway.executor
       .caller()
       .submit(request, { ...options, wantsData: data, maxValueChars, retriesStored: true });
-    await attend(run, {
-      signal,
-      asker: askerOf(ask),
-      onLog: (level, message) => transcript.log(level, message),
-      onOutput: (text, stream) => transcript.write(text, stream),
-    });
+    await attend(run, { ...transcript, signal, asker: askerOf(ask) });
     const outcome = run.report();
     await run.markTold();
     if (outcome.status === "unapproved" && askBeforeWrites)

@@ -1,7 +1,7 @@
 import type { Gateway } from "../../gateway/gateway.ts";
 import { type AskHandler, execute, type ExecuteOptions, type Execution, type Uploads } from "./execution.ts";
 import type { LogHandler } from "./transcript.ts";
-import type { AgentTool } from "./agent-tool.ts";
+import { type AgentTool, agentTool } from "./agent-tool.ts";
 
 export interface RunnerOptions {
   /** Hears every script as it runs. */
@@ -30,7 +30,6 @@ export class Runner implements AsyncDisposable {
 
   /** `execute_code` for an agent framework: its name, description, schema and handler. */
   async tool(): Promise<AgentTool> {
-    const { agentTool } = await import("./agent-tool.ts");
     return agentTool(await this.gateway, this.handlers);
   }
 

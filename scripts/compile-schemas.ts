@@ -1,7 +1,6 @@
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, sep } from "node:path";
-import { ownSchemaModule } from "../src/validation/own-compiler.ts";
-import { compiledFile } from "../src/validation/own-schemas.ts";
+import { compiledFile, ownSchemaModule } from "../src/validation/own-schemas.ts";
 import { bundle } from "./bundle.ts";
 
 /** Does ahead of time all that validation would otherwise do at start-up. */

@@ -1,21 +1,22 @@
 import { Registry } from "../catalog/discovery/registry.ts";
 import { ShapeStore } from "../catalog/discovery/shape-store.ts";
 import { LazyChecker } from "../catalog/typecheck/lazy-checker.ts";
-import type { Config } from "../core/config.ts";
+import type { Config, Overrides } from "../core/config.ts";
 import { stringifyJson } from "../platform/json.ts";
 import { Policies } from "../runs/policy/policy.ts";
 import type { Generation } from "../runs/runtime.ts";
 import { Pool } from "../sandbox/pool.ts";
 import { Workspaces } from "../services/files/workspaces.ts";
 import { packageService } from "../services/packages/service.ts";
-import type { SourceContext } from "../sources/kind.ts";
-import type { Given } from "../sources/kinds.ts";
+import type { Declaration, SourceContext } from "../sources/kind.ts";
+import { type Given, SOURCE_KINDS } from "../sources/kinds.ts";
 import { AuditLog } from "../ledger/audit/writer.ts";
 import { NO_TARGET } from "../core/target.ts";
 import type { Keep } from "./reconciler.ts";
-import { declareSources, openSources } from "./sources.ts";
 import { ByCaller, entryOf } from "../platform/maps.ts";
-import type { Tool } from "../core/source.ts";
+import type { Tool, ToolSource } from "../core/source.ts";
+import { withOverrides } from "../sources/overrides.ts";
+import { PinnedListing } from "../sources/pins.ts";
 
 /** What lasts as long as the gateway. */
 export type Lasting = Omit<SourceContext, "pool" | "packageService">;
@@ -77,4 +78,52 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
     workspaceOf: (caller) => workspaces.of(caller),
   };
   return shared.of(undefined);
+}
+
+/** Gives the function that finds a caller's sources. Most are the same for all callers. */
+function openSources(
+  declarations: Declaration[],
+  context: SourceContext,
+  keep: Keep,
+): (caller: string | undefined) => ToolSource[] {
+  const { pinTools } = context.config().settings;
+  const opened = declarations.map((declaration) => {
+    const { name, builtFrom, overrides, identity, isPerCaller } = declaration;
+    const sources = keep(
+      `source ${name}`,
+      [builtFrom, isPerCaller],
+      () => new ByCaller((caller) => declaration.open(name, { ...context, caller })),
+    );
+    const shape = (source: ToolSource, rules: Overrides): ToolSource =>
+      withOverrides(
+        source,
+        rules,
+        identity === undefined ? undefined : new PinnedListing(source, identity, pinTools, context),
+      );
+    const shaped =
+      overrides &&
+      keep(
+        `overrides ${name}`,
+        [builtFrom, isPerCaller, overrides, pinTools],
+        () => new ByCaller((caller) => shape(sources.of(caller), overrides)),
+      );
+    return (caller: string | undefined) => (shaped ?? sources).of(isPerCaller ? caller : undefined);
+  });
+  return (caller) => opened.map((sourceOf) => sourceOf(caller));
+}
+
+/** Opens nothing, so it can be called first to have a bad function or proxy refused before anything changes. */
+export function declareSources(config: Config, given: Given[]): Declaration[] {
+  const declarations = SOURCE_KINDS.flatMap((kind) => kind(config, given));
+  // The user's own server keeps its name, so that their scripts and policy go on meaning it.
+  const owners = new Map<string, Declaration>();
+  for (const each of declarations)
+    if (!each.yieldsName && !owners.has(each.name)) owners.set(each.name, each);
+  return declarations.flatMap((each) => {
+    if (!each.yieldsName) return owners.get(each.name) === each ? each : [];
+    let { name } = each;
+    while (owners.has(name)) name += "_";
+    owners.set(name, each);
+    return { ...each, name };
+  });
 }

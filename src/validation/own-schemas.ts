@@ -1,8 +1,9 @@
 import { createRequire } from "node:module";
-import type { ValidateFunction } from "ajv";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Ajv2020, SchemaObject, ValidateFunction } from "ajv/dist/2020.js";
 import { entryOf } from "../platform/maps.ts";
-import { distFile, isBuilt } from "../platform/paths.ts";
-import { compileOwnSchema } from "./own-compiler.ts";
+import { distFile, isBuilt, packageRoot } from "../platform/paths.ts";
 import { type Checker, checkerOf } from "./problems.ts";
 
 const require = createRequire(import.meta.url);
@@ -22,7 +23,34 @@ export function compiledFile(file: string): string {
 }
 
 function load(file: string, pointer: string): ValidateFunction {
-  const validate = isBuilt ? require(compiledFile(file))[pointer] : compileOwnSchema(file, pointer);
+  // When we run from source, there may be no build or a stale one.
+  const validate = isBuilt
+    ? require(compiledFile(file))[pointer]
+    : compilerFor(file).ajv.getSchema(file + pointer);
   if (!validate) throw new Error(`schemas/${file} has no ${pointer}`);
   return validate;
+}
+
+/** A CommonJS module that exports, by pointer, validators for the file and each of its definitions. */
+export function ownSchemaModule(file: string): string {
+  const { ajv, schema } = compilerFor(file);
+  const pointers = ["#", ...Object.keys(schema.$defs ?? {}).map((name) => `#/$defs/${name}`)];
+  const references = Object.fromEntries(pointers.map((pointer) => [pointer, file + pointer]));
+  return require("ajv/dist/standalone")(ajv, references);
+}
+
+function compilerFor(file: string): { ajv: Ajv2020; schema: SchemaObject } {
+  const schema: SchemaObject = JSON.parse(readFileSync(join(packageRoot, "schemas", file), "utf8"));
+  const Ajv: typeof Ajv2020 = require("ajv/dist/2020.js").Ajv2020;
+  const ajv = new Ajv({
+    // A user wants to see every mistake at once. A sandbox's message could hold millions, so it stops at one.
+    allErrors: !file.startsWith("sandbox/"),
+    verbose: true,
+    strict: false,
+    meta: false,
+    validateSchema: false,
+    validateFormats: false,
+    code: { source: true },
+  });
+  return { ajv: ajv.addSchema(schema, file), schema };
 }

@@ -1,5 +1,5 @@
-import { dirname, isAbsolute } from "node:path";
-import type { ApiConfig, Config, ServerConfig } from "../core/config.ts";
+import { dirname, isAbsolute, join } from "node:path";
+import type { ApiConfig, Config, ScriptPlace, ScriptPlaces, ServerConfig } from "../core/config.ts";
 import { CodemodeError } from "../core/errors.ts";
 import type { PolicyRules } from "../core/settings.ts";
 import { slipsIn } from "./servers/slips.ts";
@@ -14,7 +14,8 @@ import { layerOf } from "./settings/layer.ts";
 import { mergeLayers, type RankedLayer } from "./settings/merge.ts";
 import type { Scope } from "./variables.ts";
 import { isObject } from "../platform/json.ts";
-import { scriptPlaces } from "./scripts.ts";
+import { userFolders } from "../platform/paths.ts";
+import { projectFolders } from "./project.ts";
 
 /** Builds a config from its parts. They are added in order, the one that wins first. */
 export class Assembly {
@@ -34,16 +35,16 @@ export class Assembly {
     for (const entry of apiEntries(settings)) this.#addApi(entry, source, scope);
   }
 
-  async add({ entries, settings, faults }: Content, place: Place): Promise<void> {
-    await this.#addSettings(withoutApis(settings), place, "braces");
-    for (const fault of faults)
-      this.findings.problem({ message: `${place.path}: ${fault}`, file: place.path });
-    for (const entry of entries) this.#addServer(entry, place);
-    for (const entry of apiEntries(settings)) this.#addApi(entry, place.path, this.#scopeOf(place, "braces"));
+  async add({ place, entries, settings, faults }: Content): Promise<void> {
+    const { path: file, folder } = place;
+    const scope = await this.#addSettings(withoutApis(settings), place, "braces");
+    for (const fault of faults) this.findings.problem({ message: `${file}: ${fault}`, file });
+    for (const entry of entries) this.#addServer(entry, file, { ...scope, folder });
+    for (const entry of apiEntries(settings)) this.#addApi(entry, file, scope);
   }
 
   /** Loads only the restrictions of an untrusted file. Otherwise an edit, which ends trust, would lift its policy. */
-  async withhold({ entries, settings }: Content, place: Place, why: string): Promise<void> {
+  async withhold({ place, entries, settings }: Content, why: string): Promise<void> {
     const file = place.path;
     const from = place.host ? `--from ${nameOfHost(place.host)} ` : "";
     const reason = `${file} ${why}. Review it by running: codemode trust ${from}${shellWord(place.folder)}`;
@@ -66,7 +67,7 @@ export class Assembly {
     this.#watched.push(...files);
   }
 
-  finish(cwd: string, strictTrust = false): Omit<Config, "projects"> {
+  finish({ cwd, strictTrust = false }: { cwd: string; strictTrust?: boolean }, projects: string[]): Config {
     for (const { name, file, reason } of this.#withheld) {
       const isTaken = this.#defined.has(name);
       const message = `${isTaken ? "Another definition of server" : "Server"} "${name}" is not loaded: ${reason}`;
@@ -78,26 +79,23 @@ export class Assembly {
       ...(this.#apis.length > 0 && { apis: this.#apis }),
       scripts: scriptPlaces(this.#layers, cwd, strictTrust),
       settings: mergeLayers(this.#layers),
+      projects,
       watched: this.#watched,
       ...this.findings.summary(),
     };
   }
 
-  #scopeOf({ path, workspace }: Place, syntax: Scope["syntax"]): Scope {
-    return { syntax, folder: dirname(path), workspace, findings: this.findings };
+  /** Gives the scope that they were read in. */
+  async #addSettings(settings: object, place: Place, syntax: Scope["syntax"]): Promise<Scope> {
+    const { path, workspace, origin } = place;
+    const scope = { syntax, folder: dirname(path), workspace, findings: this.findings };
+    this.#layers.push({ layer: await layerOf(settings, path, scope), isProject: origin === "project" });
+    return scope;
   }
 
-  async #addSettings(settings: object, place: Place, syntax: Scope["syntax"]): Promise<void> {
-    const layer = await layerOf(settings, place.path, this.#scopeOf(place, syntax));
-    this.#layers.push({ layer, isProject: place.origin === "project" });
-  }
-
-  #addServer(entry: Entry, { path: file, folder, workspace }: Place): void {
-    this.#addEntry("Server", entry, file, () => {
-      const server = serverOf(entry, { folder, workspace, findings: this.findings });
-      if (server) this.#servers.push({ ...server, file });
-      return server;
-    });
+  #addServer(entry: Entry, file: string, scope: Scope): void {
+    const server = this.#read("Server", entry, file, () => serverOf(entry, scope));
+    if (server) this.#servers.push({ ...server, file });
   }
 
   #addApi(entry: Entry, file: string, scope: Scope): void {
@@ -105,28 +103,25 @@ export class Assembly {
       const message = `API "${entry.name}" in ${file} is not loaded: a server has that name. Rename one of them.`;
       this.findings.problem({ message, file });
     }
-    this.#addEntry("API", entry, file, () => {
-      const api = apiOf(entry, scope);
-      if (api) this.#apis.push({ ...api, file: isAbsolute(file) ? file : undefined });
-      return api;
-    });
+    const api = this.#read("API", entry, file, () => apiOf(entry, scope));
+    if (api) this.#apis.push({ ...api, file: isAbsolute(file) ? file : undefined });
   }
 
-  /** A faulty entry costs only itself. `add` gives nothing for one that is switched off. */
-  #addEntry(noun: string, entry: Entry, file: string, add: () => object | undefined): void {
-    if (this.#defined.has(entry.name)) return;
+  /** Gives nothing for an entry that is defined already, switched off or faulty. A faulty one costs only itself. */
+  #read<Normal>(noun: string, entry: Entry, file: string, normalise: () => Normal): Normal | undefined {
+    if (this.#defined.has(entry.name)) return undefined;
     this.#defined.add(entry.name);
     const subject = `${noun} "${entry.name}" in ${file}`;
     try {
-      for (const slip of add() ? slipsIn(entry) : [entry.whyOff ?? []].flat())
+      const normal = normalise();
+      for (const slip of normal ? slipsIn(entry) : [entry.whyOff ?? []].flat())
         this.findings.problem({ message: `${subject}: ${slip}`, file });
+      return normal;
     } catch (error) {
       if (!(error instanceof CodemodeError)) throw error;
-      this.findings.problem({
-        message: `${subject} is not loaded: ${error.message}`,
-        file,
-        server: entry.name,
-      });
+      const message = `${subject} is not loaded: ${error.message}`;
+      this.findings.problem({ message, file, server: entry.name });
+      return undefined;
     }
   }
 }
@@ -139,4 +134,22 @@ function apiEntries({ apis }: { apis?: unknown }): Entry[] {
 /** An `apis` that is no object stays, for the check of the settings to refuse. */
 function withoutApis(settings: { apis?: unknown }): object {
   return isObject(settings.apis) ? { ...settings, apis: undefined } : settings;
+}
+
+/** The folders that the layers list, or else the project's and the user's. A listed file adds to those. */
+function scriptPlaces(layers: RankedLayer[], cwd: string, strictTrust: boolean): ScriptPlaces {
+  // Trust in a project's config does not cover the scripts that it names.
+  const placeOf = (path: string, isProject: boolean): ScriptPlace => ({
+    path,
+    needsTrust: isProject ? (strictTrust ? "always" : "if tracked") : "never",
+  });
+  const listed = layers.flatMap(({ layer, isProject }) =>
+    (layer.scripts ?? []).map((path) => placeOf(path, isProject)),
+  );
+  const folder = listed.find(({ path }) => !path.endsWith(".py"));
+  if (folder || layers.some(({ layer }) => layer.scripts?.length === 0))
+    return { places: listed, saveTo: folder };
+  const saveTo = placeOf(join(userFolders().config, "scripts"), false);
+  const ofProject = projectFolders(cwd).map((root) => placeOf(join(root, ".codemode", "scripts"), true));
+  return { places: [...listed, ...ofProject, saveTo], saveTo };
 }

@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { CodemodeError } from "../core/errors.ts";
 import { isObject, type Json, type JsonObject } from "../platform/json.ts";
 import { objectAt, valueAt } from "./document.ts";
@@ -5,6 +6,9 @@ import type { Dialect } from "./hosts/host.ts";
 import { COMMON_DIALECT, HOSTS } from "./hosts/table.ts";
 import type { Place } from "./places.ts";
 import { isOwnEntry } from "./servers/own-entry.ts";
+import { messageOf } from "../platform/errors.ts";
+import { parseDocument } from "./parse.ts";
+import { readTextFile } from "./text-file.ts";
 
 export const MOVED_FILE_VERSION = 1;
 
@@ -28,8 +32,10 @@ export interface Entry {
   whyOff?: string;
 }
 
-/** The servers and settings in a file. */
+/** The servers and settings that were read from a place. */
 export interface Content {
+  place: Place;
+  text: string;
   /** Entries that start codemode itself are left out. */
   entries: Entry[];
   settings: JsonObject;
@@ -37,19 +43,19 @@ export interface Content {
   faults: string[];
 }
 
-export function contentOf(document: JsonObject, place: Place): Content {
+export function contentOf(document: JsonObject, place: Place, text = ""): Content {
   if (place.isMoved) requireMovedFileVersion(document, place.path);
   const root = objectAt(document, place.isMoved ? [] : (place.within ?? []));
   const faults: string[] = [];
   const isBareMap = !place.host && hasBareEntries(root);
   const entries = isBareMap ? bareEntries(root) : sectionEntries(root, place, faults);
   const settings = place.holds === "servers" ? {} : settingsOf(root, place, isBareMap);
-  if (place.holds === "settings") return { entries: [], settings, faults: [] };
+  if (place.holds === "settings") return { place, text, entries: [], settings, faults: [] };
   const misspelt = Object.keys(root).find(
     (key) => /^mcp[-_ ]?servers?$/i.test(key) && !NOT_SETTINGS.has(key),
   );
   if (misspelt) faults.push(`"${misspelt}" is not read. Did you mean "mcpServers"?`);
-  return { entries: entries.filter((entry) => !isOwnEntry(entry.value)), settings, faults };
+  return { place, text, entries: entries.filter((entry) => !isOwnEntry(entry.value)), settings, faults };
 }
 
 export function requireMovedFileVersion(document: JsonObject, path: string): void {
@@ -123,4 +129,34 @@ function looksLikeEntry(value: Json): boolean {
 
 function settingsError(place: Place, message: string): CodemodeError {
   return new CodemodeError("config", `${place.path}: ${message}`, { inSettings: true });
+}
+
+/**
+ * What a place holds, or nothing where it has no file for us. An error's `details.inSettings` says that
+ * going on without the file could drop a policy.
+ */
+export async function readPlace(place: Place): Promise<Content | undefined> {
+  const file = readTextFile(place.path, { inSettings: place.isOwn === true });
+  if (!file) return undefined;
+  const { text } = file;
+  if (basename(place.path) === "package.json" && !/"codemode"\s*:\s*\{/.test(text)) return undefined;
+  if (/\.([cm]?js|ts)$/.test(place.path)) {
+    const message = `${place.path} is code, which codemode never runs. Write the settings as JSON or YAML.`;
+    throw new CodemodeError("config", message, { inSettings: true });
+  }
+  const document = await parseDocument(place.path, text).catch((cause: unknown) => {
+    const restricts = place.holds !== "servers" && /"codemode"[^]*"(policy|policies|readOnly)"/.test(text);
+    const message =
+      cause instanceof CodemodeError ? cause.message : `Cannot read ${place.path}: ${messageOf(cause)}.`;
+    throw new CodemodeError("config", message, { inSettings: place.isOwn === true || restricts }, { cause });
+  });
+  const content = contentOf(document, place, text);
+  // The host's switches for disabling servers do not apply to servers that `init` has moved.
+  const dialect = place.isMoved ? undefined : content.entries[0]?.dialect;
+  const overlay = await dialect?.overlay?.(document, place.workspace);
+  for (const entry of content.entries) {
+    const { whyOff, ...keys } = overlay?.(entry.name) ?? {};
+    if (isObject(entry.value)) Object.assign(entry, { value: { ...entry.value, ...keys }, whyOff });
+  }
+  return content;
 }

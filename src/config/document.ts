@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../platform/json.ts";
+import { isObject, type Json, type JsonObject, listOf, objectOf } from "../platform/json.ts";
 import { parseDocument } from "./parse.ts";
 import { readTextFile, type TextFile } from "./text-file.ts";
 
@@ -11,6 +11,12 @@ export async function readDocument(path: string): Promise<Document | undefined> 
   return file && { ...file, content: await parseDocument(path, file.text) };
 }
 
+/** What each of another program's files holds. A broken one counts as empty: that program reports it to the user. */
+export async function readLeniently(paths: string[]): Promise<JsonObject[]> {
+  const documents = await Promise.all(paths.map((path) => readDocument(path).catch(() => undefined)));
+  return documents.map((document) => document?.content ?? {});
+}
+
 export function valueAt(root: Json | undefined, keys: string[]): Json | undefined {
   return keys.reduce(
     (value, key) => (isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined),
@@ -19,11 +25,9 @@ export function valueAt(root: Json | undefined, keys: string[]): Json | undefine
 }
 
 export function objectAt(root: Json | undefined, keys: string[]): JsonObject {
-  const value = valueAt(root, keys);
-  return isObject(value) ? value : {};
+  return objectOf(valueAt(root, keys));
 }
 
 export function stringsAt(root: Json | undefined, keys: string[]): string[] {
-  const value = valueAt(root, keys);
-  return Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
+  return listOf(valueAt(root, keys)).filter((item) => typeof item === "string");
 }

@@ -5,15 +5,14 @@ import { CodemodeError } from "../core/errors.ts";
 import { realLocation } from "../platform/disk.ts";
 import { isObject } from "../platform/json.ts";
 import { Assembly } from "./assembly.ts";
-import { contentOf } from "./content.ts";
+import { type Content, contentOf, readPlace } from "./content.ts";
 import { isTracked } from "../state/git.ts";
 import { claudeCode } from "./hosts/claude-code.ts";
-import { HOSTS, hostNamed } from "./hosts/table.ts";
+import { hostNamed, HOSTS } from "./hosts/table.ts";
 import { isFromProject, type Place, placeAt, type PlaceOptions, placesFor } from "./places.ts";
 import { projectFolders } from "./project.ts";
-import { readPlace } from "./read.ts";
 import type { WrittenSettings } from "./settings/written.ts";
-import { distrust, type Reading } from "./trust.ts";
+import { distrust } from "./trust.ts";
 
 export interface LoadOptions extends PlaceOptions {
   /** Every project file needs trust, not only those that git tracks. */
@@ -33,21 +32,18 @@ export async function loadConfig(options: LoadOptions): Promise<Config> {
     assembly.findings.problem({ message });
   }
   for (const place of places) {
-    const reading = await readOrReport(isNested ? { ...place, holds: "settings" } : place, options, assembly);
-    if (!reading) continue;
-    const why = await distrust(reading, options.strictTrust === true);
+    const content = await readOrReport(isNested ? { ...place, holds: "settings" } : place, options, assembly);
+    if (!content) continue;
+    const why = await distrust(content, options.strictTrust === true);
     assembly.findings.file(place.path, why ? "untrusted" : "loaded");
-    if (why) await assembly.withhold(reading.content, place, why);
-    else await assembly.add(reading.content, place);
+    if (why) await assembly.withhold(content, why);
+    else await assembly.add(content);
     if (place.isMoved) {
       const { restrictionsOf } = await import("./hosts/restrictions.ts");
-      assembly.inherit(await restrictionsOf(place.host ?? claudeCode, reading.content.entries, options.cwd));
+      assembly.inherit(await restrictionsOf(place.host ?? claudeCode, content.entries, options.cwd));
     }
   }
-  const config = {
-    ...assembly.finish(options.cwd, options.strictTrust),
-    projects: projectsOf(options, places),
-  };
+  const config = assembly.finish(options, projectsOf(options, places));
   if (options.from !== undefined) requireHostFile(options.from, places, config);
   return config;
 }
@@ -64,8 +60,8 @@ export async function configFrom(
   const place = { ...placeAt(join(folder, "<config>"), "named", folder), isOwn: true };
   const assembly = new Assembly();
   await assembly.addOverrides(overrides, "the options", folder);
-  await assembly.add(contentOf(content, place), place);
-  const config = { ...assembly.finish(folder), projects: projectsOf({ cwd: folder }, []) };
+  await assembly.add(contentOf(content, place));
+  const config = assembly.finish({ cwd: folder }, projectsOf({ cwd: folder }, []));
   const withoutFile = <Entry>(entry: Entry): Entry => ({ ...entry, file: undefined });
   return { ...config, servers: config.servers.map(withoutFile), apis: config.apis?.map(withoutFile) };
 }
@@ -84,10 +80,10 @@ async function readOrReport(
   place: Place,
   options: LoadOptions,
   { findings }: Assembly,
-): Promise<Reading | undefined> {
+): Promise<Content | undefined> {
   try {
-    const reading = await readPlace(place);
-    if (reading) return reading;
+    const content = await readPlace(place);
+    if (content) return content;
     if (place.origin === "named")
       throw new CodemodeError("config", `There is no config file ${place.path}. Check the path.`);
     if (place.holds !== "settings") findings.file(place.path, "missing");

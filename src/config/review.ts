@@ -1,17 +1,12 @@
 import { isObject, type Json, stringifyJson } from "../platform/json.ts";
 import { masker } from "../platform/text.ts";
-import type { Entry } from "./content.ts";
+import type { Content, Entry } from "./content.ts";
 import { namedArguments, secretsIn } from "./secrets.ts";
-import type { Reading } from "./trust.ts";
 
 /** All that trusting a file would let it run or set. Variables stay unexpanded, and values stay on one line. */
-export function review({ place, content }: Reading): string[] {
-  const settings = Object.entries(content.settings).map(([key, value]) => `    ${field(key, value)}`);
-  return [
-    place.path,
-    ...content.entries.flatMap(entryLines),
-    ...(settings.length > 0 ? ["  settings", ...settings] : []),
-  ];
+export function review({ place, entries, settings }: Content): string[] {
+  const lines = Object.entries(settings).map(([key, value]) => `    ${field(key, value)}`);
+  return [place.path, ...entries.flatMap(entryLines), ...(lines.length > 0 ? ["  settings", ...lines] : [])];
 }
 
 function entryLines({ name, value }: Entry): string[] {

@@ -27,11 +27,11 @@ export function readTextFile(path: string, details: JsonObject = {}): TextFile |
   }
 }
 
-/** `text` in the encoding that `file` was saved with. */
-export function encodeLike(file: TextFile, text: string): Buffer {
-  const marked = file.hasBom ? `\uFEFF${text}` : text;
-  if (file.encoding === "utf-16le") return Buffer.from(marked, "utf16le");
-  if (file.encoding === "utf-16be") return Buffer.from(marked, "utf16le").swap16();
+/** `text` in the encoding that `file` was saved with. A new file gets UTF-8. */
+export function encodeLike(file: TextFile | undefined, text: string): Buffer {
+  const marked = file?.hasBom ? `\uFEFF${text}` : text;
+  if (file?.encoding === "utf-16le") return Buffer.from(marked, "utf16le");
+  if (file?.encoding === "utf-16be") return Buffer.from(marked, "utf16le").swap16();
   // A legacy code page cannot hold every path, and hosts read UTF-8.
   return Buffer.from(marked);
 }

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { stringifyJson } from "../platform/json.ts";
 import { DEFAULT_LIMITS } from "../core/limits.ts";
 import { sha256 } from "../platform/digest.ts";
-import { saveTrust, trustedFingerprint } from "../state/trust.ts";
+import { trustedFingerprint } from "../state/trust.ts";
 import type { Content } from "./content.ts";
 import { isTracked } from "../state/git.ts";
 import { isFromProject, type Place } from "./places.ts";
@@ -20,17 +20,10 @@ const POWERLESS_SETTINGS = new Set([
   RETIRED_SETTING,
 ]);
 
-/** A file as it was read. */
-export interface Reading {
-  place: Place;
-  text: string;
-  content: Content;
-}
-
 /** Why a file may not load yet, or nothing where it may. */
-export async function distrust(reading: Reading, strict: boolean): Promise<string | undefined> {
-  const { place, content } = reading;
-  if (!isSubjectToTrust(reading) || isTrusted(reading)) return undefined;
+export async function distrust(content: Content, strict: boolean): Promise<string | undefined> {
+  if (!isSubjectToTrust(content) || isTrusted(content)) return undefined;
+  const { place } = content;
   const settings = Object.keys(content.settings);
   // Scripts are allowed to edit a package.json, so settings there that grant anything need trust even if untracked.
   const mayBeScripted = isManifest(place) && settings.some((key) => !POWERLESS_SETTINGS.has(key));
@@ -38,21 +31,16 @@ export async function distrust(reading: Reading, strict: boolean): Promise<strin
   return trustedFingerprint(place.path) ? "has changed since it was trusted" : "is not trusted yet";
 }
 
-export function isTrusted(reading: Reading): boolean {
-  return trustedFingerprint(reading.place.path) === fingerprint(reading);
+export function isTrusted(content: Content): boolean {
+  return trustedFingerprint(content.place.path) === fingerprintOf(content);
 }
 
-export function isSubjectToTrust({ place, content }: Reading): boolean {
-  const isEmpty = content.entries.length === 0 && Object.keys(content.settings).length === 0;
-  return isFromProject(place) && !isEmpty;
+export function isSubjectToTrust({ place, entries, settings }: Content): boolean {
+  return isFromProject(place) && entries.length + Object.keys(settings).length > 0;
 }
 
-export function trust(reading: Reading): void {
-  saveTrust(reading.place.path, fingerprint(reading));
-}
-
-function fingerprint({ place, text, content }: Reading): string {
-  return sha256(isManifest(place) ? stringifyJson(content.settings) : text);
+export function fingerprintOf({ place, text, settings }: Content): string {
+  return sha256(isManifest(place) ? stringifyJson(settings) : text);
 }
 
 function isManifest(place: Place): boolean {

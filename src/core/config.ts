@@ -54,27 +54,26 @@ export interface Overrides {
   profile?: string | false;
 }
 
-/** Whose credentials an entry is used with. */
-export interface Ownership {
+/** What servers and APIs have in common. */
+interface EntryConfig extends Overrides {
+  name: string;
+  /** The file that defined it. */
+  file?: string;
+  callTimeoutMs?: number;
+  /** Whose credentials it is used with. */
   credentials?: "caller";
   /** No config sets this. The gateway does, when it opens the entry for one caller. */
   account?: OwnAccount;
 }
 
 /** An upstream in its normal form, whichever host's file it came from. */
-export interface ServerConfig extends Overrides, Ownership {
-  name: string;
-  /** The file that defined it. */
-  file?: string;
+export interface ServerConfig extends EntryConfig {
   transport: StdioTransport | HttpTransport;
-  callTimeoutMs?: number;
   startTimeoutMs?: number;
 }
 
 /** An entry under `apis`, in its normal form. */
-export interface ApiConfig extends Overrides, Ownership {
-  name: string;
-  file?: string;
+export interface ApiConfig extends EntryConfig {
   kind: "openapi" | "graphql";
   /** The URL of the description or schema, which may be a `file:` URL. Without it, GraphQL is asked for its own. */
   description?: string;
@@ -86,7 +85,6 @@ export interface ApiConfig extends Overrides, Ownership {
   transport: HttpTransport;
   /** Values for the description's security schemes, by the scheme's name. */
   security: Record<string, string>;
-  callTimeoutMs?: number;
 }
 
 /** Something that did not load. It costs only that file or server. */

@@ -1,11 +1,11 @@
 // The gateway always has one current generation. A config edit builds the next, and the old one lives on until
 // the last run that leased it has ended. So an edit never changes where a run's calls go.
 import type { Registry } from "../catalog/discovery/registry.ts";
-import { joinConfigs } from "../config/join.ts";
+import { joinConfigs } from "../config/settings/merge.ts";
 import type { Config } from "../core/config.ts";
 import { CodemodeError } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
-import type { RunStore } from "../ledger/store.ts";
+import { openStore, type RunStore } from "../ledger/store.ts";
 import type { Settings } from "../core/settings.ts";
 import type { Root, ToolSource } from "../core/source.ts";
 import type { Tracer } from "../core/tracing.ts";
@@ -17,10 +17,8 @@ import type { CallerConnection } from "../sources/kind.ts";
 import type { Given } from "../sources/kinds.ts";
 import { runningConsole } from "../state/console-address.ts";
 import { sha256 } from "../platform/digest.ts";
-import { openStore } from "../ledger/store.ts";
-import { buildGeneration, type Lasting } from "./generation.ts";
+import { buildGeneration, declareSources, type Lasting } from "./generation.ts";
 import { Reconciler } from "./reconciler.ts";
-import { declareSources } from "./sources.ts";
 
 export interface GatewayOptions {
   log?: Log;

@@ -2,12 +2,10 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { readDocument } from "../../src/config/document.ts";
-import { HOSTS } from "../../src/config/hosts/table.ts";
+import { HOST_NAMES, type HostName, HOSTS } from "../../src/config/hosts/table.ts";
 import { hostPlaces } from "../../src/config/places.ts";
 import { applyMoves } from "../../src/config/setup/apply.ts";
-import { SETUP_HOSTS, type SetupHost } from "../../src/config/setup/hosts.ts";
-import { planMoves } from "../../src/config/setup/plan.ts";
-import { moveSummary } from "../../src/config/setup/summary.ts";
+import { moveSummary, planMoves } from "../../src/config/setup/plan.ts";
 import { applyUndo, planUndo } from "../../src/config/setup/undo.ts";
 import type { Config } from "../../src/core/config.ts";
 import { Policies } from "../../src/runs/policy/policy.ts";
@@ -17,7 +15,7 @@ import { hasGit, messagesIn, namesIn, servers, world } from "./world.ts";
 
 const OPENCODE = "~/.config/opencode/opencode.json";
 const CODEX = "~/.codex/config.toml";
-const init = async (host: SetupHost, cwd: string) => applyMoves(await planMoves(host, cwd), {});
+const init = async (host: HostName, cwd: string) => applyMoves(await planMoves(host, cwd), {});
 
 function actionsOn({ settings }: Config, ...names: string[]) {
   return names.map((full) => {
@@ -118,7 +116,7 @@ model = "y"
   );
 });
 
-describe.each(SETUP_HOSTS)("init for %s", (host) => {
+describe.each(HOST_NAMES)("init for %s", (host) => {
   test("leaves one entry that loads the moved server, and undo restores the file", async () => {
     const { project, load, home, write } = world();
     const { path } = hostPlaces(HOSTS[host], project).at(-1)!;

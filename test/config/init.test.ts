@@ -15,13 +15,11 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { parse } from "jsonc-parser";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { HOSTS } from "../../src/config/hosts/table.ts";
+import { type HostName, HOSTS } from "../../src/config/hosts/table.ts";
 import { hostPlaces } from "../../src/config/places.ts";
 import { applyMoves } from "../../src/config/setup/apply.ts";
 import { gatewayEntry } from "../../src/config/setup/gateway-entry.ts";
-import type { SetupHost } from "../../src/config/setup/hosts.ts";
-import { changesFile, planMoves } from "../../src/config/setup/plan.ts";
-import { moveSummary } from "../../src/config/setup/summary.ts";
+import { changesFile, moveSummary, planMoves } from "../../src/config/setup/plan.ts";
 import { applyUndo, planUndo } from "../../src/config/setup/undo.ts";
 import { decode } from "../../src/platform/decode.ts";
 import { version } from "../../src/platform/paths.ts";
@@ -32,7 +30,7 @@ import { DESKTOP, hasGit, namesIn, servers, world } from "./world.ts";
 const CURSOR = "~/.cursor/mcp.json";
 const CURSOR_MOVED = "~/.config/codemode/hosts/cursor.json";
 
-function setUp(host: SetupHost, files: Parameters<typeof world>[0]) {
+function setUp(host: HostName, files: Parameters<typeof world>[0]) {
   const place = world(files);
   const bytes = (name: string) => readFileSync(place.path(name));
   return {
@@ -195,7 +193,7 @@ describe("moving", () => {
     expect(json("~/.claude.json").projects["/other"]).toEqual(servers("foreign"));
   });
 
-  it.each<[SetupHost, string, object, string]>([
+  it.each<[HostName, string, object, string]>([
     ["cursor", CURSOR, { disabled: true }, "switched off"],
     ["cursor", CURSOR, { args: ["${workspaceFolder}"] }, "workspace that the host has open"],
     ["cursor", CURSOR, { args: ["${input:key}"] }, "only the editor knows"],

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { isObject, type JsonObject } from "../../platform/json.ts";
-import { readDocument, stringsAt, valueAt } from "../document.ts";
+import type { JsonObject } from "../../platform/json.ts";
+import { objectAt, readLeniently, stringsAt } from "../document.ts";
 import { projectFolders } from "../project.ts";
 import { type Host, inHome, joinOn, type Machine, thisMachine } from "./host.ts";
 
@@ -39,14 +39,8 @@ export function claudeCodeFiles(workspace: string): string[] {
 
 /** The objects in those files that hold for the workspace. */
 export async function claudeCodeSettings(workspace: string): Promise<JsonObject[]> {
-  // A broken file is skipped, as Claude Code skips it. Claude Code reports it to the user.
-  const [state, ...settings] = await Promise.all(
-    claudeCodeFiles(workspace).map((path) => readDocument(path).catch(() => undefined)),
-  );
-  return [
-    ...projectFolders(workspace).map((folder) => valueAt(state?.content, projectKeys(folder))),
-    ...settings.map((document) => document?.content),
-  ].filter(isObject);
+  const [state, ...settings] = await readLeniently(claudeCodeFiles(workspace));
+  return [...projectFolders(workspace).map((folder) => objectAt(state, projectKeys(folder))), ...settings];
 }
 
 function stateFile(machine: Machine): string {

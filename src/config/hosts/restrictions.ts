@@ -3,7 +3,7 @@
 import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
 import type { PolicyRules } from "../../core/settings.ts";
 import type { Entry } from "../content.ts";
-import { objectAt, readDocument, stringsAt, valueAt } from "../document.ts";
+import { objectAt, readLeniently, stringsAt, valueAt } from "../document.ts";
 import { hostPlaces } from "../places.ts";
 import { claudeCode, claudeCodeFiles, claudeCodeSettings } from "./claude-code.ts";
 import type { Host } from "./host.ts";
@@ -18,23 +18,22 @@ export async function restrictionsOf(
   cwd: string,
 ): Promise<{ rules: PolicyRules; files: string[] }> {
   const paths = [...new Set(hostPlaces(host, cwd).map(({ path }) => path))];
-  const documents = host === claudeCode ? await claudeCodeSettings(cwd) : await readAll(paths);
+  const documents = host === claudeCode ? await claudeCodeSettings(cwd) : await readLeniently(paths);
   const found = moved.flatMap((entry) => [
     ofEntry(entry),
     ...documents.map((document) => ofDocument(host, document, entry.name)),
   ]);
-  const [deny, ask] = (["deny", "ask"] as const).map((list) => [
-    ...new Set(found.flatMap((rules) => rules[list])),
-  ]);
+  const all = (list: keyof Rules): string[] => [...new Set(found.flatMap((rules) => rules[list]))];
+  const source = `${host.title}'s own settings`;
   return {
-    rules: { deny: deny!, ask: ask!, allow: [], source: `${host.title}'s own settings`, isInherited: true },
+    rules: { deny: all("deny"), ask: all("ask"), allow: [], source, isInherited: true },
     files: host === claudeCode ? claudeCodeFiles(cwd) : paths,
   };
 }
 
 /** Names a rule on the server that cannot be carried over, since codemode does not know which agent calls it. */
 export async function uncarriedRule(host: Host, server: string, cwd: string): Promise<string | undefined> {
-  for (const document of await readAll(hostPlaces(host, cwd).map(({ path }) => path))) {
+  for (const document of await readLeniently(hostPlaces(host, cwd).map(({ path }) => path))) {
     if (host === HOSTS.gemini && stringsAt(document, ["mcp", "allowed"]).length > 0)
       return 'its "mcp.allowed" list would keep codemode from starting';
     const agents = host === HOSTS.opencode ? objectAt(document, ["agent"]) : {};
@@ -51,11 +50,6 @@ export async function uncarriedRule(host: Host, server: string, cwd: string): Pr
 
 function namesServer(settings: Json | undefined, written: string): boolean {
   return JSON.stringify(settings ?? null).includes(written);
-}
-
-async function readAll(paths: string[]): Promise<JsonObject[]> {
-  const documents = await Promise.all(paths.map((path) => readDocument(path).catch(() => undefined)));
-  return documents.map((document) => document?.content).filter(isObject);
 }
 
 function ofDocument(host: Host, document: JsonObject, server: string): Rules {

@@ -101,18 +101,18 @@ export const HOSTS = {
 } satisfies Record<string, Host>;
 
 export type HostName = keyof typeof HOSTS;
+export const HOST_NAMES = Object.keys(HOSTS) as HostName[];
 
 /** For a file that is no particular host's. */
 export const COMMON_DIALECT: Dialect = { variables: "braces" };
 
 export function hostNamed(name: string): Host {
-  const host = Object.entries(HOSTS).find(([known]) => known === name)?.[1];
-  if (host) return host;
-  throw usageError(`There is no host "${name}". Choose from ${Object.keys(HOSTS).join(", ")}.`);
+  if (Object.hasOwn(HOSTS, name)) return HOSTS[name as HostName];
+  throw usageError(`There is no host "${name}". Choose from ${HOST_NAMES.join(", ")}.`);
 }
 
 export function nameOfHost(host: Host): string | undefined {
-  return Object.entries(HOSTS).find(([, known]) => known === host)?.[0];
+  return HOST_NAMES.find((name) => HOSTS[name] === host);
 }
 
 /** The host that a file belongs to, where its path tells. */

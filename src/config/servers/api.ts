@@ -7,9 +7,8 @@ import type { Entry } from "../content.ts";
 import { statsOf } from "../../platform/disk.ts";
 import { absolutePath, type Scope } from "../variables.ts";
 import { Fields, mistyped } from "./fields.ts";
-import { overridesOf } from "./overrides.ts";
+import { overridesOf, timeoutsOf } from "./server.ts";
 import { withOwnership } from "./ownership.ts";
-import { timeoutsOf } from "./server.ts";
 import { httpTransport, webAddress } from "./transport.ts";
 
 /** No host reads these entries, so a key that is not among these is a mistake. */

@@ -24,9 +24,8 @@ const TYPES = new Map<string, (StdioTransport | HttpTransport)["type"]>([
 
 export function transportOf(fields: Fields): StdioTransport | HttpTransport {
   const type = typeOf(fields);
-  return type === "stdio"
-    ? stdioTransport(fields)
-    : httpTransport(type, webAddress(fields, "url", URL_KEYS), fields);
+  if (type === "stdio") return stdioTransport(fields);
+  return httpTransport(type, webAddress(fields, "url", URL_KEYS), fields);
 }
 
 function typeOf(fields: Fields): (StdioTransport | HttpTransport)["type"] {

@@ -31,7 +31,7 @@ function applyToFile(file: string, planned: Move[]): string | undefined {
   const before = moves[0]?.document;
   const text = moves.reduce(withMove, before?.text ?? "");
   const isChanged = moves.some(changesFile);
-  const bytes = before ? (isChanged ? encodeLike(before, text) : before.bytes) : Buffer.from(text);
+  const bytes = before && !isChanged ? before.bytes : encodeLike(before, text);
   const earlier = readReceipt(file);
   const backup = before && (isChanged || !earlier) ? backUp(file, before.bytes) : undefined;
 

@@ -16,7 +16,7 @@ import { absolutePath } from "../variables.ts";
 import { editorFor } from "./editor.ts";
 import { indentOf } from "./json-edit.ts";
 
-const API_KEYS = [["codemode", "apis"], ["apis"]];
+export const API_KEYS = [["codemode", "apis"], ["apis"]];
 
 export class EntryFile {
   readonly path: string;
@@ -47,10 +47,7 @@ export class EntryFile {
       await change(file);
       // An edit that left the file unreadable would cost the user every other entry.
       await parseDocument(file.path, file.#text);
-      replaceFile(
-        file.path,
-        file.#document ? encodeLike(file.#document, file.#text) : Buffer.from(file.#text),
-      );
+      replaceFile(file.path, encodeLike(file.#document, file.#text));
       return file.path;
     });
   }

@@ -7,13 +7,13 @@ import { distFile, packageRoot, userFolders } from "../../platform/paths.ts";
 import { realPathOf } from "../../platform/disk.ts";
 import { objectAt, stringsAt } from "../document.ts";
 import { isUserLevel, type Place } from "../places.ts";
-import type { SetupHost } from "./hosts.ts";
+import type { HostName } from "../hosts/table.ts";
 
 /** They decide where the gateway finds the moved servers, and a host may not pass them on. */
 const FOLDER_VARIABLES = ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"];
 
 /** How an entry asks each host for one of its variables. The others hand on all or none, or as Codex take a list. */
-const REFERENCES: Partial<Record<SetupHost, string>> = {
+const REFERENCES: Partial<Record<HostName, string>> = {
   ...Object.fromEntries(
     ["cursor", "vscode", "windsurf", "cline", "roo"].map((host) => [host, "${env:NAME}"]),
   ),
@@ -21,7 +21,7 @@ const REFERENCES: Partial<Record<SetupHost, string>> = {
 };
 
 export interface EntryRequest {
-  host: SetupHost;
+  host: HostName;
   place: Place;
   /** Variables of the host's that the moved servers refer to. */
   variables: string[];
@@ -72,7 +72,7 @@ function launcherPath(): string {
   return join(userFolders().state, "codemode.sh");
 }
 
-function flagsFor(host: SetupHost, place: Place, earlier: JsonObject | undefined): string[] {
+function flagsFor(host: HostName, place: Place, earlier: JsonObject | undefined): string[] {
   const args = [...stringsAt(earlier, ["command"]), ...stringsAt(earlier, ["args"])];
   const kept = args.slice(args.indexOf("serve") + 1);
   if (earlier && (!args.includes("serve") || kept.some((flag) => /^--(config|from)\b/.test(flag)))) {

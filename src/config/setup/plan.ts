@@ -2,16 +2,16 @@ import { isDeepStrictEqual } from "node:util";
 import { CodemodeError } from "../../core/errors.ts";
 import { isObject, type JsonObject, stringifyJson } from "../../platform/json.ts";
 import { type Document, objectAt, readDocument, valueAt } from "../document.ts";
-import { HOSTS } from "../hosts/table.ts";
-import { hostPlaces, isUserLevel, type Place, movedPlaceOf } from "../places.ts";
-import { readPlace } from "../read.ts";
+import { type HostName, HOSTS } from "../hosts/table.ts";
+import { hostPlaces, isUserLevel, movedPlaceOf, type Place } from "../places.ts";
+import { readPlace } from "../content.ts";
 import { isOwnEntry } from "../servers/own-entry.ts";
 import { editorFor } from "./editor.ts";
 import { gatewayEntry } from "./gateway-entry.ts";
-import type { SetupHost } from "./hosts.ts";
 import { indentOf, withProperty } from "./json-edit.ts";
-import { MOVED_KEY, type MovedFile, readMovedFile } from "./moved-file.ts";
 import { hostVariablesIn, obstacleTo } from "./obstacles.ts";
+import { shellWord } from "../../platform/shell.ts";
+import { MOVED_KEY, type MovedFile, readMovedFile } from "./moved-file.ts";
 
 export const ENTRY_NAME = "codemode";
 
@@ -34,7 +34,7 @@ export interface Move {
 }
 
 /** Works out what `init` would change. It writes nothing. */
-export async function planMoves(host: SetupHost, cwd: string): Promise<Move[]> {
+export async function planMoves(host: HostName, cwd: string): Promise<Move[]> {
   const places = hostPlaces(HOSTS[host], cwd);
   // A project's entry takes the place of the user-level one, and loads those servers too.
   const ofUser = await planMove(host, places.at(-1)!, []);
@@ -70,7 +70,7 @@ export function withMove(text: string, move: Move): string {
   );
 }
 
-async function planMove(host: SetupHost, place: Place, inherited: string[]): Promise<Move> {
+async function planMove(host: HostName, place: Place, inherited: string[]): Promise<Move> {
   const document = await readDocument(place.path);
   const keys = [...(place.within ?? []), HOSTS[host].serversKey];
   const listed = valueAt(document?.content, keys) ?? {};
@@ -78,7 +78,7 @@ async function planMove(host: SetupHost, place: Place, inherited: string[]): Pro
   const target = await readMovedFile(movedPlaceOf(place).path);
   const move: Move = { place, document, keys, moving: [], staying: [], target, variables: [] };
 
-  const entries = (await readPlace({ ...place, holds: "servers" }))?.content.entries ?? [];
+  const entries = (await readPlace({ ...place, holds: "servers" }))?.entries ?? [];
   for (const entry of entries.filter(({ name }) => Object.hasOwn(listed, name))) {
     const { name } = entry;
     const stored = valueAt(target.servers, [name]);
@@ -111,4 +111,24 @@ async function planMove(host: SetupHost, place: Place, inherited: string[]): Pro
 
 function cannotMove(problem: string): CodemodeError {
   return new CodemodeError("config", `${problem}, and run init again.`);
+}
+
+/** What the user is shown first. It names servers and never quotes them, since entries hold secrets. */
+export function moveSummary(moves: Move[]): string {
+  return moves
+    .filter((move) => move.entry || move.staying.length > 0)
+    .flatMap((move) => [
+      move.place.within ? `${move.place.path} (for ${move.place.folder})` : move.place.path,
+      ...move.moving.map((name) => `  - ${name}: moves to ${move.target.path}`),
+      ...move.staying.map(({ name, reason }) => `  = ${name}: stays, because ${reason}`),
+      ...(move.entry
+        ? [`  ${changesFile(move) ? "+" : "="} ${ENTRY_NAME}: ${commandLineOf(move.entry)}`]
+        : []),
+    ])
+    .join("\n");
+}
+
+function commandLineOf(entry: JsonObject): string {
+  const words = [entry.command, entry.args].flat().filter((word) => typeof word === "string");
+  return words.map((word) => shellWord(word)).join(" ");
 }

@@ -10,34 +10,33 @@ import {
   removeReceipt,
 } from "../../state/receipts.ts";
 import { type Document, objectAt, readDocument } from "../document.ts";
-import { HOSTS } from "../hosts/table.ts";
+import { type HostName, HOSTS } from "../hosts/table.ts";
 import { formatOf } from "../parse.ts";
 import { hostPlaces } from "../places.ts";
 import { isOwnEntry } from "../servers/own-entry.ts";
 import { encodeLike, readTextFile, replaceFile } from "../text-file.ts";
 import { isAsLeft } from "./apply.ts";
-import type { SetupHost } from "./hosts.ts";
 import { editorFor } from "./editor.ts";
 import { textAt } from "./json-edit.ts";
-import { MOVED_KEY, readMovedFile } from "./moved-file.ts";
 import { ENTRY_NAME } from "./plan.ts";
+import { MOVED_KEY, readMovedFile } from "./moved-file.ts";
 
 export interface Undo {
   receipt: Receipt;
   /** The file's next content. None if `init` created the file, which is then removed. */
   bytes: Uint8Array | undefined;
-  /** Left out where the file is restored byte for byte. */
-  merge?: { returning: string[]; clashing: string[] };
+  /** The lines that the user is shown first. They name servers and never quote them, since entries hold secrets. */
+  summary: string[];
 }
 
 /** Works out what `init --undo` would change. It writes nothing. */
-export async function planUndo(host: SetupHost, cwd: string): Promise<Undo[]> {
+export async function planUndo(host: HostName, cwd: string): Promise<Undo[]> {
   const files = new Set(hostPlaces(HOSTS[host], cwd).map((place) => place.path));
   return Promise.all([...files].flatMap((file) => readReceipt(file) ?? []).map(planFileUndo));
 }
 
 /** The host's files that `init` has changed, in any project. */
-export function changedFiles(host: SetupHost): string[] {
+export function changedFiles(host: HostName): string[] {
   const isOfHost = ({ store }: Receipt["lists"][number]): boolean => basename(store).startsWith(host);
   return receiptFiles().filter((file) => readReceipt(file)?.lists.some(isOfHost));
 }
@@ -62,7 +61,8 @@ async function planFileUndo(receipt: Receipt): Promise<Undo> {
   const document = await readDocument(receipt.file);
   if (document && isAsLeft(receipt, document.bytes)) {
     const bytes = readBackup(receipt);
-    if (bytes || receipt.backup === null) return { receipt, bytes };
+    const summary = [`${receipt.file} is ${bytes ? "restored byte for byte" : "removed: init made it"}`];
+    if (bytes || receipt.backup === null) return { receipt, bytes, summary };
   }
   return merged(receipt, document);
 }
@@ -83,18 +83,16 @@ async function merged(receipt: Receipt, document: Document | undefined): Promise
     const moved = await readMovedFile(path);
     for (const [name, entry] of Object.entries(moved.servers)) {
       if (!Object.hasOwn(listed, name)) {
-        returning.push(name);
+        returning.push(`  + ${name}`);
         const asWritten = isToml ? undefined : textAt(moved.text, [MOVED_KEY, name]);
         const written = asWritten ?? stringifyJson(entry);
         text = withProperty(text, [...keys, name], written);
       } else if (stringifyJson(listed[name]) !== stringifyJson(entry)) {
-        clashing.push(name);
+        clashing.push(`  = ${name}: the file has a newer entry of that name, which stays`);
       }
     }
   }
-  return {
-    receipt,
-    bytes: document ? encodeLike(document, text) : Buffer.from(text || (isToml ? "" : "{}\n")),
-    merge: { returning, clashing },
-  };
+  const heading = `${receipt.file} is merged, since it or its servers have been edited`;
+  const bytes = encodeLike(document, document || isToml ? text : text || "{}\n");
+  return { receipt, bytes, summary: [heading, `  - ${ENTRY_NAME}`, ...returning, ...clashing] };
 }

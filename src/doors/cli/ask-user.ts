@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
+import { isObject, type Json, type JsonObject, listOf, objectOf } from "../../platform/json.ts";
 import { planOf } from "../../core/plan.ts";
 import { planText } from "../../runs/plans/text.ts";
 import type { Answer, Question } from "../../core/source.ts";
@@ -28,38 +28,26 @@ export function wholeText(question: Question): string {
 export async function askOnTerminal(question: Question, closed?: AbortSignal): Promise<Answer> {
   tell(wholeText(question));
   if (typeof question.url === "string") tell(`Open this page, and answer when you are done: ${question.url}`);
-  const fields = fieldsOf(question);
+  const { properties, required } = objectOf(question.requestedSchema);
+  const fields = Object.entries(objectOf(properties));
   if (fields.length === 0) {
     return { action: /^y(es)?$/i.test(await prompt("Accept? [y/N]", closed)) ? "accept" : "decline" };
   }
   const content: JsonObject = {};
-  for (const field of fields) {
-    const value = await askField(field, closed);
-    if (value !== undefined) content[field.name] = value;
-    else if (field.isRequired) return { action: "decline" };
+  for (const [name, schema] of fields) {
+    const isRequired = listOf(required).includes(name);
+    const value = await askField(name, objectOf(schema), isRequired, closed);
+    if (value !== undefined) content[name] = value;
+    else if (isRequired) return { action: "decline" };
   }
   return { action: "accept", content };
 }
 
-interface Field {
-  name: string;
-  schema: JsonObject;
-  isRequired: boolean;
-}
-
-function fieldsOf({ requestedSchema }: Question): Field[] {
-  if (!isObject(requestedSchema) || !isObject(requestedSchema.properties)) return [];
-  const required = Array.isArray(requestedSchema.required) ? requestedSchema.required : [];
-  return Object.entries(requestedSchema.properties).map(([name, schema]) => ({
-    name,
-    schema: isObject(schema) ? schema : {},
-    isRequired: required.includes(name),
-  }));
-}
-
 /** An empty line gives nothing, so that a stray Enter never approves. */
 async function askField(
-  { name, schema, isRequired }: Field,
+  name: string,
+  schema: JsonObject,
+  isRequired: boolean,
   closed?: AbortSignal,
 ): Promise<Json | undefined> {
   const choices = choicesOf(schema);
@@ -71,11 +59,8 @@ async function askField(
     if (typed === "") return undefined;
     const value = valueOf(typed, schema, choices);
     if (value !== undefined) return value;
-    tell(
-      choices.length > 0
-        ? `Type a number from 1 to ${choices.length}.`
-        : `That is no ${schema.type as string}.`,
-    );
+    if (choices.length > 0) tell(`Type a number from 1 to ${choices.length}.`);
+    else tell(`That is no ${schema.type as string}.`);
   }
 }
 
@@ -93,9 +78,8 @@ function choicesOf(schema: JsonObject): Choice[] {
   });
   if (Array.isArray(values))
     return values.map((value, at) => titled(value, Array.isArray(names) ? names[at] : value));
-  return Array.isArray(oneOf)
-    ? oneOf.filter(isObject).map((option) => titled(option.const, option.title))
-    : [];
+  const options = listOf(oneOf).filter(isObject);
+  return options.map((option) => titled(option.const, option.title));
 }
 
 function valueOf(typed: string, { type }: JsonObject, choices: Choice[]): Json | undefined {

@@ -5,6 +5,9 @@ import { absolutePath } from "../../config/variables.ts";
 import { statsOf } from "../../platform/disk.ts";
 import { usageError } from "../../core/errors.ts";
 import { type Json, type JsonObject, mapValues, objectOf } from "../../platform/json.ts";
+import { SERVER_KEYS } from "../../config/content.ts";
+import { API_KEYS } from "../../config/setup/entries.ts";
+import { objectAt } from "../../config/document.ts";
 
 export interface EntryFlags {
   fromJson?: string;
@@ -56,17 +59,10 @@ async function pasted(text: string, name: string | undefined): Promise<[string, 
       throw usageError("The snippet does not name its server. Use: add NAME --from-json TEXT");
     return [[name, root]];
   }
-  const sections = [
-    root.mcpServers,
-    root.servers,
-    objectOf(root.mcp).servers,
-    root.context_servers,
-    objectOf(root.codemode).apis,
-    root.apis,
-    root,
-  ];
+  // Codex and OpenCode write entries in forms of their own.
+  const sections = [...SERVER_KEYS, ...API_KEYS, []].filter((keys) => !/^mcp(_servers)?$/.test(keys.join()));
   const entries = sections
-    .flatMap((section) => Object.entries(objectOf(section)))
+    .flatMap((keys) => Object.entries(objectAt(root, keys)))
     .filter((pair): pair is [string, JsonObject] => isEntry(pair[1]));
   if (entries.length === 0) throw usageError('The snippet has no entry with a "command" or a "url".');
   if (name !== undefined && entries.length > 1)

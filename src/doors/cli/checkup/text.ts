@@ -17,37 +17,27 @@ export function checkupText(checkup: Checkup): string {
 
 /** All but the files. */
 export function healthText({ servers, sandbox, estimatedTokens, problems, warnings }: Checkup): string {
-  const { walls } = sandbox;
-  const wallRows = walls
-    ? WALL_NAMES.filter(([wall]) => wall in walls).map(([wall, name]) => [
-        name,
-        walls[wall] ? "on" : "not available here",
-      ])
-    : [];
-  const items = problems.map((problem) => `- ${problem.replaceAll("\n", "\n    ")}`);
+  const walls: Partial<Walls> = sandbox.walls ?? {};
+  const wallRows = WALL_NAMES.filter(([wall]) => wall in walls).map(([wall, name]) => [
+    name,
+    walls[wall] ? "on" : "not available here",
+  ]);
   const tokenRows = [
     ["without codemode", `about ${formatNumber(estimatedTokens.before)}`],
     ["with codemode", `about ${formatNumber(estimatedTokens.after)}`],
   ];
+  const noServers = 'none: add "mcpServers" to a file, or name a host with --from or --profile';
   return [
-    section(
-      "Servers",
-      servers.length > 0
-        ? table(servers.map(serverRow))
-        : ['none: add "mcpServers" to a file, or name a host with --from or --profile'],
-    ),
+    section("Servers", servers.length > 0 ? table(servers.map(serverRow)) : [noServers]),
     section("Sandbox", table([["Python", sandbox.state], ...wallRows])),
     section("Tokens of tool definitions (estimated from their length)", table(tokenRows)),
-    ...(warnings.length > 0
-      ? [
-          section(
-            "Warnings",
-            warnings.map((warning) => `- ${warning}`),
-          ),
-        ]
-      : []),
-    problems.length > 0 ? section("Problems", items) : "No problems found.",
+    ...(warnings.length > 0 ? [section("Warnings", warnings.map(bullet))] : []),
+    problems.length > 0 ? section("Problems", problems.map(bullet)) : "No problems found.",
   ].join("\n\n");
+}
+
+function bullet(text: string): string {
+  return `- ${text.replaceAll("\n", "\n    ")}`;
 }
 
 function serverRow({ name, state, tools, startMs, profile }: ServerCheck): string[] {

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { CodemodeError, usageError } from "../../../core/errors.ts";
-import { isObject, jsonIn, type JsonObject } from "../../../platform/json.ts";
+import { isObject, jsonIn } from "../../../platform/json.ts";
 import type { Answer } from "../../../core/source.ts";
 import { type Exception, isRefusal } from "../../../core/questions.ts";
 import { answer, type Asked, waitingIn, withMailbox } from "../../../runs/approvals/answer.ts";
@@ -40,12 +40,7 @@ export function define(command: Command): void {
     });
 }
 
-function shown({
-  run,
-  caller,
-  subject,
-  question,
-}: Asked): Pick<Asked, "run" | "caller" | "subject" | "question"> {
+function shown({ run, caller, subject, question }: Asked): Partial<Asked> {
   return { run, caller, subject, question };
 }
 
@@ -115,11 +110,7 @@ async function answerTo({ question }: Asked, flags: Flags): Promise<Answer> {
     return { action: "accept", content: forRun && question.approval ? { decision: "run" } : {} };
   if (question.approval)
     throw usageError("--answer is for an upstream's form. Pass --yes, --for-run or --deny.");
-  return { action: "accept", content: formFrom(form) };
-}
-
-function formFrom(text: string): JsonObject {
-  const form = jsonIn(text);
-  if (isObject(form)) return form;
+  const content = jsonIn(form);
+  if (isObject(content)) return { action: "accept", content };
   throw usageError(`--answer takes a JSON object, such as '{"name": "value"}'.`);
 }

@@ -1,6 +1,9 @@
 import type { Command } from "commander";
 import { addConfigFlags, type ConfigFlags } from "../config-flags.ts";
 import { print, printJson, tell } from "../terminal.ts";
+import { loadNamed, wordsIn } from "../../../catalog/typecheck/named-sources.ts";
+import { interruption, openCodeMode } from "../open.ts";
+import { readScript } from "../script-source.ts";
 
 export function define(command: Command): void {
   addConfigFlags(command)
@@ -15,9 +18,6 @@ async function check(
   file: string | undefined,
   flags: ConfigFlags & { code?: string; json?: boolean },
 ): Promise<void> {
-  const { readScript } = await import("../script-source.ts");
-  const { interruption, openCodeMode } = await import("../open.ts");
-  const { loadNamed, wordsIn } = await import("../../../catalog/typecheck/named-sources.ts");
   const code = await readScript(file, flags.code);
   await using codemode = openCodeMode(flags);
   // Load the servers that the script names first, because the checks skip a server whose tools are not listed yet.
@@ -29,13 +29,8 @@ async function check(
   });
   // These two are findings. Any other error kept the script from being checked.
   if (error && !["script", "validation"].includes(error.code)) throw error;
-  if (flags.json)
-    printJson({
-      ok: !error,
-      error: error?.traceback ?? null,
-      problems: error?.details.problems ?? [],
-      warnings: notes,
-    });
+  const problems = error?.details.problems ?? [];
+  if (flags.json) printJson({ ok: !error, error: error?.traceback ?? null, problems, warnings: notes });
   else {
     for (const text of [error?.traceback ?? [], notes].flat()) print(text);
     if (!error) tell("No errors.");

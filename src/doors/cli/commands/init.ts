@@ -1,18 +1,18 @@
 import { type Command, Option } from "commander";
-import { HOSTS } from "../../../config/hosts/table.ts";
+import { existsSync } from "node:fs";
+import { HOST_NAMES, type HostName, HOSTS } from "../../../config/hosts/table.ts";
 import { applyMoves, type Choices } from "../../../config/setup/apply.ts";
-import { SETUP_HOSTS, type SetupHost, soleHost } from "../../../config/setup/hosts.ts";
-import { changesFile, planMoves } from "../../../config/setup/plan.ts";
-import { moveSummary, undoSummary } from "../../../config/setup/summary.ts";
-import { applyUndo, changedFiles, planUndo } from "../../../config/setup/undo.ts";
-import { CodemodeError } from "../../../core/errors.ts";
+import { changesFile, moveSummary, planMoves } from "../../../config/setup/plan.ts";
+import { applyUndo, changedFiles, planUndo, type Undo } from "../../../config/setup/undo.ts";
+import { CodemodeError, usageError } from "../../../core/errors.ts";
 import { examine } from "../checkup/examine.ts";
 import { healthText } from "../checkup/text.ts";
 import { openCodeMode } from "../open.ts";
 import { confirm, print, tell } from "../terminal.ts";
+import { hostPlaces } from "../../../config/places.ts";
 
 interface Flags extends Choices {
-  host?: SetupHost;
+  host?: HostName;
   dryRun?: boolean;
   yes?: boolean;
   warm: boolean;
@@ -22,7 +22,7 @@ interface Flags extends Choices {
 export function define(command: Command): void {
   command
     .description("Move a host's servers behind codemode, leaving one entry in their place.")
-    .addOption(new Option("--host <host>", "needed where several have a config").choices(SETUP_HOSTS))
+    .addOption(new Option("--host <host>", "needed where several have a config").choices(HOST_NAMES))
     .option("--dry-run", "show the change and write nothing")
     .option("-y, --yes", "agree without being asked")
     .option("--ask-destructive", "have codemode ask before calls that may destroy something")
@@ -32,13 +32,20 @@ export function define(command: Command): void {
     .action((flags: Flags) => (flags.undo ? undo : init)(hostOf(flags), flags));
 }
 
-function hostOf({ host, undo: undoes }: Flags): SetupHost {
-  if (host) return host;
-  const [moved, other] = undoes ? SETUP_HOSTS.filter((each) => changedFiles(each).length > 0) : [];
-  return moved && !other ? moved : soleHost(process.cwd());
+/** Without `--host`, it is the only host that has something to undo, or else the only one with a config here. */
+function hostOf(flags: Flags): HostName {
+  if (flags.host) return flags.host;
+  const moved = flags.undo ? HOST_NAMES.filter((host) => changedFiles(host).length > 0) : [];
+  const hasConfig = (host: HostName): boolean =>
+    hostPlaces(HOSTS[host], process.cwd()).some(({ path }) => existsSync(path));
+  const found = moved.length === 1 ? moved : HOST_NAMES.filter(hasConfig);
+  const [host, other] = found;
+  if (host && !other) return host;
+  const cause = host ? "Several hosts have a config here" : "No host has a config here";
+  throw usageError(`${cause}. Choose one with --host: ${(host ? found : HOST_NAMES).join(", ")}.`);
 }
 
-async function init(host: SetupHost, flags: Flags): Promise<void> {
+async function init(host: HostName, flags: Flags): Promise<void> {
   const { title } = HOSTS[host];
   const shown = await planMoves(host, process.cwd());
   const isNew = shown.some(changesFile);
@@ -72,15 +79,16 @@ async function init(host: SetupHost, flags: Flags): Promise<void> {
   tell(`\n${isNew ? next : `${title} is set up already.`}`);
 }
 
-async function warmUp(host: SetupHost): Promise<void> {
+async function warmUp(host: HostName): Promise<void> {
   tell("\nStarting each server and the sandbox once, so that the first use is quick...\n");
   await using codemode = openCodeMode({ profile: host, strictTrust: true }, { gatewayLog: undefined });
   tell(healthText(await examine(codemode)));
 }
 
-async function undo(host: SetupHost, flags: Flags): Promise<void> {
+async function undo(host: HostName, flags: Flags): Promise<void> {
   const { title } = HOSTS[host];
-  const shown = undoSummary(await planUndo(host, process.cwd()));
+  const summaryOf = (undos: Undo[]): string => undos.flatMap(({ summary }) => summary).join("\n");
+  const shown = summaryOf(await planUndo(host, process.cwd()));
   if (shown === "") {
     tell(`There is nothing to undo: init has not changed ${title}'s files for this folder.`);
     return tellOfOthers(host);
@@ -88,14 +96,14 @@ async function undo(host: SetupHost, flags: Flags): Promise<void> {
   print(shown);
   if (!(await isAgreed(flags, true))) return;
   const undos = await planUndo(host, process.cwd());
-  requireUnchanged(shown, undoSummary(undos));
+  requireUnchanged(shown, summaryOf(undos));
   for (const backup of undos.flatMap(applyUndo))
     tell(`codemode's copy of the servers and their settings is kept as ${backup}.`);
   tellOfOthers(host);
   tell(`Restart ${title}.`);
 }
 
-function tellOfOthers(host: SetupHost): void {
+function tellOfOthers(host: HostName): void {
   for (const file of changedFiles(host))
     tell(`${file} still starts codemode. To undo that, run this command in its project.`);
 }

@@ -53,15 +53,10 @@ async function list(
       ),
     ]),
     ...(stored.length > 0 ? ["Approved for good (remove one with --remove ID)"] : []),
-    ...stored.map(({ id, tool, arguments: args, any, caller }) =>
-      [
-        `  ${id}  ${tool} ${stringifyJson(args)}`,
-        any.length > 0 ? `with any ${any.join(" and ")}` : [],
-        caller ? `for ${caller}` : [],
-      ]
-        .flat()
-        .join(", "),
-    ),
+    ...stored.map(({ id, tool, arguments: args, any, caller }) => {
+      const free = any.length > 0 ? `, with any ${any.join(" and ")}` : "";
+      return `  ${id}  ${tool} ${stringifyJson(args)}${free}${caller ? `, for ${caller}` : ""}`;
+    }),
   ];
   print(lines.join("\n") || "There is no policy, so every call is allowed.");
 }
@@ -82,25 +77,12 @@ async function explain(gateway: Gateway, name: string, text: string, { caller, j
     verdict.action === "ask"
       ? await exceptionFor(gateway.store.lastingVault, call, targetOf(tool.server))
       : undefined;
-  const { action, reason, source, doubt } = exception
-    ? {
-        action: "allow",
-        reason: `it was approved for good, as exception ${exception}`,
-        source: undefined,
-        doubt: undefined,
-      }
+  const decided: Partial<typeof verdict> = exception
+    ? { action: "allow", reason: `it was approved for good, as exception ${exception}` }
     : verdict;
-  if (json)
-    return printJson({
-      tool: call.tool,
-      effect: tool.effect,
-      action,
-      reason,
-      rule: exception ? undefined : verdict.rule,
-      source,
-      doubt,
-      exception,
-    });
+  const { action, reason, rule, source, doubt } = decided;
+  const facts = { tool: call.tool, effect: tool.effect, action, reason, rule, source, doubt, exception };
+  if (json) return printJson(facts);
   print(
     `${action}: ${call.tool}, because ${reason}${source ? ` in ${source}` : ""}.${doubt ? ` ${doubt}.` : ""}`,
   );

@@ -1,15 +1,20 @@
 import type { Command } from "commander";
+import { diffLines } from "diff";
 import { isFromProject, placesFor } from "../../../config/places.ts";
-import { readPlace } from "../../../config/read.ts";
+import { type Content, readPlace } from "../../../config/content.ts";
 import { review } from "../../../config/review.ts";
-import { isSubjectToTrust, isTrusted, type Reading, trust } from "../../../config/trust.ts";
+import { fingerprintOf, isSubjectToTrust, isTrusted } from "../../../config/trust.ts";
 import { messageOf } from "../../../platform/errors.ts";
 import { count } from "../../../platform/text.ts";
-import { revokeTrust } from "../../../state/trust.ts";
-import { projectFolder } from "../config-flags.ts";
+import { revokeTrust, saveTrust, trustedFingerprint } from "../../../state/trust.ts";
+import { type ConfigFlags, projectFolder } from "../config-flags.ts";
 import { confirm, print, tell } from "../terminal.ts";
-import { reviewToolChanges } from "../tool-changes.ts";
-import { projectScripts, reviewScripts } from "../script-trust.ts";
+import { loadConfig, type LoadOptions } from "../../../config/load.ts";
+import { type ScriptFile, scriptFiles } from "../../../sources/scripts/files.ts";
+import { readScriptFile } from "../../../sources/scripts/library.ts";
+import { comparePins } from "../../../catalog/discovery/loading.ts";
+import type { ToolChange } from "../../../core/source.ts";
+import { openCodeMode } from "../open.ts";
 
 interface Flags {
   from?: string;
@@ -17,6 +22,13 @@ interface Flags {
   config?: string[];
   revoke?: boolean;
   yes?: boolean;
+}
+
+/** Something that waits for the user's yes. */
+interface Waiting {
+  shown: string;
+  /** It covers the text that was shown, even if that has changed since. */
+  accept(): void | Promise<void>;
 }
 
 export function define(command: Command): void {
@@ -30,48 +42,103 @@ export function define(command: Command): void {
     .option("--config <file...>", "review the tools of these files' servers")
     .option("--revoke", "forget that the project's files were trusted")
     .option("-y, --yes", "agree without being asked")
-    .action(async (folder: string, flags: Flags) => {
-      const cwd = projectFolder(folder);
-      const places = (await placesFor({ cwd, from: flags.from }))
-        .filter(isFromProject)
-        // `--from` loads only the settings of the other files, but trust covers a whole file.
-        .map((place) => (place.path.endsWith("package.json") ? place : { ...place, holds: "both" as const }));
-      if (flags.revoke) {
-        const revoked = [...(await projectScripts({ cwd, from: flags.from })), ...places].filter((place) =>
-          revokeTrust(place.path),
-        );
-        tell(`No longer trusted: ${revoked.map((place) => place.path).join(", ") || "nothing was"}.`);
-        return;
-      }
-      const readings = await Promise.all(places.map((place) => readPlace(place).catch(reportBroken)));
-      const subjects = readings.filter((reading) => reading !== undefined).filter(isSubjectToTrust);
-      if (!flags.config) await askAndTrust(subjects, cwd, flags);
-      if (!flags.config && !process.exitCode) await reviewScripts({ cwd, from: flags.from }, flags.yes);
-      // No server of a file that the user has just refused may be started.
-      if (!process.exitCode) await reviewToolChanges({ ...flags, project: cwd }, flags.yes);
-    });
+    .action(trust);
 }
 
-async function askAndTrust(readings: Reading[], cwd: string, { yes }: Flags): Promise<void> {
-  const waiting = readings.filter((reading) => !isTrusted(reading));
-  if (waiting.length === 0) {
-    tell(
-      readings.length > 0
-        ? "This project's config is trusted already."
-        : `There is no config to trust in ${cwd}.`,
-    );
-    return;
+async function trust(folder: string, flags: Flags): Promise<void> {
+  const search = { cwd: projectFolder(folder), from: flags.from };
+  const places = (await placesFor(search))
+    .filter(isFromProject)
+    // `--from` loads only the settings of the other files, but trust covers a whole file.
+    .map((place) => (place.path.endsWith("package.json") ? place : { ...place, holds: "both" as const }));
+  if (flags.revoke) {
+    const paths = [...(await projectScripts(search)), ...places].map(({ path }) => path);
+    return tell(`No longer trusted: ${paths.filter(revokeTrust).join(", ") || "nothing was"}.`);
   }
-  print(waiting.flatMap(review).join("\n"));
+  const contents = await Promise.all(places.map((place) => readPlace(place).catch(reportBroken)));
+  const subjects = contents.filter((content) => content !== undefined).filter(isSubjectToTrust);
+  if (!flags.config) await reviewFiles(subjects, search.cwd, flags);
+  if (!flags.config && !process.exitCode) await reviewScripts(search, flags);
+  // No server of a file that the user has just refused may be started.
+  if (!process.exitCode) await reviewTools({ ...flags, project: search.cwd });
+}
+
+async function reviewFiles(contents: Content[], cwd: string, { yes }: Flags): Promise<void> {
+  if (contents.length === 0) return tell(`There is no config to trust in ${cwd}.`);
+  const untrusted = contents.filter((content) => !isTrusted(content));
+  if (untrusted.length === 0) return tell("This project's config is trusted already.");
+  const waiting = untrusted.map((content) => ({
+    shown: review(content).join("\n"),
+    accept: () => saveTrust(content.place.path, fingerprintOf(content)),
+  }));
   const files = count(waiting.length, "file");
-  if (await confirm(`Trust ${files}? Servers and tools run as you, with your files and variables.`, yes)) {
-    // Trust covers the text that was shown, even if the file has changed since.
-    for (const reading of waiting) trust(reading);
-    tell(`Trusted ${files}. An edit will ask again.`);
-  } else {
-    tell("Nothing was trusted.");
-    process.exitCode = 1;
-  }
+  const question = `Trust ${files}? Servers and tools run as you, with your files and variables.`;
+  const isAgreed = await offer(waiting, question, yes);
+  tell(isAgreed ? `Trusted ${files}. An edit will ask again.` : "Nothing was trusted.");
+}
+
+async function reviewScripts(search: LoadOptions, { yes }: Flags): Promise<void> {
+  const waiting = (await projectScripts(search)).flatMap((file) => {
+    try {
+      const { text, hash } = readScriptFile(file);
+      const shown = [file.path, ...text.trimEnd().split(/\r?\n/)].join("\n  | ");
+      return trustedFingerprint(file.path) === hash
+        ? []
+        : { shown, accept: () => saveTrust(file.path, hash) };
+    } catch (error) {
+      tell(`codemode: ${file.path} cannot be used: ${messageOf(error)}.`);
+      return [];
+    }
+  });
+  if (waiting.length === 0) return;
+  const scripts = count(waiting.length, "saved script");
+  const isAgreed = await offer(waiting, `Trust ${scripts}? Each can call whatever your policy allows.`, yes);
+  tell(isAgreed ? `Trusted ${scripts}. An edit will ask again.` : "No script was trusted.");
+}
+
+async function reviewTools(flags: Flags & ConfigFlags): Promise<void> {
+  await using codemode = openCodeMode(flags, { gatewayLog: undefined });
+  // `doctor` reports a config that does not load.
+  const gateway = await codemode.gateway.catch(() => undefined);
+  if (!gateway) return;
+  const { sources, settings } = gateway;
+  if (settings.pinTools)
+    await Promise.all(
+      sources.map((source) => source.load().catch((error: unknown) => tell(messageOf(error)))),
+    );
+  await comparePins(sources);
+  const waiting = sources.flatMap((source) =>
+    (source.listing()?.changes ?? []).map((change) => ({ ...change, shown: diffOf(source.name, change) })),
+  );
+  if (waiting.length === 0) return;
+  const tools = count(waiting.length, "new or changed tool");
+  const isAgreed = await offer(waiting, `Accept ${tools}?`, flags.yes);
+  tell(isAgreed ? `Accepted ${tools}.` : "No change was accepted.");
+}
+
+/** Shows them all, and accepts them on a yes. */
+async function offer(waiting: Waiting[], question: string, yes: boolean | undefined): Promise<boolean> {
+  for (const { shown } of waiting) print(shown);
+  const isAgreed = await confirm(question, yes);
+  if (isAgreed) for (const each of waiting) await each.accept();
+  else process.exitCode = 1;
+  return isAgreed;
+}
+
+async function projectScripts(search: LoadOptions): Promise<ScriptFile[]> {
+  const { scripts } = await loadConfig(search).catch(() => ({ scripts: undefined }));
+  return scriptFiles(scripts?.places.filter(({ needsTrust }) => needsTrust !== "never") ?? []);
+}
+
+function diffOf(server: string, { tool, before, after }: ToolChange): string {
+  const lines = diffLines(before && `${before}\n`, `${after}\n`).flatMap(({ added, removed, value }) => {
+    const mark = added ? "+" : removed ? "-" : " ";
+    return value
+      .trimEnd()
+      .split("\n")
+      .map((line) => `${mark} ${line}`);
+  });
+  return [JSON.stringify(`${server}.${tool}`), ...lines].join("\n");
 }
 
 function reportBroken(error: unknown): undefined {

@@ -230,6 +230,16 @@ it("does not go on without the policy in a broken file of moved servers", async 
   await expect(load({ profile: "cursor", strictTrust: true })).rejects.toMatchObject({ code: "config" });
 });
 
+it("keeps a rule on arguments when it adds the rule for destructive calls", async () => {
+  const rule = { tool: "crm.send", args: { to: "*@example.com" } };
+  const { json, plan } = setUp("cursor", {
+    [CURSOR]: servers("crm"),
+    [CURSOR_MOVED]: { version: 1, codemode: { policy: { ask: [rule] } } },
+  });
+  await applyMoves(await plan(), { askDestructive: true });
+  expect(json(CURSOR_MOVED).codemode.policy.ask).toEqual([rule, "@destructive"]);
+});
+
 describe("undo", () => {
   it("needs no --host where only one of several was moved", async () => {
     const { init, json, project } = setUp("cursor", { [CURSOR]: servers("crm"), [DESKTOP]: servers("mail") });

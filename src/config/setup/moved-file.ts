@@ -1,7 +1,7 @@
 import { CodemodeError } from "../../core/errors.ts";
-import { type Json, type JsonObject, stringifyJson } from "../../platform/json.ts";
+import { type Json, type JsonObject, listOf, stringifyJson } from "../../platform/json.ts";
 import { MOVED_FILE_VERSION, requireMovedFileVersion } from "../content.ts";
-import { objectAt, readDocument, stringsAt } from "../document.ts";
+import { objectAt, readDocument } from "../document.ts";
 import { parseDocument } from "../parse.ts";
 import { withProperty } from "./json-edit.ts";
 
@@ -31,11 +31,11 @@ export function withSetting({ text }: MovedFile, name: string, value: Json): str
 
 export async function withAskBeforeDestructive({ path, text }: MovedFile): Promise<string> {
   const policy = objectAt(await parseDocument(path, text), POLICY_KEYS);
-  const ask = stringsAt(policy, ["ask"]);
+  const ask = listOf(policy.ask);
   if (ask.includes("@destructive")) return text;
   if (ask.length === 0 && "allow" in policy) {
     const problem = `An "ask" would turn the "allow" list of ${path} into exceptions.`;
     throw new CodemodeError("config", `${problem} Add "ask" there yourself, if you mean that.`);
   }
-  return withProperty(text, [...POLICY_KEYS, "ask"], JSON.stringify([...ask, "@destructive"]));
+  return withProperty(text, [...POLICY_KEYS, "ask"], stringifyJson([...ask, "@destructive"]));
 }

@@ -16,10 +16,16 @@ export interface Tokens {
   scope?: string;
 }
 
+/** What a server asks for when it refuses a request. */
+export interface Challenge {
+  scope?: string;
+  resourceMetadataUrl?: string;
+}
+
 export interface Login {
   grant?: Tokens;
   /** What the server last asked for, which the next login requests. */
-  challenge?: { scope?: string; resourceMetadataUrl?: string };
+  challenge?: Challenge;
 }
 
 /** Where one login is kept. */

@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from "../platform/json.ts";
+import { remembered } from "../platform/maps.ts";
 import type { FileUse, WorkspaceView } from "./workspace.ts";
 
 export interface Tool extends FileUse {
@@ -86,6 +87,9 @@ export interface Listing {
   /** Read from disk and not yet confirmed by the server. */
   cached: boolean;
 }
+
+/** The listing, marked as one that may be out of date. */
+export const asCached = remembered((listing: Listing): Listing => ({ ...listing, cached: true }));
 
 export interface ToolChange {
   tool: string;

@@ -16,7 +16,7 @@ import type { Keep } from "./reconciler.ts";
 import { ByCaller, entryOf } from "../platform/maps.ts";
 import type { Tool, ToolSource } from "../core/source.ts";
 import { withOverrides } from "../sources/overrides.ts";
-import { PinnedListing } from "../sources/pins.ts";
+import { withPins } from "../sources/pins.ts";
 
 /** What lasts as long as the gateway. */
 export type Lasting = Omit<SourceContext, "pool" | "packageService">;
@@ -95,11 +95,7 @@ function openSources(
       () => new ByCaller((caller) => declaration.open(name, { ...context, caller })),
     );
     const shape = (source: ToolSource, rules: Overrides): ToolSource =>
-      withOverrides(
-        source,
-        rules,
-        identity === undefined ? undefined : new PinnedListing(source, identity, pinTools, context),
-      );
+      withOverrides(identity === undefined ? source : withPins(source, identity, pinTools, context), rules);
     const shaped =
       overrides &&
       keep(

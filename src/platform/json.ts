@@ -24,6 +24,11 @@ export function listOf(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : [];
 }
 
+/** A string as it is, and anything else as an empty one. */
+export function stringOf(value: Json | undefined): string {
+  return typeof value === "string" ? value : "";
+}
+
 /** An object as it is, and anything else as an empty one. */
 export function objectOf(value: Json | undefined): JsonObject {
   return isObject(value) ? value : {};

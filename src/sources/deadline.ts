@@ -1,18 +1,19 @@
 import { timerDelay } from "../platform/timer.ts";
-import { DeliveryError } from "./delivery-error.ts";
+import { maybeRun } from "./delivery-error.ts";
 
-/** Gives `work` a signal that aborts after `limitMs`, with an error that names `limit`. */
+/** Gives `work` a signal that aborts with `signal`, or after `limitMs` with an error that names `limit`. */
 export async function withDeadline<T>(
-  limitMs: number,
+  limitMs: number | undefined,
   limit: string,
-  work: (deadline: AbortSignal) => Promise<T>,
+  signal: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
+  if (limitMs === undefined) return work(signal);
   const deadline = new AbortController();
   const reason = `did not answer within ${limitMs / 1000} s (${limit})`;
-  const expire = (): void => deadline.abort(new DeliveryError(reason, { mayHaveRun: true }));
-  const timer = setTimeout(expire, timerDelay(limitMs));
+  const timer = setTimeout(() => deadline.abort(maybeRun(reason)), timerDelay(limitMs));
   try {
-    return await work(deadline.signal);
+    return await work(AbortSignal.any([signal, deadline.signal]));
   } finally {
     clearTimeout(timer);
   }

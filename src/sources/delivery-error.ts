@@ -16,3 +16,13 @@ export class DeliveryError extends Error {
     this.fault = fault;
   }
 }
+
+/** The server cannot have acted on the request. */
+export function notRun(message: string, cause?: unknown): DeliveryError {
+  return new DeliveryError(message, { mayHaveRun: false }, { cause });
+}
+
+/** The server may have acted on the request. */
+export function maybeRun(message: string, cause?: unknown): DeliveryError {
+  return new DeliveryError(message, { mayHaveRun: true }, { cause });
+}

@@ -1,9 +1,9 @@
 import type { Entry } from "../core/caller-values.ts";
 import type { ApiConfig, Config, ServerConfig } from "../core/config.ts";
+import type { ToolSource } from "../core/source.ts";
 import { settingsOf, targetOf } from "../core/target.ts";
 import type { Declaration, SourceKind } from "./kind.ts";
-import { lazySource } from "./lazy-source.ts";
-import { Upstream } from "./mcp/upstream.ts";
+import { upstream } from "./mcp/source.ts";
 
 type OfKind = Pick<Declaration, "target" | "identity" | "open">;
 
@@ -30,7 +30,7 @@ function ofServer(server: ServerConfig, config: Config): OfKind {
     target: targetOf(settingsOf(transport), transport, config),
     // A new token leaves it the same server.
     identity: [name, transport.type === "stdio" ? [transport.command, transport.args] : transport.url],
-    open: (_name, context) => new Upstream(server, context),
+    open: (_name, context) => upstream(server, context),
   };
 }
 
@@ -42,7 +42,7 @@ function ofApi(api: ApiConfig): OfKind {
     target: targetOf(parts, [transport, security, description, baseUrl ?? stamp]),
     identity: [name, transport.url],
     open: (_name, context) =>
-      lazySource(name, async () => new (await import("./api/source.ts")).ApiSource(api, context)),
+      lazySource(name, async () => (await import("./api/source.ts")).apiSource(api, context)),
   };
 }
 
@@ -50,10 +50,28 @@ function forEachCaller(entry: Entry): Pick<Declaration, "isPerCaller" | "open"> 
   return {
     isPerCaller: true,
     open: (name, context) =>
-      lazySource(
-        name,
-        async () => new (await import("./accounts/source.ts")).CallerSource(entry, context),
-        true,
-      ),
+      lazySource(name, async () => (await import("./accounts/source.ts")).callerSource(entry, context), true),
+  };
+}
+
+/** A source whose code is imported when it is first loaded, so that a gateway without one pays nothing for it. */
+function lazySource(name: string, open: () => Promise<ToolSource>, isPersonal = false): ToolSource {
+  let source: ToolSource | undefined;
+  let opening: Promise<ToolSource> | undefined;
+  const opened = (): Promise<ToolSource> => (opening ??= open().then((made) => (source = made)));
+  return {
+    name,
+    exposure: "object",
+    isQuickToList: !isPersonal,
+    status: () => source?.status() ?? { state: opening ? "starting" : "idle" },
+    listing: () => source?.listing(),
+    load: async (options) => (await opened()).load(options),
+    call: async (tool, args, context) => (source ?? (await opened())).call(tool, args, context),
+    ...(isPersonal && {
+      accountPage: async () => (await opened()).accountPage!(),
+      getPrompt: async (prompt, args) => (await opened()).getPrompt!(prompt, args),
+      rootsChanged: () => source?.rootsChanged?.(),
+    }),
+    close: async () => (await opening)?.close(),
   };
 }

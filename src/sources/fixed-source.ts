@@ -1,30 +1,25 @@
-import type { Listing, SourceStatus, Tool, ToolSource } from "../core/source.ts";
+import { CodemodeError } from "../core/errors.ts";
+import type { Tool, ToolSource } from "../core/source.ts";
+
+/** A tool with the code that answers it. */
+export type OwnTool = Omit<Tool, "server"> & Pick<ToolSource, "call">;
 
 /** A source that lives in the gateway: its tools are known from the start, and there is nothing to close. */
-export class FixedSource implements ToolSource {
-  readonly name: string;
-  readonly exposure: ToolSource["exposure"];
-  readonly call: ToolSource["call"];
-  readonly #listing: Listing;
-
-  constructor(name: string, exposure: ToolSource["exposure"], tools: Tool[], call: ToolSource["call"]) {
-    this.name = name;
-    this.exposure = exposure;
-    this.call = call;
-    this.#listing = { tools, prompts: [], cached: false };
-  }
-
-  status(): SourceStatus {
-    return { state: "ready", startMs: 0 };
-  }
-
-  listing(): Listing {
-    return this.#listing;
-  }
-
-  async load(): Promise<Listing> {
-    return this.#listing;
-  }
-
-  async close(): Promise<void> {}
+export function fixedSource(name: string, exposure: ToolSource["exposure"], own: OwnTool[]): ToolSource {
+  const tools = own.map(({ call: _call, ...tool }) => ({ server: name, ...tool }));
+  const listing = { tools, prompts: [], cached: false };
+  const calls = new Map(own.map((tool) => [tool.name, tool.call]));
+  return {
+    name,
+    exposure,
+    status: () => ({ state: "ready", startMs: 0 }),
+    listing: () => listing,
+    load: async () => listing,
+    async call(tool, args, context) {
+      const call = calls.get(tool.name);
+      if (!call) throw new CodemodeError("name", `${name} has no tool "${tool.name}".`);
+      return call(tool, args, context);
+    },
+    close: async () => {},
+  };
 }

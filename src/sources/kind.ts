@@ -59,7 +59,7 @@ export interface SourceContext {
 export interface CallerConnection {
   readonly name: string;
   /** When it became idle. It is undefined while it is in use. */
-  readonly idleSinceMs: number | undefined;
+  idleSinceMs: number | undefined;
   /** Closes the connection. The next use opens another. */
   release(): void;
 }

@@ -3,7 +3,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "../core/config.ts";
 import { usageError } from "../core/errors.ts";
 import type { Remote } from "../core/remote.ts";
-import { Attempt } from "./auth/attempt.ts";
 import { type Callback, listenForCallback, queryOf } from "./auth/callback.ts";
 import { LoginStore } from "../state/logins.ts";
 import { beginLogin, completeLogin, LOGIN_MINUTES, loginFailure } from "./auth/flow.ts";
@@ -27,7 +26,7 @@ export async function login(config: Config, name: string, invite: Invite): Promi
 
   const state = randomUUID();
   const callback = await listenForCallback(state, remote.transport.oauth);
-  const attempt = new Attempt(remote, { redirectUrl: callback.url, state, issuer: before.grant?.issuer });
+  const attempt = { redirectUrl: callback.url, state };
   try {
     const query = await awaitReturn(await beginLogin(remote, before, attempt), callback, invite);
     const grant = await completeLogin(remote, attempt, query);

@@ -1,4 +1,4 @@
-import { DeliveryError } from "./delivery-error.ts";
+import { type DeliveryError, maybeRun, notRun } from "./delivery-error.ts";
 import { rootCause } from "../platform/errors.ts";
 
 /** The codes of failures that come before a byte of the request is sent. */
@@ -14,18 +14,16 @@ const UNREACHED = new Set([
 const UNTRUSTED_CODE = /CERT|UNABLE_TO_VERIFY/;
 
 /** Why a request failed. Only the host is named, since some URLs hold a key. The advice names the entry's `key`. */
-export function networkFault(error: unknown, url: URL, key = "url"): Error {
+export function networkFault(error: unknown, url: URL, key = "url"): DeliveryError {
   const { code = "", syscall, message } = rootCause(error);
-  const fault = (what: string, mayHaveRun: boolean): Error =>
-    new DeliveryError(what, { mayHaveRun }, { cause: error });
   // For a port that the Fetch standard blocks, undici gives only the text "bad port".
   if (syscall === "connect" || UNREACHED.has(code) || message === "bad port") {
     const advice = `Check its "${key}", and that it is running`;
-    return fault(`could not be reached at ${url.host} (${message}). ${advice}`, false);
+    return notRun(`could not be reached at ${url.host} (${message}). ${advice}`, error);
   }
   if (UNTRUSTED_CODE.test(code)) {
     const advice = "Name the authority's file in NODE_EXTRA_CA_CERTS";
-    return fault(`has a certificate that is not trusted (${message}). ${advice}`, false);
+    return notRun(`has a certificate that is not trusted (${message}). ${advice}`, error);
   }
-  return fault(`broke off the connection (${message})`, true);
+  return maybeRun(`broke off the connection (${message})`, error);
 }

@@ -6,11 +6,7 @@ import { builtInProfiles, type Profile } from "../core/profiles.ts";
 import type { Listing, Tool, ToolResult, ToolSource } from "../core/source.ts";
 
 /** `source` as its entry and its profile shape it. This is the only place that does so, for every kind of source. */
-export function withOverrides(
-  source: ToolSource,
-  overrides: Overrides,
-  lister: Pick<ToolSource, "listing" | "load" | "comparePins"> = source,
-): ToolSource {
+export function withOverrides(source: ToolSource, overrides: Overrides): ToolSource {
   const { includeTools = true, excludeTools = false } = overrides;
   const isOffered = ({ name }: Tool): boolean => covers(includeTools, name) && !covers(excludeTools, name);
   let profile: Profile | undefined;
@@ -23,24 +19,17 @@ export function withOverrides(
     return { ...listing, tools: toolsOf(listing.tools), profile: profile?.name };
   });
   return {
-    name: source.name,
-    exposure: source.exposure,
-    isQuickToList: source.isQuickToList,
-    status: () => source.status(),
+    ...source,
     listing() {
-      const listing = lister.listing();
+      const listing = source.listing();
       return listing && listingOf(listing);
     },
-    load: (options) => lister.load(options).then(listingOf),
-    comparePins: lister.comparePins?.bind(lister),
+    load: (options) => source.load(options).then(listingOf),
     call(tool, args, context) {
       const patterns = overrides.errorPatterns ?? (profile && patternsOf(profile));
       const answer = source.call(tool, args, context);
       return patterns?.length ? answer.then((result) => judged(result, patterns)) : answer;
     },
-    getPrompt: source.getPrompt?.bind(source),
-    accountPage: source.accountPage?.bind(source),
-    rootsChanged: source.rootsChanged?.bind(source),
     // The gateway closes `source` itself, since an edit may replace the overrides and keep the source.
     close: async () => {},
   };

@@ -4,14 +4,12 @@
 // The pins are in the store, and `listing` cannot wait for that. So until a listing has been compared, the one before
 // it stands in, marked as cached. No call is judged by that one: finding a tool waits for `comparePins`.
 import { isDeepStrictEqual } from "node:util";
-import type { Listing, Tool, ToolChange, ToolSource } from "../core/source.ts";
+import { asCached, type Listing, type Tool, type ToolChange, type ToolSource } from "../core/source.ts";
 import { type Pin, PinStore } from "../ledger/pins.ts";
 import { messageOf } from "../platform/errors.ts";
 import { stringifyJson } from "../platform/json.ts";
 import { remembered } from "../platform/maps.ts";
 import type { SourceContext } from "./kind.ts";
-
-type Context = Pick<SourceContext, "log" | "onChange" | "lastingVault">;
 
 interface Compared {
   given: Listing;
@@ -20,89 +18,70 @@ interface Compared {
   accepted: Listing;
 }
 
-const asCached = remembered((listing: Listing): Listing => ({ ...listing, cached: true }));
+/** `source`, with its listing as the user has accepted it. */
+export function withPins(
+  source: ToolSource,
+  identity: unknown,
+  isStrict: boolean,
+  context: SourceContext,
+): ToolSource {
+  const server = source.name;
+  const store = new PinStore(context.lastingVault(), identity);
+  const heldBack = remembered((given: Listing) => asCached(pinned(given, new Map())));
+  let last: Compared | undefined;
+  let comparing: Promise<void> | undefined;
 
-/** A source's listing as the user has accepted it. */
-export class PinnedListing {
-  readonly #source: ToolSource;
-  readonly #store: PinStore;
-  readonly #isStrict: boolean;
-  readonly #context: Context;
-  readonly #heldBack = remembered((given: Listing) => asCached(this.#accepted(given, new Map())));
-  #last: Compared | undefined;
-  #comparing: Promise<void> | undefined;
-
-  constructor(source: ToolSource, identity: unknown, isStrict: boolean, context: Context) {
-    this.#source = source;
-    this.#store = new PinStore(context.lastingVault(), identity);
-    this.#isStrict = isStrict;
-    this.#context = context;
-  }
-
-  listing(): Listing | undefined {
-    const given = this.#source.listing();
+  function listing(): Listing | undefined {
+    const given = source.listing();
     if (!given) return undefined;
-    if (given === this.#last?.given) return this.#last.accepted;
+    if (given === last?.given) return last.accepted;
     // This keeps the store out of a gateway's start.
-    if (given.cached && !this.#last && !this.#isStrict) return given;
-    void this.comparePins();
-    if (this.#last) return asCached(this.#last.accepted);
-    return this.#isStrict ? this.#heldBack(given) : asCached(given);
+    if (given.cached && !last && !isStrict) return given;
+    void comparePins();
+    if (last) return asCached(last.accepted);
+    return isStrict ? heldBack(given) : asCached(given);
   }
 
-  async load(options: Parameters<ToolSource["load"]>[0]): Promise<Listing> {
-    const loaded = await this.#source.load(options);
-    await this.#start(loaded);
-    return this.listing() ?? this.#last!.accepted;
-  }
-
-  comparePins(): Promise<void> | undefined {
-    const given = this.#source.listing();
-    return given && this.#start(given);
+  async function load(options: Parameters<ToolSource["load"]>[0]): Promise<Listing> {
+    await comparePins(await source.load(options));
+    return listing() ?? last!.accepted;
   }
 
   /** While changes wait, the pins are read each time, since the user may have accepted them elsewhere. */
-  #start(given: Listing): Promise<void> | undefined {
-    const last = this.#last;
-    if (last?.given === given && last.pins && !last.accepted.changes) return undefined;
-    this.#comparing ??= this.#compare(given).finally(() => (this.#comparing = undefined));
+  function comparePins(given = source.listing()): Promise<void> | undefined {
+    if (!given || (last?.given === given && last.pins && !last.accepted.changes)) return undefined;
+    comparing ??= compare(given).finally(() => (comparing = undefined));
     // The listing may have been replaced while an earlier one was compared.
-    return this.#comparing.then(() =>
-      this.#source.listing() === this.#last?.given ? undefined : this.comparePins(),
-    );
+    return comparing.then(() => (source.listing() === last?.given ? undefined : comparePins()));
   }
 
-  async #compare(given: Listing): Promise<void> {
-    const { log, onChange } = this.#context;
-    const { name } = this.#source;
+  async function compare(given: Listing): Promise<void> {
     let pins: Compared["pins"];
     let failure = "";
     try {
-      const read = await this.#store.read(given.tools);
+      const read = await store.read(given.tools);
       pins = read.byTool;
-      if (read.isAhead) await this.#store.save(given.tools);
+      if (read.isAhead) await store.save(given.tools);
     } catch (error) {
       failure = messageOf(error);
     }
-    if (this.#last?.given === given && isDeepStrictEqual(pins, this.#last.pins)) return;
-    if (pins && failure) log("warning", `The tools of "${name}" cannot be remembered. ${failure}`);
-    const accepted = pins ? this.#accepted(given, pins) : this.#distrusted(given, failure);
-    this.#last = { given, pins, accepted };
-    for (const notice of accepted.notices ?? []) log("warning", notice);
-    onChange();
+    if (last?.given === given && isDeepStrictEqual(pins, last.pins)) return;
+    if (pins && failure) context.log("warning", `The tools of "${server}" cannot be remembered. ${failure}`);
+    last = { given, pins, accepted: pins ? pinned(given, pins) : distrusted(given, failure) };
+    for (const notice of last.accepted.notices ?? []) context.log("warning", notice);
+    context.onChange();
   }
 
-  #accepted(listing: Listing, pins: Map<string, Pin>): Listing {
-    const server = this.#source.name;
+  function pinned(listing: Listing, pins: Map<string, Pin>): Listing {
     const held = `Tools of "${server}" are new or have changed, and wait until the user runs \`codemode trust\` (the "pinTools" setting).`;
     const refused = new Map(listing.refused);
     const changes: ToolChange[] = [];
     const notices: string[] = [];
     const tools = listing.tools.flatMap((tool) => {
       const { effect = tool.effect, definition = "" } = pins.get(tool.name) ?? {};
-      const after = this.#isStrict && !tool.synthetic ? definitionOf(tool) : undefined;
+      const after = isStrict && !tool.synthetic ? definitionOf(tool) : undefined;
       const accept = (): Promise<void> =>
-        this.#store.save([], [[tool.name, { effect: tool.effect, definition: after }]]);
+        store.save([], [[tool.name, { effect: tool.effect, definition: after }]]);
       if (after !== undefined && after !== definition) {
         changes.push({ tool: tool.name, before: definition, after, accept });
         refused.set(tool.name, held);
@@ -121,17 +100,19 @@ export class PinnedListing {
   }
 
   /** Without the pins, no claim of the server's counts for the policy. */
-  #distrusted(listing: Listing, failure: string): Listing {
-    const outcome = this.#isStrict ? "they are held back" : "the policy takes each for destructive";
-    const notice = `The tools of "${this.#source.name}" cannot be compared with those seen before, so ${outcome}. ${failure}`;
-    const held = this.#isStrict ? listing.tools : [];
+  function distrusted(listing: Listing, failure: string): Listing {
+    const outcome = isStrict ? "they are held back" : "the policy takes each for destructive";
+    const notice = `The tools of "${server}" cannot be compared with those seen before, so ${outcome}. ${failure}`;
+    const held = isStrict ? listing.tools : [];
     return {
       ...listing,
-      tools: this.#isStrict ? [] : listing.tools.map((tool) => ({ ...tool, judgedAs: "destructive" })),
+      tools: isStrict ? [] : listing.tools.map((tool) => ({ ...tool, judgedAs: "destructive" })),
       refused: new Map([...(listing.refused ?? []), ...held.map(({ name }) => [name, notice] as const)]),
       notices: [...(listing.notices ?? []), notice],
     };
   }
+
+  return { ...source, listing, load, comparePins };
 }
 
 function definitionOf({ title, description, effect, inputSchema, outputSchema }: Tool): string {

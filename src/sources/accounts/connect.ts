@@ -11,8 +11,7 @@ import type { Vault } from "../../core/store.ts";
 import { count } from "../../platform/text.ts";
 import { AccountStore, required, seal, unseal } from "../../state/accounts.ts";
 import { sha256 } from "../../platform/digest.ts";
-import { Attempt, type Progress } from "../auth/attempt.ts";
-import { beginLogin, completeLogin, LOGIN_MINUTES, loginFailure } from "../auth/flow.ts";
+import { type Attempt, beginLogin, completeLogin, LOGIN_MINUTES, loginFailure } from "../auth/flow.ts";
 import { knock } from "../open-entry.ts";
 import { isConnected } from "./source.ts";
 
@@ -35,12 +34,8 @@ export class Accounts {
       this.#entries.map(async (entry) => {
         const account = await this.#storeOf(entry).read();
         const { connectedAt } = account;
-        return {
-          server: entry.name,
-          fields: callerNamesOf(entry),
-          isConnected: isConnected(entry, account),
-          connectedAt,
-        };
+        const fields = callerNamesOf(entry);
+        return { server: entry.name, fields, isConnected: isConnected(entry, account), connectedAt };
       }),
     );
   }
@@ -59,13 +54,13 @@ export class Accounts {
     if (callerNamesOf(entry).length > 0) throw usageError(`"${server}" takes a key, not a login.`);
     const stored = await this.#storeOf(entry).read();
     const { remote, challenge } = await this.#knock(entry);
-    const attempt = new Attempt(remote, { redirectUrl, state: randomUUID(), issuer: stored.grant?.issuer });
+    const attempt = { redirectUrl, state: randomUUID() };
     const login = { grant: stored.grant, challenge: stored.challenge ?? challenge };
     const page = await beginLogin(remote, login, attempt).catch((error: unknown) => {
       throw loginFailure(remote, error, attempt, this.#config.secrets);
     });
-    const key = this.#pendingKey(attempt.state());
-    const pending = { account: this.#storeOf(entry).key, progress: attempt.progress };
+    const key = this.#pendingKey(attempt.state);
+    const pending = { account: this.#storeOf(entry).key, progress: attempt };
     await this.#vault.write(key, seal(pending, key, this.#secretKeys), LOGIN_MINUTES * 60_000);
     return page;
   }
@@ -73,18 +68,15 @@ export class Accounts {
   /** Gives the name of the server that is now connected. */
   async completeLogin(query: URLSearchParams): Promise<string> {
     const key = this.#pendingKey(query.get("state") ?? "");
-    const pending = unseal<{ account: string; progress: Progress }>(
-      await this.#vault.take(key),
-      key,
-      this.#secretKeys,
-    );
+    const sealed = await this.#vault.take(key);
+    const pending = unseal<{ account: string; progress: Attempt }>(sealed, key, this.#secretKeys);
     const entry = this.#entries.find((each) => this.#storeOf(each).key === pending?.account);
     if (!pending || !entry) {
       const why = `This login was begun by someone else, or more than ${LOGIN_MINUTES} minutes ago.`;
       throw usageError(`${why} Connect the account again.`);
     }
     const remote = entry as Remote;
-    const attempt = new Attempt(remote, pending.progress);
+    const attempt = pending.progress;
     const grant = await completeLogin(remote, attempt, query).catch((error: unknown) => {
       throw loginFailure(remote, error, attempt, this.#config.secrets);
     });

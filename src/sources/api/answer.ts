@@ -2,10 +2,12 @@
 import { isUtf8 } from "node:buffer";
 import { STATUS_CODES } from "node:http";
 import { decode, encodingOf } from "../../platform/decode.ts";
+import { attempt } from "../../platform/errors.ts";
 import { isObject, jsonIn, mapText } from "../../platform/json.ts";
 import type { ToolResult } from "../../core/source.ts";
 import { clip } from "../../platform/text.ts";
-import { type ApiAnswer, type Key, pairsWithout } from "./client.ts";
+import { type ApiAnswer, pairsWithout } from "./client.ts";
+import type { Key } from "./exchange.ts";
 
 const MESSAGE_CHARS = 1500;
 const ERROR_BODY_CHARS = 100_000;
@@ -37,11 +39,7 @@ export function textOf({ body, headers }: ApiAnswer): string {
 function charsetOf(type: string): string | undefined {
   const label = /charset\s*=\s*"?([\w.:-]+)/i.exec(type)?.[1];
   if (label === undefined) return isJsonType(type) ? "utf-8" : undefined;
-  try {
-    return /^utf-16$/i.test(label) ? undefined : new TextDecoder(label).encoding;
-  } catch {
-    return undefined;
-  }
+  return /^utf-16$/i.test(label) ? undefined : attempt(() => new TextDecoder(label).encoding);
 }
 
 /** The error for a status that is no success. Its body is the error's `data`. */
@@ -82,37 +80,23 @@ export function successOf(answer: ApiAnswer, expectsJson: boolean, keys: Key[]):
     return { content: [], structuredContent: value === undefined || isObject(value) ? text : value, status };
   }
   const data = body.toString("base64");
+  if (mimeType.startsWith("image/")) return { content: [{ type: "image", mimeType, data }], status };
   const resource = { uri: url.origin + url.pathname, mimeType, blob: data };
-  return {
-    content: [
-      mimeType.startsWith("image/") ? { type: "image", mimeType, data } : { type: "resource", resource },
-    ],
-    status,
-  };
+  return { content: [{ type: "resource", resource }], status };
 }
 
 /** Some APIs put the request's own query, key included, in the links of their answer. */
 function withoutKeys(text: string, keys: Key[]): string {
-  return keys
-    .filter((key) => key.in === "query")
-    .reduce(
-      (all, { name, value }) => all.replaceAll(`${name}=${encodeURIComponent(value)}`, `${name}=***`),
-      text,
-    );
+  for (const { in: place, name, value } of keys)
+    if (place === "query") text = text.replaceAll(`${name}=${encodeURIComponent(value)}`, `${name}=***`);
+  return text;
 }
 
 /** What the Link header says of the next page. It is only ever asked for at the origin that gave this one. */
 export function pagingOf({ headers, url }: ApiAnswer, origin: string, keys: Key[]): ToolResult["paging"] {
-  const links = [...(headers.get("link") ?? "").matchAll(/<([^>]*)>([^<]*)/g)].map(
-    ([, target = "", rest = ""]) => ({
-      target,
-      relations: (/;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))/i.exec(rest)?.slice(1).join("") ?? "")
-        .toLowerCase()
-        .split(" "),
-    }),
-  );
+  const links = [...(headers.get("link") ?? "").matchAll(/<([^>]*)>([^<]*)/g)];
   const having = (...names: string[]): string | undefined =>
-    links.find(({ relations }) => relations.some((name) => names.includes(name)))?.target;
+    links.find(([, , rest = ""]) => relationsIn(rest).some((name) => names.includes(name)))?.[1];
   const target = having("next");
   if (target === undefined)
     return having("prev", "previous", "first", "last") === undefined ? undefined : "last";
@@ -121,6 +105,11 @@ export function pagingOf({ headers, url }: ApiAnswer, origin: string, keys: Key[
   if (!next || url.origin !== origin || (next.origin !== origin && next.pathname !== url.pathname))
     return "elsewhere";
   return { next: `${next.pathname}?${pairsWithout(next, keys).join("&")}` };
+}
+
+function relationsIn(parameters: string): string[] {
+  const [, quoted, bare] = /;\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))/i.exec(parameters) ?? [];
+  return (quoted ?? bare ?? "").toLowerCase().split(" ");
 }
 
 export function cursorsOf({ headers }: ApiAnswer, keys: Key[]): ToolResult["cursors"] {

@@ -4,7 +4,6 @@ import { unescape } from "node:querystring";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ApiConfig, OAuthSettings } from "../../core/config.ts";
 import { version } from "../../platform/paths.ts";
-import type { Remote } from "../../core/remote.ts";
 import type { CallContext } from "../../core/source.ts";
 import { masker } from "../../platform/text.ts";
 import { Credentials } from "../auth/credentials.ts";
@@ -12,7 +11,7 @@ import { DeliveryError } from "../delivery-error.ts";
 import { inheritedEnvironment } from "../environment.ts";
 import type { UpstreamContext } from "../kind.ts";
 import { requireNoCloser } from "./distance.ts";
-import type { HttpAnswer } from "./exchange.ts";
+import type { ApiRequest, HttpAnswer, Key } from "./exchange.ts";
 
 const MAX_REDIRECTS = 5;
 const MAX_WAITS = 5;
@@ -20,27 +19,6 @@ const MAX_WAITS = 5;
 const RESERVE_MS = 1000;
 /** A shorter key could stand in a URL by chance. */
 const MIN_KEY_CHARS = 8;
-
-/** A credential of one of the description's security schemes. */
-export interface Key {
-  in: "header" | "query" | "cookie";
-  name: string;
-  value: string;
-}
-
-export interface ApiRequest {
-  method: string;
-  url: URL;
-  /** The entry's own headers win over these, except for the content type. */
-  headers: Record<string, string>;
-  body?: string | Uint8Array;
-  keys?: Key[];
-  isRead: boolean;
-  /** Sends no credential, even to the entry's own origin. */
-  isAnonymous?: boolean;
-  /** In place of the "maxResultSize" setting. */
-  maxBytes?: number;
-}
 
 export interface ApiAnswer extends HttpAnswer {
   url: URL;
@@ -53,27 +31,28 @@ export interface ApiAnswer extends HttpAnswer {
 export type Deadline = Pick<CallContext, "signal" | "endsInMs" | "trace">;
 
 export class ApiClient {
-  readonly remote: Remote;
+  /** The entry, with the login pages that its description names. */
+  readonly api: ApiConfig;
+  readonly context: UpstreamContext;
   /** The only origin that gets credentials. A file has none. */
   readonly #home: string | undefined;
   readonly #credentials: Credentials;
-  readonly #context: UpstreamContext;
   #exchange: Promise<typeof import("./exchange.ts")> | undefined;
 
   constructor(api: ApiConfig, context: UpstreamContext) {
     const url = new URL(api.transport.url);
-    this.remote = { ...api, transport: { ...api.transport } };
+    this.api = { ...api, transport: { ...api.transport } };
     this.#home = url.protocol === "file:" ? undefined : url.origin;
-    this.#credentials = new Credentials(this.remote, inheritedEnvironment(context.config().settings));
-    this.#context = context;
+    this.#credentials = new Credentials(this.api, inheritedEnvironment(context.config().settings));
+    this.context = context;
   }
 
   /** Takes the description's login pages where the entry names none, and only if they are on its own origin. */
   adoptLoginPages(pages: Pick<OAuthSettings, "authorizationUrl" | "tokenUrl">): void {
-    const { oauth } = this.remote.transport;
+    const { oauth } = this.api.transport;
     if (oauth?.issuer ?? oauth?.tokenUrl ?? oauth?.authorizationUrl) return;
     if (Object.values(pages).every((page) => !page || new URL(page).origin === this.#home))
-      this.remote.transport.oauth = { ...oauth, ...pages };
+      this.api.transport.oauth = { ...oauth, ...pages };
   }
 
   /** Hides tokens, and the request's keys in each form that they travel in. */
@@ -115,7 +94,7 @@ export class ApiClient {
 
   async #hop(request: ApiRequest, signal: AbortSignal): Promise<ApiAnswer> {
     const { exchange } = await (this.#exchange ??= import("./exchange.ts"));
-    const { maxResultSize } = this.#context.config().settings;
+    const { maxResultSize } = this.context.config().settings;
     const send = (credentials?: Headers): Promise<HttpAnswer> => {
       const url = new URL(request.url);
       const headers = new Headers({ "user-agent": `codemode/${version}` });
@@ -126,15 +105,12 @@ export class ApiClient {
     const { url } = request;
     if (request.isAnonymous || url.origin !== this.#home) return { ...(await send()), url };
     const { answer, refusal } = await this.#credentials.authorize(send);
-    const hasKey = (request.keys ?? []).length > 0 || Object.keys(this.remote.transport.headers).length > 0;
+    const hasKey = (request.keys ?? []).length > 0 || Object.keys(this.api.transport.headers).length > 0;
     const isForLogin = refusal?.challenge !== undefined;
-    if (isForLogin && (hasKey || !this.remote.transport.oauth))
-      return {
-        ...answer,
-        url,
-        advice: `wants credentials. ${this.remote.account?.advice ?? 'Check the "headers", "security" or "oauth" of its entry'}`,
-      };
-    return { ...answer, url, advice: refusal?.advice };
+    if (!isForLogin || (!hasKey && this.api.transport.oauth))
+      return { ...answer, url, advice: refusal?.advice };
+    const step = this.api.account?.advice ?? 'Check the "headers", "security" or "oauth" of its entry';
+    return { ...answer, url, advice: `wants credentials. ${step}` };
   }
 }
 
@@ -181,16 +157,8 @@ function redirectOf(request: ApiRequest, { status, headers }: HttpAnswer): ApiRe
   if (!isFetch && status !== 303) return undefined;
   // Another origin must not be able to send the request back and have it carry credentials.
   const isAnonymous = request.isAnonymous || !isSameOrigin;
-  const accept = request.headers.accept ?? "*/*";
-  return {
-    method: isFetch ? method : "GET",
-    url,
-    headers: { accept },
-    keys,
-    isRead: true,
-    isAnonymous,
-    maxBytes,
-  };
+  const fetching = { method: isFetch ? method : "GET", headers: { accept: request.headers.accept ?? "*/*" } };
+  return { ...fetching, url, keys, isRead: true, isAnonymous, maxBytes };
 }
 
 /** A redirect to a sign-in page quotes the address that was asked for, which encodes its key a second time. */

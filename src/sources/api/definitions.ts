@@ -1,5 +1,6 @@
 // An API's named schemas are kept once, and each tool's schema gets just those that it can reach.
 import type { Json, JsonObject } from "../../platform/json.ts";
+import { entryOf } from "../../platform/maps.ts";
 
 /** In some APIs every schema leads to every other. Past this many, the farthest ones accept any value. */
 const MAX_DEFINITIONS = 150;
@@ -10,8 +11,54 @@ export interface Linked {
   uses: number[];
 }
 
-export function referenceTo(position: number): JsonObject {
-  return { $ref: `#/$defs/d${position}` };
+/** Gives a reference to the named schema. `convert` makes it, and is called once for each name. */
+export type Refer = (name: string, convert: Convert) => JsonObject;
+export type Convert = (refer: Refer) => JsonObject;
+
+/** Gathers named schemas while others are converted. One that cannot be converted accepts any value. */
+export class Definitions {
+  readonly all: Linked[] = [];
+  readonly #positions = new Map<string, number>();
+  /** Those that have a position and are not converted yet. Recursion here would overflow the stack. */
+  readonly #pending: [number, Convert][] = [];
+  readonly #faults = new Map<number, unknown>();
+
+  link(convert: Convert): Linked {
+    const linked = this.#link(convert);
+    for (let next; (next = this.#pending.pop());) {
+      const [position, convertNamed] = next;
+      try {
+        this.all[position] = this.#link(convertNamed);
+      } catch (error) {
+        this.#faults.set(position, error);
+      }
+    }
+    return linked;
+  }
+
+  /** As `link`, but throws where the schema needs one that cannot be converted. */
+  linkWhole(convert: Convert): Linked {
+    const linked = this.link(convert);
+    const reached = new Set(this.#faults.size > 0 ? linked.uses : []);
+    for (const position of reached) {
+      if (this.#faults.has(position)) throw this.#faults.get(position);
+      for (const next of this.all[position]!.uses) reached.add(next);
+    }
+    return linked;
+  }
+
+  #link(convert: Convert): Linked {
+    const uses = new Set<number>();
+    const schema = convert((name, convertNamed) => {
+      const position = entryOf(this.#positions, name, () => {
+        this.#pending.push([this.all.length, convertNamed]);
+        return this.all.push({ schema: {}, uses: [] }) - 1;
+      });
+      uses.add(position);
+      return { $ref: `#/$defs/d${position}` };
+    });
+    return { schema, uses: [...uses] };
+  }
 }
 
 /** A schema that stands alone. Its definitions are gathered when they are first read, since most never are. */

@@ -1,5 +1,5 @@
-// What OpenAPI and GraphQL each supply to an API source.
-import type { ApiConfig, OAuthSettings } from "../../core/config.ts";
+// What OpenAPI and GraphQL each export for an API source.
+import type { ApiConfig } from "../../core/config.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
 import type { ApiClient } from "./client.ts";
@@ -8,7 +8,7 @@ import type { Reader } from "./reader.ts";
 export interface Dialect<Compiled> {
   /** Turns a description into plain data, which is cached. It must hold no credential. */
   compile(reader: Reader, api: ApiConfig): Promise<Compiled>;
-  offer(compiled: Compiled, api: ApiConfig, client: ApiClient): Offer | Promise<Offer>;
+  offer(compiled: Compiled, client: ApiClient): Offer | Promise<Offer>;
 }
 
 export interface Offer {
@@ -16,8 +16,6 @@ export interface Offer {
   /** Why an operation has no tool, by its name. */
   refused: Record<string, string>;
   instructions?: string;
-  /** Where the description says that users log in. */
-  oauth?: Pick<OAuthSettings, "authorizationUrl" | "tokenUrl">;
 }
 
 export interface Operation {

@@ -1,6 +1,6 @@
 import { lookup } from "node:dns/promises";
 import { type Reach, reachOf } from "../../services/network/reach.ts";
-import { DeliveryError } from "../delivery-error.ts";
+import { notRun } from "../delivery-error.ts";
 
 const CLOSENESS: Record<Reach, number> = { public: 0, private: 1, loopback: 2, reserved: 3 };
 
@@ -13,7 +13,7 @@ export async function requireNoCloser(from: URL, to: URL): Promise<void> {
   const [ofFrom, ofTo] = await Promise.all([closenessOf(from), closenessOf(to)]);
   if (ofTo <= ofFrom) return;
   const reason = `points to ${to.host}, which is closer to this machine than ${from.host} is. It was not asked`;
-  throw new DeliveryError(reason, { mayHaveRun: false });
+  throw notRun(reason);
 }
 
 /** Behind a proxy, public names may have no address here. */

@@ -5,7 +5,6 @@ import { CodemodeError, limitError } from "../../core/errors.ts";
 import { withDispatcher } from "../../platform/fetch.ts";
 import { readAll } from "../../platform/buffers.ts";
 import { MB } from "../../core/limits.ts";
-import { DeliveryError } from "../delivery-error.ts";
 import { networkFault } from "../network-fault.ts";
 
 const UNPACKERS = new Map([
@@ -14,22 +13,38 @@ const UNPACKERS = new Map([
   ["br", promisify(brotliDecompress)],
 ]);
 
+/** A credential of one of the description's security schemes. */
+export interface Key {
+  in: "header" | "query" | "cookie";
+  name: string;
+  value: string;
+}
+
+export interface ApiRequest {
+  method: string;
+  url: URL;
+  /** The entry's own headers win over these, except for the content type. */
+  headers: Record<string, string>;
+  body?: string | Uint8Array;
+  keys?: Key[];
+  isRead: boolean;
+  /** Sends no credential, even to the entry's own origin. */
+  isAnonymous?: boolean;
+  /** In place of the "maxResultSize" setting. */
+  maxBytes?: number;
+}
+
 export interface HttpAnswer {
   status: number;
   headers: Headers;
   body: Buffer;
 }
 
-interface Outgoing {
-  method: string;
-  url: URL;
+type Outgoing = Omit<ApiRequest, "headers"> & {
   headers: Headers;
-  body?: string | Uint8Array;
   signal: AbortSignal;
-  isRead: boolean;
   maxResultSize: number;
-  maxBytes?: number;
-}
+};
 
 export async function exchange(outgoing: Outgoing, isRepeat = false): Promise<HttpAnswer> {
   const { signal, url, isRead } = outgoing;
@@ -41,8 +56,7 @@ export async function exchange(outgoing: Outgoing, isRepeat = false): Promise<Ht
     if (Object(error).code === "ERR_BUFFER_TOO_LARGE") throw tooLarge(outgoing);
     const fault = networkFault(error, url, "baseUrl");
     // A server may close an idle connection just as it is used again.
-    if (isRead && !isRepeat && fault instanceof DeliveryError && fault.fault.mayHaveRun)
-      return exchange(outgoing, true);
+    if (isRead && !isRepeat && fault.fault.mayHaveRun) return exchange(outgoing, true);
     throw fault;
   }
 }

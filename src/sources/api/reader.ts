@@ -1,16 +1,14 @@
 // Reads the files and URLs that make up a description, and can tell later whether any has changed.
 import { readFileSync, statSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import type { ApiConfig } from "../../core/config.ts";
 import { decode } from "../../platform/decode.ts";
 import { realLocation, stampOf } from "../../platform/disk.ts";
-import { messageOf } from "../../platform/errors.ts";
 import { FIXED_LIMITS, MB } from "../../core/limits.ts";
 import type { Settings } from "../../core/settings.ts";
 import { clip } from "../../platform/text.ts";
 import { fold, isWithin } from "../../services/files/host-paths.ts";
 import { sha256 } from "../../platform/digest.ts";
-import { DeliveryError } from "../delivery-error.ts";
+import { notRun } from "../delivery-error.ts";
 import { hasFailed } from "./answer.ts";
 import type { ApiClient, Deadline } from "./client.ts";
 import { requireNoCloser } from "./distance.ts";
@@ -37,20 +35,16 @@ export class Reader {
   readonly stamps: Stamp[] = [];
   /** Set once something could not be read. What was compiled without it must not be cached. */
   isPartial = false;
-  readonly #api: ApiConfig;
   readonly #client: ApiClient;
-  readonly #settings: Settings;
   readonly #deadline: Deadline;
   /** What a check has already fetched, so that compiling need not fetch it again. */
   readonly #fetched = new Map<string | undefined, Reading>();
   #bytes = 0;
 
-  constructor(api: ApiConfig, client: ApiClient, settings: Settings, deadline: Deadline) {
-    this.root = new URL(api.description ?? api.transport.url);
-    this.#api = api;
+  constructor(client: ApiClient, signal: AbortSignal, waitMs = 10_000) {
+    this.root = new URL(client.api.description ?? client.api.transport.url);
     this.#client = client;
-    this.#settings = settings;
-    this.#deadline = deadline;
+    this.#deadline = { signal, endsInMs: () => waitMs };
   }
 
   /** The text at `location`, which is the entry's own description unless given. */
@@ -90,7 +84,7 @@ export class Reader {
     const url = this.#urlOf(known);
     if (url.protocol === "file:" && this.root.protocol === "file:") {
       const path = fileURLToPath(url);
-      if (location !== undefined) requireOutOfReach(path, this.#settings);
+      if (location !== undefined) requireOutOfReach(path, this.#client.context.config().settings);
       const stats = statSync(url);
       if (!stats.isFile()) throw new Error(`${path} is not a file`);
       if (stats.size > descriptionBytes) throw tooLarge();
@@ -98,54 +92,29 @@ export class Reader {
     }
     if (!/^https?:$/.test(url.protocol)) throw new Error("a description from the web cannot refer to a file");
     await requireNoCloser(this.root, url);
-    const answer = await this.#client.send(
-      {
-        method: body ? "POST" : "GET",
-        url,
-        headers: {
-          accept: "application/json, */*;q=0.8",
-          ...(body && { "content-type": "application/json" }),
-          ...(etag && { "if-none-match": etag }),
-        },
-        body,
-        isRead: true,
-        // Until it has been read, nobody knows whether the description's origin is the API's.
-        isAnonymous: this.#api.baseUrl === undefined,
-        maxBytes: descriptionBytes,
-      },
-      this.#deadline,
-    );
+    const { baseUrl } = this.#client.api;
+    const headers = {
+      accept: "application/json, */*;q=0.8",
+      ...(body && { "content-type": "application/json" }),
+      ...(etag && { "if-none-match": etag }),
+    };
+    const request = { method: body ? "POST" : "GET", url, headers, body, maxBytes: descriptionBytes };
+    // Until it has been read, nobody knows whether the description's origin is the API's.
+    const isAnonymous = baseUrl === undefined;
+    const answer = await this.#client.send({ ...request, isRead: true, isAnonymous }, this.#deadline);
     if (answer.status === 304 && known.version) return known as Stamp;
     if (!hasFailed(answer)) {
-      const stamp = { location, body, isRemote: true, version: sha256(answer.body) };
-      return {
-        ...stamp,
-        etag: body ? undefined : (answer.headers.get("etag") ?? undefined),
-        bytes: answer.body,
-      };
+      const tag = body ? undefined : (answer.headers.get("etag") ?? undefined);
+      return { location, body, isRemote: true, version: sha256(answer.body), etag: tag, bytes: answer.body };
     }
     const isRefused = answer.status === 401 || answer.status === 403;
-    const needsBase =
-      isRefused && !this.#api.baseUrl && 'gets credentials only once its entry has a "baseUrl"';
+    const needsBase = isRefused && !baseUrl && 'gets credentials only once its entry has a "baseUrl"';
     const said = clip(this.#client.mask(answer.body.toString().trim()), 200);
     const reason = `${url.host} answered with HTTP ${answer.status}${/^[{\w]/.test(said) ? ` (${said})` : ""}`;
     const advice = needsBase || answer.advice;
-    throw new DeliveryError(
-      `has a description that cannot be fetched: ${reason}. ${advice ? `It ${advice}` : "Check the address in its entry"}`,
-      {
-        mayHaveRun: false,
-      },
-    );
+    const step = advice ? `It ${advice}` : "Check the address in its entry";
+    throw notRun(`has a description that cannot be fetched: ${reason}. ${step}`);
   }
-}
-
-export function unreadable(error: unknown): DeliveryError {
-  if (error instanceof DeliveryError) return error;
-  return new DeliveryError(
-    `has a description that cannot be used: ${messageOf(error)}`,
-    { mayHaveRun: false },
-    { cause: error },
-  );
 }
 
 /**

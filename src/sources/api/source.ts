@@ -1,19 +1,19 @@
 import type { ApiConfig } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { attempt } from "../../platform/errors.ts";
+import { attempt, messageOf } from "../../platform/errors.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import { version } from "../../platform/paths.ts";
-import type { CallContext, Listing, SourceStatus, Tool, ToolResult, ToolSource } from "../../core/source.ts";
-import { DeliveryError } from "../delivery-error.ts";
+import type { Listing, SourceStatus, ToolSource } from "../../core/source.ts";
+import { DeliveryError, notRun } from "../delivery-error.ts";
 import type { UpstreamContext } from "../kind.ts";
 import { withDeadline } from "../deadline.ts";
 import { CacheFile } from "../cache-files.ts";
 import { Failures } from "../mcp/failures.ts";
 import { ApiClient } from "./client.ts";
 import type { Dialect, Operation } from "./dialect.ts";
-import { Reader, type Stamp, unreadable } from "./reader.ts";
+import { Reader, type Stamp } from "./reader.ts";
 
-const DIALECTS: Record<ApiConfig["kind"], () => Promise<{ dialect: Dialect<unknown> }>> = {
+const DIALECTS: Record<ApiConfig["kind"], () => Promise<Dialect<unknown>>> = {
   openapi: () => import("../openapi/dialect.ts"),
   graphql: () => import("../graphql/dialect.ts"),
 };
@@ -25,133 +25,102 @@ interface Compilation {
   compiled: unknown;
 }
 
+export type ApiSource = ToolSource & { client: ApiClient };
+
 /** An HTTP API as a source of tools. */
-export class ApiSource implements ToolSource {
-  readonly name: string;
-  readonly exposure = "object";
-  readonly client: ApiClient;
-  readonly #api: ApiConfig;
-  readonly #context: UpstreamContext;
-  readonly #failures: Failures;
-  readonly #cache: CacheFile;
-  readonly #closing = new AbortController();
+export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
+  const { name } = api;
+  const client = new ApiClient(api, context);
+  const failures = new Failures(name, context);
+  const cache = new CacheFile("apis", cacheKeyOf(api), context.log);
+  const closing = new AbortController();
   /** By a tool's schema, which its copies share. A call is sent as the listing that it was checked against has it. */
-  readonly #operations = new WeakMap<JsonObject, Operation>();
-  #status: SourceStatus = { state: "idle" };
-  #listing: Listing | undefined;
-  #stamps: Stamp[] | undefined;
-  #restoring: Promise<void> | undefined;
-  #checking: Promise<Listing> | undefined;
-
-  constructor(api: ApiConfig, context: UpstreamContext) {
-    this.name = api.name;
-    this.client = new ApiClient(api, context);
-    this.#api = api;
-    this.#context = context;
-    this.#failures = new Failures(api.name, context);
-    this.#cache = new CacheFile("apis", cacheKeyOf(api), context.log);
-  }
-
-  status(): SourceStatus {
-    return this.#status;
-  }
-
-  listing(): Listing | undefined {
-    return this.#listing;
-  }
-
-  async load({ background = false, refresh = false } = {}): Promise<Listing> {
-    await (this.#restoring ??= this.#restore());
-    if (this.#listing && (background || (!refresh && this.#status.state === "ready"))) return this.#listing;
-    return (this.#checking ??= this.#check().finally(() => (this.#checking = undefined)));
-  }
-
-  async call(tool: Tool, args: JsonObject, context: CallContext): Promise<ToolResult> {
-    const operation = this.#operations.get(tool.inputSchema)!;
-    const { callTimeoutMs } = this.#api;
-    const isRead = tool.effect === "read";
-    try {
-      if (callTimeoutMs === undefined) return await operation.call(args, context, isRead);
-      return await withDeadline(callTimeoutMs, 'the "timeout" in its entry', (late) =>
-        operation.call(args, { ...context, signal: AbortSignal.any([context.signal, late]) }, isRead),
-      );
-    } catch (error) {
-      if (!(error instanceof DeliveryError)) throw error;
-      const { mayHaveRun } = error.fault;
-      const advice = mayHaveRun && !isRead ? "The write may have taken effect, and was not sent again." : "";
-      throw this.#failures.of(error, { mayHaveRun, advice });
-    }
-  }
-
-  async close(): Promise<void> {
-    this.#closing.abort(new CodemodeError("cancelled", `The API "${this.name}" was closed.`));
-  }
-
-  async #dialect(): Promise<Dialect<unknown>> {
-    return (await DIALECTS[this.#api.kind]()).dialect;
-  }
+  const bySchema = new WeakMap<JsonObject, Operation>();
+  let status: SourceStatus = { state: "idle" };
+  let listing: Listing | undefined;
+  let knownStamps: Stamp[] | undefined;
+  let restoring: Promise<void> | undefined;
+  let checking: Promise<Listing> | undefined;
 
   /** A cache that cannot be used is compiled again, which also tells what is wrong. */
-  async #restore(): Promise<void> {
-    const cached: Compilation | undefined = attempt(() => JSON.parse(this.#cache.read("latin1")));
+  async function restore(): Promise<void> {
+    const cached: Compilation | undefined = attempt(() => JSON.parse(cache.read("latin1")));
     if (!Array.isArray(cached?.stamps)) return;
     const files = cached.stamps.filter((stamp) => !stamp.isRemote);
-    if (!(await this.#reader(this.#closing.signal).isUnchanged(files))) return;
-    await this.#adopt(cached, files.length < cached.stamps.length).catch(() => {});
+    if (!(await new Reader(client, closing.signal).isUnchanged(files))) return;
+    await adopt(cached, files.length < cached.stamps.length).catch(() => {});
   }
 
-  async #check(): Promise<Listing> {
+  async function check(): Promise<Listing> {
     const sinceMs = performance.now();
-    const limitMs = this.#context.config().settings.startTimeout * 1000;
-    if (this.#status.state !== "ready") this.#status = { state: "starting" };
+    const limitMs = context.config().settings.startTimeout * 1000;
+    if (status.state !== "ready") status = { state: "starting" };
     try {
-      await withDeadline(limitMs, 'the "startTimeout" setting', (late) =>
-        this.#update(this.#reader(AbortSignal.any([late, this.#closing.signal]))),
-      );
+      await withDeadline(limitMs, 'the "startTimeout" setting', closing.signal, update);
     } catch (error) {
-      const failure = this.#failures.of(unreadable(error), { mayHaveRun: false });
-      if (!this.#listing) {
-        this.#status = { state: "failed", reason: failure.message };
-        this.#context.onChange();
+      const unusable = notRun(`has a description that cannot be used: ${messageOf(error)}`, error);
+      const failure = failures.of(error instanceof DeliveryError ? error : unusable, { mayHaveRun: false });
+      if (!listing) {
+        status = { state: "failed", reason: failure.message };
+        context.onChange();
         throw failure;
       }
-      if (!this.#closing.signal.aborted)
-        this.#context.log("warning", `${failure.message} The last one that was read stays in use.`);
+      if (!closing.signal.aborted)
+        context.log("warning", `${failure.message} The last one that was read stays in use.`);
     }
-    if (this.#status.state !== "ready")
-      this.#status = { state: "ready", startMs: performance.now() - sinceMs };
-    if (this.#listing!.cached) this.#listing = { ...this.#listing!, cached: false };
-    return this.#listing!;
+    if (status.state !== "ready") status = { state: "ready", startMs: performance.now() - sinceMs };
+    if (listing!.cached) listing = { ...listing!, cached: false };
+    return listing!;
   }
 
-  async #update(reader: Reader): Promise<void> {
-    if (this.#stamps && (await reader.isUnchanged(this.#stamps))) return;
-    const compiled = await (await this.#dialect()).compile(reader, this.#api);
-    await this.#adopt({ stamps: reader.stamps, compiled }, false);
-    if (reader.isPartial) this.#stamps = undefined;
-    else this.#cache.write(asciiJson({ stamps: reader.stamps, compiled }));
+  async function update(signal: AbortSignal): Promise<void> {
+    const reader = new Reader(client, signal);
+    if (knownStamps && (await reader.isUnchanged(knownStamps))) return;
+    const compiled = await (await DIALECTS[api.kind]()).compile(reader, api);
+    await adopt({ stamps: reader.stamps, compiled }, false);
+    if (reader.isPartial) knownStamps = undefined;
+    else cache.write(asciiJson({ stamps: reader.stamps, compiled }));
   }
 
-  async #adopt({ stamps, compiled }: Compilation, cached: boolean): Promise<void> {
-    const offer = await (await this.#dialect()).offer(compiled, this.#api, this.client);
-    const { operations, instructions, oauth } = offer;
-    for (const operation of operations) this.#operations.set(operation.tool.inputSchema, operation);
-    if (oauth) this.client.adoptLoginPages(oauth);
-    const refused = new Map(
-      Object.entries(offer.refused).map(([name, why]) => [
-        name,
-        this.#failures.mask(`${this.name}.${name} cannot be called: ${why.replace(/\.$/, "")}.`),
-      ]),
-    );
-    this.#listing = { tools: operations.map(({ tool }) => tool), prompts: [], instructions, refused, cached };
-    this.#stamps = stamps;
-    this.#context.onChange();
+  async function adopt({ stamps, compiled }: Compilation, cached: boolean): Promise<void> {
+    const offer = await (await DIALECTS[api.kind]()).offer(compiled, client);
+    const { operations, instructions } = offer;
+    for (const operation of operations) bySchema.set(operation.tool.inputSchema, operation);
+    const refused = new Map<string, string>();
+    for (const [tool, why] of Object.entries(offer.refused))
+      refused.set(tool, failures.mask(`${name}.${tool} cannot be called: ${why.replace(/\.$/, "")}.`));
+    listing = { tools: operations.map(({ tool }) => tool), prompts: [], instructions, refused, cached };
+    knownStamps = stamps;
+    context.onChange();
   }
 
-  #reader(signal: AbortSignal): Reader {
-    const { settings } = this.#context.config();
-    return new Reader(this.#api, this.client, settings, { signal, endsInMs: () => 10_000 });
-  }
+  return {
+    name,
+    exposure: "object",
+    client,
+    status: () => status,
+    listing: () => listing,
+    async load({ background = false, refresh = false } = {}) {
+      await (restoring ??= restore());
+      if (listing && (background || (!refresh && status.state === "ready"))) return listing;
+      return (checking ??= check().finally(() => (checking = undefined)));
+    },
+    async call(tool, args, call) {
+      const isRead = tool.effect === "read";
+      try {
+        return await withDeadline(api.callTimeoutMs, 'the "timeout" in its entry', call.signal, (signal) =>
+          bySchema.get(tool.inputSchema)!.call(args, { ...call, signal }, isRead),
+        );
+      } catch (error) {
+        if (!(error instanceof DeliveryError)) throw error;
+        const { mayHaveRun } = error.fault;
+        const advice =
+          mayHaveRun && !isRead ? "The write may have taken effect, and was not sent again." : "";
+        throw failures.of(error, { mayHaveRun, advice });
+      }
+    },
+    close: async () => closing.abort(new CodemodeError("cancelled", `The API "${name}" was closed.`)),
+  };
 }
 
 /** Credentials are part of the key, since a server may describe itself differently to each account. */

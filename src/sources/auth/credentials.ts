@@ -1,18 +1,12 @@
 import { unescape } from "node:querystring";
-import type { LoginKeeper } from "../../core/login.ts";
+import type { Challenge, LoginKeeper, Tokens } from "../../core/login.ts";
 import { loginAdvice, type Remote } from "../../core/remote.ts";
+import { messageOf } from "../../platform/errors.ts";
 import { masker } from "../../platform/text.ts";
 import { LoginStore } from "../../state/logins.ts";
-import { DeliveryError } from "../delivery-error.ts";
+import { notRun } from "../delivery-error.ts";
 import { runHeadersHelper } from "./headers-helper.ts";
 import type { MachineToken } from "./machine.ts";
-import { accessToken } from "./tokens.ts";
-
-export interface Challenge {
-  error?: string;
-  scope?: string;
-  resourceMetadataUrl?: URL;
-}
 
 export interface Authorized<Answer> {
   answer: Answer;
@@ -29,6 +23,7 @@ export class Credentials {
   readonly #store: LoginKeeper;
   readonly #env: NodeJS.ProcessEnv;
   #machine: Promise<MachineToken> | undefined;
+  #challenge: Challenge | undefined;
   #helperHeaders: Promise<Record<string, string>> | undefined;
   /** What the helper and the login gave last, which the config's own secrets do not cover. */
   #secrets: string[] = [];
@@ -51,7 +46,7 @@ export class Credentials {
     const remote = this.#remote;
     const { oauth, headersHelper } = remote.transport;
     // The SDK's client is large, so it is loaded only when a token must be fetched or was refused.
-    if (oauth?.grant) this.#machine ??= import("./machine.ts").then((it) => new it.MachineToken(remote));
+    if (oauth?.grant) this.#machine ??= import("./machine.ts").then((it) => it.machineToken(remote));
     const machine = await this.#machine;
     let refusedToken: string | undefined;
     for (let isRepeat = false; ; isRepeat = true) {
@@ -61,7 +56,7 @@ export class Credentials {
       const hasOwn = headers.has("authorization");
       const token = hasOwn
         ? undefined
-        : await (machine?.get(refusedToken) ?? accessToken(remote, this.#store, refusedToken));
+        : await (machine?.(refusedToken, this.#challenge) ?? accessToken(remote, this.#store, refusedToken));
       if (token) headers.set("authorization", `Bearer ${token}`);
       const words = [token ?? "", ...Object.values(given)].flatMap((value) => value.split(" "));
       this.#secrets = words.filter((word) => word.length >= MIN_SECRET_CHARS);
@@ -70,10 +65,12 @@ export class Credentials {
       const { status } = answer;
       if (status !== 401 && status !== 403) return { answer };
       const { extractWWWAuthenticateParams } = await import("@modelcontextprotocol/client");
-      const challenge = extractWWWAuthenticateParams(new Response(null, { headers: answer.headers }));
-      if (status === 403 && challenge.error !== "insufficient_scope") return { answer };
+      const { error, scope, resourceMetadataUrl } = extractWWWAuthenticateParams(
+        new Response(null, { headers: answer.headers }),
+      );
+      if (status === 403 && error !== "insufficient_scope") return { answer };
 
-      machine?.noteChallenge(challenge);
+      const challenge = (this.#challenge = { scope, resourceMetadataUrl: resourceMetadataUrl?.href });
       if (!isRepeat && (machine || (status === 401 && (token || headersHelper)))) {
         refusedToken = token;
         if (this.#helperHeaders === helped) this.#helperHeaders = undefined;
@@ -86,8 +83,7 @@ export class Credentials {
       if (hasOwn && remote.account) return refused("your key", remote.account.advice);
       if (hasOwn) return refused("the Authorization header of its entry", "Renew it");
       if (machine) return refused("its client's token", 'Check the "oauth" of its entry');
-      const pinned =
-        oauth?.scopes && challenge.scope ? ` (add ${challenge.scope} to its "oauth.scopes")` : "";
+      const pinned = oauth?.scopes && scope ? ` (add ${scope} to its "oauth.scopes")` : "";
       const need = status === 401 ? "a login" : `a login with more permissions${pinned}`;
       const advice = `needs ${need}. ${loginAdvice(remote)}`;
       return { answer, refusal: { advice, challenge } };
@@ -95,8 +91,7 @@ export class Credentials {
   }
 
   /** Keeps what the server asked for, which the next login requests. */
-  noteChallenge({ scope, resourceMetadataUrl }: Challenge): Promise<void> {
-    const challenge = { scope, resourceMetadataUrl: resourceMetadataUrl?.href };
+  noteChallenge(challenge: Challenge): Promise<void> {
     return this.#store.update((login) => ({ ...login, challenge }));
   }
 
@@ -115,21 +110,41 @@ export class Credentials {
     const { url, headers: fromEntry } = this.#remote.transport;
     const { username, password } = new URL(url);
     const headers = new Headers();
-    if (username || password) {
-      headers.set(
-        "authorization",
-        `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString("base64")}`,
-      );
-    }
+    const user = Buffer.from(unescape(`${username}:${password}`));
+    if (username || password) headers.set("authorization", `Basic ${user.toString("base64")}`);
     for (const [name, value] of [fromEntry, fromHelper].flatMap((all) => Object.entries(all))) {
       try {
         headers.set(name, value);
       } catch {
         // The error quotes the value, which may be secret, so it is not kept as the cause.
-        const reason = `was not asked: its header "${name}" has a character that HTTP forbids`;
-        throw new DeliveryError(reason, { mayHaveRun: false });
+        throw notRun(`was not asked: its header "${name}" has a character that HTTP forbids`);
       }
     }
     return headers;
+  }
+}
+
+/** The token of the server's login, refreshed first if it has expired or is the one that was `refused`. */
+async function accessToken(
+  remote: Remote,
+  store: LoginKeeper,
+  refused?: string,
+): Promise<string | undefined> {
+  const needsRefresh = (stored: Tokens | undefined): boolean =>
+    stored?.tokens.refresh_token !== undefined &&
+    (stored.tokens.access_token === refused || (stored.expiresAt ?? Infinity) <= Date.now());
+  try {
+    const stored = (await store.read()).grant;
+    if (!needsRefresh(stored)) return stored?.tokens.access_token;
+    const { refreshed } = await import("./refresh.ts");
+    // A refresh token may work only once, so check again under the lock: another process may have used it.
+    await store.update(async (login) =>
+      login.grant && needsRefresh(login.grant)
+        ? { ...login, grant: await refreshed(login.grant, remote) }
+        : undefined,
+    );
+    return (await store.read()).grant?.tokens.access_token;
+  } catch (error) {
+    throw notRun(`could not use its login: ${messageOf(error)}`, error);
   }
 }

@@ -2,7 +2,7 @@ import { exec } from "node:child_process";
 import { dirname } from "node:path";
 import { isObject, jsonIn } from "../../platform/json.ts";
 import { clip } from "../../platform/text.ts";
-import { DeliveryError } from "../delivery-error.ts";
+import { notRun } from "../delivery-error.ts";
 import type { Remote } from "../../core/remote.ts";
 
 const TIMEOUT_MS = 30_000;
@@ -12,22 +12,14 @@ const STDERR_CHARS = 500;
 export function runHeadersHelper(
   command: string,
   remote: Remote,
-  env: NodeJS.ProcessEnv,
+  inherited: NodeJS.ProcessEnv,
 ): Promise<Record<string, string>> {
-  const options = {
-    cwd: remote.file && dirname(remote.file),
-    // The names under which helpers written for Claude Code expect them.
-    env: {
-      ...env,
-      CLAUDE_CODE_MCP_SERVER_NAME: remote.name,
-      CLAUDE_CODE_MCP_SERVER_URL: remote.transport.url,
-    },
-    timeout: TIMEOUT_MS,
-    windowsHide: true,
-  };
+  const { name, file, transport } = remote;
+  // The names under which helpers written for Claude Code expect them.
+  const env = { ...inherited, CLAUDE_CODE_MCP_SERVER_NAME: name, CLAUDE_CODE_MCP_SERVER_URL: transport.url };
+  const options = { cwd: file && dirname(file), env, timeout: TIMEOUT_MS, windowsHide: true };
   return new Promise((resolve, reject) => {
-    const fail = (what: string): void =>
-      reject(new DeliveryError(`got no headers: its "headersHelper" ${what}`, { mayHaveRun: false }));
+    const fail = (what: string): void => reject(notRun(`got no headers: its "headersHelper" ${what}`));
     const helper = exec(command, options, (error, stdout, stderr) => {
       if (error?.killed) return fail(`did not end within ${TIMEOUT_MS / 1000} s`);
       if (error)

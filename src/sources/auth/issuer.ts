@@ -3,6 +3,7 @@ import {
   type AuthorizationServerMetadata,
   discoverAuthorizationServerMetadata,
   discoverOAuthServerInfo,
+  type OAuthClientProvider,
   type OAuthDiscoveryState,
 } from "@modelcontextprotocol/client";
 import { type Fetch, proxiedFetch } from "../../platform/fetch.ts";
@@ -71,10 +72,12 @@ export async function discover(
   return { ...found, resourceMetadataUrl, authorizationServerUrl, authorizationServerMetadata: metadata };
 }
 
-/** The `resource` to ask a token for. */
-export function resourceOf(
-  { transport }: Remote,
-  { resourceMetadata }: OAuthDiscoveryState,
-): string | undefined {
-  return (transport.oauth?.resource ?? resourceMetadata?.resource) || undefined;
+export function issuerOf(discovery: OAuthDiscoveryState): string {
+  return discovery.authorizationServerMetadata?.issuer ?? discovery.authorizationServerUrl;
+}
+
+/** Has the SDK ask for the entry's `resource`, or for none, in place of the one that it discovers. */
+export function resourceHook({ transport }: Remote): OAuthClientProvider["validateResourceURL"] {
+  const resource = transport.oauth?.resource;
+  return resource === undefined ? undefined : async () => (resource ? new URL(resource) : undefined);
 }

@@ -5,66 +5,49 @@ import {
   PrivateKeyJwtProvider,
 } from "@modelcontextprotocol/client";
 import { messageOf } from "../../platform/errors.ts";
+import type { Challenge } from "../../core/login.ts";
 import { endpointOf, type Remote } from "../../core/remote.ts";
-import { DeliveryError } from "../delivery-error.ts";
-import { resourceHook } from "./attempt.ts";
-import { discover, issuerFetch } from "./issuer.ts";
+import { notRun } from "../delivery-error.ts";
+import { discover, issuerFetch, issuerOf, resourceHook } from "./issuer.ts";
 import { expiryOf } from "./refresh.ts";
 
+/** Gives a token other than the `refused` one. The server's last `challenge` says where its authorization server is. */
+export type MachineToken = (refused?: string, challenge?: Challenge) => Promise<string | undefined>;
+
 /** The token of an entry with the client-credentials grant. It needs no user, so it is fetched on demand and not stored. */
-export class MachineToken {
-  readonly #remote: Remote;
-  /** Kept once it has given a token, so that the client's secret then goes to no other issuer. */
-  #discovery: OAuthDiscoveryState | undefined;
-  #challenge: { scope?: string; resourceMetadataUrl?: URL } | undefined;
-  #held: { token?: string; expiresAt?: number } = {};
-  #fetching: Promise<void> | undefined;
+export function machineToken(remote: Remote): MachineToken {
+  /** The discovery is kept once it has given a token, so that the client's secret then goes to no other issuer. */
+  let held: { token?: string; expiresAt?: number; discovery?: OAuthDiscoveryState } = {};
+  let fetching: Promise<void> | undefined;
 
-  constructor(remote: Remote) {
-    this.#remote = remote;
-  }
-
-  /** The server's 401 says where its authorization server is. */
-  noteChallenge(challenge: { scope?: string; resourceMetadataUrl?: URL }): void {
-    this.#challenge = challenge;
-  }
-
-  async get(refused: string | undefined): Promise<string | undefined> {
-    const { tokenUrl, issuer } = this.#remote.transport.oauth ?? {};
-    const { token, expiresAt = Infinity } = this.#held;
-    if (token && token !== refused && expiresAt > Date.now()) return token;
-    if (!this.#challenge && !tokenUrl && !issuer) return undefined;
-    await (this.#fetching ??= this.#fetch().finally(() => (this.#fetching = undefined)));
-    return this.#held.token;
-  }
-
-  async #fetch(): Promise<void> {
-    const remote = this.#remote;
-    const {
-      clientId = "",
-      clientSecret = "",
-      privateKey,
-      signingAlgorithm = "RS256",
-      scopes,
-    } = remote.transport.oauth ?? {};
+  async function fetchToken(challenge: Challenge | undefined): Promise<void> {
+    const { oauth = {} } = remote.transport;
+    const { clientId = "", clientSecret = "", privateKey, signingAlgorithm = "RS256", scopes } = oauth;
     try {
-      const discovery =
-        this.#discovery ?? (await discover(remote, this.#challenge?.resourceMetadataUrl?.href));
-      const expectedIssuer =
-        discovery.authorizationServerMetadata?.issuer ?? discovery.authorizationServerUrl;
-      const client = { clientId, expectedIssuer, logger: {} };
+      const discovery = held.discovery ?? (await discover(remote, challenge?.resourceMetadataUrl));
+      const client = { clientId, expectedIssuer: issuerOf(discovery), logger: {} };
       const provider = privateKey
         ? new PrivateKeyJwtProvider({ ...client, privateKey, algorithm: signingAlgorithm })
         : new ClientCredentialsProvider({ ...client, clientSecret });
       Object.assign(provider, { discoveryState: () => discovery, validateResourceURL: resourceHook(remote) });
-      const scope = scopes?.join(" ") ?? this.#challenge?.scope;
+      const scope = scopes?.join(" ") ?? challenge?.scope;
       await auth(provider, { serverUrl: endpointOf(remote), scope, fetchFn: issuerFetch });
       const tokens = provider.tokens();
-      this.#discovery = discovery;
-      this.#held = { token: tokens?.access_token, expiresAt: tokens && expiryOf(tokens) };
+      held = { token: tokens?.access_token, expiresAt: tokens && expiryOf(tokens), discovery };
     } catch (error) {
-      const message = `got no token for its client (${messageOf(error)}). Check the "oauth" of its entry`;
-      throw new DeliveryError(message, { mayHaveRun: false }, { cause: error });
+      throw notRun(
+        `got no token for its client (${messageOf(error)}). Check the "oauth" of its entry`,
+        error,
+      );
     }
   }
+
+  return async (refused, challenge) => {
+    const { tokenUrl, issuer } = remote.transport.oauth ?? {};
+    const { token, expiresAt = Infinity } = held;
+    if (token && token !== refused && expiresAt > Date.now()) return token;
+    if (!challenge && !tokenUrl && !issuer) return undefined;
+    await (fetching ??= fetchToken(challenge).finally(() => (fetching = undefined)));
+    return held.token;
+  };
 }

@@ -8,7 +8,7 @@ import { messageOf } from "../../platform/errors.ts";
 import { loginCommand, type Remote } from "../../core/remote.ts";
 import { masker } from "../../platform/text.ts";
 import type { Tokens } from "../../core/login.ts";
-import { issuerFetch, resourceOf } from "./issuer.ts";
+import { issuerFetch } from "./issuer.ts";
 
 /** OAuth errors after which only a new login helps. */
 const FINAL_ERRORS = [
@@ -35,9 +35,10 @@ export async function refreshed(stored: Tokens, remote: Remote): Promise<Tokens 
   const refreshToken = stored.tokens.refresh_token;
   if (!clientInformation || !refreshToken) return undefined;
   const request = { metadata, clientInformation, refreshToken, fetchFn: issuerFetch };
-  const [resource, { scope }] = [resourceOf(remote, stored.discovery), stored];
+  const resource =
+    (remote.transport.oauth?.resource ?? stored.discovery.resourceMetadata?.resource) || undefined;
   // Some providers refuse `resource` on a refresh, and some need `scope`. They name neither in a way to rely on.
-  const forms = [...new Set([undefined, scope])].flatMap((scope) =>
+  const forms = [...new Set([undefined, stored.scope])].flatMap((scope) =>
     [...new Set([resource, undefined])].map((resource) => ({ resource, scope })),
   );
   try {

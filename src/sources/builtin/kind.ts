@@ -1,6 +1,5 @@
 import type { SourceKind } from "../kind.ts";
-import type { Tool, ToolSource } from "../../core/source.ts";
-import { FixedSource } from "../fixed-source.ts";
+import { fixedSource } from "../fixed-source.ts";
 import { llmTool } from "./llm/tool.ts";
 import { saveTool } from "./save.ts";
 import { netSource } from "./net.ts";
@@ -14,7 +13,7 @@ export const builtInKind: SourceKind = ({
     name: "codemode",
     yieldsName: true,
     builtFrom: [llm, scripts],
-    open: (name) => ownSource(name, new Map([llmTool(name, llm), saveTool(name, scripts)])),
+    open: (name) => ({ ...fixedSource(name, "none", [llmTool(llm), saveTool(scripts)]), role: "own" }),
   },
   {
     name: "net",
@@ -26,11 +25,3 @@ export const builtInKind: SourceKind = ({
     ? [{ name: "workspace", yieldsName: true, builtFrom: null, open: workspaceTools }]
     : []),
 ];
-
-/** The functions of the `codemode` module that pass the gate. */
-function ownSource(name: string, tools: Map<Tool, ToolSource["call"]>): ToolSource {
-  const source = new FixedSource(name, "none", [...tools.keys()], (tool, ...rest) =>
-    tools.get(tool)!(tool, ...rest),
-  );
-  return Object.assign(source, { role: "own" as const });
-}

@@ -3,9 +3,9 @@ import type { Exchange } from "../../core/exchange.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import type { GuestReply } from "../../core/sandbox.ts";
 import type { Settings } from "../../core/settings.ts";
-import type { Tool, ToolResult, ToolSource } from "../../core/source.ts";
+import type { ToolResult, ToolSource } from "../../core/source.ts";
 import { networkService } from "../../services/network/service.ts";
-import { FixedSource } from "../fixed-source.ts";
+import { fixedSource, type OwnTool } from "../fixed-source.ts";
 
 const READS = new Set<unknown>(["GET", "HEAD", "OPTIONS"]);
 /** After any other failure, the server may have got the request. */
@@ -14,30 +14,28 @@ const NEVER_LEFT = new Set<unknown>(["EACCES", "EINVAL", "ECONNREFUSED", "ENOTFO
 /** The requests that `allowNet` lets out, as one tool, so that they pass the gate like any other call. */
 export function netSource(name: string, settings: Pick<Settings, "allowNet" | "maxResultSize">): ToolSource {
   const text = { type: "string" };
-  const tool: Tool = {
-    server: name,
+  const send = networkService(settings)["net.request"]!;
+  const request: OwnTool = {
     name: "request",
     description: "An HTTP request that a script makes.",
     inputSchema: { type: "object", properties: { method: text, url: text, host: text, body: {} } },
     effect: "read",
     effectOf: ({ method }) => (READS.has(method) ? "read" : "destructive"),
     parallel: true,
+    async call({ effect }, _args, { attachment, signal }) {
+      const exchange = attachment as Exchange | undefined;
+      if (!exchange) throw usageError("Make HTTP requests with urllib, requests or httpx.");
+      const { params, body } = exchange.request;
+      try {
+        exchange.response = (await send({ params, body, signal } as never)) as GuestReply;
+      } catch (error) {
+        if (error instanceof CodemodeError) error.details.mayHaveRun = !NEVER_LEFT.has(error.details.errno);
+        throw error;
+      }
+      return resultOf(exchange.response, effect !== "read");
+    },
   };
-  const send = networkService(settings)["net.request"]!;
-
-  const source = new FixedSource(name, "none", [tool], async ({ effect }, _args, { attachment, signal }) => {
-    const exchange = attachment as Exchange | undefined;
-    if (!exchange) throw usageError("Make HTTP requests with urllib, requests or httpx.");
-    const { params, body } = exchange.request;
-    try {
-      exchange.response = (await send({ params, body, signal } as never)) as GuestReply;
-    } catch (error) {
-      if (error instanceof CodemodeError) error.details.mayHaveRun = !NEVER_LEFT.has(error.details.errno);
-      throw error;
-    }
-    return resultOf(exchange.response, effect !== "read");
-  });
-  return Object.assign(source, { role: "net" as const });
+  return { ...fixedSource(name, "none", [request]), role: "net" };
 }
 
 function resultOf({ result, body = "" }: GuestReply, isWrite: boolean): ToolResult {

@@ -1,11 +1,10 @@
 import type { ScriptPlaces } from "../../core/config.ts";
-import type { Tool, ToolSource } from "../../core/source.ts";
+import type { OwnTool } from "../fixed-source.ts";
 import { placesOf } from "../scripts/files.ts";
 
 /** `codemode.save`, as a write like any other: policy, plans and the journal apply to it. */
-export function saveTool(server: string, scripts: ScriptPlaces = { places: [] }): [Tool, ToolSource["call"]] {
-  const tool: Tool = {
-    server,
+export function saveTool(scripts: ScriptPlaces = { places: [] }): OwnTool {
+  return {
     name: "save",
     description: "Keep a script, to be called later as scripts.<name>(...).",
     inputSchema: {
@@ -16,14 +15,11 @@ export function saveTool(server: string, scripts: ScriptPlaces = { places: [] })
     },
     effect: "write",
     parallel: false,
+    async call(_tool, args, { caller }) {
+      const { saveScript } = await import("../scripts/library.ts");
+      const { name, source } = args as { name: string; source: string };
+      const path = saveScript(placesOf(scripts, caller), name, source, caller);
+      return { content: [], structuredContent: { path } };
+    },
   };
-  const call: ToolSource["call"] = async (_tool, args, { caller }) => {
-    const { saveScript } = await import("../scripts/library.ts");
-    const { name, source } = args as { name: string; source: string };
-    return {
-      content: [],
-      structuredContent: { path: saveScript(placesOf(scripts, caller), name, source, caller) },
-    };
-  };
-  return [tool, call];
 }

@@ -9,7 +9,7 @@ import { packageFolders } from "../../services/files/protection.ts";
 import { CALLERS } from "../../services/files/workspace.ts";
 import { NOT_PUBLIC } from "../../services/network/reach.ts";
 import type { Permissions } from "../../sandbox/deno.ts";
-import type { Order } from "./worker.ts";
+import type { Order } from "./entrypoint.ts";
 
 /** Deno takes no IPv6 subnets. */
 const NOT_INTERNET = [
@@ -19,19 +19,23 @@ const NOT_INTERNET = [
   "[fd00:ec2::254]",
 ];
 
+/** A team's workspaces, or codemode's own files, may lie below a folder that the tool can read. */
+export function hiddenFolders({ settings: { outputDir } }: Config): string[] {
+  const folders = [...Object.values(userFolders()), ...(outputDir ? [join(outputDir, CALLERS)] : [])];
+  return folders.map((folder) => realLocation(folder));
+}
+
 export function grantsOf(
   { path, capabilities }: Order,
   workspace: string | undefined,
   config: Config,
 ): Permissions {
   const { write, net, env } = capabilities;
-  const { outputDir } = config.settings;
   const own = workspace === undefined ? [] : [workspace];
   const code = [dirname(path), ...packageFolders(path).filter(existsSync)].map((each) => realLocation(each));
-  // A team's workspaces, or codemode's own files, may lie below the tool's folder.
-  const hidden = [...Object.values(userFolders()), ...(outputDir ? [join(outputDir, CALLERS)] : [])]
-    .map((folder) => realLocation(folder))
-    .filter((folder) => [...code, ...own].some((open) => open !== folder && isWithin(open, folder)));
+  const hidden = hiddenFolders(config).filter((folder) =>
+    [...code, ...own].some((open) => open !== folder && isWithin(open, folder)),
+  );
   return {
     read: [...code, ...own],
     hidden,

@@ -2,21 +2,20 @@ import { realpathSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Config } from "../../core/config.ts";
-import { realLocation } from "../../platform/disk.ts";
 import { limitError } from "../../core/errors.ts";
+import { attempt } from "../../platform/errors.ts";
 import { stringifyJson } from "../../platform/json.ts";
 import { FIXED_LIMITS, MB } from "../../core/limits.ts";
-import { distFile, userFolders } from "../../platform/paths.ts";
-import { timerDelay } from "../../platform/timer.ts";
+import { distFile } from "../../platform/paths.ts";
 import type { Files } from "../../core/workspace.ts";
 import { startDeno } from "../../sandbox/confine.ts";
 import { REFILL_AFTER_RUN_MS } from "../../sandbox/pool.ts";
 import { SandboxProcess } from "../../sandbox/process.ts";
-import { CALLERS } from "../../services/files/workspace.ts";
-import { grantsOf } from "./grants.ts";
+import { grantsOf, hiddenFolders } from "./grants.ts";
+import { idleWorkers } from "./idle.ts";
 import type { SourceContext } from "../kind.ts";
 import { Stage } from "./stage.ts";
-import type { Order, Worker } from "./worker.ts";
+import type { Order, Worker } from "./entrypoint.ts";
 
 const QUOTA_CHECK_MS = 250;
 
@@ -29,8 +28,10 @@ interface Started {
 /** Deno takes its grants when it starts, so a spare fits only calls with the grants of the one before it. */
 export class JavaScriptPool {
   readonly #options: SourceContext;
-  /** Oldest first. */
-  readonly #spares = new Map<string, Promise<Started>>();
+  readonly #spares = idleWorkers<{ key: string; started: Promise<Started> }>(
+    FIXED_LIMITS.javaScriptSpares,
+    ({ started }) => started.then(end, () => {}),
+  );
   #isClosed = false;
 
   constructor(options: SourceContext) {
@@ -43,16 +44,10 @@ export class JavaScriptPool {
     const workspace = order.view && realpathSync.native(order.view.hostPath());
     const permissions = grantsOf(order, workspace, config);
     // The kernel's wall knows a folder by its inode, so one that was made anew needs a new worker.
-    const key = stringifyJson([
-      permissions,
-      memoryLimit,
-      denoPath,
-      permissions.read.map((folder) => statSync(folder, { bigint: true }).ino),
-    ]);
+    const inodes = permissions.read.map((folder) => statSync(folder, { bigint: true }).ino);
+    const key = stringifyJson([permissions, memoryLimit, denoPath, inodes]);
     const start = (): Promise<Started> => startWorker(order, workspace, config);
-    const spare = this.#spares.get(key)?.catch(() => undefined);
-    this.#spares.delete(key);
-    const ready = await spare;
+    const ready = await this.#spares.take((spare) => spare.key === key)?.started.catch(() => undefined);
     if (ready?.sandbox.death) await end(ready);
     const started = ready && !ready.sandbox.death ? ready : await start();
     const { sandbox, stage } = started;
@@ -61,8 +56,9 @@ export class JavaScriptPool {
       service: {},
       file: pathToFileURL(order.path).href,
       workspace: workspace ?? "",
-      release: () => {
+      close: () => {
         if (workspace) setTimeout(() => this.#refill(key, start), REFILL_AFTER_RUN_MS).unref();
+        return sandbox.close();
       },
     };
     if (!stage || !order.view) return worker;
@@ -73,25 +69,15 @@ export class JavaScriptPool {
 
   async close(): Promise<void> {
     this.#isClosed = true;
-    await Promise.all([...this.#spares.keys()].map((key) => this.#drop(key)));
+    await this.#spares.close();
   }
 
   #refill(key: string, start: () => Promise<Started>): void {
-    if (this.#isClosed || this.#options.spares === 0 || this.#spares.has(key)) return;
-    const spare = start();
+    if (this.#isClosed || this.#options.spares === 0) return;
+    const spare = this.#spares.take((each) => each.key === key) ?? { key, started: start() };
     // A spare's failure is reported when a call needs it.
-    spare.catch(() => {});
-    this.#spares.set(key, spare);
-    const idleMs = timerDelay(this.#options.config().settings.sandboxIdleTimeout * 1000);
-    setTimeout(() => this.#spares.get(key) === spare && void this.#drop(key), idleMs).unref();
-    const [oldest = key] = this.#spares.keys();
-    if (this.#spares.size > FIXED_LIMITS.javaScriptSpares) void this.#drop(oldest);
-  }
-
-  async #drop(key: string): Promise<void> {
-    const spare = this.#spares.get(key);
-    this.#spares.delete(key);
-    await spare?.then(end, () => {});
+    spare.started.catch(() => {});
+    this.#spares.keep(spare, this.#options.config().settings.sandboxIdleTimeout * 1000);
   }
 }
 
@@ -119,20 +105,14 @@ async function end({ sandbox, stage }: Started): Promise<void> {
 }
 
 /** `worker`, working on a copy of its workspace. */
-async function onStage(worker: Worker, stage: Stage, files: Files, { settings }: Config): Promise<Worker> {
+async function onStage(worker: Worker, stage: Stage, files: Files, config: Config): Promise<Worker> {
   const { sandbox, workspace } = worker;
-  const { outputDir, maxDiskWrite } = settings;
-  const hidden = [...Object.values(userFolders()), ...(outputDir ? [join(outputDir, CALLERS)] : [])].map(
-    (each) => realLocation(each),
-  );
+  const { maxDiskWrite } = config.settings;
+  const hidden = hiddenFolders(config);
   await stage.fill(workspace, (path) => basename(path) === ".git" || hidden.includes(join(workspace, path)));
   const isOverQuota = (): boolean => stage.writtenBytes() > maxDiskWrite * MB;
-  const watch = setInterval(() => {
-    // A survey can fail while the tool moves its files. The next one, or the last, counts them.
-    void Promise.resolve()
-      .then(() => (isOverQuota() ? sandbox.close() : undefined))
-      .catch(() => {});
-  }, QUOTA_CHECK_MS).unref();
+  // A survey can fail while the tool moves its files. The next one, or the last, counts them.
+  const watch = setInterval(() => attempt(isOverQuota) && void sandbox.close(), QUOTA_CHECK_MS).unref();
   return {
     ...worker,
     workspace: stage.path,
@@ -140,11 +120,8 @@ async function onStage(worker: Worker, stage: Stage, files: Files, { settings }:
       clearInterval(watch);
       await sandbox.close();
       try {
-        if (isOverQuota())
-          throw limitError(
-            "maxDiskWrite",
-            `It tried to write more than ${maxDiskWrite} MB, so nothing was kept`,
-          );
+        const what = `It tried to write more than ${maxDiskWrite} MB, so nothing was kept`;
+        if (isOverQuota()) throw limitError("maxDiskWrite", what);
         stage.apply(files);
       } finally {
         await stage.remove();

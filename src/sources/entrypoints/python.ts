@@ -3,8 +3,7 @@ import { WORKSPACE_FOLDER } from "../../core/files.ts";
 import { bareSetup } from "../../core/sandbox.ts";
 import { networkService } from "../../services/network/service.ts";
 import type { SourceContext } from "../kind.ts";
-import { NET_CAPABILITY } from "./entrypoint.ts";
-import type { Order, Worker } from "./worker.ts";
+import { NET_CAPABILITY, type Order, type Worker } from "./entrypoint.ts";
 
 /** A sandbox like a session's. The gateway serves it files and HTTP, as far as its capabilities go. */
 export async function pythonWorker(order: Order, gateway: SourceContext): Promise<Worker> {
@@ -24,6 +23,9 @@ export async function pythonWorker(order: Order, gateway: SourceContext): Promis
     service: { ...gateway.packageService, ...network, ...view.service },
     file: `${folder}/${basename(path)}`,
     workspace: WORKSPACE_FOLDER,
-    release: () => view.close(),
+    close() {
+      view.close();
+      return sandbox.close();
+    },
   };
 }

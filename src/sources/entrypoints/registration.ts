@@ -1,6 +1,5 @@
-import { CodemodeError } from "../../core/errors.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { isObject, type Json } from "../../platform/json.ts";
+import { isObject, type Json, objectOf, stringOf } from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
 import { parseRules } from "../../services/network/access.ts";
 import { type Entrypoint, moduleOf, NET_CAPABILITY } from "./entrypoint.ts";
@@ -30,13 +29,13 @@ export async function register(
 }
 
 function toolOf(server: string, entrypoint: Entrypoint, described: Json | undefined): Tool {
-  const { description, inputSchema, outputSchema, refusal } = isObject(described) ? described : {};
-  if (!isObject(inputSchema)) throw new Error(typeof refusal === "string" ? refusal : "It gave no schema.");
+  const { description, inputSchema, outputSchema, refusal } = objectOf(described);
+  if (!isObject(inputSchema)) throw new Error(stringOf(refusal) || "It gave no schema.");
   const { write, net } = entrypoint.capabilities;
   return {
     server,
     name: entrypoint.name,
-    description: entrypoint.description ?? (typeof description === "string" ? description : ""),
+    description: entrypoint.description ?? stringOf(description),
     inputSchema,
     ...(isObject(outputSchema) && { outputSchema }),
     // We cannot know what a request does to the server that gets it, so assume the worst.
@@ -52,8 +51,7 @@ function checkHosts({ file, capabilities: { net } }: Entrypoint): void {
   // Deno has no wildcard for a single port. And under "*" it blocks private addresses, even those of a listed host.
   const narrowsAny = rules.some(({ host, port }) => host === "*" && (port !== undefined || rules.length > 1));
   if (narrowsAny && !file.endsWith(".py")) {
-    throw new CodemodeError(
-      "config",
+    throw new Error(
       'A JavaScript tool cannot have "*" with a port or beside other hosts. Set its "net" capability to true, or list each host.',
     );
   }

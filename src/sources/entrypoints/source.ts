@@ -1,9 +1,9 @@
 import { untilAborted } from "../../platform/abort.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { type JsonObject, stringifyJson } from "../../platform/json.ts";
+import { stringifyJson } from "../../platform/json.ts";
 import { stampOf } from "../../platform/disk.ts";
 import type { EntrypointTool } from "../../core/settings.ts";
-import type { CallContext, Listing, SourceStatus, Tool, ToolResult, ToolSource } from "../../core/source.ts";
+import { asCached, type Listing, type SourceStatus, type Tool, type ToolSource } from "../../core/source.ts";
 import { namedSettings, targetOf } from "../../core/target.ts";
 import type { SourceContext, SourceKind } from "../kind.ts";
 import { type Entrypoint, entrypointOf } from "./entrypoint.ts";
@@ -23,7 +23,7 @@ export const entrypointKind: SourceKind = (config) => {
   const { tools, memoryLimit, denoPath, packages, autoLoadPackages, pyodideMirror, packageIndex } = settings;
   if (Object.keys(tools).length === 0) return [];
   const builtFrom = [tools, memoryLimit, denoPath, packages, autoLoadPackages, pyodideMirror, packageIndex];
-  const open = (name: string, context: SourceContext): ToolSource => new LocalTools(name, tools, context);
+  const open = (name: string, context: SourceContext): ToolSource => localTools(name, tools, context);
   const parts = Object.entries(tools).flatMap(([name, { entrypoint, capabilities }]) => [
     [name, entrypoint],
     ...Object.entries(namedSettings(`${name}.env`, capabilities.env)),
@@ -33,83 +33,70 @@ export const entrypointKind: SourceKind = (config) => {
 };
 
 /** The user's entrypoints. A worker reads each one's schema, and does so again after its file has changed. */
-class LocalTools implements ToolSource {
-  readonly name: string;
-  readonly exposure = "object";
-  readonly isQuickToList = true;
-  readonly #context: SourceContext;
-  readonly #groups: Group[];
-  #status: SourceStatus | undefined;
-  #workers: Promise<Workers> | undefined;
-  #listings: { live: Listing; outdated: Listing } | undefined;
-  #loading: Promise<Listing> | undefined;
-
-  constructor(name: string, tools: Record<string, EntrypointTool>, context: SourceContext) {
-    this.name = name;
-    this.#context = context;
-    const groups = new Map<string, Group>();
-    for (const entrypoint of Object.entries(tools).map(([name, tool]) => entrypointOf(name, tool))) {
-      const key = stringifyJson([entrypoint.file, entrypoint.capabilities.env]);
-      if (!groups.get(key)?.members.push(entrypoint)) groups.set(key, { members: [entrypoint] });
-    }
-    this.#groups = [...groups.values()];
-  }
-
-  status(): SourceStatus {
-    return this.#status ?? { state: this.#workers ? "starting" : "idle" };
-  }
-
-  listing(): Listing | undefined {
-    return this.#listings?.[this.#groups.some(hasChanged) ? "outdated" : "live"];
-  }
-
-  load(): Promise<Listing> {
-    this.#loading ??= this.#refresh().finally(() => (this.#loading = undefined));
-    return this.#loading;
-  }
-
-  async call(tool: Tool, args: JsonObject, context: CallContext): Promise<ToolResult> {
-    const entrypoint = this.#groups.flatMap(({ members }) => members).find(({ name }) => name === tool.name);
-    if (!entrypoint) throw new CodemodeError("name", `${this.name} no longer has "${tool.name}".`);
-    return (await untilAborted(this.#open(), context.signal)).call(entrypoint, tool, args, context);
-  }
-
-  /** Calls that are in flight finish. */
-  async close(): Promise<void> {
-    await (await this.#workers)?.close();
-  }
+function localTools(
+  name: string,
+  declared: Record<string, EntrypointTool>,
+  context: SourceContext,
+): ToolSource {
+  const entrypoints = Object.entries(declared).map(([name, tool]) => entrypointOf(name, tool));
+  const groups = groupsOf(entrypoints);
+  let status: SourceStatus | undefined;
+  let workers: Promise<Workers> | undefined;
+  let live: Listing | undefined;
+  let loading: Promise<Listing> | undefined;
 
   /** The code that runs workers is loaded when it is first needed. */
-  #open(): Promise<Workers> {
-    return (this.#workers ??= import("./workers.ts").then(({ Workers }) => new Workers(this.#context)));
+  const openWorkers = (): Promise<Workers> =>
+    (workers ??= import("./workers.ts").then(({ Workers }) => new Workers(context)));
+
+  async function read({ members }: Group): Promise<Group["reading"]> {
+    const stamp = stampOf(members[0].file);
+    const [opened, { register }] = await Promise.all([openWorkers(), import("./registration.ts")]);
+    return { stamp, ...(await register(name, members, opened)), atMs: performance.now() };
   }
 
-  async #refresh(): Promise<Listing> {
+  async function refresh(): Promise<Listing> {
     const startMs = performance.now();
-    const due = this.#groups.filter((group) => hasChanged(group) || isWorthRetrying(group));
-    if (due.length === 0 && this.#listings) return this.#listings.live;
-    const readings = await Promise.all(due.map((group) => this.#read(group)));
-    this.#context.signal.throwIfAborted();
+    const due = groups.filter((group) => hasChanged(group) || isWorthRetrying(group));
+    if (due.length === 0 && live) return live;
+    const readings = await Promise.all(due.map(read));
+    context.signal.throwIfAborted();
     due.forEach((group, index) => (group.reading = readings[index]));
 
-    const refused = new Map(this.#groups.flatMap(({ reading }) => reading?.refused ?? []));
-    const level = this.#context.lazy ? "debug" : "warning";
-    for (const [name, message] of refused) {
-      if (this.#listings?.live.refused?.get(name) !== message) this.#context.log(level, message);
-    }
-    const tools = this.#groups.flatMap(({ reading }) => reading?.tools ?? []);
-    const live = { tools, prompts: [], cached: false, ...(refused.size > 0 && { refused }) };
-    this.#listings = { live, outdated: { ...live, cached: true } };
-    this.#status = { state: "ready", startMs: performance.now() - startMs };
-    this.#context.onChange();
+    const refused = new Map(groups.flatMap(({ reading }) => reading?.refused ?? []));
+    for (const [tool, message] of refused)
+      if (live?.refused?.get(tool) !== message) context.log(context.lazy ? "debug" : "warning", message);
+    const tools = groups.flatMap(({ reading }) => reading?.tools ?? []);
+    live = { tools, prompts: [], cached: false, ...(refused.size > 0 && { refused }) };
+    status = { state: "ready", startMs: performance.now() - startMs };
+    context.onChange();
     return live;
   }
 
-  async #read({ members }: Group): Promise<Group["reading"]> {
-    const stamp = stampOf(members[0].file);
-    const [workers, { register }] = await Promise.all([this.#open(), import("./registration.ts")]);
-    return { stamp, ...(await register(this.name, members, workers)), atMs: performance.now() };
+  return {
+    name,
+    exposure: "object",
+    isQuickToList: true,
+    status: () => status ?? { state: workers ? "starting" : "idle" },
+    listing: () => live && (groups.some(hasChanged) ? asCached(live) : live),
+    load: () => (loading ??= refresh().finally(() => (loading = undefined))),
+    async call(tool, args, call) {
+      const entrypoint = entrypoints.find((each) => each.name === tool.name);
+      if (!entrypoint) throw new CodemodeError("name", `${name} no longer has "${tool.name}".`);
+      return (await untilAborted(openWorkers(), call.signal)).call(entrypoint, tool, args, call);
+    },
+    // Calls that are in flight finish.
+    close: async () => (await workers)?.close(),
+  };
+}
+
+function groupsOf(entrypoints: Entrypoint[]): Group[] {
+  const groups = new Map<string, Group>();
+  for (const entrypoint of entrypoints) {
+    const key = stringifyJson([entrypoint.file, entrypoint.capabilities.env]);
+    if (!groups.get(key)?.members.push(entrypoint)) groups.set(key, { members: [entrypoint] });
   }
+  return [...groups.values()];
 }
 
 function hasChanged({ members, reading }: Group): boolean {

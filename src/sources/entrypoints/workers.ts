@@ -1,19 +1,26 @@
 import { entryOf } from "../../platform/maps.ts";
 import { untilAborted } from "../../platform/abort.ts";
 import { causedBy, CodemodeError, limitError } from "../../core/errors.ts";
+import { stampOf } from "../../platform/disk.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { type Json, type JsonObject, mapText, parseJson } from "../../platform/json.ts";
+import {
+  type Json,
+  type JsonObject,
+  listOf,
+  mapText,
+  parseJson,
+  stringifyJson,
+} from "../../platform/json.ts";
 import { FIXED_LIMITS, MB } from "../../core/limits.ts";
 import type { GuestRequest, ScriptEnd, Service, WorkerTask } from "../../core/sandbox.ts";
 import { type CallContext, fullName, type Tool, type ToolResult } from "../../core/source.ts";
 import { clip, masker, printable } from "../../platform/text.ts";
 import { ServerQueue } from "../../platform/queue.ts";
-import { type Entrypoint, moduleOf } from "./entrypoint.ts";
+import { type Entrypoint, moduleOf, type Order, type Worker } from "./entrypoint.ts";
+import { idleWorkers } from "./idle.ts";
 import { JavaScriptPool } from "./javascript.ts";
 import type { SourceContext } from "../kind.ts";
 import { pythonWorker } from "./python.ts";
-import { WarmWorkers } from "./warm.ts";
-import type { Order, Worker } from "./worker.ts";
 
 const MESSAGE_CHARS = 8000;
 const NEVER = new AbortController().signal;
@@ -30,11 +37,14 @@ interface Job extends Order {
   task(worker: Worker): WorkerTask;
 }
 
+type Warm = { worker: Worker; view: Order["view"]; key: string };
+
 /** Gives each call of an entrypoint, and each reading of its schema, a process of its own. */
 export class Workers {
   readonly #options: SourceContext;
   readonly #javaScript: JavaScriptPool;
-  readonly #warm = new WarmWorkers();
+  /** The workers of tools that are marked `warm`. One serves a single session, since a module may remember its calls. */
+  readonly #warm = idleWorkers<Warm>(FIXED_LIMITS.totalWorkers, ({ worker }) => worker.close());
   readonly #all = new ServerQueue(() => FIXED_LIMITS.totalWorkers);
   readonly #byOwner = new WeakMap<object, ServerQueue>();
 
@@ -60,8 +70,7 @@ export class Workers {
     });
     if (error) throw failure(error.text);
     // A default may have come from a secret.
-    const described = mapText(parseJson(value?.text ?? "[]"), masker(this.#options.config().secrets));
-    return Array.isArray(described) ? described : [];
+    return listOf(mapText(parseJson(value?.text ?? "[]"), (text) => this.#mask(text)));
   }
 
   async call(
@@ -90,15 +99,10 @@ export class Workers {
     }).catch((cause: unknown) => {
       if (context.signal.aborted)
         throw new CodemodeError("cancelled", `${label} was stopped.`, { mayHaveRun });
-      const { code, details } =
-        cause instanceof CodemodeError ? cause : { code: "", details: {} as JsonObject };
+      const { code, details = {} }: Partial<CodemodeError> = cause instanceof CodemodeError ? cause : {};
+      const kind = code === "limit" ? code : details.refused ? "tool" : "upstream";
       const message = `${label}: ${this.#shown(messageOf(cause))}`;
-      throw new CodemodeError(
-        code === "limit" ? code : details.refused ? "tool" : "upstream",
-        message,
-        { ...details, mayHaveRun },
-        { cause },
-      );
+      throw new CodemodeError(kind, message, { ...details, mayHaveRun }, { cause });
     });
     if (error) return { content: [{ type: "text", text: this.#shown(error.text) }], isError: true };
 
@@ -115,26 +119,28 @@ export class Workers {
   }
 
   async #run(job: Job): Promise<ScriptEnd> {
-    const { owner, signal } = job;
+    const { owner, signal, path, view } = job;
     const own = entryOf(this.#byOwner, owner, () => new ServerQueue(() => FIXED_LIMITS.workersPerRun));
     const leaves = [await own.enter(true, owner, signal)];
     try {
       leaves.push(await this.#all.enter(true, owner, signal));
-      const key = job.isWarm ? WarmWorkers.keyOf(job) : undefined;
+      // The key is made before the call, so that an edit during the call is noticed at the next.
+      const key = job.isWarm && stringifyJson([path, stampOf(path), job.capabilities]);
+      const fits = (warm: Warm): boolean =>
+        warm.key === key && warm.view === view && !warm.worker.sandbox.death;
       const worker =
-        (key && this.#warm.take(job, key)) ||
-        (await (job.path.endsWith(".py") ? pythonWorker(job, this.#options) : this.#javaScript.take(job)));
+        this.#warm.take(fits)?.worker ??
+        (await (path.endsWith(".py") ? pythonWorker(job, this.#options) : this.#javaScript.take(job)));
       let end: ScriptEnd | undefined;
       try {
         return (end = await this.#perform(job, worker));
       } finally {
         // A worker whose call failed may be in any state. One that writes to a copy must end before that is read.
         if (key && end && !end.error && !worker.finish) {
-          this.#warm.keep(job, key, worker);
+          this.#warm.keep({ worker, view, key }, FIXED_LIMITS.warmWorkerMs);
         } else {
           // The answer need not wait for the kernel to free its memory.
-          void worker.sandbox.close();
-          worker.release();
+          void worker.close();
           await worker.finish?.(end);
         }
       }

@@ -5,7 +5,6 @@ import {
   getIntrospectionQuery,
   getNamedType,
   type GraphQLArgument,
-  type GraphQLField,
   type GraphQLInputField,
   type GraphQLInputType,
   type GraphQLSchema,
@@ -22,11 +21,11 @@ import {
   printSchema,
 } from "graphql";
 import type { ApiConfig } from "../../core/config.ts";
-import { type Json, type JsonObject, jsonIn, listOf, objectOf } from "../../platform/json.ts";
+import { type JsonObject, jsonIn, listOf, objectOf } from "../../platform/json.ts";
 import { clip } from "../../platform/text.ts";
-import { type Linked, referenceTo } from "../api/definitions.ts";
+import { Definitions, type Linked, type Refer } from "../api/definitions.ts";
 import type { Reader } from "../api/reader.ts";
-import { defaultSelection } from "./selection.ts";
+import { defaultSelection, type Field } from "./selection.ts";
 
 const SCALARS: Record<string, JsonObject> = {
   Int: { type: "integer" },
@@ -35,6 +34,8 @@ const SCALARS: Record<string, JsonObject> = {
   Boolean: { type: "boolean" },
   ID: { type: ["string", "integer"] },
 };
+
+type Input = GraphQLArgument | GraphQLInputField;
 
 export interface RootField {
   /** The tool's name. It differs from `field` where a query and a mutation share theirs. */
@@ -60,9 +61,9 @@ export interface Graph {
 export async function compile(reader: Reader, { description }: ApiConfig): Promise<Graph> {
   const query = description ? undefined : JSON.stringify({ query: getIntrospectionQuery() });
   const schema = schemaOf(await reader.text(undefined, query), query !== undefined);
-  const inputs = new Inputs();
+  const inputs = new Definitions();
   const queries = schema.getQueryType()?.getFields() ?? {};
-  const rootField = (field: GraphQLField<unknown, unknown>, operation: RootField["operation"]): RootField => {
+  const rootField = (field: Field, operation: RootField["operation"]): RootField => {
     const { name, args, type } = field;
     const isMutation = operation === "mutation";
     const selection = defaultSelection(getNamedType(type), schema, isMutation);
@@ -79,7 +80,7 @@ export async function compile(reader: Reader, { description }: ApiConfig): Promi
       types: Object.fromEntries(args.map((each) => [each.name, String(each.type)])),
       selectKey,
       selection,
-      input: inputs.record(args, selectKey ? { [selectKey]: select } : {}),
+      input: inputs.linkWhole((refer) => recordOf(args, refer, selectKey ? { [selectKey]: select } : {})),
     };
   };
   const fields = [
@@ -88,7 +89,7 @@ export async function compile(reader: Reader, { description }: ApiConfig): Promi
       rootField(field, "mutation"),
     ),
   ];
-  return { fields, inputs: inputs.definitions, sdl: sdlOf(schema) };
+  return { fields, inputs: inputs.all, sdl: sdlOf(schema) };
 }
 
 /** graphql-js cannot print a default such as `JSON = {}`. A check needs to know only that there is one. */
@@ -111,12 +112,9 @@ function schemaOf(text: string, isIntrospected: boolean): GraphQLSchema {
 }
 
 /** Names the fields that `select` can add, since nothing else tells a model of them. */
-function docOf(
-  { description, type, deprecationReason }: GraphQLField<unknown, unknown>,
-  schema: GraphQLSchema,
-): string {
+function docOf({ description, type, deprecationReason }: Field, schema: GraphQLSchema): string {
   let target = getNamedType(type);
-  const fieldsOf = (of: unknown): GraphQLField<unknown, unknown>[] =>
+  const fieldsOf = (of: unknown): Field[] =>
     (isObjectType(of) || isInterfaceType(of)) && of !== schema.getQueryType()
       ? Object.values(of.getFields())
       : [];
@@ -125,63 +123,36 @@ function docOf(
   const linked = fieldsOf(target).filter(
     (field) => !isLeafType(getNamedType(field.type)) && !field.deprecationReason,
   );
-  return [
+  const named = linked.map((field) => `${field.name} (${String(field.type)})`).join(", ");
+  const paragraphs = [
     description && clip(description, 800),
     deprecationReason && `Deprecated: ${deprecationReason}`,
     `Gives ${String(type)}.`,
-    linked.length > 0 &&
-      clip(
-        `${target.name} also has: ${linked.map((field) => `${field.name} (${String(field.type)})`).join(", ")}`,
-        800,
-      ),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+    named && clip(`${target.name} also has: ${named}`, 800),
+  ];
+  return paragraphs.filter(Boolean).join("\n\n");
 }
 
-/** GraphQL's input types as JSON Schema. */
-class Inputs {
-  readonly definitions: Linked[] = [];
-  readonly #positions = new Map<string, number>();
-  readonly #pending: (() => void)[] = [];
-
-  record(fields: readonly (GraphQLArgument | GraphQLInputField)[], more: JsonObject = {}): Linked {
-    const linked = this.#record(fields, more);
-    for (let convert; (convert = this.#pending.pop());) convert();
-    return linked;
+/** Arguments, or the fields of an input type, as JSON Schema. */
+function recordOf(fields: readonly Input[], refer: Refer, more: JsonObject = {}): JsonObject {
+  const needed = fields.filter(isRequiredArgument);
+  const properties: JsonObject = {};
+  for (const { name, type, description, defaultValue } of new Set([...needed, ...fields])) {
+    properties[name] = {
+      ...inputOf(type, refer),
+      ...(description && { description: clip(description, 600) }),
+      ...(defaultValue !== undefined && { default: JSON.parse(JSON.stringify(defaultValue)) }),
+    };
   }
+  const required = needed.map(({ name }) => name);
+  return { type: "object", properties: { ...properties, ...more }, required, additionalProperties: false };
+}
 
-  #record(fields: readonly (GraphQLArgument | GraphQLInputField)[], more: JsonObject = {}): Linked {
-    const uses = new Set<number>();
-    const needed = fields.filter(isRequiredArgument);
-    const entries = [...new Set([...needed, ...fields])].map(
-      ({ name, type, description, defaultValue }): [string, Json] => [
-        name,
-        {
-          ...this.#convert(type, uses),
-          ...(description && { description: clip(description, 600) }),
-          ...(defaultValue !== undefined && { default: JSON.parse(JSON.stringify(defaultValue)) }),
-        },
-      ],
-    );
-    const properties = { ...Object.fromEntries(entries), ...more };
-    const required = needed.map(({ name }) => name);
-    return { schema: { type: "object", properties, required, additionalProperties: false }, uses: [...uses] };
-  }
-
-  #convert(type: GraphQLInputType, uses: Set<number>, isNullable = true): JsonObject {
-    if (isNonNullType(type)) return this.#convert(type.ofType, uses, false);
-    if (isNullable) return { ...this.#convert(type, uses, false), nullable: true };
-    if (isListType(type)) return { type: "array", items: this.#convert(type.ofType, uses) };
-    if (isEnumType(type)) return { enum: type.getValues().map(({ name }) => name) };
-    if (!isInputObjectType(type)) return SCALARS[type.name] ?? { format: type.name };
-    if (!this.#positions.has(type.name)) {
-      const position = this.definitions.push({ schema: {}, uses: [] }) - 1;
-      this.#positions.set(type.name, position);
-      this.#pending.push(() => (this.definitions[position] = this.#record(Object.values(type.getFields()))));
-    }
-    const position = this.#positions.get(type.name)!;
-    uses.add(position);
-    return referenceTo(position);
-  }
+function inputOf(type: GraphQLInputType, refer: Refer, isNullable = true): JsonObject {
+  if (isNonNullType(type)) return inputOf(type.ofType, refer, false);
+  if (isNullable) return { ...inputOf(type, refer, false), nullable: true };
+  if (isListType(type)) return { type: "array", items: inputOf(type.ofType, refer) };
+  if (isEnumType(type)) return { enum: type.getValues().map(({ name }) => name) };
+  if (!isInputObjectType(type)) return SCALARS[type.name] ?? { format: type.name };
+  return refer(type.name, (inner) => recordOf(Object.values(type.getFields()), inner));
 }

@@ -1,5 +1,5 @@
 // One tool for each root field of a GraphQL schema, and one for a query that the script writes itself.
-import { messageOf } from "../../platform/errors.ts";
+import { attempt, messageOf } from "../../platform/errors.ts";
 import {
   isObject,
   type JsonObject,
@@ -9,49 +9,48 @@ import {
   objectOf,
   stringifyJson,
 } from "../../platform/json.ts";
-import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
+import type { Tool } from "../../core/source.ts";
 import { clip } from "../../platform/text.ts";
 import { failureOf, hasFailed, textOf } from "../api/answer.ts";
 import type { ApiClient } from "../api/client.ts";
 import { standalone } from "../api/definitions.ts";
-import type { Dialect, Operation } from "../api/dialect.ts";
-import { compile, type Graph, type RootField } from "./compile.ts";
+import type { Offer, Operation } from "../api/dialect.ts";
+import type { Graph, RootField } from "./compile.ts";
 import { Checker, type Parsed, parseQuery, rootFieldsOf, selectionOf } from "./queries.ts";
 
-type Post = (body: JsonObject, context: CallContext, isRead: boolean) => Promise<ToolResult>;
+export { compile } from "./compile.ts";
 
-export const dialect: Dialect<Graph> = {
-  compile,
+type Post = Operation["call"];
 
-  offer({ fields, inputs, sdl }, { name: server, transport }, client) {
-    const checker = new Checker(sdl);
-    const post = poster(new URL(transport.url), client, checker);
-    const operations = fields.map((root): Operation => {
-      const isQuery = root.operation === "query";
-      return {
-        tool: {
-          server,
-          name: root.name,
-          description: root.doc,
-          inputSchema: standalone(root.input, inputs),
-          effect: isQuery ? "read" : "destructive",
-          parallel: isQuery,
-          check: (args) =>
-            root.selectKey in args
-              ? faultOf(root.selectKey, () => checker.requireValid(parseQuery(queryOf(root, args).query)))
-              : [],
-        },
-        async call(args, context, isRead) {
-          const result = await post(queryOf(root, args), context, isRead);
-          return result.isError
-            ? result
-            : { ...result, structuredContent: objectOf(result.structuredContent)[root.field] };
-        },
-      };
-    });
-    return { operations: [...operations, rawOperation(server, fields, checker, post)], refused: {} };
-  },
-};
+export function offer({ fields, inputs, sdl }: Graph, client: ApiClient): Offer {
+  const { name: server, transport } = client.api;
+  const checker = new Checker(sdl);
+  const post = poster(new URL(transport.url), client, checker);
+  const operations = fields.map((root): Operation => {
+    const isQuery = root.operation === "query";
+    return {
+      tool: {
+        server,
+        name: root.name,
+        description: root.doc,
+        inputSchema: standalone(root.input, inputs),
+        effect: isQuery ? "read" : "destructive",
+        parallel: isQuery,
+        check: (args) =>
+          root.selectKey in args
+            ? faultOf(root.selectKey, () => checker.requireValid(parseQuery(queryOf(root, args).query)))
+            : [],
+      },
+      async call(args, context, isRead) {
+        const result = await post(queryOf(root, args), context, isRead);
+        return result.isError
+          ? result
+          : { ...result, structuredContent: objectOf(result.structuredContent)[root.field] };
+      },
+    };
+  });
+  return { operations: [...operations, rawOperation(server, fields, checker, post)], refused: {} };
+}
 
 /** Values travel as variables, so that none is ever read as GraphQL. */
 function queryOf(root: RootField, args: JsonObject): { query: string; variables: JsonObject } {
@@ -72,10 +71,8 @@ function rawOperation(server: string, fields: RootField[], checker: Checker, pos
   let last: { text: unknown; parsed?: Parsed } | undefined;
   /** The gate asks about one query several times. */
   const parsedOf = ({ query }: JsonObject): Parsed | undefined => {
-    if (!last || last.text !== query) {
-      const entry: typeof last = (last = { text: query });
-      faultOf("query", () => (entry.parsed = parseQuery(query as string)));
-    }
+    if (!last || last.text !== query)
+      last = { text: query, parsed: attempt(() => parseQuery(query as string)) };
     return last.parsed;
   };
   const tool: Tool = {
@@ -94,14 +91,12 @@ function rawOperation(server: string, fields: RootField[], checker: Checker, pos
     effectOf: (args) => (parsedOf(args)?.operation.operation === "query" ? "read" : "destructive"),
     partsOf(args) {
       const parsed = parsedOf(args);
-      return (parsed ? rootFieldsOf(parsed, objectOf(args.variables)) : []).flatMap(
-        ({ field, args: given }) => {
-          const root = fields.find(
-            (each) => each.field === field && each.operation === parsed?.operation.operation,
-          );
-          return root ? { tool: root.name, args: given } : [];
-        },
-      );
+      if (!parsed) return [];
+      const roots = fields.filter(({ operation }) => operation === parsed.operation.operation);
+      return rootFieldsOf(parsed, objectOf(args.variables)).flatMap(({ field, args: given }) => {
+        const root = roots.find((each) => each.field === field);
+        return root ? { tool: root.name, args: given } : [];
+      });
     },
     check({ query, variables }) {
       const faults = faultOf("query", () => checker.requireValid(parseQuery(query as string)));
@@ -128,14 +123,9 @@ function poster(url: URL, client: ApiClient, checker: Checker): Post {
   };
   const mask = (text: string): string => client.mask(text);
   return async ({ query, variables }, context, isRead) => {
-    const body = {
-      query,
-      variables: variables && checker.withIdsAsText(query as string, objectOf(variables)),
-    };
-    const answer = await client.send(
-      { method: "POST", url, headers, body: stringifyJson(body), isRead },
-      context,
-    );
+    const exact = variables && checker.withIdsAsText(query as string, objectOf(variables));
+    const body = stringifyJson({ query, variables: exact });
+    const answer = await client.send({ method: "POST", url, headers, body, isRead }, context);
     if (hasFailed(answer)) return failureOf(answer, mask);
     const { status } = answer;
     const reply = jsonIn(textOf(answer));

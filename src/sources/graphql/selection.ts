@@ -14,7 +14,7 @@ import {
 /** A wide type can have hundreds of fields, and servers charge for each. */
 const MAX_FIELDS = 60;
 
-type Field = GraphQLField<unknown, unknown>;
+export type Field = GraphQLField<unknown, unknown>;
 
 /**
  * A type's plain fields. A connection gives those of its nodes, and its `pageInfo`. A type that only wraps others,
@@ -83,8 +83,6 @@ function fieldsOf(type: GraphQLNamedType): Field[] {
 
 function leavesOf(type: GraphQLNamedType): Field[] {
   const leaves = fieldsOf(type).filter((field) => isLeafType(getNamedType(field.type)));
-  return [...leaves.filter(({ name }) => name === "id"), ...leaves.filter(({ name }) => name !== "id")].slice(
-    0,
-    MAX_FIELDS,
-  );
+  const isId = ({ name }: Field): boolean => name === "id";
+  return [...leaves.filter(isId), ...leaves.filter((field) => !isId(field))].slice(0, MAX_FIELDS);
 }

@@ -1,7 +1,7 @@
 import { CodemodeError } from "../../core/errors.ts";
-import { FixedSource } from "../fixed-source.ts";
+import { fixedSource, type OwnTool } from "../fixed-source.ts";
 import { type Json, type JsonObject, withRoundedDecimals } from "../../platform/json.ts";
-import type { CallContext, Tool, ToolSource } from "../../core/source.ts";
+import type { Tool, ToolSource } from "../../core/source.ts";
 import type { SourceKind } from "../kind.ts";
 import { callHost } from "./call.ts";
 
@@ -41,36 +41,37 @@ export const hostKind: SourceKind<HostGiven> = (_config, given) => {
     .map(([name, handler]) => {
       if (typeof handler === "function")
         return { name, builtFrom: handler, open: () => proxySource(name, handler) };
-      throw new CodemodeError(
-        "config",
-        `proxyTools.${name} must be a function: (path, args, kwargs) => result.`,
-      );
+      const message = `proxyTools.${name} must be a function: (path, args, kwargs) => result.`;
+      throw new CodemodeError("config", message);
     });
-  const open = (name: string): ToolSource => functionSource(name, functions);
+  const open = (name: string): ToolSource => fixedSource(name, "functions", [...functions].map(functionTool));
   return functions.size > 0
     ? [{ name: "host", yieldsName: true, builtFrom: functions, open }, ...proxies]
     : proxies;
 };
 
-function functionSource(server: string, functions: Map<string, HostTool>): ToolSource {
-  const invoke = (tool: Tool, input: JsonObject, { signal }: CallContext): unknown => {
-    const handler = functions.get(tool.name)?.handler as (...args: unknown[]) => unknown;
-    if (!tool.variadic) return handler(input, { signal });
+function functionTool([name, definition]: [string, HostTool]): OwnTool {
+  const handler = definition.handler as (...args: unknown[]) => unknown;
+  const invoke = (input: JsonObject, signal: AbortSignal): unknown => {
+    if (definition.schema) return handler(input, { signal });
     const { args, kwargs } = input as Variadic;
     return Object.keys(kwargs).length > 0 ? handler(...args, kwargs) : handler(...args);
   };
-  const tools = [...functions].map(([name, definition]) => toolOf(server, name, definition));
-  return new FixedSource(server, "functions", tools, (tool, input, context) =>
-    callHost(tool, () => invoke(tool, copyOf(input), context), context.signal),
-  );
+  return {
+    ...toolOf(name, definition),
+    call: (tool, input, { signal }) => callHost(tool, () => invoke(copyOf(input), signal), signal),
+  };
 }
 
 function proxySource(name: string, handler: ProxyHandler): ToolSource {
-  const source = new FixedSource(name, "object", [], (tool, input, { signal }) => {
-    const { args, kwargs } = copyOf(input) as Variadic;
-    return callHost(tool, () => handler(tool.name.split(".").filter(Boolean), args, kwargs), signal);
-  });
-  return Object.assign(source, { toolAt: (path: string) => toolOf(name, path, {}) });
+  return {
+    ...fixedSource(name, "object", []),
+    toolAt: (path) => ({ server: name, ...toolOf(path, {}) }),
+    call(tool, input, { signal }) {
+      const { args, kwargs } = copyOf(input) as Variadic;
+      return callHost(tool, () => handler(tool.name.split(".").filter(Boolean), args, kwargs), signal);
+    },
+  };
 }
 
 function copyOf(input: JsonObject): JsonObject {
@@ -78,12 +79,10 @@ function copyOf(input: JsonObject): JsonObject {
 }
 
 function toolOf(
-  server: string,
   name: string,
   { description = "", schema, readOnly }: Partial<HostTool>,
-): Tool {
+): Omit<Tool, "server"> {
   return {
-    server,
     name,
     description,
     inputSchema: (schema as JsonObject | undefined) ?? { type: "object" },

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { isObject, type JsonObject } from "../../platform/json.ts";
+import { isObject, type JsonObject, listOf, objectOf, stringOf } from "../../platform/json.ts";
 import type { CallContext, Root } from "../../core/source.ts";
-import { DeliveryError } from "../delivery-error.ts";
+import { DeliveryError, maybeRun } from "../delivery-error.ts";
 import { type OpenWire, RPC_CODES, RpcError, SESSION_WORDS } from "./wire.ts";
 import { elicit, visitPages } from "./elicitation.ts";
 import { shakeHands } from "./handshake.ts";
@@ -32,8 +32,7 @@ export class Connection {
   readonly #roots: () => Promise<Root[]>;
   readonly #onListChanged: () => void;
   #capabilities: JsonObject = {};
-  #instructions: string | undefined;
-  #ownName: string | undefined;
+  #about: Pick<Offer, "instructions" | "ownName"> = {};
   /** Kept because the first call that finds the session gone ends the connection, and the pings of the others. */
   #pingRefusal: string | undefined;
 
@@ -55,10 +54,9 @@ export class Connection {
 
   async start(): Promise<Offer> {
     const { capabilities, instructions, serverInfo, _meta } = await shakeHands(this.peer);
-    const info = serverInfo ?? (isObject(_meta) && _meta["io.modelcontextprotocol/serverInfo"]);
-    if (isObject(info) && typeof info.name === "string") this.#ownName = info.name;
-    if (isObject(capabilities)) this.#capabilities = capabilities;
-    if (typeof instructions === "string" && instructions !== "") this.#instructions = instructions;
+    const { name } = objectOf(serverInfo ?? objectOf(_meta)["io.modelcontextprotocol/serverInfo"]);
+    this.#about = { instructions: stringOf(instructions) || undefined, ownName: stringOf(name) || undefined };
+    this.#capabilities = objectOf(capabilities);
     if (this.peer.envelope) this.#subscribe().catch(() => {});
     return this.fetchOffer();
   }
@@ -75,15 +73,7 @@ export class Connection {
       this.#capabilities.prompts ? this.list("prompts/list", "prompts").catch(() => []) : [],
     ]);
     const hasResources = Boolean(this.#capabilities.resources);
-    const { mirrorsParams } = this;
-    return {
-      tools,
-      prompts,
-      instructions: this.#instructions,
-      ownName: this.#ownName,
-      hasResources,
-      mirrorsParams,
-    };
+    return { tools, prompts, ...this.#about, hasResources, mirrorsParams: this.mirrorsParams };
   }
 
   /** Sends a request. While the server replies by asking for input, sends it again with our answers. */
@@ -92,9 +82,7 @@ export class Connection {
       .request(method, params, options)
       .catch((error: unknown) => this.#recover(error, method, params, options));
     for (let round = 1; result.resultType === "input_required"; round++) {
-      if (round > MAX_ROUNDS) {
-        throw new DeliveryError(`still asked for input after ${MAX_ROUNDS} rounds`, { mayHaveRun: true });
-      }
+      if (round > MAX_ROUNDS) throw maybeRun(`still asked for input after ${MAX_ROUNDS} rounds`);
       const input = await this.inputFor(result, options.context);
       result = await this.peer.request(method, { ...params, ...input }, options).catch((error: unknown) => {
         // Whatever became of this round, the tool ran in the earlier ones.
@@ -119,21 +107,20 @@ export class Connection {
       });
       const { [key]: items, nextCursor: cursor } = page;
       if (mayBeEnd && pages.some((earlier) => isDeepStrictEqual(earlier, items))) return pages.flat();
-      pages.push(Array.isArray(items) ? items.filter(isObject) : []);
+      pages.push(listOf(items).filter(isObject));
       if (typeof cursor !== "string" || cursors.has(cursor)) return pages.flat();
       cursors.add(cursor);
       params = { cursor };
     }
-    throw new DeliveryError(`gave more than ${MAX_PAGES} pages for ${method}`, { mayHaveRun: true });
+    throw maybeRun(`gave more than ${MAX_PAGES} pages for ${method}`);
   }
 
   /** Our answers to what a result asks for. */
   async inputFor({ inputRequests, requestState }: JsonObject, call?: CallContext): Promise<JsonObject> {
     const answers: [string, JsonObject][] = [];
-    for (const [key, request] of Object.entries(isObject(inputRequests) ? inputRequests : {})) {
+    for (const [key, request] of Object.entries(objectOf(inputRequests))) {
       if (!isObject(request) || typeof request.method !== "string") continue;
-      const params = isObject(request.params) ? request.params : {};
-      answers.push([key, await this.#answer(request.method, params, call ? [call] : [])]);
+      answers.push([key, await this.#answer(request.method, objectOf(request.params), call ? [call] : [])]);
     }
     if (answers.length === 0) await sleep(POLL_MS);
     return {
@@ -161,32 +148,23 @@ export class Connection {
       .catch((second: unknown) => second);
     if (refusal instanceof RpcError) this.#pingRefusal = refusal.message;
     if (error.message !== this.#pingRefusal) throw error;
-    throw new DeliveryError(
-      "has forgotten its session",
-      { mayHaveRun: false, isLost: true },
-      { cause: error },
-    );
+    const fault = { mayHaveRun: false, isLost: true };
+    throw new DeliveryError("has forgotten its session", fault, { cause: error });
   }
 
   async #answer(method: string, params: JsonObject, calls: CallContext[]): Promise<JsonObject> {
-    switch (method) {
-      case "ping":
-        return {};
-      case "roots/list":
-        return { roots: await this.#roots() };
-      case "elicitation/create":
-        return elicit(params, calls);
-      default:
-        throw new RpcError({ code: RPC_CODES.methodNotFound, message: `codemode does not offer ${method}` });
-    }
+    if (method === "ping") return {};
+    if (method === "roots/list") return { roots: await this.#roots() };
+    if (method === "elicitation/create") return elicit(params, calls);
+    throw new RpcError({ code: RPC_CODES.methodNotFound, message: `codemode does not offer ${method}` });
   }
 
   /** From MCP 2026-07-28 on, list changes come only while a `subscriptions/listen` request stays open. */
   async #subscribe(): Promise<void> {
     const { tools, prompts } = this.#capabilities;
     const notifications: JsonObject = {};
-    if (isObject(tools) && tools.listChanged === true) notifications.toolsListChanged = true;
-    if (isObject(prompts) && prompts.listChanged === true) notifications.promptsListChanged = true;
+    if (objectOf(tools).listChanged === true) notifications.toolsListChanged = true;
+    if (objectOf(prompts).listChanged === true) notifications.promptsListChanged = true;
     if (Object.keys(notifications).length === 0) return;
     for (;;) {
       await this.peer.request("subscriptions/listen", { notifications }).catch((error: unknown) => {

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
+import { isObject, type Json, type JsonObject, listOf, objectOf, stringOf } from "../../platform/json.ts";
 import type { CallContext } from "../../core/source.ts";
 
 /**
@@ -10,14 +10,14 @@ export async function elicit(question: JsonObject, calls: CallContext[]): Promis
   if (!call || calls.some(({ run }) => run !== call.run)) return { action: "cancel" };
 
   const { _meta, message, ...rest } = question;
-  const answer = await call.ask({ ...rest, message: typeof message === "string" ? message : "" });
+  const answer = await call.ask({ ...rest, message: stringOf(message) });
   if (answer.action !== "accept" || !isObject(question.requestedSchema)) return { action: answer.action };
   return { action: "accept", content: { ...defaultsOf(question.requestedSchema), ...answer.content } };
 }
 
 /** Asks the user to open the pages that an error names. Gives whether they have opened all of them. */
 export async function visitPages(data: Json | undefined, call: CallContext | undefined): Promise<boolean> {
-  const pages = isObject(data) && Array.isArray(data.elicitations) ? data.elicitations.filter(isObject) : [];
+  const pages = listOf(objectOf(data).elicitations).filter(isObject);
   if (!call || pages.length === 0) return false;
   for (const page of pages)
     if ((await elicit({ ...page, mode: "url" }, [call])).action !== "accept") return false;
@@ -26,7 +26,7 @@ export async function visitPages(data: Json | undefined, call: CallContext | und
 
 function defaultsOf({ properties }: JsonObject): JsonObject {
   return Object.fromEntries(
-    Object.entries(isObject(properties) ? properties : {}).flatMap(([name, field]) =>
+    Object.entries(objectOf(properties)).flatMap(([name, field]) =>
       isObject(field) && field.default !== undefined ? [[name, field.default]] : [],
     ),
   );

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../../platform/json.ts";
+import { type JsonObject, listOf, objectOf } from "../../platform/json.ts";
 import { version } from "../../platform/paths.ts";
 import { TASKS_EXTENSION } from "../../core/source.ts";
 import { DeliveryError } from "../delivery-error.ts";
@@ -61,8 +61,7 @@ async function discover(peer: Peer, signal?: AbortSignal): Promise<JsonObject> {
   };
   try {
     const result = await peer.request("server/discover", {}, { signal });
-    const { supportedVersions } = result;
-    if (!Array.isArray(supportedVersions) || !supportedVersions.includes(MODERN_VERSION)) {
+    if (!listOf(result.supportedVersions).includes(MODERN_VERSION)) {
       const message = "no protocol version in common with codemode";
       throw new RpcError({ code: RPC_CODES.unsupportedVersion, message });
     }
@@ -76,8 +75,7 @@ async function discover(peer: Peer, signal?: AbortSignal): Promise<JsonObject> {
 
 /** Whether a refusal lists our version as supported after all, as during a rolling upgrade. */
 function namesOurVersion(error: unknown): boolean {
-  const supported = error instanceof RpcError && isObject(error.data) && error.data.supported;
-  return Array.isArray(supported) && supported.includes(MODERN_VERSION);
+  return error instanceof RpcError && listOf(objectOf(error.data).supported).includes(MODERN_VERSION);
 }
 
 /** Whether the server was reached and accepted our credentials, but did not understand the request. */

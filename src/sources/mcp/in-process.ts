@@ -1,9 +1,9 @@
 import { messageOf } from "../../platform/errors.ts";
 import { parseJson, stringifyJson } from "../../platform/json.ts";
-import { DeliveryError } from "../delivery-error.ts";
+import { notRun } from "../delivery-error.ts";
 import type { OpenWire, Wire, WireEvents } from "./wire.ts";
 import type { SourceKind } from "../kind.ts";
-import { McpSource } from "./source.ts";
+import { mcpSource } from "./source.ts";
 
 /** What versions 1 and 2 of the SDK expect of a transport. */
 interface ServerTransport {
@@ -32,7 +32,7 @@ export const inProcessKind: SourceKind<InProcessGiven> = (_config, given) =>
       return {
         name,
         builtFrom: server,
-        open: (_, context) => new McpSource({ name, isRemote: false, routes }, context),
+        open: (_, context) => mcpSource({ name, isRemote: false, routes }, context),
       };
     });
 
@@ -54,8 +54,7 @@ function openInProcess(server: InProcessServer, events: WireEvents): Wire {
     isStreamableHttp: false,
     async send(message) {
       await connected.catch((error: unknown) => {
-        const reason = `could not be connected: ${messageOf(error)}`;
-        throw new DeliveryError(reason, { mayHaveRun: false }, { cause: error });
+        throw notRun(`could not be connected: ${messageOf(error)}`, error);
       });
       transport.onmessage?.(parseJson(stringifyJson(message)));
     },

@@ -6,9 +6,8 @@ import type { ServerConfig } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { ServerQueue } from "../../platform/queue.ts";
 import type { SourceStatus } from "../../core/source.ts";
-import type { CacheFile } from "../cache-files.ts";
-import { DeliveryError } from "../delivery-error.ts";
-import type { OpenWire } from "./wire.ts";
+import { DeliveryError, notRun } from "../delivery-error.ts";
+import { type OpenWire, OversizedReply, RPC_CODES, RpcError } from "./wire.ts";
 import { Connection, type Offer } from "./connection.ts";
 import { withDeadline } from "../deadline.ts";
 import { Failures } from "./failures.ts";
@@ -35,8 +34,6 @@ export interface Server extends Pick<ServerConfig, "name" | "callTimeoutMs" | "s
   isRemote: boolean;
   /** The ways to reach it, in the order to try them. */
   routes(): Promise<OpenWire[]> | OpenWire[];
-  /** Where its last offer is kept. */
-  cache?: CacheFile;
 }
 
 /** Keeps one connection to a server: made on first use, and made again on the next use after it is lost. */
@@ -49,6 +46,7 @@ export class Link {
   readonly #context: UpstreamContext;
   readonly #onOffer: (offer: Offer) => void;
   readonly #connections = new Set<Connection>();
+  readonly #closing = new AbortController();
   #starting: Promise<Connection> | undefined;
   #queued: AbortController | undefined;
   #refreshing: Promise<void> | undefined;
@@ -56,7 +54,6 @@ export class Link {
   #loggedFailure: string | undefined;
   #failedStarts = 0;
   #retryAt = 0;
-  #isClosed = false;
 
   constructor(server: Server, context: UpstreamContext, onOffer: (offer: Offer) => void) {
     this.failures = new Failures(server.name, context);
@@ -84,6 +81,50 @@ export class Link {
     return this.connect().finally(leave);
   }
 
+  /**
+   * Sends a request, connecting first if need be. If the connection is lost, a read is sent once more, and so is a write
+   * that cannot have run. Rejects with a `CodemodeError`, unless `onRefusal` turns a JSON-RPC error into a result.
+   */
+  async deliver<T>(
+    send: (connection: Connection) => Promise<T>,
+    isRead: boolean,
+    signal?: AbortSignal,
+    onRefusal?: (error: RpcError) => T,
+  ): Promise<T> {
+    let mayHaveRun = false;
+    for (let isRepeat = false; ; isRepeat = true) {
+      let connection: Connection | undefined;
+      try {
+        signal?.throwIfAborted();
+        connection = (isRepeat ? undefined : this.live) ?? (await untilAborted(this.connect(), signal));
+        return await send(connection);
+      } catch (error) {
+        if (error instanceof RpcError) {
+          if (!isRepeat && error.code === RPC_CODES.headerMismatch) {
+            // The tool's headers have changed since it was listed.
+            this.refresh();
+            continue;
+          }
+          if (onRefusal) return onRefusal(error);
+          throw this.failures.of(error, { mayHaveRun: false });
+        }
+        const fault = error instanceof DeliveryError ? error.fault : undefined;
+        if (connection) mayHaveRun ||= fault?.mayHaveRun ?? true;
+        if (connection && fault?.isLost) {
+          this.#forget(connection);
+          connection.peer.retire();
+        }
+
+        if (signal?.aborted) throw new CodemodeError("cancelled", "The call was cancelled.", { mayHaveRun });
+        if (error instanceof CodemodeError) throw error;
+        if (error instanceof OversizedReply) throw this.failures.oversized();
+        if (fault?.isLost && !isRepeat && (isRead || !mayHaveRun)) continue;
+        const lastWords = fault?.isLost ? connection?.peer.wire.lastWords?.() : undefined;
+        throw this.failures.of(error, { mayHaveRun, advice: adviceFor(isRead, mayHaveRun), lastWords });
+      }
+    }
+  }
+
   /** Reads the offer again. If it changes during the reading, it is read once more, however often it changed. */
   refresh(): void {
     this.#isStale = true;
@@ -91,14 +132,14 @@ export class Link {
   }
 
   /** Later calls get a new connection. Calls in flight keep the old one, whose answers say whether they ran. */
-  forget(connection: Connection): void {
+  #forget(connection: Connection): void {
     if (this.live !== connection) return;
     this.live = undefined;
     this.status = { state: "idle" };
   }
 
   async close(): Promise<void> {
-    this.#isClosed = true;
+    this.#closing.abort(notRun("was closed"));
     this.#queued?.abort();
     await Promise.all([...this.#connections].map((connection) => this.#drop(connection)));
   }
@@ -140,13 +181,13 @@ export class Link {
   }
 
   async #drop(connection: Connection): Promise<void> {
-    this.forget(connection);
+    this.#forget(connection);
     await connection.peer.close();
     this.#connections.delete(connection);
   }
 
   #open(open: OpenWire): Connection {
-    if (this.#isClosed) throw new DeliveryError("was closed", { mayHaveRun: false });
+    this.#closing.signal.throwIfAborted();
     this.#isStale = false;
     const connection = new Connection(open, this.#context.roots, () => this.refresh());
     connection.peer.ended.addEventListener("abort", () => void this.#drop(connection));
@@ -160,7 +201,7 @@ export class Link {
     const pauseMs = LOCKED_OUT.includes(statusOf(error)) ? 0 : FIRST_PAUSE_MS * 2 ** this.#failedStarts++;
     this.#retryAt = performance.now() + Math.min(pauseMs, LONGEST_PAUSE_MS);
     this.status = { state: "failed", reason: failure.message };
-    if (this.#isClosed) return failure;
+    if (this.#closing.signal.aborted) return failure;
     if (failure.message !== this.#loggedFailure)
       this.#context.log(this.#context.lazy ? "debug" : "warning", failure.message);
     this.#loggedFailure = failure.message;
@@ -187,8 +228,14 @@ export class Link {
     const { startTimeoutMs } = this.#server;
     const limitMs = startTimeoutMs ?? this.#context.config().settings.startTimeout * 1000;
     const limit = startTimeoutMs ? "the start timeout in its entry" : 'the "startTimeout" setting';
-    return withDeadline(limitMs, limit, (deadline) => untilAborted(offer, deadline));
+    return withDeadline(limitMs, limit, this.#closing.signal, (late) => untilAborted(offer, late));
   }
+}
+
+function adviceFor(isRead: boolean, mayHaveRun: boolean): string {
+  if (!mayHaveRun) return "The call did not run.";
+  if (isRead) return "The call only reads, so it is safe to repeat.";
+  return "The outcome is unknown: check whether the call took effect before repeating it.";
 }
 
 function statusOf(error: unknown): number {

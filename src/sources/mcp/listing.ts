@@ -1,4 +1,12 @@
-import { isNestedPast, isObject, type Json, type JsonObject } from "../../platform/json.ts";
+import {
+  isNestedPast,
+  isObject,
+  type Json,
+  type JsonObject,
+  listOf,
+  objectOf,
+  stringOf,
+} from "../../platform/json.ts";
 import { DEFAULT_LIMITS } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import type { Listing, Prompt, Tool } from "../../core/source.ts";
@@ -32,20 +40,19 @@ export function listingOf(offer: Offer, server: Owner, log: Log): Omit<Listing, 
 }
 
 function toolOf(raw: JsonObject, server: Owner): Tool {
-  const name = textOf(raw.name) ?? "";
-  const hints = isObject(raw.annotations) ? raw.annotations : {};
+  const hints = objectOf(raw.annotations);
   const isRead = hints.readOnlyHint === true;
   const writes = hints.destructiveHint === false ? "write" : "destructive";
   return {
     server: server.name,
-    name,
+    name: stringOf(raw.name),
     title: textOf(raw.title) ?? textOf(hints.title),
-    description: textOf(raw.description) ?? "",
+    description: stringOf(raw.description),
     inputSchema: isObject(raw.inputSchema) ? raw.inputSchema : { type: "object" },
     outputSchema: isObject(raw.outputSchema) ? raw.outputSchema : undefined,
     effect: isRead ? "read" : writes,
     isUnannotated: hints.readOnlyHint === undefined && hints.destructiveHint === undefined,
-    needsTask: isObject(raw.execution) && raw.execution.taskSupport === "required",
+    needsTask: objectOf(raw.execution).taskSupport === "required",
     parallel: isRead || server.isRemote,
   };
 }
@@ -57,9 +64,9 @@ function faultOf(tool: Tool, offer: Offer): string | undefined {
 }
 
 function promptOf(raw: JsonObject): Prompt {
-  const parameters = Array.isArray(raw.arguments) ? raw.arguments.filter(isObject) : [];
+  const parameters = listOf(raw.arguments).filter(isObject);
   return {
-    name: textOf(raw.name) ?? "",
+    name: stringOf(raw.name),
     title: textOf(raw.title),
     description: textOf(raw.description),
     arguments: parameters.flatMap(({ name, description, required }) =>

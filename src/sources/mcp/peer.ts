@@ -1,8 +1,8 @@
 import { messageOf } from "../../platform/errors.ts";
-import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
+import { isObject, type Json, type JsonObject, objectOf } from "../../platform/json.ts";
 import type { CallContext } from "../../core/source.ts";
 import { clip } from "../../platform/text.ts";
-import { DeliveryError } from "../delivery-error.ts";
+import { DeliveryError, maybeRun } from "../delivery-error.ts";
 import { type Wire, type OpenWire, OversizedReply, RPC_CODES, RpcError } from "./wire.ts";
 
 interface PeerHandlers {
@@ -82,7 +82,7 @@ export class Peer {
       const sendOptions = stream && {
         headers,
         requestSignal: stream.signal,
-        onRequestStreamEnd: () => fail(new DeliveryError("hung up before it replied", { mayHaveRun: true })),
+        onRequestStreamEnd: () => fail(maybeRun("hung up before it replied")),
       };
       this.wire.send(message, sendOptions).catch(fail);
     });
@@ -118,7 +118,7 @@ export class Peer {
     if (message.jsonrpc !== "2.0") return;
     // A server may log our own call. It would log our refusal of that too, which would pass for its reply.
     if (method === "tools/call") return;
-    const params = isObject(message.params) ? message.params : {};
+    const params = objectOf(message.params);
     if (id !== undefined && id !== null) void this.#answer(id, method, params);
     else if (method === "notifications/progress") this.#passOnProgress(params);
     else this.#handlers.onNotification(method);
@@ -186,6 +186,5 @@ export class Peer {
 }
 
 function malformed(why: string): DeliveryError {
-  const message = `sent a reply that is not valid JSON-RPC (${clip(why.replaceAll(/\s+/g, " "), 200)})`;
-  return new DeliveryError(message, { mayHaveRun: true });
+  return maybeRun(`sent a reply that is not valid JSON-RPC (${clip(why.replaceAll(/\s+/g, " "), 200)})`);
 }

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from "../../platform/json.ts";
+import { isObject, type JsonObject, listOf } from "../../platform/json.ts";
 import type { ContentBlock, Tool, ToolResult } from "../../core/source.ts";
 import type { Connection } from "./connection.ts";
 import type { RequestOptions } from "./peer.ts";
@@ -30,8 +30,7 @@ export const RESOURCE_TOOLS: Record<string, ResourceTool> = {
     },
     async run(connection, args, options) {
       const { contents } = await connection.request("resources/read", args, options);
-      const resources = Array.isArray(contents) ? contents.filter(isObject) : [];
-      return { content: resources.map(blockOf) };
+      return { content: listOf(contents).filter(isObject).map(blockOf) };
     },
   },
 };

@@ -1,117 +1,119 @@
+import type { ServerConfig } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { jsonIn, type JsonObject, stringifyJson } from "../../platform/json.ts";
-import type { CallContext, Listing, SourceStatus, Tool, ToolResult, ToolSource } from "../../core/source.ts";
+import { MB } from "../../core/limits.ts";
+import type { Listing, Tool, ToolResult, ToolSource } from "../../core/source.ts";
+import { jsonIn, stringifyJson } from "../../platform/json.ts";
+import { ownSchema } from "../../validation/own-schemas.ts";
+import { CacheFile } from "../cache-files.ts";
+import { withDeadline } from "../deadline.ts";
+import { inheritedEnvironment } from "../environment.ts";
+import type { UpstreamContext } from "../kind.ts";
 import { sendCall } from "./call.ts";
 import type { Connection, Offer } from "./connection.ts";
-import { withDeadline } from "../deadline.ts";
-import { deliver } from "./delivery.ts";
 import { Link, type Server } from "./link.ts";
 import { listingOf } from "./listing.ts";
-import type { UpstreamContext } from "../kind.ts";
-import { ownSchema } from "../../validation/own-schemas.ts";
+import { openStdio } from "./stdio/wire.ts";
+import type { OpenWire } from "./wire.ts";
 
 const CACHE_VERSION = 1;
 const RISK = { read: 0, write: 1, destructive: 2 };
 
-/** An MCP server as a source of tools, however it is reached. */
-export class McpSource implements ToolSource {
-  readonly name: string;
-  readonly exposure = "object";
-  readonly #server: Server;
-  readonly #context: UpstreamContext;
-  readonly #link: Link;
-  #offer: Offer | undefined;
-  #listing: Listing | undefined;
-  #tools = new Map<string, Tool>();
-  #hasReadCache = false;
+/** A configured MCP server. Nothing is started before its first use. */
+export function upstream(config: ServerConfig, context: UpstreamContext): ToolSource {
+  const { name, file, transport, account } = config;
+  const server = { ...config, isRemote: transport.type !== "stdio", routes: () => routesTo(config, context) };
+  // What a server offers to one caller is not written where another's source could read it.
+  const cache = account ? undefined : new CacheFile("listings", { name, file, transport }, context.log);
+  return mcpSource(server, context, cache);
+}
 
-  constructor(server: Server, context: UpstreamContext) {
-    this.name = server.name;
-    this.#server = server;
-    this.#context = context;
-    this.#link = new Link(server, context, (offer) => this.#confirm(offer));
-  }
+async function routesTo(config: ServerConfig, context: UpstreamContext): Promise<OpenWire[]> {
+  const { transport } = config;
+  const maxBytes = (): number => context.config().settings.maxResultSize * MB;
+  const rules = { maxBytes, env: inheritedEnvironment(context.config().settings) };
+  if (transport.type === "stdio") return [(events) => openStdio(transport, rules, events)];
+  // This import loads the SDK's client, which a gateway with only stdio servers does not need.
+  const { openHttp } = await import("./http/wire.ts");
+  const types = transport.type === "auto" ? (["http", "sse"] as const) : [transport.type];
+  return types.map((type) => openHttp.bind(null, { ...config, transport: { ...transport, type } }, rules));
+}
 
-  status(): SourceStatus {
-    return this.#link.status;
-  }
+/** An MCP server as a source of tools, however it is reached. Its last offer is kept in `cache`. */
+export function mcpSource(server: Server, context: UpstreamContext, cache?: CacheFile): ToolSource {
+  const { name } = server;
+  const link = new Link(server, context, confirm);
+  let known: { offer: Offer; listing: Listing; tools: Map<string, Tool> } | undefined;
+  let hasReadCache = false;
 
-  listing(): Listing | undefined {
-    if (!this.#hasReadCache) {
-      this.#hasReadCache = true;
-      const stored = this.#server.cache && jsonIn(this.#server.cache.read());
+  function listing(): Listing | undefined {
+    if (cache && !hasReadCache) {
+      hasReadCache = true;
+      const stored = jsonIn(cache.read());
       const isWhole = stored && ownSchema("stored/offer.json")(stored).length === 0;
-      if (isWhole) this.#adopt((stored as unknown as { offer: Offer }).offer, true);
+      if (isWhole) adopt((stored as unknown as { offer: Offer }).offer, true);
     }
-    return this.#listing;
-  }
-
-  async load({ background = false, refresh = false } = {}): Promise<Listing> {
-    if (refresh && this.#link.live) this.#link.refresh();
-    await (background ? this.#link.connectInTurn() : this.#link.connect());
-    return this.#listing ?? { tools: [], prompts: [], cached: false };
-  }
-
-  call(tool: Tool, args: JsonObject, context: CallContext): Promise<ToolResult> {
-    const { callTimeoutMs } = this.#server;
-    const send = (connection: Connection): Promise<ToolResult> => {
-      const until = (signal: AbortSignal): Promise<ToolResult> =>
-        sendCall(connection, this.#current(tool), args, { signal, context });
-      if (callTimeoutMs === undefined) return until(context.signal);
-      const limit = 'the "timeout" in its entry';
-      return withDeadline(callTimeoutMs, limit, (late) => until(AbortSignal.any([context.signal, late])));
-    };
-    const onRefusal = this.#link.failures.refusal;
-    return deliver(this.#link, { isRead: tool.effect === "read", signal: context.signal, send, onRefusal });
-  }
-
-  async getPrompt(name: string, args: Record<string, string>): Promise<JsonObject> {
-    const { description, messages = [] } = await deliver(this.#link, {
-      isRead: true,
-      send: (connection) => connection.request("prompts/get", { name, arguments: args }),
-    });
-    return { ...(description !== undefined && { description }), messages };
-  }
-
-  rootsChanged(): void {
-    const peer = this.#link.live?.peer;
-    // From MCP 2026-07-28 on, a server asks for the roots each time that it needs them.
-    if (!peer?.envelope) void peer?.notify("notifications/roots/list_changed");
-  }
-
-  close(): Promise<void> {
-    return this.#link.close();
-  }
-
-  /** Policy may have judged the call by an older listing, so a tool that is gone or riskier now is refused. */
-  #current(tool: Tool): Tool {
-    const current = this.#tools.get(tool.name);
-    if (current && RISK[current.effect] <= RISK[(tool.declared ?? tool).effect]) return current;
-    const change = current
-      ? `now marks it as a ${current.effect} tool. Call it again`
-      : "no longer offers it";
-    const message = `${this.name}.${tool.name} was not called: the server ${change}.`;
-    throw new CodemodeError("upstream", message, { mayHaveRun: false });
+    return known?.listing;
   }
 
   /** Takes in what the server has listed. An unchanged offer keeps its tool objects, which key other caches. */
-  #confirm(offer: Offer): void {
-    const known = this.listing();
-    if (known && stringifyJson(offer) === stringifyJson(this.#offer)) {
-      if (!known.cached) return;
-      this.#listing = { ...known, cached: false };
+  function confirm(offer: Offer): void {
+    const before = listing();
+    if (known && stringifyJson(offer) === stringifyJson(known.offer)) {
+      if (!before?.cached) return;
+      known.listing = { ...before, cached: false };
     } else {
-      this.#adopt(offer, false);
+      adopt(offer, false);
       const text = stringifyJson({ version: CACHE_VERSION, offer });
       // Masking could change a default that is later sent, so an offer that quotes a secret is not kept.
-      this.#server.cache?.write(this.#link.failures.mask(text) === text ? text : undefined);
+      cache?.write(link.failures.mask(text) === text ? text : undefined);
     }
-    this.#context.onChange();
+    context.onChange();
   }
 
-  #adopt(offer: Offer, cached: boolean): void {
-    this.#offer = offer;
-    this.#listing = { ...listingOf(offer, this.#server, this.#context.log), cached };
-    this.#tools = new Map(this.#listing.tools.map((tool) => [tool.name, tool]));
+  function adopt(offer: Offer, cached: boolean): void {
+    const listed = { ...listingOf(offer, server, context.log), cached };
+    known = { offer, listing: listed, tools: new Map(listed.tools.map((tool) => [tool.name, tool])) };
   }
+
+  /** Policy may have judged the call by an older listing, so a tool that is gone or riskier now is refused. */
+  function current(tool: Tool): Tool {
+    const now = known?.tools.get(tool.name);
+    if (now && RISK[now.effect] <= RISK[(tool.declared ?? tool).effect]) return now;
+    const change = now ? `now marks it as a ${now.effect} tool. Call it again` : "no longer offers it";
+    const message = `${name}.${tool.name} was not called: the server ${change}.`;
+    throw new CodemodeError("upstream", message, { mayHaveRun: false });
+  }
+
+  return {
+    name,
+    exposure: "object",
+    status: () => link.status,
+    listing,
+    async load({ background = false, refresh = false } = {}) {
+      if (refresh && link.live) link.refresh();
+      await (background ? link.connectInTurn() : link.connect());
+      return known!.listing;
+    },
+    call(tool, args, call) {
+      const send = (connection: Connection): Promise<ToolResult> =>
+        withDeadline(server.callTimeoutMs, 'the "timeout" in its entry', call.signal, (signal) =>
+          sendCall(connection, current(tool), args, { signal, context: call }),
+        );
+      return link.deliver(send, tool.effect === "read", call.signal, link.failures.refusal);
+    },
+    async getPrompt(prompt, args) {
+      const params = { name: prompt, arguments: args };
+      const { description, messages = [] } = await link.deliver(
+        (to) => to.request("prompts/get", params),
+        true,
+      );
+      return { ...(description !== undefined && { description }), messages };
+    },
+    rootsChanged() {
+      const peer = link.live?.peer;
+      // From MCP 2026-07-28 on, a server asks for the roots each time that it needs them.
+      if (!peer?.envelope) void peer?.notify("notifications/roots/list_changed");
+    },
+    close: () => link.close(),
+  };
 }

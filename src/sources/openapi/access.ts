@@ -1,8 +1,8 @@
 // Where an operation's requests go, and which of the entry's keys go with them.
 import type { ApiConfig } from "../../core/config.ts";
-import type { Key } from "../api/client.ts";
+import type { Key } from "../api/exchange.ts";
 import { requireNoCloser } from "../api/distance.ts";
-import { DeliveryError } from "../delivery-error.ts";
+import { notRun } from "../delivery-error.ts";
 import type { Description, Endpoint } from "./model.ts";
 
 /** The address that the description names for its calls, if it names a whole one. */
@@ -24,12 +24,10 @@ export async function basesOf(
   if (baseUrl) {
     const base = new URL(baseUrl);
     return ({ server: own }) => {
-      const url =
-        own === undefined || own === server || !URL.canParse(own, baseUrl)
-          ? undefined
-          : new URL(own, baseUrl);
+      if (own === undefined || own === server || !URL.canParse(own, baseUrl)) return base;
+      const url = new URL(own, baseUrl);
       // An operation may have a path of its own on the API's server. Any other server is replaced by `baseUrl`.
-      const isHere = url && url.href !== named?.href && [base.origin, named?.origin].includes(url.origin);
+      const isHere = url.href !== named?.href && [base.origin, named?.origin].includes(url.origin);
       return isHere ? Object.assign(new URL(base), { pathname: url.pathname }) : base;
     };
   }
@@ -39,19 +37,23 @@ export async function basesOf(
     api.account ||
     transport.oauth ||
     transport.headersHelper;
-  const check = async (url: URL | undefined): Promise<URL | Error> => {
-    if (!url) return needsBase("has a description that does not say where its calls go");
+  const check = async (url: URL | undefined): Promise<URL> => {
+    if (!url) throw needsBase("has a description that does not say where its calls go");
     if (hasCredentials && url.origin !== new URL(description).origin)
-      return needsBase(`has credentials, and only its description says that they belong to ${url.href}`);
-    return requireNoCloser(new URL(description), url).then(
-      () => url,
-      (error: Error) => error,
-    );
+      throw needsBase(`has credentials, and only its description says that they belong to ${url.href}`);
+    await requireNoCloser(new URL(description), url);
+    return url;
   };
   const bases = new Map<string | undefined, URL | Error>();
-  for (const own of new Set(endpoints.length > 0 ? endpoints.map((each) => each.server) : [undefined]))
-    bases.set(own, await check(own === undefined ? named : namedServer(own, named?.href ?? description)));
-  if (bases.get(undefined) instanceof Error) throw bases.get(undefined);
+  // If the description's own server is refused, so is the whole API. An operation's fails only that operation.
+  for (const own of new Set(endpoints.length > 0 ? endpoints.map((each) => each.server) : [undefined])) {
+    if (own === undefined) bases.set(own, await check(named));
+    else
+      bases.set(
+        own,
+        await check(namedServer(own, named?.href ?? description)).catch((error: Error) => error),
+      );
+  }
   return (endpoint) => {
     const base = bases.get(endpoint.server)!;
     if (base instanceof Error) throw new Error(`it ${base.message}`);
@@ -60,7 +62,7 @@ export async function basesOf(
 }
 
 function needsBase(reason: string): Error {
-  return new DeliveryError(`${reason}. Give its entry a "baseUrl"`, { mayHaveRun: false });
+  return notRun(`${reason}. Give its entry a "baseUrl"`);
 }
 
 /** Gives the function that finds the keys for an operation. */
@@ -68,12 +70,9 @@ export function keysOf({ schemes }: Description, { security }: ApiConfig): (endp
   const keys = new Map(
     Object.entries(security).map(([name, secret]): [string, Key] => {
       const scheme = Object.hasOwn(schemes, name) ? schemes[name] : undefined;
-      const refuse = (reason: string): never => {
-        throw new DeliveryError(reason, { mayHaveRun: false });
-      };
       if (!scheme) {
         const known = Object.keys(schemes).join(", ") || 'none. Use "headers" instead';
-        return refuse(`has no security scheme "${name}". Its description names ${known}`);
+        throw notRun(`has no security scheme "${name}". Its description names ${known}`);
       }
       const { prefix } = scheme;
       const given = secret.trim();
@@ -81,7 +80,7 @@ export function keysOf({ schemes }: Description, { security }: ApiConfig): (endp
       const value =
         !prefix || token.toLowerCase().startsWith(`${prefix.toLowerCase()} `) ? token : `${prefix} ${token}`;
       if (scheme.in !== "query" && /[^ -~]/.test(value))
-        refuse(`has a character in "security.${name}" that HTTP forbids`);
+        throw notRun(`has a character in "security.${name}" that HTTP forbids`);
       return [name, { in: scheme.in, name: scheme.name, value }];
     }),
   );

@@ -8,11 +8,8 @@ import { compile } from "./compile.ts";
 /** Where the description of the config's one API says that its calls go. */
 export async function baseUrlOf(config: Config): Promise<string> {
   const api = config.apis![0]!;
-  const deadline = { signal: AbortSignal.timeout(config.settings.startTimeout * 1000), endsInMs: () => 0 };
-  const { server } = await compile(
-    new Reader(api, new ApiClient(api, standaloneContext(config)), config.settings, deadline),
-    api,
-  );
+  const signal = AbortSignal.timeout(config.settings.startTimeout * 1000);
+  const { server } = await compile(new Reader(new ApiClient(api, standaloneContext(config)), signal, 0), api);
   const url = namedServer(server, api.description!);
   if (url) return url.href.replace(/\/$/, "");
   throw new Error("The description does not say where its calls go. Pass --base-url.");

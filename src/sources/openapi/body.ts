@@ -1,8 +1,9 @@
 // An operation's request body, as the arguments of its tool.
 import { type Json, type JsonObject, listOf, mapValues, objectOf } from "../../platform/json.ts";
 import { isJsonType, isTextType } from "../api/answer.ts";
+import type { Documents } from "./documents.ts";
 import { type Body, BODY_KEY, type Encoding, OWN_KEYS } from "./model.ts";
-import type { Schemas } from "./schemas.ts";
+import { styledOf } from "./styles.ts";
 
 const FILE = { type: "string", description: "The path of a file in the sandbox." };
 
@@ -16,14 +17,14 @@ export interface BodyArguments {
 export function bodyOf(
   requestBody: JsonObject,
   taken: string[],
-  schemas: Schemas,
+  documents: Documents,
 ): BodyArguments | undefined {
   const choices = Object.entries(objectOf(requestBody.content)).map(([type, media]) => {
-    const flat = schemas.flatten(objectOf(media).schema);
+    const flat = documents.flatten(objectOf(media).schema);
     return { type, media: objectOf(media), flat, kind: kindOf(type, flat) };
   });
   const rank = ({ kind, flat, media }: (typeof choices)[number]): number =>
-    kind === "multipart" && filesIn(objectOf(flat.properties), media, schemas).length > 0
+    kind === "multipart" && filesIn(objectOf(flat.properties), media, documents).length > 0
       ? -1
       : ["json", "form", "multipart", "text", "file"].indexOf(kind);
   const [chosen] = choices.toSorted((a, b) => rank(a) - rank(b));
@@ -45,19 +46,19 @@ export function bodyOf(
   }
   if (kind === "text") return whole({ type: "string", description: `The body, as ${type}.` });
 
-  const { fields, needed, others } = fieldsOf(flat, schemas);
+  const { fields, needed, others } = fieldsOf(flat, documents);
   if (kind !== "json") body.encodings = mapValues(objectOf(media.encoding), encodingOf);
   if (kind === "multipart") {
-    body.files = filesIn(fields, media, schemas);
+    body.files = filesIn(fields, media, documents);
     for (const key of body.files) {
-      const isList = choicesOf(fields[key], schemas).some((each) => [each.type].flat().includes("array"));
+      const isList = choicesOf(fields[key], documents).some((each) => [each.type].flat().includes("array"));
       fields[key] = isList ? { type: "array", items: FILE } : FILE;
     }
   }
   if (Object.keys(fields).length === 0)
     return whole(kind === "json" ? (media.schema ?? {}) : { type: "object" });
 
-  const isReadOnly = (key: string): boolean => schemas.flatten(fields[key]).readOnly === true;
+  const isReadOnly = (key: string): boolean => documents.flatten(fields[key]).readOnly === true;
   const keys = Object.keys(fields).filter((key) => !isReadOnly(key));
   body.fields = keys.filter((key) => !OWN_KEYS.includes(key) && !taken.includes(key));
   const inside = Object.keys(fields).filter((key) => !body.fields.includes(key));
@@ -97,42 +98,37 @@ function isFile({ format, type, contentMediaType, contentEncoding }: JsonObject)
 
 function encodingOf(written: Json): Encoding {
   const { style, explode, allowReserved, contentType } = objectOf(written);
-  const name = typeof style === "string" ? style : "form";
-  const styled = {
-    style: name,
-    explode: (explode ?? name === "form") === true,
-    allowReserved: allowReserved === true,
-  };
   return {
-    styled: (style ?? explode ?? allowReserved) === undefined ? undefined : styled,
+    styled:
+      (style ?? explode ?? allowReserved) === undefined ? undefined : styledOf(objectOf(written), "form"),
     contentType: typeof contentType === "string" ? contentType : undefined,
   };
 }
 
 /** The fields that hold files. OpenAPI 3.1 may mark one only by giving it a media type in place of a type. */
-function filesIn(fields: JsonObject, media: JsonObject, schemas: Schemas): string[] {
+function filesIn(fields: JsonObject, media: JsonObject, documents: Documents): string[] {
   return Object.keys(fields).filter((key) => {
     const { contentType } = encodingOf(objectOf(media.encoding)[key] ?? {});
     const isBinary = contentType !== undefined && !isJsonType(contentType) && !isTextType(contentType);
-    return choicesOf(fields[key], schemas)
-      .flatMap((choice) => (choice.items ? [choice, schemas.flatten(choice.items)] : [choice]))
+    return choicesOf(fields[key], documents)
+      .flatMap((choice) => (choice.items ? [choice, documents.flatten(choice.items)] : [choice]))
       .some((each) => isFile(each) || (isBinary && each.type === undefined && !each.properties));
   });
 }
 
 /** A schema and its alternatives. */
-function choicesOf(schema: Json | undefined, schemas: Schemas): JsonObject[] {
-  const flat = schemas.flatten(schema);
-  return [flat, ...listOf(flat.anyOf ?? flat.oneOf).map((each) => schemas.flatten(each))];
+function choicesOf(schema: Json | undefined, documents: Documents): JsonObject[] {
+  const flat = documents.flatten(schema);
+  return [flat, ...listOf(flat.anyOf ?? flat.oneOf).map((each) => documents.flatten(each))];
 }
 
 /** The fields of an object and of all its alternatives, those that every one needs, and the alternatives that are no objects. */
 function fieldsOf(
   flat: JsonObject,
-  schemas: Schemas,
+  documents: Documents,
 ): { fields: JsonObject; needed: string[]; others: Json[] } {
   const written = listOf(flat.anyOf ?? flat.oneOf);
-  const branches = written.map((branch) => schemas.flatten(branch));
+  const branches = written.map((branch) => documents.flatten(branch));
   const isRecord = ({ type = "object", anyOf, oneOf }: JsonObject): boolean =>
     [type].flat().includes("object") && !anyOf && !oneOf;
   const records = branches.filter(isRecord);

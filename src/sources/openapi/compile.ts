@@ -1,13 +1,13 @@
 import type { ApiConfig } from "../../core/config.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { isObject, type JsonObject, listOf, objectOf } from "../../platform/json.ts";
+import { isObject, type JsonObject, listOf, mapValues, objectOf } from "../../platform/json.ts";
 import { clip } from "../../platform/text.ts";
 import { sha256 } from "../../platform/digest.ts";
+import { Definitions } from "../api/definitions.ts";
 import type { Reader } from "../api/reader.ts";
 import { Documents } from "./documents.ts";
 import { endpointOf, type Parts, serverOf } from "./endpoint.ts";
 import type { Description, Scheme } from "./model.ts";
-import { Schemas } from "./schemas.ts";
 import { upgradeOperation, upgradeRoot } from "./swagger.ts";
 
 const METHODS = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
@@ -23,12 +23,11 @@ export async function compile(reader: Reader, api: ApiConfig): Promise<Descripti
   const documents = await Documents.read(reader);
   const isSwagger = documents.root.swagger !== undefined;
   const root = isSwagger ? upgradeRoot(documents.root) : documents.root;
-  const written = Object.entries(
-    objectOf(objectOf(documents.followOrSkip(root.components)).securitySchemes),
-  ).map(([name, scheme]) => [name, documents.followOrSkip(scheme)] as const);
+  const { securitySchemes } = documents.followOrSkip(root.components);
+  const written = mapValues(objectOf(securitySchemes), (scheme) => documents.followOrSkip(scheme));
   // One that cannot be read is left out, or its key would be sent as a bearer token.
   const schemes = Object.fromEntries(
-    written.flatMap(([name, scheme]) => (scheme.type ? [[name, schemeOf(scheme)]] : [])),
+    Object.entries(written).flatMap(([name, scheme]) => (scheme.type ? [[name, schemeOf(scheme)]] : [])),
   );
   const filled = [
     ...Object.keys(api.transport.headers).map((name) => ({ in: "header", name })),
@@ -36,8 +35,8 @@ export async function compile(reader: Reader, api: ApiConfig): Promise<Descripti
   ];
   const parts: Parts = {
     documents,
-    inputs: new Schemas(documents, "input"),
-    results: new Schemas(documents, "result"),
+    inputs: new Definitions(),
+    results: new Definitions(),
     isCredential: (place, name) =>
       filled.some((each) => each.in === place && each.name.toLowerCase() === name.toLowerCase()),
   };
@@ -49,14 +48,13 @@ export async function compile(reader: Reader, api: ApiConfig): Promise<Descripti
     const name = names[index]!;
     try {
       if (method === "TRACE") throw new Error("the answer to TRACE would show the entry's credentials");
-      const all = [...listOf(item.parameters), ...listOf(operation.parameters)].map((each) =>
-        documents.follow(each),
-      );
       // An operation's parameter replaces the path's of the same name and place.
-      const parameters = [
-        ...new Map(all.map((each) => [JSON.stringify([each.in, each.name]), each])).values(),
-      ];
-      const whole = { servers: item.servers ?? null, ...operation, parameters };
+      const parameters = new Map<string, JsonObject>();
+      for (const given of [...listOf(item.parameters), ...listOf(operation.parameters)]) {
+        const parameter = documents.follow(given);
+        parameters.set(JSON.stringify([parameter.in, parameter.name]), parameter);
+      }
+      const whole = { servers: item.servers ?? null, ...operation, parameters: [...parameters.values()] };
       return endpointOf(name, method, path, isSwagger ? upgradeOperation(whole, documents) : whole, parts);
     } catch (error) {
       refused[name] = messageOf(error);
@@ -67,11 +65,11 @@ export async function compile(reader: Reader, api: ApiConfig): Promise<Descripti
   return {
     endpoints,
     refused,
-    inputs: parts.inputs.definitions,
-    results: parts.results.definitions,
+    inputs: parts.inputs.all,
+    results: parts.results.all,
     server: serverOf(root),
     schemes,
-    oauth: loginPagesOf(written.map(([, scheme]) => objectOf(scheme.flows))),
+    oauth: loginPagesOf(Object.values(written).map((scheme) => objectOf(scheme.flows))),
     summary: clip([title, description].filter((text) => typeof text === "string").join("\n"), 600),
   };
 }
@@ -115,23 +113,16 @@ function namesOf(found: Found[]): string[] {
 
 /** "get /pets/{id}" gives "get_pets_by_id". */
 function wordsOf(route: string): string {
-  return (
-    route
-      .replaceAll("{", " by ")
-      .match(/[\p{L}\p{N}]+/gu)
-      ?.join("_") ?? "root"
-  );
+  const words = route.replaceAll("{", " by ").match(/[\p{L}\p{N}]+/gu);
+  return words?.join("_") ?? "root";
 }
 
 function schemeOf({ type, scheme, name, in: place }: JsonObject): Scheme {
   if (type === "apiKey" && typeof name === "string")
     return { in: place === "query" || place === "cookie" ? place : "header", name };
   const word = type === "http" && typeof scheme === "string" ? scheme : "bearer";
-  return {
-    in: "header",
-    name: "Authorization",
-    prefix: word.toLowerCase().replace(/^./, (first) => first.toUpperCase()),
-  };
+  const prefix = word.toLowerCase().replace(/^./, (first) => first.toUpperCase());
+  return { in: "header", name: "Authorization", prefix };
 }
 
 function loginPagesOf(flows: JsonObject[]): Description["oauth"] {

@@ -8,24 +8,20 @@ import { type Body, BODY_KEY, type Encoding } from "./model.ts";
 import { pairsOf, plainText, simpleText } from "./styles.ts";
 
 const FORM_STYLE = { style: "form", explode: true };
-const FILE_TYPES = new Map(
-  Object.entries({
-    png: "image/png",
-    jpg: "image/jpeg",
-    jpeg: "image/jpeg",
-    gif: "image/gif",
-    pdf: "application/pdf",
-    json: "application/json",
-    txt: "text/plain",
-    csv: "text/csv",
-  }),
-);
+const FILE_TYPES: Record<string, string> = {
+  ".png": "image/png",
+  ".jpg": "image/jpeg",
+  ".jpeg": "image/jpeg",
+  ".gif": "image/gif",
+  ".pdf": "application/pdf",
+  ".json": "application/json",
+  ".txt": "text/plain",
+  ".csv": "text/csv",
+};
 
-export function contentOf(
-  body: Body,
-  args: JsonObject,
-  files: Files,
-): { type: string; data: string | Uint8Array } | undefined {
+type Content = { type: string; data: string | Uint8Array };
+
+export function contentOf(body: Body, args: JsonObject, files: Files): Content | undefined {
   const { kind, type, fields, fileTypes = [], encodings = {} } = body;
   const keywords = fields.flatMap((key) => (Object.hasOwn(args, key) ? [[key, args[key]!] as const] : []));
   let value = args[BODY_KEY];
@@ -53,7 +49,7 @@ function fieldPairs(key: string, value: Json, { styled, contentType = "" }: Enco
 }
 
 function fileTypeOf(path: string): string | undefined {
-  return FILE_TYPES.get(posix.extname(path).slice(1).toLowerCase());
+  return FILE_TYPES[posix.extname(path).toLowerCase()];
 }
 
 /** The type that a file's name shows, if the operation takes it. */
@@ -63,11 +59,8 @@ function fileTypeAmong(taken: string[], path: string): string | undefined {
 }
 
 /** Written here because `FormData` changes the line breaks in a text, and cannot give a text part a type. */
-function multipartOf(
-  { type, files: fileKeys = [], encodings = {} }: Body,
-  fields: JsonObject,
-  files: Files,
-): { type: string; data: Buffer } {
+function multipartOf(body: Body, fields: JsonObject, files: Files): Content {
+  const { type, files: fileKeys = [], encodings = {} } = body;
   const boundary = `codemode-${randomUUID()}`;
   const quoted = (text: string): string => `"${text.replaceAll(/["\\\r\n]/g, encodeURIComponent)}"`;
   const parts = Object.entries(fields).flatMap(([key, value]) => {
@@ -75,13 +68,10 @@ function multipartOf(
     const isFile = fileKeys.includes(key);
     const declared = contentType?.split(",")[0]?.trim();
     const own = declared?.includes("*") ? undefined : declared;
-    const isJoined = Array.isArray(value) && styled?.explode === false && !isFile;
-    const items =
-      isJsonType(own ?? "") && !isFile
-        ? [value]
-        : isJoined
-          ? [simpleText(value, styled)]
-          : [value ?? []].flat();
+    let items = [value ?? []].flat();
+    if (!isFile && isJsonType(own ?? "")) items = [value];
+    else if (!isFile && Array.isArray(value) && styled?.explode === false)
+      items = [simpleText(value, styled)];
     return items.flatMap((item) => {
       const text = plainText(item);
       const partType = isFile
@@ -92,11 +82,8 @@ function multipartOf(
         `Content-Disposition: form-data; name=${quoted(key)}${isFile ? `; filename=${quoted(posix.basename(text))}` : ""}`,
         ...(partType ? [`Content-Type: ${partType}`] : []),
       ];
-      return [
-        Buffer.from(`${head.join("\r\n")}\r\n\r\n`),
-        isFile ? files.readFile(text) : Buffer.from(text),
-        Buffer.from("\r\n"),
-      ];
+      const data = isFile ? files.readFile(text) : Buffer.from(text);
+      return [Buffer.from(`${head.join("\r\n")}\r\n\r\n`), data, Buffer.from("\r\n")];
     });
   });
   return {

@@ -1,45 +1,48 @@
 // One tool for each operation of an OpenAPI description.
+import type { ApiConfig } from "../../core/config.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
 import { cursorsOf, failureOf, hasFailed, isJsonType, pagingOf, successOf } from "../api/answer.ts";
-import type { ApiClient, Key } from "../api/client.ts";
+import type { ApiClient } from "../api/client.ts";
+import type { Key } from "../api/exchange.ts";
 import { standalone } from "../api/definitions.ts";
-import type { Dialect, Operation } from "../api/dialect.ts";
+import type { Offer, Operation } from "../api/dialect.ts";
+import type { Reader } from "../api/reader.ts";
 import { basesOf, keysOf, namedServer } from "./access.ts";
 import { BODY_KEY, type Description, type Endpoint } from "./model.ts";
 import { faultsIn, requestOf } from "./request.ts";
 
 const EFFECTS: Record<string, Tool["effect"]> = { GET: "read", HEAD: "read", OPTIONS: "read", POST: "write" };
 
-export const dialect: Dialect<Description> = {
-  compile: async (reader, api) => (await import("./compile.ts")).compile(reader, api),
+export async function compile(reader: Reader, api: ApiConfig): Promise<Description> {
+  return (await import("./compile.ts")).compile(reader, api);
+}
 
-  async offer(description, api, client) {
-    const baseOf = await basesOf(description, api);
-    const keysFor = keysOf(description, api);
-    const refused = { ...description.refused };
-    const operations = description.endpoints.flatMap((endpoint): Operation | [] => {
-      try {
-        const base = baseOf(endpoint);
-        return {
-          tool: toolOf(api.name, endpoint, description),
-          call: (...call) => send({ endpoint, base, keys: keysFor(endpoint), client }, ...call),
-        };
-      } catch (error) {
-        refused[endpoint.name] = messageOf(error);
-        return [];
-      }
-    });
-    const { authorizationUrl, tokenUrl } = description.oauth ?? {};
-    const whole = (page: string | undefined): string | undefined =>
-      page && namedServer(page, api.transport.url)?.href;
-    const oauth = whole(tokenUrl)
-      ? { authorizationUrl: whole(authorizationUrl), tokenUrl: whole(tokenUrl) }
-      : undefined;
-    return { operations, refused, instructions: description.summary, oauth };
-  },
-};
+export async function offer(description: Description, client: ApiClient): Promise<Offer> {
+  const { api } = client;
+  const baseOf = await basesOf(description, api);
+  const keysFor = keysOf(description, api);
+  const refused = { ...description.refused };
+  const operations = description.endpoints.flatMap((endpoint): Operation | [] => {
+    try {
+      const base = baseOf(endpoint);
+      return {
+        tool: toolOf(api.name, endpoint, description),
+        call: (...call) => send({ endpoint, base, keys: keysFor(endpoint), client }, ...call),
+      };
+    } catch (error) {
+      refused[endpoint.name] = messageOf(error);
+      return [];
+    }
+  });
+  const { authorizationUrl, tokenUrl } = description.oauth ?? {};
+  const whole = (page: string | undefined): string | undefined =>
+    page && namedServer(page, api.transport.url)?.href;
+  if (whole(tokenUrl))
+    client.adoptLoginPages({ authorizationUrl: whole(authorizationUrl), tokenUrl: whole(tokenUrl) });
+  return { operations, refused, instructions: description.summary };
+}
 
 function toolOf(server: string, endpoint: Endpoint, { inputs, results }: Description): Tool {
   const { name, method, doc, input, result, body, saveKey } = endpoint;
@@ -83,11 +86,8 @@ async function send(
       const text = `The call succeeded, but its answer could not be saved. ${messageOf(error)}`;
       return { content: [{ type: "text", text }], isError: true, mayHaveRun: true, status };
     }
-    return {
-      content: [],
-      structuredContent: { path, bytes: body.length, type: headers.get("content-type") },
-      status,
-    };
+    const saved = { path, bytes: body.length, type: headers.get("content-type") };
+    return { content: [], structuredContent: saved, status };
   }
   const paging = pagingOf(answer, base.origin, keys) ?? (endpoint.hasLinks ? "unlinked" : undefined);
   const cursors = cursorsOf(answer, keys);

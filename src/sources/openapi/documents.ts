@@ -1,6 +1,14 @@
 // The files of one OpenAPI description, and the references between them.
 import { attempt, messageOf } from "../../platform/errors.ts";
-import { atPointer, isObject, type Json, type JsonObject } from "../../platform/json.ts";
+import {
+  atPointer,
+  isObject,
+  type Json,
+  type JsonObject,
+  listOf,
+  mapValues,
+  objectOf,
+} from "../../platform/json.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import { clip, formatNumber } from "../../platform/text.ts";
 import type { Reader } from "../api/reader.ts";
@@ -36,15 +44,13 @@ export class Documents {
       anchor(content, new URL(location), reader.root, wanted);
       return content;
     };
-    for (
-      let batch: string[];
-      (batch = [...wanted].filter((one) => !files.has(one)).slice(0, FETCHES_AT_ONCE)).length > 0;
-    ) {
+    for (;;) {
+      const batch = [...wanted].filter((one) => !files.has(one)).slice(0, FETCHES_AT_ONCE);
+      if (batch.length === 0) return new Documents(root, files);
       await Promise.all(
         batch.map(async (one) => files.set(one, await load(one).catch((error: Error) => error))),
       );
     }
-    return new Documents(root, files);
   }
 
   /** What a reference points to. */
@@ -71,6 +77,31 @@ export class Documents {
   followOrSkip(node: Json | undefined): JsonObject {
     return attempt(() => this.follow(node)) ?? {};
   }
+
+  /** A schema with its references and `allOf` folded in. The schemas of its properties stay as they are written. */
+  flatten(schema: Json | undefined, seen = new Set<Json | undefined>()): JsonObject {
+    if (!isObject(schema) || seen.has(schema)) return {};
+    seen.add(schema);
+    const { $ref, allOf, ...own } = schema;
+    const parts = [typeof $ref === "string" ? this.target($ref) : null, ...listOf(allOf)];
+    return [...parts.map((part) => this.flatten(part, seen)), own].reduce((all, part) => ({
+      ...all,
+      ...part,
+      ...(all.properties &&
+        part.properties && { properties: merged(objectOf(all.properties), objectOf(part.properties)) }),
+      ...(all.required && { required: [...listOf(all.required), ...listOf(part.required)] }),
+    }));
+  }
+}
+
+/** A field that two parts of an `allOf` describe must fit both. */
+function merged(first: JsonObject, second: JsonObject): JsonObject {
+  return {
+    ...first,
+    ...mapValues(second, (field, key) =>
+      Object.hasOwn(first, key) ? { allOf: [first[key]!, field] } : field,
+    ),
+  };
 }
 
 async function parse(text: string): Promise<Json> {

@@ -1,11 +1,13 @@
 // One operation of a description, as the plain data from which its tool and its requests are made.
-import { isObject, type Json, type JsonObject, listOf, objectOf } from "../../platform/json.ts";
+import { isObject, type JsonObject, listOf, objectOf } from "../../platform/json.ts";
 import { clip } from "../../platform/text.ts";
 import { isJsonType } from "../api/answer.ts";
+import type { Definitions } from "../api/definitions.ts";
 import { bodyOf } from "./body.ts";
 import type { Documents } from "./documents.ts";
 import { type Endpoint, OWN_KEYS, type Parameter, SAVE_KEY } from "./model.ts";
-import type { Schemas } from "./schemas.ts";
+import { conversionOf } from "./schemas.ts";
+import { styledOf } from "./styles.ts";
 
 const DOC_CHARS = 1500;
 const PLACES = ["path", "query", "header", "cookie"] as const;
@@ -15,8 +17,8 @@ const OWN_HEADERS =
 
 export interface Parts {
   documents: Documents;
-  inputs: Schemas;
-  results: Schemas;
+  inputs: Definitions;
+  results: Definitions;
   /** Whether the entry's credentials go in this place, so that a script may not fill it. */
   isCredential(place: string, name: string): boolean;
 }
@@ -42,20 +44,11 @@ export function endpointOf(
       typeof written.description === "string" ? { ...schema, description: written.description } : schema;
     if (place === "path" || written.required === true) required.push(key);
     const usual = place === "path" || place === "header" ? "simple" : "form";
-    const style =
-      media && isJsonType(media[0]) ? "json" : typeof written.style === "string" ? written.style : usual;
-    const explode = (written.explode ?? style === "form") === true;
-    return {
-      key,
-      name: own,
-      in: place,
-      style,
-      explode,
-      ...(written.allowReserved === true && { allowReserved: true }),
-    };
+    const styled = styledOf(media && isJsonType(media[0]) ? { ...written, style: "json" } : written, usual);
+    return { key, name: own, in: place, ...styled };
   });
 
-  const given = bodyOf(documents.follow(operation.requestBody), Object.keys(properties), inputs);
+  const given = bodyOf(documents.follow(operation.requestBody), Object.keys(properties), documents);
   // Stripe declares an empty form on each read.
   const isSent =
     given && (given.body.isRequired || given.body.fields.length > 0 || !/^(GET|HEAD)$/.test(method));
@@ -77,28 +70,24 @@ export function endpointOf(
   const security = operation.security ?? documents.root.security;
   const texts = [operation.summary, operation.description].filter((text) => typeof text === "string");
   const doc = clip([...new Set(texts.map((text) => text.trim()))].filter(Boolean).join("\n\n"), DOC_CHARS);
+  const route = `${method} ${path}${operation.deprecated === true ? " (deprecated)" : ""}`;
+  // The required arguments come first.
+  const ordered = { ...Object.fromEntries(required.map((key) => [key, {}])), ...properties };
+  const input = { type: "object", properties: ordered, required, additionalProperties: false };
+  const headers = successes.flatMap((success) => Object.keys(objectOf(success.headers)));
   return {
     name,
     method,
     path,
-    doc: [doc, `${method} ${path}${operation.deprecated === true ? " (deprecated)" : ""}`]
-      .filter(Boolean)
-      .join("\n\n"),
+    doc: doc ? `${doc}\n\n${route}` : route,
     server: serverOf(operation),
     parameters,
     body: isSent ? given.body : undefined,
-    input: inputs.link({
-      type: "object",
-      properties: requiredFirst(properties, required),
-      required,
-      additionalProperties: false,
-    }),
-    result: isObject(result) ? results.link(result) : undefined,
+    input: inputs.linkWhole(conversionOf(input, documents, "input")),
+    result: isObject(result) ? results.link(conversionOf(result, documents, "result")) : undefined,
     produces,
     saveKey,
-    hasLinks:
-      successes.some(({ headers }) => Object.keys(objectOf(headers)).some((key) => /^link$/i.test(key))) ||
-      undefined,
+    hasLinks: headers.some((key) => /^link$/i.test(key)) || undefined,
     security: Array.isArray(security) ? security.map((each) => Object.keys(objectOf(each))) : undefined,
   };
 }
@@ -126,13 +115,10 @@ function parametersOf(path: string, operation: JsonObject, { isCredential }: Par
   const inPath = [...new Set(path.match(/(?<=\{)[^{}]+(?=\})/g))].map(
     (name) => written.find((each) => each.in === "path" && each.name === name) ?? { name, in: "path" },
   );
+  const isOwn = (place: string, name: string): boolean =>
+    isCredential(place, name) || (place === "header" && OWN_HEADERS.test(name));
   const others = PLACES.slice(1).flatMap((place) =>
-    written.filter((each) => {
-      const name = each.name as string;
-      return (
-        each.in === place && !isCredential(place, name) && !(place === "header" && OWN_HEADERS.test(name))
-      );
-    }),
+    written.filter((each) => each.in === place && !isOwn(place, each.name as string)),
   );
   return [...inPath, ...others];
 }
@@ -144,9 +130,4 @@ function successesOf({ responses }: JsonObject, documents: Documents): JsonObjec
   return (good.length > 0 ? good : all.filter(([status]) => status === "default")).map(([, response]) =>
     documents.followOrSkip(response),
   );
-}
-
-function requiredFirst(properties: JsonObject, required: string[]): JsonObject {
-  const keys = new Set([...required, ...Object.keys(properties)]);
-  return Object.fromEntries([...keys].map((key): [string, Json] => [key, properties[key] ?? {}]));
 }

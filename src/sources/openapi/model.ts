@@ -2,6 +2,7 @@
 import { NEXT_PAGE } from "../../core/source.ts";
 import type { Linked } from "../api/definitions.ts";
 import type { Offer } from "../api/dialect.ts";
+import type { Key } from "../api/exchange.ts";
 
 export const BODY_KEY = "request_body";
 export const SAVE_KEY = "save_to";
@@ -16,13 +17,11 @@ export interface Description {
   /** The first of its `servers`, with variables filled in. It may be relative. */
   server?: string;
   schemes: Record<string, Scheme>;
-  oauth?: Offer["oauth"];
+  oauth?: { authorizationUrl?: string; tokenUrl: string };
   summary?: string;
 }
 
-export interface Scheme {
-  in: "header" | "query" | "cookie";
-  name: string;
+export interface Scheme extends Omit<Key, "value"> {
   /** The word that leads the value of an Authorization header. */
   prefix?: string;
 }

@@ -3,34 +3,29 @@ import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
 import { NEXT_PAGE, type Tool } from "../../core/source.ts";
 import type { Files } from "../../core/workspace.ts";
 import { isJsonType } from "../api/answer.ts";
-import type { ApiRequest } from "../api/client.ts";
+import type { ApiRequest } from "../api/exchange.ts";
 import { contentOf } from "./content.ts";
 import { BODY_KEY, type Endpoint, type Parameter } from "./model.ts";
 import { pairsOf, pathText, plainText, simpleText } from "./styles.ts";
 
 /** What would make a request mean something other than this operation with these values. */
-export function faultsIn(
-  { parameters, body, path }: Endpoint,
-  args: JsonObject,
-): ReturnType<NonNullable<Tool["check"]>> {
-  const faults = parameters.flatMap((parameter) => {
-    const message = faultOf(parameter, args[parameter.key], path, parameters, args);
+export function faultsIn(endpoint: Endpoint, args: JsonObject): ReturnType<NonNullable<Tool["check"]>> {
+  const faults = endpoint.parameters.flatMap((parameter) => {
+    const message = faultOf(parameter, endpoint, args);
     return message ? { key: parameter.key, message } : [];
   });
-  const isMixed =
-    args[BODY_KEY] !== undefined && !isObject(args[BODY_KEY]) && body?.fields.some((key) => key in args);
-  return isMixed
-    ? [...faults, { key: BODY_KEY, message: "is no dict, so the body's fields cannot be given beside it" }]
-    : faults;
+  const isNoDict = args[BODY_KEY] !== undefined && !isObject(args[BODY_KEY]);
+  if (isNoDict && endpoint.body?.fields.some((key) => key in args))
+    faults.push({ key: BODY_KEY, message: "is no dict, so the body's fields cannot be given beside it" });
+  return faults;
 }
 
 function faultOf(
   parameter: Parameter,
-  value: Json | undefined,
-  path: string,
-  all: Parameter[],
+  { path, parameters: all }: Endpoint,
   args: JsonObject,
 ): string | undefined {
+  const value = args[parameter.key];
   if (value === undefined) return undefined;
   if (/\p{Surrogate}/u.test(plainText(value))) return "holds half of a character. Pass whole text";
   if (parameter.in === "header" && /[^\t -~]/.test(simpleText(value, parameter)))

@@ -1,5 +1,5 @@
 // Writes values in the styles that OpenAPI names for paths, queries, headers, cookies and forms.
-import { isObject, type Json, stringifyJson } from "../../platform/json.ts";
+import { isObject, type Json, type JsonObject, stringifyJson } from "../../platform/json.ts";
 import type { Styled } from "./model.ts";
 
 const SEPARATORS = new Map([
@@ -7,6 +7,13 @@ const SEPARATORS = new Map([
   ["pipeDelimited", "|"],
   ["tabDelimited", "\t"],
 ]);
+
+/** How a description says that a parameter or a field is written. */
+export function styledOf(written: JsonObject, usualStyle: string): Styled {
+  const style = typeof written.style === "string" ? written.style : usualStyle;
+  const explode = (written.explode ?? style === "form") === true;
+  return { style, explode, ...(written.allowReserved === true && { allowReserved: true }) };
+}
 
 /** A string as it is, and anything else as JSON. An exact decimal is a marked string, and gives its digits. */
 export function plainText(value: Json): string {
@@ -56,15 +63,9 @@ export function simpleText(
   separator = SEPARATORS.has(style) ? encode(SEPARATORS.get(style)!) : ",",
 ): string {
   if (style === "json") return encode(stringifyJson(value));
-  if (!isObject(value) || !explode)
-    return flat(value)
-      .map((item) => encode(item))
-      .join(separator);
-  return Object.entries(value)
-    .map(([key, item]) => `${encode(key)}=${encode(item)}`)
-    .join(separator);
-}
-
-function flat(value: Json): Json[] {
-  return isObject(value) ? Object.entries(value).flat() : [value].flat();
+  const items =
+    isObject(value) && explode
+      ? Object.entries(value).map(([key, item]) => `${encode(key)}=${encode(item)}`)
+      : (isObject(value) ? Object.entries(value) : [value]).flat().map((item) => encode(item));
+  return items.join(separator);
 }

@@ -3,7 +3,15 @@
 import type { ScriptPlace } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { isObject, jsonIn, type JsonObject, listOf, objectOf, stringifyJson } from "../../platform/json.ts";
+import {
+  isObject,
+  jsonIn,
+  type JsonObject,
+  listOf,
+  objectOf,
+  stringifyJson,
+  stringOf,
+} from "../../platform/json.ts";
 import { entryOf } from "../../platform/maps.ts";
 import { version } from "../../platform/paths.ts";
 import type { Listing, Tool, ToolResult } from "../../core/source.ts";
@@ -20,33 +28,28 @@ const VERSION = 1;
 /** `outline` has the description and the schemas, or else a `refusal`. */
 type Entry = { stamp: string; hash: string; outline?: JsonObject };
 
-export class Shelf {
-  readonly #server: string;
-  readonly #context: SourceContext;
-  readonly #cache: CacheFile;
-  /** By path. */
-  #entries: Record<string, Entry>;
+export interface Shelf {
+  list(files: ScriptFile[]): Promise<Listing>;
+  call(tool: Tool, args: JsonObject): ToolResult;
+}
+
+export function shelfOf(server: string, places: ScriptPlace[], context: SourceContext): Shelf {
+  const cache = new CacheFile("scripts", [version, VERSION, places.map(({ path }) => path)], context.log);
+  let byPath = objectOf(jsonIn(cache.read())) as Record<string, Entry>;
   /** An unchanged script keeps its tool, which keys other caches. */
-  readonly #tools = new WeakMap<Entry, Tool>();
-  readonly #files = new WeakMap<Tool, ScriptFile>();
+  const toolsByEntry = new WeakMap<Entry, Tool>();
+  const filesByTool = new WeakMap<Tool, ScriptFile>();
 
-  constructor(server: string, places: ScriptPlace[], context: SourceContext) {
-    this.#server = server;
-    this.#context = context;
-    this.#cache = new CacheFile("scripts", [version, VERSION, places.map(({ path }) => path)], context.log);
-    this.#entries = objectOf(jsonIn(this.#cache.read())) as Record<string, Entry>;
-  }
-
-  async list(files: ScriptFile[]): Promise<Listing> {
+  async function list(files: ScriptFile[]): Promise<Listing> {
     const refused = new Map<string, string>();
     const refuse = ({ name, path }: ScriptFile, why: string): void =>
-      void refused.set(name, `${this.#server}.${name} (${path}) cannot be used: ${why.replace(/\.$/, "")}.`);
+      void refused.set(name, `${server}.${name} (${path}) cannot be used: ${why.replace(/\.$/, "")}.`);
     const guarded = await guardedPlaces(files);
     const entries: Record<string, Entry> = {};
     const unread: [Entry, string][] = [];
     for (const file of files) {
       try {
-        const known = this.#entries[file.path];
+        const known = byPath[file.path];
         const read = known?.stamp === file.stamp && known.outline ? undefined : readScriptFile(file);
         const entry = read ? { stamp: file.stamp, hash: read.hash } : known!;
         if (guarded.has(file.place) && trustedFingerprint(file.path) !== entry.hash)
@@ -57,50 +60,32 @@ export class Shelf {
         refuse(file, messageOf(error));
       }
     }
-    if (unread.length > 0) await this.#outline(unread, entries);
-    this.#entries = entries;
+    if (unread.length > 0) {
+      await outline(unread, context);
+      cache.write(stringifyJson(entries));
+    }
+    byPath = entries;
 
     const tools = files.flatMap((file) => {
       const entry = entries[file.path];
       if (entry && isObject(entry.outline?.inputSchema))
-        return entryOf(this.#tools, entry, () => this.#toolOf(file, entry));
+        return entryOf(toolsByEntry, entry, () => toolOf(file, entry));
       if (entry) refuse(file, stringOf(entry.outline?.refusal));
       return [];
     });
     return { tools, prompts: [], cached: false, ...(refused.size > 0 && { refused }) };
   }
 
-  call(tool: Tool, args: JsonObject): ToolResult {
-    const { text, hash } = readScriptFile(this.#files.get(tool)!);
+  function call(tool: Tool, args: JsonObject): ToolResult {
+    const { text, hash } = readScriptFile(filesByTool.get(tool)!);
     if (hash === tool.script) return { content: [], structuredContent: { source: text, arguments: args } };
-    const message = `${this.#server}.${tool.name} was edited just as it was called, and did not run. Call it again.`;
+    const message = `${server}.${tool.name} was edited just as it was called, and did not run. Call it again.`;
     throw new CodemodeError("upstream", message, { mayHaveRun: false });
   }
 
-  async #outline(unread: [Entry, string][], entries: Record<string, Entry>): Promise<void> {
-    const { pool } = this.#context;
-    const ask = async (some: [Entry, string][]): Promise<void> => {
-      const outlines = await askPython(pool, this.#context.config().settings, {
-        outline: some.map(([, text]) => text),
-      });
-      some.forEach(([entry], index) => (entry.outline = objectOf(listOf(outlines)[index])));
-    };
-    // A file can be nested so deep that it ends the sandbox. Halving finds it, so that it costs only itself.
-    const askInHalves = (some: [Entry, string][]): Promise<unknown> =>
-      ask(some).catch(async (error: unknown) => {
-        this.#context.signal.throwIfAborted();
-        await askPython(pool, this.#context.config().settings, { outline: [] });
-        if (some.length === 1) return void (some[0]![0].outline = { refusal: messageOf(error) });
-        await askInHalves(some.slice(0, some.length >> 1));
-        await askInHalves(some.slice(some.length >> 1));
-      });
-    await askInHalves(unread);
-    this.#cache.write(stringifyJson(entries));
-  }
-
-  #toolOf(file: ScriptFile, { hash, outline = {} }: Entry): Tool {
+  function toolOf(file: ScriptFile, { hash, outline = {} }: Entry): Tool {
     const tool: Tool = {
-      server: this.#server,
+      server,
       name: file.name,
       description: stringOf(outline.description),
       inputSchema: objectOf(outline.inputSchema),
@@ -112,8 +97,25 @@ export class Shelf {
       repeatable: true,
       script: hash,
     };
-    this.#files.set(tool, file);
+    filesByTool.set(tool, file);
     return tool;
+  }
+
+  return { list, call };
+}
+
+/** A file can be nested so deep that it ends the sandbox. Halving finds it, so that it costs only itself. */
+async function outline(unread: [Entry, string][], context: SourceContext): Promise<void> {
+  const { settings } = context.config();
+  try {
+    const outlines = await askPython(context.pool, settings, { outline: unread.map(([, text]) => text) });
+    unread.forEach(([entry], index) => (entry.outline = objectOf(listOf(outlines)[index])));
+  } catch (error) {
+    context.signal.throwIfAborted();
+    await askPython(context.pool, settings, { outline: [] });
+    if (unread.length === 1) return void (unread[0]![0].outline = { refusal: messageOf(error) });
+    await outline(unread.slice(0, unread.length >> 1), context);
+    await outline(unread.slice(unread.length >> 1), context);
   }
 }
 
@@ -126,8 +128,4 @@ async function guardedPlaces(files: ScriptFile[]): Promise<Set<ScriptPlace>> {
       guarded.add(place);
   }
   return guarded;
-}
-
-function stringOf(value: unknown): string {
-  return typeof value === "string" ? value : "";
 }

@@ -3,7 +3,7 @@ import { buffer } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import { join } from "node:path";
 import { configFrom } from "../../../src/config/load.ts";
-import { ApiSource } from "../../../src/sources/api/source.ts";
+import { apiSource } from "../../../src/sources/api/source.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { sendJson, serve } from "../mcp/web.ts";
 
@@ -82,7 +82,7 @@ export async function openApi(entry: object, logged: string[] = [], settings: ob
     roots: async () => [],
     onChange() {},
   };
-  return new ApiSource(config.apis[0]!, context);
+  return apiSource(config.apis[0]!, context);
 }
 
 export const fileUrl = (path: string) => pathToFileURL(path).href;

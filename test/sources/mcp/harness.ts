@@ -8,7 +8,7 @@ import type { CallContext, ToolSource } from "../../../src/core/source.ts";
 import type { SourceContext, UpstreamContext } from "../../../src/sources/kind.ts";
 import { withOverrides } from "../../../src/sources/overrides.ts";
 import { inProcessKind, type InProcessServer } from "../../../src/sources/mcp/in-process.ts";
-import { Upstream } from "../../../src/sources/mcp/upstream.ts";
+import { upstream } from "../../../src/sources/mcp/source.ts";
 import { tempFolder } from "../../support/folders.ts";
 
 const opened: ToolSource[] = [];
@@ -35,9 +35,9 @@ const file = join(tempFolder(), "mcp.json");
 
 /** An upstream that is closed when the test file ends. */
 export function open(config: ServerConfig, options?: Partial<UpstreamOptions>): ToolSource {
-  const upstream = new Upstream({ file, ...config }, upstreamOptions(options));
-  opened.push(upstream);
-  return { ...withOverrides(upstream, config), close: () => upstream.close() };
+  const source = upstream({ file, ...config }, upstreamOptions(options));
+  opened.push(source);
+  return { ...withOverrides(source, config), close: () => source.close() };
 }
 
 export function inProcessUpstream(name: string, server: InProcessServer, context: UpstreamContext) {

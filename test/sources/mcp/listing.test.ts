@@ -5,7 +5,7 @@ import type { Overrides } from "../../../src/core/config.ts";
 import { userFolders } from "../../../src/platform/paths.ts";
 import { listingOf } from "../../../src/sources/mcp/listing.ts";
 import type { Offer } from "../../../src/sources/mcp/connection.ts";
-import { FixedSource } from "../../../src/sources/fixed-source.ts";
+import { fixedSource } from "../../../src/sources/fixed-source.ts";
 import { withOverrides } from "../../../src/sources/overrides.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { serverConfig, serverWithTools } from "../../support/servers.ts";
@@ -27,7 +27,8 @@ describe("an entry shapes its tools", () => {
       { name: "crm", isRemote: false, ...entry },
       log,
     );
-    return withOverrides(new FixedSource("crm", "object", listing.tools, vi.fn()), entry).listing()!.tools;
+    const own = listing.tools.map((each) => ({ ...each, call: vi.fn() }));
+    return withOverrides(fixedSource("crm", "object", own), entry).listing()!.tools;
   };
 
   test.each<[Partial<Entry>, string]>([

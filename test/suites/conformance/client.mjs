@@ -1,7 +1,7 @@
 // The client under test: the built gateway's own upstream and login code, used as a script and its user would.
 import { DEFAULT_SETTINGS } from "../../../dist/core/settings.js";
 import { login } from "../../../dist/sources/login.js";
-import { Upstream } from "../../../dist/sources/mcp/upstream.js";
+import { upstream as openUpstream } from "../../../dist/sources/mcp/source.js";
 
 /** The gateway never logs in by itself. This is how often its user does when told to. */
 const MAX_LOGINS = 3;
@@ -59,7 +59,7 @@ async function browse(page) {
   return "";
 }
 
-const upstream = new Upstream(server, { ...options, config: () => options });
+const upstream = openUpstream(server, { ...options, config: () => options });
 try {
   for (let logins = 0; ; logins++) {
     try {

@@ -1,6 +1,6 @@
 import { CodemodeError } from "../../../core/errors.ts";
 import { messageOf } from "../../../platform/errors.ts";
-import { isObject, type Json, stringifyJson } from "../../../platform/json.ts";
+import { isObject, type Json, listOf, objectOf, stringifyJson, stringOf } from "../../../platform/json.ts";
 import type { LlmSettings } from "../../../core/settings.ts";
 import { clip, masker } from "../../../platform/text.ts";
 
@@ -52,34 +52,30 @@ export async function complete(llm: LlmSettings, messages: Message[], signal?: A
 
 /** Endpoints report many failures with status 200, so each field that may hold one is looked at. */
 function answerIn(completion: unknown): string {
-  const { error, choices } = isObject(completion) ? completion : {};
-  const [choice] = Array.isArray(choices) ? choices.filter(isObject) : [];
+  const { error, choices } = objectOf(completion as Json);
+  const [choice] = listOf(choices).filter(isObject);
   const reported = error ?? choice?.error;
   if (reported)
-    throw new Error(textOf(isObject(reported) ? reported.message : reported) || stringifyJson(reported));
+    throw new Error(stringOf(isObject(reported) ? reported.message : reported) || stringifyJson(reported));
   if (!Array.isArray(choices)) {
     throw new Error('its answer is no chat completion. Check "llm.baseUrl": it usually ends in /v1');
   }
-  const { content, refusal } = isObject(choice?.message) ? choice.message : {};
-  const parts = Array.isArray(content) ? content.filter(isObject) : [];
-  const refused = textOf(refusal) || parts.map((part) => textOf(part.refusal)).join("");
+  const { content, refusal } = objectOf(choice?.message);
+  const parts = listOf(content).filter(isObject);
+  const refused = stringOf(refusal) || parts.map((part) => stringOf(part.refusal)).join("");
   if (refused) throw new Error(`it refused, saying: ${refused}`);
   if (choice?.finish_reason === "content_filter") throw new Error("its content filter stopped the answer");
   const texts = parts
     .filter(({ type }) => type === "text" || type === "output_text")
-    .map(({ text }) => textOf(text));
+    .map(({ text }) => stringOf(text));
   // Some chat templates open the thoughts themselves, so that only the closing tag arrives.
-  const answer = (textOf(content) || texts.join(""))
+  const answer = (stringOf(content) || texts.join(""))
     .replace(/^(?:\s*<think(?:ing)?>.*?|[^`]*?)<\/think(?:ing)?>/s, "")
     .trim();
   if (choice?.finish_reason === "length" || /^<think(ing)?>/.test(answer)) {
     throw new Error("its answer was cut off at its length limit. Ask for less, or raise the model's limit");
   }
   return answer;
-}
-
-function textOf(value: Json | undefined): string {
-  return typeof value === "string" ? value : "";
 }
 
 function failure({ baseUrl, apiKey = "", model }: LlmSettings, error: unknown): CodemodeError {

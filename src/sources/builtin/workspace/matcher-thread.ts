@@ -3,12 +3,23 @@ import { parentPort, workerData } from "node:worker_threads";
 import picomatch from "picomatch";
 import { FIXED_LIMITS } from "../../../core/limits.ts";
 import { clip } from "../../../platform/text.ts";
-import type { Candidate, Hit, Pattern } from "./matcher.ts";
 import { decode, encodingOf } from "../../../platform/decode.ts";
 
 const MAX_LINE_CHARS = 300;
 /** A search reads thousands of files, so each one's encoding is taken from a short sample. */
 const SAMPLE_BYTES = 256;
+
+export interface Pattern {
+  kind: "glob" | "regex";
+  source: string;
+}
+
+export interface Candidate {
+  file: string;
+  content?: Uint8Array;
+}
+
+export type Hit = { file: string; line?: number; text?: string };
 
 function globMatcher(glob: string): (candidate: Candidate) => Hit[] {
   const isMatch = picomatch(glob, { dot: true, basename: !glob.includes("/"), windows: false });

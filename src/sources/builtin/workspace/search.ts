@@ -1,18 +1,21 @@
+import { once } from "node:events";
 import { posix } from "node:path";
-import { MB } from "../../../core/limits.ts";
+import { Worker } from "node:worker_threads";
+import { causedBy, CodemodeError } from "../../../core/errors.ts";
+import { FIXED_LIMITS, MB } from "../../../core/limits.ts";
 import type { CallContext } from "../../../core/source.ts";
 import type { WorkspaceView } from "../../../core/workspace.ts";
-import { type Candidate, findHits, type Hit } from "./matcher.ts";
+import { messageOf } from "../../../platform/errors.ts";
+import { distFile } from "../../../platform/paths.ts";
+import type { Candidate, Hit, Pattern } from "./matcher-thread.ts";
 import { isFolder, unlessUnreadable, walk } from "./tree.ts";
 
 // The gateway does nothing else while it gathers a batch.
 const BATCH_ENTRIES = 500;
 const BATCH_BYTES = MB;
 
-interface Search {
-  pattern: string;
-  path: string;
-}
+type Search = { pattern: string; path: string };
+type Batches = Iterable<Candidate[]>;
 
 export async function searchFiles({ pattern, path }: Search, context: CallContext): Promise<string[]> {
   // An absolute glob names its own starting folder, and is anchored there.
@@ -49,4 +52,56 @@ function* batchesOf(
     [batch, entries, bytes] = [[], 0, 0];
   }
   yield batch;
+}
+
+/** A session's searches take turns: each thread costs memory, and a script may ask for many at once. */
+const lastSearches = new WeakMap<object, Promise<unknown>>();
+
+/** Matches the batches in turn. Between two of them, the gateway serves others. */
+function findHits(pattern: Pattern, batches: Batches, { workspace, signal }: CallContext): Promise<Hit[]> {
+  const earlier = lastSearches.get(workspace) ?? Promise.resolve();
+  const search = earlier.then(() => matchOnThread(pattern, batches, signal));
+  const ended = Promise.allSettled([search]).then(() => {});
+  lastSearches.set(workspace, ended);
+  return search;
+}
+
+async function matchOnThread(pattern: Pattern, batches: Batches, signal: AbortSignal): Promise<Hit[]> {
+  if (signal.aborted) throw cancelled();
+  const program = distFile("sources/builtin/workspace/matcher-thread.js");
+  const worker = new Worker(program, { workerData: pattern, execArgv: [] });
+  // `answerOf` reports failures. This listener keeps one that comes later from crashing the gateway.
+  worker.on("error", () => {});
+  try {
+    let hits: Hit[] = [];
+    for (const batch of batches) {
+      worker.postMessage(batch);
+      hits = hits.concat(await answerOf(worker, signal));
+      if (hits.length > FIXED_LIMITS.searchResults) {
+        const message = `The search has over ${FIXED_LIMITS.searchResults} results. Narrow its pattern or path.`;
+        throw new CodemodeError("os", message);
+      }
+    }
+    return hits;
+  } finally {
+    await worker.terminate();
+  }
+}
+
+async function answerOf(worker: Worker, signal: AbortSignal): Promise<Hit[]> {
+  const timeout = AbortSignal.timeout(FIXED_LIMITS.matchTimeoutMs);
+  try {
+    const [hits] = await once(worker, "message", { signal: AbortSignal.any([signal, timeout]) });
+    return hits;
+  } catch (error) {
+    if (signal.aborted) throw cancelled();
+    const reason = timeout.aborted
+      ? "it takes too long. Avoid nested repeats such as (a+)+"
+      : messageOf(error);
+    throw causedBy(error, "os", `The pattern cannot be used: ${reason}.`);
+  }
+}
+
+function cancelled(): CodemodeError {
+  return new CodemodeError("cancelled", "The search was cancelled.");
 }

@@ -1,7 +1,7 @@
 import { causedBy, CodemodeError } from "../../../core/errors.ts";
-import { FixedSource } from "../../fixed-source.ts";
+import { fixedSource, type OwnTool } from "../../fixed-source.ts";
 import type { Json, JsonObject } from "../../../platform/json.ts";
-import type { CallContext, Tool, ToolResult, ToolSource } from "../../../core/source.ts";
+import type { CallContext, Tool, ToolSource } from "../../../core/source.ts";
 import { decode } from "../../../platform/decode.ts";
 import { isFolder, listFolder, unlessUnreadable } from "./tree.ts";
 
@@ -11,7 +11,7 @@ type Arguments = Record<"path" | "content" | "pattern", string>;
 interface BuiltIn extends Pick<Tool, "name" | "description" | "effect"> {
   parameters: Record<string, JsonObject>;
   returns: JsonObject;
-  run(args: Arguments, context: CallContext): Json | Promise<Json>;
+  run: (args: Arguments, context: CallContext) => Json | Promise<Json>;
 }
 
 const TEXT = { type: "string" };
@@ -89,37 +89,26 @@ const BUILT_INS: BuiltIn[] = [
 
 /** The built-in file tools. They work on the files of the run that calls them, behind the same guards. */
 export function workspaceTools(name: string): ToolSource {
-  const tools = BUILT_INS.map((builtIn) => toolOf(name, builtIn));
-  return Object.assign(new FixedSource(name, "object", tools, call), { role: "files" as const });
+  return { ...fixedSource(name, "object", BUILT_INS.map(toolOf)), role: "files" };
 }
 
-async function call(tool: Tool, args: JsonObject, context: CallContext): Promise<ToolResult> {
-  const builtIn = BUILT_INS.find(({ name }) => name === tool.name);
-  if (!builtIn) throw new CodemodeError("name", `${tool.server} has no tool "${tool.name}".`);
-  try {
-    return {
-      content: [],
-      structuredContent: await builtIn.run({ path: ".", ...args } as Arguments, context),
-    };
-  } catch (error) {
-    if (!(error instanceof CodemodeError) || error.code !== "os") throw error;
-    return { content: [{ type: "text", text: error.message }], isError: true };
-  }
-}
-
-function toolOf(server: string, { name, description, effect, parameters, returns }: BuiltIn): Tool {
-  const inputSchema = { ...record(parameters), additionalProperties: false };
-  // Reads and writes are synchronous, so calls keep their order without a queue.
+function toolOf({ parameters, returns, run, ...tool }: BuiltIn): OwnTool {
   return {
-    server,
-    name,
-    description,
-    effect,
-    inputSchema,
+    ...tool,
+    inputSchema: { ...record(parameters), additionalProperties: false },
     outputSchema: returns,
+    // Reads and writes are synchronous, so calls keep their order without a queue.
     parallel: true,
     usesFiles: true,
-    ...(effect !== "read" && { outputArgument: "path" }),
+    ...(tool.effect !== "read" && { outputArgument: "path" }),
+    async call(_tool, args, context) {
+      try {
+        return { content: [], structuredContent: await run({ path: ".", ...args } as Arguments, context) };
+      } catch (error) {
+        if (!(error instanceof CodemodeError) || error.code !== "os") throw error;
+        return { content: [{ type: "text", text: error.message }], isError: true };
+      }
+    },
   };
 }
 

@@ -12,11 +12,8 @@ export function isEventStream({ headers }: Response): boolean {
 }
 
 /** Takes the messages out of an event stream, each within the limit. Its other lines and events pass through. */
-export function eventFilter({
-  maxBytes,
-  take,
-  onOversized,
-}: EventRules): TransformStream<Uint8Array, Uint8Array> {
+export function eventFilter(rules: EventRules): TransformStream<Uint8Array, Uint8Array> {
+  const { maxBytes, take, onOversized } = rules;
   let lines: LineReader;
   // A message may span several data lines, and is whole at the next blank line.
   let data: string | undefined;

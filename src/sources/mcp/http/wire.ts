@@ -14,7 +14,9 @@ import { eventFilter, isEventStream } from "./bodies.ts";
 import { Credentials } from "../../auth/credentials.ts";
 import { fetchFault, isSessionRefusal, statusFault, transportFault } from "./faults.ts";
 import { endpointOf, type Remote } from "../../../core/remote.ts";
-import { serverFetch } from "./fetch.ts";
+import { type Fetch, proxiedFetch } from "../../../platform/fetch.ts";
+import { CookieJar } from "../../auth/cookies.ts";
+import { DeliveryError } from "../../delivery-error.ts";
 import { isObject, type JsonObject, parseJson, stringifyJson } from "../../../platform/json.ts";
 import { readAll } from "../../../platform/buffers.ts";
 
@@ -122,6 +124,28 @@ export function openHttp(remote: Remote, { maxBytes, env }: WireRules, events: W
     },
     setProtocolVersion: (version) => transport.setProtocolVersion?.(version),
     close: () => (closed ??= close()),
+  };
+}
+
+/** `fetch` with one MCP server's credentials and cookies. A refusal of the credentials is an error. */
+function serverFetch(credentials: Credentials, isSse: boolean): Fetch {
+  const cookies = new CookieJar();
+  return async (url, init = {}) => {
+    let last: Response | undefined;
+    const { answer, refusal } = await credentials.authorize(async (headers) => {
+      await last?.body?.cancel();
+      for (const [name, value] of new Headers(init.headers)) headers.set(name, value);
+      cookies.addTo(headers, url);
+      last = await proxiedFetch(url, { ...init, headers });
+      cookies.keep(last.headers, url);
+      return last;
+    });
+    if (!refusal) return answer;
+    await answer.body?.cancel();
+    // The GET stream for list changes is optional, and the scopes that it asks for may differ from those of calls.
+    if (refusal.challenge && (init.method !== "GET" || isSse))
+      await credentials.noteChallenge(refusal.challenge);
+    throw new DeliveryError(refusal.advice, { status: answer.status, mayHaveRun: false });
   };
 }
 

@@ -4,7 +4,7 @@ import { batchFurtherWrites } from "../../../platform/batch-writes.ts";
 import type { StdioTransport } from "../../../core/config.ts";
 import { jsonIn, parseJson, stringifyJson } from "../../../platform/json.ts";
 import { endWithGateway } from "../../../platform/reaper.ts";
-import { DeliveryError } from "../../delivery-error.ts";
+import { DeliveryError, notRun } from "../../delivery-error.ts";
 import type { Wire, WireEvents, WireRules } from "../wire.ts";
 import { LineReader, replyIdOf } from "../lines.ts";
 import { explainSpawnFailure, programOf, spawnOptions } from "./launch.ts";
@@ -94,15 +94,11 @@ function start(transport: StdioTransport, env: NodeJS.ProcessEnv): ChildProcess 
   // Windows needs cross-spawn to find `npx.cmd` and to quote for it. Other systems skip the time to load it.
   const run: typeof spawn =
     process.platform === "win32" ? createRequire(import.meta.url)("cross-spawn") : spawn;
+  const system = { platform: process.platform, env };
   try {
-    return run(
-      programOf(transport, { platform: process.platform, env }),
-      transport.args,
-      spawnOptions(transport, { platform: process.platform, env }),
-    );
+    return run(programOf(transport, system), transport.args, spawnOptions(transport, system));
   } catch (error) {
-    const reason = explainSpawnFailure(error, transport, process);
-    throw new DeliveryError(`could not start: ${reason}`, { mayHaveRun: false }, { cause: error });
+    throw notRun(`could not start: ${explainSpawnFailure(error, transport, process)}`, error);
   }
 }
 

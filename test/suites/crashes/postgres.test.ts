@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { join, startTeam, tokensOf } from "../../doors/http/team.ts";
 import { killRepeatedly, type Victim } from "../../e2e/kills.ts";
+import { EVERY_KIND, testWriteSafety } from "../../e2e/model/property.ts";
 import { project } from "../../e2e/restarting.ts";
 import { openSql } from "../../ledger/records.ts";
 import { newDatabase, pgCtl } from "../replicas/postgres.ts";
@@ -27,3 +28,6 @@ test(
     await standby;
   },
 );
+
+// These are in this file so that they never run while the test above crashes the database.
+testWriteSafety({ seed: 43, count: 10, kinds: EVERY_KIND, store: newDatabase });

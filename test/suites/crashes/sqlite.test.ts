@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { killRepeatedly } from "../../e2e/kills.ts";
+import { EVERY_KIND, testWriteSafety } from "../../e2e/model/property.ts";
 import { project } from "../../e2e/restarting.ts";
 import { openSql } from "../../ledger/records.ts";
 
@@ -11,3 +12,5 @@ test(
     expect(await killRepeatedly(200, start, openSql(), rowsFile)).toBeGreaterThan(0);
   },
 );
+
+testWriteSafety({ seed: 39, count: 10, kinds: EVERY_KIND });

@@ -70,6 +70,7 @@ export class Driver {
 
   /** Gives the reply, or nothing if a mishap cut it off. */
   async #send(request: Request): Promise<string | undefined> {
+    if (!this.#project.hasGateway) this.model.aim = this.#project.targets;
     const { client, execute } = await this.#project.host();
     this.diary.push(`request: ${JSON.stringify(request)}`);
     this.#id = request.resume;
@@ -129,9 +130,11 @@ export class Driver {
   }
 
   async #afterSilence(): Promise<Request> {
-    const { wayOn } = this.#mishaps.happened.findLast(cutsOff)!;
+    const { wayOn, event, at } = this.#mishaps.happened.findLast(cutsOff)!;
     const id = (this.#id ??= await this.#user.findRun(this.#case.name));
-    await this.#followUp();
+    // A modern host has no request open while it shows a form, so giving that up leaves the run parked.
+    const staysParked = this.#case.route === "modern form" && event === "cancel" && at === "question";
+    if (!staysParked) await this.#followUp();
     this.exercised.add(wayOn);
     if (wayOn === "resend" || !id) return this.#withScript();
     return wayOn === "resume" ? { resume: id } : this.#withScript(id);

@@ -36,6 +36,10 @@ export class Project {
     this.rotateToken();
   }
 
+  get hasGateway(): boolean {
+    return this.#host !== undefined;
+  }
+
   get lines(): string[] {
     return readFileSync(join(this.#data, "log"), "utf8").split("\n").filter(Boolean);
   }

@@ -226,6 +226,11 @@ describe("a retry", () => {
     expect(run.reply).not.toContain("twice");
   });
 
+  test("does not take a changed file for a call whose server went unrecorded", async () => {
+    const run = await retried(`${loop("a", NOTE)}1 / 0`, loop("a", NOTE));
+    expect(run.reply).not.toContain("did not record which server");
+  });
+
   test("that leaves out the finished part keeps its line", async () => {
     const failed = await gateway.execute(`${loop("a", NOTE)}last = codemode.calls[-1].id\n1 / 0`);
     await gateway.execute(`codemode.acknowledge(last)\n${loop("b", NOTE)}`, { resume: failed.id });

@@ -1,5 +1,5 @@
 // What a retry starts from. It is refused unless every server that the job has used is still the same server.
-import { type CallRecord, wasSent } from "../../core/calls.ts";
+import { type CallRecord, isSentCall } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { Job, RunRecord } from "../../core/records.ts";
 import { essenceOf } from "../../ledger/keys.ts";
@@ -15,7 +15,7 @@ export interface Retry extends Job {
 }
 
 export function retryOf(job: Job, code: string, generation: Generation): Retry {
-  const reached = job.calls.filter((call) => wasSent(call) && call.state !== "failed");
+  const reached = job.calls.filter((call) => isSentCall(call) && call.state !== "failed");
   checkTargets(job, reached, generation);
   const unrecorded = new Set(reached.filter(({ target }) => !target).map(({ tool }) => tool.server));
   const notes = Array.from(

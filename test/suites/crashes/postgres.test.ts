@@ -30,4 +30,4 @@ test(
 );
 
 // These are in this file so that they never run while the test above crashes the database.
-testWriteSafety({ seed: 43, count: 10, kinds: EVERY_KIND, store: newDatabase });
+testWriteSafety({ seed: 39, count: 10, kinds: EVERY_KIND, store: newDatabase });

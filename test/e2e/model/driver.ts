@@ -103,7 +103,10 @@ export class Driver {
   /** What to send next, or nothing once the script has succeeded. */
   async #nextAfter(reply: string | undefined): Promise<Request | undefined> {
     if (reply === undefined) return this.#afterSilence();
-    if (reply.startsWith("finished")) return void this.model.onSuccess();
+    if (reply.startsWith("finished")) {
+      this.model.onSuccess();
+      return undefined;
+    }
     // Notes on earlier runs come first, so the last id is this run's.
     const id = (this.#id = [...reply.matchAll(/resume="(\w+)"/g)].at(-1)?.[1] ?? this.#id);
     this.model.onCalledFinished(keysIn(/writes? finished: .*/.exec(reply)?.[0] ?? ""));

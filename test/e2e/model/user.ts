@@ -45,8 +45,10 @@ export class User {
     if (keys.length === 0) return undefined;
     const mishap = this.#mishaps.take("question", keys);
     const event = mishap?.event;
-    if (event === "deny") return void (await this.#cli("approve", id, "--deny"));
-    if (event === "cancel") return void this.#mishaps.hold(mishap!);
+    if (event === "deny") await this.#cli("approve", id, "--deny");
+    // The model cancels the run with its next request.
+    if (event === "cancel") void this.#mishaps.hold(mishap!);
+    if (event === "deny" || event === "cancel") return undefined;
     if (event === "edit config") await this.#project.move(mishap!.server);
     // The question outlives its gateway, and is approved while none has the run.
     if (event === "kill" || event === "close stdin") await this.#project.endGateway(event);

@@ -55,12 +55,7 @@ class Remote:
         if caller.co_flags & inspect.CO_COROUTINE and not source.is_script(caller.co_filename):
             return self._defer(frame, args, kwargs)
         params = marked(self._params(*_arguments.encode(self._name, args, kwargs)))
-        if (_placeholders.watchers or _needs_real_value(frame)) and self._method == "tool.call":
-            params["isWatched"] = True
-        try:
-            reply = _pipe.request(self._method, params)
-        except _pipe.GatewayError as cause:
-            raise _errors.from_gateway(cause, params.get("server"), params.get("tool")) from None
+        reply = _errors.ask(self._method, self._watched(params, _needs_real_value(frame)))
         if "script" in reply.result:
             return _loop.run(run_saved(reply))
         return _placeholders.decode(reply, self._name)
@@ -79,6 +74,12 @@ class Remote:
         _deferred.append((coroutine, self._name, caller.f_lineno))
         return coroutine
 
+    def _watched(self, params: Params, needs_real_value: bool) -> Params:
+        """Tells a plan not to put off a call whose failure or result the script is about to look at."""
+        if (_placeholders.watchers or needs_real_value) and self._method == "tool.call":
+            params["isWatched"] = True
+        return params
+
 
 def _needs_real_value(caller: FrameType) -> bool:
     return _placeholders.mark is not None and not _placeholders.may_receive(caller)
@@ -87,16 +88,12 @@ def _needs_real_value(caller: FrameType) -> bool:
 async def tool_call(remote: Remote, params: Params | Exception, *, needs_real_value: bool = False) -> Any:
     if isinstance(params, Exception):
         raise params
-    if (_placeholders.watchers or needs_real_value) and remote._method == "tool.call":
-        params["isWatched"] = True
-    try:
-        if _loop.has_nothing_else():  # A future and two turns of the loop cost as much as the rest.
-            reply = _pipe.request(remote._method, params)
-        else:
-            more_follow = _loop.starts_next(tool_call.__code__)
-            reply = await _pipe.request_later(remote._method, params, more_follow=more_follow)
-    except _pipe.GatewayError as cause:
-        raise _errors.from_gateway(cause, params.get("server"), params.get("tool")) from None
+    params = remote._watched(params, needs_real_value)
+    if _loop.has_nothing_else():  # A future and two turns of the loop cost as much as the rest.
+        reply = _errors.ask(remote._method, params)
+    else:
+        more_follow = _loop.starts_next(tool_call.__code__)
+        reply = await _errors.ask_later(remote._method, params, more_follow=more_follow)
     if "script" in reply.result:
         return await run_saved(reply)
     return _placeholders.decode(reply, remote._name)

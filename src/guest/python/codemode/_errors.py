@@ -75,6 +75,8 @@ _BY_CODE: dict[str, type[Error]] = {
     kind.code: kind
     for kind in (ToolError, ValidationError, UnknownNameError, PolicyError, UpstreamError, LimitError)
 }
+# The gateway's details whose attribute has another name.
+_ATTRIBUTES = {"data": "_data", "mayHaveRun": "may_have_run", "hasDictForText": "_has_dict_for_text"}
 
 
 def limit_error(setting: str, what: str) -> LimitError:
@@ -83,33 +85,32 @@ def limit_error(setting: str, what: str) -> LimitError:
     return error
 
 
-def from_gateway(cause: _pipe.GatewayError, server: str | None = None, tool: str | None = None) -> Exception:
-    details = cause.details
-    if cause.code == "os":
-        return OSError(getattr(errno, details.get("errno", ""), errno.EIO), cause.message)
-    if cause.code == "host":
-        return _builtin_named(details.get("type", ""), cause.message)
-    error = _BY_CODE.get(cause.code, Error)(cause.message)
-    error.code = cause.code
-    error.server = details.get("server", server)
-    error.tool = details.get("tool", tool)
-    if isinstance(error, ToolError):
-        error._data, error.status = details.get("data"), details.get("status")
-    if isinstance(error, UpstreamError):
-        error.may_have_run = bool(details.get("mayHaveRun"))
-    if isinstance(error, ValidationError):
-        error._has_dict_for_text = bool(details.get("hasDictForText"))
-    if isinstance(error, LimitError):
-        error.setting = details.get("setting")
-    return error
-
-
 def ask(method: str, params: dict[str, Any]) -> _pipe.Reply:
     """A blocking request that fails with an exception meant for scripts."""
     try:
         return _pipe.request(method, params)
     except _pipe.GatewayError as cause:
-        raise from_gateway(cause) from None
+        raise _from_gateway(cause, params) from None
+
+
+async def ask_later(method: str, params: dict[str, Any], *, more_follow: bool = False) -> _pipe.Reply:
+    try:
+        return await _pipe.request_later(method, params, more_follow=more_follow)
+    except _pipe.GatewayError as cause:
+        raise _from_gateway(cause, params) from None
+
+
+def _from_gateway(cause: _pipe.GatewayError, params: dict[str, Any]) -> Exception:
+    if cause.code == "os":
+        return OSError(getattr(errno, cause.details.get("errno", ""), errno.EIO), cause.message)
+    if cause.code == "host":
+        return _builtin_named(cause.details.get("type", ""), cause.message)
+    error = _BY_CODE.get(cause.code, Error)(cause.message)
+    error.code, error.server, error.tool = cause.code, params.get("server"), params.get("tool")
+    for detail in ("server", "tool", "status", "setting", *_ATTRIBUTES):
+        if detail in cause.details and hasattr(error, attribute := _ATTRIBUTES.get(detail, detail)):
+            setattr(error, attribute, cause.details[detail])
+    return error
 
 
 def _builtin_named(name: str, message: str) -> Exception:

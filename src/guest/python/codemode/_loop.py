@@ -9,20 +9,27 @@ from types import CodeType
 from typing import Any, cast
 
 import pyodide.ffi
+from _pyodide import _future_helper
 
-from . import _pipe, _promises
+from . import _pipe
 
 _POLL_INTERVAL_SECONDS = 0.01
+_PAUSE_MS = 1
 _CLEAN_UP_ROUNDS = 20
 
 # Private to asyncio, and so missing from its type stubs.
 _swap_current_task = cast(Any, asyncio.tasks)._swap_current_task
+_suspend_for = pyodide.ffi.run_sync
+_pyodide_loop = asyncio.get_running_loop()
+# The futures of JavaScript promises. They settle only while Python is suspended.
+_promises: set[asyncio.Future[Any]] = set()
 
 
 class _Loop(asyncio.BaseEventLoop):
     _ready: deque[asyncio.Handle]
     _scheduled: list[asyncio.TimerHandle]
     _listened_at = 0.0
+    pause: Callable[[float], Awaitable[None]]
 
     def turn(self) -> None:
         """Run one callback, or wait until there may be one."""
@@ -43,11 +50,16 @@ class _Loop(asyncio.BaseEventLoop):
             handle._run()
 
     def _wait(self, until: float | None) -> None:
-        if _promises.are_awaited():
-            _promises.let_settle()
-            _pipe.request("sandbox.poll", {})
-        else:
+        if not _promises:
             _pipe.receive(until)
+            return
+        # JavaScript's event loop gets a moment. Suspending Python takes Pyodide's own loop.
+        asyncio._set_running_loop(_pyodide_loop)
+        try:
+            _suspend_for(self.pause(_PAUSE_MS))
+        finally:
+            asyncio._set_running_loop(self)
+        _pipe.request("sandbox.poll", {})
 
     def run_until_complete(self, future: Any) -> Any:
         return run(future)
@@ -83,7 +95,14 @@ _loop = _Loop()
 
 def install() -> None:
     """Take the place of Pyodide's loop, which runs on JavaScript's and so could not block."""
-    _promises.install(asyncio.get_running_loop())
+    get_resolvers = _future_helper.get_future_resolvers
+
+    def track_promise(future: asyncio.Future[Any]) -> Any:
+        _promises.add(future)
+        future.add_done_callback(_promises.discard)
+        return get_resolvers(future)
+
+    _future_helper.get_future_resolvers = track_promise
     for module in (asyncio, asyncio.events):
         cast(Any, module).new_event_loop = lambda: _loop
     cast(Any, asyncio).run = _asyncio_run
@@ -91,9 +110,10 @@ def install() -> None:
     time.sleep = _sleep
 
 
-def enter() -> None:
+def enter(pause: Callable[[float], Awaitable[None]]) -> None:
     """The running loop is a property of the stack, so this is called on the one that serves runs."""
     asyncio._set_running_loop(_loop)
+    _loop.pause = pause
 
 
 def run[T](awaitable: Awaitable[T]) -> T:
@@ -116,7 +136,7 @@ def run[T](awaitable: Awaitable[T]) -> T:
 
 def has_nothing_else() -> bool:
     """Whether the running task may block, since nothing could run while it waited."""
-    return not (_loop._ready or _loop._scheduled or _pipe._awaited or _promises.are_awaited())
+    return not (_loop._ready or _loop._scheduled or _pipe._awaited or _promises)
 
 
 def starts_next(code: CodeType) -> bool:
@@ -141,7 +161,7 @@ def cancel_leftovers() -> None:
     finally:
         _loop._ready.clear()
         _loop._scheduled.clear()
-        _promises.forget()
+        _promises.clear()
         _pipe.accepts_requests = True
 
 

@@ -21,7 +21,6 @@ from . import (
     _packages,
     _pbkdf2,
     _pipe,
-    _promises,
     _runner,
     _streams,
     _surroundings,
@@ -61,8 +60,7 @@ def prepare_snapshot() -> None:
 
 def serve(bridge: _pipe.Bridge) -> NoReturn:
     _pipe.connect(bridge)
-    _promises.connect(bridge.pause)
-    _loop.enter()
+    _loop.enter(bridge.pause)
     random.seed()  # Or every copy of the snapshot would draw the same numbers.
     _zones.adopt_local_zone()
     _open_files.count_open = bridge.count_open_for_writing

@@ -11,6 +11,7 @@ import os
 import struct
 import time
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from typing import Any, Protocol, cast
 
 type _Frame = tuple[int, dict[str, Any], bytes]
@@ -41,12 +42,10 @@ class Stopped(KeyboardInterrupt):
     """The gateway has interrupted the run."""
 
 
+@dataclass(slots=True)
 class Reply:
-    __slots__ = ("body", "result")
-
-    def __init__(self, result: Any, body: bytes) -> None:
-        self.result = result
-        self.body = body
+    result: Any
+    body: bytes
 
 
 class Bridge(Protocol):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator, Generator, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from .. import _arguments, _calls, _errors, _notes, _pipe, _proxies, _results
@@ -11,29 +12,24 @@ from .page import Lost
 type Request = tuple[str, dict[str, Any]]
 
 
+@dataclass(eq=False)
 class Pages:
     """Works with `async for` and with `for`. Awaiting it gives a list of all the items."""
 
-    def __init__(
-        self, tool: _proxies.Tool, args: tuple[Any, ...], kwargs: dict[str, Any], key: str | None
-    ) -> None:
-        self._tool = tool
-        self._args, self._kwargs = _arguments.encode(tool._name, args, kwargs)
-        self._items_key = key
+    _tool: _proxies.Tool
+    _args: list[Any]
+    _kwargs: dict[str, Any]
+    _items_key: str | None
 
     def __iter__(self) -> Iterator[Any]:
-        walk = _Walk(self._tool, self._args, self._kwargs, self._items_key)
+        walk = _Walk(self)
         while walk.request:
             yield from walk.take(_errors.ask(*walk.request))
 
     async def __aiter__(self) -> AsyncIterator[Any]:
-        walk = _Walk(self._tool, self._args, self._kwargs, self._items_key)
+        walk = _Walk(self)
         while walk.request:
-            try:
-                reply = await _pipe.request_later(*walk.request, more_follow=False)
-            except _pipe.GatewayError as cause:
-                raise _errors.from_gateway(cause) from None
-            for item in walk.take(reply):
+            for item in walk.take(await _errors.ask_later(*walk.request)):
                 yield item
 
     def __await__(self) -> Generator[Any, None, list[Any]]:
@@ -49,25 +45,23 @@ class Pages:
 class _Walk:
     """One pass through the pages. `request` is what to ask next, or None after the last page."""
 
-    def __init__(self, tool: _proxies.Tool, args: list[Any], kwargs: dict[str, Any], key: str | None) -> None:
-        self._tool = tool
-        self._args = args
-        self._items_key = key
-        self._kwargs = dict(kwargs)
+    def __init__(self, pages: Pages) -> None:
+        self._pages = pages
+        self._kwargs = dict(pages._kwargs)
         self._pager: Pager | None = None
         for name in ("select", "select_"):
-            if isinstance(select := kwargs.get(name), str):
+            if isinstance(select := self._kwargs.get(name), str):
                 self._kwargs[name] = _with_page_info(select)
         self.request: Request | None = self._call(self._kwargs)
 
     def take(self, reply: _pipe.Reply) -> list[Any]:
         """The items of a page. Where the way on is unknown, it raises before any of them is used."""
-        name = self._tool._name
+        name = self._pages._tool._name
         if "script" in reply.result:
             raise TypeError(f"{name} is a saved script, which has no pages. Call it directly.")
         if not self._pager:
-            parameters = _errors.ask("catalog.parameters", self._tool._address).result
-            self._pager = Pager(parameters, self._kwargs, self._items_key)
+            parameters = _errors.ask("catalog.parameters", self._pages._tool._address).result
+            self._pager = Pager(parameters, self._kwargs, self._pages._items_key)
         try:
             page = _results.decode(reply, name)
             items, step = self._pager.read(page, reply.result.get("paging"), reply.result.get("cursors", {}))
@@ -88,7 +82,8 @@ class _Walk:
 
     def _call(self, kwargs: dict[str, Any]) -> Request:
         # A plan must not put the call off, since the next one needs its answer.
-        return "tool.call", _calls.marked({**self._tool._params(self._args, kwargs), "isWatched": True})
+        params = self._pages._tool._params(self._pages._args, kwargs) | {"isWatched": True}
+        return "tool.call", _calls.marked(params)
 
 
 def _with_page_info(select: str) -> str:
@@ -112,4 +107,4 @@ def paginate(tool: Any, /, *args: Any, items_key: str | None = None, **kwargs: A
         )
     if len(args) == 1 and isinstance(args[0], dict) and not kwargs:
         args, kwargs = (), dict(args[0])  # pyright: ignore[reportUnknownArgumentType]
-    return Pages(tool, args, kwargs, items_key)
+    return Pages(tool, *_arguments.encode(tool._name, args, kwargs), items_key)

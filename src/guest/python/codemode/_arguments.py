@@ -17,12 +17,16 @@ max_nesting = 0
 # As in platform/json.ts, which writes the digits after it as a number.
 _DECIMAL_MARK = "\uf8ffdecimal:"
 _AS_IS = frozenset({str, int, bool, type(None)})
+_BYTES = (
+    "is bytes. Pass `data.decode()`, or `base64.b64encode(data).decode()`. "
+    "Where an API takes a file, write them to one and pass its path."
+)
+
+type Path = tuple[str | int, ...]
 
 
-class _Unsendable(Exception):
-    def __init__(self, reason: str) -> None:
-        self.reason = reason
-        self.path: list[str | int] = []
+class Unsendable(Exception):
+    """Its arguments are the path to a value, and why JSON cannot carry that."""
 
 
 def encode(tool_name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Any]:
@@ -30,12 +34,12 @@ def encode(tool_name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tup
     if not args and _AS_IS.issuperset(map(type, kwargs.values())):
         return [], kwargs
     try:
-        return _encode(args, 0) if args else [], _encode(kwargs, 0)
-    except _Unsendable as problem:
-        *inner, first = problem.path
+        return to_json(args), to_json(kwargs)
+    except Unsendable as problem:
+        (first, *inner), reason = problem.args
         field = first if isinstance(first, str) else f"argument {first + 1}"
-        field += "".join(f".{key}" if isinstance(key, str) else f"[{key}]" for key in reversed(inner))
-        raise _errors.ValidationError(f"{tool_name} was not called: {field} {problem.reason}") from None
+        field += "".join(f".{key}" if isinstance(key, str) else f"[{key}]" for key in inner)
+        raise _errors.ValidationError(f"{tool_name} was not called: {field} {reason}") from None
     except RecursionError:
         what = (
             f"{tool_name} was not called: an argument holds itself, or is nested more than {max_nesting} deep"
@@ -77,36 +81,27 @@ def _in_order(items: set[Any]) -> list[Any]:
         return sorted(items, key=repr)
 
 
-def _encode(value: Any, depth: int) -> Any:
-    if depth > max_nesting:
+def to_json(value: Any, path: Path = ()) -> Any:
+    if len(path) > max_nesting:
         raise RecursionError
     if isinstance(value, dict):
-        encoded: Any = {}
-        pairs = cast("dict[Any, Any]", value).items()
-    elif isinstance(value, list | tuple):
-        encoded = [None] * len(cast("list[Any]", value))
-        pairs = enumerate(cast("list[Any]", value))
-    else:
-        return _encode_other(value, depth)
-    is_object = isinstance(encoded, dict)
-    for key, item in pairs:
-        if is_object and type(key) is not str:
-            key = _encode_key(key, depth)
-        if is_object and key in encoded:
-            raise _Unsendable(f"has two keys that both become {key!r} in JSON. Keep one of them.")
-        try:
-            encoded[key] = item if type(item) in _AS_IS else _encode(item, depth + 1)
-        except _Unsendable as problem:
-            problem.path.append(key)
-            raise
-    return cast("Any", encoded)
+        return _encode_object(cast("dict[Any, Any]", value), path)
+    if isinstance(value, list | tuple):
+        items = enumerate(cast("list[Any]", value))
+        return [item if type(item) in _AS_IS else to_json(item, (*path, index)) for index, item in items]
+    return _encode_other(value, path)
 
 
-def _encode_key(key: Any, depth: int) -> str:
-    encoded = _encode(_placeholders.real(key), depth)
-    if not isinstance(encoded, str | int | float):
-        raise _Unsendable(f"has the key {key!r}, but JSON's keys are strings.")
-    return str(encoded)
+def _encode_object(fields: dict[Any, Any], path: Path) -> dict[str, Any]:
+    encoded: dict[str, Any] = {}
+    for key, item in fields.items():
+        name = key if type(key) is str else to_json(_placeholders.real(key), path)
+        if not isinstance(name, str | int | float):
+            raise Unsendable(path, f"has the key {key!r}, but JSON's keys are strings.")
+        if (name := str(name)) in encoded:
+            raise Unsendable(path, f"has two keys that both become {name!r} in JSON. Keep one of them.")
+        encoded[name] = item if type(item) in _AS_IS else to_json(item, (*path, name))
+    return encoded
 
 
 def _encode_decimal(value: Decimal) -> int | float | str:
@@ -115,29 +110,25 @@ def _encode_decimal(value: Decimal) -> int | float | str:
     return float(value) if Decimal(repr(float(value))) == value else f"{_DECIMAL_MARK}{value}"
 
 
-def _encode_other(value: Any, depth: int) -> Any:
-    if type(value) is _placeholders.Placeholder:
-        is_known = _placeholders.is_known(value)
-        return _encode(_placeholders.real(value), depth) if is_known else _placeholders.as_argument(value)
+def _encode_other(value: Any, path: Path) -> Any:
+    kind = type(cast("object", value))
+    if kind is _placeholders.Placeholder and not _placeholders.is_known(value):
+        return _placeholders.as_argument(value)
     if (simpler := simplify(value)) is not value:
-        return _encode(simpler, depth)
+        return to_json(simpler, path)
     if isinstance(value, float | Decimal):
         if not math.isfinite(value):
-            raise _Unsendable(
-                f"is {'NaN' if math.isnan(value) else value}, which JSON cannot carry. Pass None."
-            )
+            shown = "NaN" if math.isnan(value) else value
+            raise Unsendable(path, f"is {shown}, which JSON cannot carry. Pass None.")
         return _encode_decimal(value) if isinstance(value, Decimal) else float(value)
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, bytes | bytearray):
-        raise _Unsendable(
-            "is bytes. Pass `data.decode()`, or `base64.b64encode(data).decode()`. "
-            "Where an API takes a file, write them to one and pass its path."
-        )
+        raise Unsendable(path, _BYTES)
     if isinstance(value, Awaitable):
-        return _encode(_loop.run(cast("Awaitable[Any]", value)), depth)
+        return to_json(_loop.run(cast("Awaitable[Any]", value)), path)
     if isinstance(value, Mapping):
-        return _encode(dict(cast("Mapping[Any, Any]", value)), depth)
-    if isinstance(value, Iterable) and not hasattr(type(cast("object", value)), "read"):
-        return _encode(list(cast("Iterable[Any]", value)), depth)
-    raise _Unsendable(f"is a {type(cast('object', value)).__name__}, which JSON cannot carry.")
+        return to_json(dict(cast("Mapping[Any, Any]", value)), path)
+    if isinstance(value, Iterable) and not hasattr(kind, "read"):
+        return to_json(list(cast("Iterable[Any]", value)), path)
+    raise Unsendable(path, f"is a {kind.__name__}, which JSON cannot carry.")

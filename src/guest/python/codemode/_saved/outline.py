@@ -15,9 +15,8 @@ from typing import Any
 
 from .._script import prelude
 from .._script.outline import Outline
-from .._worker import docstrings
+from .._worker import docstrings, signatures
 from .._worker.entrypoints import Refusal
-from .._worker.signatures import Signature
 
 type Main = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -36,7 +35,7 @@ def describe(text: str) -> dict[str, Any]:
     try:
         tree = ast.parse(text)
         main = _main_of(tree)
-        described = Signature(_skeleton(tree, main), has_workspace=False).describe()
+        described = signatures.describe(_skeleton(tree, main))
     except SyntaxError as error:
         return {"refusal": f"line {error.lineno}: {error.msg}"}
     except Exception as error:

@@ -13,8 +13,8 @@ from typing import Any, cast
 from .. import _calls, _errors, _packages, _pipe, _placeholders, _proxies, _results, _variables
 from .._script import flow, planned, prelude, rewrite, scan, source
 from .._script.outline import Outline
+from .._worker import signatures
 from .._worker.entrypoints import Refusal
-from .._worker.signatures import Signature
 
 # By name and text, so that a script which is called in a loop leaves its lines behind only once.
 _sources: dict[tuple[str, str], source.Source] = {}
@@ -66,7 +66,7 @@ def _compile(script: source.Source, namespace: dict[str, Any]) -> CodeType:
 
 async def _call(name: str, main: Any, arguments: dict[str, Any]) -> Any:
     try:
-        args, kwargs = Signature(main, has_workspace=False).bind(arguments)
+        args, kwargs = signatures.bind(main, arguments)
     except Refusal as refusal:
         raise _errors.ValidationError(f"{name}: {refusal}") from None
     result = main(*_with_attributes(args), **_with_attributes(kwargs))

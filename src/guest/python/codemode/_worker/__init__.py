@@ -9,8 +9,8 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from .. import _arguments, _loop, _packages
+from . import signatures
 from .entrypoints import Refusal, find_function, import_module
-from .signatures import Signature
 
 _IMPORT_ADVICE = 'A tool can import from its own folder, the standard library and the "packages" setting.'
 
@@ -34,21 +34,21 @@ def run(task: dict[str, Any]) -> dict[str, Any]:
 
 def _describe(module: Any, target: str) -> dict[str, Any]:
     try:
-        return Signature(find_function(module, target)).describe()
+        return signatures.describe(find_function(module, target), hidden="workspace")
     except Refusal as refusal:
         return {"refusal": str(refusal)}
 
 
 def _call(function: Callable[..., Any], arguments: dict[str, Any], workspace: str) -> Any:
-    args, kwargs = Signature(function).bind(arguments, workspace)
+    args, kwargs = signatures.bind(function, arguments, workspace=workspace)
     result = function(*args, **kwargs)
     if inspect.isawaitable(result):
         result = _loop.run(result)
     try:
-        return _arguments._encode(result, 0)
-    except _arguments._Unsendable as problem:
-        field = "".join(f"[{key!r}]" for key in reversed(problem.path))
-        raise Refusal(f"It ran, but its result{field} {problem.reason}") from None
+        return _arguments.to_json(result)
+    except _arguments.Unsendable as problem:
+        path, reason = problem.args
+        raise Refusal(f"It ran, but its result{''.join(f'[{key!r}]' for key in path)} {reason}") from None
     except RecursionError:
         limit = f'{_arguments.max_nesting} deep (the "maxNesting" setting)'
         raise Refusal(f"It ran, but its result holds itself, or is nested more than {limit}.") from None

@@ -10,7 +10,7 @@ from collections.abc import Set as AbstractSet
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path, PurePath
-from typing import Annotated, Any, Literal, NotRequired, Required, Union, get_args, get_origin, cast
+from typing import Annotated, Any, Literal, NamedTuple, NotRequired, Required, Union, cast, get_args, get_origin
 from uuid import UUID
 
 from .. import _arguments
@@ -36,6 +36,16 @@ _TEXTS: dict[Any, tuple[str, Callable[[str], Any]]] = {
 }
 
 
+class Form(NamedTuple):
+    """How a type travels as JSON: its schema, and how a value that has passed the schema is read."""
+
+    schema: Schema
+    read: Callable[[Any], Any] | None = None
+
+    def convert(self, value: Any) -> Any:
+        return self.read(value) if self.read and value is not None else value
+
+
 def hints_of(owner: Any) -> dict[str, Any]:
     """Evaluates each hint alone, so that a `TYPE_CHECKING` import spoils only the hints that use it."""
     hints: dict[str, Any] = {}
@@ -45,35 +55,22 @@ def hints_of(owner: Any) -> dict[str, Any]:
     return hints
 
 
-def schema_of(hint: Any, enclosing: tuple[Any, ...] = ()) -> Schema:
+def form_of(hint: Any, enclosing: tuple[Any, ...] = ()) -> Form:
     """A hint that JSON has no form for allows anything, as does a class inside itself."""
     if hint in enclosing:
-        return {}
+        return Form({}, lambda value: form_of(hint).convert(value))
     if (inner := _inner(hint)) is not hint:
         notes = [note for note in getattr(hint, "__metadata__", ()) if isinstance(note, str)]
-        return schema_of(inner, (*enclosing, hint)) | ({"description": notes[0]} if notes else {})
+        schema, read = form_of(inner, (*enclosing, hint))
+        return Form(schema | ({"description": notes[0]} if notes else {}), read)
     kind, args = get_origin(hint) or hint, get_args(hint)
     if kind is Union:
-        options = [schema_of(option, enclosing) for option in args]
-        return {"anyOf": options} if all(options) else {}
+        options = [form_of(option, enclosing).schema for option in args]
+        return Form({"anyOf": options} if all(options) else {}, lambda value: _convert_to_one(value, args))
     if kind is Literal:
-        return {"enum": [_arguments.simplify(value) for value in args]}
-    return _class_schema(kind, args, enclosing) if isinstance(kind, type) else {}
-
-
-def convert(value: Any, hint: Any) -> Any:
-    """`value` has passed the schema of `hint`."""
-    while (inner := _inner(hint)) is not hint:
-        hint = inner
-    kind: Any = get_origin(hint) or hint
-    args = get_args(hint)
-    if value is None or kind is Any:
-        return value
-    if kind is Union:
-        return _convert_to_one(value, args)
-    if kind is Literal:
-        return next((option for option in args if _arguments.simplify(option) == value), value)
-    return _convert_to_class(value, kind, args) if isinstance(kind, type) else value
+        values = list(map(_arguments.simplify, args))
+        return Form({"enum": values}, lambda value: args[values.index(value)] if value in values else value)
+    return _class_form(kind, args, enclosing) if isinstance(kind, type) else Form({})
 
 
 def _evaluate(hint: Any, owner: Any) -> Any:
@@ -95,30 +92,46 @@ def _inner(hint: Any) -> Any:
     return type(None) if hint is None else hint
 
 
-def _class_schema(kind: Any, args: tuple[Any, ...], enclosing: tuple[Any, ...]) -> Schema:
-    if kind in _SCALARS or kind is Decimal:
-        return {"type": _SCALARS.get(kind, "number")}
+def _class_form(kind: Any, args: tuple[Any, ...], enclosing: tuple[Any, ...]) -> Form:
+    if kind in _SCALARS:
+        return Form({"type": _SCALARS[kind]}, kind if kind in (int, float) else None)
+    if kind is Decimal:
+        return Form({"type": "number"}, lambda value: Decimal(str(value)))
     if kind in _TEXTS:
-        return {"type": "string", "format": _TEXTS[kind][0]}
+        return Form({"type": "string", "format": _TEXTS[kind][0]}, _TEXTS[kind][1])
     if issubclass(kind, enum.Enum):
-        return {"enum": [member.value for member in kind]}
+        return Form({"enum": [member.value for member in kind]}, kind)
     if (fields := _fields(kind)) is not None:
-        return {
-            "type": "object",
-            "properties": {name: schema_of(hint, (*enclosing, kind)) for name, (hint, _) in fields.items()},
-            "required": [name for name, (_, is_required) in fields.items() if is_required],
-            "additionalProperties": False,
-        }
+        return _record_form(kind, fields, (*enclosing, kind))
     if issubclass(kind, Mapping):
-        values = schema_of(args[1], enclosing) if len(args) == 2 else {}
-        return {"type": "object", "additionalProperties": values or True}
-    if places := _places(kind, args):
-        items = [schema_of(item, (*enclosing, kind)) for item in places]
-        least = len(items) - len(getattr(kind, "_field_defaults", ()))
-        return {"type": "array", "prefixItems": items, "minItems": least, "maxItems": len(items)}
+        if len(args) != 2:
+            return Form({"type": "object", "additionalProperties": True})
+        keys, items = (form_of(arg, enclosing) for arg in args)
+        schema = {"type": "object", "additionalProperties": items.schema or True}
+        return Form(schema, lambda value: {keys.convert(key): items.convert(value[key]) for key in value})
+    if places := [form_of(place, (*enclosing, kind)) for place in _places(kind, args)]:
+        least = len(places) - len(getattr(kind, "_field_defaults", ()))
+        schema = {"type": "array", "prefixItems": [place.schema for place in places]}
+        schema |= {"minItems": least, "maxItems": len(places)}
+        return Form(schema, lambda value: _tuple_of(kind, map(Form.convert, places, value)))
     if issubclass(kind, Iterable) and not issubclass(kind, str | bytes | bytearray):
-        return {"type": "array"} | ({"items": schema_of(args[0], enclosing)} if args else {})
-    return {}
+        item = form_of(args[0] if args else Any, enclosing)
+        schema = {"type": "array"} | ({"items": item.schema} if args else {})
+        return Form(schema, lambda value: _COLLECTIONS.get(kind, list)(map(item.convert, value)))
+    return Form({})
+
+
+def _record_form(kind: Any, fields: dict[str, tuple[Any, bool]], enclosing: tuple[Any, ...]) -> Form:
+    forms = {name: form_of(hint, enclosing) for name, (hint, _) in fields.items()}
+    schema = {
+        "type": "object",
+        "properties": {name: form.schema for name, form in forms.items()},
+        "required": [name for name, (_, is_required) in fields.items() if is_required],
+        "additionalProperties": False,
+    }
+    if hasattr(kind, "model_validate"):
+        return Form(schema, kind.model_validate)
+    return Form(schema, lambda value: kind(**{name: forms[name].convert(value[name]) for name in value}))
 
 
 def _fields(kind: Any) -> dict[str, tuple[Any, bool]] | None:
@@ -153,15 +166,19 @@ def _places(kind: Any, args: tuple[Any, ...]) -> list[Any]:
     return list(args) if kind is tuple and ... not in args else []
 
 
+def _tuple_of(kind: Any, items: Iterable[Any]) -> Any:
+    return tuple(items) if kind is tuple else kind(*items)
+
+
 def _convert_to_one(value: Any, options: tuple[Any, ...]) -> Any:
     if type(value) in options:
         return value
     failure: Exception | None = None
-    for option in options:
-        schema = schema_of(option)
+    for form in map(form_of, options):
+        schema = form.schema
         if value in schema["enum"] if "enum" in schema else _has_type(value, schema.get("type")):
             try:
-                return convert(value, option)
+                return form.convert(value)
             except (TypeError, ValueError, KeyError) as error:
                 failure = error
     if failure:
@@ -172,24 +189,3 @@ def _convert_to_one(value: Any, options: tuple[Any, ...]) -> Any:
 def _has_type(value: Any, name: str | None) -> bool:
     own = {**_SCALARS, list: "array"}.get(type(cast("object", value)), "object")
     return name in (None, own) or (own, name) == ("integer", "number")
-
-
-def _convert_to_class(value: Any, kind: Any, args: tuple[Any, ...]) -> Any:
-    if kind in _TEXTS:
-        return _TEXTS[kind][1](value)
-    if kind is Decimal:
-        return Decimal(str(value))
-    if kind in (int, float) or issubclass(kind, enum.Enum):
-        return kind(value)
-    if hasattr(kind, "model_validate"):
-        return kind.model_validate(value)
-    if (fields := _fields(kind)) is not None:
-        return kind(**{name: convert(item, fields[name][0]) for name, item in value.items()})
-    if issubclass(kind, Mapping) and len(args) == 2:
-        return {convert(key, args[0]): convert(item, args[1]) for key, item in value.items()}
-    if places := _places(kind, args):
-        items = tuple(map(convert, value, places))
-        return items if args else typing.cast("Any", kind)(*items)
-    if _class_schema(kind, (), ()).get("type") == "array":
-        return _COLLECTIONS.get(kind, list)(convert(item, args[0] if args else Any) for item in value)
-    return value

@@ -7,6 +7,7 @@ import json
 import operator
 import random
 import signal
+import sys
 import time
 import traceback
 from contextlib import suppress
@@ -117,7 +118,7 @@ def _warm_up() -> None:
 def _set_up(bridge: _pipe.Bridge, setup: dict[str, Any]) -> None:
     bridge.mount(json.dumps([setup["folders"], setup.get("hostFolders", {})]))
     _runner.setup(setup)
-    _packages.load(setup["packages"])
+    sys.meta_path.append(_packages.Finder(setup["packages"]))
     _surroundings.note_start()
 
 

@@ -65,7 +65,7 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module_name: str, global_name: str, /) -> Any:
         if module_name == "__main__" and global_name.partition(".")[0] in self._undefined:
             return self.find_undefined(global_name)
-        _packages.load_imports([module_name.partition(".")[0]])
+        _packages.script_imports.add(module_name.partition(".")[0])
         return super().find_class(module_name, global_name)
 
     def find_undefined(self, name: str) -> Any:
@@ -126,7 +126,7 @@ def _listed(items: list[str]) -> str:
 def _import(
     modules: dict[str, str], submodules: list[str], namespace: dict[str, Any], lost: dict[str, str]
 ) -> None:
-    _packages.load_imports(module.partition(".")[0] for module in modules.values())
+    _packages.script_imports.update(module.partition(".")[0] for module in modules.values())
     for name, module in modules.items():
         try:
             namespace[name] = importlib.import_module(module)

@@ -143,7 +143,7 @@ def _compile(
         assigned = (name for name, nodes in outline.bindings.items() if {*map(type, nodes)} != {ast.arg})
         _assigned_at.update(dict.fromkeys(assigned, time.time() * 1000))
     current.is_needed_later = any(map(outline.all, (*FUNCTIONS, ast.GeneratorExp)))
-    _packages.load_imports(outline.imported_modules())
+    _packages.script_imports.update(outline.imported_modules())
     undefined = prelude.undefined_names(outline, _namespace)
     if outline.all(ast.Call) or outline.all(ast.Await) or outline.all(ast.Attribute):
         awaited = flow.Flow(outline, _namespace)

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from . import _loop, _pipe
+from . import _pipe
 from ._saved import outline, wrapping
 
 _MICROPIP = Path("/lib/micropip.whl")
@@ -21,7 +21,7 @@ def _result_of(task: dict[str, Any]) -> object:
     if "wrap" in task:
         return wrapping.wrap(task["wrap"], task["summary"], task["servers"])
     if "compile" in task:
-        from ._packages_compile import compile_wheel
+        from ._packages.bytecode import compile_wheel
 
         return compile_wheel()
     return _resolve(task["resolve"])
@@ -30,6 +30,6 @@ def _result_of(task: dict[str, Any]) -> object:
 def _resolve(wanted: dict[str, Any]) -> None:
     _MICROPIP.write_bytes(_pipe.request("packages.micropip", {}).body)
     sys.path.append(str(_MICROPIP))
-    from ._packages_resolver import resolve
+    from ._packages.resolver import resolve
 
-    _pipe.request("packages.resolved", {"wheels": _loop.run(resolve(**wanted))})
+    _pipe.request("packages.resolved", {"wheels": resolve(**wanted)})

@@ -92,7 +92,7 @@ def import_hint(site: Site, error: ImportError) -> list[str]:
             f"Servers are globals, and need no import: {', '.join(_proxies.by_global)}.",
             site.fix(statement, "pass"),
         ]
-    hint = [advice] if (advice := _packages.explain(module)) else []
+    hint = [advice] if (advice := _packages.advice.get(module)) else []
     if module in _STAND_INS:
         stand_in, remark = _STAND_INS[module]
         hint += [

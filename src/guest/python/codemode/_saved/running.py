@@ -54,7 +54,7 @@ async def run(reply: _pipe.Reply) -> Any:
 
 def _compile(script: source.Source, namespace: dict[str, Any]) -> CodeType:
     outline = Outline(ast.parse(script.text, script.filename))
-    _packages.load_imports(outline.imported_modules())
+    _packages.script_imports.update(outline.imported_modules())
     undefined = prelude.undefined_names(outline, namespace)
     awaited = flow.Flow(outline, namespace)
     scan.check(outline, awaited, namespace, undefined, script)

@@ -70,5 +70,5 @@ def _report(error: BaseException, folder: PurePosixPath) -> dict[str, str]:
     ]
     text = f"{kind}: {message}".removesuffix(": ") + (own[-1] if own else "")
     if isinstance(error, ModuleNotFoundError):
-        text += f". {_packages.explain(error.name or '') or _IMPORT_ADVICE}"
+        text += f". {_packages.advice.get(error.name or '') or _IMPORT_ADVICE}"
     return {"type": kind, "message": message, "text": text}

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import TypedDict
 from zipfile import ZipFile
 
-from . import _pipe
+from .. import _pipe
 
 _SITE = Path(site.getsitepackages()[0])
 _SHARED_LIBRARIES = Path("/usr/lib")

@@ -5,7 +5,7 @@ from importlib.util import MAGIC_NUMBER, cache_from_source, source_hash
 from io import BytesIO
 from zipfile import ZipFile
 
-from . import _pipe
+from .. import _pipe
 
 # The flags of a `.pyc` that is used without a look at its source (PEP 552).
 _UNCHECKED = (1).to_bytes(4, "little")

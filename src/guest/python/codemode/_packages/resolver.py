@@ -1,4 +1,4 @@
-"""Resolves with micropip, but fetches through the gateway and installs nothing."""
+"""Chooses wheels. micropip reads indexes and metadata, the gateway fetches, and nothing is installed."""
 
 # micropip is on the path only in the resolver's sandbox.
 # pyright: basic, reportMissingImports=false
@@ -6,7 +6,9 @@
 import json
 import platform
 import re
+from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from email.parser import BytesHeaderParser
 from io import BytesIO
 from typing import Any
@@ -14,12 +16,13 @@ from urllib.parse import urljoin
 from zipfile import ZipFile
 
 from micropip import package_index
-from micropip._vendored.packaging.src.packaging.markers import default_environment
 from micropip._vendored.packaging.src.packaging.requirements import InvalidRequirement, Requirement
+from micropip._vendored.packaging.src.packaging.specifiers import SpecifierSet
+from micropip._vendored.packaging.src.packaging.utils import canonicalize_name
 from micropip.metadata import Metadata, safe_extra, wheel_dist_info_dir
-from micropip.transaction import Transaction, find_wheel
+from micropip.transaction import find_wheel
 
-from . import _pipe
+from .. import _pipe
 
 type Wheel = dict[str, Any]
 
@@ -34,21 +37,21 @@ class _Conflict(Exception):
     """A version was chosen before a requirement turned up that rules it out."""
 
 
-async def resolve(
-    requirement: str, constraints: list[str], builds: list[Wheel], indexes: list[str]
-) -> list[Wheel]:
+def resolve(requirement: str, constraints: list[str], builds: list[Wheel], indexes: list[str]) -> list[Wheel]:
     wanted = _parse(requirement)
     if wanted is None:
         raise ResolveError('Write a name with an optional version, as in "tabulate" or "tabulate>=0.9".')
-    bounds = [f"{parsed.name}{parsed.specifier}" for parsed in map(_parse, constraints) if parsed]
-    # micropip never revises a choice, so a conflict starts it again with that knowledge.
+    if wanted.marker and not wanted.marker.evaluate():
+        return []
+    bounds: dict[str, Any] = defaultdict(SpecifierSet)
+    for constraint in filter(None, map(_parse, constraints)):
+        bounds[canonicalize_name(constraint.name)] &= constraint.specifier
+    # No choice is revised. A conflict adds to the bounds, and the search starts again.
     while True:
-        resolution = _Resolution(bounds, builds, indexes)
-        try:
-            await resolution.gather_requirements([wanted])
+        with suppress(_Conflict):
+            resolution = _Resolution(bounds, builds, indexes)
+            resolution.add([wanted])
             return list(resolution.chosen.values())
-        except _Conflict as conflict:
-            bounds.append(str(conflict))
 
 
 def _parse(requirement: str) -> Any:
@@ -59,72 +62,51 @@ def _parse(requirement: str) -> Any:
     return None if parsed.url else parsed
 
 
-class _Resolution(Transaction):
-    def __init__(self, constraints: list[str], builds: list[Wheel], indexes: list[str]) -> None:
-        super().__init__(
-            _compat_layer=None,
-            ctx=default_environment(),
-            ctx_extras=[],
-            keep_going=False,
-            deps=True,
-            pre=False,
-            fetch_kwargs={},
-            index_urls=[package_index.PYPI_URL if url == package_index.PYPI else url for url in indexes],
-            constraints=constraints,
-        )
-        self.search_pyodide_lock_first = True
+class _Resolution:
+    def __init__(self, bounds: dict[str, Any], builds: list[Wheel], indexes: list[str]) -> None:
+        self.bounds = bounds
         self.builds = {build["name"]: build for build in builds}
+        self.indexes = [package_index.PYPI_URL if url == package_index.PYPI else url for url in indexes]
         self.chosen: dict[str, Wheel] = {}
         self.metadata: dict[str, Any] = {}
         self.followed: set[tuple[str, frozenset[str]]] = set()
 
-    async def gather_requirements(self, requirements: Iterable[Any]) -> None:
+    def add(self, requirements: Iterable[Any]) -> None:
         """In order, so that the same inputs give the same wheels."""
-        for requirement in sorted(map(str, requirements)):
-            await self.add_requirement_inner(Requirement(requirement))
+        for req in map(Requirement, sorted(map(str, requirements))):
+            req.name = canonicalize_name(req.name)
+            req.specifier &= self.bounds[req.name]
+            chosen = self.chosen.get(req.name)
+            if chosen and not req.specifier.contains(chosen["version"], prereleases=True):
+                self.bounds[req.name] = req.specifier
+                raise _Conflict
+            # A package that is already chosen may be asked for again with other extras.
+            if (key := (req.name, frozenset(req.extras))) not in self.followed:
+                self.followed.add(key)
+                self.add(self._dependencies(req))
 
-    def check_version_satisfied(self, req: Any, *, allow_reinstall: bool = False) -> tuple[bool, str]:
-        chosen = self.chosen.get(req.name)
-        if chosen and not req.specifier.contains(chosen["version"], prereleases=True):
-            raise _Conflict(f"{req.name}{req.specifier}")
-        # A package that is already chosen may be asked for again with other extras.
-        key = (req.name, frozenset(req.extras))
-        is_followed = key in self.followed
-        self.followed.add(key)
-        return is_followed, ""
-
-    async def add_requirement_from_url(self, req: str, extras: set[str] | None = None) -> None:
-        raise ResolveError("It depends on a wheel by URL, and only wheels from an index are installed.")
-
-    async def _add_requirement_from_pyodide_lock(self, req: Any) -> bool:
-        build = self.builds.get(req.name)
-        if (
-            not build
-            or req.name in self.metadata
-            or not req.specifier.contains(build["version"], prereleases=True)
-        ):
-            return False
-        self.chosen[req.name] = {key: value for key, value in build.items() if key != "depends"}
-        await self.gather_requirements(build["depends"])
-        return True
-
-    async def _add_requirement_from_package_index(self, req: Any) -> None:
+    def _dependencies(self, req: Any) -> Iterable[Any]:
+        """Chooses a wheel if that is still to do, and gives what it needs. Pyodide's own build comes first."""
+        if req.url:
+            raise ResolveError("It depends on a wheel by URL, and only wheels from an index are installed.")
         if req.name not in self.metadata:
-            self.metadata[req.name] = await self._choose(req)
+            build = self.builds.get(req.name)
+            if build and req.specifier.contains(build["version"], prereleases=True):
+                self.chosen[req.name] = {key: value for key, value in build.items() if key != "depends"}
+                return build["depends"]
+            self.metadata[req.name] = self._choose(req)
         metadata = self.metadata[req.name]
         # As in pip, an extra that the package does not have is passed over.
-        extras = [extra for extra in req.extras if safe_extra(extra) in metadata.deps]
-        await self.gather_requirements(metadata.requires(extras))
+        return metadata.requires(extra for extra in req.extras if safe_extra(extra) in metadata.deps)
 
-    async def _choose(self, req: Any) -> Any:
+    def _choose(self, req: Any) -> Any:
         """Picks a wheel from the indexes, and gives its metadata."""
-        project = _project(req.name, self.index_urls)
+        project = _project(req.name, self.indexes)
         # micropip does not look at Requires-Python, and not every index lists it.
         for _ in range(_MAX_RELEASES_TRIED):
             metadata, python = self._fetch(project, req)
             if python.contains(platform.python_version(), prereleases=True):
                 return metadata
-            req = Requirement(f"{req.name}{req.specifier}")
             req.specifier &= f"!={self.chosen.pop(req.name)['version']}"
         raise ResolveError(f'The latest releases of "{req.name}" need another Python. Name an older version.')
 

@@ -10,7 +10,8 @@ from pathlib import PurePath
 from typing import Any, cast
 from uuid import UUID
 
-from . import _errors, _loop, _placeholders
+from . import _errors, _loop
+from ._plans import placeholders
 
 max_nesting = 0
 
@@ -49,8 +50,8 @@ def encode(tool_name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tup
 
 def simplify(value: Any) -> Any:
     """One step towards JSON, for the types that have an obvious form there. Others come back as they are."""
-    if type(value) is _placeholders.Placeholder:
-        return value if _placeholders.is_dropped(value) else _placeholders.real(value)
+    if type(value) is placeholders.Placeholder:
+        return value if placeholders.is_dropped(value) else placeholders.real(value)
     if isinstance(value, enum.Enum):
         return value.value
     if isinstance(value, datetime.date | datetime.time):
@@ -95,7 +96,7 @@ def to_json(value: Any, path: Path = ()) -> Any:
 def _encode_object(fields: dict[Any, Any], path: Path) -> dict[str, Any]:
     encoded: dict[str, Any] = {}
     for key, item in fields.items():
-        name = key if type(key) is str else to_json(_placeholders.real(key), path)
+        name = key if type(key) is str else to_json(placeholders.real(key), path)
         if not isinstance(name, str | int | float):
             raise Unsendable(path, f"has the key {key!r}, but JSON's keys are strings.")
         if (name := str(name)) in encoded:
@@ -112,8 +113,8 @@ def _encode_decimal(value: Decimal) -> int | float | str:
 
 def _encode_other(value: Any, path: Path) -> Any:
     kind = type(cast("object", value))
-    if kind is _placeholders.Placeholder and not _placeholders.is_known(value):
-        return _placeholders.as_argument(value)
+    if kind is placeholders.Placeholder and not placeholders.is_known(value):
+        return placeholders.as_argument(value)
     if (simpler := simplify(value)) is not value:
         return to_json(simpler, path)
     if isinstance(value, float | Decimal):

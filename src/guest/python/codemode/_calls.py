@@ -10,7 +10,8 @@ from contextvars import ContextVar
 from types import CodeType, CoroutineType, FrameType
 from typing import Any, cast
 
-from . import _arguments, _errors, _loop, _pipe, _placeholders
+from . import _arguments, _errors, _loop, _pipe
+from ._plans import placeholders
 from ._script import source
 
 type Params = dict[str, Any]
@@ -58,7 +59,7 @@ class Remote:
         reply = _errors.ask(self._method, self._watched(params, _needs_real_value(frame)))
         if "script" in reply.result:
             return _loop.run(run_saved(reply))
-        return _placeholders.decode(reply, self._name)
+        return placeholders.decode(reply, self._name)
 
     def _later(self, /, *args: Any, **kwargs: Any) -> Coroutine[Any, Any, Any]:
         return self._defer(sys._getframe(1), args, kwargs)
@@ -76,13 +77,13 @@ class Remote:
 
     def _watched(self, params: Params, needs_real_value: bool) -> Params:
         """Tells a plan not to put off a call whose failure or result the script is about to look at."""
-        if (_placeholders.watchers or needs_real_value) and self._method == "tool.call":
+        if (placeholders.watchers or needs_real_value) and self._method == "tool.call":
             params["isWatched"] = True
         return params
 
 
 def _needs_real_value(caller: FrameType) -> bool:
-    return _placeholders.mark is not None and not _placeholders.may_receive(caller)
+    return placeholders.mark is not None and not placeholders.may_receive(caller)
 
 
 async def tool_call(remote: Remote, params: Params | Exception, *, needs_real_value: bool = False) -> Any:
@@ -96,7 +97,7 @@ async def tool_call(remote: Remote, params: Params | Exception, *, needs_real_va
         reply = await _errors.ask_later(remote._method, params, more_follow=more_follow)
     if "script" in reply.result:
         return await run_saved(reply)
-    return _placeholders.decode(reply, remote._name)
+    return placeholders.decode(reply, remote._name)
 
 
 def settle(tasks: set[asyncio.Task[Any]]) -> list[str]:

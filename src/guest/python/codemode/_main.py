@@ -15,20 +15,8 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
 
-from . import (
-    _loop,
-    _net,
-    _open_files,
-    _packages,
-    _pbkdf2,
-    _pipe,
-    _runner,
-    _streams,
-    _surroundings,
-    _tasks,
-    _worker,
-    _zones,
-)
+from . import _loop, _net, _open_files, _packages, _pbkdf2, _pipe, _runner, _streams, _tasks, _worker, _zones
+from ._variables import surroundings
 
 # Pyodide ships its standard library as source, so each first import is a compilation.
 _COMMON_MODULES = """
@@ -119,7 +107,7 @@ def _set_up(bridge: _pipe.Bridge, setup: dict[str, Any]) -> None:
     bridge.mount(json.dumps([setup["folders"], setup.get("hostFolders", {})]))
     _runner.setup(setup)
     sys.meta_path.append(_packages.Finder(setup["packages"]))
-    _surroundings.note_start()
+    surroundings.note_start()
 
 
 def _run(script: dict[str, Any]) -> dict[str, Any]:

@@ -14,26 +14,25 @@ from typing import Any
 from . import (
     _arguments,
     _calls,
-    _definitions,
     _discovery,
     _errors,
     _loop,
     _notes,
     _open_files,
     _packages,
-    _placeholders,
-    _plain,
     _proxies,
-    _restoring,
     _results,
-    _surroundings,
     _values,
     _variables,
 )
 from ._explain import report
+from ._plans import placeholders, planned
+from ._plans.rewrite import compile_tree
 from ._saved import running
-from ._script import flow, hooks, planned, prelude, rewrite, scan, source, value
+from ._script import flow, hooks, prelude, rewrite, scan, source, value
 from ._script.outline import FUNCTIONS, Outline
+from ._values import plain
+from ._variables import definitions, restoring, surroundings
 
 WORKSPACE = "/workspace"
 
@@ -72,12 +71,10 @@ def run(script: dict[str, Any]) -> dict[str, Any]:
     _notes.script = current.text
     notes: list[str] = []
     end: dict[str, Any] = {"notes": notes}
-    defined: list[_definitions.Candidate] = []
     if "plan" in script:
         planned.start(script["plan"])
     try:
-        code, defined = _compile(current, notes)
-        _definitions.pending = defined
+        code = _compile(current, notes)
         if script.get("checkOnly"):
             end["variables"] = _defined_names()
         elif (result := _execute(code, notes)) is not None:
@@ -90,8 +87,8 @@ def run(script: dict[str, Any]) -> dict[str, Any]:
             notes[:] = [note for note in notes if str(error) not in note]
     finally:
         _close_plan()
-        _definitions.note(defined, _namespace)
-        _definitions.pending = []
+        definitions.note(_namespace)
+        definitions.pending.clear()
         _calls.take_dropped(current.filename)
         current.close()
         _open_files.flush()
@@ -107,13 +104,13 @@ def _restore(keeps_since: float) -> list[str]:
     for name in kept:
         del _namespace[name]
     try:
-        return _restoring.restore(_errors.ask("run.variables", {}).body, _namespace, _define)
+        return restoring.restore(_errors.ask("run.variables", {}).body, _namespace, _define)
     finally:
         _namespace.update(kept)
 
 
 def _close_plan() -> None:
-    if _placeholders.mark:
+    if placeholders.mark:
         planned.close(_namespace)
 
 
@@ -125,21 +122,19 @@ def _define(text: str) -> None:
     """Runs a saved definition. It is not checked, since what it names may come back after it."""
     current = source.Source(text)
     try:
-        code, defined = _compile(current, None)
-        _execute(code, [])
-        _definitions.note(defined, _namespace)
+        _execute(_compile(current, None), [])
+        definitions.note(_namespace)
     finally:
+        definitions.pending.clear()
         current.close()
 
 
-def _compile(
-    current: source.Source, notes: list[str] | None
-) -> tuple[CodeType, list[_definitions.Candidate]]:
+def _compile(current: source.Source, notes: list[str] | None) -> CodeType:
     """Without `notes`, the script is not checked."""
     outline = Outline(source.parse(current.text, current.filename))
-    defined = _definitions.candidates(outline, current, _namespace)
+    definitions.find(outline, current, _namespace)
     if notes is not None:
-        _surroundings.note_settings(outline)
+        surroundings.note_settings(outline)
         assigned = (name for name, nodes in outline.bindings.items() if {*map(type, nodes)} != {ast.arg})
         _assigned_at.update(dict.fromkeys(assigned, time.time() * 1000))
     current.is_needed_later = any(map(outline.all, (*FUNCTIONS, ast.GeneratorExp)))
@@ -153,10 +148,7 @@ def _compile(
     if notes is not None and "main" in outline.bindings and _ends_by_defining_main(outline):
         notes.append("main() was defined and never called. To run it, send: await main()")
     value.keep_value(outline)
-    if _placeholders.mark:
-        planned.rewrite_tree(outline.tree, current.filename)
-    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    return compile(outline.tree, current.filename, "exec", flags, dont_inherit=True), defined
+    return compile_tree(outline.tree, current.filename)
 
 
 def _ends_by_defining_main(outline: Outline) -> bool:
@@ -184,7 +176,7 @@ def _execute(code: CodeType, notes: list[str]) -> Any:
             f"These calls were never awaited, so they never ran: {dropped}. "
             "Await each, or all with `await asyncio.gather(*calls)`, in the script that writes them."
         )
-    return planned.finish(result) if _placeholders.mark else result
+    return planned.finish(result) if placeholders.mark else result
 
 
 def _report_value(result: Any, script: dict[str, Any], notes: list[str]) -> dict[str, Any]:
@@ -193,8 +185,8 @@ def _report_value(result: Any, script: dict[str, Any], notes: list[str]) -> dict
     if not script["wantsData"]:
         return {"text": text}
     try:
-        return {"text": text, "data": _plain.to_data(result)}
-    except _plain.TooLong:
+        return {"text": text, "data": plain.to_data(result)}
+    except plain.TooLong:
         notes.append("The value is too large to pass on as data. Write it to a file.")
         return {"text": text}
 

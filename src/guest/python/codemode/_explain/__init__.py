@@ -19,15 +19,13 @@ def report(error: BaseException, current: Source) -> dict[str, Any]:
     lines = [format_error(error, current.filename)]
     with suppress(Exception):  # A hint reads the script's own objects, which may do anything.
         lines += hint_for(error, current)
-    setting, advice = _LIMITS.get(type(error), (None, None))
-    if setting:
-        lines.append(f'The script reached the "{setting}" setting. {advice}')
-    text = "\n".join(lines)
-    found = {"type": name_of(error), "message": message_of(error), "text": text}
+    found = {"type": name_of(error), "message": message_of(error)}
     if isinstance(error, _errors.Error) and error.code != "script":
         found["code"] = error.code
     if isinstance(error, _errors.LimitError) and error.setting:
         found["setting"] = error.setting
-    if setting:
+    if type(error) in _LIMITS:
+        setting, advice = _LIMITS[type(error)]
+        lines.append(f'The script reached the "{setting}" setting. {advice}')
         found |= {"code": "limit", "setting": setting}
-    return found
+    return found | {"text": "\n".join(lines)}

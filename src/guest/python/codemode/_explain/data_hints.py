@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from .. import _calls, _errors
 from .._results import AttrDict, text_key
-from .._shapes import shape_of
+from .._values.shapes import shape_of
 from .site import Site, styleless
 from .tracebacks import clip
 
@@ -56,11 +56,10 @@ class Access:
         owner, key = self._owner_text, self._key
         if (inner := text_key(fields)) and (fix := self._fix_wrapped(inner, fields[inner])):
             return fix
+        rows = _only_list(fields)
+        to_rows = [] if rows is None else [self._site.fix(self._owner_node, owner + _subscripts(rows))]
         if not isinstance(key, str):
-            rows = _only_list(fields)
-            if rows is None or not isinstance(self._node, ast.Subscript) or not isinstance(key, int | slice):
-                return []
-            return [self._site.fix(self._owner_node, owner + _subscripts(rows))]
+            return to_rows if isinstance(self._node, ast.Subscript) and isinstance(key, int | slice) else []
         # A subscript's key can be there only if `fields` merely stands in for the dict that lacked it.
         is_stand_in = key in fields and isinstance(self._node, ast.Subscript)
         if not is_stand_in and (path := _path_to(key, fields)):
@@ -68,10 +67,7 @@ class Access:
         if fix := self._fix_any():
             return fix
         if self._site.outline.call_of(self._node):
-            rows = _only_list(fields)
-            is_list_method = rows is not None and hasattr(list, key)
-            return [self._site.fix(self._owner_node, owner + _subscripts(rows))] if is_list_method else []
-        rows = _only_list(fields)
+            return to_rows if hasattr(list, key) else []
         if rows is not None and key in ("items", "results", "rows", "records", "entries"):
             return self._fix(owner + _subscripts(rows))
         if not isinstance(getattr(self._node, "ctx", None), ast.Load):

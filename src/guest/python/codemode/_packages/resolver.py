@@ -86,7 +86,7 @@ class _Resolution:
                 self.add(self._dependencies(req))
 
     def _dependencies(self, req: Any) -> Iterable[Any]:
-        """Chooses a wheel if that is still to do, and gives what it needs. Pyodide's own build comes first."""
+        """Chooses a wheel if none is chosen, and gives what it needs. Pyodide's own build comes first."""
         if req.url:
             raise ResolveError("It depends on a wheel by URL, and only wheels from an index are installed.")
         if req.name not in self.metadata:

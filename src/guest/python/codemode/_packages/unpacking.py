@@ -7,7 +7,7 @@ import sys
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypedDict
+from typing import Any
 from zipfile import ZipFile
 
 from .. import _pipe
@@ -16,17 +16,10 @@ _SITE = Path(site.getsitepackages()[0])
 _SHARED_LIBRARIES = Path("/usr/lib")
 _DATA_FOLDERS = {"purelib": _SITE, "platlib": _SITE, "data": Path(sys.prefix)}
 
-
-class Wheel(TypedDict):
-    name: str
-    sha256: str
-    isLibrary: bool
-
-
 _unpacked: set[str] = set()
 
 
-def unpack(wheels: list[Wheel]) -> None:
+def unpack(wheels: list[dict[str, Any]]) -> None:
     """Nothing moves into place before all is unpacked, so a timeout leaves no half of a package."""
     missing = {wheel["name"]: wheel for wheel in wheels if wheel["name"] not in _unpacked}
     with TemporaryDirectory(dir=_SITE.parent) as staging:
@@ -34,18 +27,14 @@ def unpack(wheels: list[Wheel]) -> None:
             content = _pipe.request("packages.read", {"sha256": wheel["sha256"]}).body
             ZipFile(BytesIO(content)).extractall(Path(staging, name))
         for name, wheel in missing.items():
-            _place(Path(staging, name), _SHARED_LIBRARIES if wheel["isLibrary"] else _SITE)
+            for kind, folder in _DATA_FOLDERS.items():
+                for source in list(Path(staging, name).glob(f"*.data/{kind}")):
+                    _merge(source, folder)
+            _merge(Path(staging, name), _SHARED_LIBRARIES if wheel["isLibrary"] else _SITE)
             _unpacked.add(name)
     importlib.invalidate_caches()
     # There is no screen, and Pyodide's build would draw on a web page.
     os.environ.setdefault("MPLBACKEND", "Agg")
-
-
-def _place(unpacked: Path, target: Path) -> None:
-    for kind, folder in _DATA_FOLDERS.items():
-        for source in list(unpacked.glob(f"*.data/{kind}")):
-            _merge(source, folder)
-    _merge(unpacked, target)
 
 
 def _merge(source: Path, target: Path) -> None:

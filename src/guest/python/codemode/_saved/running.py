@@ -10,8 +10,9 @@ from decimal import Decimal
 from types import CodeType, ModuleType
 from typing import Any, cast
 
-from .. import _calls, _errors, _packages, _pipe, _placeholders, _proxies, _results, _variables
-from .._script import flow, planned, prelude, rewrite, scan, source
+from .. import _calls, _errors, _packages, _pipe, _proxies, _results, _variables
+from .._plans.rewrite import compile_tree
+from .._script import flow, prelude, rewrite, scan, source
 from .._script.outline import Outline
 from .._worker import signatures
 from .._worker.entrypoints import Refusal
@@ -59,9 +60,7 @@ def _compile(script: source.Source, namespace: dict[str, Any]) -> CodeType:
     awaited = flow.Flow(outline, namespace)
     scan.check(outline, awaited, namespace, undefined, script)
     rewrite.rewrite(outline, awaited, rewrite.Names())
-    if _placeholders.mark:
-        planned.rewrite_tree(outline.tree, script.filename)
-    return compile(outline.tree, script.filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    return compile_tree(outline.tree, script.filename)
 
 
 async def _call(name: str, main: Any, arguments: dict[str, Any]) -> Any:

@@ -7,11 +7,13 @@ import inspect
 import re
 import sys
 from annotationlib import Format
+from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from .. import _calls, _definitions, _errors, _notes, _proxies, _surroundings, _variables
-from .._script.outline import Outline
+from .. import _calls, _errors, _notes, _proxies, _variables
+from .._script.outline import Outline, assigned_name
+from .._variables import definitions, surroundings
 from . import outline
 
 _JSON_WORDS = ("true", "false", "null")
@@ -32,7 +34,7 @@ def save(name: str, function: Any, description: str | None = None) -> str:
         raise _refusal(refusal)
     saved = _errors.ask("run.save", _calls.marked({"name": str(name), "source": text})).result
     _proxies.bind(saved["bindings"], namespace)
-    if changed := _surroundings.changes(namespace):
+    if changed := surroundings.changes(namespace):
         _notes.add(f"The saved script does not keep what this session has changed: {', '.join(changed)}.")
     return f"Saved. To run it: await {saved['signature']}"
 
@@ -42,8 +44,8 @@ def _refusal(why: str) -> Exception:
 
 
 def _file_of(function: Any, description: str | None, namespace: dict[str, Any]) -> str:
-    _definitions.note(_definitions.pending, namespace)
-    sources = _definitions.current(namespace)
+    definitions.note(namespace)
+    sources = definitions.current(namespace)
     own = next((name for name in sources if namespace[name] is function), None)
     if own is None or not isinstance(function, FunctionType) or function.__name__ == "<lambda>":
         raise _refusal("pass a function that a script has defined with `def`, outside of any other")
@@ -85,24 +87,20 @@ class _Parts:
             text = _at_margin(self._sources[name])
             self._add_statement(name, text)
             self._require_unchanged(name, ast.parse(text).body[0])
-        elif not self._is_everywhere(name):
+        elif name not in _JSON_WORDS and not _variables.is_given(name, self._namespace[name]):
             self._add_value(name, self._namespace[name])
 
     def in_order(self) -> list[str]:
         """Each statement follows those that it uses. In a cycle, it follows those that it needs at once."""
-        ordered: dict[str, None] = {}
-        started: set[str] = set()
+        waiting = dict(self.statements)
 
-        def place(name: str) -> None:
-            if name in self.statements and name not in started:
-                started.add(name)
-                for other in globals_in(self.statements[name], at_once=True):
-                    place(other)
-                ordered[name] = None
+        def placed(name: str) -> Iterator[str]:
+            if (text := waiting.pop(name, None)) is not None:
+                for other in globals_in(text, at_once=True):
+                    yield from placed(other)
+                yield name
 
-        for name in self.statements:
-            place(name)
-        return list(ordered)
+        return [each for name in self.statements for each in placed(name)]
 
     def _require_unchanged(self, name: str, node: ast.stmt) -> None:
         """The file runs the definition anew, which must give what the session has now."""
@@ -111,7 +109,7 @@ class _Parts:
             raise _refusal(
                 f"the functions registered with {name} cannot go with it. Use isinstance in {name}"
             )
-        for attribute in sorted(_surroundings.attributes_set_on(name)):
+        for attribute in sorted(surroundings.attributes_set_on(name)):
             if _was_added_later(attribute, node, value):
                 raise _refusal(
                     f"{name}.{attribute} was set after {name} was defined. Put it in the definition"
@@ -126,11 +124,6 @@ class _Parts:
                     f"Define {name} again with the value that it should keep"
                 )
 
-    def _is_everywhere(self, name: str) -> bool:
-        value = self._namespace[name]
-        is_given = name in _variables.given and _variables.given[name] == value
-        return is_given or name in (*_JSON_WORDS, "codemode") or value is _proxies.by_global.get(name, self)
-
     def _add_statement(self, name: str, text: str) -> None:
         for other in globals_in(text):
             self.used.add(other)
@@ -142,7 +135,7 @@ class _Parts:
             self.statements[name] = f"{name} = codemode.servers[{value.__server__!r}]"
         elif isinstance(value, _proxies.Tool):
             self.statements[name] = f"{name} = {value._name}"
-        elif (text := _definitions.constant_texts().get(name)) and self._still_gives(text, value):
+        elif (text := definitions.constants.get(name)) and self._still_gives(text, value):
             self._add_statement(name, f"{name} = {text}")
         elif lines := _imports_of(name, value):
             self.imports.update(lines)
@@ -175,15 +168,8 @@ def _evaluated_parts(node: ast.stmt, value: Any) -> dict[str, tuple[ast.expr, An
     """A class's plain attributes, or a function's defaults from variables, as written and as held."""
     if isinstance(node, ast.ClassDef) and isinstance(value, type):
         held = {name: item for name, item in vars(value).items() if type(item) in (*_PLAIN, float)}
-        written: dict[str, ast.expr] = {}
-        for each in node.body:
-            match each:
-                case ast.Assign([ast.Name(name)], made) | ast.AnnAssign(
-                    ast.Name(name), _, ast.expr() as made
-                ):
-                    written[name] = made
-                case _:
-                    pass
+        assignments = (each for each in node.body if isinstance(each, ast.Assign | ast.AnnAssign))
+        written = {assigned_name(each): each.value for each in assignments if each.value}
         return {f"the attribute {name}": (made, held[name]) for name, made in written.items() if name in held}
     function = inspect.unwrap(value)
     if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) or not isinstance(function, FunctionType):
@@ -215,7 +201,7 @@ def _imports_of(name: str, value: Any) -> list[str]:
             return []
         if name != value.__name__:
             return [f"import {value.__name__} as {name}"]
-        inner = [each for each in _definitions.submodules if each.startswith(f"{name}.")]
+        inner = [each for each in definitions.submodules if each.startswith(f"{name}.")]
         return [f"import {each}" for each in (name, *inner)]
     if isinstance(value, _PLAIN):
         return []

@@ -4,8 +4,8 @@ import ast
 import re
 from typing import Any
 
-from .._script import prelude, source
-from .._script.outline import Outline
+from .._script import prelude, source, value
+from .._script.outline import Outline, assigned_name
 from .._worker.entrypoints import Refusal
 from . import outline
 from .saving import docstring_of, globals_in
@@ -16,10 +16,11 @@ _PLAIN_CALL = re.compile(r"(\w+ = )?(print\(|asyncio\.run\(|await )*main\(\)\)*"
 def wrap(code: str, summary: str, servers: list[str]) -> str:
     """Code that only defines and calls `main` keeps it. Any other becomes the body of a new one."""
     text = source.Source(code).text
-    tree = source.parse(text, "<run>")
-    if _parses(text) != ast.dump(tree):  # It came in a Markdown fence, or indented.
-        text = ast.unparse(tree)
-    tree = ast.parse(text)
+    try:
+        tree = ast.parse(text)
+    except SyntaxError:  # It may have come in a Markdown fence, or indented.
+        text = ast.unparse(source.parse(text, "<run>"))
+        tree = ast.parse(text)
     names = Outline(tree)
     if missing := [name for name in prelude.undefined_names(names, {}) if name not in (*servers, "codemode")]:
         raise Refusal(
@@ -68,38 +69,22 @@ def _compile_error(text: str) -> str:
     return ""
 
 
-def _parses(text: str) -> str:
-    try:
-        return ast.dump(ast.parse(text))
-    except SyntaxError:
-        return ""
-
-
-def _return_last(block: list[ast.stmt], lines: list[str]) -> None:
+def _return(last: ast.stmt, lines: list[str]) -> None:
     """Has `main` return what was the run's value: its last expression or assignment."""
 
     def insert(number: int | None, column: int | None, text: str) -> None:
         index, line = (number or 0) - 1, lines[(number or 0) - 1].encode()
         lines[index] = (line[:column] + text.encode() + line[column:]).decode()
 
-    match last := block[-1] if block else None:
-        case ast.Expr():
-            insert(last.lineno, last.col_offset, "return ")
-        case ast.Assign([target, *_]) | ast.AnnAssign(target, _, ast.expr()) | ast.AugAssign(target):
-            if isinstance(target, ast.Name):
-                insert(last.end_lineno, last.end_col_offset, f"; return {target.id}")
-        case ast.If():
-            _return_last(last.body, lines)
-            _return_last(last.orelse, lines)
-        case ast.Try():
-            for branch in (last.orelse or last.body, *(handler.body for handler in last.handlers)):
-                _return_last(branch, lines)
-        case _:
-            pass
+    if isinstance(last, ast.Expr):
+        insert(last.lineno, last.col_offset, "return ")
+    elif target := assigned_name(last):
+        insert(last.end_lineno, last.end_col_offset, f"; return {target}")
 
 
 def _indented(lines: list[str], names: Outline) -> str:
-    _return_last(names.tree.body, lines)
+    for block in value.final_blocks(names.tree.body):
+        _return(block[-1], lines)
     texts: list[Any] = [*names.all(ast.Constant), *names.all(ast.JoinedStr)]
     # Indenting the later lines of a string would change it.
     inside = {number for node in texts for number in range(node.lineno + 1, node.end_lineno + 1)}

@@ -57,16 +57,11 @@ class Certainty:
         """Where each loop, each function and the script can first be left."""
         outline = self._outline
         stops = [call for call in outline.all(ast.Call) if called_name(call) in ("exit", "quit")]
-        ways: list[tuple[ast.AST, ast.AST | None]] = [
-            (way, outline.function_of(way))
-            for way in (*outline.all(ast.Return), *outline.all(ast.Raise), *stops)
-        ]
-        for way in (*outline.all(ast.Continue), *outline.all(ast.Break)):
-            ways.append(
-                (way, next((outer for outer in outline.ancestors(way) if isinstance(outer, _LOOPS)), None))
-            )
-        last_first = sorted(ways, key=lambda pair: end_of(pair[0]), reverse=True)
-        return {left or outline.tree: end_of(way) for way, left in last_first}
+        ways: dict[ast.AST, tuple[type, ...]] = dict.fromkeys(stops, FUNCTIONS)
+        ways |= dict.fromkeys((*outline.all(ast.Return), *outline.all(ast.Raise)), FUNCTIONS)
+        ways |= dict.fromkeys((*outline.all(ast.Continue), *outline.all(ast.Break)), _LOOPS)
+        last_first = sorted(ways, key=end_of, reverse=True)
+        return {outline.enclosing(way, ways[way]) or outline.tree: end_of(way) for way in last_first}
 
 
 def _guards(outer: ast.AST, inner: ast.AST) -> bool:

@@ -17,6 +17,7 @@ type Path = tuple[object, ...]
 ANY = ...
 
 _KEEP_ITEMS = frozenset({"list", "tuple", "set", "deque", "sorted", "reversed", "iter", "islice", "chain"})
+_SCOPES = (*FUNCTIONS, *COMPREHENSIONS, ast.Module)
 _MAX_PATH = 6
 
 
@@ -137,7 +138,7 @@ class Flow:
         """The bindings that `use` may see, and the place before which none counts."""
         outline = self._outline
         around = [use, *outline.ancestors(use)]
-        scopes = {binding: self._scope_of(binding) for binding in bindings}
+        scopes = {binding: outline.enclosing(binding, _SCOPES) for binding in bindings}
         scope = next((node for node in around if node in scopes.values()), None)
         visible = sorted((binding for binding in bindings if scopes[binding] is scope), key=start_of)
         if scope is not (outline.function_of(use) or outline.tree):
@@ -155,10 +156,6 @@ class Flow:
     def _blocks(self, statement: ast.AST) -> Iterator[list[ast.AST]]:
         parent = self._outline.parents[statement]
         return (getattr(parent, field, []) for field in ("body", "orelse", "finalbody"))
-
-    def _scope_of(self, binding: ast.AST) -> ast.AST:
-        above = self._outline.ancestors(binding)
-        return next(node for node in above if isinstance(node, (*FUNCTIONS, *COMPREHENSIONS, ast.Module)))
 
     def _into(self, target: ast.AST, path: Path) -> None:
         """Follows what is assigned to `target`."""

@@ -9,7 +9,8 @@ from contextlib import suppress
 from types import CoroutineType, SimpleNamespace
 from typing import Any, cast
 
-from .. import _calls, _images, _loop, _placeholders, _proxies
+from .. import _calls, _images, _loop, _proxies
+from .._plans import placeholders
 from .._results import AttrDict, text_key
 
 type Function = Callable[..., Any]
@@ -55,7 +56,7 @@ def _map_with(hook: Callable[[Any], Function]) -> Function:
 
 def keyed(value: Any, name: str) -> Any:
     """The owner in `r.items`, where that is not called: the key is meant, if there is one."""
-    value = _placeholders.real(value)
+    value = placeholders.real(value)
     return SimpleNamespace({name: value[name]}) if isinstance(value, AttrDict) and name in value else value
 
 

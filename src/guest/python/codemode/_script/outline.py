@@ -32,8 +32,12 @@ class Outline:
         while parent := self.parents.get(node):
             yield (node := parent)
 
+    def enclosing(self, node: ast.AST, kinds: tuple[type, ...]) -> Any:
+        """The nearest node of one of those kinds that `node` is in, or None."""
+        return next((above for above in self.ancestors(node) if isinstance(above, kinds)), None)
+
     def function_of(self, node: ast.AST) -> Function | None:
-        return next((above for above in self.ancestors(node) if isinstance(above, FUNCTIONS)), None)
+        return self.enclosing(node, FUNCTIONS)
 
     def call_of(self, node: ast.AST) -> ast.Call | None:
         """The call in which `node` is the function."""
@@ -88,6 +92,14 @@ def variable_of(node: ast.AST) -> str | None:
     if isinstance(node, ast.Name):
         return node.id
     return f".{node.attr}" if isinstance(node, ast.Attribute) else None
+
+
+def assigned_name(statement: Any) -> str | None:
+    """The variable that an assignment gives a value, or the first of several."""
+    if not isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign) or not statement.value:
+        return None
+    target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+    return target.id if isinstance(target, ast.Name) else None
 
 
 def called_name(call: ast.Call) -> str:

@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from typing import Any, cast
+from typing import cast
 
 from .. import _proxies
 from . import sinks
@@ -114,15 +114,16 @@ def _is_own_result(statement: ast.AST, server: str) -> bool:
     )
 
 
-def _hook(name: str, node: Any, *constants: str) -> ast.Call:
-    place = {
-        "lineno": node.lineno,
-        "col_offset": node.col_offset,
-        "end_lineno": node.end_lineno,
-        "end_col_offset": node.end_col_offset,
-    }
-    function = ast.Attribute(ast.Name(HOOKS, **place), name, **place)
-    return ast.Call(function, [node, *(ast.Constant(text, **place) for text in constants)], **place)
+def hook_call(builtin: str, name: str, at: ast.AST, *args: ast.expr) -> ast.Call:
+    """A call of one of our functions, which a traceback places where `at` is."""
+    place = {key: getattr(at, key) for key in at._attributes}
+    return ast.Call(ast.Attribute(ast.Name(builtin, **place), name, **place), list(args), **place)
+
+
+def _hook(name: str, node: ast.expr, *texts: str) -> ast.Call:
+    return hook_call(
+        HOOKS, name, node, node, *(ast.copy_location(ast.Constant(text), node) for text in texts)
+    )
 
 
 def _replace(parent: ast.AST, old: ast.AST, new: ast.AST) -> None:

@@ -1,9 +1,8 @@
 """Makes a script leave its value behind: its last expression or assignment, or what it returns."""
 
 import ast
-import copy
 
-from .outline import Outline
+from .outline import Outline, assigned_name
 
 # No script can spell these names.
 VALUE = "<value>"
@@ -11,31 +10,32 @@ BODY = "<module>"
 
 
 def keep_value(outline: Outline) -> None:
-    tree = outline.tree
-    returns = [node for node in outline.all(ast.Return) if not outline.function_of(node)]
-    _keep_last(tree.body)
-    if returns:
+    for block in final_blocks(outline.tree.body):
+        _keep_last(block)
+    if any(not outline.function_of(node) for node in outline.all(ast.Return)):
         _wrap_in_function(outline)
 
 
-def _keep_last(block: list[ast.stmt]) -> None:
+def final_blocks(block: list[ast.stmt]) -> list[list[ast.stmt]]:
+    """The blocks that may end with the value: this one, or the branches of its last `if` or `try`."""
     match last := block[-1] if block else None:
-        case ast.Expr():
-            block[-1] = _store(last.value, last)
-        case ast.Assign():
-            last.targets.append(ast.copy_location(ast.Name(VALUE, ast.Store()), last))
-        case ast.AnnAssign(target=ast.Name(), value=ast.expr()) | ast.AugAssign(target=ast.Name()):
-            read = copy.copy(last.target)
-            read.ctx = ast.Load()
-            block.append(_store(read, last))
         case ast.If():
-            _keep_last(last.body)
-            _keep_last(last.orelse)
+            branches = [last.body, last.orelse]
         case ast.Try():
-            for branch in (last.orelse or last.body, *(handler.body for handler in last.handlers)):
-                _keep_last(branch)
+            branches = [last.orelse or last.body, *(handler.body for handler in last.handlers)]
         case _:
-            pass
+            return [block] if block else []
+    return [final for branch in branches for final in final_blocks(branch)]
+
+
+def _keep_last(block: list[ast.stmt]) -> None:
+    last = block[-1]
+    if isinstance(last, ast.Expr):
+        block[-1] = _store(last.value, last)
+    elif isinstance(last, ast.Assign):
+        last.targets.append(ast.copy_location(ast.Name(VALUE, ast.Store()), last))
+    elif name := assigned_name(last):
+        block.append(_store(ast.copy_location(ast.Name(name), last), last))
 
 
 def _store(value: ast.expr, place: ast.stmt) -> ast.stmt:

@@ -10,7 +10,17 @@ from collections.abc import Set as AbstractSet
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path, PurePath
-from typing import Annotated, Any, Literal, NamedTuple, NotRequired, Required, Union, cast, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NotRequired,
+    Required,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+)
 from uuid import UUID
 
 from .. import _arguments
@@ -36,7 +46,8 @@ _TEXTS: dict[Any, tuple[str, Callable[[str], Any]]] = {
 }
 
 
-class Form(NamedTuple):
+@dataclasses.dataclass
+class Form:
     """How a type travels as JSON: its schema, and how a value that has passed the schema is read."""
 
     schema: Schema
@@ -61,8 +72,8 @@ def form_of(hint: Any, enclosing: tuple[Any, ...] = ()) -> Form:
         return Form({}, lambda value: form_of(hint).convert(value))
     if (inner := _inner(hint)) is not hint:
         notes = [note for note in getattr(hint, "__metadata__", ()) if isinstance(note, str)]
-        schema, read = form_of(inner, (*enclosing, hint))
-        return Form(schema | ({"description": notes[0]} if notes else {}), read)
+        form = form_of(inner, (*enclosing, hint))
+        return Form(form.schema | ({"description": notes[0]} if notes else {}), form.read)
     kind, args = get_origin(hint) or hint, get_args(hint)
     if kind is Union:
         options = [form_of(option, enclosing).schema for option in args]

@@ -24,11 +24,13 @@ def describe(function: Callable[..., Any], hidden: str = "") -> dict[str, Any]:
         "additionalProperties": bool(rest) and (form_of(hints.get(rest, Any)).schema or True),
     }
     returns = form_of(hints.get("return", Any)).schema
-    return {"description": description, "inputSchema": schema} | ({"outputSchema": returns} if returns else {})
+    return {"description": description, "inputSchema": schema} | (
+        {"outputSchema": returns} if returns else {}
+    )
 
 
 def bind(function: Callable[..., Any], arguments: dict[str, Any], **offered: Any) -> tuple[Any, Any]:
-    """The positional and the keyword arguments. What is `offered` is passed only to a function that names it."""
+    """The positional and the keyword arguments. What is `offered` goes only to a function that names it."""
     named, rest, hints = _parameters_of(function)
     names = {one.name for one in named}
     kwargs: dict[str, Any] = {}

@@ -5,8 +5,8 @@ from collections import deque
 from types import SimpleNamespace
 from typing import Any, cast
 
-from .. import _placeholders
-from .._placeholders import Placeholder, is_lost, real
+from . import placeholders
+from .placeholders import Placeholder, is_lost, real
 
 _ATOMS = frozenset({str, int, float, bool, type(None), bytes})
 _SAMPLES: list[Any] = [list[Any](), dict[Any, Any]().values(), dict[Any, Any]().items()]
@@ -22,7 +22,7 @@ def all_real(value: Any, *, skips_lost: bool = False) -> Any:
 
     With `skips_lost`, a placeholder that has no value stays, and raises only when it is used.
     """
-    if not _placeholders.alive or type(value) in _ATOMS:
+    if not placeholders.alive or type(value) in _ATOMS:
         return value
     # A loop, since data may be nested past the recursion limit.
     pending: list[Any] = []

@@ -10,7 +10,7 @@ import sys
 from types import ModuleType
 from typing import Any, cast
 
-from ._script.outline import Outline, called_name
+from .._script.outline import Outline, called_name
 
 _OWN_FOLDERS = ("/workspace/", "/mnt/")
 _SETTER = re.compile(r"seed|set_\w+|set(context|locale|recursionlimit)|field_size_limit|tzset|use")

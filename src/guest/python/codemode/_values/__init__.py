@@ -7,11 +7,12 @@ from enum import Enum
 from itertools import islice
 from typing import Any, cast
 
-from . import _arguments, _errors, _images, _plain, _proxies, _results
-from ._discovery import Hit, Hits
-from ._plain import Cut
-from ._results import AttrDict, Mixed
-from ._shapes import shape_of
+from .. import _arguments, _errors, _images, _proxies, _results
+from .._discovery import Hit, Hits
+from .._results import AttrDict, Mixed
+from . import plain
+from .plain import Cut
+from .shapes import shape_of
 
 keeps_state = True
 
@@ -33,7 +34,7 @@ _SEARCHED_ITEMS = 100
 def render(value: Any, max_chars: int) -> tuple[str, list[str]]:
     """The value's text, and notes on what was cut. Images go to the host."""
     if type(value) in _SCALARS:
-        text = _plain.readable(value)
+        text = plain.readable(value)
     elif type(value) not in _DATA and _images.send_if_image(value):
         text = "<image>"
     else:
@@ -65,7 +66,7 @@ def _as_text(value: Any) -> str | None:
         return value.__doc__
     if type(value) is list and value and all(isinstance(item, Hit) for item in cast("list[Any]", value)):
         return repr(Hits(cast("list[Hit]", value)))
-    if isinstance(value, _plain.COLLECTIONS):
+    if isinstance(value, plain.COLLECTIONS):
         return None
     with suppress(Exception):
         if hasattr(value, "to_string"):
@@ -75,7 +76,7 @@ def _as_text(value: Any) -> str | None:
             return None
         if simpler is not value or isinstance(value, Decimal):
             return str(simpler)
-    return _plain.readable(value)
+    return plain.readable(value)
 
 
 def _table(frame: Any) -> str:
@@ -96,8 +97,8 @@ def _render_text(value: Any, text: str, max_chars: int) -> tuple[str, list[str]]
 
 def _render_data(value: Any, max_chars: int) -> tuple[str, list[str]]:
     for cut in (_WHOLE, *_PREVIEWS):
-        with suppress(_plain.TooLong):
-            text = _plain.to_text(value, cut, max_chars)
+        with suppress(plain.TooLong):
+            text = plain.to_text(value, cut, max_chars)
             return text, [] if cut is _WHOLE else [_preview_note(value, cut)]
     return '"…"', [_preview_note(value, _PREVIEWS[-1])]
 
@@ -115,7 +116,7 @@ def _preview_note(value: Any, cut: Cut) -> str:
     elif isinstance(value, list | tuple):
         rest = f"data{page}"
     else:
-        rest = f"list(data){page}" if isinstance(value, _plain.COLLECTIONS) else "str(data)[:10000]"
+        rest = f"list(data){page}" if isinstance(value, plain.COLLECTIONS) else "str(data)[:10000]"
     return f"The value is a preview of {size}, shaped {shape}. {_how_to_get(f'data = _; {rest}')}"
 
 

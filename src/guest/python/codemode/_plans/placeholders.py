@@ -13,7 +13,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from . import _errors, _pipe, _results
+from .. import _errors, _pipe, _results
 
 type Step = tuple[bool, str | int]  # Whether it is an attribute, and its name or key.
 
@@ -195,8 +195,7 @@ def is_dropped(value: Placeholder) -> bool:
 
 def is_lost(value: Placeholder) -> bool:
     """Whether it will never have a value: its write was not sent, or the result lacks its key."""
-    parts = [part for part in value.__parts__ or [value] if isinstance(part, Placeholder)]
-    return is_dropped(value) or any(type(part.__value__) is _Failure for part in parts)
+    return is_dropped(value) or any(type(part.__value__) is _Failure for part in _taken_parts(value))
 
 
 def as_argument(value: Placeholder) -> str:
@@ -215,12 +214,12 @@ def as_argument(value: Placeholder) -> str:
 
 def _awaited_by(value: Placeholder) -> list[Write]:
     """The writes whose results it still lacks."""
-    parts = [value] if value.__write__ else value.__parts__
-    return [
-        part.__write__
-        for part in parts
-        if isinstance(part, Placeholder) and part.__write__ and part.__value__ is _UNKNOWN
-    ]
+    return [part.__write__ for part in _taken_parts(value) if part.__write__ and part.__value__ is _UNKNOWN]
+
+
+def _taken_parts(value: Placeholder) -> list[Placeholder]:
+    """Its parts that are taken from a result."""
+    return [part for part in value.__parts__ or [value] if isinstance(part, Placeholder)]
 
 
 def _stepped(owner: Placeholder, step: Step) -> Any:

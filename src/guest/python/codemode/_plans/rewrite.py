@@ -6,10 +6,12 @@ function of the `planned` module first makes it real.
 """
 
 import ast
+from functools import partial
+from types import CodeType
 from typing import Any, cast
 
-from .. import _placeholders
-from . import rewrite
+from .._script import rewrite
+from . import placeholders
 
 # The builtin through which a rewritten script reaches the `planned` module.
 HOOKS = "__codemode_plan__"
@@ -51,18 +53,22 @@ _MAY_GIVE_ONE = (
 )
 _LEFT_ALONE = frozenset({"annotation", "returns", "pattern", "format_spec", "type_params"})
 
+_hook = partial(rewrite.hook_call, HOOKS)
 
-def rewrite_tree(tree: ast.Module, filename: str) -> None:
-    _placeholders.rewritten.add(filename)
-    _rewrite(tree)
-    ast.fix_missing_locations(tree)
+
+def compile_tree(tree: ast.Module, filename: str) -> CodeType:
+    """Compiles a script, which is first rewritten if the run has a plan."""
+    if placeholders.mark:
+        placeholders.rewritten.add(filename)
+        ast.fix_missing_locations(_rewrite(tree))
+    return compile(tree, filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
 
 
 def _rewrite(node: Any) -> Any:
     if isinstance(node, ast.JoinedStr):
         return _hook("joined", node, *map(_part_of, node.values))
-    if _collects_failures(node) or _runs_text(node):
-        _placeholders.watchers += 1  # Its calls may start anywhere, so this holds for the whole run.
+    if _needs_all_watched(node):
+        placeholders.watchers += 1  # Its calls may start anywhere, so this holds for the whole run.
     for field, child in ast.iter_fields(node):
         if field in _LEFT_ALONE:
             continue
@@ -117,17 +123,13 @@ def _sets_attribute(statement: ast.AST) -> bool:
     return any(isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Store) for part in parts)
 
 
-def _runs_text(node: ast.AST) -> bool:
-    """The code that `eval` and `exec` run is not rewritten, and can read any variable."""
-    return isinstance(node, ast.Name) and node.id in ("eval", "exec")
-
-
-def _collects_failures(node: ast.AST) -> bool:
+def _needs_all_watched(node: ast.AST) -> bool:
+    """It collects failures, or it runs code that is not rewritten and can read any variable."""
     match node:
         case ast.keyword(arg="return_exceptions") | ast.Attribute(value=ast.Name(id="asyncio"), attr="wait"):
             return True
         case _:
-            return False
+            return isinstance(node, ast.Name) and node.id in ("eval", "exec")
 
 
 def _suppresses(node: ast.AST) -> bool:
@@ -137,8 +139,3 @@ def _suppresses(node: ast.AST) -> bool:
 
 def _is_own_hook(function: ast.expr) -> bool:
     return isinstance(function, ast.Attribute) and getattr(function.value, "id", None) == rewrite.HOOKS
-
-
-def _hook(name: str, place: Any, *args: ast.expr) -> ast.Call:
-    function = ast.copy_location(ast.Attribute(ast.copy_location(ast.Name(HOOKS), place), name), place)
-    return ast.copy_location(ast.Call(function, list(args)), place)

@@ -1,4 +1,4 @@
-"""Saves a session's variables as bytes, which `_restoring` reads.
+"""Saves a session's variables as bytes, which `restoring` reads.
 
 Version 1 is a line of JSON and then one pickle for each variable. The pickles share a memo, so two
 names for one list stay one list. Modules are kept by name, and functions and classes by their source.
@@ -16,14 +16,16 @@ import sys
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from types import FunctionType, ModuleType
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-from . import _definitions, _proxies, _results, _surroundings
+from .. import _proxies, _results
+from . import definitions, surroundings
 
 VERSION = 1
 _PROTOCOL = 5
 _PLAIN = (type(None), bool, int, float, str, bytes, list, tuple, dict, set)
 _SHALLOW_LEVELS = 32
+_TOO_LARGE = 'it is too large for the "maxVariablesSize" setting'
 
 # What a new sandbox has anyway. It is left out while it is unchanged.
 given: dict[str, Any] = {}
@@ -61,7 +63,7 @@ _REDUCERS: dict[type, Callable[[Any], Any]] = {
 
 def save(namespace: dict[str, Any], max_bytes: int) -> tuple[bytes, bool]:
     """Gives the bytes, and whether a new sandbox would get from them all that this one holds."""
-    sources = _definitions.current(namespace)
+    sources = definitions.current(namespace)
     modules: dict[str, str] = {}
     values: dict[str, Any] = {}
     left_out: dict[str, str] = {}
@@ -71,9 +73,9 @@ def save(namespace: dict[str, Any], max_bytes: int) -> tuple[bytes, bool]:
         if isinstance(value, ModuleType):
             modules[name] = value.__name__
         elif name in _too_large and _too_large[name] == _mark_of(value):
-            left_out[name] = 'it is too large for the "maxVariablesSize" setting'
+            left_out[name] = _TOO_LARGE
         else:
-            values[name] = _definitions.state_of(value) if name in sources else value
+            values[name] = definitions.state_of(value) if name in sources else value
     surveys = {name: _survey(value) for name, value in values.items()}
     deep = {name for name, survey in surveys.items() if survey.is_deep}
 
@@ -87,9 +89,9 @@ def save(namespace: dict[str, Any], max_bytes: int) -> tuple[bytes, bool]:
         while (body := _dump(names, values, deep, max_bytes, left_out)) is None:
             names = [name for name in names if name not in left_out]
     head = {"version": VERSION, "names": names, "leftOut": left_out, "sources": sources}
-    head["constants"] = _definitions.constant_texts()
-    head |= {"modules": modules, "submodules": sorted(_definitions.submodules)}
-    head["surroundings"] = _surroundings.changes(namespace)
+    head["constants"] = definitions.constants
+    head |= {"modules": modules, "submodules": sorted(definitions.submodules)}
+    head["surroundings"] = surroundings.changes(namespace)
     is_whole = not left_out and not head["surroundings"]
     return json.dumps(head).encode() + b"\n" + body, is_whole
 
@@ -107,16 +109,9 @@ def _as_main(definitions: dict[str, Any]) -> Generator[None]:
 
 
 def is_given(name: str, value: Any) -> bool:
-    if value is _proxies.by_global.get(name, given) or (
-        name == "codemode" and value is sys.modules["codemode"]
-    ):
+    if value is (sys.modules[name] if name == "codemode" else _proxies.by_global.get(name, given)):
         return True
-    return (
-        name in given
-        and isinstance(value, _PLAIN)
-        and type(cast("object", value)) is type(given[name])
-        and value == given[name]
-    )
+    return name in given and type(value) is type(given[name]) and value == given[name]
 
 
 def _mark_of(value: Any) -> tuple[int, int]:
@@ -142,11 +137,10 @@ def _survey(value: Any) -> _Survey:
     return _Survey(True, needs_definition)
 
 
-def _try_in_python(value: Any, max_bytes: int) -> None:
-    """Raises RecursionError for a value so deep that the C pickler would be fatal to Pyodide."""
-    pickler = pickle._Pickler(_Sink(max_bytes), _PROTOCOL)
+def _pickler(kind: Any, sink: _Sink) -> pickle.Pickler:
+    pickler = kind(sink, _PROTOCOL)
     pickler.dispatch_table = copyreg.dispatch_table | _REDUCERS
-    pickler.dump(value)
+    return pickler
 
 
 def _dump(
@@ -154,28 +148,24 @@ def _dump(
 ) -> bytes | None:
     """Gives None after leaving a variable out, since the memo then refers to bytes that are gone."""
     sink = _Sink(max_bytes)
-    pickler = pickle.Pickler(sink, _PROTOCOL)
-    pickler.dispatch_table = copyreg.dispatch_table | _REDUCERS
+    pickler = _pickler(pickle.Pickler, sink)
     sizes: dict[str, int] = {}
     for name in names:
         start = sink.tell()
         try:
             if name in deep:
-                _try_in_python(values[name], max_bytes)
+                # Python's own pickler raises RecursionError where the C one would be fatal to Pyodide.
+                _pickler(pickle._Pickler, _Sink(max_bytes)).dump(values[name])
             pickler.dump(values[name])
             sizes[name] = sink.tell() - start
         except _Full:
             sizes[name] = max_bytes - start
             largest = max(sizes, key=sizes.__getitem__) if start > max_bytes // 2 else name
             _too_large[largest] = _mark_of(values[largest])
-            left_out[largest] = 'it is too large for the "maxVariablesSize" setting'
+            left_out[largest] = _TOO_LARGE
             return None
         except Exception:
-            kind = type(values[name]).__name__
-            left_out[name] = (
-                f"a {kind} with a part that cannot be saved"
-                if isinstance(values[name], _PLAIN)
-                else f"a {kind} cannot be saved"
-            )
+            fault = "with a part that cannot" if isinstance(values[name], _PLAIN) else "cannot"
+            left_out[name] = f"a {type(values[name]).__name__} {fault} be saved"
             return None
     return sink.getvalue()

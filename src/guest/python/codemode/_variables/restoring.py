@@ -13,7 +13,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self
 
-from . import _definitions, _packages, _variables
+from .. import _packages
+from . import VERSION, definitions, is_given
 
 _MAX_NAMED = 30
 
@@ -21,12 +22,12 @@ _MAX_NAMED = 30
 def restore(saved: bytes, namespace: dict[str, Any], run: Callable[[str], None]) -> list[str]:
     """`run` runs a definition's source. Gives the notes for the reply."""
     head = json.loads(io.BytesIO(saved).readline())
-    if head["version"] != _variables.VERSION:
+    if head["version"] != VERSION:
         raise ValueError("they were saved by a newer version of codemode.")
     lost: dict[str, str] = head["leftOut"]
     held = (name for name in head["names"] if name in namespace and name != "_")
-    replaced = [name for name in held if not _variables.is_given(name, namespace[name])]
-    _definitions.constants.update(head["constants"])
+    replaced = [name for name in held if not is_given(name, namespace[name])]
+    definitions.constants.update(head["constants"])
     _import(head["modules"], head["submodules"], namespace, lost)
 
     undefined = _define_all(saved, head, namespace, run) if head["sources"] else {}
@@ -41,7 +42,7 @@ def restore(saved: bytes, namespace: dict[str, Any], run: Callable[[str], None])
             namespace[name] = value
         elif name not in undefined:
             try:
-                _definitions.set_state(namespace[name], value)
+                definitions.set_state(namespace[name], value)
             except Exception as error:
                 lost[name] = f"setting its attributes raised {type(error).__name__}"
     lost |= dict.fromkeys(undefined, "its definition failed this time")
@@ -132,7 +133,7 @@ def _import(
             namespace[name] = importlib.import_module(module)
         except Exception as error:
             lost[name] = f"importing it raised {type(error).__name__}"
-    _definitions.submodules.update(submodules)
+    definitions.submodules.update(submodules)
     for module in submodules:
         with suppress(Exception):
             importlib.import_module(module)

@@ -8,9 +8,9 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any, NamedTuple, cast
 
-from . import _arguments, _proxies
-from ._discovery import Hit
-from ._results import AttrDict, Block
+from .. import _arguments, _proxies
+from .._discovery import Hit
+from .._results import AttrDict, Block
 
 COLLECTIONS = (Mapping, list, tuple, set, frozenset, deque, MappingView)
 

@@ -10,13 +10,12 @@ from functools import partial
 from types import FunctionType
 from typing import Any, TextIO, cast
 
-from .. import _calls, _errors, _open_files, _placeholders
-from .._placeholders import Placeholder, joined, real
-from . import source
+from .. import _calls, _errors, _open_files
+from .._script import source
+from . import placeholders
 from .holders import all_real
-from .planned_rewrite import HOOKS, rewrite_tree
-
-__all__ = ["all_real", "joined", "real", "rewrite_tree"]
+from .placeholders import Placeholder, joined, real
+from .rewrite import HOOKS
 
 type Function = Callable[..., Any]
 
@@ -35,7 +34,7 @@ _unprinted: deque[str | Placeholder] = deque()
 
 def start(mark: str) -> None:
     global _stdout
-    _placeholders.mark, _placeholders.watchers, _stdout = mark, 0, sys.stdout
+    placeholders.mark, placeholders.watchers, _stdout = mark, 0, sys.stdout
     setattr(builtins, HOOKS, sys.modules[__name__])
 
 
@@ -43,7 +42,7 @@ def finish(result: Any) -> Any:
     """Has the last stage sent. Gives the script's value, made real."""
     _open_files.flush()  # What is still in a buffer belongs to the last stage.
     _errors.ask("run.settle", {})
-    for write in _placeholders.writes:
+    for write in placeholders.writes:
         if write.is_needed:
             write.resolve()
         if write.failure:  # Without a plan, the script would have ended with it.
@@ -53,16 +52,16 @@ def finish(result: Any) -> Any:
 
 def close(namespace: dict[str, Any]) -> None:
     """Leaves real values in the session's variables. Those of writes that were not sent raise when used."""
-    _placeholders.mark, _placeholders.watchers = None, 0
+    placeholders.mark, placeholders.watchers = None, 0
     sent = 0
     with suppress(Exception):
         sent = _errors.ask("run.settle", {"drop": True}).result["sent"]
-    for write in _placeholders.writes:
+    for write in placeholders.writes:
         if write.number <= sent and write.is_needed:
             with suppress(Exception):
                 write.resolve()
         write.is_dropped = True
-    _placeholders.writes.clear()
+    placeholders.writes.clear()
     vars(_stdout).pop("write", None)
     while _unprinted:
         with suppress(Exception):
@@ -85,7 +84,7 @@ def guard(function: Any) -> Function:
 
 def returned(value: Any) -> Any:
     """What a function of the script gives its caller, which may be a library."""
-    if not _placeholders.alive or _placeholders.may_receive(sys._getframe(1).f_back):
+    if not placeholders.alive or placeholders.may_receive(sys._getframe(1).f_back):
         return value
     return all_real(value)
 
@@ -93,27 +92,24 @@ def returned(value: Any) -> Any:
 def container(value: Any) -> Any:
     """The `x` of `x[key] = item`. Only a list or dict may keep a placeholder."""
     value = real(value)
-    return (
-        _RealItems(value)
-        if _placeholders.alive and not isinstance(value, list | dict)
-        else cast("Any", value)
-    )
+    may_keep = issubclass(type(value), list | dict)
+    return _RealItems(value) if placeholders.alive and not may_keep else value
 
 
 def text(value: Any, convert: Callable[[Any], str] = format) -> str | Placeholder:
     """A part of an f-string or of a printed line."""
     if type(value) is Placeholder:
-        return _placeholders.as_text(value)
+        return placeholders.as_text(value)
     return convert(value) if type(value) is str else _convert(convert, (all_real(value),), {})
 
 
 @contextmanager
 def watching() -> Generator[None]:
-    _placeholders.watchers += 1
+    placeholders.watchers += 1
     try:
         yield
     finally:
-        _placeholders.watchers -= 1
+        placeholders.watchers -= 1
 
 
 class _RealItems:
@@ -142,7 +138,7 @@ def _takes_placeholders(function: Any) -> bool:
     owner = getattr(function, "__self__", None)
     return (
         isinstance(owner, _calls.Remote)
-        or _filename_of(function) in _placeholders.rewritten
+        or _filename_of(function) in placeholders.rewritten
         or getattr(function, "__qualname__", "") in _METHODS_THAT_NEED_FRAME
         or (type(owner) is list and function.__name__ == "append")
     )
@@ -171,9 +167,9 @@ def _call_shallow(function: Function, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _call_with_real_values(call: Function, function: Function, /, *args: Any, **kwargs: Any) -> Any:
-    if not _placeholders.alive:
+    if not placeholders.alive:
         return call(function, args, kwargs)
-    if function is print and "file" not in kwargs and sys.stdout is _stdout and _placeholders.mark:
+    if function is print and "file" not in kwargs and sys.stdout is _stdout and placeholders.mark:
         return _print(*args, **kwargs)
     if function is str and len(args) == 1 and type(args[0]) is Placeholder and not kwargs:
         return text(args[0])
@@ -197,6 +193,6 @@ def _print(*values: Any, sep: Any = None, end: Any = None, flush: bool = False) 
 def _hold(output: str) -> int:
     """Stands in for `sys.stdout.write` once a line waits, so that the output keeps its order."""
     _unprinted.append(output)
-    while _unprinted and (not isinstance(line := _unprinted[0], Placeholder) or _placeholders.is_known(line)):
+    while _unprinted and (not isinstance(line := _unprinted[0], Placeholder) or placeholders.is_known(line)):
         type(_stdout).write(_stdout, real(_unprinted.popleft()))
     return len(output)

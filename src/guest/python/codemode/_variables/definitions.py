@@ -10,11 +10,12 @@ from enum import Enum
 from types import CellType, FunctionType
 from typing import Any, NamedTuple, cast
 
-from ._script.outline import Outline, called_name
-from ._script.source import Source
+from .._script.outline import Outline, assigned_name, called_name
+from .._script.source import Source
 
 _MISSING = object()
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_SCOPES = (*_DEFINITIONS, ast.Lambda)
 _MAKE_CLASSES = frozenset(
     {"namedtuple", "NamedTuple", "TypedDict", "make_dataclass", "NewType", "TypeVar", "ParamSpec"}
     | {"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"}
@@ -58,33 +59,32 @@ known: dict[str, Definition] = {}
 # Those of the script that is running.
 pending: list[Candidate] = []
 # The constant expression that each variable was last given. A saved script can keep only these.
-constants: dict[str, ast.expr | str] = {}
+constants: dict[str, str] = {}
 # `import a.b` binds only `a`, so such names are kept beside the variables.
 submodules: set[str] = set()
 
 
-def candidates(outline: Outline, script: Source, namespace: dict[str, Any]) -> list[Candidate]:
+def find(outline: Outline, script: Source, namespace: dict[str, Any]) -> None:
     """Call this before the tree is rewritten."""
     submodules.update(
         alias.name for node in outline.all(ast.Import) for alias in node.names if "." in alias.name
     )
-    for node in (*outline.all(ast.Assign), *outline.all(ast.AnnAssign)):
-        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-        if isinstance(target, ast.Name) and node.value and outline.parents[node] is outline.tree:
-            _note_constant(target.id, node.value)
-    found: list[Candidate] = []
-    for name, node, text in _statements(outline, script):
-        if not _is_top_level(outline, node):
+    for node in outline.tree.body:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and (name := assigned_name(node)):
+            _note_constant(name, node.value)
+    for name, node in _statements(outline):
+        if outline.enclosing(node, _SCOPES):
             continue
-        rivals = [other for other in outline.bindings[name] if _is_top_level(outline, other)]
+        rivals = [other for other in outline.bindings[name] if not outline.enclosing(other, _SCOPES)]
         first_line = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-        found.append(Candidate(name, text, first_line, len(rivals) == 1, namespace.get(name, _MISSING)))
-    return found
+        lines = script.lines[first_line - 1 : node.end_lineno]
+        text = "".join(lines) if isinstance(node, _DEFINITIONS) else ast.unparse(node)
+        pending.append(Candidate(name, text, first_line, len(rivals) == 1, namespace.get(name, _MISSING)))
 
 
-def note(found: list[Candidate], namespace: dict[str, Any]) -> None:
+def note(namespace: dict[str, Any]) -> None:
     """Call this after the script has run, to keep the statements that really made their names' values."""
-    for name, text, first_line, is_sole, before in found:
+    for name, text, first_line, is_sole, before in pending:
         value = namespace.get(name, before)
         line = getattr(
             getattr(value, "__code__", None), "co_firstlineno", getattr(value, "__firstlineno__", None)
@@ -151,39 +151,22 @@ def _cells_of(wrapper: object) -> list[CellType]:
     return cells
 
 
-def constant_texts() -> dict[str, str]:
-    for name, value in constants.items():
-        if not isinstance(value, str):
-            constants[name] = ast.unparse(value)
-    return cast("dict[str, str]", constants)
-
-
-def _note_constant(name: str, value: ast.expr) -> None:
-    is_short = (value.end_lineno or 0) - value.lineno < _MAX_CONSTANT_LINES and (
-        value.end_col_offset or 0
-    ) < 10_000
-    if not isinstance(value, _MAY_BE_CONSTANT) or not is_short:
+def _note_constant(name: str, value: Any) -> None:
+    is_short = value.end_lineno - value.lineno < _MAX_CONSTANT_LINES and value.end_col_offset < 10_000
+    if not is_short or not isinstance(value, _MAY_BE_CONSTANT):
         return
     calls = [node for node in ast.walk(value) if isinstance(node, ast.Call | ast.Await | ast.NamedExpr)]
     if all(isinstance(node, ast.Call) and called_name(node) in _MAKE_CONSTANTS for node in calls):
-        # The tree is about to be rewritten, so all but a bare literal is turned into text now.
-        constants[name] = value if isinstance(value, ast.Constant) else ast.unparse(value)
+        constants[name] = ast.unparse(value)
 
 
-def _statements(outline: Outline, script: Source) -> Iterator[tuple[str, ast.stmt, str]]:
-    for node in (node for kind in _DEFINITIONS for node in outline.all(kind)):
-        first_line = min(part.lineno for part in (node, *node.decorator_list))
-        yield node.name, node, "".join(script.lines[first_line - 1 : node.end_lineno])
-    for node in outline.all(ast.TypeAlias):
-        yield node.name.id, node, ast.unparse(node)
+def _statements(outline: Outline) -> Iterator[tuple[str, ast.stmt]]:
+    yield from ((node.name, node) for kind in _DEFINITIONS for node in outline.all(kind))
+    yield from ((node.name.id, node) for node in outline.all(ast.TypeAlias))
     for node in outline.all(ast.Assign):
-        match node:
-            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Lambda() | ast.Call() as made):
-                if isinstance(made, ast.Lambda) or called_name(made) in _MAKE_CLASSES:
-                    yield name, node, ast.unparse(node)
-            case _:
-                pass
-
-
-def _is_top_level(outline: Outline, node: ast.AST) -> bool:
-    return not any(isinstance(above, (*_DEFINITIONS, ast.Lambda)) for above in outline.ancestors(node))
+        made = node.value
+        is_made = isinstance(made, ast.Lambda) or (
+            isinstance(made, ast.Call) and called_name(made) in _MAKE_CLASSES
+        )
+        if is_made and len(node.targets) == 1 and (name := assigned_name(node)):
+            yield name, node

@@ -1,0 +1,1 @@
+"""A run under a plan, where a write is only collected and gives a placeholder."""

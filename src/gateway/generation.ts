@@ -1,12 +1,13 @@
 import { Registry } from "../catalog/discovery/registry.ts";
 import { ShapeStore } from "../catalog/discovery/shape-store.ts";
 import { LazyChecker } from "../catalog/typecheck/lazy-checker.ts";
-import type { Config, Overrides } from "../core/config.ts";
+import { type Config, type Overrides, protectedConfigPaths } from "../core/config.ts";
+import type { Workspace } from "../core/workspace.ts";
 import { stringifyJson } from "../platform/json.ts";
 import { Policies } from "../runs/policy/policy.ts";
 import type { Generation } from "../runs/runtime.ts";
 import { Pool } from "../sandbox/pool.ts";
-import { Workspaces } from "../services/files/workspaces.ts";
+import { createWorkspace } from "../services/files/workspace.ts";
 import { packageService } from "../services/packages/service.ts";
 import type { Declaration, SourceContext } from "../sources/kind.ts";
 import { type Given, SOURCE_KINDS } from "../sources/kinds.ts";
@@ -37,7 +38,15 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
     [memoryLimit, denoPath],
     () => new Pool({ memoryLimit, denoPath, log, spares, idleMs }),
   );
-  const workspaces = keep("workspaces", ofFiles, () => new Workspaces(config, lasting.config));
+  const workspaceOf = (caller: string | undefined): Workspace =>
+    createWorkspace({
+      settings,
+      caller,
+      projects: config.projects,
+      protectedPaths: () => protectedConfigPaths(lasting.config()),
+      programs: () => lasting.config().settings,
+    });
+  const workspaces = keep("workspaces", ofFiles, () => new ByCaller(workspaceOf));
   const shapes = keep("shapes", null, () => new ByCaller((caller) => new ShapeStore(log, caller)));
   const context = { ...lasting, pool, packageService: packageService({ settings, pool, log, signal }) };
   const declarations = declareSources(config, given);

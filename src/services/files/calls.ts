@@ -2,7 +2,8 @@
 // Those that a call wrote are part of its result, so a replay leaves them as the call did.
 import { readFileSync } from "node:fs";
 import { posix, relative, sep } from "node:path";
-import type { CallFiles, Digests, FileUse } from "../../core/workspace.ts";
+import type { CallFiles, Digests, FileUse, TryFiles } from "../../core/workspace.ts";
+import { attempt } from "../../platform/errors.ts";
 import type { Json, JsonObject } from "../../platform/json.ts";
 import type { How } from "./tally.ts";
 import type { FileSystem } from "./file-system.ts";
@@ -15,42 +16,34 @@ import { wholeFiles } from "./whole-files.ts";
 const MAX_PATH_CHARS = 4096;
 const ABSOLUTE = /^([/\\]|[a-z]:|file:)/i;
 
-export class Calls {
-  readonly #files: FileSystem;
-  readonly #hostFolders: Record<string, string>;
-  readonly #history: History;
-  readonly #touched: ReadonlyMap<string, boolean>;
-  readonly #held: ReadonlySet<string>;
+interface Context {
+  files: FileSystem;
+  hostFolders: Record<string, string>;
+  history: History;
+  touched: ReadonlyMap<string, boolean>;
+  heldPaths: ReadonlySet<string>;
+}
+
+interface Calls extends Pick<TryFiles, "ofCall" | "cannotRestore" | "restore"> {
+  beforeChange(place: Place, how: How): void;
+}
+
+export function callsOf({ files, hostFolders, history, touched, heldPaths }: Context): Calls {
   /** What tools have changed since the last call ended. */
-  readonly #written = new Map<string, { before: string | undefined; isAppend: boolean }>();
+  const written = new Map<string, { before: string | undefined; isAppend: boolean }>();
   /** What the script itself has written, apart from appends, and what the calls that were replayed had written. */
-  readonly #scripted = new Set<string>();
-  readonly #replayed = new Set<string>();
+  const scripted = new Set<string>();
+  const replayed = new Set<string>();
   /** The outputs before this index are those of earlier tries. */
-  readonly #firstOwn: number;
+  const firstOwn = history.outputs.length;
 
-  constructor(
-    files: FileSystem,
-    hostFolders: Record<string, string>,
-    history: History,
-    touched: ReadonlyMap<string, boolean>,
-    held: ReadonlySet<string>,
-  ) {
-    this.#files = files;
-    this.#hostFolders = hostFolders;
-    this.#history = history;
-    this.#touched = touched;
-    this.#held = held;
-    this.#firstOwn = history.outputs.length;
-  }
-
-  of({ usesFiles, outputArgument, effect }: FileUse, args: JsonObject): CallFiles | undefined {
+  function ofCall({ usesFiles, outputArgument, effect }: FileUse, args: JsonObject): CallFiles | undefined {
     const inputs = Object.entries(args).flatMap(([name, value]) =>
       name === outputArgument ? [] : stringsIn(value),
     );
-    const named = inputs.flatMap((text) => this.#placeOf(this.#guestPathIn(text, usesFiles)) ?? []);
+    const named = inputs.flatMap((text) => placeOf(guestPathIn(text, usesFiles)) ?? []);
     // A path may also stand inside a command or a query, where its end cannot be told.
-    const isMentioned = this.#held.size > 0 && inputs.some((text) => this.#mentionsHeld(text));
+    const isMentioned = heldPaths.size > 0 && inputs.some((text) => mentionsHeld(text));
     if (named.length === 0 && !usesFiles && !isMentioned) return undefined;
     const folders = named.filter(({ path, info }) => !path || info?.stats.isDirectory()).map(guestPathOf);
     const inFolders = (paths: Iterable<string>): string[] =>
@@ -59,134 +52,124 @@ export class Calls {
         : [];
     const paths = named.map(guestPathOf);
     // A folder may hold any number of files. Those that the script has written are what tells two writes apart.
-    const all = [...new Set([...paths, ...inFolders(effect === "read" ? [] : this.#scripted)])].toSorted();
+    const all = [...new Set([...paths, ...inFolders(effect === "read" ? [] : scripted)])].toSorted();
     const digestsBy = (digest: (path: string) => string | undefined): Digests =>
       Object.fromEntries(all.map((path) => [path, digest(path)]).filter(([, each]) => each));
-    const digests = digestsBy((path) => this.#digestAt(path));
+    const digests = digestsBy((path) => digestOf(placeOf(path)));
     const real = usesFiles ? [] : named.map(realOf);
     const stamps = real.map(stampOf);
     return {
       paths,
       digests,
-      asFound: digestsBy((path) => this.#asFound(path, digests[path])),
-      isHeld: isMentioned || inFolders(this.#held).length > 0 || paths.some((path) => this.#held.has(path)),
+      asFound: digestsBy((path) => asFound(path, digests[path])),
+      isHeld: isMentioned || inFolders(heldPaths).length > 0 || paths.some((path) => heldPaths.has(path)),
       changedSince: (earlier) =>
         earlier.paths.find((path) => {
-          const made = this.#history.outputs.slice(this.#firstOwn).findLast((output) => output.path === path);
+          const made = history.outputs.slice(firstOwn).findLast((output) => output.path === path);
           return digests[path] !== earlier.digests[path] && !(made && made.after === digests[path]);
         }),
       keep: (call) => {
         for (const [index, place] of real.entries()) {
           const [path, stamp] = [guestPathOf(place), stampOf(place)];
           // The script, too, may have changed it while the call was on its way.
-          if (stamp === stamps[index] || stamp === this.#history.entries.get(path)?.stamp) continue;
-          this.#history.afterOutsideChange(place, stamps[index] !== "absent");
-          this.#keep({ call, path, before: digests[path] }, false);
+          if (stamp === stamps[index] || stamp === history.entries.get(path)?.stamp) continue;
+          history.afterOutsideChange(place, stamps[index] !== "absent");
+          keepOutput({ call, path, before: digests[path] }, false);
         }
         if (!usesFiles) return;
-        for (const [path, { before, isAppend }] of this.#written)
-          this.#keep({ call, path, before }, isAppend);
-        this.#written.clear();
+        for (const [path, { before, isAppend }] of written) keepOutput({ call, path, before }, isAppend);
+        written.clear();
       },
     };
   }
 
-  beforeChange(place: Place, how: How): void {
+  function beforeChange(place: Place, how: How): void {
     const path = guestPathOf(place);
-    const { servesTool } = place.volume.options;
-    if (!servesTool && how !== "append") this.#scripted.add(path);
+    const { servesTool } = place.volume;
+    if (!servesTool && how !== "append") scripted.add(path);
     if (!servesTool) return;
-    const { before, isAppend } = this.#written.get(path) ?? { before: digestOf(place), isAppend: true };
-    this.#written.set(path, { before, isAppend: isAppend && how === "append" });
+    const { before, isAppend } = written.get(path) ?? { before: digestOf(place), isAppend: true };
+    written.set(path, { before, isAppend: isAppend && how === "append" });
   }
 
-  cannotRestore(call: number): string | undefined {
-    for (const { path, after, copy } of this.#toRestore(call)) {
-      const place = this.#placeOf(path);
-      if (place?.info && !this.#touched.has(path) && !this.#history.isAsLeft(realOf(place)))
+  function cannotRestore(call: number): string | undefined {
+    for (const { path, after, copy } of toRestore(call)) {
+      const place = placeOf(path);
+      if (place?.info && !touched.has(path) && !history.isAsLeft(realOf(place)))
         return `it wrote ${path}, which someone else has changed since`;
-      if (after && !this.#history.copyNamed(copy)) return `it wrote ${path}, which was too large to keep`;
+      if (after && !history.copyNamed(copy)) return `it wrote ${path}, which was too large to keep`;
     }
     return undefined;
   }
 
-  restore(call: number): void {
-    const files = wholeFiles(this.#files);
-    for (const output of this.#history.outputs) if (output.call === call) this.#replayed.add(output.path);
-    for (const { path, copy } of this.#toRestore(call)) {
-      const kept = this.#history.copyNamed(copy);
-      files.makeFolders(posix.dirname(path));
-      if (kept) files.writePieces(path, [readFileSync(kept.hostPath)]);
-      else files.remove(path);
-      this.#written.delete(path);
+  function restore(call: number): void {
+    const whole = wholeFiles(files);
+    for (const output of history.outputs) if (output.call === call) replayed.add(output.path);
+    for (const { path, copy } of toRestore(call)) {
+      const kept = history.copyNamed(copy);
+      whole.makeFolders(posix.dirname(path));
+      if (kept) whole.writePieces(path, [readFileSync(kept.hostPath)]);
+      else whole.remove(path);
+      written.delete(path);
     }
   }
 
-  #toRestore(call: number): Output[] {
-    return this.#history.outputs.filter((output) => {
+  function toRestore(call: number): Output[] {
+    return history.outputs.filter((output) => {
       if (output.call !== call) return false;
-      const place = this.#placeOf(output.path);
+      const place = placeOf(output.path);
       // What was appended after the call's own lines must stay.
       if ((place?.info?.stats.size ?? -1) >= (output.grownTo ?? Infinity)) return false;
-      return (place && digestOf(place)) !== output.after;
+      return digestOf(place) !== output.after;
     });
   }
 
-  #keep(output: Output, isAppend: boolean): void {
-    const place = this.#placeOf(output.path);
-    const after = place && digestOf(place);
-    const info = after ? place.info : undefined;
+  function keepOutput(output: Output, isAppend: boolean): void {
+    const place = placeOf(output.path);
+    const after = digestOf(place);
+    const info = after ? place?.info : undefined;
     if (after || output.before)
-      this.#history.addOutput({ ...output, after, grownTo: isAppend ? info?.stats.size : undefined }, info);
+      history.addOutput({ ...output, after, grownTo: isAppend ? info?.stats.size : undefined }, info);
   }
 
-  #asFound(path: string, digest: string | undefined): string | undefined {
-    const outputs = this.#history.outputs.filter((output) => output.path === path);
-    const last = this.#history.outputs.indexOf(outputs.at(-1)!);
-    const isAsCallsLeftIt = last >= 0 && last < this.#firstOwn && outputs.at(-1)!.after === digest;
-    return isAsCallsLeftIt && !this.#touched.has(path) && !this.#replayed.has(path)
-      ? outputs[0]!.before
-      : digest;
+  function asFound(path: string, digest: string | undefined): string | undefined {
+    const outputs = history.outputs.filter((output) => output.path === path);
+    const last = history.outputs.indexOf(outputs.at(-1)!);
+    const isAsCallsLeftIt = last >= 0 && last < firstOwn && outputs.at(-1)!.after === digest;
+    return isAsCallsLeftIt && !touched.has(path) && !replayed.has(path) ? outputs[0]!.before : digest;
   }
 
   /** Only a tool that works on the script's files reads a relative path as one of them. */
-  #guestPathIn(text: string, usesFiles: boolean | undefined): string | undefined {
+  function guestPathIn(text: string, usesFiles: boolean | undefined): string | undefined {
     if (text === "" || text.length > MAX_PATH_CHARS || !(usesFiles || ABSOLUTE.test(text))) return undefined;
     const path = text.replace(/^file:\/\//, "");
-    const hosts = Object.keys(this.#hostFolders).filter((folder) => isWithin(folder, path));
+    const hosts = Object.keys(hostFolders).filter((folder) => isWithin(folder, path));
     const host = hosts.toSorted((a, b) => b.length - a.length)[0];
-    if (host) return posix.join(this.#hostFolders[host]!, relative(host, path).replaceAll(sep, "/"));
+    if (host) return posix.join(hostFolders[host]!, relative(host, path).replaceAll(sep, "/"));
     return usesFiles || /^\/(workspace|mnt)(\/|$)/.test(path) ? path : undefined;
   }
 
-  #mentionsHeld(text: string): boolean {
-    return Object.entries(this.#hostFolders).some(
+  function mentionsHeld(text: string): boolean {
+    return Object.entries(hostFolders).some(
       ([host, folder]) =>
-        text.indexOf(host) > 0 && [...this.#held].some((path) => isWithin(folder, path, "/")),
+        text.indexOf(host) > 0 && [...heldPaths].some((path) => isWithin(folder, path, "/")),
     );
   }
 
-  #digestAt(path: string): string | undefined {
-    const place = this.#placeOf(path);
-    return place && digestOf(place);
+  function placeOf(path: string | undefined): Place | undefined {
+    // It may be no path, or none that a script can reach.
+    return path === undefined ? undefined : attempt(() => files.resolve(path, "follow"));
   }
 
-  #placeOf(path: string | undefined): Place | undefined {
-    try {
-      return path === undefined ? undefined : this.#files.resolve(path, "follow");
-    } catch {
-      // It is no path, or none that a script can reach.
-      return undefined;
-    }
-  }
+  return { ofCall, beforeChange, cannotRestore, restore };
 }
 
 function realOf(place: Place): Place {
-  return { ...place, volume: place.volume.options.heldFor ?? place.volume };
+  return { ...place, volume: place.volume.heldFor ?? place.volume };
 }
 
-function digestOf({ volume, path }: Place): string | undefined {
-  const info = volume.backend.find(path);
+function digestOf(place: Place | undefined): string | undefined {
+  const info = place?.volume.backend.find(place.path);
   return info?.stats.isFile() ? hashFile(info) : undefined;
 }
 

@@ -3,14 +3,23 @@ import { posix } from "node:path";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Attributes, FileKind, FileStats, OpenFlags } from "../../core/files.ts";
 import { osError, refusal } from "./errors.ts";
-import { normalize, parentOf } from "./guest-paths.ts";
+import { childOf, normalize, parentOf } from "./guest-paths.ts";
 import { isWithin } from "./host-paths.ts";
 import type { Tally } from "./tally.ts";
 import { move } from "./move.ts";
 import { OpenFile } from "./open-file.ts";
 import { inodeOf, kindOf } from "./backend.ts";
-import { guestPathOf, type Place, type Volume } from "./volume.ts";
-import type { WriteGuard } from "./write-guard.ts";
+import { permit, type Protection } from "./protection.ts";
+import {
+  guestPathOf,
+  isHidden,
+  type LastLink,
+  linkTarget,
+  type Named,
+  type Place,
+  resolveIn,
+  type Volume,
+} from "./volume.ts";
 
 const UNMADE_FOLDER: FileStats = { kind: "folder", mode: 0o755, size: 0, modifiedMs: 0, device: 0, inode: 0 };
 
@@ -21,18 +30,18 @@ const UNMADE_FOLDER: FileStats = { kind: "folder", mode: 0o755, size: 0, modifie
 export class FileSystem {
   /** Gives a new list whenever a hold begins or ends. */
   readonly #volumes: () => Volume[];
-  readonly #guard: WriteGuard;
+  readonly #protection: Protection;
   readonly #tally: Tally;
   /** Each with the volumes in which it was last opened. */
   readonly #openFiles = new Map<OpenFile, Volume[]>();
 
-  constructor(volumes: () => Volume[], guard: WriteGuard, tally: Tally) {
+  constructor(volumes: () => Volume[], protection: Protection, tally: Tally) {
     this.#volumes = volumes;
-    this.#guard = guard;
+    this.#protection = protection;
     this.#tally = tally;
   }
 
-  stat(path: string, lastLink: "follow" | "keep"): FileStats {
+  stat(path: string, lastLink: LastLink): FileStats {
     const { info } = this.#existing(path, lastLink);
     return info ? describe(info.stats, inodeOf(info)) : UNMADE_FOLDER;
   }
@@ -40,14 +49,17 @@ export class FileSystem {
   list(path: string): [string, FileKind][] {
     const place = this.#existing(path, "follow");
     if (place.info?.stats.isDirectory() === false) throw osError("ENOTDIR", path);
-    return place.volume.list(place.path);
+    const { volume } = place;
+    return [...volume.backend.list(place.path)]
+      .filter(([name]) => !isHidden(volume, childOf(place.path, name)))
+      .toSorted(([a], [b]) => (a < b ? -1 : 1));
   }
 
   /** Where a program outside the sandbox finds the file, or may make it. */
   hostPath(path: string): string {
     const { volume, path: inner, info } = this.resolve(path, "follow");
-    const { writer, heldFor } = volume.options;
-    const real = heldFor?.options.writer;
+    const { writer, heldFor } = volume;
+    const real = heldFor?.writer;
     // A server is called only once the held changes have been applied. A dry run does not even make the top folder.
     if (typeof real === "object" && !real.isOverlay)
       return this.#tally.attempt?.isDry
@@ -68,7 +80,7 @@ export class FileSystem {
   /** The target as a relative path, whatever the link holds. */
   readLink(path: string): string {
     const link = this.#existing(path, "keep");
-    return posix.relative(`/${parentOf(link.path)}`, `/${link.volume.linkTarget(link)}`) || ".";
+    return posix.relative(`/${parentOf(link.path)}`, `/${linkTarget(link)}`) || ".";
   }
 
   open(path: string, flags: OpenFlags): OpenFile {
@@ -83,11 +95,10 @@ export class FileSystem {
   /** Called before each use of an open file. If a hold has begun or ended since, it is opened again on the right side. */
   follow(file: OpenFile): void {
     if (file.isUnlinked || this.#openFiles.get(file) === this.#volumes()) return;
-    const path = guestPathOf(file.place);
-    const place = this.resolve(path, "keep");
+    const place = this.resolve(guestPathOf(file.place), "keep");
     // A reader keeps its file though the name is gone, as on any disk.
     if (file.isWritable || place.info)
-      file.open(place, file.isWritable ? this.#guard.permit(place, path) : undefined);
+      file.open(place, file.isWritable ? permit(place, this.#protection) : undefined);
     this.#openFiles.set(file, this.#volumes());
   }
 
@@ -114,7 +125,7 @@ export class FileSystem {
   makeFolder(path: string): void {
     const place = this.resolve(path, "keep");
     if (place.info || !place.path) throw osError("EEXIST", path);
-    const writer = this.#guard.permit(place, normalize(path));
+    const writer = permit(place, this.#protection);
     this.#tally.charge(0, 1);
     this.#tally.change([place], "replace", () =>
       writer.edit(place.path, "drop", (hostPath) => mkdirSync(hostPath)),
@@ -124,7 +135,7 @@ export class FileSystem {
   /** Removes a file, a link or an empty folder. */
   remove(path: string): void {
     const place = this.#existing(path, "keep");
-    const writer = this.#guard.permit(place, normalize(path));
+    const writer = permit(place, this.#protection);
     if (!place.path) throw osError("EBUSY", path);
     this.#unlink(place, () => this.#tally.change([place], "replace", () => writer.remove(place.path)));
   }
@@ -132,9 +143,8 @@ export class FileSystem {
   rename(fromPath: string, toPath: string): void {
     const from = this.#existing(fromPath, "keep");
     const to = this.resolve(toPath, "keep");
-    const named = { from, to, fromPath: normalize(fromPath), toPath: normalize(toPath) };
-    if (guestPathOf(from) === guestPathOf(to)) return move(named, this.#guard, this.#tally);
-    this.#unlink(to, () => move(named, this.#guard, this.#tally));
+    if (guestPathOf(from) === guestPathOf(to)) return move(from, to, this.#protection, this.#tally);
+    this.#unlink(to, () => move(from, to, this.#protection, this.#tally));
     for (const file of this.#openFiles.keys()) {
       if (isWithin(guestPathOf(from), guestPathOf(file.place), "/")) {
         file.place = { ...file.place, path: to.path + file.place.path.slice(from.path.length) };
@@ -160,27 +170,26 @@ export class FileSystem {
     const place = this.resolve(path, flags.exclusive ? "keep" : "follow");
     if (flags.exclusive && place.info) throw osError("EEXIST", path);
     const writes = flags.write || flags.truncate || (flags.create && !place.info);
-    const writer = writes ? this.#guard.permit(place, normalize(path)) : undefined;
-    if (!flags.truncate && !flags.append) this.#tally.attempt?.onRead(place);
+    const writer = writes ? permit(place, this.#protection) : undefined;
+    if (!flags.truncate && !flags.append) this.#tally.attempt?.retry?.onRead(place);
     return new OpenFile(place, flags, this.#tally, writer);
   }
 
-  #existing(path: string, lastLink: "follow" | "keep"): Place {
+  #existing(path: string, lastLink: LastLink): Named {
     const place = this.resolve(path, lastLink);
     if (!place.info && place.path) throw osError("ENOENT", path);
     return place;
   }
 
-  resolve(path: string, lastLink: "follow" | "keep"): Place {
+  resolve(path: string, lastLink: LastLink): Named {
     const absolute = normalize(path);
-    const volume = this.#volumes().find(({ folder }) => isWithin(folder, absolute, "/"));
+    const volumes = this.#volumes();
+    const volume = volumes.find(({ folder }) => isWithin(folder, absolute, "/"));
     if (!volume) {
-      const folders = this.#volumes()
-        .map(({ folder }) => folder)
-        .join(", ");
+      const folders = volumes.map(({ folder }) => folder).join(", ");
       throw refusal("EACCES", `${path} is outside the folders that scripts can reach: ${folders}.`);
     }
-    return volume.resolve(absolute.slice(volume.folder.length + 1), lastLink);
+    return { ...resolveIn(volume, absolute.slice(volume.folder.length + 1), lastLink), written: absolute };
   }
 }
 

@@ -15,7 +15,7 @@ import { copyFileOrLink } from "./overlay/copy-file.ts";
 import { fingerprint } from "./overlay/fingerprint.ts";
 import { Layers } from "./overlay/layers.ts";
 import { scratchPath, sweepScratch } from "./scratch.ts";
-import { guestPathOf, type Place, Volume } from "./volume.ts";
+import { guestPathOf, type Place, type Volume } from "./volume.ts";
 
 /** Makes a change to a real file, with all that such a change entails. */
 type Perform = (place: Place, action: () => void) => void;
@@ -28,20 +28,20 @@ export class Hold {
 
   constructor(volumes: Volume[], holdsOverlays: boolean) {
     this.volumes = volumes.map((real, index) => {
-      const { writer } = real.options;
+      const { writer } = real;
       if (typeof writer === "string" || (writer.isOverlay && !holdsOverlays)) return real;
       const home = join(this.#folder, `${index}`);
       const layers = new Layers(writer.realPath(""), undefined, { home, below: writer });
       const backend = new OverlayBackend(layers);
       this.#held.push({ real, writer, layers });
-      return new Volume({ ...real.options, backend, writer: backend, heldFor: real });
+      return { ...real, backend, writer: backend, heldFor: real };
     });
   }
 
   /** Shows the files as a job found them. `found` is in order of path, and its places are the hold's. */
   rewind(found: { place: Place; entry: Entry; copy: FileInfo | undefined }[]): void {
     for (const { place, entry, copy } of found.toReversed()) {
-      const writer = place.volume.options.writer as WritableBackend;
+      const writer = place.volume.writer as WritableBackend;
       const info = writer.find(place.path);
       // A folder stays if it holds what others have put there.
       const stays = info?.stats.isDirectory()
@@ -50,7 +50,7 @@ export class Hold {
       if (info && !stays) writer.remove(place.path);
     }
     for (const { place, entry, copy } of found) {
-      const writer = place.volume.options.writer as WritableBackend;
+      const writer = place.volume.writer as WritableBackend;
       if (entry.was === "absent" || (entry.was === "folder" && writer.find(place.path))) continue;
       writer.edit(place.path, "keep", (hostPath) => {
         if (entry.was === "folder") return mkdirSync(hostPath);
@@ -78,7 +78,7 @@ export class Hold {
           kind: change.kind,
           isFolder: (change.after ?? change.before)?.stats.isDirectory() === true,
           bytes: change.after?.stats.isFile() ? change.after.stats.size : undefined,
-          isUsers: !real.options.isPrivate,
+          isUsers: !real.isPrivate,
           digest: () =>
             sha256([writer.realPath(change.path), ...[change.before, change.after].map(fingerprint)].join()),
           diff: async () => (await import("./overlay/diff.ts")).changedLines(change),

@@ -1,22 +1,16 @@
-import { osError } from "./errors.ts";
+import { readlinkSync } from "node:fs";
+import { isAbsolute, posix, sep } from "node:path";
+import { osError, refusal } from "./errors.ts";
 import { childOf } from "./guest-paths.ts";
 import { isWithin } from "./host-paths.ts";
 import type { Tally } from "./tally.ts";
-import { guestPathOf, type Place } from "./volume.ts";
-import { checkMovedLink, type WriteGuard } from "./write-guard.ts";
-
-interface Move {
-  from: Place;
-  to: Place;
-  /** The two as the script named them. */
-  fromPath: string;
-  toPath: string;
-}
+import { permit, type Protection } from "./protection.ts";
+import { checkReachable, guestPathOf, type Named, type Place, placeIn } from "./volume.ts";
 
 /** Renames `from`, which exists. Everything in a folder is checked under its old name and its new one. */
-export function move({ from, to, fromPath, toPath }: Move, guard: WriteGuard, tally: Tally): void {
+export function move(from: Named, to: Named, protection: Protection, tally: Tally): void {
   if (from.volume !== to.volume) throw osError("EXDEV", guestPathOf(to));
-  const writer = guard.permit(from, fromPath);
+  const writer = permit(from, protection);
   if (from.path === to.path) return;
   checkTarget(from, to);
 
@@ -24,9 +18,9 @@ export function move({ from, to, fromPath, toPath }: Move, guard: WriteGuard, ta
   let bytes = 0;
   for (const [path, source] of walk(from)) {
     const target = path ? { ...to, path: childOf(to.path, path), info: undefined } : to;
-    to.volume.checkReachable(target.path);
-    guard.permit(source, childOf(fromPath, path));
-    guard.permit(target, childOf(toPath, path));
+    checkReachable(to.volume, target.path);
+    permit({ ...source, written: childOf(from.written, path) }, protection);
+    permit({ ...target, written: childOf(to.written, path) }, protection);
     checkMovedLink(source, path);
     bytes += writer.copyBytes(source.path);
     touched.push(source, target);
@@ -46,8 +40,18 @@ function checkTarget(from: Place, to: Place): void {
 
 /** `top` and all below it, each with its path from `top`. A hidden folder among them throws. */
 function* walk(top: Place, path = ""): Generator<[string, Place]> {
-  const place = path ? top.volume.place(childOf(top.path, path)) : top;
+  const place = path ? placeIn(top.volume, childOf(top.path, path)) : top;
   yield [path, place];
   if (!place.info?.stats.isDirectory()) return;
   for (const name of top.volume.backend.list(place.path).keys()) yield* walk(top, childOf(path, name));
+}
+
+/** A link may move only together with its target. Otherwise the move would point it at another file. */
+function checkMovedLink(link: Place, pathInMoved: string): void {
+  if (!link.info?.stats.isSymbolicLink()) return;
+  const target = readlinkSync(link.info.hostPath);
+  const reached = posix.join(posix.dirname(pathInMoved), target.replaceAll(sep, "/"));
+  if (!pathInMoved || isAbsolute(target) || reached.split("/")[0] === "..") {
+    throw refusal("EPERM", `${guestPathOf(link)} is a link, and cannot be moved away from its target.`);
+  }
 }

@@ -14,7 +14,7 @@ import type { Attributes, OpenFlags } from "../../core/files.ts";
 import { osError, refusal } from "./errors.ts";
 import type { How, Tally } from "./tally.ts";
 import type { WritableBackend } from "./backend.ts";
-import { guestPathOf, type Place } from "./volume.ts";
+import { guestPathOf, type Place, placeIn } from "./volume.ts";
 
 const { O_APPEND, O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_RDWR } = constants;
 /** Windows cannot truncate a file that is open for appending. `write` finds the end without this flag too. */
@@ -75,7 +75,8 @@ export class OpenFile {
     const { size } = this.stat();
     const { append } = this.#flags;
     const start = append ? size : position;
-    const bytes = (append && this.isWritable && this.#tally.attempt?.fresh(this.place, given)) || given;
+    const bytes =
+      (append && this.isWritable && this.#tally.attempt?.retry?.fresh(this.place, given)) || given;
     // A hole costs as much as its bytes: whoever copies the file will write them.
     this.#change(Math.max(0, start - size) + bytes.length, append ? "append" : "edit", () => {
       for (let done = 0; done < bytes.length;) {
@@ -122,7 +123,7 @@ export class OpenFile {
     const descriptor =
       truncate || !info ? this.#change(0, append && !truncate ? "append" : "replace", open) : open();
     // Look again, so that a later run's write through this handle is reported as a change to an existing file.
-    this.place = this.place.volume.place(path);
+    this.place = placeIn(this.place.volume, path);
     return descriptor;
   }
 

@@ -4,10 +4,13 @@ import { basename, dirname, join } from "node:path";
 import type picomatch from "picomatch";
 import { CONFIG_GLOBS } from "../../core/config.ts";
 import { realLocation } from "../../platform/disk.ts";
+import { attempt } from "../../platform/errors.ts";
 import { packageRoot } from "../../platform/paths.ts";
 import type { Settings } from "../../core/settings.ts";
-import { type FileInfo, inodeOf } from "./backend.ts";
+import { type FileInfo, inodeOf, type WritableBackend } from "./backend.ts";
+import { refusal } from "./errors.ts";
 import { fold, isWithin } from "./host-paths.ts";
+import type { Named, Place } from "./volume.ts";
 
 /** Files that Python or Deno would load as code, or that steer what they load. */
 const MODULE = /\.(py[cdw]?|pth|so|wasm|[cm]?[jt]sx?)$|\/(package\.json|deno\.jsonc?)$/;
@@ -23,51 +26,57 @@ export type Programs = Pick<Settings, "tools" | "denoPath">;
 
 let matchesConfigGlob: ((path: string) => boolean) | undefined;
 
-/** The files that a script could change to gain more access. Links are resolved once, in the constructor. */
-export class Protection {
-  readonly #paths: string[];
-  readonly #folded: string[];
-  readonly #moduleFolders: string[];
+/** Whether a place is one that a script could change to gain more access. */
+export type Protection = (place: Place, writer: WritableBackend) => boolean;
 
-  constructor(settings: Programs, protectedPaths: string[], mountRoots: string[]) {
-    const entrypoints = Object.values(settings.tools).map(({ entrypoint }) =>
-      entrypoint.replace(/:[^:\\/]*$/, ""),
-    );
-    const deno = settings.denoPath ? [settings.denoPath] : [];
-    const repositories = mountRoots.map((root) => join(root, ".git"));
-    this.#paths = [...protectedPaths, ...entrypoints, ...deno, ...repositories, ...INSTALLED].flatMap(
-      bothEnds,
-    );
-    this.#folded = this.#paths.map(fold);
-    this.#moduleFolders = entrypoints
-      .flatMap(bothEnds)
-      .flatMap((file) => [dirname(file), ...(file.endsWith(".py") ? [] : packageFolders(file))])
-      .map(fold);
+/**
+ * Decides whether a place may be written. Every write gets its backend from here, so none can skip the checks. The path
+ * as it was written is checked too, since a host may open the file by it.
+ */
+export function permit(place: Named, isProtected: Protection): WritableBackend {
+  const { volume, path, written } = place;
+  const { writer, folder, isPrivate } = volume;
+  if (typeof writer === "string") throw refusal("EROFS", `${folder} is read-only: ${writer}.`);
+  if (
+    hasProtectedName(fold(written)) ||
+    (isPrivate ? hasProtectedName(fold(path)) : isProtected(place, writer))
+  ) {
+    const what = "MCP configs, codemode's settings, the code of local tools, or .git";
+    throw refusal("EACCES", `${written} is protected: scripts cannot change ${what}.`);
   }
+  return writer;
+}
 
-  /** Whether `hostPath` is protected, or is a link to something that is. `info` describes what is there now. */
-  covers(hostPath: string, info: FileInfo | undefined): boolean {
-    const stats = info?.stats;
-    const path = fold(hostPath);
-    if (hasProtectedName(path) || this.#folded.some((kept) => isWithin(kept, path, "/"))) return true;
-    if (stats?.isSymbolicLink()) {
+/** Links are resolved once, when this is called. */
+export function protectionOf(settings: Programs, protectedPaths: string[], mountRoots: string[]): Protection {
+  const entrypoints = Object.values(settings.tools).map(({ entrypoint }) =>
+    entrypoint.replace(/:[^:\\/]*$/, ""),
+  );
+  const deno = settings.denoPath ? [settings.denoPath] : [];
+  const repositories = mountRoots.map((root) => join(root, ".git"));
+  const paths = [...protectedPaths, ...entrypoints, ...deno, ...repositories, ...INSTALLED].flatMap(bothEnds);
+  const folded = paths.map(fold);
+  const moduleFolders = entrypoints
+    .flatMap(bothEnds)
+    .flatMap((file) => [dirname(file), ...(file.endsWith(".py") ? [] : packageFolders(file))])
+    .map(fold);
+
+  return ({ path: inner, info }, writer) => {
+    const hostPath = writer.realPath(inner);
+    const [path, root] = [fold(hostPath), fold(writer.realPath(""))];
+    if (hasProtectedName(path) || folded.some((kept) => isWithin(kept, path, "/"))) return true;
+    if (info?.stats.isSymbolicLink()) {
       // Replacing this link would make the path of a protected file lead to another file.
       const target = fold(realLocation(hostPath));
-      return this.#folded.some((kept) => isWithin(target, kept, "/"));
+      if (folded.some((kept) => isWithin(target, kept, "/"))) return true;
     }
-    return (
-      !!info?.stats.isFile() && info.stats.nlink > 1 && this.#paths.some((kept) => isSameFile(kept, info))
-    );
-  }
-
-  /** Whether a tool could import `hostPath`. A mount below a tool's folder is exempt, since the user chose it for writing. */
-  coversModule(hostPath: string, mountRoot: string): boolean {
-    const [path, root] = [fold(hostPath), fold(mountRoot)];
-    return (
-      MODULE.test(path) &&
-      this.#moduleFolders.some((folder) => isWithin(root, folder, "/") && isWithin(folder, path, "/"))
-    );
-  }
+    if (info?.stats.isFile() && info.stats.nlink > 1 && paths.some((kept) => isSameFile(kept, info)))
+      return true;
+    // No tool imports from an overlay, and editing code is what overlays are for.
+    if (writer.isOverlay || !MODULE.test(path)) return false;
+    // A tool could import it. A mount below a tool's folder is exempt, since the user chose it for writing.
+    return moduleFolders.some((folder) => isWithin(root, folder, "/") && isWithin(folder, path, "/"));
+  };
 }
 
 /** Where a JavaScript module at `path` looks for packages. */
@@ -92,10 +101,6 @@ function bothEnds(path: string): string[] {
 }
 
 function isSameFile(path: string, info: FileInfo): boolean {
-  try {
-    const { dev, ino } = statSync(path, { bigint: true });
-    return Number(dev) === info.stats.dev && ino === inodeOf(info);
-  } catch {
-    return false;
-  }
+  const stats = attempt(() => statSync(path, { bigint: true }));
+  return !!stats && Number(stats.dev) === info.stats.dev && stats.ino === attempt(() => inodeOf(info));
 }

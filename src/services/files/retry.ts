@@ -45,7 +45,7 @@ export class Retry {
     const found = [...this.#earlier.keys()].toSorted().flatMap((shown) => {
       const entry = this.#earlier.get(shown)!;
       const volume = hold.volumes.find(({ folder }) => isWithin(folder, shown, "/"));
-      const real = volume?.options.heldFor;
+      const real = volume?.heldFor;
       // An overlay is not held, so its files are treated as for an edited script.
       if (!volume || !real) return [];
       const place = { volume, path: shown.slice(volume.folder.length + 1), info: undefined };
@@ -68,7 +68,7 @@ export class Retry {
   /** Before the hold is applied: a file that this try has only appended to keeps the lines that it has not come to. */
   mergeAppends(): void {
     for (const [path, place] of this.#rewound) {
-      const [held, real] = [place.volume, place.volume.options.heldFor!].map(({ backend }) =>
+      const [held, real] = [place.volume, place.volume.heldFor!].map(({ backend }) =>
         backend.find(place.path),
       );
       if (this.#touched.get(path) !== true || !held || !real?.stats.isFile()) continue;
@@ -91,29 +91,27 @@ export class Retry {
     this.#rewound.clear();
   }
 
+  /** The part of a script's append that is to be written. */
   fresh(place: Place, bytes: Uint8Array): Uint8Array {
     const path = guestPathOf(place);
     const entry = this.#earlier.get(path);
     const info = entry && !this.#rewound.has(path) ? place.volume.backend.find(place.path) : undefined;
-    if (!entry || !info) return bytes;
+    if (!entry || !info || place.volume.servesTool) return bytes;
     const progress = this.#retry.progress();
     const repeats = entryOf(this.#repeats, path, () => repeatsIn(info, entry.from));
     return repeats.fresh(bytes, progress === "unclear" && this.#retry.isSameScript ? "repeats" : progress);
   }
 
   onRead(place: Place): void {
-    if (this.#earlier.has(guestPathOf(place)) && place.info) this.#read.add(guestPathOf(place));
+    const path = guestPathOf(place);
+    if (this.#earlier.has(path) && place.info && !place.volume.servesTool) this.#read.add(path);
   }
 
   afterChange(place: Place, how: How): void {
     const path = guestPathOf(place);
     if (how === "append" || !this.#earlier.delete(path) || this.#rewound.has(path)) return;
-    if (
-      place.volume.options.servesTool ||
-      !place.info?.stats.isFile() ||
-      !place.volume.backend.find(place.path)
-    )
-      return;
+    const { volume, info } = place;
+    if (volume.servesTool || !info?.stats.isFile() || !volume.backend.find(place.path)) return;
     if (how === "replace" && !this.#read.has(path)) this.#replaced.add(path);
     else if (this.#retry.progress() !== "moved on") this.#builtOn.add(path);
   }
@@ -121,34 +119,24 @@ export class Retry {
   notes(): string[] {
     const where = (test: (repeats: Repeats) => boolean): string[] =>
       [...this.#repeats].filter(([, repeats]) => test(repeats)).map(([path]) => path);
-    return [
-      ...noteOn(
+    const skipped = where((each) => each.hasSkipped && !this.#retry.isSameScript);
+    const inDoubt = where((each) => each.isInDoubt);
+    const replaced = this.#retry.progress() === "moved on" ? [...this.#replaced] : [];
+    const pathsByNote = {
+      "The retry found its files as the last try left them, since someone else has changed these, or they were too large to keep":
         this.#obstacles,
-        "The retry found its files as the last try left them, since someone else has changed these, or they were too large to keep",
-      ),
-      ...noteOn(
-        where((each) => each.hasSkipped && !this.#retry.isSameScript),
-        "Lines that an earlier try had appended were not appended again",
-      ),
-      ...noteOn(
-        where((each) => each.isInDoubt),
-        "These hold an earlier try's lines and this one's. Check that none is there twice",
-      ),
-      ...noteOn(
-        [...this.#builtOn],
-        "The retry changed these on top of an earlier try's changes. Check that nothing is in them twice",
-      ),
-      ...noteOn(
-        this.#retry.progress() === "moved on" ? [...this.#replaced] : [],
-        "The retry wrote these anew, so they no longer hold what the finished part wrote",
-      ),
-    ];
+      "Lines that an earlier try had appended were not appended again": skipped,
+      "These hold an earlier try's lines and this one's. Check that none is there twice": inDoubt,
+      "The retry changed these on top of an earlier try's changes. Check that nothing is in them twice": [
+        ...this.#builtOn,
+      ],
+      "The retry wrote these anew, so they no longer hold what the finished part wrote": replaced,
+    };
+    return Object.entries(pathsByNote).flatMap(([note, paths]) => {
+      const rest = paths.length > NAMED_FILES ? `, and ${paths.length - NAMED_FILES} more` : "";
+      return paths.length > 0 ? `${note}: ${paths.slice(0, NAMED_FILES).join(", ")}${rest}.` : [];
+    });
   }
-}
-
-function noteOn(paths: string[], what: string): string[] {
-  const rest = paths.length > NAMED_FILES ? `, and ${paths.length - NAMED_FILES} more` : "";
-  return paths.length > 0 ? [`${what}: ${paths.slice(0, NAMED_FILES).join(", ")}${rest}.`] : [];
 }
 
 /** Lines too far back to hold in memory are not matched, so the reply tells of them as lines in doubt. */

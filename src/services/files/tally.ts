@@ -1,18 +1,17 @@
 import { CodemodeError } from "../../core/errors.ts";
 import { FIXED_LIMITS, MB } from "../../core/limits.ts";
 import type { FileChange } from "../../core/workspace.ts";
-import { guestPathOf, type Place } from "./volume.ts";
+import { attempt } from "../../platform/errors.ts";
+import { guestPathOf, type Place, resolveIn } from "./volume.ts";
 
 /** To "replace" a file is to make, empty, move or remove it. To "edit" it is to write into what it holds. */
 export type How = "append" | "edit" | "replace";
 
 /** What the file operations tell the run that is going, and ask of it. */
-export interface Watcher {
+interface Watcher {
   readonly isDry: boolean;
   change<T>(places: Place[], how: How, action: () => T): T;
-  /** The part of an append that is to be written. */
-  fresh(place: Place, bytes: Uint8Array): Uint8Array;
-  onRead(place: Place): void;
+  readonly retry?: { fresh(place: Place, bytes: Uint8Array): Uint8Array; onRead(place: Place): void };
 }
 
 /** One run's account: the disk that it used, the files that it touched, and what it was refused. */
@@ -44,7 +43,7 @@ export class Tally {
     const result = this.attempt ? this.attempt.change(places, how, action) : action();
     for (const place of places) {
       const path = guestPathOf(place);
-      if (!place.volume.options.heldFor && !this.#touched.has(path)) this.#touched.set(path, place);
+      if (!place.volume.heldFor && !this.#touched.has(path)) this.#touched.set(path, place);
     }
     return result;
   }
@@ -78,23 +77,15 @@ export class Tally {
 
 function changeAt(before: Place): FileChange | undefined {
   const { volume, path } = before;
-  const { writer } = volume.options;
+  const { writer } = volume;
   const shared = { path: guestPathOf(before), pending: typeof writer !== "string" && writer.isOverlay };
   const existed = before.info !== undefined && !before.info.stats.isDirectory();
-  const { info } = resolveAgain(before) ?? {};
+  // The caller may read the host path that we report, so check again that it leads through no link.
+  const info = attempt(() => resolveIn(volume, path, "keep"))?.info;
   if (info?.stats.isFile()) {
     const kind = existed ? "modified" : "created";
     return { ...shared, kind, hostPath: info.hostPath, bytes: info.stats.size };
   }
   if (!existed || info?.stats.isSymbolicLink()) return undefined;
   return { ...shared, kind: "deleted", hostPath: volume.backend.realPath(path), bytes: 0 };
-}
-
-/** The caller may read the host path that we report, so check again that it leads through no link. */
-function resolveAgain({ volume, path }: Place): Place | undefined {
-  try {
-    return volume.resolve(path, "keep");
-  } catch {
-    return undefined;
-  }
 }

@@ -18,6 +18,15 @@ export function wholeFiles(files: FileSystem): Files {
     }
   }
 
+  function writePieces(path: string, pieces: Iterable<Uint8Array>): void {
+    files.withFile(path, { write: true, create: true }, (file) => {
+      let size = 0;
+      for (const piece of pieces) size = file.write(size, piece);
+      // Cut afterwards, so that a write which is refused leaves the old content.
+      file.set({ size });
+    });
+  }
+
   return {
     stat: atPath((path) => files.stat(path, "follow")),
     list: atPath((path) => files.list(path)),
@@ -31,19 +40,9 @@ export function wholeFiles(files: FileSystem): Files {
     writeFile: atPath((path, content: Uint8Array) => {
       checkSize(path, content.length);
       makeFolders(posix.dirname(normalize(path)));
-      files.withFile(path, { write: true, create: true }, (file) => {
-        // Cut afterwards, so that a write which is refused leaves the old content.
-        file.write(0, content);
-        file.set({ size: content.length });
-      });
+      writePieces(path, [content]);
     }),
-    writePieces: atPath((path, pieces: Iterable<Uint8Array>) =>
-      files.withFile(path, { write: true, create: true }, (file) => {
-        let size = 0;
-        for (const piece of pieces) size = file.write(size, piece);
-        file.set({ size });
-      }),
-    ),
+    writePieces: atPath(writePieces),
     makeFolders: atPath((path) => makeFolders(normalize(path))),
     remove: atPath((path) => files.remove(path)),
   };

@@ -5,17 +5,21 @@ import { realLocation } from "../../platform/disk.ts";
 import { userFolders } from "../../platform/paths.ts";
 import type { Mount, Settings } from "../../core/settings.ts";
 import { WORKSPACE_FOLDER } from "../../core/files.ts";
-import type { Workspace } from "../../core/workspace.ts";
+import type { GuestRequest } from "../../core/sandbox.ts";
+import type { Workspace, WorkspaceView } from "../../core/workspace.ts";
+import { remembered } from "../../platform/maps.ts";
+import { beginTry } from "./attempt.ts";
+import { FileSystem } from "./file-system.ts";
 import { FolderBackend } from "./folder-backend.ts";
-import { fold } from "./host-paths.ts";
+import { fold, isWithin } from "./host-paths.ts";
 import { Tally } from "./tally.ts";
 import { Layers, type Summary } from "./overlay/layers.ts";
 import { OverlayBackend } from "./overlay/backend.ts";
-import { type Programs, Protection } from "./protection.ts";
+import { type Programs, type Protection, protectionOf } from "./protection.ts";
 import { Uploads } from "./uploads.ts";
-import { openView } from "./view.ts";
-import { Volume } from "./volume.ts";
-import { WriteGuard } from "./write-guard.ts";
+import { fileService } from "./service.ts";
+import type { Volume } from "./volume.ts";
+import { wholeFiles } from "./whole-files.ts";
 
 const UPLOADS_FOLDER = "/mnt/files";
 export const CALLERS = "callers";
@@ -32,6 +36,8 @@ export interface WorkspaceOptions {
   projects: string[];
 }
 
+const forTools = remembered((all: Volume[]): Volume[] => all.map((each) => ({ ...each, servesTool: true })));
+
 /** Touches the disk only to learn where links lead. Folders are made by their first write. */
 export function createWorkspace(options: WorkspaceOptions): Workspace {
   const { settings, caller, protectedPaths, programs = () => settings, projects } = options;
@@ -45,48 +51,71 @@ export function createWorkspace(options: WorkspaceOptions): Workspace {
     ? new FolderBackend(caller === undefined ? outputDir : join(outputDir, CALLERS, folderNameOf(caller)))
     : new FolderBackend(defaultFolder(projects, caller), 0o700);
   const uploads = new Uploads(settings.files);
-  const volumes = [
-    new Volume({ folder: WORKSPACE_FOLDER, backend, writer: backend, hidden: own, isPrivate: !outputDir }),
+  const real = [
+    { folder: WORKSPACE_FOLDER, backend, writer: backend, hidden: own, isPrivate: !outputDir },
     ...settings.mounts.map((mount) => volumeOf(mount, caller, hidden)),
-    new Volume({
-      folder: UPLOADS_FOLDER,
-      backend: uploads,
-      writer: "it holds uploads",
-      hidden,
-      isPrivate: true,
-    }),
-  ].map((volume) => (settings.readOnly ? volume.readOnly('the "readOnly" setting is on') : volume));
-
-  const roots = (): string[] => volumes.map((volume) => volume.backend.realPath(""));
-  const protect = (): Protection => new Protection(programs(), protectedPaths(), roots());
-
-  function submit(summary: Summary): void {
-    for (const { path, mode } of settings.readOnly ? [] : settings.mounts) {
-      if (mode === "overlay") new Layers(path, caller).submit(summary);
-    }
-  }
-
+    { folder: UPLOADS_FOLDER, backend: uploads, writer: "it holds uploads", hidden, isPrivate: true },
+  ].map((volume): Volume =>
+    settings.readOnly ? { ...volume, writer: 'the "readOnly" setting is on' } : volume,
+  );
+  const roots = (): string[] => real.map((volume) => volume.backend.realPath(""));
   const hostFolders = Object.fromEntries([
     ...settings.mounts.map(({ name, path }) => [path, `/mnt/${name}`]),
     ...(outputDir && caller === undefined ? [[outputDir, WORKSPACE_FOLDER]] : []),
-    ...volumes.toReversed().map((volume) => [volume.backend.realPath(""), volume.folder]),
+    ...real.toReversed().map((volume) => [volume.backend.realPath(""), volume.folder]),
   ]);
 
-  return {
-    folders: volumes.map((volume) => volume.folder),
-    hostFolders,
-    open() {
-      const context = {
-        guard: new WriteGuard(protect),
-        tally: new Tally(settings.maxDiskWrite),
-        volumes: { real: volumes, shown: volumes },
-        hostFolders,
-        hidden,
-        makeWorkspace: () => backend.makeRoot(),
-        submit,
+  function open(): WorkspaceView {
+    const tally = new Tally(settings.maxDiskWrite);
+    const volumes = { real, shown: real };
+    let protection: Protection | undefined;
+    const isProtected: Protection = (place, writer) =>
+      (protection ??= protectionOf(programs(), protectedPaths(), roots()))(place, writer);
+
+    /** `shown` gives a new list whenever a hold begins or ends. */
+    function viewOf(shown: () => Volume[], maySubmit: boolean): WorkspaceView {
+      const ofScript = new FileSystem(shown, isProtected, tally);
+      const ofTools = new FileSystem(() => forTools(shown()), isProtected, tally);
+      const submit = ({ params }: GuestRequest<Summary>): void => {
+        if (!maySubmit || settings.readOnly || tally.attempt?.isDry) return;
+        for (const { path, mode } of settings.mounts)
+          if (mode === "overlay") new Layers(path, caller).submit(params);
       };
-      return openView(() => context.volumes.shown, context);
-    },
+      return {
+        folders: shown().map(({ folder }) => folder),
+        files: wholeFiles(ofTools),
+        service: { ...fileService(ofScript, tally), "changes.submit": submit },
+        get refusal() {
+          return tally.refusal;
+        },
+        hostPath: () => backend.makeRoot(),
+        narrow({ read, write, extraFolders = {} }) {
+          const extra = Object.entries(extraFolders).map(([folder, path]) =>
+            codeVolume(folder, path, hidden),
+          );
+          const limit = write ? {} : { writer: 'this tool lacks the "write" capability' };
+          const granted = remembered((all: Volume[]) => [
+            ...(read ? forTools(all) : []).map((volume) => ({ ...volume, ...limit })),
+            ...extra,
+          ]);
+          return viewOf(() => granted(shown()), false);
+        },
+        begin: (attempt) => beginTry(attempt, { tally, volumes, hostFolders, files: ofTools }),
+        takeChanges() {
+          // The config or a link may change before the next run.
+          protection = undefined;
+          return tally.take();
+        },
+        close: () => ofScript.closeAll(),
+      };
+    }
+    return viewOf(() => volumes.shown, true);
+  }
+
+  return {
+    folders: real.map((volume) => volume.folder),
+    hostFolders,
+    open,
     async upload(files) {
       const names = await uploads.add(files);
       return names.map((name) => `${UPLOADS_FOLDER}/${name}`);
@@ -99,7 +128,14 @@ function volumeOf({ name, path, mode }: Mount, caller: string | undefined, hidde
   const backend = mode === "overlay" ? new OverlayBackend(new Layers(path, caller)) : new FolderBackend(path);
   const writer =
     mode === "ro" ? `write to ${WORKSPACE_FOLDER}, or give the mount the "mode" "rw" or "overlay"` : backend;
-  return new Volume({ folder: `/mnt/${name}`, backend, writer, hidden });
+  return { folder: `/mnt/${name}`, backend, writer, hidden };
+}
+
+function codeVolume(folder: string, path: string, fromScripts: string[]): Volume {
+  const backend = new FolderBackend(path);
+  // A tool's code may be next to the user's own config, in a folder that is hidden from scripts.
+  const hidden = fromScripts.filter((each) => !isWithin(each, fold(backend.realPath("")), "/"));
+  return { folder, backend, writer: "it holds a tool's code", hidden };
 }
 
 /** A folder that has a workspace keeps it when a new config or repository above makes it part of a larger project. */

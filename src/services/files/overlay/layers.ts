@@ -1,7 +1,8 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
 import { readRecord, replaceWithDraft, writeFileAtomic } from "../../../platform/atomic-file.ts";
+import { sha256 } from "../../../platform/digest.ts";
 import { realLocation } from "../../../platform/disk.ts";
 import { userFolders } from "../../../platform/paths.ts";
 import { refusal } from "../errors.ts";
@@ -188,7 +189,7 @@ function overlaysFolder(): string {
 }
 
 function digest(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 32);
+  return sha256(JSON.stringify(value)).slice(0, 32);
 }
 
 /** Follows no link on the way to `path`, since one layer may have a link where the other has a folder. */

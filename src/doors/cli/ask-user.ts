@@ -1,4 +1,5 @@
-import { isObject, type Json, type JsonObject, listOf, objectOf } from "../../platform/json.ts";
+import type { Json, JsonObject } from "../../platform/json.ts";
+import { type Field, fieldsOf } from "../../core/form.ts";
 import { planOf } from "../../core/plan.ts";
 import { planText } from "../../runs/plans/text.ts";
 import type { Answer, Question } from "../../core/source.ts";
@@ -28,61 +29,34 @@ export function wholeText(question: Question): string {
 export async function askOnTerminal(question: Question, closed?: AbortSignal): Promise<Answer> {
   tell(wholeText(question));
   if (typeof question.url === "string") tell(`Open this page, and answer when you are done: ${question.url}`);
-  const { properties, required } = objectOf(question.requestedSchema);
-  const fields = Object.entries(objectOf(properties));
+  const fields = fieldsOf(question);
   if (fields.length === 0) {
     return { action: /^y(es)?$/i.test(await prompt("Accept? [y/N]", closed)) ? "accept" : "decline" };
   }
   const content: JsonObject = {};
-  for (const [name, schema] of fields) {
-    const isRequired = listOf(required).includes(name);
-    const value = await askField(name, objectOf(schema), isRequired, closed);
-    if (value !== undefined) content[name] = value;
-    else if (isRequired) return { action: "decline" };
+  for (const field of fields) {
+    const value = await askField(field, closed);
+    if (value !== undefined) content[field.name] = value;
+    else if (field.isRequired) return { action: "decline" };
   }
   return { action: "accept", content };
 }
 
 /** An empty line gives nothing, so that a stray Enter never approves. */
-async function askField(
-  name: string,
-  schema: JsonObject,
-  isRequired: boolean,
-  closed?: AbortSignal,
-): Promise<Json | undefined> {
-  const choices = choicesOf(schema);
-  const label = typeof schema.title === "string" ? schema.title : name;
-  if (typeof schema.description === "string") tell(schema.description);
+async function askField(field: Field, closed?: AbortSignal): Promise<Json | undefined> {
+  const { title: label, description, type, choices, isRequired } = field;
+  if (description !== undefined) tell(description);
   choices.forEach(({ title }, index) => tell(`  ${index + 1}. ${title}`));
   for (;;) {
     const typed = await prompt(`${label} (Enter ${isRequired ? "declines" : "skips"}):`, closed);
     if (typed === "") return undefined;
-    const value = valueOf(typed, schema, choices);
+    const value = valueOf(typed, field);
     if (value !== undefined) return value;
-    if (choices.length > 0) tell(`Type a number from 1 to ${choices.length}.`);
-    else tell(`That is no ${schema.type as string}.`);
+    tell(choices.length > 0 ? `Type a number from 1 to ${choices.length}.` : `That is no ${type}.`);
   }
 }
 
-interface Choice {
-  value: Json;
-  title: string;
-}
-
-function choicesOf(schema: JsonObject): Choice[] {
-  const { enum: values, enumNames: names, oneOf = schema.anyOf } = schema;
-  if (isObject(schema.items)) return choicesOf(schema.items);
-  const titled = (value: Json | undefined, title: Json | undefined): Choice => ({
-    value: value ?? null,
-    title: typeof title === "string" ? title : JSON.stringify(value),
-  });
-  if (Array.isArray(values))
-    return values.map((value, at) => titled(value, Array.isArray(names) ? names[at] : value));
-  const options = listOf(oneOf).filter(isObject);
-  return options.map((option) => titled(option.const, option.title));
-}
-
-function valueOf(typed: string, { type }: JsonObject, choices: Choice[]): Json | undefined {
+function valueOf(typed: string, { type, choices }: Field): Json | undefined {
   const pick = (word: string): Json | undefined =>
     (choices[Number(word) - 1] ?? choices.find(({ value }) => value === word))?.value;
   if (type === "array") {

@@ -41,7 +41,12 @@ export function consoleApi(
   post("/sign-in/token", (_, { token }) => signIns.withToken(text(token).trim()));
   post("/sign-in/begin", (request) => signIns.oidcPage(callbackOf(request)));
   post("/sign-in/complete", (request, { code, verifier, nonce }) =>
-    signIns.withOidc({ verifier: text(verifier), nonce: text(nonce) }, text(code), callbackOf(request)),
+    signIns.withOidc({
+      code: text(code),
+      verifier: text(verifier),
+      nonce: text(nonce),
+      redirectUrl: callbackOf(request),
+    }),
   );
 
   api.use(async (request, next) => {

@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import { decodeJwt } from "jose";
 import { messageOf } from "../../platform/errors.ts";
 import { proxiedFetch } from "../../platform/fetch.ts";
-import { isObject, type JsonObject } from "../../platform/json.ts";
+import { type Json, type JsonObject, objectOf } from "../../platform/json.ts";
 import type { HttpSettings } from "../../core/settings.ts";
 import { clip } from "../../platform/text.ts";
 import { isSafeKeySource } from "../http/checks.ts";
@@ -14,18 +14,11 @@ import { secret } from "./secret.ts";
 
 const TIMEOUT_MS = 10_000;
 
-export interface Begun {
-  page: string;
-  state: string;
-  nonce: string;
-  verifier: string;
-}
-
 export async function beginSignIn(
   identities: Identities,
   http: HttpSettings,
   redirectUrl: string,
-): Promise<Begun> {
+): Promise<Record<"page" | "state" | "nonce" | "verifier", string>> {
   const [state, nonce, verifier] = [secret(), secret(), secret()];
   const parameters = {
     response_type: "code",
@@ -74,10 +67,10 @@ export async function callerOf(
     redirect: "manual",
     signal: AbortSignal.timeout(TIMEOUT_MS),
   } as const;
-  const reply: unknown = await proxiedFetch(url, request)
-    .then((response) => response.json())
+  const reply = await proxiedFetch(url, request)
+    .then((response) => response.json() as Promise<Json>)
     .catch(unreachable);
-  const { id_token: token, error = "it gave no ID token" } = isObject(reply) ? reply : ({} as JsonObject);
+  const { id_token: token, error = "it gave no ID token" } = objectOf(reply);
   if (typeof token !== "string")
     throw new Refusal(
       401,

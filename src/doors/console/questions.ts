@@ -1,4 +1,5 @@
-import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from "../../platform/json.ts";
+import { isObject, objectOf, stringifyJson } from "../../platform/json.ts";
+import { fieldsOf } from "../../core/form.ts";
 import { groupsOf, planOf } from "../../core/plan.ts";
 import { isRefusal, type QuestionRecord } from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
@@ -7,7 +8,7 @@ import { sha256 } from "../../platform/digest.ts";
 import { answer, type Asked, waitingIn, withMailbox } from "../../runs/approvals/answer.ts";
 import { Refusal } from "../http/refusal.ts";
 import { type Desk, forShowing } from "./desk.ts";
-import type { AskedView, FieldView, QuestionView } from "./views.ts";
+import type { AskedView, QuestionHead, QuestionView } from "./views.ts";
 
 /** The questions that the viewer may see. The page asks each second, so they are not worded here. */
 export async function waitingFor(desk: Desk): Promise<QuestionRecord[]> {
@@ -27,7 +28,7 @@ function maySee({ viewer: { name, isApprover } }: Desk, { caller, asks }: Questi
   return isApprover && caller !== undefined && asks.kind !== "form";
 }
 
-export async function listQuestions(desk: Desk): Promise<Omit<QuestionView, "asked">[]> {
+export async function listQuestions(desk: Desk): Promise<QuestionHead[]> {
   return (await waitingFor(desk)).map((item) => headOf(desk, item));
 }
 
@@ -67,7 +68,7 @@ function gone(): Refusal {
   );
 }
 
-function headOf(desk: Desk, record: QuestionRecord): Omit<QuestionView, "asked"> {
+function headOf(desk: Desk, record: QuestionRecord): QuestionHead {
   const { token, run, job, caller, subject, expiresAt } = record;
   // A host could answer with the token itself, so the page gets only its digest.
   return {
@@ -106,48 +107,21 @@ function approvalOf(desk: Desk, question: Question): AskedView | undefined {
 }
 
 /** A server's own question. Only its wording is masked, since its address and its fields' values must still work. */
-function inquiryOf(desk: Desk, { message: text, mode, url, requestedSchema }: Question): AskedView {
-  const message = forShowing(desk, text);
+function inquiryOf(desk: Desk, question: Question): AskedView {
+  const { mode, url } = question;
+  const message = forShowing(desk, question.message);
   if (mode === "url") {
     const isPage = typeof url === "string" && /^https?:\/\//i.test(url) && URL.canParse(url);
     // Parsing spells out the characters that could disguise an address.
     return { kind: "page", message, url: isPage ? new URL(url).href : undefined };
   }
-  const { properties, required } = objectOf(requestedSchema);
-  const fields = Object.entries(objectOf(properties)).map(([name, schema]) =>
-    fieldOf(desk, name, objectOf(schema), Array.isArray(required) && required.includes(name)),
-  );
+  const fields = fieldsOf(question).map(({ title, description, choices, ...field }) => ({
+    ...field,
+    ...forShowing(desk, { title, description }),
+    // A browser's form holds only text.
+    choices: choices.flatMap(({ value, title: label }) =>
+      typeof value === "string" ? { value, title: forShowing(desk, label) } : [],
+    ),
+  }));
   return { kind: "form", message, fields };
-}
-
-function fieldOf(desk: Desk, name: string, schema: JsonObject, isRequired: boolean): FieldView {
-  const { type, title, description, default: initial } = schema;
-  const choices = choicesOf(type === "array" ? objectOf(schema.items) : schema);
-  const plain = type === "number" || type === "integer" || type === "boolean" ? type : "text";
-  return {
-    name,
-    ...forShowing(desk, { title: textOf(title) ?? name, description: textOf(description) }),
-    type: choices.length === 0 ? plain : type === "array" ? "choices" : "choice",
-    choices: choices.map((choice) => ({ ...choice, title: forShowing(desk, choice.title) })),
-    isRequired,
-    initial: typeof initial === "object" || typeof initial === "bigint" ? undefined : initial,
-  };
-}
-
-function choicesOf({
-  enum: values,
-  enumNames: titles,
-  oneOf,
-  anyOf = oneOf,
-}: JsonObject): FieldView["choices"] {
-  const options = Array.isArray(values)
-    ? values.map((value, at) => ({ const: value, title: Array.isArray(titles) ? titles[at] : undefined }))
-    : [anyOf].flat().map(objectOf);
-  return options.flatMap(({ const: value, title }) =>
-    typeof value === "string" ? { value, title: textOf(title) ?? value } : [],
-  );
-}
-
-function textOf(value: Json | undefined): string | undefined {
-  return typeof value === "string" ? value : undefined;
 }

@@ -71,16 +71,9 @@ export class SignIns {
     return this.#begin(name, Math.min(leftMs, LIFE_MS));
   }
 
-  async withOidc(
-    begun: { verifier: string; nonce: string },
-    code: string,
-    redirectUrl: string,
-  ): Promise<string> {
+  async withOidc(answer: Record<"code" | "verifier" | "nonce" | "redirectUrl", string>): Promise<string> {
     const { callerOf } = await import("./oidc.ts");
-    return this.#begin(
-      await callerOf(this.#requireTeam(), this.#gateway.settings.http, { ...begun, code, redirectUrl }),
-      LIFE_MS,
-    );
+    return this.#begin(await callerOf(this.#requireTeam(), this.#gateway.settings.http, answer), LIFE_MS);
   }
 
   async oidcPage(redirectUrl: string): Promise<object> {

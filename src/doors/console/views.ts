@@ -1,4 +1,6 @@
 // What the console's API gives its page. Values are JSON text, since a browser would round large integers.
+import type { Field } from "../../core/form.ts";
+import type { PlanGroup, PlannedWrite } from "../../core/plan.ts";
 import type { CallView, JobView, LineView } from "../present/views.ts";
 
 export interface SessionView {
@@ -9,28 +11,13 @@ export interface SessionView {
 
 export type SignInMethod = "link" | "token" | "oidc";
 
-export interface WriteGroupView {
-  tool: string;
-  isDestructive: boolean;
-  common: [name: string, value: string][];
-  columns: string[];
-  rows: {
-    number: number;
-    cells: string[];
-    placeholders: string[];
-    diffs: { title: string; lines: string[] }[];
-  }[];
-}
+export type WriteRow = Required<Pick<PlannedWrite, "number" | "placeholders" | "diffs">> & {
+  cells: string[];
+};
 
-export interface FieldView {
-  name: string;
-  title: string;
-  description?: string;
-  type: "text" | "number" | "integer" | "boolean" | "choice" | "choices";
-  choices: { value: string; title: string }[];
-  isRequired: boolean;
-  initial?: string | number | boolean;
-}
+export type WriteGroupView = Omit<PlanGroup, "rows"> & { rows: WriteRow[] };
+
+export type FieldView = Omit<Field, "choices"> & { choices: { value: string; title: string }[] };
 
 export type AskedView =
   | { kind: "plan"; groups: WriteGroupView[] }
@@ -38,7 +25,7 @@ export type AskedView =
   | { kind: "form"; message: string; fields: FieldView[] }
   | { kind: "page"; message: string; url?: string };
 
-export interface QuestionView {
+export interface QuestionHead {
   id: string;
   run: string;
   job: string;
@@ -47,8 +34,9 @@ export interface QuestionView {
   expiresAt?: number;
   /** False where the viewer may only refuse, because someone else must approve. */
   mayAccept: boolean;
-  asked: AskedView;
 }
+
+export type QuestionView = QuestionHead & { asked: AskedView };
 
 export interface RunsView {
   runs: Omit<LineView, "code">[];

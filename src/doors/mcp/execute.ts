@@ -1,9 +1,4 @@
-import {
-  type CallToolResult,
-  type InputRequiredResult,
-  inputRequired,
-  type ServerContext,
-} from "@modelcontextprotocol/server";
+import { type CallToolResult, type InputRequiredResult, inputRequired } from "@modelcontextprotocol/server";
 import { CodemodeError } from "../../core/errors.ts";
 import { attend, type Attended } from "../../runs/lifecycle/attend.ts";
 import type { Caller, RunOptions } from "../../runs/callers/caller.ts";
@@ -24,13 +19,12 @@ export async function executeCode(
   input: object | undefined,
   options: RunOptions,
   host: HostLink,
-  context: ServerContext,
 ): Promise<CallToolResult | InputRequiredResult> {
   const { replyWithin, maxOutputChars } = caller.runtime.generation.settings;
   let run: Attended;
   let round: number;
   try {
-    ({ run, round } = (await returning(caller, context)) ?? {
+    ({ run, round } = (await returning(caller, host)) ?? {
       run: await caller.submit(readRequest(input), { ...options, mayBeResent: true }),
       round: 0,
     });
@@ -43,9 +37,9 @@ export async function executeCode(
   const mayRelay = (): boolean =>
     host.era === "modern" && !run.end && run.question !== undefined && canAsk(host, run.question.question);
   const notes = new Set<string>();
-  const { signal } = context.mcpReq;
-  const watcher = hostWatcher(context, replyWithin * 1000 * PATIENCE);
-  if (host.era === "legacy" && host.capabilities?.elicitation) watcher.asker = elicitor(host, context);
+  const { signal } = host.mcpReq;
+  const watcher = hostWatcher(host, replyWithin * 1000 * PATIENCE);
+  if (host.era === "legacy" && host.capabilities?.elicitation) watcher.asker = elicitor(host);
   while (!mayRelay()) {
     await attend(run, watcher);
     const open = mayRelay() ? undefined : run.question;
@@ -83,7 +77,7 @@ export async function executeCode(
 /** The run that a modern host comes back to. The state is untrusted: only the question's token lets it answer. */
 async function returning(
   caller: Caller,
-  { mcpReq }: ServerContext,
+  { mcpReq }: HostLink,
 ): Promise<{ run: Attended; round: number } | undefined> {
   const [id, token, round] = mcpReq.requestState<string>()?.split(" ") ?? [];
   if (!id || !token) return undefined;

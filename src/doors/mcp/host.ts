@@ -3,6 +3,7 @@ import {
   CLIENT_CAPABILITIES_META_KEY,
   type ClientCapabilities,
   type ElicitRequest,
+  type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { isObject } from "../../platform/json.ts";
@@ -13,23 +14,20 @@ import type { Asker } from "../../runs/lifecycle/attend.ts";
 import type { RunOptions } from "../../runs/callers/caller.ts";
 
 /** The host at the other end of one request. */
-export interface HostLink {
+export interface HostLink extends Pick<ServerContext, "mcpReq" | "http"> {
   era: "legacy" | "modern";
   capabilities: ClientCapabilities | undefined;
 }
 
-export function hostOf(
-  era: HostLink["era"],
-  atHandshake: ClientCapabilities | undefined,
-  context: ServerContext,
-): HostLink {
-  const envelope: Record<string, unknown> = context.mcpReq.envelope ?? {};
+export function hostOf(era: HostLink["era"], server: Server, { mcpReq, http }: ServerContext): HostLink {
+  const envelope: Record<string, unknown> = mcpReq.envelope ?? {};
   const declared = envelope[CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities | undefined;
-  return { era, capabilities: era === "modern" ? declared : atHandshake };
+  const capabilities = era === "modern" ? declared : server.getClientCapabilities();
+  return { era, capabilities, mcpReq, http };
 }
 
 /** How to run what this request asks for. Over HTTP, a host may send its trace context as headers instead. */
-export function runOptionsOf(tool: string, host: HostLink, { mcpReq, http }: ServerContext): RunOptions {
+export function runOptionsOf(tool: string, { capabilities, mcpReq, http }: HostLink): RunOptions {
   const textOf = (key: string): string | undefined => {
     const value = mcpReq._meta?.traceparent ? mcpReq._meta[key] : http?.req?.headers.get(key);
     return typeof value === "string" ? value : undefined;
@@ -41,16 +39,16 @@ export function runOptionsOf(tool: string, host: HostLink, { mcpReq, http }: Ser
       traceparent: textOf("traceparent"),
       tracestate: textOf("tracestate"),
     },
-    opensPages: host.capabilities?.elicitation?.url !== undefined,
+    opensPages: capabilities?.elicitation?.url !== undefined,
   };
 }
 
-export function elicitor(host: HostLink, { mcpReq }: ServerContext): Asker {
+export function elicitor(host: HostLink): Asker {
   const ask: Asker["ask"] = async (question, closed) => {
     if (!canAsk(host, question)) throw new Error("The host cannot ask this kind of question.");
     // The run's own `approvalTimeout` closes the question.
     return answerOf(
-      await mcpReq.send(elicitation(question), { signal: closed, timeout: timerDelay(Infinity) }),
+      await host.mcpReq.send(elicitation(question), { signal: closed, timeout: timerDelay(Infinity) }),
     );
   };
   return { route: "host", ask };

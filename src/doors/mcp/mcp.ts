@@ -81,10 +81,10 @@ export function createServer(
   server.setRequestHandler("tools/call", async ({ params }, context) => {
     const input =
       params.name === TOOL_NAME ? params.arguments : await directRequest(params.name, params.arguments);
-    const host = hostOf(era, server.getClientCapabilities(), context);
-    const options = runOptionsOf(params.name, host, context);
+    const host = hostOf(era, server, context);
+    const options = runOptionsOf(params.name, host);
     if (era === "legacy" && params.task) return startTask(caller, input, options);
-    return rootsRound?.(host, context) ?? executeCode(caller, input, options, host, context);
+    return rootsRound?.(host) ?? executeCode(caller, input, options, host);
   });
   serveTasks(server, caller, era);
   server.setRequestHandler("prompts/list", async () => {

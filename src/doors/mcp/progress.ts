@@ -1,6 +1,6 @@
-import type { ServerContext } from "@modelcontextprotocol/server";
 import { clip } from "../../platform/text.ts";
 import type { Watcher } from "../../runs/lifecycle/attend.ts";
+import type { HostLink } from "./host.ts";
 
 /** Notifications in one second. A script can log far faster than a host can read. */
 const MAX_RATE = 50;
@@ -9,7 +9,7 @@ const MESSAGE_CHARS = 2000;
 const HEARTBEAT_MS = 15_000;
 
 /** Passes a run's logs, and its upstreams' progress, on to the host that waits for it. */
-export function hostWatcher({ mcpReq }: ServerContext, patienceMs: number): Watcher & { stop(): void } {
+export function hostWatcher({ mcpReq }: HostLink, patienceMs: number): Watcher & { stop(): void } {
   const progressToken = mcpReq._meta?.progressToken;
   // Many calls share the host's one token, whose number may only rise, so it counts the notifications.
   let progress = 0;

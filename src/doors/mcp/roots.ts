@@ -3,14 +3,13 @@ import {
   inputRequired,
   inputResponse,
   type Server,
-  type ServerContext,
 } from "@modelcontextprotocol/server";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { HostLink } from "./host.ts";
 
 const ROOTS_TIMEOUT_MS = 5000;
 
-type RootsRound = (host: HostLink, context: ServerContext) => InputRequiredResult | undefined;
+type RootsRound = (host: HostLink) => InputRequiredResult | undefined;
 
 /**
  * Keeps the gateway's roots in step with the host's. A legacy host is asked after its handshake. A modern
@@ -27,8 +26,8 @@ export function askForRoots(server: Server, gateway: Gateway): RootsRound {
   server.oninitialized = refresh;
   server.setNotificationHandler("notifications/roots/list_changed", refresh);
 
-  return (host, { mcpReq }) => {
-    if (host.era === "legacy" || !host.capabilities?.roots) return undefined;
+  return ({ era, capabilities, mcpReq }) => {
+    if (era === "legacy" || !capabilities?.roots) return undefined;
     const response = inputResponse(mcpReq.inputResponses, "roots");
     if (response.kind === "roots") gateway.setRoots(Promise.resolve(response.roots));
     if (isKnown) return undefined;

@@ -5,11 +5,9 @@ import {
   ProtocolError,
   ProtocolErrorCode,
   type Server,
-  type ServerContext,
   type StandardSchemaV1,
 } from "@modelcontextprotocol/server";
 import { CodemodeError } from "../../core/errors.ts";
-import { messageOf } from "../../platform/errors.ts";
 import { isObject, type JsonObject } from "../../platform/json.ts";
 import { TASKS_EXTENSION } from "../../core/source.ts";
 import { attend, type Attended } from "../../runs/lifecycle/attend.ts";
@@ -30,12 +28,7 @@ export const TASK_CAPABILITIES = {
   modern: { extensions: { [TASKS_EXTENSION]: {} } },
 };
 
-type Handler = (
-  run: Attended,
-  host: HostLink,
-  params: JsonObject,
-  context: ServerContext,
-) => object | Promise<object>;
+type Handler = (run: Attended, host: HostLink, params: JsonObject) => object | Promise<object>;
 
 export function takesTasks({ era, capabilities }: HostLink): boolean {
   return era === "modern" && capabilities?.extensions?.[TASKS_EXTENSION] !== undefined;
@@ -71,9 +64,9 @@ export function serveTasks(server: Server, caller: Caller, era: HostLink["era"])
     legacy: {
       "tasks/cancel": cancel,
       "tasks/get": (run) => ({ ...taskOf(run, caller), ...(run.question && { status: "input_required" }) }),
-      async "tasks/result"(run, host, _params, context) {
-        const asker = host.capabilities?.elicitation && elicitor(host, context);
-        await untilEnd(run, { signal: context.mcpReq.signal, asker });
+      async "tasks/result"(run, host) {
+        const asker = host.capabilities?.elicitation && elicitor(host);
+        await untilEnd(run, { signal: host.mcpReq.signal, asker });
         return { ...resultOf(run), _meta: { "io.modelcontextprotocol/related-task": { taskId: run.id } } };
       },
     },
@@ -91,7 +84,7 @@ export function serveTasks(server: Server, caller: Caller, era: HostLink["era"])
           inputRequests: { [open.token]: elicitation(open.question) },
         };
       },
-      async "tasks/update"({ question: open }, _host, params, { mcpReq }) {
+      async "tasks/update"({ question: open }, { mcpReq }, params) {
         const responses = mcpReq.inputResponses ?? params.inputResponses;
         if (open && isObject(responses) && responses[open.token])
           await open.answer(answerOf(responses[open.token]), "host");
@@ -106,9 +99,7 @@ export function serveTasks(server: Server, caller: Caller, era: HostLink["era"])
       );
       // A task's status names the question that it waits for.
       await run.question?.markShown();
-      return {
-        ...(await handle(run, hostOf(era, server.getClientCapabilities(), context), params, context)),
-      };
+      return { ...(await handle(run, hostOf(era, server, context), params)) };
     });
   }
 }
@@ -143,7 +134,7 @@ function taskOf(run: Attended, caller: Caller): JsonObject {
 function asProtocolError<T>(work: () => Promise<T>): Promise<T> {
   return work().catch((error: unknown) => {
     throw error instanceof CodemodeError
-      ? new ProtocolError(ProtocolErrorCode.InvalidParams, messageOf(error))
+      ? new ProtocolError(ProtocolErrorCode.InvalidParams, error.message)
       : error;
   });
 }

@@ -1,3 +1,4 @@
+import { grouped } from "../../platform/maps.ts";
 import { clip, count, formatNumber, middleCut } from "../../platform/text.ts";
 import { fullName } from "../../core/source.ts";
 import type { FileChange } from "../../core/workspace.ts";
@@ -139,10 +140,9 @@ function filesNotes(files: readonly FileChange[]): string[] {
 
 /** "crm.find ×3, crm.get" */
 function tally(records: readonly CallRecord[]): string {
-  const counts = new Map<string, number>();
-  for (const { tool } of records) {
-    const name = `${tool.server}.${tool.name}`;
-    counts.set(name, (counts.get(name) ?? 0) + 1);
-  }
-  return clip([...counts].map(([name, times]) => (times > 1 ? `${name} ×${times}` : name)).join(", "), 400);
+  const byTool = grouped(records.map((record) => [fullName(record.tool), record]));
+  return clip(
+    [...byTool].map(([name, { length }]) => (length > 1 ? `${name} ×${length}` : name)).join(", "),
+    400,
+  );
 }

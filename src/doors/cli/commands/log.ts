@@ -1,21 +1,31 @@
 import type { Command } from "commander";
 import { configFrom } from "../../../config/load.ts";
+import { wasSent } from "../../../core/calls.ts";
 import { usageError } from "../../../core/errors.ts";
 import type { RunRecord } from "../../../core/records.ts";
 import { auditFolder } from "../../../ledger/audit/files.ts";
 import { type AuditRecord, readAudit } from "../../../ledger/audit/reader.ts";
 import { messageOf } from "../../../platform/errors.ts";
+import { matchesGlob } from "../../../platform/glob.ts";
 import { count } from "../../../platform/text.ts";
 import { eventsOf, jobsIn } from "../../present/events.ts";
 import { storedJob, storedLine } from "../../present/job.ts";
 import { jobLines, listLine, oneLine } from "../../present/lines.ts";
-import type { JobView, LineView, RunView } from "../../present/views.ts";
+import type { JobView, LineView, RunView, Tally } from "../../present/views.ts";
 import type { ConfigFlags } from "../config-flags.ts";
-import { callFits, isNarrow, jobFits, type LogFilter, timeOf } from "../log-filter.ts";
 import { RECENT_RUNS, Stores } from "../stores.ts";
 import { print, printJson, tell } from "../terminal.ts";
 
-interface Flags extends ConfigFlags, LogFilter {
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+
+interface Flags extends ConfigFlags {
+  /** In milliseconds since 1970. */
+  since?: number;
+  /** A glob over `server.tool`, or a server's name. */
+  tool?: string;
+  failed?: boolean;
+  writes?: boolean;
+  caller?: string;
   json?: boolean;
   all?: boolean;
 }
@@ -114,4 +124,35 @@ function answerLine(record: AuditRecord): string[] {
   if (record.event !== "answer") return [];
   const { time, subject, isAccepted, by = "the user" } = record;
   return [oneLine(time, `answer ${by} ${isAccepted ? "gave" : "refused"} ${subject}`)];
+}
+
+function isNarrow({ since, tool, failed, writes, caller }: Flags): boolean {
+  return (since ?? tool ?? failed ?? writes ?? caller) !== undefined;
+}
+
+function jobFits(job: LineView, filter: Flags): boolean {
+  const { since = -Infinity, tool, failed, writes, caller = job.caller } = filter;
+  const isGoing = job.status === "running" || job.status === "parked";
+  const lastMs = isGoing ? Date.now() : Date.parse(job.time) + (job.ms ?? 0);
+  // Only a try that did not succeed can have a retry.
+  const hasFailed = job.attempt > 1 || ["failed", "unapproved", "interrupted"].includes(job.status);
+  if (lastMs < since || job.caller !== caller || (failed && !hasFailed)) return false;
+  return (tool === undefined && !writes) || job.tally.some((calls) => callFits(calls, filter));
+}
+
+function callFits(call: Omit<Tally, "count">, { tool, writes }: Flags): boolean {
+  if (writes && !(call.isWrite && wasSent(call))) return false;
+  return tool === undefined || [tool, `${tool}.*`].some((glob) => matchesGlob(glob, call.tool));
+}
+
+/** `text` is a span such as "2h", or a date. */
+function timeOf(text: string): number {
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([smhdw])$/.exec(text) ?? [];
+  const timeMs = amount
+    ? Date.now() - Number(amount) * (UNIT_MS[unit] ?? 0)
+    : Date.parse(/^\d{4}-\d\d/.test(text) ? text : "");
+  if (!Number.isNaN(timeMs)) return timeMs;
+  throw usageError(
+    `--since takes a span such as 30m, 2h or 7d, or a date such as 2026-12-24, and not "${text}".`,
+  );
 }

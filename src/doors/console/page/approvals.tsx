@@ -1,18 +1,16 @@
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { count } from "../../../platform/text.ts";
-import type { AskedView, QuestionView } from "../views.ts";
+import type { AskedView, QuestionHead, QuestionView } from "../views.ts";
 import { api, type Loaded, useAction, useLive } from "./api.ts";
 import { contentOf, Field } from "./fields.tsx";
 import { Empty, Form, Problem, Time } from "./parts.tsx";
 import { Arguments, WriteGroup } from "./plan.tsx";
 
-export type Head = Omit<QuestionView, "asked">;
-
 /** With `run`, only that run's questions are shown. */
-export function Approvals({ waiting, run }: { waiting: Loaded<Head[]>; run?: string }): JSX.Element {
+export function Approvals({ waiting, run }: { waiting: Loaded<QuestionHead[]>; run?: string }): JSX.Element {
   // A card stays in its place once it has been shown, so that another never slides under the pointer.
-  const shown = useRef(new Map<string, Head>()).current;
+  const shown = useRef(new Map<string, QuestionHead>()).current;
   for (const head of waiting.data ?? [])
     if ([undefined, head.run, head.job].includes(run)) shown.set(head.id, head);
   return (
@@ -20,12 +18,7 @@ export function Approvals({ waiting, run }: { waiting: Loaded<Head[]>; run?: str
       <h1>Approvals</h1>
       <Problem error={waiting.error} />
       {Array.from(shown.values(), (head) => (
-        <Card
-          key={head.id}
-          head={head}
-          isWaiting={waiting.data!.some(({ id }) => id === head.id)}
-          onAnswer={waiting.reload}
-        />
+        <Card key={head.id} head={head} waiting={waiting} />
       ))}
       {waiting.data && shown.size === 0 && (run ? <NotWaiting run={run} /> : <NothingWaits />)}
     </>
@@ -51,16 +44,9 @@ function NotWaiting({ run }: { run: string }): JSX.Element {
   );
 }
 
-function Card({
-  head,
-  isWaiting,
-  onAnswer,
-}: {
-  head: Head;
-  isWaiting: boolean;
-  onAnswer(): void;
-}): JSX.Element {
+function Card({ head, waiting }: { head: QuestionHead; waiting: Loaded<QuestionHead[]> }): JSX.Element {
   const { id, run, caller, subject, expiresAt, mayAccept } = head;
+  const isWaiting = waiting.data!.some((each) => each.id === id);
   const { data, error } = useLive<QuestionView>(`questions/${id}`, () => false);
   const [outcome, setOutcome] = useState<string>();
   const action = useAction();
@@ -68,7 +54,7 @@ function Card({
     action.run(async () => {
       await api(`questions/${id}`, given);
       setOutcome(told);
-      onAnswer();
+      waiting.reload();
     });
   const isOpen = isWaiting && !outcome;
   return (
@@ -90,7 +76,7 @@ function Card({
       <Problem error={action.error ?? (isOpen ? error : undefined)} />
       {data && isOpen && (
         <fieldset disabled={action.isBusy}>
-          <Choices asked={data.asked} mayAccept={mayAccept} answer={answer} />
+          <Choices {...data} mayAccept={mayAccept} answer={answer} />
         </fieldset>
       )}
       <p role="status" class="outcome">
@@ -111,16 +97,9 @@ function titleOf(asked: AskedView): string {
   return asked.kind === "call" ? `A call to ${asked.tool}` : "A question";
 }
 
-function Asked({ asked }: { asked: AskedView }): JSX.Element {
+function Asked({ asked }: { asked: AskedView }): ComponentChildren {
   if (asked.kind === "call") return <Arguments pairs={asked.arguments} />;
-  if (asked.kind === "plan")
-    return (
-      <>
-        {asked.groups.map((group) => (
-          <WriteGroup group={group} />
-        ))}
-      </>
-    );
+  if (asked.kind === "plan") return asked.groups.map((group) => <WriteGroup group={group} />);
   return (
     <>
       <p class="message">{asked.message}</p>
@@ -135,23 +114,10 @@ function Asked({ asked }: { asked: AskedView }): JSX.Element {
   );
 }
 
-function Choices({
-  asked,
-  mayAccept,
-  answer,
-}: {
-  asked: AskedView;
-  mayAccept: boolean;
-  answer: Answerer;
-}): JSX.Element {
+function Choices({ asked, mayAccept, answer }: QuestionView & { answer: Answerer }): JSX.Element {
   const isApproval = asked.kind === "plan" || asked.kind === "call";
-  const accept = (content: object): void =>
-    answer(
-      { action: "accept", content },
-      isApproval
-        ? "Approved. If your assistant has stopped, tell it to go on."
-        : "Answered. If your assistant has stopped, tell it to go on.",
-    );
+  const told = `${isApproval ? "Approved" : "Answered"}. If your assistant has stopped, tell it to go on.`;
+  const accept = (content: object): void => answer({ action: "accept", content }, told);
   const refuse = (): void =>
     answer({ action: "decline" }, isApproval ? "Denied. None of this was sent." : "Declined.");
   const fields = asked.kind === "form" ? asked.fields : [];

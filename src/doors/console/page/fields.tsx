@@ -16,8 +16,8 @@ function Input({ field: { name, type, choices, isRequired, initial } }: { field:
   if (type === "boolean") return <input type="checkbox" name={name} defaultChecked={initial === true} />;
   if (choices.length > 0) {
     return (
-      <select name={name} required={isRequired} multiple={type === "choices"}>
-        {type === "choice" && initial === undefined && <option />}
+      <select name={name} required={isRequired} multiple={type === "array"}>
+        {type !== "array" && initial === undefined && <option />}
         {choices.map(({ value, title }) => (
           <option value={value} selected={value === initial || undefined}>
             {title}
@@ -27,17 +27,14 @@ function Input({ field: { name, type, choices, isRequired, initial } }: { field:
     );
   }
   const common = { name, required: isRequired, defaultValue: String(initial ?? "") };
-  return type === "text" ? (
-    <input {...common} />
-  ) : (
-    <input {...common} type="number" step={type === "integer" ? 1 : "any"} />
-  );
+  if (type !== "integer" && type !== "number") return <input {...common} />;
+  return <input {...common} type="number" step={type === "integer" ? 1 : "any"} />;
 }
 
 export function contentOf(fields: FieldView[], data: FormData): object {
-  const valueOf = ({ name, type }: FieldView): unknown => {
+  const valueOf = ({ name, type, choices }: FieldView): unknown => {
     if (type === "boolean") return data.has(name);
-    if (type === "choices") return data.getAll(name);
+    if (type === "array" && choices.length > 0) return data.getAll(name);
     if (!data.get(name)) return undefined;
     return type === "number" || type === "integer" ? Number(data.get(name)) : data.get(name);
   };

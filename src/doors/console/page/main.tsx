@@ -1,9 +1,9 @@
 import { type JSX, render } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { SessionView } from "../views.ts";
+import type { QuestionHead, SessionView } from "../views.ts";
 import { Accounts } from "./accounts.tsx";
 import { api, setSession, useLive } from "./api.ts";
-import { Approvals, type Head } from "./approvals.tsx";
+import { Approvals } from "./approvals.tsx";
 import { onKey } from "./keys.ts";
 import { Empty, Problem } from "./parts.tsx";
 import { type Route, useRoute } from "./route.ts";
@@ -21,33 +21,26 @@ const TITLES: Record<string, string> = {
   accounts: "Accounts",
 };
 
-function App({ problem }: { problem?: Error }): JSX.Element {
-  const session = useLive<SessionView>("session", () => false);
-  const [shownProblem, setProblem] = useState(problem);
+function App({ problem: first }: { problem?: Error }): JSX.Element {
+  const { data: session, error, reload } = useLive<SessionView>("session", () => false);
+  const [problem, setProblem] = useState(first);
   const refresh = (): void => {
     setProblem(undefined);
-    session.reload();
+    reload();
   };
-  if (session.error?.status === 401) return <SignIn problem={shownProblem} onSignIn={refresh} />;
-  if (session.data) return <Console session={session.data} problem={shownProblem} onStale={refresh} />;
+  if (error?.status === 401) return <SignIn problem={problem} onSignIn={refresh} />;
+  if (session) return <Console {...session} problem={problem} onStale={refresh} />;
   return (
     <main>
-      <Problem error={session.error} />
+      <Problem error={error} />
     </main>
   );
 }
 
-function Console({
-  session,
-  problem,
-  onStale,
-}: {
-  session: SessionView;
-  problem?: Error;
-  onStale(): void;
-}): JSX.Element {
+function Console(props: SessionView & { problem?: Error; onStale(): void }): JSX.Element {
+  const { name, seesAllRuns, problem, onStale } = props;
   const route = useRoute();
-  const waiting = useLive<Head[]>("questions");
+  const waiting = useLive<QuestionHead[]>("questions");
   const amount = waiting.data?.length ?? 0;
   const place = `${route.page}/${route.item}`;
   const firstPlace = useRef(place).current;
@@ -66,11 +59,10 @@ function Console({
       .then(() => setSession(undefined))
       .then(onStale);
 
-  const pageOf = ({ page, item, query }: Route): JSX.Element => {
+  const pageOf = ({ page, item }: Route): JSX.Element => {
     if (page === "approvals") return <Approvals waiting={waiting} run={item} />;
-    if (page === "runs")
-      return item ? <Run id={item} /> : <Runs query={query} showsCallers={session.seesAllRuns} />;
-    if (page === "tools") return <Tools query={query} />;
+    if (page === "runs") return item ? <Run id={item} /> : <Runs showsCallers={seesAllRuns} />;
+    if (page === "tools") return <Tools />;
     if (page === "accounts") return <Accounts wanted={item} />;
     return <Empty title="There is no such page">Choose one of the four above.</Empty>;
   };
@@ -88,7 +80,7 @@ function Console({
           ))}
         </nav>
         <span class="viewer">
-          <span class="quiet">{session.name}</span> <button onClick={signOut}>Sign out</button>
+          <span class="quiet">{name}</span> <button onClick={signOut}>Sign out</button>
         </span>
       </header>
       <main key={place} ref={main} tabIndex={-1}>

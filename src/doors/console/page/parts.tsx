@@ -1,27 +1,14 @@
 // Small pieces that several pages use.
-import type { ComponentChildren, JSX } from "preact";
+import type { JSX, RenderableProps, TargetedSubmitEvent } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { setFilter } from "./route.ts";
 
 const TYPING_PAUSE_MS = 200;
-const TONES: Record<string, string> = {
-  done: "good",
-  ready: "good",
-  allow: "good",
-  connected: "good",
-  running: "busy",
-  sent: "busy",
-  starting: "busy",
-  write: "busy",
-  parked: "wait",
-  ask: "wait",
-  unknown: "wait",
-  interrupted: "wait",
-  proposed: "wait",
-  "needs your account": "wait",
-  failed: "bad",
-  deny: "bad",
-  destructive: "bad",
-  "not loaded": "bad",
+const WORDS_BY_TONE = {
+  good: ["done", "ready", "allow", "connected"],
+  busy: ["running", "sent", "starting", "write"],
+  wait: ["parked", "ask", "unknown", "interrupted", "proposed", "needs your account"],
+  bad: ["failed", "deny", "destructive", "not loaded"],
 };
 const UNITS = [
   ["day", 86_400],
@@ -29,9 +16,10 @@ const UNITS = [
   ["minute", 60],
   ["second", 1],
 ] as const;
+const RELATIVE = new Intl.RelativeTimeFormat("en", { numeric: "auto" });
 
 export function toneOf(word: string): string {
-  return TONES[word] ?? "plain";
+  return Object.entries(WORDS_BY_TONE).find(([, words]) => words.includes(word))?.[0] ?? "plain";
 }
 
 export function Badge({ word }: { word: string }): JSX.Element {
@@ -46,7 +34,7 @@ export function Problem({ error }: { error: Error | undefined }): JSX.Element | 
   ) : null;
 }
 
-export function Empty({ title, children }: { title: string; children: ComponentChildren }): JSX.Element {
+export function Empty({ title, children }: RenderableProps<{ title: string }>): JSX.Element {
   return (
     <div class="empty">
       <h2>{title}</h2>
@@ -57,34 +45,22 @@ export function Empty({ title, children }: { title: string; children: ComponentC
 
 /** "3 minutes ago", or "in 9 minutes". */
 export function Time({ at: given }: { at: number | string }): JSX.Element {
-  const at = new Date(given).getTime();
-  const seconds = (at - Date.now()) / 1000;
+  const at = new Date(given);
+  const seconds = (at.getTime() - Date.now()) / 1000;
   const [unit, size] = UNITS.find(([, each]) => Math.abs(seconds) >= each) ?? UNITS[3];
-  const text = new Intl.RelativeTimeFormat("en", { numeric: "auto" }).format(
-    Math.trunc(seconds / size),
-    unit,
-  );
   return (
-    <time dateTime={new Date(at).toISOString()} title={new Date(at).toLocaleString()}>
-      {text}
+    <time dateTime={at.toISOString()} title={at.toLocaleString()}>
+      {RELATIVE.format(Math.trunc(seconds / size), unit)}
     </time>
   );
 }
 
-export function Search({
-  label,
-  value,
-  onSearch,
-}: {
-  label: string;
-  value: string;
-  onSearch(text: string): void;
-}): JSX.Element {
+export function Search({ label, value }: { label: string; value: string }): JSX.Element {
   const timer = useRef<number | undefined>(undefined);
   useEffect(() => () => clearTimeout(timer.current), []);
   const onInput = ({ currentTarget: input }: { currentTarget: HTMLInputElement }): void => {
     clearTimeout(timer.current);
-    timer.current = window.setTimeout(() => onSearch(input.value), TYPING_PAUSE_MS);
+    timer.current = window.setTimeout(() => setFilter({ search: input.value }), TYPING_PAUSE_MS);
   };
   return (
     <input type="search" aria-label={label} placeholder={label} defaultValue={value} onInput={onInput} />
@@ -92,21 +68,10 @@ export function Search({
 }
 
 /** A form that is handled on the page. */
-export function Form({
-  onSend,
-  children,
-}: {
-  onSend(data: FormData): void;
-  children: ComponentChildren;
-}): JSX.Element {
-  return (
-    <form
-      onSubmit={(event) => {
-        event.preventDefault();
-        onSend(new FormData(event.currentTarget));
-      }}
-    >
-      {children}
-    </form>
-  );
+export function Form({ onSend, children }: RenderableProps<{ onSend(data: FormData): void }>): JSX.Element {
+  const onSubmit = (event: TargetedSubmitEvent<HTMLFormElement>): void => {
+    event.preventDefault();
+    onSend(new FormData(event.currentTarget));
+  };
+  return <form onSubmit={onSubmit}>{children}</form>;
 }

@@ -1,13 +1,11 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { count } from "../../../platform/text.ts";
-import type { WriteGroupView } from "../views.ts";
+import type { WriteGroupView, WriteRow } from "../views.ts";
 import { Badge } from "./parts.tsx";
 
 const FIRST_ROWS = 200;
 const LINE_TONES: Record<string, string> = { "+": "added", "-": "removed", "@": "place" };
-
-type Row = WriteGroupView["rows"][number];
 
 export function WriteGroup({ group }: { group: WriteGroupView }): JSX.Element {
   const { tool, isDestructive, common, columns, rows } = group;
@@ -45,7 +43,7 @@ export function WriteGroup({ group }: { group: WriteGroupView }): JSX.Element {
           </table>
         </div>
       )}
-      {shown.map((row) => row.diffs.map((diff) => <Diff number={row.number} diff={diff} />))}
+      {shown.map((row) => row.diffs.map((diff) => <Diff number={row.number} {...diff} />))}
       {shown.length < rows.length && (
         <button onClick={() => setShowsAll(true)}>
           Show the other {count(rows.length - shown.length, "write")}
@@ -75,13 +73,7 @@ export function Arguments({
   );
 }
 
-function Diff({
-  number,
-  diff: { title, lines },
-}: {
-  number: number;
-  diff: Row["diffs"][number];
-}): JSX.Element {
+function Diff({ number, title, lines }: WriteRow["diffs"][number] & { number: number }): JSX.Element {
   return (
     <figure>
       <figcaption>

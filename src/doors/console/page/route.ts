@@ -28,9 +28,11 @@ export function useRoute(): Route {
   return currentRoute();
 }
 
-/** Goes to `hash`, and leaves no entry in the browser's history for the address that it replaces. */
-export function replaceRoute(hash: string): void {
-  location.replace(hash);
+/** Narrows this page's list, from its start. It leaves no entry in the browser's history. */
+export function setFilter(change: { search?: string; status?: string }): void {
+  const { page, query } = currentRoute();
+  const { search, status } = Object.fromEntries(query);
+  location.replace(withQuery(`#/${page}`, { search, status, ...change }));
 }
 
 export function withQuery(path: string, values: Record<string, string | number | undefined>): string {

@@ -4,31 +4,20 @@ import { whatItDid } from "../../present/text.ts";
 import type { RunsView } from "../views.ts";
 import { useLive } from "./api.ts";
 import { Badge, Empty, Problem, Search, Time } from "./parts.tsx";
-import { replaceRoute, withQuery } from "./route.ts";
+import { currentRoute, setFilter, withQuery } from "./route.ts";
 
-export function Runs({
-  query,
-  showsCallers,
-}: {
-  query: URLSearchParams;
-  showsCallers: boolean;
-}): JSX.Element {
-  const { search = "", status = "", before } = Object.fromEntries(query);
+export function Runs({ showsCallers }: { showsCallers: boolean }): JSX.Element {
+  const { search = "", status = "", before } = Object.fromEntries(currentRoute().query);
   const { data, error } = useLive<RunsView>(withQuery("runs", { search, status, before }));
-  const filter = (change: object): void => replaceRoute(withQuery("#/runs", { search, status, ...change }));
   return (
     <>
       <div class="heading">
         <h1>Runs</h1>
-        <Search
-          label="Search tools, values and scripts"
-          value={search}
-          onSearch={(text) => filter({ search: text })}
-        />
+        <Search label="Search tools, values and scripts" value={search} />
         <select
           aria-label="Status"
           value={status}
-          onChange={({ currentTarget }) => filter({ status: currentTarget.value })}
+          onChange={({ currentTarget }) => setFilter({ status: currentTarget.value })}
         >
           <option value="">Any status</option>
           {RUN_STATUSES.map((each) => (

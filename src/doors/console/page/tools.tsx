@@ -3,29 +3,21 @@ import { count } from "../../../platform/text.ts";
 import type { SourceView } from "../views.ts";
 import { api, useAction, useLive } from "./api.ts";
 import { Badge, Empty, Problem, Search } from "./parts.tsx";
-import { replaceRoute, withQuery } from "./route.ts";
+import { currentRoute, withQuery } from "./route.ts";
 
-export function Tools({ query }: { query: URLSearchParams }): JSX.Element {
-  const search = query.get("search") ?? "";
+export function Tools(): JSX.Element {
+  const search = currentRoute().query.get("search") ?? "";
   const { data, error, reload } = useLive<SourceView[]>(withQuery("sources", { search }));
+  const isOpen = search !== "" || data?.length === 1;
   return (
     <>
       <div class="heading">
         <h1>Tools</h1>
-        <Search
-          label="Search tools"
-          value={search}
-          onSearch={(text) => replaceRoute(withQuery("#/tools", { search: text }))}
-        />
+        <Search label="Search tools" value={search} />
       </div>
       <Problem error={error} />
       {data?.map((source) => (
-        <Source
-          key={source.name}
-          source={source}
-          isOpen={search !== "" || data.length === 1}
-          onCheck={reload}
-        />
+        <Source key={source.name} {...source} isOpen={isOpen} onCheck={reload} />
       ))}
       {data?.length === 0 &&
         (search ? (
@@ -39,16 +31,8 @@ export function Tools({ query }: { query: URLSearchParams }): JSX.Element {
   );
 }
 
-function Source({
-  source,
-  isOpen,
-  onCheck,
-}: {
-  source: SourceView;
-  isOpen: boolean;
-  onCheck(): void;
-}): JSX.Element {
-  const { name, state, reason, tools, toolCount } = source;
+function Source(props: SourceView & { isOpen: boolean; onCheck(): void }): JSX.Element {
+  const { name, state, reason, tools, toolCount, isOpen, onCheck } = props;
   const action = useAction();
   const check = (): void => action.run(() => api("sources/check", { server: name }).then(onCheck));
   return (

@@ -98,7 +98,9 @@ export function beginTry(attempt: Try, { files, tally, volumes, hostFolders }: C
     },
     held,
     release,
-    hold: () => void (attempt.mode && startHold()),
+    hold() {
+      if (attempt.mode) startHold();
+    },
     end(hasSucceeded) {
       release();
       tally.attempt = undefined;

@@ -67,11 +67,15 @@ describe("an edit during a run", () => {
 writes = [crm.slow_write(i="first", ms=0), *(crm.append(row=i) for i in range(10))]
 ends = await asyncio.gather(*writes, return_exceptions=True)
 [type(end).__name__ for end in ends[1:]]`;
-    const { executor } = await codemode.gateway;
+    const { executor, store } = await codemode.gateway;
     process.kill(pid, "SIGSTOP");
     const running = codemode.execute(code);
     try {
-      await patiently(() => expect(executor.runs[0]?.calls.made).toHaveLength(1));
+      await patiently(async () => {
+        await executor.runs[0]!.keeper.save();
+        const { calls } = (await store.jobs.show(executor.runs[0]!.id))!;
+        expect(calls.map(({ state }) => state)).toEqual(["sent", ...Array(10).fill("approved")]);
+      });
       await change();
     } finally {
       process.kill(pid, "SIGCONT");

@@ -134,8 +134,13 @@ test("HTTP requests are audited, held by rules that name them, and not sent twic
   await gateway.close();
   const { stdout } = await codemode(["log", failed.id!, "--json"]);
   expect(JSON.parse(stdout).filter(({ event }: any) => event === "call")).toMatchObject(
-    ["GET", "POST"].map((method) => ({
+    [
+      ["GET", "allowed"],
+      ["POST", "allowed"],
+      ["POST", "replayed"],
+    ].map(([method, decision]) => ({
       tool: "net.request",
+      decision,
       arguments: { method, url: `${origin}/a`, host: "127.0.0.1" },
     })),
   );

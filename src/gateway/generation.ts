@@ -12,7 +12,7 @@ import { packageService } from "../services/packages/service.ts";
 import type { Declaration, SourceContext } from "../sources/kind.ts";
 import { type Given, SOURCE_KINDS } from "../sources/kinds.ts";
 import { AuditLog } from "../ledger/audit/writer.ts";
-import { NO_TARGET } from "../core/target.ts";
+import { NO_TARGET, type Target } from "../core/target.ts";
 import type { Keep } from "./reconciler.ts";
 import { ByCaller, entryOf } from "../platform/maps.ts";
 import type { Tool, ToolSource } from "../core/source.ts";
@@ -52,7 +52,7 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
   const declarations = declareSources(config, given);
   const sourcesOf = openSources(declarations, context, keep);
   const personal = new Set(declarations.filter((each) => each.isPerCaller).map(({ name }) => name));
-  const targets = new Map(declarations.map(({ name, target }) => [name, target]));
+  const targets = new Map<string, Target>();
   const checker = keep("type checker", null, () => new LazyChecker());
 
   const views = new Map<string | undefined, Generation>();
@@ -83,7 +83,12 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
         )
       : undefined,
     sandboxKey: stringifyJson([memoryLimit, denoPath, ofPython, ofFiles]),
-    targetOf: (server) => targets.get(server) ?? NO_TARGET,
+    targetOf: (server) =>
+      entryOf(
+        targets,
+        server,
+        () => declarations.find(({ name }) => name === server)?.target?.() ?? NO_TARGET,
+      ),
     workspaceOf: (caller) => workspaces.of(caller),
   };
   return shared.of(undefined);

@@ -1,7 +1,10 @@
+import { readFileSync } from "node:fs";
 import type { Entry } from "../core/caller-values.ts";
 import type { ApiConfig, Config, ServerConfig } from "../core/config.ts";
 import type { ToolSource } from "../core/source.ts";
 import { settingsOf, targetOf } from "../core/target.ts";
+import { sha256 } from "../platform/digest.ts";
+import { attempt } from "../platform/errors.ts";
 import type { Declaration, SourceKind } from "./kind.ts";
 import { upstream } from "./mcp/source.ts";
 
@@ -19,7 +22,7 @@ function declarationOf({ credentials, ...entry }: Entry, config: Config): Declar
     name: own.name,
     builtFrom: own,
     overrides: { includeTools, excludeTools, parallel, readOnly, repeatable, errorPatterns, profile },
-    ...("kind" in own ? ofApi(own) : ofServer(own, config)),
+    ...("kind" in own ? ofApi(own, config) : ofServer(own, config)),
     ...(credentials && forEachCaller(own)),
   };
 }
@@ -27,19 +30,21 @@ function declarationOf({ credentials, ...entry }: Entry, config: Config): Declar
 function ofServer(server: ServerConfig, config: Config): OfKind {
   const { name, transport } = server;
   return {
-    target: targetOf(settingsOf(transport), transport, config),
+    target: () => targetOf(settingsOf(transport), transport, config),
     // A new token leaves it the same server.
     identity: [name, transport.type === "stdio" ? [transport.command, transport.args] : transport.url],
     open: (_name, context) => upstream(server, context),
   };
 }
 
-function ofApi(api: ApiConfig): OfKind {
+function ofApi(api: ApiConfig, config: Config): OfKind {
   const { name, transport, security, description, baseUrl, stamp } = api;
   // Without a `baseUrl`, an edit to the description can change where calls go.
-  const parts = { ...settingsOf(transport), description: baseUrl ? undefined : stamp };
+  const content = (): string | undefined =>
+    baseUrl || !stamp ? undefined : attempt(() => sha256(readFileSync(new URL(description!))));
+  const entry = [transport, security, description, baseUrl ?? stamp];
   return {
-    target: targetOf(parts, [transport, security, description, baseUrl ?? stamp]),
+    target: () => targetOf({ ...settingsOf(transport), description: content() }, entry, config),
     identity: [name, transport.url],
     open: (_name, context) =>
       lazySource(name, async () => (await import("./api/source.ts")).apiSource(api, context)),

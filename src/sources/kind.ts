@@ -18,7 +18,7 @@ export interface Declaration {
   /** An edit keeps the open source for as long as this stays equal. It must cover where calls go. */
   builtFrom: unknown;
   /** Where its calls go. An approval holds, and a job can be retried, only while this stays the same. */
-  target?: Target;
+  target?: () => Target;
   /** Set where someone else defines its tools. What the user has accepted of them is kept under this. */
   identity?: unknown;
   overrides?: Overrides;

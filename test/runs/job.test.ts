@@ -137,3 +137,20 @@ describe("a loop that takes its work off a session's list", () => {
     expect((await gateway.execute("jobs", { resume: id })).output).toEqual([4]);
   });
 });
+
+test("an API whose description file says where it is stays the same server until that file's content changes", async () => {
+  const describing = (url: string) =>
+    JSON.stringify({
+      openapi: "3.1.0",
+      servers: [{ url }],
+      paths: { "/1": { post: { operationId: "post" } } },
+    });
+  const openapi = join(tempFolder({ "api.json": describing(site.origin) }), "api.json");
+  const run = (resume?: string) =>
+    startGateway({}, { apis: { api: { openapi } } }).execute("await api.post()\n1 / 0", { resume });
+  const { id } = await run();
+  writeFileSync(openapi, describing(site.origin));
+  expect((await run(id)).reply).toContain("Replayed");
+  writeFileSync(openapi, describing(`${site.origin}/production`));
+  expect((await run(id)).reply).toContain('its entry has changed, in "description"');
+});

@@ -28,8 +28,15 @@ export const entrypointKind: SourceKind = (config) => {
     [name, entrypoint],
     ...Object.entries(namedSettings(`${name}.env`, capabilities.env)),
   ]);
-  const target = targetOf(Object.fromEntries(parts), tools, config);
-  return [{ name: "local", yieldsName: true, builtFrom, target, open }];
+  return [
+    {
+      name: "local",
+      yieldsName: true,
+      builtFrom,
+      target: () => targetOf(Object.fromEntries(parts), tools, config),
+      open,
+    },
+  ];
 };
 
 /** The user's entrypoints. A worker reads each one's schema, and does so again after its file has changed. */

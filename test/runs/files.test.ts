@@ -100,6 +100,31 @@ describe("a dry run", () => {
   });
 });
 
+describe("a file that was left open", () => {
+  const OPEN = 'k = open("/mnt/data/a.txt", "w")\nk.write("DRY")';
+
+  test("by a dry run cannot be written, and does not stand in the way", async () => {
+    await gateway.execute(OPEN, { dryRun: true });
+    expect((await gateway.execute('k.write("!")\nk.flush()')).reply).toContain("changes were not kept");
+    expect(textOf("a.txt")).toBe("old\n");
+    expect((await gateway.execute('import os\nos.remove("/mnt/data/a.txt")')).error).toBeUndefined();
+    await gateway.execute("k = None");
+  });
+
+  test("by a denied plan does not write when it is collected", async () => {
+    const code = 'import zipfile\nz = zipfile.ZipFile("/mnt/data/a.txt", "w")\nz.writestr("a", "a")';
+    await planned(`${code}\nawait api.post("1")`, () => "no");
+    await gateway.execute("z = 3");
+    expect(textOf("a.txt")).toBe("old\n");
+  });
+
+  test("by an approved plan goes on in the real file", async () => {
+    await planned(OPEN);
+    await gateway.execute('k.write("!")\nk.close()');
+    expect(textOf("a.txt")).toBe("DRY!");
+  });
+});
+
 describe("a dry run of a retry", () => {
   test("leaves the job's files, and what it keeps of them, as they are", async () => {
     const code = 'open("/mnt/data/a.txt", "a").write("1\\n")\n';

@@ -54,16 +54,21 @@ export function beginTry(attempt: Try, { files, tally, volumes, hostFolders }: C
     // What was only rewound stays as the earlier tries left it.
     const isNeeded = (folder: string): boolean =>
       [...heldPaths].some((path) => path.startsWith(`${folder}/`));
-    return changes.filter(
+    const own = changes.filter(
       ({ path, kind, isFolder }) => heldPaths.has(path) || (isFolder && kind !== "deleted" && isNeeded(path)),
     );
+    // A file that the script left as it was has nothing to lose.
+    hold.unapplied.clear();
+    for (const { path } of own) hold.unapplied.add(path);
+    return own;
   }
 
   function afterChange(place: Place, how: How): void {
     const path = guestPathOf(place);
-    const { heldFor, isPrivate, writer } = place.volume;
+    const { heldFor, isPrivate, writer, unapplied } = place.volume;
     retry?.afterChange(place, how);
     touched.set(path, how === "append" && touched.get(path) !== false);
+    unapplied?.add(path);
     if (heldFor) return void heldPaths.add(path);
     if (isPrivate || typeof writer === "string" || writer.isOverlay || !attempt.onChange) return;
     const info = writer.find(place.path);
@@ -105,6 +110,8 @@ export function beginTry(attempt: Try, { files, tally, volumes, hostFolders }: C
       release();
       tally.attempt = undefined;
       const notes = retry?.notes() ?? [];
+      // Python hears only the errno, and may hear it while it collects garbage, where nothing is raised.
+      if (tally.refusal?.details.errno === "EBADF") notes.push(tally.refusal.message);
       if (hasSucceeded) history.remove();
       else if (history.failure) {
         const cause = messageOf(history.failure);

@@ -94,6 +94,10 @@ export class FileSystem {
 
   /** Called before each use of an open file. If a hold has begun or ended since, it is opened again on the right side. */
   follow(file: OpenFile): void {
+    if (this.#isDropped(file)) {
+      const message = `${guestPathOf(file.place)} was changed by a dry run or a plan whose changes were not kept, so this open file cannot be used. Open it again.`;
+      throw refusal("EBADF", message);
+    }
     if (file.isUnlinked || this.#openFiles.get(file) === this.#volumes()) return;
     const place = this.resolve(guestPathOf(file.place), "keep");
     // A reader keeps its file though the name is gone, as on any disk.
@@ -144,12 +148,10 @@ export class FileSystem {
     const from = this.#existing(fromPath, "keep");
     const to = this.resolve(toPath, "keep");
     if (guestPathOf(from) === guestPathOf(to)) return move(from, to, this.#protection, this.#tally);
+    const files = this.#openAt(from);
     this.#unlink(to, () => move(from, to, this.#protection, this.#tally));
-    for (const file of this.#openFiles.keys()) {
-      if (isWithin(guestPathOf(from), guestPathOf(file.place), "/")) {
-        file.place = { ...file.place, path: to.path + file.place.path.slice(from.path.length) };
-      }
-    }
+    for (const file of files)
+      file.place = { ...file.place, path: to.path + file.place.path.slice(from.path.length) };
   }
 
   closeAll(): void {
@@ -158,12 +160,26 @@ export class FileSystem {
 
   /** Runs `action`, which takes the name from the file at `place`. Those who have it open keep its content. */
   #unlink(place: Place, action: () => void): void {
-    const files = [...this.#openFiles.keys()].filter(
-      (file) => guestPathOf(file.place) === guestPathOf(place),
-    );
-    for (const file of files) this.follow(file);
+    const files = this.#openAt(place);
     action();
     for (const file of files) file.isUnlinked = true;
+  }
+
+  /** The usable files that are open at or below `place`, each on the side of the hold where it is about to change. */
+  #openAt(place: Place): OpenFile[] {
+    const files = [...this.#openFiles.keys()].filter(
+      (file) => isWithin(guestPathOf(place), guestPathOf(file.place), "/") && !this.#isDropped(file),
+    );
+    for (const file of files) this.follow(file);
+    return files;
+  }
+
+  /** Such a file would go on from writes that the real file never got. */
+  #isDropped(file: OpenFile): boolean {
+    if (!file.isWritable || this.#openFiles.get(file) === this.#volumes()) return false;
+    return [...(file.place.volume.unapplied ?? [])].some((path) =>
+      isWithin(path, guestPathOf(file.place), "/"),
+    );
   }
 
   #open(path: string, flags: OpenFlags): OpenFile {

@@ -23,6 +23,7 @@ type Perform = (place: Place, action: () => void) => void;
 export class Hold {
   /** What the script sees in place of the real volumes. */
   readonly volumes: Volume[];
+  readonly unapplied = new Set<string>();
   readonly #folder = scratchPath();
   readonly #held: { real: Volume; writer: WritableBackend; layers: Layers }[] = [];
 
@@ -34,7 +35,7 @@ export class Hold {
       const layers = new Layers(writer.realPath(""), undefined, { home, below: writer });
       const backend = new OverlayBackend(layers);
       this.#held.push({ real, writer, layers });
-      return { ...real, backend, writer: backend, heldFor: real };
+      return { ...real, backend, writer: backend, heldFor: real, unapplied: this.unapplied };
     });
   }
 
@@ -63,6 +64,7 @@ export class Hold {
   }
 
   changes(perform: Perform): HeldChange[] {
+    const { unapplied } = this;
     return this.#held.flatMap(({ real, writer, layers }) =>
       inOrder(pendingChanges(layers)).map((change) => {
         const place = { volume: real, path: change.path, info: change.before };
@@ -90,6 +92,7 @@ export class Hold {
             } catch (error) {
               throw withGuestPath(error, shown);
             }
+            unapplied.delete(shown);
           },
         };
       }),

@@ -19,6 +19,8 @@ export interface Volume {
   isPrivate?: boolean;
   /** Set while a run's changes are held: the volume that they are meant for. */
   heldFor?: Volume;
+  /** With it, the paths whose changes have not been applied. Those that remain when the hold ends were dropped. */
+  unapplied?: Set<string>;
   /** Set where a tool works on the files, and not the script. */
   servesTool?: boolean;
 }

@@ -59,8 +59,10 @@ export interface RunRecord {
   mode?: WriteMode;
   /** Set for a dry run of a retry: the job that it looked at. It is a job of its own, and leaves that one as it is. */
   previews?: string;
-  /** The parts of each target that its calls name, so that a retry can say which has changed. */
+  /** The parts of each target that its calls name, so that a retry can say which has changed. A folder's go by its path. */
   targets?: Record<string, Target["parts"]>;
+  /** The first file whose change has no row, and might be doubled if the script ran again. */
+  changedFile?: string;
   /** Where its session's variables are stored, and the run that the session had run before it. */
   variables?: { key: string; after?: string };
   /** A digest of the request, once the job has written, where its host may send the request again. */

@@ -1,8 +1,10 @@
 // Where a source's calls go. Taking two servers for one would let a retry mix them, so a value is left out only if
 // its name says that it is a credential. What is masked in output goes by looks too, which is too wide for this.
 import { sha256 } from "../platform/digest.ts";
+import { realLocation } from "../platform/disk.ts";
 import { mapValues, stringifyJson } from "../platform/json.ts";
 import type { Config, HttpTransport, StdioTransport } from "./config.ts";
+import { WORKSPACE_FOLDER } from "./files.ts";
 import { hasAuthentication } from "./settings.ts";
 
 export interface Target {
@@ -32,8 +34,13 @@ function replicaFolder({ settings: { http, store = "memory" }, projects }: Confi
   return isTeam && store !== "memory" ? JSON.stringify(projects.at(-1)).slice(0, -1) : undefined;
 }
 
-/** Of a source that lives in the gateway. */
-export const NO_TARGET = targetOf({}, undefined);
+/** Of a script's top folder. It is empty for the default workspace, as for a source that lives in the gateway. */
+export function folderTarget(folder: string, config: Config): Target {
+  const { outputDir, mounts } = config.settings;
+  const mount = mounts.find(({ name }) => folder === `/mnt/${name}`);
+  const path = folder === WORKSPACE_FOLDER ? outputDir : mount?.path;
+  return targetOf(path ? { path: realLocation(path) } : {}, undefined, config);
+}
 
 export function settingsOf(transport: StdioTransport | HttpTransport): Record<string, unknown> {
   if (transport.type !== "stdio")

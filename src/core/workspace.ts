@@ -83,6 +83,10 @@ export interface Try {
   retry?: { isSameScript: boolean; progress(): Progress };
   /** Hears of each change to a file in the user's own folders, as it reaches them. */
   onChange?(path: string, kind: FileChange["kind"]): void;
+  /** Hears of a change in the default workspace or an overlay, unless it only makes a new file whole. */
+  onUnlistedChange?(path: string): void;
+  /** Hears of each top folder that the try changes, or whose files a finished call has named. */
+  onUse?: (folder: string) => void;
 }
 
 /** What a retry's calls have shown so far: that it does the finished part again, or that it has left that out. */

@@ -12,7 +12,7 @@ import { packageService } from "../services/packages/service.ts";
 import type { Declaration, SourceContext } from "../sources/kind.ts";
 import { type Given, SOURCE_KINDS } from "../sources/kinds.ts";
 import { AuditLog } from "../ledger/audit/writer.ts";
-import { NO_TARGET, type Target } from "../core/target.ts";
+import { folderTarget, type Target } from "../core/target.ts";
 import type { Keep } from "./reconciler.ts";
 import { ByCaller, entryOf } from "../platform/maps.ts";
 import type { Tool, ToolSource } from "../core/source.ts";
@@ -87,7 +87,7 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
       entryOf(
         targets,
         server,
-        () => declarations.find(({ name }) => name === server)?.target?.() ?? NO_TARGET,
+        () => declarations.find(({ name }) => name === server)?.target?.() ?? folderTarget(server, config),
       ),
     workspaceOf: (caller) => workspaces.of(caller),
   };

@@ -23,7 +23,7 @@ export interface Generation {
   readonly audit: Audit | undefined;
   /** Changes with the settings that a running sandbox cannot take on. */
   readonly sandboxKey: string;
-  /** Where a server's calls go. It is the same in another gateway with the same entry. */
+  /** Where a server's calls go, or a folder such as "/mnt/data" leads. It is the same in another gateway with the same entry. */
   readonly targetOf: (server: string) => Target;
   workspaceOf(caller: string | undefined): Workspace;
   /** Rejects with a "script" error that lists the script's type errors. */

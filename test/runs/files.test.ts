@@ -369,6 +369,44 @@ for c in "ab": await local.stamp(name=c); seen.append(open("out.txt").read())\n`
   expect(run.tools).toEqual([]);
 });
 
+test("an append in the default workspace is not doubled by a request that is sent again", async () => {
+  const host = await startHost({ cwd: project() });
+  const cancelled = async (code: string) => {
+    const cancel = new AbortController();
+    onPost = () => cancel.abort();
+    await expect(host.execute(code, { signal: cancel.signal })).rejects.toThrow("abort");
+    return (await host.execute(code)).text;
+  };
+  const slow = 'import asyncio\nawait api.export(id="a")\nawait asyncio.sleep(0.5)';
+  const append = `with open("pay.log", "a") as f: f.write("x")\n${slow}`;
+  expect(await cancelled(append)).toMatch(/Nothing was run[^]*It changed \/workspace\/pay\.log/);
+  expect((await host.execute('print(open("pay.log").read())')).text).toMatch(/^x$/m);
+  expect(await cancelled(`open("new.txt", "w").write("x")\n${slow}`)).not.toContain("Nothing was run");
+  expect((await host.execute(append)).text).not.toContain("Nothing was run");
+  expect((await host.execute(append)).text).not.toContain("Nothing was run");
+});
+
+test.each([
+  ["a mount", 'open("/mnt/data/log", "a").write("1")'],
+  ["outputDir", 'await workspace.read_file(path="a.txt")'],
+])("a retry is refused once %s leads to another folder", async (name, code) => {
+  const other = tempFolder();
+  const cwd = project({ outputDir: data });
+  const { id: run } = JSON.parse((await codemode(["run", "--json", "-c", `${code}\n1 / 0`], { cwd })).stdout);
+  const resumed = (settings: Settings) => {
+    writeFileSync(
+      join(cwd, ".mcp.json"),
+      JSON.stringify({ codemode: { mounts, outputDir: data, ...settings } }),
+    );
+    return codemode(["run", "--resume", run, "-c", code], { cwd });
+  };
+  const moved =
+    name === "outputDir" ? { outputDir: other } : { mounts: { data: { ...mounts.data, path: other } } };
+  expect((await resumed(moved)).stderr).toContain("is not the folder that it used");
+  expect(readdirSync(other)).toEqual([]);
+  expect((await resumed({ mounts: { ...mounts, other } })).code).toBe(0);
+});
+
 test("a script that has only changed a file is not run again after its reply was lost", async () => {
   const host = await startHost({ cwd: project() });
   const code = 'import asyncio\nopen("/mnt/data/log", "a").write("1")\nawait asyncio.sleep(30)';

@@ -33,6 +33,17 @@ export class RunFiles {
       mode: isDry ? "dry" : isPlanned ? "plan" : undefined,
       retry: replay && { isSameScript, progress: () => replay.progress(isSameScript) },
       onChange: (path, kind) => this.#record(path, kind),
+      onUnlistedChange(path) {
+        if (run.changedFile) return;
+        run.changedFile = path;
+        run.calls.hasWritten = true;
+        run.keeper.save().catch(() => {});
+      },
+      onUse(folder) {
+        if (folder in run.targets) return;
+        run.targets[folder] = generation.targetOf(folder).parts;
+        if (run.calls.hasWritten) run.keeper.save().catch(() => {});
+      },
     });
   }
 

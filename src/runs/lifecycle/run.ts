@@ -70,6 +70,7 @@ export class Run implements Attended {
   readonly servers = new Set<string>();
   readonly targets: NonNullable<RunRecord["targets"]> = {};
   files: FileChange[] = [];
+  changedFile: string | undefined;
   /** The writes that a dry run would have asked about. */
   plan: PlannedWrite[] | undefined;
   /** The job that this run was refused for, as a possible repeat. Its reply tells of that job's writes. */
@@ -164,6 +165,7 @@ export class Run implements Attended {
       wasLeft,
       mode,
       targets,
+      changedFile: this.changedFile,
       variables,
       request: this.calls.hasWritten ? request : undefined,
     };

@@ -25,7 +25,7 @@ export async function refuseRepeat(run: Run, going: Iterable<Run>): Promise<void
   const awaited = [...going].filter(({ host, signal }) => host === "waiting" && !signal.aborted);
   const id = ids.find((each) => !awaited.some((other) => other.id === each));
   const job = id && (await jobs.take(caller, id));
-  if (!job || !writesOf(job).some(({ state }) => state !== "failed")) return;
+  if (!job || !(job.last.changedFile || writesOf(job).some(({ state }) => state !== "failed"))) return;
   run.mayRepeat = job.last.job;
   throw mayBeRepeat(job);
 }
@@ -49,6 +49,7 @@ function mayBeRepeat(job: Job): CodemodeError {
     `Nothing was run. This same script was sent before, as run ${last.id}, and no reply has told of its writes.`,
     done.length > 0 && `${count(done.length, "write")} finished: ${callsText(done)}`,
     unknown.length > 0 && `${count(unknown.length, "write")} with an unknown outcome: ${callsText(unknown)}`,
+    !!last.changedFile && `It changed ${last.changedFile}.`,
     wayOn,
     "To really repeat the writes, send this script again without resume.",
   ];

@@ -1,4 +1,4 @@
-// What a retry starts from. It is refused unless every server that the job has used is still the same server.
+// What a retry starts from. It is refused unless every server and folder that the job has used is still the same.
 import { type CallRecord, isSentCall } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { Job, RunRecord } from "../../core/records.ts";
@@ -17,6 +17,7 @@ export interface Retry extends Job {
 export function retryOf(job: Job, code: string, generation: Generation): Retry {
   const reached = job.calls.filter((call) => isSentCall(call) && call.state !== "failed");
   checkTargets(job, reached, generation);
+  checkFolders(job, generation);
   const unrecorded = new Set(reached.filter(({ target }) => !target).map(({ tool }) => tool.server));
   const notes = Array.from(
     unrecorded,
@@ -27,6 +28,20 @@ export function retryOf(job: Job, code: string, generation: Generation): Retry {
   const essence = essenceOf(code);
   const sameTry = job.tries.findLast((run) => essenceOf(run.code) === essence);
   return { ...job, sameTry, isSameScript: sameTry === job.last, notes };
+}
+
+function checkFolders({ tries, last }: Job, generation: Generation): void {
+  const [moved] =
+    tries
+      .flatMap(({ targets = {} }) => Object.entries(targets))
+      .find(([name, { path }]) => name.startsWith("/") && path !== generation.targetOf(name).parts.path) ??
+    [];
+  if (!moved) return;
+  throw new CodemodeError(
+    "resume",
+    `Run ${last.id} cannot go on here, because ${moved} is not the folder that it used, so nothing was run. ` +
+      'Resume it with "mounts" and "outputDir" as they were. To do the work in the new folder, send the script without resume.',
+  );
 }
 
 function checkTargets({ tries, last }: Job, reached: CallRecord[], generation: Generation): void {

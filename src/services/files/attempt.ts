@@ -25,7 +25,7 @@ export function beginTry(attempt: Try, { files, tally, volumes, hostFolders }: C
   /** The paths that this try has changed, and whether it has only appended to each. */
   const touched = new Map<string, boolean>();
   const heldPaths = new Set<string>();
-  const { beforeChange, ...calls } = callsOf({ files, hostFolders, history, touched, heldPaths });
+  const { beforeChange, ...calls } = callsOf({ attempt, files, hostFolders, history, touched, heldPaths });
   const retry =
     attempt.retry && history.entries.size > 0 ? new Retry(history, attempt.retry, touched) : undefined;
   let hold: Hold | undefined;
@@ -65,15 +65,20 @@ export function beginTry(attempt: Try, { files, tally, volumes, hostFolders }: C
 
   function afterChange(place: Place, how: How): void {
     const path = guestPathOf(place);
-    const { heldFor, isPrivate, writer, unapplied } = place.volume;
+    const { heldFor, isPrivate, writer, unapplied, folder, servesTool } = place.volume;
     retry?.afterChange(place, how);
     touched.set(path, how === "append" && touched.get(path) !== false);
     unapplied?.add(path);
     if (heldFor) return void heldPaths.add(path);
-    if (isPrivate || typeof writer === "string" || writer.isOverlay || !attempt.onChange) return;
+    attempt.onUse?.(folder);
+    if (isPrivate || typeof writer === "string" || writer.isOverlay) {
+      const isNew = history.entries.get(path)?.was === "absent" && !touched.get(path);
+      if (!isNew && !servesTool) attempt.onUnlistedChange?.(path);
+      return;
+    }
     const info = writer.find(place.path);
     if (!(info ?? place.info)?.stats.isDirectory())
-      attempt.onChange(path, info ? (place.info ? "modified" : "created") : "deleted");
+      attempt.onChange?.(path, info ? (place.info ? "modified" : "created") : "deleted");
   }
 
   tally.attempt = {

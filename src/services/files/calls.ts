@@ -2,7 +2,7 @@
 // Those that a call wrote are part of its result, so a replay leaves them as the call did.
 import { readFileSync } from "node:fs";
 import { posix, relative, sep } from "node:path";
-import type { CallFiles, Digests, FileUse, TryFiles } from "../../core/workspace.ts";
+import type { CallFiles, Digests, FileUse, Try, TryFiles } from "../../core/workspace.ts";
 import { attempt } from "../../platform/errors.ts";
 import type { Json, JsonObject } from "../../platform/json.ts";
 import type { How } from "./tally.ts";
@@ -17,6 +17,7 @@ const MAX_PATH_CHARS = 4096;
 const ABSOLUTE = /^([/\\]|[a-z]:|file:)/i;
 
 interface Context {
+  attempt: Try;
   files: FileSystem;
   hostFolders: Record<string, string>;
   history: History;
@@ -28,7 +29,14 @@ interface Calls extends Pick<TryFiles, "ofCall" | "cannotRestore" | "restore"> {
   beforeChange(place: Place, how: How): void;
 }
 
-export function callsOf({ files, hostFolders, history, touched, heldPaths }: Context): Calls {
+export function callsOf({
+  attempt: { onUse },
+  files,
+  hostFolders,
+  history,
+  touched,
+  heldPaths,
+}: Context): Calls {
   /** What tools have changed since the last call ended. */
   const written = new Map<string, { before: string | undefined; isAppend: boolean }>();
   /** What the script itself has written, apart from appends, and what the calls that were replayed had written. */
@@ -69,6 +77,7 @@ export function callsOf({ files, hostFolders, history, touched, heldPaths }: Con
           return digests[path] !== earlier.digests[path] && !(made && made.after === digests[path]);
         }),
       keep: (call) => {
+        for (const { volume } of named) onUse?.(volume.folder);
         for (const [index, place] of real.entries()) {
           const [path, stamp] = [guestPathOf(place), stampOf(place)];
           // The script, too, may have changed it while the call was on its way.

@@ -80,6 +80,8 @@ export interface Try {
   keepMs: number;
   /** Either holds the changes. A plan leaves overlays alone, since they have a review of their own. */
   mode?: "plan" | "dry";
+  /** Whether the server runs on this machine, where it may know the user's folders by any name. */
+  isLocal?: (server: string) => boolean;
   retry?: { isSameScript: boolean; progress(): Progress };
   /** Hears of each change to a file in the user's own folders, as it reaches them. */
   onChange?(path: string, kind: FileChange["kind"]): void;
@@ -96,6 +98,8 @@ export type Progress = "repeats" | "moved on" | "unclear";
 export interface TryFiles {
   /** Whether a change is being held. */
   readonly hasHeld: boolean;
+  /** How many changes it has held so far. */
+  readonly changeCount: number;
   /** In the order in which to apply them. */
   held(): HeldChange[];
   /** Drops what was held and not applied. Further changes are made in place, until `hold`. */
@@ -112,6 +116,7 @@ export interface TryFiles {
 
 /** What a tool has to do with a script's files. */
 export interface FileUse {
+  server: string;
   effect: string;
   /** Set where a call may read or write the script's own files. */
   usesFiles?: boolean;
@@ -129,6 +134,8 @@ export interface HeldChange {
   bytes: number | undefined;
   /** Whether it is in `outputDir` or a mount, and not in the default workspace. */
   isUsers: boolean;
+  /** The `changeCount` from which on the script saw it. */
+  since: number;
   /** The same for the same change to the same file. */
   digest(): string;
   /** Each line starts with "+", "-", "@" or a space. There are none for a file that is not text. */
@@ -151,6 +158,8 @@ export interface CallFiles {
   isHeld: boolean;
   /** A file that differs from `earlier`, unless a call of this try made it so. */
   changedSince(earlier: CallFiles): string | undefined;
+  /** Call it before a write is sent. Keeps what its server may overwrite, for a retry. */
+  prepare(): void;
   /** Keeps what the call has written, for `restore`. */
   keep(id: number): void;
 }

@@ -138,15 +138,15 @@ describe("a dry run of a retry", () => {
 describe("a plan", () => {
   const EDIT = 'import os\nopen("/mnt/data/b.txt", "w").write("new\\n")\nos.remove("/mnt/data/a.txt")\n';
 
-  test("shows changes to the user's folders after its other writes, and makes them once it is approved", async () => {
+  test("shows changes to the user's folders in the script's order, and makes them once it is approved", async () => {
     let seen: string[] = [];
     const run = await planned(
       `${EDIT}await api.post(str(os.listdir("/mnt/data")))`,
       () => (seen = readdirSync(data)),
     );
     expect(seen).toEqual(["a.txt"]);
-    expect(run.tools).toEqual([["api.post", "workspace.create", "workspace.delete"]]);
-    expect(run.stages[0]![1]!.diffs![0]!.lines).toContain("+new");
+    expect(run.tools).toEqual([["workspace.create", "workspace.delete", "api.post"]]);
+    expect(run.stages[0]![0]!.diffs![0]!.lines).toContain("+new");
     expect(posted).toEqual(["['b.txt']"]);
     expect(readdirSync(data)).toEqual(["b.txt"]);
     expect(run.files.map(({ hostPath }) => hostPath)).toEqual([join(data, "b.txt"), join(data, "a.txt")]);
@@ -203,6 +203,29 @@ await disk.move_file(source=at("c.txt"), destination=at("d.txt"))
 [seen.content, open("/mnt/data/d.txt").read()]`);
     expect(run.output).toEqual(["b", "c"]);
     expect(run.tools).toEqual([["workspace.create"], ["workspace.create", "disk.move_file"]]);
+  });
+
+  test("keeps each change to a file in its place among the writes", async () => {
+    const seen: string[][] = [];
+    onPost = () => seen.push(readdirSync(data));
+    const code = 'for c in "bc":\n    open("/mnt/data/" + c, "w").write(c)\n    await api.post(c)';
+    expect((await planned(code)).stages).toHaveLength(1);
+    expect(seen).toEqual([
+      ["a.txt", "b"],
+      ["a.txt", "b", "c"],
+    ]);
+  });
+
+  test("lets a local server read and move a held file by a relative path", async () => {
+    const run = await planned(`open("/mnt/data/a.txt", "w").write("second")
+seen = await disk.read_text_file(path="a.txt")
+open("/mnt/data/a.txt", "w").write("new")
+await disk.move_file(source="a.txt", destination="b.txt")
+open("/mnt/data/a.txt", "w").write("next")
+seen.content`);
+    expect(run.output).toBe("second");
+    expect(textOf("b.txt")).toBe("new");
+    expect(textOf("a.txt")).toBe("next");
   });
 
   test("ends its stage for a path inside a command, and a dry run stops there", async () => {
@@ -334,6 +357,17 @@ await disk.move_file(source=codemode.host_path("/mnt/data/a.txt"), destination=c
     expect((await retried(`${code}1 / 0`, code)).error).toBeUndefined();
     expect(posted).toEqual(["old\n"]);
     expect(readdirSync(data)).toEqual(["b.txt"]);
+  });
+
+  test("starts from the files as the job found them though a server has edited one", async () => {
+    writeFileSync(join(data, "n"), "0");
+    const code = `n = int(open("/mnt/data/n").read())
+open("/mnt/data/n", "w").write(str(n + 1))
+await disk.edit_file(path=codemode.host_path("/mnt/data/a.txt"), edits=[{"oldText": "old", "newText": "older"}])
+1 / 0`;
+    expect((await retried(code, code)).reply).not.toContain("someone else");
+    expect(textOf("n")).toBe("1");
+    expect(textOf("a.txt")).toBe("older\n");
   });
 
   test("does not put a call's file back over the user's edit", async () => {

@@ -150,6 +150,7 @@ export class Dispatcher {
     const span = run.span?.startCall(tool, row.decision?.verdict ?? "allowed");
     try {
       call.apply?.();
+      if (isWrite(row)) call.files?.prepare();
       let result: ToolResult = call.apply
         ? { content: [] }
         : await registry.sourceOf(tool).call(tool, args, {

@@ -31,6 +31,10 @@ export class RunFiles {
       job: spec.retry?.last.job ?? run.job,
       keepMs: generation.settings.runRetention * 1000,
       mode: isDry ? "dry" : isPlanned ? "plan" : undefined,
+      isLocal: (server) =>
+        generation.config.servers.some(
+          ({ name, transport }) => name === server && transport.type === "stdio",
+        ),
       retry: replay && { isSameScript, progress: () => replay.progress(isSameScript) },
       onChange: (path, kind) => this.#record(path, kind),
       onUnlistedChange(path) {

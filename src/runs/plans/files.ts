@@ -6,7 +6,8 @@ import type { Call, CallScope } from "../decide/call.ts";
 import { verdictOn } from "../decide/verdict.ts";
 
 /** Whether the call may read or change the script's files. */
-export function usesFiles({ tool, args }: Call, { run }: CallScope): boolean {
+export function usesFiles({ tool, args, files }: Call, { run }: CallScope): boolean {
+  if (files?.isHeld) return true;
   const { folders, hostFolders } = run.generation.workspaceOf(run.spec.caller);
   const text = stringifyJson(args);
   const paths = [...folders, ...Object.entries(hostFolders).flat()];

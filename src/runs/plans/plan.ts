@@ -24,6 +24,8 @@ const LEAVES_FILES_ALONE = /^(?!fs\.)|^fs\.(close|flush|host_path)$/;
 interface Step {
   /** Its place among the script's collected calls. A change to a file has that of the call before it. */
   number: number;
+  /** How many changes to files the script had made by then. */
+  changeCount: number;
   call: Call;
   row: CallRecord;
   isAsked: boolean;
@@ -104,7 +106,8 @@ export class Plan {
     const isFree = !needsAnswer && this.#ended === this.#steps.length;
     // One that uses files is a stage of its own, since only a stage ends the hold.
     if (isFree && !usesFiles(call, this.#scope)) return undefined;
-    const step: Step = { number: this.#steps.length + 1, call, row, isAsked: needsAnswer };
+    const { changeCount } = this.#scope.files.ofTry;
+    const step: Step = { number: this.#steps.length + 1, changeCount, call, row, isAsked: needsAnswer };
     this.#steps.push(step);
     this.#lastTo.set(call.tool.server, step.number);
     if (usesFiles(call, this.#scope)) this.#lastWithFiles = step.number;
@@ -177,21 +180,26 @@ export class Plan {
       if (signal.aborted && (isAsked || calls.length > 0 || files.isBehind || this.#hasDropped))
         throw new CodemodeError("cancelled", "Its run ended before it was sent.");
 
-      // The files change before the first write that needs them, so no file tells of a write that has not been sent.
+      // A file changes where the script last changed it, and at the latest before the first write that needs files.
       const first = calls.findIndex(({ call }) => usesFiles(call, this.#scope));
       const before = first < 0 ? calls : calls.slice(0, first);
       const shown = isAsked ? changes.filter(({ isUsers }) => isUsers) : [];
       const steps: Step[] = [];
-      const number = before.at(-1)?.number ?? this.#ended;
-      for (const change of shown) steps.push({ number, isAsked, ...(await asWrite(change, this.#scope)) });
+      for (const change of shown) {
+        const { since: changeCount } = change;
+        const number = before.findLast((step) => step.changeCount < changeCount)?.number ?? this.#ended;
+        steps.push({ number, changeCount, isAsked, ...(await asWrite(change, this.#scope)) });
+      }
       const after = calls.slice(before.length);
-      stage = [...before, ...steps, ...after];
+      const mixed = [...before, ...steps].toSorted((a, b) => a.number - b.number);
+      stage = [...mixed, ...after];
       if (isAsked) await this.#ask(stage, signal);
       for (const change of changes) change.check();
 
       // After a failure that the script waits for, it goes on, and must find its files.
-      const hasSentAll = await this.#sendAll(before, stage, signal);
-      await this.#sendAll(steps, stage, signal);
+      const hasSentAll = await this.#sendAll(mixed, stage, signal);
+      const left = steps.filter(({ row }) => !wasSent(row));
+      await this.#sendAll(left, stage, signal);
       if (hasFiles) files.keep(changes.filter((change) => !isAsked || !change.isUsers));
       if (hasSentAll) await this.#sendAll(after, stage, signal);
     } catch (cause) {

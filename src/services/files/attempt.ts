@@ -24,7 +24,9 @@ export function beginTry(attempt: Try, { files, tally, volumes, hostFolders }: C
   const history = new History(attempt);
   /** The paths that this try has changed, and whether it has only appended to each. */
   const touched = new Map<string, boolean>();
-  const heldPaths = new Set<string>();
+  /** Each with the count of its last change. */
+  const heldPaths = new Map<string, number>();
+  let changeCount = 0;
   const { beforeChange, ...calls } = callsOf({ attempt, files, hostFolders, history, touched, heldPaths });
   const retry =
     attempt.retry && history.entries.size > 0 ? new Retry(history, attempt.retry, touched) : undefined;
@@ -53,14 +55,20 @@ export function beginTry(attempt: Try, { files, tally, volumes, hostFolders }: C
     );
     // What was only rewound stays as the earlier tries left it.
     const isNeeded = (folder: string): boolean =>
-      [...heldPaths].some((path) => path.startsWith(`${folder}/`));
+      [...heldPaths.keys()].some((path) => path.startsWith(`${folder}/`));
     const own = changes.filter(
       ({ path, kind, isFolder }) => heldPaths.has(path) || (isFolder && kind !== "deleted" && isNeeded(path)),
     );
     // A file that the script left as it was has nothing to lose.
     hold.unapplied.clear();
     for (const { path } of own) hold.unapplied.add(path);
-    return own;
+    // A file may have been moved, so it is deleted no sooner than what was listed before it is made.
+    let latest = 0;
+    return own.map((change) => {
+      const since = heldPaths.get(change.path) ?? 0;
+      latest = Math.max(latest, since);
+      return { ...change, since: change.kind === "deleted" ? latest : since };
+    });
   }
 
   function afterChange(place: Place, how: How): void {
@@ -69,7 +77,7 @@ export function beginTry(attempt: Try, { files, tally, volumes, hostFolders }: C
     retry?.afterChange(place, how);
     touched.set(path, how === "append" && touched.get(path) !== false);
     unapplied?.add(path);
-    if (heldFor) return void heldPaths.add(path);
+    if (heldFor) return void heldPaths.set(path, ++changeCount);
     attempt.onUse?.(folder);
     if (isPrivate || typeof writer === "string" || writer.isOverlay) {
       const isNew = history.entries.get(path)?.was === "absent" && !touched.get(path);
@@ -105,6 +113,9 @@ export function beginTry(attempt: Try, { files, tally, volumes, hostFolders }: C
     ...calls,
     get hasHeld() {
       return heldPaths.size > 0 || retry?.isRewound === true;
+    },
+    get changeCount() {
+      return changeCount;
     },
     held,
     release,

@@ -8,7 +8,7 @@ import type { Json, JsonObject } from "../../platform/json.ts";
 import type { How } from "./tally.ts";
 import type { FileSystem } from "./file-system.ts";
 import { type History, type Output, stampOf } from "./history.ts";
-import { isWithin } from "./host-paths.ts";
+import { fold, isWithin } from "./host-paths.ts";
 import { hashFile } from "./overlay/fingerprint.ts";
 import { guestPathOf, type Place } from "./volume.ts";
 import { wholeFiles } from "./whole-files.ts";
@@ -22,7 +22,7 @@ interface Context {
   hostFolders: Record<string, string>;
   history: History;
   touched: ReadonlyMap<string, boolean>;
-  heldPaths: ReadonlySet<string>;
+  heldPaths: ReadonlyMap<string, number>;
 }
 
 interface Calls extends Pick<TryFiles, "ofCall" | "cannotRestore" | "restore"> {
@@ -30,7 +30,7 @@ interface Calls extends Pick<TryFiles, "ofCall" | "cannotRestore" | "restore"> {
 }
 
 export function callsOf({
-  attempt: { onUse },
+  attempt: current,
   files,
   hostFolders,
   history,
@@ -45,13 +45,16 @@ export function callsOf({
   /** The outputs before this index are those of earlier tries. */
   const firstOwn = history.outputs.length;
 
-  function ofCall({ usesFiles, outputArgument, effect }: FileUse, args: JsonObject): CallFiles | undefined {
+  function ofCall(tool: FileUse, args: JsonObject): CallFiles | undefined {
+    const { server, usesFiles, outputArgument, effect } = tool;
     const inputs = Object.entries(args).flatMap(([name, value]) =>
       name === outputArgument ? [] : stringsIn(value),
     );
     const named = inputs.flatMap((text) => placeOf(guestPathIn(text, usesFiles)) ?? []);
     // A path may also stand inside a command or a query, where its end cannot be told.
-    const isMentioned = heldPaths.size > 0 && inputs.some((text) => mentionsHeld(text));
+    const isMentioned =
+      heldPaths.size > 0 &&
+      (inputs.some(mentionsHeld) || (current.isLocal?.(server) === true && namesHeld(inputs)));
     if (named.length === 0 && !usesFiles && !isMentioned) return undefined;
     const folders = named.filter(({ path, info }) => !path || info?.stats.isDirectory()).map(guestPathOf);
     const inFolders = (paths: Iterable<string>): string[] =>
@@ -70,19 +73,23 @@ export function callsOf({
       paths,
       digests,
       asFound: digestsBy((path) => asFound(path, digests[path])),
-      isHeld: isMentioned || inFolders(heldPaths).length > 0 || paths.some((path) => heldPaths.has(path)),
+      isHeld:
+        isMentioned || inFolders(heldPaths.keys()).length > 0 || paths.some((path) => heldPaths.has(path)),
       changedSince: (earlier) =>
         earlier.paths.find((path) => {
           const made = history.outputs.slice(firstOwn).findLast((output) => output.path === path);
           return digests[path] !== earlier.digests[path] && !(made && made.after === digests[path]);
         }),
+      prepare: () => {
+        for (const place of real) history.beforeOutsideChange(place);
+      },
       keep: (call) => {
-        for (const { volume } of named) onUse?.(volume.folder);
+        for (const { volume } of named) current.onUse?.(volume.folder);
         for (const [index, place] of real.entries()) {
           const [path, stamp] = [guestPathOf(place), stampOf(place)];
           // The script, too, may have changed it while the call was on its way.
           if (stamp === stamps[index] || stamp === history.entries.get(path)?.stamp) continue;
-          history.afterOutsideChange(place, stamps[index] !== "absent");
+          history.afterOutsideChange(place, stamps[index]!);
           keepOutput({ call, path, before: digests[path] }, false);
         }
         if (!usesFiles) return;
@@ -161,8 +168,19 @@ export function callsOf({
   function mentionsHeld(text: string): boolean {
     return Object.entries(hostFolders).some(
       ([host, folder]) =>
-        text.indexOf(host) > 0 && [...heldPaths].some((path) => isWithin(folder, path, "/")),
+        text.indexOf(host) > 0 && [...heldPaths.keys()].some((path) => isWithin(folder, path, "/")),
     );
+  }
+
+  /** Whether a text has the name of a held file of the user's or of a folder above it, or is ".". */
+  function namesHeld(texts: string[]): boolean {
+    const all = wordsOf(texts.join(" "));
+    const isTop = texts.includes(".") || texts.includes("./");
+    return [...heldPaths.keys()].some((path) => {
+      const { folder, isPrivate } = files.volumeOf(path);
+      const names = path.slice(folder.length + 1).split("/");
+      return !isPrivate && (isTop || names.some((name) => all.includes(wordsOf(name))));
+    });
   }
 
   function placeOf(path: string | undefined): Place | undefined {
@@ -180,6 +198,11 @@ function realOf(place: Place): Place {
 function digestOf(place: Place | undefined): string | undefined {
   const info = place?.volume.backend.find(place.path);
   return info?.stats.isFile() ? hashFile(info) : undefined;
+}
+
+/** With a space around each word, so that "a.txt" is found in "cat ./a.txt" and not in "data.txt". */
+function wordsOf(text: string): string {
+  return ` ${fold(text)} `.replaceAll(/[^\p{L}\p{N}_.-]+/gu, " ");
 }
 
 function stringsIn(value: Json): string[] {

@@ -197,14 +197,19 @@ export class FileSystem {
     return place;
   }
 
-  resolve(path: string, lastLink: LastLink): Named {
-    const absolute = normalize(path);
+  volumeOf(path: string): Volume {
     const volumes = this.#volumes();
-    const volume = volumes.find(({ folder }) => isWithin(folder, absolute, "/"));
+    const volume = volumes.find(({ folder }) => isWithin(folder, path, "/"));
     if (!volume) {
       const folders = volumes.map(({ folder }) => folder).join(", ");
       throw refusal("EACCES", `${path} is outside the folders that scripts can reach: ${folders}.`);
     }
+    return volume;
+  }
+
+  resolve(path: string, lastLink: LastLink): Named {
+    const absolute = normalize(path);
+    const volume = this.volumeOf(absolute);
     return { ...resolveIn(volume, absolute.slice(volume.folder.length + 1), lastLink), written: absolute };
   }
 }

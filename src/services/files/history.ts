@@ -45,6 +45,7 @@ export class History {
   /** Why the rest could not be written. The script's own writes go on. */
   failure: unknown;
   readonly #try: Try;
+  readonly #spares = new Map<string, Entry>();
   #knownFolder: string | undefined;
   #isMade = false;
   #copiedBytes = 0;
@@ -77,13 +78,26 @@ export class History {
     this.#add({ path: guestPathOf(place), entry: { stamp: stampOf(place) } });
   }
 
-  /** For a change that a server made by the host path, so that nothing could be kept before it. */
-  afterOutsideChange(place: Place, existed: boolean): void {
-    const path = guestPathOf(place);
+  /** For a file whose host path a server is given. It gets an entry only if the server changes it. */
+  beforeOutsideChange(place: Place): void {
+    const [path, stamp] = [guestPathOf(place), stampOf(place)];
+    const info = place.volume.backend.find(place.path);
     const known = this.entries.get(path);
-    const isKept = known ? known.was !== "file" || known.copy !== undefined : !existed;
-    const was = isKept ? (known?.was ?? "absent") : "unknown";
-    this.#add({ path, entry: { size: 0, ...known, was, from: 0, stamp: stampOf(place) } });
+    if (!info?.stats.isFile() || typeof place.volume.writer === "string") return;
+    if ((known && (known.was !== "file" || known.copy)) || this.#spares.get(path)?.stamp === stamp) return;
+    const { size } = info.stats;
+    this.#spares.set(path, { was: "file", size, from: 0, stamp, copy: this.#copy(path, info) });
+  }
+
+  /** `before` is the file's stamp when the server was called. */
+  afterOutsideChange(place: Place, before: string): void {
+    const path = guestPathOf(place);
+    const spare = this.#spares.get(path);
+    const found = before === "absent" ? { was: "absent" as const, size: 0, stamp: before } : undefined;
+    const entry = { ...found, ...(spare?.stamp === before && spare), ...this.entries.get(path) };
+    const isKept = entry.was && (entry.was !== "file" || entry.copy);
+    const was = isKept ? entry.was : "unknown";
+    this.#add({ path, entry: { size: 0, ...entry, was, from: 0, stamp: stampOf(place) } });
   }
 
   addOutput(output: Output, info: FileInfo | undefined): void {

@@ -63,7 +63,7 @@ export class Hold {
     }
   }
 
-  changes(perform: Perform): HeldChange[] {
+  changes(perform: Perform): Omit<HeldChange, "since">[] {
     const { unapplied } = this;
     return this.#held.flatMap(({ real, writer, layers }) =>
       inOrder(pendingChanges(layers)).map((change) => {

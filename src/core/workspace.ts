@@ -138,7 +138,7 @@ export interface HeldChange {
   since: number;
   /** The same for the same change to the same file. */
   digest(): string;
-  /** Each line starts with "+", "-", "@" or a space. There are none for a file that is not text. */
+  /** Each line starts with "+", "-", "@" or a space. A file that is not text has no hunks. */
   diff(): Promise<string[]>;
   /** Throws if someone else has changed the real file since the script did. */
   check(): void;

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text as bodyOf } from "node:stream/consumers";
 import { beforeEach, describe, expect, test } from "vitest";
@@ -226,6 +226,17 @@ seen.content`);
     expect(run.output).toBe("second");
     expect(textOf("b.txt")).toBe("new");
     expect(textOf("a.txt")).toBe("next");
+  });
+
+  test("shows and sets a file's time", async () => {
+    const run = await planned('import os\nos.utime("/mnt/data/a.txt", (86400, 86400))');
+    expect(run.stages[0]![0]!.diffs![0]!.lines).toEqual(["@ time set to 1970-01-02T00:00:00.000Z"]);
+    expect(statSync(join(data, "a.txt")).mtimeMs).toBe(86_400_000);
+  });
+
+  test.skipIf(process.platform === "win32")("shows a file's new mode", async () => {
+    const run = await planned('import os\nos.chmod("/mnt/data/a.txt", 0o700)');
+    expect(run.stages[0]![0]!.diffs![0]!.lines.join()).toMatch(/^@ mode \d+ -> 700$/);
   });
 
   test("ends its stage for a path inside a command, and a dry run stops there", async () => {

@@ -25,7 +25,7 @@ export class Hold {
   readonly volumes: Volume[];
   readonly unapplied = new Set<string>();
   readonly #folder = scratchPath();
-  readonly #held: { real: Volume; writer: WritableBackend; layers: Layers }[] = [];
+  readonly #held: { real: Volume; writer: WritableBackend; layers: Layers; retimed: Set<string> }[] = [];
 
   constructor(volumes: Volume[], holdsOverlays: boolean) {
     this.volumes = volumes.map((real, index) => {
@@ -34,8 +34,9 @@ export class Hold {
       const home = join(this.#folder, `${index}`);
       const layers = new Layers(writer.realPath(""), undefined, { home, below: writer });
       const backend = new OverlayBackend(layers);
-      this.#held.push({ real, writer, layers });
-      return { ...real, backend, writer: backend, heldFor: real, unapplied: this.unapplied };
+      const retimed = new Set<string>();
+      this.#held.push({ real, writer, layers, retimed });
+      return { ...real, backend, writer: backend, heldFor: real, unapplied: this.unapplied, retimed };
     });
   }
 
@@ -65,12 +66,12 @@ export class Hold {
 
   changes(perform: Perform): Omit<HeldChange, "since">[] {
     const { unapplied } = this;
-    return this.#held.flatMap(({ real, writer, layers }) =>
-      inOrder(pendingChanges(layers)).map((change) => {
+    return this.#held.flatMap(({ real, writer, layers, retimed }) =>
+      inOrder(pendingChanges(layers, retimed)).map((change) => {
         const place = { volume: real, path: change.path, info: change.before };
         const shown = guestPathOf(place);
         const check = (): PendingChange | undefined => {
-          const now = changeAt(layers, change.path);
+          const now = changeAt(layers, change.path, retimed);
           if (!now?.conflict) return now;
           const message = `${shown} has changed since the script changed it, and was left as it is. Retry, so that the script sees the new content.`;
           throw new CodemodeError("os", message);
@@ -83,7 +84,8 @@ export class Hold {
           isUsers: !real.isPrivate,
           digest: () =>
             sha256([writer.realPath(change.path), ...[change.before, change.after].map(fingerprint)].join()),
-          diff: async () => (await import("./overlay/diff.ts")).changedLines(change),
+          diff: async () =>
+            (await import("./overlay/diff.ts")).changedLines(change, retimed.has(change.path)),
           check,
           apply() {
             const now = check();

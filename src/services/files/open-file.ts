@@ -91,7 +91,9 @@ export class OpenFile {
       if (size !== undefined) ftruncateSync(this.#descriptor, size);
       // The owner keeps reading and writing, so that a script cannot lock the user or itself out.
       if (mode !== undefined) fchmodSync(this.#descriptor, (mode & 0o755) | 0o600);
-      if (modifiedMs !== undefined) futimesSync(this.#descriptor, new Date(), new Date(modifiedMs));
+      if (modifiedMs === undefined) return;
+      futimesSync(this.#descriptor, new Date(), new Date(modifiedMs));
+      this.place.volume.retimed?.add(this.place.path);
     });
   }
 

@@ -21,6 +21,8 @@ export interface Volume {
   heldFor?: Volume;
   /** With it, the paths whose changes have not been applied. Those that remain when the hold ends were dropped. */
   unapplied?: Set<string>;
+  /** With it, the paths inside the volume whose time the script has set, which no fingerprint shows. */
+  retimed?: Set<string>;
   /** Set where a tool works on the files, and not the script. */
   servesTool?: boolean;
 }

@@ -13,14 +13,15 @@ export interface PendingChange {
   conflict: boolean;
 }
 
-export function pendingChanges(layers: Layers): PendingChange[] {
-  return layers.exists() ? layers.paths().flatMap((path) => changeAt(layers, path) ?? []) : [];
+export function pendingChanges(layers: Layers, retimed?: Set<string>): PendingChange[] {
+  return layers.exists() ? layers.paths().flatMap((path) => changeAt(layers, path, retimed) ?? []) : [];
 }
 
-export function changeAt(layers: Layers, path: string): PendingChange | undefined {
+export function changeAt(layers: Layers, path: string, retimed?: Set<string>): PendingChange | undefined {
   const [before, after] = [layers.original(path), layers.copy(path)];
   const [base, current, wanted] = [layers.base(path), fingerprint(before), fingerprint(after)];
-  if (wanted === current || wanted === base) return undefined;
+  const isRetimed = after && retimed?.has(path) && after.stats.mtimeMs !== before?.stats.mtimeMs;
+  if (!isRetimed && (wanted === current || wanted === base)) return undefined;
   // Replacing a file with a folder, or the reverse, takes two steps. An accept may have stopped after the first.
   const isHalfApplied = !before && (base === "folder") !== (wanted === "folder");
   const kind = after ? (before ? "modified" : "created") : "deleted";

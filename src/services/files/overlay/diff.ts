@@ -24,11 +24,18 @@ export function unifiedDiff({ path, ...change }: PendingChange): string {
   return `${lines.join("\n")}\n`;
 }
 
-/** The hunks alone, for a plan. */
-export function changedLines(change: PendingChange): string[] {
+/** For a plan: a new mode or time, and the hunks. */
+export function changedLines(change: PendingChange, isRetimed: boolean): string[] {
   const lines = unifiedDiff(change).split("\n");
   const first = lines.findIndex((line) => line.startsWith("@@"));
-  return first < 0 ? [] : lines.slice(first).filter((line) => /^[-+@ ]/.test(line));
+  const hunks = first < 0 ? [] : lines.slice(first).filter((line) => /^[-+@ ]/.test(line));
+  const { before, after } = change;
+  const [oldMode, newMode] = [before, after].map((info) => info && (info.stats.mode & 0o777).toString(8));
+  return [
+    ...(oldMode && newMode && oldMode !== newMode ? [`@ mode ${oldMode} -> ${newMode}`] : []),
+    ...(isRetimed && after ? [`@ time set to ${after.stats.mtime.toISOString()}`] : []),
+    ...hunks,
+  ];
 }
 
 /** Quotes a name that has a line break or the like, which could otherwise be read as a line of the diff. */

@@ -1,13 +1,16 @@
 // A script's HTTP request as a call of `net.request`, and that call's result as the script's response.
-import { createHash } from "node:crypto";
 import { isUtf8 } from "node:buffer";
 import { CodemodeError } from "./errors.ts";
+import { sha256 } from "../platform/digest.ts";
 import { isObject, type JsonObject } from "../platform/json.ts";
 import type { GuestReply, GuestRequest } from "./sandbox.ts";
 import type { ToolResult } from "./source.ts";
 
 /** A longer body stands in the arguments as its size and hash. */
 const SHOWN_BODY_BYTES = 65_536;
+/** What HTTP clients add by themselves. */
+const CLIENTS_HEADER =
+  /^(accept(-encoding)?|connection|content-(length|type)|host|transfer-encoding|user-agent)$/i;
 
 export interface HttpRequest {
   method: string;
@@ -30,7 +33,7 @@ export async function exchange(
   call: (args: JsonObject, attachment: Exchange) => Promise<ToolResult>,
 ): Promise<GuestReply> {
   const {
-    params: { method, url },
+    params: { method, url, headers },
     body,
   } = request;
   const target = URL.canParse(url) ? new URL(url) : undefined;
@@ -43,8 +46,13 @@ export async function exchange(
     args.body =
       body.length <= SHOWN_BODY_BYTES && isUtf8(body)
         ? Buffer.from(body).toString()
-        : { bytes: body.length, sha256: createHash("sha256").update(body).digest("hex") };
+        : { bytes: body.length, sha256: sha256(body) };
   }
+  // Two requests that differ only in a header, such as one that names a customer, are two writes.
+  const own = headers
+    .filter(([name]) => !CLIENTS_HEADER.test(name))
+    .map(([name, value]) => `${name.toLowerCase()}: ${value}`);
+  if (own.length > 0) args.headers = sha256(own.toSorted().join("\n")).slice(0, 12);
   const attachment: Exchange = { request };
   const { structuredContent: recorded } = await call(args, attachment);
   if (attachment.response) return attachment.response;

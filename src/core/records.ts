@@ -63,6 +63,8 @@ export interface RunRecord {
   targets?: Record<string, Target["parts"]>;
   /** The first file whose change has no row, and might be doubled if the script ran again. */
   changedFile?: string;
+  /** For each server that has asked for the host's roots, a digest of those. They are part of where its calls go. */
+  roots?: Record<string, string>;
   /** Where its session's variables are stored, and the run that the session had run before it. */
   variables?: { key: string; after?: string };
   /** A digest of the request, once the job has written, where its host may send the request again. */

@@ -42,6 +42,7 @@ export class Gateway implements Runtime {
   readonly executor = new Executor(this);
   /** They are told when the tools, the prompts or the description may have changed. */
   readonly listeners = new Set<() => void>();
+  readonly rootsGiven = new Map<string, string>();
   readonly tracer: Tracer | undefined;
   readonly callerConnections = new Set<CallerConnection>();
   /** Set while this gateway serves a console itself. */
@@ -72,7 +73,10 @@ export class Gateway implements Runtime {
       lazy,
       signal: this.#stopping.signal,
       config: () => this.config,
-      roots: () => this.#roots,
+      roots: async (server = "") => {
+        this.rootsGiven.set(server, await this.rootsDigest());
+        return this.#roots;
+      },
       workspaceOf: (caller) => this.generation.workspaceOf(caller),
       vault: () => this.store.vault,
       lastingVault: () => this.store.lastingVault,
@@ -136,6 +140,10 @@ export class Gateway implements Runtime {
         await this.#reconciler.settled();
       },
     };
+  }
+
+  async rootsDigest(): Promise<string> {
+    return sha256(JSON.stringify((await this.#roots).map(({ uri }) => uri))).slice(0, 12);
   }
 
   setRoots(roots: Promise<Root[]>): void {

@@ -106,7 +106,10 @@ function openSources(
     const sources = keep(
       `source ${name}`,
       [builtFrom, isPerCaller],
-      () => new ByCaller((caller) => declaration.open(name, { ...context, caller })),
+      () =>
+        new ByCaller((caller) =>
+          declaration.open(name, { ...context, caller, roots: () => context.roots(name) }),
+        ),
     );
     const shape = (source: ToolSource, rules: Overrides): ToolSource =>
       withOverrides(identity === undefined ? source : withPins(source, identity, pinTools, context), rules);

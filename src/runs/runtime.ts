@@ -47,5 +47,8 @@ export interface Runtime {
   readonly tracer: Tracer | undefined;
   /** Where the console is, if one is known to be running. */
   readonly consoleUrl: string | undefined;
+  /** As in a run's record. */
+  readonly rootsGiven: ReadonlyMap<string, string>;
+  rootsDigest(): Promise<string>;
   lease(): Lease;
 }

@@ -35,7 +35,8 @@ export interface SourceContext {
   /** Whose source it is, for one that `isPerCaller`. */
   caller?: string;
   log: Log;
-  roots(): Promise<Root[]>;
+  /** The gateway fills in `server`. */
+  roots(server?: string): Promise<Root[]>;
   /** Tells the gateway that the listing was replaced, or that a start failed. */
   onChange(): void;
   /** These two belong to the generation that opened the source. Put their settings in `builtFrom` to use them. */

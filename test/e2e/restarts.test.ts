@@ -1,10 +1,13 @@
-import { writeFileSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
+import { pathToFileURL } from "node:url";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { eventually } from "../doors/http/team.ts";
 import { openSql } from "../ledger/records.ts";
 import { codemode } from "../support/cli.ts";
 import { tempFolder } from "../support/folders.ts";
+import { startHost } from "../support/host.ts";
+import { filesystemServer } from "../support/servers.ts";
 import { killRepeatedly, rowsIn } from "./kills.ts";
 import { project } from "./restarting.ts";
 
@@ -137,4 +140,19 @@ test("a retry never mixes two servers, and a rotated token is the same server", 
 
   await resumeWith({ MOCK_ROWS: rowsFile, API_TOKEN: "rotated" });
   expect(rowsIn(rowsFile)).toEqual(["made", 1]);
+});
+
+test("a server that takes its folders from the host's roots is another server under other roots", async () => {
+  const [staging, production] = [tempFolder(), tempFolder()];
+  const cwd = tempFolder({ ".mcp.json": { mcpServers: { files: filesystemServer(staging) } } });
+  const hostIn = (folder: string) => startHost({ cwd, roots: [{ uri: pathToFileURL(folder).href }] });
+  const code = 'await files.write_file(path="a.txt", content="a")';
+  const { resume } = await (await hostIn(staging)).execute(`${code}\n1 / 0`);
+  const retry = { resume, code: `${code}\nawait files.write_file(path="b.txt", content="b")` };
+  expect((await (await hostIn(production)).execute(retry)).text).toContain(
+    "the host has given it other roots",
+  );
+  expect(readdirSync(production)).toEqual([]);
+  await (await hostIn(staging)).execute(retry);
+  expect(readdirSync(staging)).toEqual(["a.txt", "b.txt"]);
 });

@@ -93,6 +93,26 @@ test("a dry run's writes stay proposed, whatever would be answered", async () =>
   expect(await jobOf(id)).toMatchObject({ last: { status: "unapproved" }, calls: [{ state: "proposed" }] });
 });
 
+test("what an ask handler does to its question changes nothing that is sent", async () => {
+  const ask = ({ approval }: any) => ((approval.plan[0].arguments.row = 2), yes());
+  await gateway.execute("await mock.append(row=1)", { plan: true, ask });
+  expect(rowsIn(rowsFile)).toEqual([1]);
+});
+
+test("a request that differs from a finished one only in a header is not taken for it", async () => {
+  const post = (customer: string) =>
+    `from urllib.request import Request, urlopen\nurlopen(Request("${site.origin}/1", b"40", {"X-Customer": "${customer}"}))`;
+  const { id } = await gateway.execute(`${post("a")}\n1 / 0`);
+  expect((await gateway.execute(post("b"), { resume: id })).reply).toContain("may repeat an earlier write");
+  expect((await gateway.execute(post("a"), { resume: id })).reply).toContain("Replayed");
+});
+
+test("a retry that fails has an id to go on with, even if the job has only written files", async () => {
+  const code = "open('notes.txt', 'a').write('x')\n1 / 0";
+  const { reply, id } = await gateway.execute(code, { resume: (await gateway.execute(code)).id });
+  expect(reply).toContain(`resume="${id}"`);
+});
+
 test("the audit file names who answered in the library", async () => {
   const { id } = await gateway.execute("await mock.set(v=1)", { ask: () => ({ action: "decline" }) });
   await expect
@@ -116,6 +136,25 @@ describe("a loop that takes its work off a session's list", () => {
     });
     await gateway.execute("is_broken = False");
     await gateway.execute(loop(fault), { resume: id });
+    expect(rowsIn(rowsFile)).toEqual([1, 2, 3, 4]);
+  });
+
+  test.each([{ plan: true }, { dryRun: true }])("does each once after %j has sent none", async (options) => {
+    await gateway.execute("jobs = [1, 2]\nis_broken = False");
+    const { id, isRetryable } = await gateway.execute(loop("pass"), options);
+    expect(isRetryable).toBe(!options.dryRun);
+    await gateway.execute(loop("pass"), { resume: options.plan ? id : undefined, ask: yes });
+    expect(rowsIn(rowsFile)).toEqual([1, 2]);
+  });
+
+  test("does each once when saving the variables is slow", async () => {
+    const slow =
+      "class Slow:\n  def __reduce__(self):\n    sum(range(5_000_000))\n    return int, ()\nslow = Slow()";
+    await gateway.execute(slow, { session: "slow" });
+    await gateway.execute("jobs = [1, 2, 3, 4]\nis_broken = True", { session: "slow" });
+    const { id } = await gateway.execute(loop("1 / 0"), { session: "slow" });
+    await gateway.execute("is_broken = False", { session: "slow" });
+    await gateway.execute(loop("1 / 0"), { resume: id });
     expect(rowsIn(rowsFile)).toEqual([1, 2, 3, 4]);
   });
 

@@ -127,7 +127,7 @@ export async function execute(gateway: Gateway, code: string, options: ExecuteOp
 export function askerOf(handler: (AskHandler & { route?: Route }) | undefined): Asker {
   const ask: Asker["ask"] = async (question, closed) => {
     try {
-      return (await handler?.(question, closed)) ?? { action: "decline" };
+      return (await handler?.(structuredClone(question), closed)) ?? { action: "decline" };
     } catch {
       return { action: "cancel" };
     }

@@ -160,6 +160,7 @@ export class Caller implements SessionScope {
   }
 
   async #start(code: string, request: RunRequest, options: RunOptions, job: Job | undefined): Promise<Run> {
+    const roots = job ? await this.runtime.rootsDigest() : "";
     const generation = this.runtime.generation.of(this.name);
     const { settings } = generation;
     if (code.length > settings.maxSourceChars) {
@@ -196,7 +197,7 @@ export class Caller implements SessionScope {
       origin: options.origin,
       opensPages: options.opensPages,
       // A check sends nothing, so it does not count as a try.
-      retry: job && !options.checkOnly ? retryOf(job, code, generation) : undefined,
+      retry: job && !options.checkOnly ? retryOf(job, code, generation, roots) : undefined,
     };
     const run = new Run(spec, this.runtime, this.journal);
     this.runs.going.add(run);

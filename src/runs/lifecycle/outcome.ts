@@ -1,4 +1,4 @@
-import { type Account, type RunStatus } from "../../core/records.ts";
+import { type Account, type RunRecord, type RunStatus } from "../../core/records.ts";
 import { type CallRecord, isWrite } from "../../core/calls.ts";
 import type { PlannedWrite } from "../../core/plan.ts";
 import type { Question } from "../../core/source.ts";
@@ -20,17 +20,16 @@ export interface Outcome extends Account {
   calls: readonly CallRecord[];
   /** Writes of the runs that this one retries, which it did not make again. */
   inherited: readonly CallRecord[];
-  /** Whether a retry with this run's id would spare or guard any call or file. */
+  /** Whether a retry with this run's id would spare or guard any call, file or variable. */
   retryable: boolean;
   /** Earlier runs of the session whose replies never reached the host. */
   unseen: Outcome[];
 }
 
-/** `made` are the calls that the run sent or replayed, and `earlier` the rows of its job's earlier tries. */
+/** `all` are the run's own rows, `made` the calls that it sent or replayed, and `earlier` the rows of earlier tries. */
 export function callFacts(
-  run: string,
-  made: readonly CallRecord[],
-  earlier: readonly CallRecord[],
+  { id: run, attempt, previews }: Pick<RunRecord, "id" | "attempt" | "previews">,
+  { all, made, earlier }: Record<"all" | "made" | "earlier", readonly CallRecord[]>,
   files: Account["files"],
 ): Pick<Outcome, "calls" | "inherited" | "retryable"> {
   const standing = outstanding([...earlier.filter(({ replayedBy }) => replayedBy !== run), ...made]).filter(
@@ -39,9 +38,12 @@ export function callFacts(
   // Once the script has said that it looked into a write of unknown outcome, replies stop raising it.
   const isSettled = (call: CallRecord): boolean => call.state === "unknown" && call.acknowledged === true;
   const isInherited = (call: CallRecord): boolean => call.run !== run && call.replayedBy !== run;
+  // The script went on as if such a write had been sent, so only a retry gets its variables back as they were.
+  const isLeftOut = (call: CallRecord): boolean =>
+    isWrite(call) && (call.state === "skipped" || call.decision?.verdict === "declined");
   return {
     calls: [...made],
     inherited: standing.filter((call) => isInherited(call) && isWrite(call) && !isSettled(call)),
-    retryable: standing.length > 0 || files.length > 0,
+    retryable: !previews && (attempt > 1 || standing.length > 0 || files.length > 0 || all.some(isLeftOut)),
   };
 }

@@ -18,6 +18,8 @@ export interface Recorder {
 }
 
 export class RunCalls {
+  /** The rows that this run has proposed. */
+  readonly all: CallRecord[] = [];
   /** The calls that this run has sent or replayed, in that order. */
   readonly made: CallRecord[] = [];
   /** The rows that the store has not yet seen as they are. */
@@ -55,6 +57,7 @@ export class RunCalls {
     const id = before?.id ?? this.#journal.nextId();
     const row: CallRecord = { id, run: this.#run.id, state: "proposed", ...proposal };
     if (before) this.takenUp.set(id, before);
+    this.all.push(row);
     this.#open.add(row);
     this.unsaved.add(row);
     return row;

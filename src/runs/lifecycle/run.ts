@@ -144,7 +144,7 @@ export class Run implements Attended {
 
   record(): RunRecord {
     const { id, job, startedAt, variables, targets } = this;
-    const { code, caller, session, timeoutSeconds, retry, mode, request } = this.spec;
+    const { code, caller, session, timeoutSeconds, mode, request } = this.spec;
     const { end, endedAt } =
       this.#state.phase === "going" ? { end: undefined, endedAt: undefined } : this.#state;
     const wasLeft = this.#host !== "waiting";
@@ -152,8 +152,7 @@ export class Run implements Attended {
     return {
       id,
       job,
-      attempt: retry && !this.isDry ? retry.last.attempt + 1 : 1,
-      previews: this.isDry ? retry?.last.job : undefined,
+      ...this.#place(),
       caller,
       session,
       startedAt,
@@ -166,6 +165,7 @@ export class Run implements Attended {
       mode,
       targets,
       changedFile: this.changedFile,
+      roots: Object.fromEntries(this.runtime.rootsGiven),
       variables,
       request: this.calls.hasWritten ? request : undefined,
     };
@@ -185,7 +185,7 @@ export class Run implements Attended {
     this.calls.close({ status: statusAfter(end.error), mode: this.spec.mode });
     if (this.generation.audit?.problem) this.notes.add(this.generation.audit.problem);
     const mayBeAskedFor =
-      this.#host !== "waiting" || !!this.spec.retry || (!!end.error && this.calls.made.length > 0);
+      this.#host !== "waiting" || !!this.spec.retry || (!!end.error && this.calls.all.length > 0);
     await this.keeper.close(mayBeAskedFor || this.calls.hasWritten).catch((error: unknown) => {
       if (!end.error?.message.includes(messageOf(error))) this.notes.add(messageOf(error));
     });
@@ -212,7 +212,7 @@ export class Run implements Attended {
       plan: this.plan,
       unseen: this.unseen.filter((run) => run.host !== "told").map((run) => run.report()),
       ...this.#account(this.end),
-      ...callFacts(this.id, this.calls.made, this.calls.earlier, this.files),
+      ...callFacts({ ...this.#place(), id: this.id }, this.calls, this.files),
     };
   }
 
@@ -228,6 +228,11 @@ export class Run implements Attended {
     this.#host = "told";
     const toldOf = this.calls.hasWritten ? this.job : this.mayRepeat;
     if (toldOf && this.spec.request) markToldSoon(this.runtime.store, toldOf);
+  }
+
+  #place(): Pick<RunRecord, "attempt" | "previews"> {
+    const { job, attempt = 0 } = this.spec.retry?.last ?? {};
+    return this.isDry ? { attempt: 1, previews: job } : { attempt: attempt + 1 };
   }
 
   #onQuestion(): void {

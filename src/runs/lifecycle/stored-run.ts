@@ -114,10 +114,19 @@ export class StoredRun implements Attended {
 }
 
 /** The facts of a job's last try. */
-export function outcomeOf({ last: { id, session, status, account }, calls }: Job): Outcome {
+export function outcomeOf({ last, calls }: Job): Outcome {
+  const { id, session, status, account } = last;
   const made = calls
     .filter((call) => (call.run === id && isSentCall(call)) || call.replayedBy === id)
     .toSorted((a, b) => (a.order ?? 0) - (b.order ?? 0));
+  const all = calls.filter(({ run }) => run === id);
   const earlier = calls.filter(({ run }) => run !== id);
-  return { id, session, status, unseen: [], ...account, ...callFacts(id, made, earlier, account.files) };
+  return {
+    id,
+    session,
+    status,
+    unseen: [],
+    ...account,
+    ...callFacts(last, { all, made, earlier }, account.files),
+  };
 }

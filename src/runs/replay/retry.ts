@@ -14,10 +14,20 @@ export interface Retry extends Job {
   notes: string[];
 }
 
-export function retryOf(job: Job, code: string, generation: Generation): Retry {
+export function retryOf(job: Job, code: string, generation: Generation, roots: string): Retry {
   const reached = job.calls.filter((call) => isSentCall(call) && call.state !== "failed");
   checkTargets(job, reached, generation);
   checkFolders(job, generation);
+  const hadOtherRoots = (server: string): boolean =>
+    job.tries.some((run) => (run.roots?.[server] ?? roots) !== roots);
+  const rooted = job.calls.find(({ tool }) => hadOtherRoots(tool.server));
+  if (rooted)
+    throw anotherServer(
+      job,
+      rooted.tool.server,
+      "the host has given it other roots",
+      "in a host with the same folders open",
+    );
   const unrecorded = new Set(reached.filter(({ target }) => !target).map(({ tool }) => tool.server));
   const notes = Array.from(
     unrecorded,
@@ -44,20 +54,24 @@ function checkFolders({ tries, last }: Job, generation: Generation): void {
   );
 }
 
-function checkTargets({ tries, last }: Job, reached: CallRecord[], generation: Generation): void {
+function checkTargets(job: Job, reached: CallRecord[], generation: Generation): void {
   const moved = reached.find(({ target, tool }) => target && target !== generation.targetOf(tool.server).id);
   if (!moved) return;
   const { server } = moved.tool;
-  const before = tries.map(({ targets }) => targets?.[moved.target!]).find(Boolean) ?? {};
+  const before = job.tries.map(({ targets }) => targets?.[moved.target!]).find(Boolean) ?? {};
   const now = generation.targetOf(server).parts;
   const changed = Object.keys({ ...before, ...now }).filter((part) => before[part] !== now[part]);
   const change = generation.registry.sources.some(({ name }) => name === server)
     ? `its entry has changed, in ${changed.map((part) => `"${part}"`).join(" and ")}`
     : "this config has no such entry";
-  throw new CodemodeError(
+  throw anotherServer(job, server, change, "with the entry as it was");
+}
+
+function anotherServer({ last }: Job, server: string, change: string, how: string): CodemodeError {
+  return new CodemodeError(
     "resume",
     `Run ${last.id} cannot go on here, because "${server}" is not the server that it used: ${change}. ` +
       "What the run got from one server must not be sent to another, so nothing was run. " +
-      "Resume it with the entry as it was. To do the work on the new server, send the script without resume.",
+      `Resume it ${how}. To do the work on the new server, send the script without resume.`,
   );
 }

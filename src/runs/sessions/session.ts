@@ -164,7 +164,7 @@ export class Session {
       runService(run, gate, this.#history),
       registry.service(isVisible),
     );
-    const saved = run.spec.checkOnly ? undefined : this.#savedFor(run);
+    const saved = run.spec.checkOnly || run.isDry ? undefined : this.#savedFor(run);
     const end = await live
       .run(run, service, saved !== undefined, gate.plan?.placeholders.mark)
       .catch(failure);
@@ -173,7 +173,7 @@ export class Session {
     const stop: unknown = run.signal.reason;
     // An interrupted script will run again from its start, so it needs the variables as they were before it.
     const isSaved = "notes" in end && live.savesAs === run.id && !isInterruption(run.signal.reason);
-    if (isSaved && (stop || end.error) && (run.spec.retry || run.calls.made.length > 0))
+    if (isSaved && (stop || end.error) && (run.spec.retry || run.calls.all.length > 0))
       saved?.keepStartOf(run.id);
     const expecting = isSaved ? saved?.expect(run.id) : undefined;
     await gate.close();
@@ -262,10 +262,17 @@ export class Session {
           ? "The sandbox has ended. The next run gets a new one, with the variables as they were before this run."
           : "The sandbox has ended, and the session's variables with it. The next run gets a new one.",
       );
-    } else if (state === "session" && run.signal.aborted && !isInterruption(run.signal.reason)) {
+    } else if (
+      state === "session" &&
+      run.signal.aborted &&
+      !isInterruption(run.signal.reason) &&
+      !run.isDry
+    ) {
       run.notes.add("The session's variables are kept.");
     }
     if (state === "fresh" || sandbox.death) void this.dropSandbox();
+    else if (run.isDry && this.#savedFor(run))
+      void this.dropSandbox("a dry run leaves its variables as they were");
   }
 
   #remember(run: Run, hasFailed: boolean): void {

@@ -76,10 +76,7 @@ export class SavedVariables {
       ));
   }
 
-  /**
-   * Variables that were not expected, such as those of an interrupted run, are dropped. Those of an earlier run are
-   * kept, since a sandbox puts off a slow save and may never make the later one.
-   */
+  /** Variables that were not expected, such as those of an interrupted run, are dropped. */
   save(variables: Variables, isWhole: boolean): void {
     const place = this.#awaited.indexOf(variables.run);
     if (place === -1) return;

@@ -18,7 +18,10 @@ export function netSource(name: string, settings: Pick<Settings, "allowNet" | "m
   const request: OwnTool = {
     name: "request",
     description: "An HTTP request that a script makes.",
-    inputSchema: { type: "object", properties: { method: text, url: text, host: text, body: {} } },
+    inputSchema: {
+      type: "object",
+      properties: { method: text, url: text, host: text, body: {}, headers: text },
+    },
     effect: "read",
     effectOf: ({ method }) => (READS.has(method) ? "read" : "destructive"),
     parallel: true,

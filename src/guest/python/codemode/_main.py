@@ -8,9 +8,9 @@ import operator
 import random
 import signal
 import sys
-import time
 import traceback
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
@@ -24,8 +24,6 @@ _COMMON_MODULES = """
     pathlib pprint shutil statistics string tempfile textwrap urllib.parse uuid
 """
 _WARM_UP_AFTER_MS = 300
-_SLOW_SAVE_SECONDS = 0.1
-_SLOW_SAVE_DELAY_MS = 250
 
 _is_running = False
 _was_interrupted = False
@@ -65,34 +63,22 @@ def serve(bridge: _pipe.Bridge) -> NoReturn:
 def _serve_run(script: dict[str, Any]) -> dict[str, Any]:
     end = _run(script)
     _loop.cancel_leftovers()
-    if "save" in script:
-        _saver.wanted = script["save"]
+    save = partial(_save, script.get("save"))
     try:
-        return _pipe.next_run(end, _saver.save, _saver.delay_ms)
+        return _pipe.next_run(end, save, 0)
     except _pipe.GatewayError as too_large:
-        return _pipe.next_run(_failure(too_large), _saver.save, _saver.delay_ms)
+        return _pipe.next_run(_failure(too_large), save, 0)
 
 
-class _Saver:
-    """Saves the variables once a run's end has been sent. A slow save waits until no next run is there."""
-
-    wanted: dict[str, Any] | None = None
-    delay_ms = 0
-
-    def save(self) -> None:
-        if not (wanted := self.wanted):
-            return
-        self.wanted = None
-        started = time.monotonic()
-        _pipe.accepts_requests = False  # Pickling may run a script's own methods.
-        with suppress(BaseException):
-            saved, is_whole = _runner.save(int(wanted["maxBytes"]))
-            _pipe.notify("sandbox.variables", {"run": wanted["run"], "isWhole": is_whole}, saved)
-        _pipe.accepts_requests = True
-        self.delay_ms = _SLOW_SAVE_DELAY_MS if time.monotonic() - started > _SLOW_SAVE_SECONDS else 0
-
-
-_saver = _Saver()
+def _save(wanted: dict[str, Any] | None) -> None:
+    """Saves the variables once a run's end has been sent. A retry of the next run may need them, so that waits."""
+    if not wanted:
+        return
+    _pipe.accepts_requests = False  # Pickling may run a script's own methods.
+    with suppress(BaseException):
+        saved, is_whole = _runner.save(int(wanted["maxBytes"]))
+        _pipe.notify("sandbox.variables", {"run": wanted["run"], "isWhole": is_whole}, saved)
+    _pipe.accepts_requests = True
 
 
 def _warm_up() -> None:

@@ -179,7 +179,7 @@ def next_run(end: dict[str, Any] | None, when_idle: Callable[[], None], idle_ms:
         when_idle()
     # Any other frame belongs to the run that has ended, even if it is an interrupt.
     while (frame := _read())[0] != request_id:
-        if frame[0] == _UNNUMBERED_ID:
+        if idle_ms and frame[0] == _UNNUMBERED_ID:
             when_idle()
     return frame[1]["result"]
 

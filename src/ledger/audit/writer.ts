@@ -1,3 +1,6 @@
+// Projects share the audit folder, and each has its own retention. So a file's first line states the retention of
+// all its events. A gateway appends only to files of its own retention, and only those make room for its events.
+// A file that states none is never appended to or deleted, since it may hold any project's events.
 import { closeSync, fstatSync, mkdirSync, openSync, readSync, rmSync, writeSync } from "node:fs";
 import type { Audit, AuditEvent } from "../../core/audit.ts";
 import { errnoOf, messageOf } from "../../platform/errors.ts";
@@ -5,22 +8,21 @@ import { masked, stringifyJson } from "../../platform/json.ts";
 import { DEFAULT_LIMITS, FIXED_LIMITS, MB } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import { clip, masker } from "../../platform/text.ts";
-import {
-  type AuditFile,
-  auditFile,
-  auditFileNumbers,
-  auditFolder,
-  FORMAT_VERSION,
-  isExpired,
-  type Retention,
-  stamped,
-  stampedFile,
-} from "./files.ts";
+import { auditFile, auditFileNumbers, auditFolder, FORMAT_VERSION, type Retention } from "./files.ts";
 
 const FLUSH_MS = 100;
 const FLUSH_EVENTS = 500;
 const NEWLINE = 10;
 const DAY_SECONDS = 24 * 3600;
+const STAMP = /^\{"retention":(\{[^}]*\})/;
+const STAMP_BYTES = 128;
+
+interface AuditFile {
+  number: number;
+  size: number;
+  mtimeMs: number;
+  retention: Retention;
+}
 
 interface Pending {
   timeMs: number;
@@ -168,4 +170,30 @@ export class AuditLog implements Audit {
     this.#descriptor = undefined;
     this.#ourEnd = -1;
   }
+}
+
+/** A new file's lines, with the retention as the first field of the first. */
+function stamped(lines: string, { auditRetention, maxAuditSize }: Retention): string {
+  return `{"retention":${JSON.stringify({ auditRetention, maxAuditSize })},${lines.slice(1)}`;
+}
+
+/** Gives nothing for a file that states no retention, or that cannot be read. */
+function stampedFile(number: number): AuditFile | undefined {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(auditFile(number), "r");
+    const head = Buffer.alloc(STAMP_BYTES);
+    readSync(descriptor, head);
+    const [, stamp] = STAMP.exec(head.toString()) ?? [];
+    const { size, mtimeMs } = fstatSync(descriptor);
+    return stamp ? { number, size, mtimeMs, retention: JSON.parse(stamp) as Retention } : undefined;
+  } catch {
+    return undefined;
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
+  }
+}
+
+function isExpired({ mtimeMs, retention: { auditRetention } }: AuditFile): boolean {
+  return auditRetention !== undefined && Date.now() - mtimeMs > auditRetention * 1000;
 }

@@ -62,6 +62,14 @@ export class RunStore {
     return () => void watching.then((unwatch) => unwatch?.());
   }
 
+  /**
+   * Call it when a reply is about to tell of a job's writes. The mark follows the reply, so that a kill between the two
+   * costs a needless question and never a second write.
+   */
+  markToldSoon(job: string): void {
+    setImmediate(() => void this.jobs.markTold(job).catch(() => {}));
+  }
+
   /** What the user has not yet been told about the store, such as a damaged file that was set aside. */
   takeNotices(): string[] {
     const notices = this.#opened?.connection.database.notices.splice(0) ?? [];

@@ -12,7 +12,6 @@ import { isObject, type JsonObject } from "../../platform/json.ts";
 import { TASKS_EXTENSION } from "../../core/source.ts";
 import { attend, type Attended } from "../../runs/lifecycle/attend.ts";
 import type { Caller, RunOptions } from "../../runs/callers/caller.ts";
-import { markToldSoon } from "../../ledger/told.ts";
 import { answerOf, canAsk, elicitation, elicitor, type HostLink, hostOf } from "./host.ts";
 import { notesOf } from "../present/reply.ts";
 import { toolResult } from "./result.ts";
@@ -52,7 +51,7 @@ export async function asTask(run: Attended, caller: Caller): Promise<CallToolRes
 export function serveTasks(server: Server, caller: Caller, era: HostLink["era"]): void {
   const resultOf = (run: Attended): CallToolResult => {
     // A host may fetch a task's result again, so the run keeps its output.
-    if (run.end) markToldSoon(caller.runtime.store, run.job);
+    if (run.end) caller.runtime.store.markToldSoon(run.job);
     return toolResult(run.report(), caller.runtime.generation.settings.maxOutputChars);
   };
   const cancel: Handler = async (run) => {

@@ -5,6 +5,7 @@ import type { Log } from "../../core/log.ts";
 import type { RawBuilder } from "kysely";
 import { sql } from "./kysely.ts";
 import type { Access, Database, Query, Stamp } from "./database.ts";
+import { Leases } from "./leases.ts";
 import { quotaOf, type Retention, sweep } from "./sweep.ts";
 
 const SOON_MS = 100;
@@ -13,10 +14,12 @@ const LOOK_MS = 2000;
 const SWEEP_MS = 600_000;
 
 type Work<T> = (query: Query) => Promise<T>;
+type Statement<T> = (query: Query) => { execute(): Promise<T> };
 
 /** One gateway's use of a database: its errors, the writes that can wait, the watchers, and the sweeps. */
 export class Connection {
   readonly database: Database;
+  readonly leases: Leases;
   readonly #retention: () => Retention;
   readonly #log: Log;
   readonly #waiting = new Map<string, Work<unknown>>();
@@ -30,6 +33,7 @@ export class Connection {
 
   constructor(database: Database, retention: () => Retention, log: Log) {
     this.database = database;
+    this.leases = new Leases(database);
     this.#retention = retention;
     this.#log = log;
   }
@@ -46,6 +50,16 @@ export class Connection {
       const reason = messageOf(error instanceof AggregateError ? error.errors[0] : error);
       throw causedBy(error, "store", `The run store (${name}) cannot be used: ${reason}. ${advice}`);
     }
+  }
+
+  /** A write that the job's watchers hear of, in this gateway and in the others. */
+  async change<T>(job: string, access: Access, work: Work<T>): Promise<T> {
+    const result = await this.use(access, async (query) => {
+      await this.database.announce(query, job);
+      return work(query);
+    });
+    this.#tell(job);
+    return result;
   }
 
   /** Puts a write off for a moment, to share one transaction with others. It replaces one of the same name. */
@@ -77,7 +91,7 @@ export class Connection {
   watch(job: string, onChange: () => void): () => void {
     const watcher = { job, onChange, timer: setInterval(onChange, LOOK_MS) };
     this.#watchers.add(watcher);
-    this.#unlisten ??= this.database.listen((changed) => this.tell(changed));
+    this.#unlisten ??= this.database.listen((changed) => this.#tell(changed));
     return () => {
       clearInterval(watcher.timer);
       this.#watchers.delete(watcher);
@@ -87,8 +101,7 @@ export class Connection {
     };
   }
 
-  /** Tells this gateway's own watchers. */
-  tell(job: string | undefined): void {
+  #tell(job: string | undefined): void {
     for (const watcher of this.#watchers) if ((job ?? watcher.job) === watcher.job) watcher.onChange();
   }
 
@@ -113,5 +126,22 @@ export class Connection {
     return (this.#flushing = this.#flushing
       .then(() => this.database.use("write", writeAll))
       .catch((error: unknown) => this.#log("debug", `Some runs were not stored: ${messageOf(error)}`)));
+  }
+}
+
+/** A part of the store, such as its questions. `select` and `modify` each execute one statement. */
+export class Part {
+  protected readonly connection: Connection;
+
+  constructor(connection: Connection) {
+    this.connection = connection;
+  }
+
+  protected select<T>(statement: Statement<T>): Promise<T> {
+    return this.connection.use("read", (query) => statement(query).execute());
+  }
+
+  protected modify<T>(statement: Statement<T>, access: Access = "write"): Promise<T> {
+    return this.connection.use(access, (query) => statement(query).execute());
   }
 }

@@ -5,10 +5,10 @@ import type { Expression } from "kysely";
 import type { CallRecord, CallState } from "../../core/calls.ts";
 import { hasEnded, type Job, type RunRecord, type RunStatus } from "../../core/records.ts";
 import { move, moveAtEnd, moveByAnswer } from "../transitions.ts";
-import type { Connection } from "./connection.ts";
+import { Part } from "./connection.ts";
 import type { Query } from "./database.ts";
 import { sql } from "./kysely.ts";
-import type { Leases, Seen } from "./leases.ts";
+import type { Seen } from "./leases.ts";
 import { callerText, callOf, questionOf, runOf, shownCallOf, shownRunOf } from "./rows.ts";
 
 /** A run is marked as told just after its reply. One that ended this recently may be about to be. */
@@ -32,14 +32,8 @@ export interface JobLine {
   tally: { tool: string; isWrite: boolean; state: CallState; count: number }[];
 }
 
-export class SqlJobs {
-  readonly #connection: Connection;
-  readonly #leases: Leases;
-
-  constructor(connection: Connection, leases: Leases) {
-    this.#connection = connection;
-    this.#leases = leases;
-  }
+export class SqlJobs extends Part {
+  readonly #leases = this.connection.leases;
 
   /** The job of run `id`, to go on with. A try whose gateway is gone is ended. Another caller's id finds nothing. */
   async take(caller: string | undefined, id: string): Promise<Job | undefined> {
@@ -47,7 +41,7 @@ export class SqlJobs {
     const last = tries.at(-1);
     if (last?.caller !== callerText(caller)) return undefined;
     if (this.#leases.isAbandoned(last)) {
-      await this.#connection.use("write", (query) => this.#leases.interrupt(query, last));
+      await this.connection.use("write", (query) => this.#leases.interrupt(query, last));
       tries = await this.#tries(id);
     }
     return this.#jobOf(tries.map(runOf), callOf);
@@ -56,10 +50,7 @@ export class SqlJobs {
   /** The job of run `id`, to show. Looking takes nothing over, so a gateway that wakes from sleep keeps its runs. */
   async show(id: string): Promise<Job | undefined> {
     const tries = await this.#tries(id);
-    return this.#jobOf(
-      tries.map((row) => this.#shown(row)),
-      shownCallOf,
-    );
+    return this.#jobOf(tries.map(this.#shown), shownCallOf);
   }
 
   /** The script of the job's last try, exactly as it ran. */
@@ -71,20 +62,15 @@ export class SqlJobs {
   /** Those of these rows that are still proposed, exactly as they would be sent. */
   async calls(job: string, ids: number[]): Promise<CallRecord[]> {
     const wanted = new Set(ids);
-    const rows = await this.#connection.use("read", (query) =>
-      query
-        .selectFrom("codemode_calls")
-        .selectAll()
-        .where("job", "=", job)
-        .where("state", "=", "proposed")
-        .execute(),
+    const rows = await this.select((query) =>
+      query.selectFrom("codemode_calls").selectAll().where("job", "=", job).where("state", "=", "proposed"),
     );
     return rows.filter(({ id }) => wanted.has(id)).map(callOf);
   }
 
   /** Of all callers unless the filter names one, the newest first. */
   async list({ limit, of, status, text, before }: JobFilter): Promise<JobLine[]> {
-    const rows = await this.#connection.use("read", async (query) => {
+    const rows = await this.connection.use("read", async (query) => {
       const isLastTry = sql<boolean>`not exists (select 1 from codemode_runs as later
         where later.job = codemode_runs.job and later.attempt > codemode_runs.attempt)`;
       let found = this.#leases.rows(query).where(isLastTry).orderBy("started_at", "desc").limit(limit);
@@ -93,20 +79,25 @@ export class SqlJobs {
       if (before !== undefined) found = found.where("started_at", "<", before);
       return (text ? found.where("job", "in", jobsWith(text)) : found).execute();
     });
-    const lasts = rows.map((row) => this.#shown(row));
+    const lasts = rows.map(this.#shown);
     const lines = new Map(lasts.map((last): [string, JobLine] => [last.job, { last, tally: [] }]));
     for (let at = 0; at < lasts.length; at += JOBS_PER_QUERY) {
       const jobs = lasts.slice(at, at + JOBS_PER_QUERY).map(({ job }) => job);
-      for (const { job, run, tool, is_write, state, count } of await this.#counts(jobs)) {
+      const groups = ["job", "run", "tool", "is_write", "state"] as const;
+      const counts = await this.select((query) =>
+        query
+          .selectFrom("codemode_calls")
+          .select([...groups, sql<number>`count(*)`.as("count")])
+          .where("job", "in", jobs)
+          .groupBy(groups)
+          .orderBy(sql`min(id)`),
+      );
+      for (const { job, run, tool, is_write, state, count } of counts) {
         const { last, tally } = lines.get(job)!;
-        const group = { state, tool: { effect: is_write ? "write" : "read" } } as CallRecord;
+        const isWrite = is_write === 1;
+        const group = { state, tool: { effect: isWrite ? "write" : "read" } } as CallRecord;
         settle(group, last, run);
-        tally.push({
-          tool: JSON.parse(tool),
-          isWrite: is_write === 1,
-          state: group.state,
-          count: Number(count),
-        });
+        tally.push({ tool: JSON.parse(tool), isWrite, state: group.state, count: Number(count) });
       }
     }
     return [...lines.values()];
@@ -115,33 +106,31 @@ export class SqlJobs {
   /** The tries that were started by one of these requests and have written, in jobs that no reply has told of. */
   async untold(caller: string | undefined, ...requests: string[]): Promise<string[]> {
     for (; ; await sleep(POLL_MS)) {
-      const rows = await this.#connection.use("read", (query) =>
+      const rows = await this.select((query) =>
         this.#leases
           .rows(query)
           .where("request", "in", requests)
           .where("is_told", "=", 0)
           .where("caller", "=", callerText(caller))
-          .orderBy("started_at", "desc")
-          .execute(),
+          .orderBy("started_at", "desc"),
       );
       if (!rows.some((row) => hasEnded(row) && row.idle_ms < REPLY_MS)) return rows.map(({ id }) => id);
     }
   }
 
   async markTold(job: string): Promise<void> {
-    await this.#connection.use("write", (query) =>
-      query.updateTable("codemode_runs").set({ is_told: 1 }).where("job", "=", job).execute(),
+    await this.modify((query) =>
+      query.updateTable("codemode_runs").set({ is_told: 1 }).where("job", "=", job),
     );
   }
 
   async #tries(id: string): Promise<Seen[]> {
     if (!/^[\w-]{1,40}$/.test(id)) return [];
-    return this.#connection.use("read", (query) =>
+    return this.select((query) =>
       this.#leases
         .rows(query)
         .where("job", "=", query.selectFrom("codemode_runs").select("job").where("id", "=", id))
-        .orderBy("attempt")
-        .execute(),
+        .orderBy("attempt"),
     );
   }
 
@@ -155,25 +144,17 @@ export class SqlJobs {
       : sql<boolean>`(status = ${status} and not ${isLost})`;
   }
 
-  #shown(row: Seen): RunRecord {
-    return shownRunOf(this.#leases.isAbandoned(row) ? { ...row, status: "interrupted" } : row);
-  }
+  readonly #shown = (row: Seen): RunRecord =>
+    shownRunOf(this.#leases.isAbandoned(row) ? { ...row, status: "interrupted" } : row);
 
   async #jobOf(tries: RunRecord[], read: typeof callOf): Promise<Job | undefined> {
     const last = tries.at(-1);
     if (!last) return undefined;
-    const [rows, questions] = await this.#connection.use(
-      "read",
-      async (query) =>
-        [
-          await query
-            .selectFrom("codemode_calls")
-            .selectAll()
-            .where("job", "=", last.job)
-            .orderBy("id")
-            .execute(),
-          await query.selectFrom("codemode_questions").selectAll().where("job", "=", last.job).execute(),
-        ] as const,
+    const rows = await this.select((query) =>
+      query.selectFrom("codemode_calls").selectAll().where("job", "=", last.job).orderBy("id"),
+    );
+    const questions = await this.select((query) =>
+      query.selectFrom("codemode_questions").selectAll().where("job", "=", last.job),
     );
     const calls = new Map(rows.map((row) => [row.id, read(row)]));
     for (const { token, run, asks, given } of questions.flatMap((row) => questionOf(row) ?? [])) {
@@ -185,22 +166,7 @@ export class SqlJobs {
     for (const call of calls.values()) settle(call, last, call.run);
     return { tries, last, calls: [...calls.values()] };
   }
-
-  #counts(jobs: string[]): Promise<Count[]> {
-    const groups = ["job", "run", "tool", "is_write", "state"] as const;
-    return this.#connection.use("read", (query: Query) =>
-      query
-        .selectFrom("codemode_calls")
-        .select([...groups, sql<number>`count(*)`.as("count")])
-        .where("job", "in", jobs)
-        .groupBy(groups)
-        .orderBy(sql`min(id)`)
-        .execute(),
-    );
-  }
 }
-
-type Count = { job: string; run: string; tool: string; is_write: number; state: CallState; count: number };
 
 function settle(call: CallRecord, last: RunRecord, run: string): void {
   const ending = moveAtEnd(call, last, run === last.id);

@@ -2,36 +2,45 @@
 // done so for `LEASE_MS`, or its process is known to be dead, the next gateway that looks at the run declares it
 // interrupted and clears its owner, in one transaction. A write is saved before it is sent, so a gateway that was
 // only paused finds that it has lost the run before it sends another.
+import { randomUUID } from "node:crypto";
+import { existsSync, readlinkSync } from "node:fs";
+import { hostname } from "node:os";
 import type { SelectQueryBuilder } from "kysely";
 import { hasEnded } from "../../core/records.ts";
 import { LEASE_MS } from "../../core/store.ts";
-import type { Connection } from "./connection.ts";
-import type { Query, Tables } from "./database.ts";
+import { sha256 } from "../../platform/digest.ts";
+import { isAlive } from "../../platform/lock.ts";
+import type { Database, Query, Tables } from "./database.ts";
 import { sql } from "./kysely.ts";
-import { isKnownDead, newOwner } from "./owner.ts";
 import type { RunRow } from "./rows.ts";
+
+/** Containers may share a host name, and each numbers its own processes. */
+const NAMESPACE = "/proc/self/ns/pid";
+const MACHINE = sha256(hostname() + (existsSync(NAMESPACE) ? readlinkSync(NAMESPACE) : "")).slice(0, 16);
 
 /** A run's row, with the time since its last save by the database's clock. */
 export type Seen = RunRow & { idle_ms: number };
 
 export class Leases {
-  readonly owner = newOwner();
+  /** Names this gateway, so that another on the same machine sees at once that it has died. */
+  readonly owner = `${MACHINE} ${process.pid} ${randomUUID()}`;
   /** The status last saved for each of our runs that has not ended. */
   readonly held = new Map<string, string>();
-  readonly #connection: Connection;
+  readonly #database: Database;
 
-  constructor(connection: Connection) {
-    this.#connection = connection;
+  constructor(database: Database) {
+    this.#database = database;
   }
 
   rows(query: Query): SelectQueryBuilder<Tables, "codemode_runs", Seen> {
-    const idleMs = sql<number>`${this.#connection.database.now()} - saved_at`.as("idle_ms");
+    const idleMs = sql<number>`${this.#database.now()} - saved_at`.as("idle_ms");
     return query.selectFrom("codemode_runs").selectAll().select(idleMs);
   }
 
   isAbandoned(row: Seen): boolean {
     if (hasEnded(row) || this.held.has(row.id)) return false;
-    return row.idle_ms > LEASE_MS || isKnownDead(row.owner ?? "");
+    const [machine, pid] = (row.owner ?? "").split(" ");
+    return row.idle_ms > LEASE_MS || (machine === MACHINE && !isAlive(Number(pid)));
   }
 
   /** Does nothing if the owner has saved the run since it was read. */
@@ -44,7 +53,6 @@ export class Leases {
       .where("status", "in", ["running", "parked"])
       .returning("id")
       .execute();
-    if (taken.length === 0) return;
-    await this.#connection.database.announce(query, job);
+    if (taken.length > 0) await this.#database.announce(query, job);
   }
 }

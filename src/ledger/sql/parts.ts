@@ -2,7 +2,6 @@ import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
 import { Connection } from "./connection.ts";
 import { SqlJobs } from "./jobs.ts";
-import { Leases } from "./leases.ts";
 import { SqlQuestions } from "./questions.ts";
 import { SqlRuns } from "./runs.ts";
 import type { Retention } from "./sweep.ts";
@@ -35,11 +34,10 @@ export async function openParts(
       ? new (await import("./postgres.ts")).Postgres(where, retention)
       : new (await import("./sqlite.ts")).Sqlite(kind === "file" ? where : undefined, retention);
   const connection = new Connection(database, retention, log);
-  const leases = new Leases(connection);
   return {
     connection,
-    runs: new SqlRuns(connection, leases),
-    jobs: new SqlJobs(connection, leases),
+    runs: new SqlRuns(connection),
+    jobs: new SqlJobs(connection),
     questions: new SqlQuestions(connection),
     variables: new SqlVariables(connection),
     vault: new SqlVault(connection),

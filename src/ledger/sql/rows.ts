@@ -4,36 +4,33 @@ import { type CallRecord, isWrite } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { QuestionRecord } from "../../core/questions.ts";
 import type { RunError, RunRecord } from "../../core/records.ts";
-import { fullName } from "../../core/source.ts";
+import { fullName, type ToolResult } from "../../core/source.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { isObject, jsonIn, mapText, masked, stringifyJson, withExactIntegers } from "../../platform/json.ts";
 import type { Tables } from "./database.ts";
 
 export type RunRow = Selectable<Tables["codemode_runs"]>;
 export type CallRow = Tables["codemode_calls"];
+export type QuestionRow = Tables["codemode_questions"];
 export type Mask = (text: string) => string;
+
+const NO_MASK: Mask = (text) => text;
+
+const errorOf = (code: RunError["code"], message: string): RunError => ({ code, message, text: message });
 
 const LOST_GATEWAY = "The gateway ended before this run did.";
 const ERRORS: Record<string, RunError> = {
-  interrupted: {
-    code: "cancelled",
-    message: LOST_GATEWAY,
-    text: LOST_GATEWAY,
-    details: { interrupted: true },
-  },
-  failed: { code: "cancelled", message: "Cancelled.", text: "Cancelled." },
+  interrupted: { ...errorOf("cancelled", LOST_GATEWAY), details: { interrupted: true } },
+  failed: errorOf("cancelled", "Cancelled."),
 };
 
 export function callerText(caller: string | undefined): string {
   return JSON.stringify(caller ?? null);
 }
 
-export function runTexts(run: RunRecord, mask: Mask): Pick<RunRow, "record" | "shown" | "words"> {
+export function runTexts(run: RunRecord, mask = NO_MASK): Pick<RunRow, "record" | "shown" | "words"> {
   const { account, request: _request, status: _status, ...rest } = run;
-  const images = account.images.map(({ mimeType, data }) => ({
-    mimeType,
-    data: Buffer.from(data).toString("base64"),
-  }));
+  const images = account.images.map((each) => ({ ...each, data: Buffer.from(each.data).toString("base64") }));
   const record = stringifyJson({ ...rest, account: { ...account, images } });
   const shown =
     mask(record) === record ? null : mapText({ ...rest, account: { ...account, images: [] } }, mask);
@@ -43,9 +40,10 @@ export function runTexts(run: RunRecord, mask: Mask): Pick<RunRow, "record" | "s
 
 /** The row's status counts, since another gateway may have ended the run. */
 export function runOf({ id, record, status, is_cancelled }: RunRow): RunRecord {
-  const run = parsed<RunRecord>(record, `run ${id}`, ["id", "job", "code", "session", "account"]);
+  const run =
+    recordIn<RunRecord>(record, ["id", "job", "code", "session", "account"]) ?? damaged(`run ${id}`);
   const { account } = run;
-  if (![account?.images, account?.files, account?.notes].every(Array.isArray)) throw damaged(`run ${id}`);
+  if (![account?.images, account?.files, account?.notes].every(Array.isArray)) damaged(`run ${id}`);
   const images = account.images.map(({ mimeType, data }) => ({
     mimeType,
     data: new Uint8Array(Buffer.from(String(data), "base64")),
@@ -61,15 +59,20 @@ export function shownRunOf(row: RunRow): RunRecord {
     return runOf({ ...row, record: row.shown ?? row.record });
   } catch (cause) {
     const { id, job, attempt, status, started_at: startedAt } = row;
-    const error = { code: "store" as const, message: messageOf(cause), text: messageOf(cause) };
-    const account = { printed: "", error, images: [], files: [], notes: [] };
+    const account = {
+      printed: "",
+      error: errorOf("store", messageOf(cause)),
+      images: [],
+      files: [],
+      notes: [],
+    };
     const caller = (jsonIn(row.caller) as string | null) ?? undefined;
     const unknown = { code: "# This run's record is damaged.", session: "", timeoutSeconds: 0 };
     return { id, job, attempt, status, startedAt, caller, account, wasLeft: false, ...unknown };
   }
 }
 
-export function callRow(job: string, call: CallRecord, keepsResult: boolean, mask: Mask): CallRow {
+export function callRow(job: string, call: CallRecord, keepsResult: boolean, mask = NO_MASK): CallRow {
   const { id, run, state, arguments: args, result, tool, ...rest } = call;
   const { server, name, effect, repeatable, outputSchema } = tool;
   // Of an output schema, only this mark changes how a result is read.
@@ -98,15 +101,11 @@ export function callRow(job: string, call: CallRecord, keepsResult: boolean, mas
 
 export function callOf(row: CallRow): CallRecord {
   const { id, run, state } = row;
-  const what = `call #${id} of run ${row.job}`;
-  return {
-    ...parsed<CallRecord>(row.record, what, ["tool"]),
-    id,
-    run,
-    state,
-    arguments: row.arguments === null ? undefined : parsed(row.arguments, what, []),
-    result: row.result === null ? undefined : parsed(row.result, what, ["content"]),
-  };
+  const parsed = <Value>(text: string, fields: string[]): Value =>
+    recordIn<Value>(text, fields) ?? damaged(`call #${id} of run ${row.job}`);
+  const args = row.arguments === null ? undefined : parsed<CallRecord["arguments"]>(row.arguments, []);
+  const result = row.result === null ? undefined : parsed<ToolResult>(row.result, ["content"]);
+  return { ...parsed<CallRecord>(row.record, ["tool"]), id, run, state, arguments: args, result };
 }
 
 /** Without its result, and without its gateway's secrets. */
@@ -116,11 +115,7 @@ export function shownCallOf(row: CallRow): CallRecord {
 }
 
 /** A damaged question cannot be answered, and must not hide the others. */
-export function questionOf({
-  record,
-  answer,
-  is_shown,
-}: Tables["codemode_questions"]): QuestionRecord | undefined {
+export function questionOf({ record, answer, is_shown }: QuestionRow): QuestionRecord | undefined {
   const question = recordIn<QuestionRecord>(record, ["token", "run", "job", "subject", "asks"]);
   const given = answer === null ? undefined : recordIn<QuestionRecord["given"]>(answer, ["answer"]);
   return question && { ...question, isShown: is_shown === 1, given };
@@ -131,15 +126,7 @@ export function recordIn<Record>(text: string, fields: string[]): Record | undef
   return isObject(record) && fields.every((field) => field in record) ? (record as Record) : undefined;
 }
 
-function parsed<Record>(text: string, what: string, fields: string[]): Record {
-  const record = recordIn<Record>(text, fields);
-  if (record) return record;
-  throw damaged(what);
-}
-
-function damaged(what: string): CodemodeError {
-  return new CodemodeError(
-    "store",
-    `The stored record of ${what} is damaged. See the audit file for what the run did.`,
-  );
+function damaged(what: string): never {
+  const next = "See the audit file for what the run did.";
+  throw new CodemodeError("store", `The stored record of ${what} is damaged. ${next}`);
 }

@@ -3,100 +3,83 @@ import type { CallRecord } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { hasEnded, type RunRecord } from "../../core/records.ts";
 import type { Urgency } from "../../core/store.ts";
-import type { Connection } from "./connection.ts";
+import { Part } from "./connection.ts";
 import type { Query } from "./database.ts";
 import { sql } from "./kysely.ts";
-import type { Leases } from "./leases.ts";
 import { callerText, callRow, type CallRow, type Mask, runTexts } from "./rows.ts";
 
 const CALLS_PER_INSERT = 100;
 /** What a row and its index entries take beyond their text. */
 const ROW_BYTES = 150;
 
-export class SqlRuns {
-  readonly #connection: Connection;
-  readonly #leases: Leases;
+export class SqlRuns extends Part {
   readonly #lastSaves = new Map<string, Promise<unknown>>();
-
-  constructor(connection: Connection, leases: Leases) {
-    this.#connection = connection;
-    this.#leases = leases;
-  }
 
   /**
    * Stores the run as it is now, with the calls that are new or have changed. Rejects with a "resume" error if its
    * job already has another run as this attempt, or if this gateway has lost the run. `mask` hides the run's secrets
    * in the copy that people are shown, since whoever reads it may not have the run's config.
    */
-  async save(
-    run: RunRecord,
-    calls: readonly CallRecord[],
-    urgency: Urgency = "now",
-    mask: Mask = (text) => text,
-  ): Promise<void> {
+  async save(run: RunRecord, calls: CallRecord[], urgency: Urgency = "now", mask?: Mask): Promise<void> {
     const { id, job } = run;
     const rowsOf = (): CallRow[] => calls.map((call) => callRow(job, call, run.status !== "done", mask));
     if (urgency === "soon") {
-      return this.#connection.later(id, async (query) => {
+      return this.connection.later(id, async (query) => {
         // A run that was lost must not cost the others of the batch their save.
         await this.#write(query, run, rowsOf(), mask)
           .catch((error: unknown) => (error instanceof CodemodeError ? undefined : Promise.reject(error)))
-          .finally(() => this.#leases.held.delete(id));
+          .finally(() => this.connection.leases.held.delete(id));
       });
     }
     const rows = rowsOf();
     const access = urgency === "durably" ? urgency : "write";
     const saving = Promise.allSettled([this.#lastSaves.get(job)]).then(async () => {
-      await this.#connection.use(access, (query) => this.#write(query, run, rows, mask));
-      this.#leases.held.set(id, run.status);
+      await this.connection.use(access, (query) => this.#write(query, run, rows, mask));
+      this.connection.leases.held.set(id, run.status);
     });
     this.#lastSaves.set(job, saving);
     await saving.finally(() => {
-      if (hasEnded(run)) this.#leases.held.delete(id);
+      if (hasEnded(run)) this.connection.leases.held.delete(id);
       if (this.#lastSaves.get(job) === saving) this.#lastSaves.delete(job);
     });
   }
 
   /** Asks the run's gateway to stop it. An interrupted run is ended at once. */
   async cancel({ id, job }: RunRecord): Promise<void> {
-    await this.#connection.use("write", async (query) => {
-      const row = await this.#leases.rows(query).where("id", "=", id).executeTakeFirst();
-      if (row && this.#leases.isAbandoned(row)) await this.#leases.interrupt(query, row);
+    const { leases } = this.connection;
+    await this.connection.change(job, "write", async (query) => {
+      const row = await leases.rows(query).where("id", "=", id).executeTakeFirst();
+      if (row && leases.isAbandoned(row)) await leases.interrupt(query, row);
       const update = query.updateTable("codemode_runs").where("id", "=", id);
       await update.set({ is_cancelled: 1 }).where("status", "in", ["running", "parked"]).execute();
       await update.set({ is_cancelled: 1, status: "failed" }).where("status", "=", "interrupted").execute();
       await closeQuestions(query, job);
-      await this.#connection.database.announce(query, job);
     });
-    this.#connection.tell(job);
   }
 
   async isCancelled(id: string): Promise<boolean> {
-    const row = await this.#connection.use("read", (query) =>
-      query.selectFrom("codemode_runs").select("is_cancelled").where("id", "=", id).executeTakeFirst(),
+    const [row] = await this.select((query) =>
+      query.selectFrom("codemode_runs").select("is_cancelled").where("id", "=", id),
     );
     return row?.is_cancelled === 1;
   }
 
-  async #write(query: Query, run: RunRecord, calls: CallRow[], mask: Mask): Promise<void> {
+  async #write(query: Query, run: RunRecord, calls: CallRow[], mask?: Mask): Promise<void> {
     const { id, job, attempt, status } = run;
-    const { database } = this.#connection;
+    const { database, leases } = this.connection;
     const texts = runTexts(run, mask);
     const bytes = ROW_BYTES + texts.record.length + texts.words.length + (texts.shown?.length ?? 0);
-    const now = { ...texts, ...this.#connection.stamp(), status, request: run.request ?? null, bytes };
+    const now = { ...texts, ...this.connection.stamp(), status, request: run.request ?? null, bytes };
     const callBytes = sizeOf(calls);
-    this.#connection.noteWritten(bytes + callBytes);
+    this.connection.noteWritten(bytes + callBytes);
+    const origin = { id, job, attempt, caller: callerText(run.caller), started_at: run.startedAt };
     const insert = (): Promise<unknown[]> =>
       query
         .insertInto("codemode_runs")
         .values({
           ...now,
-          id,
-          job,
-          attempt,
-          caller: callerText(run.caller),
-          owner: this.#leases.owner,
-          started_at: run.startedAt,
+          ...origin,
+          owner: leases.owner,
           is_cancelled: 0,
           is_told: 0,
           call_bytes: callBytes,
@@ -109,10 +92,10 @@ export class SqlRuns {
         .updateTable("codemode_runs")
         .set({ ...now, call_bytes: sql`call_bytes + ${callBytes}` })
         .where("id", "=", id)
-        .where("owner", "=", this.#leases.owner)
+        .where("owner", "=", leases.owner)
         .returning("id")
         .execute();
-    const before = this.#leases.held.get(id);
+    const before = leases.held.get(id);
     const isNew = before === undefined && (await insert()).length > 0;
     if (!isNew && (await update()).length === 0)
       throw before === undefined && attempt > 1 ? retriedTwice(run) : lost(run);

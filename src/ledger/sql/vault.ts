@@ -4,32 +4,21 @@ import { randomUUID } from "node:crypto";
 import type { RawBuilder } from "kysely";
 import { backOff } from "../../platform/lock.ts";
 import { LEASE_MS, RENEW_MS, type Vault } from "../../core/store.ts";
-import type { Connection } from "./connection.ts";
+import { Part } from "./connection.ts";
 import { sql } from "./kysely.ts";
 
 const FOR_EVER_MS = 1e15;
 
-export class SqlVault implements Vault {
-  readonly #connection: Connection;
-
-  constructor(connection: Connection) {
-    this.#connection = connection;
-  }
-
+export class SqlVault extends Part implements Vault {
   async read(key: string): Promise<string | undefined> {
-    const row = await this.#connection.use("read", (query) =>
-      query
-        .selectFrom("codemode_vault")
-        .select("text")
-        .where("key", "=", key)
-        .where("expires_at", ">", this.#after(0))
-        .executeTakeFirst(),
+    const [row] = await this.select((query) =>
+      query.selectFrom("codemode_vault").select("text").where("key", "=", key).where(this.#isLive()),
     );
     return row?.text;
   }
 
   async write(key: string, text: string, lifeMs = FOR_EVER_MS): Promise<void> {
-    await this.#connection.use("durably", async (query) => {
+    await this.connection.use("durably", async (query) => {
       const row = { text, expires_at: this.#after(lifeMs) };
       await query.deleteFrom("codemode_vault").where("expires_at", "<", this.#after(0)).execute();
       await query
@@ -41,20 +30,17 @@ export class SqlVault implements Vault {
   }
 
   async take(key: string): Promise<string | undefined> {
-    const [row] = await this.#connection.use("durably", (query) =>
-      query
-        .deleteFrom("codemode_vault")
-        .where("key", "=", key)
-        .where("expires_at", ">", this.#after(0))
-        .returning("text")
-        .execute(),
+    const [row] = await this.modify(
+      (query) =>
+        query.deleteFrom("codemode_vault").where("key", "=", key).where(this.#isLive()).returning("text"),
+      "durably",
     );
     return row?.text;
   }
 
   async keys(prefix: string): Promise<string[]> {
-    const rows = await this.#connection.use("read", (query) =>
-      query.selectFrom("codemode_vault").select("key").where("expires_at", ">", this.#after(0)).execute(),
+    const rows = await this.select((query) =>
+      query.selectFrom("codemode_vault").select("key").where(this.#isLive()),
     );
     return rows.map(({ key }) => key).filter((key) => key.startsWith(prefix));
   }
@@ -67,17 +53,15 @@ export class SqlVault implements Vault {
       return await work();
     } finally {
       clearInterval(renewal);
-      await this.#connection
-        .use("write", (query) =>
-          query.deleteFrom("codemode_vault").where("key", "=", lock).where("text", "=", holder).execute(),
-        )
-        .catch(() => {});
+      await this.modify((query) =>
+        query.deleteFrom("codemode_vault").where("key", "=", lock).where("text", "=", holder),
+      ).catch(() => {});
     }
   }
 
   /** Takes or renews a lock, and gives false if another has it. */
   async #hold(key: string, holder: string): Promise<boolean> {
-    const rows = await this.#connection.use("write", (query) => {
+    const rows = await this.connection.use("write", (query) => {
       const row = { text: holder, expires_at: this.#after(LEASE_MS) };
       const isFree = sql<boolean>`codemode_vault.text = ${holder} or codemode_vault.expires_at < ${this.#after(0)}`;
       return query
@@ -90,7 +74,11 @@ export class SqlVault implements Vault {
     return rows.length > 0;
   }
 
+  #isLive(): RawBuilder<boolean> {
+    return sql`expires_at > ${this.#after(0)}`;
+  }
+
   #after(ms: number): RawBuilder<number> {
-    return sql`${this.#connection.database.now()} + ${ms}`;
+    return sql`${this.connection.database.now()} + ${ms}`;
   }
 }

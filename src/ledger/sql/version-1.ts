@@ -7,8 +7,8 @@ import { hasEnded } from "../../core/records.ts";
 import type { Answer, Question } from "../../core/source.ts";
 import { type JsonObject, objectOf, stringifyJson } from "../../platform/json.ts";
 import { requestDigest, UNKNOWN_PLACE } from "../keys.ts";
-import type { Query, Tables } from "./database.ts";
-import { callRow, type CallRow, recordIn, runOf, type RunRow, runTexts } from "./rows.ts";
+import type { Query } from "./database.ts";
+import { callRow, type CallRow, type QuestionRow, recordIn, runOf, type RunRow, runTexts } from "./rows.ts";
 import { saveCalls } from "./runs.ts";
 
 type OldRun = { journal?: string; options?: JsonObject };
@@ -21,8 +21,6 @@ type OldQuestion = Pick<QuestionRecord, "token" | "run" | "caller" | "subject" |
 /** Other gateways wait while the store is migrated, and a query for each row would take several times as long. */
 const BATCH = 100;
 
-const asItIs = (text: string): string => text;
-
 /** A damaged record is left as it is, and is named when it is read. */
 export async function convertRecords(query: Query): Promise<void> {
   const all = await query.selectFrom("codemode_runs").select("job").distinct().execute();
@@ -32,10 +30,8 @@ export async function convertRecords(query: Query): Promise<void> {
     const calls = await query.deleteFrom("codemode_calls").where("job", "in", jobs).returningAll().execute();
     while (runs.length > 0)
       await query.insertInto("codemode_runs").values(runs.splice(0, BATCH).map(convertRun)).execute();
-    await saveCalls(
-      query,
-      jobs.flatMap((job) => convertCalls(job, calls)),
-    );
+    const converted = jobs.flatMap((job) => convertCalls(job, calls));
+    await saveCalls(query, converted);
   }
   for (const row of await query.selectFrom("codemode_questions").selectAll().execute())
     await convertQuestion(query, row);
@@ -56,7 +52,7 @@ function convertRun(old: RunRow): RunRow {
   const status = run.account.error?.details?.isPlanDeclined ? "unapproved" : run.status;
   // A run had a request only until a reply had told of it.
   const request = row.request && requestDigest(UNKNOWN_PLACE, run.code);
-  return { ...row, ...runTexts(run, asItIs), status, request, is_told: Number(!request) };
+  return { ...row, ...runTexts(run), status, request, is_told: Number(!request) };
 }
 
 function convertCalls(job: string, rows: CallRow[]): CallRow[] {
@@ -68,26 +64,19 @@ function convertCalls(job: string, rows: CallRow[]): CallRow[] {
     if (!old) continue;
     const isReplay = (row.state as string) === "replayed";
     const original = isReplay ? calls.get(old.replaces ?? 0) : undefined;
+    const acknowledged = old.acknowledged ?? original?.acknowledged;
     // The last reply named the replay's number, so the one row that is left takes that.
     const call = original
-      ? {
-          ...original,
-          id: row.id,
-          replayedBy: old.run,
-          acknowledged: old.acknowledged ?? original.acknowledged,
-        }
+      ? { ...original, id: row.id, replayedBy: old.run, acknowledged }
       : { ...old, id: row.id, order: row.id, state: isReplay ? "done" : row.state };
     calls.set(row.id, call);
-    converted.set(row.id, { ...callRow(job, call, false, asItIs), result: row.result });
+    converted.set(row.id, { ...callRow(job, call, false), result: row.result });
     if (original) converted.delete(original.id);
   }
   return [...converted.values()];
 }
 
-async function convertQuestion(
-  query: Query,
-  { job, record, answer }: Tables["codemode_questions"],
-): Promise<void> {
+async function convertQuestion(query: Query, { job, record, answer }: QuestionRow): Promise<void> {
   const old = recordIn<OldQuestion>(record, ["token", "run", "subject", "question"]);
   if (!old) return;
   const { question, key, token, run, caller, subject, expiresAt } = old;
@@ -98,15 +87,9 @@ async function convertQuestion(
     const stored = await query.selectFrom("codemode_calls").select("id").where("job", "=", job).execute();
     const lastId = stored.reduce((most, { id }) => Math.max(most, id), 0);
     const calls = writes.map((write, at) => proposed(write, lastId + at + 1, run, key.split(" ")[0]));
-    await saveCalls(
-      query,
-      calls.map((call) => callRow(job, call, false, asItIs)),
-    );
-    asks = {
-      kind: plan ? "plan" : "call",
-      calls: calls.map(({ id }) => id),
-      byOthers: isForOthers(question),
-    };
+    const rows = calls.map((call) => callRow(job, call, false));
+    await saveCalls(query, rows);
+    asks = { kind: plan ? "plan" : "call", calls: rows.map(({ id }) => id), byOthers: isForOthers(question) };
   }
   await query
     .updateTable("codemode_questions")

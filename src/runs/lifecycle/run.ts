@@ -6,7 +6,6 @@ import type { PlannedWrite } from "../../core/plan.ts";
 import type { Account, RunRecord, RunStatus, WriteMode } from "../../core/records.ts";
 import type { Origin, RunSpan } from "../../core/tracing.ts";
 import type { FileChange } from "../../core/workspace.ts";
-import { markToldSoon } from "../../ledger/told.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { masker } from "../../platform/text.ts";
 import { type OpenQuestion, Questions } from "../approvals/questions.ts";
@@ -227,7 +226,7 @@ export class Run implements Attended {
     }
     this.#host = "told";
     const toldOf = this.calls.hasWritten ? this.job : this.mayRepeat;
-    if (toldOf && this.spec.request) markToldSoon(this.runtime.store, toldOf);
+    if (toldOf && this.spec.request) this.runtime.store.markToldSoon(toldOf);
   }
 
   #place(): Pick<RunRecord, "attempt" | "previews"> {

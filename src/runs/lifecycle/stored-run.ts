@@ -1,6 +1,5 @@
 import { isSentCall } from "../../core/calls.ts";
 import { hasEnded, type Job } from "../../core/records.ts";
-import { markToldSoon } from "../../ledger/told.ts";
 import { answer, type Asked, mayAnswerOwn, worded } from "../approvals/answer.ts";
 import type { OpenQuestion } from "../approvals/questions.ts";
 import type { Runtime } from "../runtime.ts";
@@ -68,7 +67,7 @@ export class StoredRun implements Attended {
 
   async markTold(): Promise<void> {
     if (!this.end) return this.question?.announce();
-    markToldSoon(this.#keeper.store, this.job);
+    this.#keeper.store.markToldSoon(this.job);
   }
 
   async leave(): Promise<void> {}

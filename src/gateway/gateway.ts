@@ -17,6 +17,8 @@ import type { CallerConnection } from "../sources/kind.ts";
 import type { Given } from "../sources/kinds.ts";
 import { runningConsole } from "../state/console-address.ts";
 import { sha256 } from "../platform/digest.ts";
+import { entryOf } from "../platform/maps.ts";
+import { ServerQueue } from "../platform/queue.ts";
 import { buildGeneration, declareSources, type Lasting } from "./generation.ts";
 import { Reconciler } from "./reconciler.ts";
 
@@ -55,6 +57,7 @@ export class Gateway implements Runtime {
   #roots: Promise<Root[]> = Promise.resolve([]);
   #closing: Promise<void> | undefined;
   readonly #additions = new Set<Addition>();
+  readonly #queues = new Map<string, ServerQueue>();
   readonly #warned = new Set<string>();
   readonly #reconciler = new Reconciler();
   readonly #stopping = new AbortController();
@@ -109,6 +112,10 @@ export class Gateway implements Runtime {
 
   get consoleUrl(): string | undefined {
     return this.ownConsoleUrl?.() ?? runningConsole();
+  }
+
+  queueOf(server: string): ServerQueue {
+    return entryOf(this.#queues, server, () => new ServerQueue(() => this.settings.maxConcurrentCalls));
   }
 
   lease(): Lease {

@@ -7,6 +7,7 @@ import type { Settings } from "../core/settings.ts";
 import type { Target } from "../core/target.ts";
 import type { Tracer } from "../core/tracing.ts";
 import type { Workspace } from "../core/workspace.ts";
+import type { ServerQueue } from "../platform/queue.ts";
 import type { Policies } from "./policy/policy.ts";
 
 /** One config, with the sources and the policy that follow from it. An edit builds the next and leaves this as it is. */
@@ -50,5 +51,7 @@ export interface Runtime {
   /** As in a run's record. */
   readonly rootsGiven: ReadonlyMap<string, string>;
   rootsDigest(): Promise<string>;
+  /** All callers take turns in it. */
+  queueOf(server: string): ServerQueue;
   lease(): Lease;
 }

@@ -81,7 +81,7 @@ async function returning(
 ): Promise<{ run: Attended; round: number } | undefined> {
   const [id, token, round] = mcpReq.requestState<string>()?.split(" ") ?? [];
   if (!id || !token) return undefined;
-  const run = await caller.runs.find(id);
+  const run = await caller.find(id);
   const open = run.question;
   if (open?.token === token) await open.answer(answerOf(mcpReq.inputResponses?.answer), "host");
   // The gateway that asked may have ended since.

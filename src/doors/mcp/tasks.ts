@@ -94,7 +94,7 @@ export function serveTasks(server: Server, caller: Caller, era: HostLink["era"])
   for (const [method, handle] of Object.entries(handlers[era])) {
     server.setRequestHandler(method, { params: AS_IS }, async (params, context) => {
       const run = await asProtocolError(() =>
-        caller.runs.find(typeof params.taskId === "string" ? params.taskId : ""),
+        caller.find(typeof params.taskId === "string" ? params.taskId : ""),
       );
       // A task's status names the question that it waits for.
       await run.question?.markShown();

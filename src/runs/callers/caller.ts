@@ -1,16 +1,16 @@
 import { CodemodeError, limitError, usageError } from "../../core/errors.ts";
-import { MB } from "../../core/limits.ts";
-import type { Job } from "../../core/records.ts";
+import { FIXED_LIMITS, MB } from "../../core/limits.ts";
+import { hasEnded, type Job } from "../../core/records.ts";
 import { requestDigest } from "../../ledger/keys.ts";
 import { count } from "../../platform/text.ts";
 import { retryOf } from "../replay/retry.ts";
 import { Journal } from "./journal.ts";
 import type { Outcome } from "../lifecycle/outcome.ts";
 import type { Policy } from "../policy/policy.ts";
-import { type ServerQueue, Turns } from "../../platform/queue.ts";
-import { Resumable } from "./resumable.ts";
+import { Turns } from "../../platform/queue.ts";
 import type { Attended } from "../lifecycle/attend.ts";
 import { Run, type RunSpec } from "../lifecycle/run.ts";
+import { StoredRun } from "../lifecycle/stored-run.ts";
 import type { Runtime } from "../runtime.ts";
 import { Session, type SessionScope } from "../sessions/session.ts";
 
@@ -41,7 +41,6 @@ export interface RunOptions extends Partial<
 export interface Commons {
   readonly runtime: Runtime;
   readonly servesHttp: boolean;
-  queueOf(server: string): ServerQueue;
   /** Throws a "limit" error if the gateway has no room for another run. */
   admitRun(caller: Caller): void;
   makeRoom(caller: Caller): void;
@@ -58,16 +57,17 @@ export class Caller implements SessionScope {
   readonly name: string | undefined;
   readonly runtime: Runtime;
   readonly journal = new Journal(() => this.runtime.generation.settings.maxJournalSize * MB);
-  readonly runs: Resumable;
+  readonly going = new Set<Run>();
   readonly sessions = new Map<string, Session>();
   lastSeenMs = performance.now();
+  /** Runs that have ended, until a reply has told how. The oldest is first. */
+  #untold: Run[] = [];
   readonly #commons: Commons;
   readonly #arrivals = new Turns();
 
   constructor(name: string | undefined, commons: Commons) {
     this.name = name;
     this.runtime = commons.runtime;
-    this.runs = new Resumable(name, commons.runtime);
     this.#commons = commons;
   }
 
@@ -91,12 +91,21 @@ export class Caller implements SessionScope {
         : 'The code is empty. Send Python, such as: await codemode.search("your task")';
       throw usageError(message);
     }
-    const run = await this.runs.find(resume);
+    const run = await this.find(resume);
     if (cancel) await run.stop(new CodemodeError("cancelled", "Cancelled."));
     const { status } = run.report();
     const hasFailed = status === "failed" || status === "unapproved";
     const goesOn = !cancel && (status === "interrupted" || (hasFailed && options.retriesStored));
     return goesOn ? this.#accept(undefined, request, options) : run;
+  }
+
+  /** The run that `resume` names. Any id of a job stands for its last try. */
+  async find(id: string): Promise<Attended> {
+    const going = [...this.going].find((run) => run.id === id);
+    if (going) return going;
+    const job = await this.#jobOf(id);
+    const own = [...this.going, ...this.#untold].find((run) => run.id === job.last.id);
+    return own && job.last.status !== "interrupted" ? own : StoredRun.of(job, this.runtime);
   }
 
   /** The run's facts, with the console's page for its question. That link proves nothing, so a model may see it. */
@@ -109,14 +118,6 @@ export class Caller implements SessionScope {
   /** Whether other gateways, or this one after a restart, know this caller's sessions by the same names. */
   get sharesSessions(): boolean {
     return this.name !== undefined || this.#commons.servesHttp;
-  }
-
-  get going(): Iterable<Run> {
-    return this.runs.going;
-  }
-
-  queueOf(server: string): ServerQueue {
-    return this.#commons.queueOf(server);
   }
 
   makeRoom(): void {
@@ -134,7 +135,9 @@ export class Caller implements SessionScope {
   }
 
   onRunEnd(run: Run): void {
-    this.runs.onEnd(run);
+    this.going.delete(run);
+    const untold = this.#untold.filter(({ host }) => host !== "told");
+    this.#untold = [...untold, run].slice(-FIXED_LIMITS.untoldRuns);
     this.#commons.onRunEnd(run, this);
   }
 
@@ -145,15 +148,10 @@ export class Caller implements SessionScope {
   async #accept(code: string | undefined, request: RunRequest, options: RunOptions): Promise<Run> {
     const turn = this.#arrivals.take("");
     try {
-      const job = request.resume ? await this.runs.toRetry(request.resume) : undefined;
+      const job = request.resume ? await this.#toRetry(request.resume) : undefined;
       if (turn.ready) await turn.ready;
-      if (code !== undefined) return await this.#start(code, request, options, job);
-      return await this.#start(
-        job!.last.code,
-        { timeout: job!.last.timeoutSeconds, ...request },
-        options,
-        job,
-      );
+      const asked = code === undefined ? { timeout: job!.last.timeoutSeconds, ...request } : request;
+      return await this.#start(code ?? job!.last.code, asked, options, job);
     } finally {
       turn.pass();
     }
@@ -170,7 +168,7 @@ export class Caller implements SessionScope {
     const session = this.#session(request.session || job?.last.session || "default");
     const { busy } = session;
     if (busy) throw busy;
-    if (this.runs.going.size >= settings.maxQueuedRuns) {
+    if (this.going.size >= settings.maxQueuedRuns) {
       const limit = count(settings.maxQueuedRuns, "run");
       throw this.#commons.refusal(
         "maxQueuedRuns",
@@ -200,23 +198,48 @@ export class Caller implements SessionScope {
       retry: job && !options.checkOnly ? retryOf(job, code, generation, roots) : undefined,
     };
     const run = new Run(spec, this.runtime, this.journal);
-    this.runs.going.add(run);
+    this.going.add(run);
     // Of two retries that start at once, the store accepts one.
     if (spec.retry) {
       await run.keeper.save().catch((error: unknown) => {
-        this.runs.going.delete(run);
+        this.going.delete(run);
         run.discard();
         throw error;
       });
     }
-    run.audit({
-      event: "start",
-      session: session.name,
-      code,
-      retries: run.isDry ? undefined : spec.retry?.last.id,
-    });
+    const retries = run.isDry ? undefined : spec.retry?.last.id;
+    run.audit({ event: "start", session: session.name, code, retries });
     session.enqueue(run);
     return run;
+  }
+
+  /** The job that a retry of run `id` goes on with. */
+  async #toRetry(id: string): Promise<Job> {
+    const going = [...this.going].find((run) => run.id === id);
+    await going?.keeper.save().catch(() => {});
+    const job = await this.#jobOf(id);
+    const { last } = job;
+    if (hasEnded(last) && last.status !== "done" && !last.previews) return job;
+    const which = last.id === id ? `Run ${id}` : `Run ${id} was retried as ${last.id}, which`;
+    const next = last.previews
+      ? `was a dry run of run ${last.previews}. Resume that one.`
+      : last.status === "done"
+        ? `succeeded, so there is nothing to retry. To get its result, send just resume="${last.id}".`
+        : `has not ended. Wait for it with just resume="${last.id}", or add cancel=true to stop it.`;
+    throw new CodemodeError("resume", `${which} ${next} Nothing was run.`);
+  }
+
+  /** Another caller's id gets the same answer as one that never was. */
+  async #jobOf(id: string): Promise<Job> {
+    const { store } = this.runtime;
+    const job = await store.jobs.take(this.name, id);
+    if (job) return job;
+    throw new CodemodeError(
+      "resume",
+      `No run ${JSON.stringify(id.slice(0, 40))} can be resumed here: it has expired, or the gateway ` +
+        `${store.kind === "memory" ? "has restarted" : "uses another store"}. Nothing was run. ` +
+        "Check which writes happened, then send the code without resume.",
+    );
   }
 
   #session(name: string): Session {

@@ -4,7 +4,6 @@ import { entryOf } from "../../platform/maps.ts";
 import { count } from "../../platform/text.ts";
 import { attend } from "../lifecycle/attend.ts";
 import { Caller, type Commons } from "./caller.ts";
-import { ServerQueue } from "../../platform/queue.ts";
 import type { Run } from "../lifecycle/run.ts";
 import { outcomeWord } from "../lifecycle/run-error.ts";
 import type { Runtime } from "../runtime.ts";
@@ -13,7 +12,7 @@ import { sessionToEnd } from "./sharing.ts";
 const IDLE_SWEEP_MS = 1000;
 const HOUR_MS = 3_600_000;
 
-/** All callers, and what they have to share: the servers' queues and the gateway's room. */
+/** All callers, and the gateway's room that they have to share. */
 export class Executor implements Commons {
   readonly runtime: Runtime;
   /** Told of every run that ends. */
@@ -21,7 +20,6 @@ export class Executor implements Commons {
   /** How many runs each setting has turned away. */
   readonly refusals = new Map<string, number>();
   readonly #callers = new Map<string | undefined, Caller>();
-  readonly #queues = new Map<string, ServerQueue>();
   readonly #sweeper = setInterval(() => this.#sweep(), IDLE_SWEEP_MS).unref();
   /** Set once callers can come over HTTP, where no caller has the gateway to themselves. */
   servesHttp = false;
@@ -39,7 +37,7 @@ export class Executor implements Commons {
 
   /** Runs that are waiting or going. */
   get runs(): Run[] {
-    return this.callers.flatMap((caller) => Array.from(caller.runs.going));
+    return this.callers.flatMap((caller) => Array.from(caller.going));
   }
 
   /** Without a name, the one user of a local gateway. */
@@ -49,17 +47,12 @@ export class Executor implements Commons {
     return caller;
   }
 
-  queueOf(server: string): ServerQueue {
-    const cap = (): number => this.runtime.generation.settings.maxConcurrentCalls;
-    return entryOf(this.#queues, server, () => new ServerQueue(cap));
-  }
-
   /** A named caller never takes more than is left for the others, so there is room for a newcomer. */
   admitRun(caller: Caller): void {
     if (this.#isClosed) throw usageError("The gateway has been closed. Start a new one.");
     const { maxTotalQueuedRuns } = this.runtime.generation.settings;
-    const total = this.callers.reduce((sum, each) => sum + each.runs.going.size, 0);
-    const own = caller.name === undefined ? 0 : caller.runs.going.size;
+    const total = this.runs.length;
+    const own = caller.name === undefined ? 0 : caller.going.size;
     if (own < maxTotalQueuedRuns - total) return;
     const share = own > 0 ? `, and your share is used up` : "";
     throw this.refusal(
@@ -91,13 +84,9 @@ export class Executor implements Commons {
 
   onRunEnd(run: Run, caller: Caller): void {
     const error = run.end?.error;
-    run.audit({
-      event: "end",
-      outcome: outcomeWord(error),
-      ms: Math.round(performance.now() - run.acceptedMs),
-      calls: run.calls.made.length,
-      error: error?.message,
-    });
+    const ms = Math.round(performance.now() - run.acceptedMs);
+    const calls = run.calls.made.length;
+    run.audit({ event: "end", outcome: outcomeWord(error), ms, calls, error: error?.message });
     for (const observer of this.observers) observer(run, caller);
   }
 
@@ -123,8 +112,8 @@ export class Executor implements Commons {
   #sweep(): void {
     this.#endIdleSessions();
     // An identity provider can send any number of names.
-    for (const { name, lastSeenMs, runs, liveSessions } of this.callers) {
-      if (name === undefined || runs.going.size > 0 || liveSessions.length > 0) continue;
+    for (const { name, lastSeenMs, going, liveSessions } of this.callers) {
+      if (name === undefined || going.size > 0 || liveSessions.length > 0) continue;
       if (performance.now() - lastSeenMs < FIXED_LIMITS.callerKeepHours * HOUR_MS) continue;
       this.#callers.delete(name);
     }
@@ -145,7 +134,7 @@ export class Executor implements Commons {
   }
 
   #restIfQuiet(): void {
-    if (this.callers.some((caller) => caller.liveSessions.length > 0 || caller.runs.going.size > 0)) return;
+    if (this.callers.some((caller) => caller.liveSessions.length > 0 || caller.going.size > 0)) return;
     for (const { journal } of this.callers) journal.shrink();
     this.onRest?.();
   }

@@ -3,7 +3,6 @@ import type { Sandbox } from "../../core/sandbox.ts";
 import type { Tool, ToolResult } from "../../core/source.ts";
 import type { CallFiles, WorkspaceView } from "../../core/workspace.ts";
 import type { Json, JsonObject } from "../../platform/json.ts";
-import type { ServerQueue } from "../../platform/queue.ts";
 import type { RunFiles } from "../dispatch/files.ts";
 import type { Run } from "../lifecycle/run.ts";
 
@@ -44,8 +43,6 @@ export interface CallScope {
   readonly sandbox: Sandbox;
   readonly workspace: WorkspaceView;
   readonly files: RunFiles;
-  /** Callers take turns in a server's queue. */
-  readonly caller: { queueOf(server: string): ServerQueue };
 }
 
 /** The number of a collected write, for which the script gets a placeholder. */

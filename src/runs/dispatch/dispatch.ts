@@ -87,9 +87,9 @@ export class Dispatcher {
   }
 
   async #admitted({ tool, signal }: Call, turn?: Turn): Promise<Release> {
-    const { run, caller } = this.#scope;
+    const { run } = this.#scope;
     const sinceMs = performance.now();
-    const entering = caller.queueOf(tool.server).enter(tool.parallel, caller, signal);
+    const entering = run.runtime.queueOf(tool.server).enter(tool.parallel, run.spec.caller, signal);
     // The call has its place in the queue now, so the run's next call to this server may follow.
     turn?.pass();
     const leave = await entering;

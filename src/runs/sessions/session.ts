@@ -1,7 +1,6 @@
 import { CodemodeError } from "../../core/errors.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Service } from "../../core/sandbox.ts";
-import type { ServerQueue } from "../../platform/queue.ts";
 import type { Journal } from "../callers/journal.ts";
 import { refuseRepeat } from "../replay/repeats.ts";
 import { Gate } from "../decide/gate.ts";
@@ -20,7 +19,6 @@ export interface SessionScope {
   readonly journal: Journal;
   /** The caller's runs that are waiting or going. */
   readonly going: Iterable<Run>;
-  queueOf(server: string): ServerQueue;
   readonly name: string | undefined;
   readonly sharesSessions: boolean;
   /** Ends an idle sandbox if another would be one too many, or throws a "limit" error. */
@@ -154,7 +152,7 @@ export class Session {
     run.signal.throwIfAborted();
 
     const files = new RunFiles(run, live.view, isPlanned(run));
-    const gate = new Gate({ run, caller: this.#scope, sandbox: live.sandbox, workspace: live.view, files });
+    const gate = new Gate({ run, sandbox: live.sandbox, workspace: live.view, files });
     // Several spreads in one object would take a tenth of an empty run.
     const service: Service = Object.assign(
       {},

@@ -9,6 +9,7 @@ import { saveException } from "../../ledger/exceptions.ts";
 import { mailbox, type Worded } from "../../ledger/mailbox.ts";
 import type { RunStore } from "../../ledger/store.ts";
 import { AuditLog } from "../../ledger/audit/writer.ts";
+import { attempt } from "../../platform/errors.ts";
 import { questionAbout } from "./wording.ts";
 
 /** A question that waits, in the words that its user is shown. `box` is where its answer goes. */
@@ -73,11 +74,7 @@ export async function answer(
   return true;
 }
 
+/** A container may run under an id that has no name. */
 function localUser(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container may run under an id that has no name.
-    return `user ${process.getuid?.()}`;
-  }
+  return attempt(() => userInfo().username) ?? `user ${process.getuid?.()}`;
 }

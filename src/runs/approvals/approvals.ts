@@ -1,13 +1,15 @@
+import { isDeepStrictEqual } from "node:util";
 import type { CallRecord, Decision } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { Approval } from "../../core/questions.ts";
 import { fullName } from "../../core/source.ts";
 import { moveByAnswer } from "../../ledger/transitions.ts";
-import { type JsonObject } from "../../platform/json.ts";
+import { keyOf } from "../../ledger/keys.ts";
+import { sha256 } from "../../platform/digest.ts";
+import { type JsonObject, stringifyJson } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
 import { exceptionFor } from "../../ledger/exceptions.ts";
 import type { Run } from "../lifecycle/run.ts";
-import { earlierDecision } from "./earlier.ts";
 
 const EXCEPTED: Decision = { verdict: "approved" };
 const UNANSWERED: Decision = { verdict: "declined" };
@@ -36,7 +38,7 @@ export class Approvals {
     const name = fullName(row.tool);
     const decide = async (): Promise<Decision> => {
       if (await this.isExcepted(row.tool, row.arguments ?? {})) return EXCEPTED;
-      const decision = await this.#ask("call", [row], `approval of ${name}`, signal);
+      const decision = await this.#ask("call", [row], signal);
       if (decision.isForRun || decision.verdict === "declined") this.#standing.set(name, decision);
       return decision;
     };
@@ -48,21 +50,16 @@ export class Approvals {
 
   /** Resolves with the rows approved, or rejects with a "policy" error. */
   async ofPlan(rows: CallRecord[], signal: AbortSignal): Promise<void> {
-    const subject = `approval of a plan of ${count(rows.length, "write")}`;
-    const decision = await this.#run.questions.inTurn(() => this.#ask("plan", rows, subject, signal));
+    const decision = await this.#run.questions.inTurn(() => this.#ask("plan", rows, signal));
     this.#apply(decision, rows, "the plan", `its ${count(rows.length, "write was", "writes were")}`);
   }
 
-  async #ask(
-    kind: Approval["kind"],
-    rows: CallRecord[],
-    subject: string,
-    signal: AbortSignal,
-  ): Promise<Decision> {
+  async #ask(kind: Approval["kind"], rows: CallRecord[], signal: AbortSignal): Promise<Decision> {
     const earlier = earlierDecision(rows, this.#run);
     if (earlier) return earlier;
+    const what = kind === "call" ? fullName(rows[0]!.tool) : `a plan of ${count(rows.length, "write")}`;
     const asks = { kind, calls: rows.map(({ id }) => id) };
-    const answered = await this.#run.questions.ask({ subject, asks, rows }, signal);
+    const answered = await this.#run.questions.ask({ subject: `approval of ${what}`, asks, rows }, signal);
     if (answered) return moveByAnswer(answered.token, answered.given).decision;
     signal.throwIfAborted();
     return UNANSWERED;
@@ -80,4 +77,32 @@ export class Approvals {
     for (const row of rows) calls.move(row, { to: "refused", decision, error });
     throw new CodemodeError("policy", error);
   }
+}
+
+/**
+ * A question outlives its gateway. Its answer holds in the job's next try only for exactly the rows that were asked
+ * about and not sent, in the same order and for the same targets.
+ */
+function earlierDecision(rows: CallRecord[], { calls, spec, generation }: Run): Decision | undefined {
+  const last = spec.retry?.last;
+  const { decision } = calls.takenUp.get(rows[0]!.id) ?? {};
+  if (last?.status !== "interrupted" || !decision?.question) return undefined;
+  const answered = calls.earlier.filter(
+    (row) =>
+      row.run === last.id &&
+      row.decision?.question === decision.question &&
+      (row.state === "approved" || row.decision?.verdict === "declined"),
+  );
+  // Version 1 named a server by a digest of its entry, and had one digest for all of a plan's servers and writes.
+  const servers = new Set(rows.map(({ tool }) => tool.server));
+  const entries = Array.from(servers, (name) => generation.targetOf(name).entry);
+  const writes = rows.map((row) => [fullName(row.tool), row.arguments, row.placeholders]);
+  const ofVersion1 = [entries[0], sha256(stringifyJson([entries, writes]))];
+  const isSame = (was: CallRecord | undefined, row: CallRecord): boolean =>
+    was?.id === row.id &&
+    keyOf(was) === keyOf(row) &&
+    isDeepStrictEqual(was.placeholders, row.placeholders) &&
+    [row.target, ...ofVersion1].includes(was.target);
+  const areSame = answered.length === rows.length && rows.every((row, at) => isSame(answered[at], row));
+  return areSame ? decision : undefined;
 }

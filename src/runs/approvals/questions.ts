@@ -29,6 +29,7 @@ interface Parked {
   readonly job: string;
   readonly spec: { caller: string | undefined; retry?: object };
   readonly signal: AbortSignal;
+  readonly runtime: Runtime;
   readonly generation: Generation;
   readonly keeper: { save(): Promise<void> };
 }
@@ -40,18 +41,17 @@ export class Questions {
   open: OpenQuestion | undefined;
   /** Once the user has let a question expire, the run is not parked again. */
   isUnattended = false;
+  /** Closes the open question, if there is one, with no answer. */
+  close = (): void => {};
   #last: Promise<unknown> = Promise.resolve();
   #hasAsked = false;
-  #close: (() => void) | undefined;
   /** Spent on questions that the script took back. The run's clock stood still, so they count here. */
   #unansweredMs = 0;
   readonly #run: Parked;
-  readonly #runtime: Runtime;
   readonly #onChange: () => void;
 
-  constructor(run: Parked, runtime: Runtime, onChange: () => void) {
+  constructor(run: Parked, onChange: () => void) {
     this.#run = run;
-    this.#runtime = runtime;
     this.#onChange = onChange;
   }
 
@@ -73,24 +73,16 @@ export class Questions {
     if (this.isUnattended || signal.aborted) return undefined;
     const timeoutMs = this.#run.generation.settings.approvalTimeout * 1000 - this.#unansweredMs;
     const record = this.#recordOf(about, timeoutMs);
-    const asked = worded(record, about.rows ?? [], this.#runtime.store);
     const sinceMs = performance.now();
-    const given = await this.#park(record, asked, timeoutMs, signal);
+    const given = await this.#park(record, about.rows ?? [], timeoutMs, signal);
     this.#unansweredMs = signal.aborted ? this.#unansweredMs + performance.now() - sinceMs : 0;
     return given && { token: record.token, given };
   }
 
-  /** Closes the open question with no answer. */
-  close(): void {
-    this.#close?.();
-  }
-
   #recordOf({ subject, asks }: Subject, timeoutMs: number): QuestionRecord {
-    const { id, job, spec, generation } = this.#run;
+    const { id, job, spec, generation, runtime } = this.#run;
     const { audit, auditRetention, maxAuditSize } = generation.settings;
-    const hasApprovers = [generation, this.#runtime.generation].some(
-      ({ settings }) => settings.http.approvers,
-    );
+    const hasApprovers = [generation, runtime.generation].some(({ settings }) => settings.http.approvers);
     const byOthers = hasApprovers && spec.caller !== undefined;
     // An answer that names only the job cannot be meant for an earlier question if there was none.
     const isShown = !this.#hasAsked && !spec.retry;
@@ -110,12 +102,13 @@ export class Questions {
 
   async #park(
     record: QuestionRecord,
-    asked: Asked,
+    rows: CallRecord[],
     timeoutMs: number,
     signal: AbortSignal,
   ): Promise<Given | undefined> {
-    const { store } = this.#runtime;
-    const { keeper, generation } = this.#run;
+    const { keeper, generation, runtime } = this.#run;
+    const { store } = runtime;
+    const asked = worded(record, rows, store);
     const closing = new AbortController();
     let close!: (given?: Given) => void;
     const answered = new Promise<Given | undefined>((resolve) => (close = resolve));
@@ -158,7 +151,8 @@ export class Questions {
     const unwatch = store.watch(record.job, () => void look().catch(() => {}));
     const timer = setTimeout(() => ((this.isUnattended = true), close()), timerDelay(timeoutMs));
     signal.addEventListener("abort", () => close(), { signal: closing.signal });
-    [this.open, this.#close] = [open, close];
+    this.open = open;
+    this.close = close;
     this.#onChange();
 
     const given = await answered;
@@ -166,7 +160,7 @@ export class Questions {
     clearTimeout(timer);
     unwatch();
     mailed?.withdraw?.();
-    [this.open, this.#close] = [undefined, undefined];
+    this.open = undefined;
     // An approval stays in the store with its answer, or to be answered while no gateway has the run.
     const stays = record.asks.kind !== "form" && (given || isInterruption(this.#run.signal.reason));
     if (!stays) stored.then(() => store.questions.withdraw(record)).catch(() => {});
@@ -179,13 +173,10 @@ function postToMailbox(
   { box: _box, store: _store, ...question }: Asked,
   give: (reply: Answer, who: Answerer) => Promise<void>,
 ): { withdraw?: () => void; problem?: string } {
+  const onAnswer = ({ answer: reply, by, route = "approve", exception }: Given): void =>
+    void give(reply, { by, route, exception });
   try {
-    return {
-      withdraw: mailbox.post(
-        question,
-        ({ answer: reply, by, route = "approve", exception }) => void give(reply, { by, route, exception }),
-      ),
-    };
+    return { withdraw: mailbox.post(question, onAnswer) };
   } catch (error) {
     return { problem: messageOf(error) };
   }

@@ -1,4 +1,4 @@
-import type { CallRecord, ScriptMark } from "../../core/calls.ts";
+import type { CallRecord } from "../../core/calls.ts";
 import type { Sandbox } from "../../core/sandbox.ts";
 import type { Tool, ToolResult } from "../../core/source.ts";
 import type { CallFiles, WorkspaceView } from "../../core/workspace.ts";
@@ -55,5 +55,5 @@ export interface Answered {
   /** It stands here too, since a full journal may already have dropped it from the record. */
   result: ToolResult;
   /** Set where the result is a saved script, for the sandbox to run. */
-  script?: ScriptMark;
+  isScript?: boolean;
 }

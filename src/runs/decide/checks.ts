@@ -1,15 +1,18 @@
 // The checks that every call passes. Each refuses a call by throwing.
+import { matchesIn } from "../../catalog/discovery/directory.ts";
 import type { Refusal } from "../../core/calls.ts";
 import { CodemodeError, limitError } from "../../core/errors.ts";
 import type { Settings } from "../../core/settings.ts";
 import { classed, fullName, NEXT_PAGE, readOnlyAdvice, type Tool } from "../../core/source.ts";
 import type { CallFiles } from "../../core/workspace.ts";
-import { isNestedPast, type Json } from "../../platform/json.ts";
+import { isNestedPast, type Json, type JsonObject } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
 import type { Run } from "../lifecycle/run.ts";
-import type { Verdict } from "../policy/policy.ts";
+import { strictest, type Verdict } from "../policy/policy.ts";
+import type { Generation } from "../runtime.ts";
 import type { Call, CallScope, WrittenCall } from "./call.ts";
-import { verdictOn } from "./verdict.ts";
+
+type Judged = Pick<Call, "tool"> & Partial<Pick<Call, "args" | "isOpen">>;
 
 /** How many calls a run has started: in all, and in the last second. */
 export class CallCount {
@@ -44,7 +47,7 @@ export async function toolOf({ server, tool: name, exact }: WrittenCall, run: Ru
 }
 
 /** Without arguments, this judges the tool alone. */
-export function permitted(call: Pick<Call, "tool"> & Partial<Call>, run: Run): Verdict {
+export function permitted(call: Judged, run: Run): Verdict {
   const verdict = verdictOn(call, run);
   if (verdict.action !== "deny") return verdict;
   const isForWriting = /read-only|"@/.test(verdict.reason);
@@ -53,6 +56,43 @@ export function permitted(call: Pick<Call, "tool"> & Partial<Call>, run: Run): V
     `${verdict.reason}. ${verdict.doubt ?? "Only the user can change that"}`,
     isForWriting ? readOnlyAdvice(call.tool) : "",
   );
+}
+
+/** What the policy says of one call. */
+export function verdictOn(call: Judged, run: Run): Verdict {
+  return verdictWithParts(call, run.generation, (tool, args) => verdictOnTool(tool, args, call, run));
+}
+
+/** A call that does the work of other tools gets the strictest of their verdicts and its own. */
+export function verdictWithParts(
+  { tool, args }: Judged,
+  generation: Pick<Generation, "registry">,
+  judge: (tool: Tool, args: JsonObject | undefined) => Verdict,
+): Verdict {
+  const own = judge(tool, args);
+  if (!args || !tool.partsOf) return own;
+  const ofParts = tool.partsOf(args).map((part): Verdict => {
+    const offered = listed(generation, tool.server, part.tool);
+    if (!offered) return { action: "deny", reason: `it uses ${part.tool}, which its entry does not offer` };
+    return judge(offered, part.args);
+  });
+  return strictest([own, ...ofParts]);
+}
+
+/** An edit can tighten a run's policy, and cannot loosen it. */
+function verdictOnTool(tool: Tool, args: JsonObject | undefined, { isOpen }: Judged, run: Run): Verdict {
+  const given = args && { args, isOpen };
+  const generation = run.runtime.generation.of(run.spec.caller);
+  const leased = run.generation.policies.of(run.spec.caller).judge(tool, given);
+  if (generation.policies === run.generation.policies) return leased;
+  // The edit may also have taken the tool out of its entry's `readOnly`.
+  const now = listed(generation, tool.server, tool.name) ?? tool;
+  const latest = generation.policies.of(run.spec.caller);
+  return strictest([leased, latest.judge(tool, given), latest.judge(args ? classed(now, args) : now, given)]);
+}
+
+function listed({ registry }: Pick<Generation, "registry">, server: string, tool: string): Tool | undefined {
+  return matchesIn(registry.directory.source(server)?.listing(), tool, true)[0];
 }
 
 /** What a plan does to the arguments of a call. */

@@ -12,11 +12,11 @@ import { Dispatcher } from "../dispatch/dispatch.ts";
 import { isInterruption } from "../lifecycle/run-error.ts";
 import { isPlanned, Plan } from "../plans/plan.ts";
 import { Comparer } from "../replay/comparer.ts";
-import { Accounts } from "./account.ts";
+import { offerAccount } from "./account.ts";
 import type { Answered, Call, CallScope, Collected, WrittenCall } from "./call.ts";
 import { CallCount, checkFiles, notSent, permitted, prepared, refusalBy, toolOf } from "./checks.ts";
 
-export const ALLOWED: Decision = { verdict: "allowed" };
+const ALLOWED: Decision = { verdict: "allowed" };
 
 /** The gate for the calls of one run. */
 export class Gate {
@@ -25,40 +25,39 @@ export class Gate {
   readonly #run: CallScope["run"];
   readonly #scope: CallScope;
   readonly #dispatcher: Dispatcher;
-  readonly #accounts: Accounts;
   readonly #comparer: Comparer | undefined;
   readonly #count = new CallCount();
   readonly #turns = new Turns();
   /** The saved scripts that the run has started, by the id of the call. */
-  readonly #scripts = new Map<number | undefined, ScriptMark>();
+  readonly #scripts = new Map<number | undefined, ScriptMark | undefined>();
 
   constructor(scope: CallScope) {
     const { run } = scope;
     this.#run = run;
     this.#scope = scope;
     this.#dispatcher = new Dispatcher(scope);
-    this.#accounts = new Accounts(run);
     this.#comparer = run.replay && new Comparer(scope, run.replay);
     this.approvals = new Approvals(run);
     this.plan = isPlanned(run) ? new Plan(scope, this) : undefined;
   }
 
-  /** For a caller that can do nothing with a placeholder. */
-  enter(written: WrittenCall, signal: AbortSignal): Promise<Answered> {
-    return this.enterOrCollect({ ...written, isWatched: true }, signal) as Promise<Answered>;
+  /** For a call that the gateway makes for the script, by the tool's exact name. It never gives a placeholder. */
+  enter(call: Omit<WrittenCall, "exact" | "args">, signal: AbortSignal): Promise<Answered> {
+    const written = { ...call, exact: true, args: [], isWatched: true };
+    return this.enterOrCollect(written, signal) as Promise<Answered>;
   }
 
   /** The call takes its turn on arrival. From then on the turn keeps it in order, however long a check waits. */
   async enterOrCollect(written: WrittenCall, signal: AbortSignal): Promise<Answered | Collected> {
     const run = this.#run;
     const turn = this.#turns.take(written.server);
-    const arrive = this.#comparer?.expect();
+    const arrive = this.#comparer?.line.expect();
     run.servers.add(written.server);
     // What is known of the call so far, for the row of one that is refused.
     let tool: Tool | undefined, call: Call | undefined, row: CallRecord | undefined;
     try {
       this.#count.add(run.generation.settings);
-      if (run.spec.opensPages) await this.#accounts.offer(written.server, signal);
+      if (run.spec.opensPages) await offerAccount(written.server, run, signal);
       tool = await toolOf(written, run);
       permitted({ tool }, run);
       call = await prepared({ written, signal, tool }, this.#scope, this.plan?.placeholders);
@@ -150,7 +149,7 @@ export class Gate {
 
   async #send(row: CallRecord, call: Call, turn?: Turn): Promise<Answered> {
     const answered = await this.#dispatcher.dispatch(row, call, turn);
-    if (answered.script) this.#scripts.set(row.id, answered.script);
+    if (answered.isScript) this.#scripts.set(row.id, markOf(call.tool));
     return answered;
   }
 
@@ -170,17 +169,9 @@ export class Gate {
     const run = this.#run;
     const target = run.generation.targetOf(tool.server);
     run.targets[target.id] = target.parts;
-    const own = tool.script ? { name: tool.name, hash: tool.script } : undefined;
-    const script = this.#scripts.get(written.via) ?? own;
-    const proposal = {
-      tool,
-      target: target.id,
-      arguments: args,
-      files: files?.digests,
-      script,
-      replaces: replaces?.id,
-    };
-    return run.calls.propose(isOpen ? { ...proposal, ...this.plan?.shown(args) } : proposal);
+    const script = this.#scripts.get(written.via) ?? markOf(tool);
+    const proposal = { tool, target: target.id, files: files?.digests, script, replaces: replaces?.id };
+    return run.calls.propose({ ...proposal, arguments: args, ...(isOpen && this.plan?.shown(args)) });
   }
 
   #proposeRefused(written: WrittenCall, call: Partial<Call>): CallRecord {
@@ -192,6 +183,10 @@ export class Gate {
     const script = this.#scripts.get(written.via);
     return calls.propose({ tool, arguments: isNestedPast(args, maxNesting) ? undefined : args, script });
   }
+}
+
+function markOf({ name, script }: Tool): ScriptMark | undefined {
+  return script ? { name, hash: script } : undefined;
 }
 
 /** None may be left out, as in any call. */

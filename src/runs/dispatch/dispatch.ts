@@ -174,11 +174,7 @@ export class Dispatcher {
       run.calls.move(row, { to: result.isError ? failure : "done", result: kept, error, ms: tookMs() });
       span?.end(result.isError ? "tool_error" : undefined);
       if (!result.isError && !written.attachment && !tool.script && !call.apply) registry.learn(tool, result);
-      return {
-        record: row,
-        result,
-        script: tool.script ? { name: tool.name, hash: tool.script } : undefined,
-      };
+      return { record: row, result, isScript: !!tool.script };
     } catch (error) {
       const to = isWrite(row) && mayHaveRun(error) ? "unknown" : "failed";
       run.calls.move(row, { to, error: messageOf(error), ms: tookMs() });

@@ -99,7 +99,7 @@ export class Run implements Attended {
     );
     this.keeper = new Keeper(this, runtime.store);
     this.span = runtime.tracer?.startRun(this.id, spec.origin);
-    this.questions = new Questions(this, runtime, () => this.#onQuestion());
+    this.questions = new Questions(this, () => this.#onQuestion());
     setMaxListeners(0, this.signal);
   }
 

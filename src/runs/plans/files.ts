@@ -3,7 +3,7 @@ import type { CallRecord } from "../../core/calls.ts";
 import type { HeldChange } from "../../core/workspace.ts";
 import { stringifyJson } from "../../platform/json.ts";
 import type { Call, CallScope } from "../decide/call.ts";
-import { verdictOn } from "../decide/verdict.ts";
+import { verdictOn } from "../decide/checks.ts";
 
 /** Whether the call may read or change the script's files. */
 export function usesFiles({ tool, args, files }: Call, { run }: CallScope): boolean {

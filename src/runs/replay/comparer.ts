@@ -1,10 +1,8 @@
 import { type CallRecord, isWrite } from "../../core/calls.ts";
 import type { CodemodeError } from "../../core/errors.ts";
-import type { TryFiles } from "../../core/workspace.ts";
 import { callKey } from "../../ledger/keys.ts";
 import type { Turn } from "../../platform/queue.ts";
 import type { Call, CallScope } from "../decide/call.ts";
-import type { Run } from "../lifecycle/run.ts";
 import { cannotReplay } from "./objections.ts";
 import type { Replay } from "./replay.ts";
 import { ReplayLine } from "./replay-line.ts";
@@ -17,21 +15,14 @@ export interface Match {
 
 /** Compares a retry's calls with those of the earlier tries, each at its right time. */
 export class Comparer {
-  readonly #run: Run;
+  readonly line: ReplayLine;
+  readonly #scope: CallScope;
   readonly #replay: Replay;
-  readonly #files: TryFiles;
-  readonly #line: ReplayLine;
 
-  constructor({ run, sandbox, files }: CallScope, replay: Replay) {
-    this.#files = files.ofTry;
-    this.#run = run;
+  constructor(scope: CallScope, replay: Replay) {
+    this.#scope = scope;
     this.#replay = replay;
-    this.#line = new ReplayLine(sandbox);
-  }
-
-  /** Call the result when a call that has just arrived is about to be compared, or has been refused. */
-  expect(): () => void {
-    return this.#line.expect();
+    this.line = new ReplayLine(scope.sandbox);
   }
 
   /** An objection stops the whole run, so that no `except` can step over the doubt. */
@@ -40,19 +31,19 @@ export class Comparer {
     const key = this.#keyOf(call);
     const replay = this.#replay;
     const place = replay.earlyPlace(tool, key);
-    if (place !== undefined) await this.#line.wait(place);
+    if (place !== undefined) await this.line.wait(place);
     signal.throwIfAborted();
     const replays = replay.claim(tool, key);
-    const obstacle = replays && this.#files.cannotRestore(replays.id);
+    const obstacle = replays && this.#scope.files.ofTry.cannotRestore(replays.id);
     if (replays && !obstacle) {
-      this.#line.onReplayed();
+      this.line.onReplayed();
       return { replays };
     }
     // A read whose files are gone is simply sent again.
     if (obstacle && isWrite(replays)) this.#stop(cannotReplay(replays, obstacle));
     await turn?.ready;
     // The other calls of a gather may yet claim the records that stand in the way.
-    if (replay.objection(tool, key)) await this.#line.wait(Infinity);
+    if (replay.objection(tool, key)) await this.line.wait(Infinity);
     signal.throwIfAborted();
     const objection = replay.objection(tool, key);
     if (objection) this.#stop(objection);
@@ -61,9 +52,8 @@ export class Comparer {
 
   /** Whether the files that the call names now would have it taken for a finished one. */
   matchesByFiles(call: Call): boolean {
-    return (
-      Object.keys(call.files?.digests ?? {}).length > 0 && this.#replay.has(call.tool, this.#keyOf(call))
-    );
+    const hasFiles = Object.keys(call.files?.digests ?? {}).length > 0;
+    return hasFiles && this.#replay.has(call.tool, this.#keyOf(call));
   }
 
   /** What the job's own calls have done to a file since does not keep an earlier call from being replayed. */
@@ -73,7 +63,7 @@ export class Comparer {
   }
 
   #stop(objection: CodemodeError): never {
-    this.#run.stop(objection);
+    this.#scope.run.stop(objection);
     throw objection;
   }
 }

@@ -20,18 +20,12 @@ export function runService(run: Run, gate: Gate, history: History): Service {
   const decoder = new TextDecoder();
   let loggedChars = 0;
 
-  const replyTo = ({ record, result, script }: Answered): GuestReply => {
+  const replyTo = ({ record, result, isScript }: Answered): GuestReply => {
     const reply = unwrap(record.tool, result, maxNesting);
     const paging = typeof result.paging === "object" ? "more" : result.paging;
-    return {
-      result: Object.assign(reply.result ?? {}, {
-        id: record.id,
-        paging,
-        cursors: result.cursors,
-        script: script ? fullName(record.tool) : undefined,
-      }),
-      body: reply.body,
-    };
+    const script = isScript ? fullName(record.tool) : undefined;
+    Object.assign(reply.result, { id: record.id, paging, cursors: result.cursors, script });
+    return reply;
   };
   const recall = (id: number): Answered => {
     const isIt = (record: CallRecord): boolean => record.id === id;
@@ -40,15 +34,10 @@ export function runService(run: Run, gate: Gate, history: History): Service {
     if (!record.arguments) throw limitError("maxJournalSize", `The result of call #${id} is no longer held`);
     return { record, result: record.result ?? { content: [] } };
   };
-  const callOwn = (
-    tool: string,
-    { params: { via, ...kwargs }, signal }: GuestRequest<JsonObject>,
-  ): Promise<Answered> => {
+  const callOwn = (tool: string, { params, signal }: GuestRequest<JsonObject>): Promise<Answered> => {
+    const { via, ...kwargs } = params;
     const server = run.generation.registry.sourceWith("own").name;
-    return gate.enter(
-      { server, tool, exact: true, args: [], kwargs, via: via as number | undefined },
-      signal,
-    );
+    return gate.enter({ server, tool, kwargs, via: via as number | undefined }, signal);
   };
   /** How much of `text` may still be printed or logged. Going past that stops the run. */
   const admit = (text: string): string => {
@@ -70,22 +59,14 @@ export function runService(run: Run, gate: Gate, history: History): Service {
         throw limitError("maxJournalSize", `The link to the page after call #${params.id} is no longer held`);
       const { [NEXT_PAGE]: _earlier, ...kwargs } = record.arguments ?? {};
       const { server, name: tool } = record.tool;
-      const call = { server, tool, exact: true, args: [], kwargs, page: result.paging.next, via: params.via };
+      const call = { server, tool, kwargs, page: result.paging.next, via: params.via };
       return gate.enter(call, signal).then(replyTo);
     },
 
     "net.request": (request: GuestRequest<HttpRequest>) => {
       const { name } = run.generation.registry.sourceWith("net");
       return exchange(request, async (kwargs, attachment) => {
-        const call = {
-          server: name,
-          tool: "request",
-          exact: true,
-          args: [],
-          kwargs,
-          attachment,
-          via: request.params.via,
-        };
+        const call = { server: name, tool: "request", kwargs, attachment, via: request.params.via };
         return (await gate.enter(call, request.signal)).result;
       });
     },

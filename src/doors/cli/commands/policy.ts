@@ -4,7 +4,7 @@ import { usageError } from "../../../core/errors.ts";
 import { isObject, jsonIn, stringifyJson } from "../../../platform/json.ts";
 import { classed, fullName, type Tool } from "../../../core/source.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
-import { verdictWithParts } from "../../../runs/decide/verdict.ts";
+import { verdictWithParts } from "../../../runs/decide/checks.ts";
 import { exceptionFor, exceptions, removeException } from "../../../ledger/exceptions.ts";
 import { addConfigFlags, type ConfigFlags } from "../config-flags.ts";
 import { openCodeMode } from "../open.ts";

@@ -4,6 +4,7 @@ import type { CallRecord } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { fullName, type Tool } from "../../core/source.ts";
 import type { CallFiles, FileChange, HeldChange, TryFiles, WorkspaceView } from "../../core/workspace.ts";
+import { type JsonObject, stringifyJson } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
 import type { Run } from "../lifecycle/run.ts";
 import { fileTool } from "../policy/file-tools.ts";
@@ -12,7 +13,7 @@ const SHOWN_DIFF_LINES = 2000;
 const NAMED_FILES = 5;
 
 /** A call, as far as files go. */
-type FileCall = { tool: Tool; files?: CallFiles };
+type FileCall = { tool: Tool; args: JsonObject; files?: CallFiles };
 
 export class RunFiles {
   readonly ofTry: TryFiles;
@@ -54,6 +55,15 @@ export class RunFiles {
   /** Whether this try started from the files as the job found them, and has not come as far as the last one did. */
   get isBehind(): boolean {
     return this.#run.spec.retry?.isSameScript === true && this.#run.replay?.hasUnmatchedWrites === true;
+  }
+
+  /** Whether the call may read or change the script's files. */
+  areUsedBy({ tool, args, files }: FileCall): boolean {
+    if (files?.isHeld) return true;
+    const { folders, hostFolders } = this.#run.generation.workspaceOf(this.#run.spec.caller);
+    const text = stringifyJson(args);
+    const paths = [...folders, ...Object.entries(hostFolders).flat()];
+    return tool.usesFiles === true || paths.some((path) => text.includes(JSON.stringify(path).slice(1, -1)));
   }
 
   /** Whether the call would miss a change that is being held, since its tool opens the real files. */

@@ -11,52 +11,41 @@ const MAX_EDITS = 1000;
 const WHOLE_TEXT = /^(contents?|text|body)$/;
 
 /** Finds the edits of text in writes: an old and a new text side by side, or a new text for one that the run has read. */
-export class Differ {
+export function differ(calls: CallRecord[], maxNesting: number): (server: string, args: JsonObject) => Diffs {
   /** By server and arguments. */
-  readonly #reads = new Map<string, CallRecord>();
+  const reads = new Map<string, CallRecord>();
   /** The names of the arguments that reads had. */
-  readonly #shapes = new Map<string, string[]>();
-  readonly #maxNesting: number;
-
-  constructor(calls: readonly CallRecord[], maxNesting: number) {
-    this.#maxNesting = maxNesting;
-    for (const call of calls) {
-      // A write that was sent since may have changed what was read.
-      if (isWrite(call)) this.#reads.clear();
-      const names = Object.keys(call.arguments ?? {}).toSorted();
-      if (isWrite(call) || call.state !== "done" || !call.result || names.length === 0) continue;
-      this.#shapes.set(stringifyJson(names), names);
-      this.#reads.set(keyOf(call.tool.server, names, call.arguments ?? {}), call);
-    }
+  const shapes = new Map<string, string[]>();
+  for (const call of calls) {
+    // A write that was sent since may have changed what was read.
+    if (isWrite(call)) reads.clear();
+    const names = Object.keys(call.arguments ?? {}).toSorted();
+    if (isWrite(call) || call.state !== "done" || !call.result || names.length === 0) continue;
+    shapes.set(stringifyJson(names), names);
+    reads.set(keyOf(call.tool.server, names, call.arguments ?? {}), call);
   }
 
-  of(server: string, args: JsonObject): Diffs {
-    return [
-      ...pairsIn(args, ""),
-      ...[...this.#shapes.values()].flatMap((names) => this.#sinceRead(server, names, args)),
-    ];
-  }
-
-  #sinceRead(server: string, names: string[], args: JsonObject): Diffs {
-    const read = this.#reads.get(keyOf(server, names, args));
+  const sinceRead = (server: string, names: string[], args: JsonObject): Diffs => {
+    const read = reads.get(keyOf(server, names, args));
     if (!read?.result) return [];
     // A second write to the same thing starts from the first one's text.
-    this.#reads.delete(keyOf(server, names, args));
-    const {
-      result: { kind },
-      body,
-    } = unwrap(read.tool, read.result, this.#maxNesting);
-    const text = Buffer.from(body).toString();
-    const data = kind === "json" ? jsonIn(text) : undefined;
+    reads.delete(keyOf(server, names, args));
+    const reply = unwrap(read.tool, read.result, maxNesting);
+    const text = Buffer.from(reply.body).toString();
+    const data = reply.result.kind === "json" ? jsonIn(text) : undefined;
+    const whole = read.result.structuredContent === undefined ? text : data;
     return Object.entries(args).flatMap(([name, after]) => {
-      const whole = read.result?.structuredContent === undefined ? text : data;
       const before = (isObject(data) ? data[name] : undefined) ?? (WHOLE_TEXT.test(name) ? whole : undefined);
       const isLong = [before, after].some((each) => typeof each === "string" && each.includes("\n"));
       return isLong && !names.includes(name)
         ? diffOf(`${JSON.stringify(name)}, against what call #${read.id} read`, before, after)
         : [];
     });
-  }
+  };
+  return (server, args) => [
+    ...pairsIn(args, ""),
+    ...[...shapes.values()].flatMap((names) => sinceRead(server, names, args)),
+  ];
 }
 
 function keyOf(server: string, names: string[], args: JsonObject): string {

@@ -75,11 +75,9 @@ export class Placeholders {
       part.every((key) => ["string", "number"].includes(typeof key));
     const parts =
       isObject(form) && Object.keys(form).length === 1 ? (form.text ?? [form.value ?? null]) : undefined;
-    if (
-      Array.isArray(parts) &&
-      parts.every((part) => isReference(part) || (typeof part === "string" && "text" in Object(form)))
-    )
-      return form as Form;
+    const isPart = (part: Json): boolean =>
+      isReference(part) || (typeof part === "string" && "text" in Object(form));
+    if (Array.isArray(parts) && parts.every(isPart)) return form as Form;
     throw new CodemodeError(
       "validation",
       "An argument holds a damaged placeholder, so the call was not sent.",
@@ -102,11 +100,9 @@ export class Placeholders {
 
   #parse(write: number, use: "value" | "text"): Json {
     const { record, result } = this.#answerTo(write)!;
-    const {
-      result: { kind },
-      body,
-    } = unwrap(record.tool, result, this.#maxNesting);
-    const text = typeof body === "string" ? body : Buffer.from(body).toString();
+    const reply = unwrap(record.tool, result, this.#maxNesting);
+    const { kind } = reply.result;
+    const text = typeof reply.body === "string" ? reply.body : Buffer.from(reply.body).toString();
     const data = kind === "text" ? undefined : jsonIn(text);
     // Python reads these words as numbers, so the script would have got data and not text.
     if (data === undefined && kind === "json" && /\b(NaN|Infinity)\b/.test(text))
@@ -114,25 +110,21 @@ export class Placeholders {
     if (data === undefined) return text;
     if (kind === "blocks") return Array.isArray(data) && data.length === 1 ? data[0]! : data;
     if (use === "value") return data;
-    return (
-      jsonIn(
-        text.replaceAll(STRING_OR_DECIMAL, (token) => (token[0] === '"' ? token : `"${this.mark}${token}"`)),
-      ) ?? null
-    );
+    const marked = (token: string): string => (token[0] === '"' ? token : `"${this.mark}${token}"`);
+    return jsonIn(text.replaceAll(STRING_OR_DECIMAL, marked)) ?? null;
   }
 
   #textAt(reference: Reference): string {
     const repr = (value: Json): string => {
-      if (value === null || typeof value === "boolean")
-        return value === null ? "None" : value ? "True" : "False";
+      if (value === null) return "None";
+      if (typeof value === "boolean") return value ? "True" : "False";
       if (Array.isArray(value)) return `[${value.map(repr).join(", ")}]`;
       if (isObject(value)) {
         // JavaScript has put such keys in another order.
         if (Object.keys(value).some((key) => /^\d+$/.test(key)))
           throw this.#unfit(reference, "cannot be put in text");
-        return `{${Object.entries(value)
-          .map(([key, item]) => `${repr(key)}: ${repr(item)}`)
-          .join(", ")}}`;
+        const pairs = Object.entries(value).map(([key, item]) => `${repr(key)}: ${repr(item)}`);
+        return `{${pairs.join(", ")}}`;
       }
       if (typeof value !== "string") return String(value);
       return value.startsWith(this.mark) ? floatText(Number(value.slice(this.mark.length))) : quoted(value);
@@ -143,11 +135,8 @@ export class Placeholders {
 
   #unfit([write]: Reference, what: string): CodemodeError {
     const { id, tool } = this.#answerTo(write)!.record;
-    const next = "Look at that result in the script before you use it.";
-    return new CodemodeError(
-      "validation",
-      `It needs the result of call #${id} ${tool.server}.${tool.name}, which ${what}. ${next}`,
-    );
+    const need = `It needs the result of call #${id} ${tool.server}.${tool.name}, which ${what}.`;
+    return new CodemodeError("validation", `${need} Look at that result in the script before you use it.`);
   }
 }
 
@@ -165,12 +154,8 @@ function quoted(text: string): string {
   const quote = text.includes("'") && !text.includes('"') ? '"' : "'";
   const escaped = text.replaceAll(/[\\']|(?! )[\p{C}\p{Z}]/gu, (character) => {
     const hex = character.codePointAt(0)!.toString(16);
-    const numbered =
-      hex.length <= 2
-        ? `x${hex.padStart(2, "0")}`
-        : hex.length <= 4
-          ? `u${hex.padStart(4, "0")}`
-          : `U${hex.padStart(8, "0")}`;
+    const [letter, digits] = hex.length <= 2 ? ["x", 2] : hex.length <= 4 ? ["u", 4] : ["U", 8];
+    const numbered = letter + hex.padStart(digits, "0");
     return character === "'" && quote === '"' ? character : (ESCAPES[character] ?? `\\${numbered}`);
   });
   return quote + escaped + quote;

@@ -6,16 +6,17 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { type CallRecord, isWrite, type Refusal, wasSent } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { Handler, Service } from "../../core/sandbox.ts";
+import type { HeldChange } from "../../core/workspace.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { type JsonObject, mapValues } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
 import type { Approvals } from "../approvals/approvals.ts";
 import { planFrom } from "../approvals/wording.ts";
 import type { Answered, Call, CallScope, Collected } from "../decide/call.ts";
+import { verdictOn } from "../decide/checks.ts";
 import { unwrap } from "../dispatch/unwrap.ts";
 import type { Run } from "../lifecycle/run.ts";
 import type { Comparer } from "../replay/comparer.ts";
-import { asksAbout, asWrite, usesFiles } from "./files.ts";
 import { Placeholders } from "./placeholders.ts";
 
 /** The requests that neither look at a file nor change one. */
@@ -76,7 +77,7 @@ export class Plan {
   /** Whether the call must wait until the stage has been sent, as a read must that would miss one of its writes. */
   holdsUp(call: Call, comparer?: Comparer): boolean {
     if (call.files && this.#waitingOperations > 0) return true;
-    const isLate = this.#lastWithFiles > this.#ended && usesFiles(call, this.#scope);
+    const isLate = this.#lastWithFiles > this.#ended && this.#scope.files.areUsedBy(call);
     if (isWrite(call)) return isLate && comparer?.matchesByFiles(call) === true;
     if (this.#scope.files.needsReal(call)) return true;
     return !!call.isOpen || isLate || (this.#lastTo.get(call.tool.server) ?? 0) > this.#ended;
@@ -100,17 +101,17 @@ export class Plan {
     row: CallRecord,
     isAsked: boolean,
   ): Promise<{ outcome: Promise<Answered> | Collected } | undefined> {
-    const { run, sandbox } = this.#scope;
+    const { run, sandbox, files } = this.#scope;
     const needsAnswer =
       !!run.spec.mode || (isAsked && !(await this.#gate.approvals.isExcepted(call.tool, call.args)));
     const isFree = !needsAnswer && this.#ended === this.#steps.length;
     // One that uses files is a stage of its own, since only a stage ends the hold.
-    if (isFree && !usesFiles(call, this.#scope)) return undefined;
-    const { changeCount } = this.#scope.files.ofTry;
+    if (isFree && !files.areUsedBy(call)) return undefined;
+    const { changeCount } = files.ofTry;
     const step: Step = { number: this.#steps.length + 1, changeCount, call, row, isAsked: needsAnswer };
     this.#steps.push(step);
     this.#lastTo.set(call.tool.server, step.number);
-    if (usesFiles(call, this.#scope)) this.#lastWithFiles = step.number;
+    if (files.areUsedBy(call)) this.#lastWithFiles = step.number;
     if (!call.written.isWatched && !isFree) return { outcome: { write: step.number } };
     // The other calls of a gather join the stage first.
     const isWaiting = sandbox.untilIdle().then(() => nextTurn());
@@ -181,14 +182,14 @@ export class Plan {
         throw new CodemodeError("cancelled", "Its run ended before it was sent.");
 
       // A file changes where the script last changed it, and at the latest before the first write that needs files.
-      const first = calls.findIndex(({ call }) => usesFiles(call, this.#scope));
+      const first = calls.findIndex(({ call }) => files.areUsedBy(call));
       const before = first < 0 ? calls : calls.slice(0, first);
       const shown = isAsked ? changes.filter(({ isUsers }) => isUsers) : [];
       const steps: Step[] = [];
       for (const change of shown) {
         const { since: changeCount } = change;
         const number = before.findLast((step) => step.changeCount < changeCount)?.number ?? this.#ended;
-        steps.push({ number, changeCount, isAsked, ...(await asWrite(change, this.#scope)) });
+        steps.push({ number, changeCount, isAsked, call: asCall(change, this.#scope), row: await files.propose(change) });
       }
       const after = calls.slice(before.length);
       const mixed = [...before, ...steps].toSorted((a, b) => a.number - b.number);
@@ -233,10 +234,8 @@ export class Plan {
       const what = `Write #${stage.indexOf(step) + 1} of the plan failed`;
       const leftOut = new CodemodeError("policy", `${what}, so this one was not sent.`);
       const isAwaited = [step, ...rest, ...this.#steps.slice(this.#staged)].every((each) => each.waiter);
-      if (!isAwaited)
-        run.stop(
-          new CodemodeError(error.code, `${what}, so the run stopped. ${error.message}`, error.details),
-        );
+      const stopped = `${what}, so the run stopped. ${error.message}`;
+      if (!isAwaited) run.stop(new CodemodeError(error.code, stopped, error.details));
       await sending.then(waiter?.resolve, waiter?.reject ?? (() => {}));
       if (!isAwaited) throw leftOut;
       this.#leaveOut(rest, leftOut);
@@ -255,16 +254,14 @@ export class Plan {
   /** Rejects unless the stage was approved. */
   async #ask(stage: Step[], signal: AbortSignal): Promise<void> {
     const { run } = this.#scope;
-    const { Differ } = await import("./diffs.ts");
-    const differ = new Differ(run.calls.made, run.generation.settings.maxNesting);
-    const numbers = new Map(
-      stage.flatMap(({ number, call }, index) => (call.apply ? [] : [[number, index + 1]])),
-    );
+    const { differ } = await import("./diffs.ts");
+    const diffsOf = differ(run.calls.made, run.generation.settings.maxNesting);
+    const numbers = new Map(stage.flatMap(({ number, call }, at) => (call.apply ? [] : [[number, at + 1]])));
     const numberOf = (write: number): number => numbers.get(write) ?? 0;
     for (const { row, call } of stage.filter((step) => !step.call.apply)) {
       // The stage before may have been on its way when this write was collected.
       if (call.isOpen) run.calls.amend(row, { ...this.shown(call.args, numberOf), key: undefined });
-      const diffs = differ.of(call.tool.server, row.arguments ?? {});
+      const diffs = diffsOf(call.tool.server, row.arguments ?? {});
       if (diffs.length > 0) run.calls.amend(row, { diffs });
     }
     const rows = stage.map(({ row }) => row);
@@ -281,6 +278,18 @@ export class Plan {
       waiter?.reject(error);
     }
   }
+}
+
+/** `open()` is not denied outside a plan, so a rule that denies has the user asked. */
+function asksAbout(change: HeldChange, { run, files }: CallScope): boolean {
+  if (!change.isUsers || run.spec.mode) return change.isUsers;
+  return verdictOn({ tool: files.toolOf(change), args: { path: change.path } }, run).action !== "allow";
+}
+
+function asCall(change: HeldChange, { run, files }: CallScope): Call {
+  const [tool, args] = [files.toolOf(change), { path: change.path }];
+  const written = { server: tool.server, tool: tool.name, exact: true, args: [], kwargs: args };
+  return { written, signal: run.signal, tool, args, apply: () => change.apply() };
 }
 
 function asOwnError(error: unknown): CodemodeError {

@@ -25,17 +25,10 @@ function groupLines({ tool, isDestructive, common, columns, rows }: PlanGroup, r
     ["#", ...columns.map(nameText)],
     ...rows.map(({ write, cells }) => [`${write.number}`, ...cells.map(short)]),
   ];
-  const widths = table[0]!.map((_, at) =>
-    Math.min(
-      table.reduce((most, row) => Math.max(most, row[at]!.length), 0),
-      COLUMN_CHARS,
-    ),
-  );
+  const widest = (at: number): number => table.reduce((most, row) => Math.max(most, row[at]!.length), 0);
+  const widths = table[0]!.map((_, at) => Math.min(widest(at), COLUMN_CHARS));
   const lineOf = (row: string[]): string =>
-    `  ${row
-      .map((cell, at) => cell.padEnd(widths[at]!))
-      .join("  ")
-      .trimEnd()}`;
+    ["", ...row.map((cell, at) => cell.padEnd(widths[at]!))].join("  ").trimEnd();
   const isSingle = rows.length === 1;
   const heading = `${nameText(tool)}${isSingle ? ` (#${rows[0]?.write.number})` : `, ${count(rows.length, "write")}`}`;
   const lines = ["", isDestructive ? `${heading}  [destructive]` : heading];

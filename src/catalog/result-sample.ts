@@ -1,6 +1,6 @@
 // What a script gets from a call, as far as its shape goes. A test compares this with `unwrap`.
 import { isObject, type Json, jsonIn, type JsonObject, objectOf } from "../platform/json.ts";
-import type { Tool, ToolResult } from "../core/source.ts";
+import type { ContentBlock, Tool, ToolResult } from "../core/source.ts";
 
 /** Of a longer text, only this much is parsed. */
 const SAMPLE_CHARS = 256 * 1024;
@@ -8,18 +8,23 @@ const SAMPLE_BLOCKS = 24;
 const WRAPPED = "x-fastmcp-wrap-result";
 
 export function sampleOf(tool: Tool, { content, structuredContent }: ToolResult): Json {
-  if (structuredContent !== undefined && structuredContent !== null) {
-    const isWrapped =
-      tool.outputSchema?.[WRAPPED] && isObject(structuredContent) && "result" in structuredContent;
-    return isWrapped ? (structuredContent.result ?? null) : structuredContent;
-  }
-  const texts = content.flatMap(({ type, text }) =>
-    type === "text" && typeof text === "string" ? [text] : [],
-  );
+  if (structuredContent !== undefined && structuredContent !== null)
+    return withoutWrapper(tool, structuredContent);
+  const texts = content.filter(isText).map(({ text }) => text);
   if (texts.length === 0) return content.length > 0 ? content : null;
   const values = texts.slice(0, SAMPLE_BLOCKS).map(parseStart);
   if (!values.every((value) => value !== undefined)) return "";
   return values.length === 1 ? (values[0] ?? null) : values;
+}
+
+export function isText(block: ContentBlock): block is ContentBlock & { text: string } {
+  return block.type === "text" && typeof block["text"] === "string";
+}
+
+/** FastMCP puts a value that is no object under `result`, and marks the schema. */
+export function withoutWrapper(tool: Pick<Tool, "outputSchema">, value: Json): Json {
+  const isWrapped = tool.outputSchema?.[WRAPPED] && isObject(value) && "result" in value;
+  return isWrapped ? (value["result"] ?? null) : value;
 }
 
 /** The tool's `outputSchema`, for the value that a script gets. */

@@ -32,16 +32,11 @@ export async function exchange(
   request: GuestRequest<HttpRequest>,
   call: (args: JsonObject, attachment: Exchange) => Promise<ToolResult>,
 ): Promise<GuestReply> {
-  const {
-    params: { method, url, headers },
-    body,
-  } = request;
+  const { body } = request;
+  const { method, url, headers } = request.params;
   const target = URL.canParse(url) ? new URL(url) : undefined;
-  const args: JsonObject = {
-    method,
-    url: target?.href ?? url,
-    host: target?.hostname.replace(/\.$/, "") ?? "",
-  };
+  const host = target?.hostname.replace(/\.$/, "") ?? "";
+  const args: JsonObject = { method, url: target?.href ?? url, host };
   if (body.length > 0) {
     args.body =
       body.length <= SHOWN_BODY_BYTES && isUtf8(body)

@@ -7,9 +7,5 @@ import type { Writable } from "node:stream";
 export function batchFurtherWrites(stream: Writable): void {
   if (stream.writableCorked) return;
   stream.cork();
-  process.nextTick(uncork, stream);
-}
-
-function uncork(stream: Writable): void {
-  stream.uncork();
+  process.nextTick(() => stream.uncork());
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { unescape } from "node:querystring";
+import { attempt } from "./errors.ts";
 
 /** An integer past 2^53 is a `bigint`, so that ids stay exact. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
@@ -46,11 +47,7 @@ export function parseJson(text: string): Json {
 
 /** Gives undefined for text that is not JSON. */
 export function jsonIn(text: string): Json | undefined {
-  try {
-    return parseJson(text);
-  } catch {
-    return undefined;
-  }
+  return attempt(() => parseJson(text));
 }
 
 export function mapValues<T, U>(

@@ -1,14 +1,8 @@
+import { isText, withoutWrapper } from "../../catalog/result-sample.ts";
 import { utf8Of } from "../../platform/buffers.ts";
 import { CodemodeError, limitError } from "../../core/errors.ts";
-import {
-  isNestedPast,
-  type Json,
-  isObject,
-  jsonIn,
-  measureJson,
-  stringifyJson,
-} from "../../platform/json.ts";
-import { type ContentBlock, fullName, type Tool, type ToolResult } from "../../core/source.ts";
+import { isNestedPast, type Json, jsonIn, measureJson, stringifyJson } from "../../platform/json.ts";
+import { fullName, type Tool, type ToolResult } from "../../core/source.ts";
 
 /** A tool's result on its way to a script. Python's `_results.decode` reads it. */
 export interface Unwrapped {
@@ -31,12 +25,8 @@ const OPENS_JSON = /^\s*[[{]/;
 /** Structured content, else text that is a JSON object or array, else the text, else the other blocks. */
 export function unwrap(tool: Called, result: ToolResult, maxNesting: number): Unwrapped {
   const { content, structuredContent } = result;
-  const texts: string[] = [];
-  const extras: string[] = [];
-  for (const block of content) {
-    if (isText(block)) texts.push(block.text);
-    else extras.push(block.type);
-  }
+  const texts = content.filter(isText).map(({ text }) => text);
+  const extras = content.filter((block) => !isText(block)).map(({ type }) => type);
   if (result.isError) throw refusal(tool, result, maxNesting);
 
   const tooDeep = (): CodemodeError =>
@@ -69,18 +59,8 @@ export function unwrap(tool: Called, result: ToolResult, maxNesting: number): Un
   return reply("text", bytes);
 }
 
-function isText(block: ContentBlock): block is ContentBlock & { text: string } {
-  return block.type === "text" && typeof block["text"] === "string";
-}
-
 function isJson(text: string): boolean {
   return OPENS_JSON.test(text) && jsonIn(text) !== undefined;
-}
-
-/** FastMCP puts a value that is no object under `result`, and marks the schema. */
-function withoutWrapper(tool: Called, value: Json): Json {
-  const isWrapped = tool.outputSchema?.["x-fastmcp-wrap-result"] && isObject(value) && "result" in value;
-  return isWrapped ? (value["result"] ?? null) : value;
 }
 
 /** Whether `text` holds something that the structured content lacks. Most servers send the same data in both. */
@@ -103,12 +83,8 @@ export function reasonIn({ content, structuredContent }: ToolResult): string {
 function refusal(tool: Called, result: ToolResult, maxNesting: number): CodemodeError {
   const { structuredContent: structured = null, status = null } = result;
   const text = reasonIn(result);
-  const data = structured ?? (OPENS_JSON.test(text) ? (jsonIn(text) ?? null) : null);
-  const details = {
-    server: tool.server,
-    tool: tool.name,
-    status,
-    data: isNestedPast(data, maxNesting) ? null : data,
-  };
+  const found = structured ?? (OPENS_JSON.test(text) ? (jsonIn(text) ?? null) : null);
+  const data = isNestedPast(found, maxNesting) ? null : found;
+  const details = { server: tool.server, tool: tool.name, status, data };
   return new CodemodeError("tool", `${fullName(tool)}: ${text}`, details);
 }

@@ -64,12 +64,6 @@ export class Keeper {
     this.#bar = { error };
   }
 
-  /** The last save. The reply waits for it only if someone may come back for the run. */
-  close(isWanted: boolean): Promise<void> {
-    this.stop();
-    return this.save(isWanted ? "now" : "soon");
-  }
-
   stop(): void {
     clearTimeout(this.#timer);
     this.#unwatch?.();

@@ -59,18 +59,11 @@ export class Output {
 }
 
 /** A store keeps what one reply can hold. */
-export function forKeeping(
-  { printed, value, images, ...rest }: Account,
-  maxChars: number,
-  wasLeft: boolean,
-): Account {
+export function forKeeping(account: Account, maxChars: number, wasLeft: boolean): Account {
+  const { printed, value, images } = account;
   // A slice would keep the whole of a long text in memory, so it is copied.
   const kept = (text: string): string =>
     text.length > maxChars ? Buffer.from(middleCut(text, maxChars)).toString() : text;
-  return {
-    ...rest,
-    printed: kept(printed),
-    value: value && { text: kept(value.text) },
-    images: wasLeft ? images : [],
-  };
+  const texts = { printed: kept(printed), value: value && { text: kept(value.text) } };
+  return { ...account, ...texts, images: wasLeft ? images : [] };
 }

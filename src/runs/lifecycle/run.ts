@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import type { AuditEvent } from "../../core/audit.ts";
 import type { CodemodeError } from "../../core/errors.ts";
@@ -44,11 +44,14 @@ export interface RunSpec {
 export type Ending = Pick<Account, "value" | "error">;
 
 /** A run's end is known while it is "ending", and nobody hears of it until it is in the store. */
-type State = { phase: "going" } | { phase: "ending" | "ended"; end: Ending; endedAt: number };
+type State =
+  | { phase: "going"; end?: never; endedAt?: never }
+  | { phase: "ending" | "ended"; end: Ending; endedAt: number };
 
 /** A script that this gateway runs, from the moment it is accepted. The store has its record. */
 export class Run implements Attended {
-  readonly id = newRunId();
+  /** The last digits of a UUID are all random. */
+  readonly id = `r${randomUUID().slice(-10)}`;
   readonly job: string;
   readonly startedAt = Date.now();
   readonly acceptedMs = performance.now();
@@ -144,8 +147,7 @@ export class Run implements Attended {
   record(): RunRecord {
     const { id, job, startedAt, variables, targets } = this;
     const { code, caller, session, timeoutSeconds, mode, request } = this.spec;
-    const { end, endedAt } =
-      this.#state.phase === "going" ? { end: undefined, endedAt: undefined } : this.#state;
+    const { end, endedAt } = this.#state;
     const wasLeft = this.#host !== "waiting";
     const account = forKeeping(this.#account(end), this.generation.settings.maxOutputChars, wasLeft);
     return {
@@ -185,9 +187,13 @@ export class Run implements Attended {
     if (this.generation.audit?.problem) this.notes.add(this.generation.audit.problem);
     const mayBeAskedFor =
       this.#host !== "waiting" || !!this.spec.retry || (!!end.error && this.calls.all.length > 0);
-    await this.keeper.close(mayBeAskedFor || this.calls.hasWritten).catch((error: unknown) => {
-      if (!end.error?.message.includes(messageOf(error))) this.notes.add(messageOf(error));
-    });
+    this.keeper.stop();
+    // The reply waits for the last save only if someone may come back for the run.
+    await this.keeper
+      .save(mayBeAskedFor || this.calls.hasWritten ? "now" : "soon")
+      .catch((error: unknown) => {
+        if (!end.error?.message.includes(messageOf(error))) this.notes.add(messageOf(error));
+      });
     for (const notice of this.runtime.store.takeNotices()) this.notes.add(notice);
     this.discard(end);
   }
@@ -255,13 +261,4 @@ export class Run implements Attended {
   #changed(): void {
     for (const watcher of this.watchers) watcher.onChange?.();
   }
-}
-
-/** Ids are cut from a larger block, since asking the system for randomness costs more than an empty run. */
-let idPool = "";
-function newRunId(): string {
-  if (idPool === "") idPool = randomBytes(5 * 256).toString("hex");
-  const id = idPool.slice(0, 10);
-  idPool = idPool.slice(10);
-  return `r${id}`;
 }

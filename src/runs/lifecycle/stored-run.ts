@@ -103,9 +103,8 @@ export class StoredRun implements Attended {
       answer: async (given, route) => {
         if (!mayAnswerOwn(asked.question, given)) return;
         [this.#answered, this.question] = [asked.token, undefined];
-        await answer(asked, given, { route, by: asked.caller }, this.#keeper.generation?.audit).catch(
-          () => {},
-        );
+        const { audit } = this.#keeper.generation ?? {};
+        await answer(asked, given, { route, by: asked.caller }, audit).catch(() => {});
       },
     };
     return open;

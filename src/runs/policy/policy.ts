@@ -1,4 +1,5 @@
 import { stringifyJson } from "../../platform/json.ts";
+import { remembered } from "../../platform/maps.ts";
 import type { PolicyRules, Rule, Settings } from "../../core/settings.ts";
 import type { Tool } from "../../core/source.ts";
 import { compare, covers, optionsOf, restricts } from "./names.ts";
@@ -13,6 +14,8 @@ export interface Verdict {
   /** Set where a rule counts only because an argument could not be judged. It says what to give. */
   doubt?: string;
 }
+
+type Match = { rule: Rule; doubt?: string };
 
 const ALLOW: Verdict = { action: "allow", reason: "no rule restricts it" };
 
@@ -42,7 +45,7 @@ export class Policy {
   readonly #layers: readonly PolicyRules[];
   readonly #readOnly: boolean;
   readonly #hasTests: boolean;
-  readonly #verdicts = new WeakMap<Tool, Verdict>();
+  readonly #judgeTool = remembered((tool: Tool) => this.#judgeAnew(tool, undefined));
 
   constructor(layers: readonly PolicyRules[], readOnly: boolean) {
     this.#layers = layers;
@@ -55,10 +58,7 @@ export class Policy {
 
   /** Without arguments, it is the verdict on the tool's most harmless call. */
   judge(tool: Tool, given?: Given): Verdict {
-    if (given && this.#hasTests) return this.#judgeAnew(tool, given);
-    let verdict = this.#verdicts.get(tool);
-    if (!verdict) this.#verdicts.set(tool, (verdict = this.#judgeAnew(tool, undefined)));
-    return verdict;
+    return given && this.#hasTests ? this.#judgeAnew(tool, given) : this.#judgeTool(tool);
   }
 
   readonly isVisible = (tool: Tool): boolean => this.judge(tool).action !== "deny";
@@ -93,17 +93,19 @@ export function testedBy(rule: Rule): string[] {
 }
 
 function judgeBy({ deny, ask, allow, source }: PolicyRules, tool: Tool, given: Given | undefined): Verdict {
-  const matches = (rules: Rule[], isException: boolean): { rule: Rule; doubt?: string }[] =>
+  const matches = (rules: Rule[], isException: boolean): Match[] =>
     rules.flatMap((rule) => {
       if (!(isException ? covers : restricts)(toolsOfRule(rule), tool)) return [];
       if (typeof rule === "string" || testedBy(rule).length === 0) return { rule };
       const finding = given ? findingOn(rule.args ?? {}, tool, given, isException) : isException;
       return finding === false ? [] : { rule, doubt: finding === true ? undefined : finding };
     });
+  const by = (action: Verdict["action"], verb: string, match: Match): Verdict => {
+    return { action, reason: `the policy ${verb} ${stringifyJson(match.rule)}`, source, ...match };
+  };
 
   const [denial] = matches(deny, false);
-  if (denial)
-    return { action: "deny", reason: `the policy denies ${stringifyJson(denial.rule)}`, source, ...denial };
+  if (denial) return by("deny", "denies", denial);
 
   const options = allow.flatMap((rule) =>
     optionsOf(toolsOfRule(rule)).map((name) => (typeof rule === "string" ? name : { ...rule, tool: name })),
@@ -114,25 +116,15 @@ function judgeBy({ deny, ask, allow, source }: PolicyRules, tool: Tool, given: G
   if (ask.length === 0 && allow.length > 0 && exceptions.length === 0) {
     const has = allow.filter((rule) => covers(toolsOfRule(rule), tool));
     const what = has.length > 0 ? `has it only as ${stringifyJson(has)}` : "does not have it";
-    return {
-      action: "deny",
-      reason: `the policy's "allow" list ${what}`,
-      source,
-      doubt: candidates[0]?.doubt,
-    };
+    const doubt = candidates[0]?.doubt;
+    return { action: "deny", reason: `the policy's "allow" list ${what}`, source, doubt };
   }
   const asks = matches(ask, false);
   const standing = asks.find(({ rule }) => !exceptions.some((exception) => lifts(exception, rule)));
-  if (standing)
-    return {
-      action: "ask",
-      reason: `the policy asks about ${stringifyJson(standing.rule)}`,
-      source,
-      ...standing,
-    };
+  if (standing) return by("ask", "asks about", standing);
   const rule =
     exceptions.find((exception) => asks.every((each) => lifts(exception, each.rule))) ?? exceptions[0];
-  return rule ? { action: "allow", reason: `the policy allows ${stringifyJson(rule)}`, rule, source } : ALLOW;
+  return rule ? by("allow", "allows", { rule }) : ALLOW;
 }
 
 /** Only an exception that is narrower than a rule lifts it: in its tools, or by testing more arguments. */

@@ -1,13 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { MB } from "../../core/limits.ts";
-import {
-  bareSetup,
-  type Binding,
-  type Sandbox,
-  type Script,
-  type ScriptEnd,
-  type Service,
-} from "../../core/sandbox.ts";
+import { bareSetup } from "../../core/sandbox.ts";
+import type { Binding, Sandbox, Script, ScriptEnd, Service } from "../../core/sandbox.ts";
 import type { WorkspaceView } from "../../core/workspace.ts";
 import type { Run } from "../lifecycle/run.ts";
 import type { Generation } from "../runtime.ts";
@@ -36,40 +30,27 @@ export class Live {
     // Ajv loads while the sandbox starts, and not during the first call.
     if (registry.directory.servers.length > 0) setImmediate(() => registry.warm());
     const own = { state, globals, env, packages, autoLoadPackages: autoLoadPackages !== false };
-    return new Live(
-      await pool.take(bareSetup(settings, { ...own, folders, hostFolders })),
-      workspace.open(),
-      sandboxKey,
-    );
+    const sandbox = await pool.take(bareSetup(settings, { ...own, folders, hostFolders }));
+    return new Live(sandbox, workspace.open(), sandboxKey);
   }
 
   async run(run: Run, service: Service, savesVariables: boolean, plan?: string): Promise<ScriptEnd> {
-    const { spec, generation, signal } = run;
-    const { code, maxValueChars, wantsData } = spec;
-    const send = (checkOnly: boolean): Promise<ScriptEnd> =>
-      checkOnly
-        ? this.#send(run, { code, maxValueChars, wantsData, checkOnly }, service)
-        : this.#send(
-            run,
-            { code, maxValueChars, wantsData, plan },
-            service,
-            savesVariables ? run.id : undefined,
-          );
-    if (!spec.typeCheck) return send(spec.checkOnly);
-
-    // The sandbox's own check goes first: it words syntax errors better, and knows the session's variables.
-    const checked = await send(true);
-    if (checked.error) return checked;
-    await generation.checkTypes(code, checked.variables ?? [], signal);
-    return spec.checkOnly ? checked : send(false);
+    const { code, maxValueChars, wantsData, typeCheck, checkOnly } = run.spec;
+    if (typeCheck || checkOnly) {
+      // The sandbox's own check goes first: it words syntax errors better, and knows the session's variables.
+      const checked = await this.#send(run, { code, maxValueChars, wantsData, checkOnly: true }, service);
+      if (checked.error) return checked;
+      if (typeCheck) await run.generation.checkTypes(code, checked.variables ?? [], run.signal);
+      if (checkOnly) return checked;
+    }
+    const savesAs = savesVariables ? run.id : undefined;
+    return this.#send(run, { code, maxValueChars, wantsData, plan }, service, savesAs);
   }
 
   /** Gives the notes for the reply. Restoring runs the bodies of classes again, so it may neither call nor write. */
   async restore(run: Run, { bytes, isBehind, keepsSince }: Restorable, savesAs?: string): Promise<string[]> {
     const view = this.view.narrow({ read: true, write: false });
-    const packages = Object.entries(run.generation.service).filter(([method]) =>
-      method.startsWith("packages."),
-    );
+    const packages = Object.entries(run.generation.service).filter(([name]) => name.startsWith("packages."));
     const service = {
       ...Object.fromEntries(packages),
       ...view.service,

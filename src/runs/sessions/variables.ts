@@ -110,11 +110,8 @@ export class SavedVariables {
         stored.expected !== this.#lastRun &&
         !this.#seenRuns.has(stored.expected);
       if (!isNew && !isForeign) return undefined;
-      for (
-        let waitedMs = 0;
-        isForeign && stored?.run !== stored?.expected && waitedMs < WAIT_MS;
-        waitedMs += POLL_MS
-      ) {
+      const isComing = (): boolean => isForeign && stored?.run !== stored?.expected;
+      for (let waitedMs = 0; isComing() && waitedMs < WAIT_MS; waitedMs += POLL_MS) {
         await sleep(POLL_MS);
         stored = await this.#store.read(this.key, known);
       }

@@ -25,9 +25,3 @@ export type AuditEvent =
     })
   | { event: "answer"; subject: string; isAccepted: boolean; by?: string; route?: Route }
   | { event: "end"; outcome: string; ms: number; calls: number; error?: string };
-
-export interface Audit {
-  /** Why the last events could not be written, with the next step. */
-  readonly problem: string | undefined;
-  record(run: string, caller: string | undefined, event: AuditEvent): void;
-}

@@ -81,7 +81,7 @@ export class RunStore {
   async problems(): Promise<string[]> {
     const { connection } = await this.#parts();
     return connection
-      .use("write", async () => connection.database.problems())
+      .use("write", async () => connection.database.problems?.() ?? [])
       .catch((error: unknown) => [messageOf(error)]);
   }
 

@@ -1,6 +1,6 @@
 import type { Registry } from "../catalog/discovery/registry.ts";
-import type { Audit } from "../core/audit.ts";
 import type { Config } from "../core/config.ts";
+import type { AuditLog } from "../ledger/audit/writer.ts";
 import type { RunStore } from "../ledger/store.ts";
 import type { SandboxPool, Service } from "../core/sandbox.ts";
 import type { Settings } from "../core/settings.ts";
@@ -21,7 +21,7 @@ export interface Generation {
   readonly pool: SandboxPool;
   /** What scripts may ask for beside tools and files: packages. */
   readonly service: Service;
-  readonly audit: Audit | undefined;
+  readonly audit: AuditLog | undefined;
   /** Changes with the settings that a running sandbox cannot take on. */
   readonly sandboxKey: string;
   /** Where a server's calls go, or a folder such as "/mnt/data" leads. It is the same in another gateway with the same entry. */

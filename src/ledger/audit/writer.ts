@@ -2,7 +2,7 @@
 // all its events. A gateway appends only to files of its own retention, and only those make room for its events.
 // A file that states none is never appended to or deleted, since it may hold any project's events.
 import { closeSync, fstatSync, mkdirSync, openSync, readSync, rmSync, writeSync } from "node:fs";
-import type { Audit, AuditEvent } from "../../core/audit.ts";
+import type { AuditEvent } from "../../core/audit.ts";
 import { errnoOf, messageOf } from "../../platform/errors.ts";
 import { masked, stringifyJson } from "../../platform/json.ts";
 import { DEFAULT_LIMITS, FIXED_LIMITS, MB } from "../../core/limits.ts";
@@ -32,7 +32,8 @@ interface Pending {
 }
 
 /** Appends events as JSON lines. They are batched, except that a write is on disk before it is sent. */
-export class AuditLog implements Audit {
+export class AuditLog {
+  /** Why the last events could not be written, with the next step. */
   problem: string | undefined;
   #pending: Pending[] = [];
   #timer: NodeJS.Timeout | undefined;

@@ -75,8 +75,8 @@ export interface Database {
   use<T>(access: Access, work: (query: Query) => Promise<T>): Promise<T>;
   /** Tells the other gateways of a change, when the transaction ends. */
   announce(query: Query, job: string): Promise<unknown>;
-  /** Hears of changes, until the result is called. Without a job, any may have changed. */
+  /** Has one listener hear of changes, until the result is called. Without a job, any may have changed. */
   listen(onChange: (job?: string) => void): () => void;
-  problems(): string[];
+  problems?(): string[];
   close(): Promise<void>;
 }

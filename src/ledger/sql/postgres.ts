@@ -23,7 +23,7 @@ export class Postgres implements Database {
   readonly #retention: () => Retention;
   readonly #pool: pg.Pool;
   readonly #query: Query;
-  readonly #listeners = new Set<(job?: string) => void>();
+  #listener: ((job?: string) => void) | undefined;
   #migrating: Promise<void> | undefined;
   #listening: pg.Client | undefined;
   #failure: { error: unknown; atMs: number } | undefined;
@@ -72,16 +72,12 @@ export class Postgres implements Database {
   }
 
   listen(onChange: (job?: string) => void): () => void {
-    this.#listeners.add(onChange);
-    return () => this.#listeners.delete(onChange);
-  }
-
-  problems(): string[] {
-    return [];
+    this.#listener = onChange;
+    return () => (this.#listener = undefined);
   }
 
   async close(): Promise<void> {
-    this.#listeners.clear();
+    this.#listener = undefined;
     await Promise.allSettled([this.#pool.end(), this.#listening?.end()]);
   }
 
@@ -103,17 +99,16 @@ export class Postgres implements Database {
 
   /** A notification that is missed costs only time, since watchers also look every few seconds. */
   #listen(): void {
-    if (this.#listening || this.#listeners.size === 0) return;
+    if (this.#listening || !this.#listener) return;
     const client = (this.#listening = new pg.Client(this.#config));
-    const tell = (job?: string): void => this.#listeners.forEach((listener) => listener(job));
     const drop = (): void => {
       if (this.#listening === client) this.#listening = undefined;
       client.end().catch(() => {});
     };
-    client.on("error", drop).on("notification", ({ payload }) => tell(payload));
+    client.on("error", drop).on("notification", ({ payload }) => this.#listener?.(payload));
     client
       .connect()
       .then(() => client.query(`listen ${CHANNEL}`))
-      .then(() => tell(), drop);
+      .then(() => this.#listener?.(), drop);
   }
 }

@@ -1,7 +1,6 @@
 // Every answer, by whichever route it comes, is given through `answer`. The store takes one answer for each question,
 // and a question names the rows that it is about, so an answer can count neither twice nor for anything else.
 import { userInfo } from "node:os";
-import type { Audit } from "../../core/audit.ts";
 import type { CallRecord } from "../../core/calls.ts";
 import { type Given, isForOthers, isRefusal, type QuestionRecord, type Route } from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
@@ -58,7 +57,7 @@ export async function answer(
   asked: Asked,
   reply: Answer,
   { route, by = localUser(), exception }: Answerer,
-  audit?: Audit,
+  audit?: AuditLog,
 ): Promise<boolean> {
   const given: Given = { answer: reply, by, route, at: Date.now(), exception };
   if (!(await asked.box.answer(asked, given))) return false;

@@ -5,9 +5,10 @@ import { CodemodeError, limitError } from "../../core/errors.ts";
 import type { Settings } from "../../core/settings.ts";
 import { classed, fullName, NEXT_PAGE, readOnlyAdvice, type Tool } from "../../core/source.ts";
 import type { CallFiles } from "../../core/workspace.ts";
-import { isNestedPast, type Json, type JsonObject } from "../../platform/json.ts";
+import { isNestedPast, type JsonObject } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
 import type { Run } from "../lifecycle/run.ts";
+import type { Placeholders } from "../plans/placeholders.ts";
 import { strictest, type Verdict } from "../policy/policy.ts";
 import type { Generation } from "../runtime.ts";
 import type { Call, CallScope, WrittenCall } from "./call.ts";
@@ -95,17 +96,11 @@ function listed({ registry }: Pick<Generation, "registry">, server: string, tool
   return matchesIn(registry.directory.source(server)?.listing(), tool, true)[0];
 }
 
-/** What a plan does to the arguments of a call. */
-export interface Filler {
-  fill<Value extends Json>(value: Value): Value;
-  readonly isIn: (value: Json) => boolean;
-}
-
 /** The call with its arguments named, checked against the schema, and filled in as far as they can be. */
 export async function prepared(
   { written, signal, tool }: Pick<Call, "written" | "signal" | "tool">,
   { run, files }: CallScope,
-  placeholders?: Filler,
+  placeholders?: Placeholders,
 ): Promise<Call> {
   const { registry, settings } = run.generation;
   let { args: positional, kwargs } = written;

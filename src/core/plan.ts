@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject, stringifyJson } from "../platform/json.ts";
+import { grouped } from "../platform/maps.ts";
 import type { Question } from "./source.ts";
 
 /** One write of a plan, as the user is shown it. */
@@ -30,8 +31,7 @@ export function planOf({ approval }: Question): PlannedWrite[] | undefined {
 }
 
 export function groupsOf(plan: PlannedWrite[]): PlanGroup[] {
-  const byTool = new Map<string, PlannedWrite[]>();
-  for (const write of plan) if (!byTool.get(write.tool)?.push(write)) byTool.set(write.tool, [write]);
+  const byTool = grouped(plan.map((write) => [write.tool, write]));
   return Array.from(byTool, ([tool, writes]) => {
     const cellOf = (value: Json | undefined): string => (value === undefined ? "" : stringifyJson(value));
     const cells = writes.map(

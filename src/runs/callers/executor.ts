@@ -123,10 +123,8 @@ export class Executor implements Commons {
     const { settings } = this.runtime.generation;
     for (const session of this.callers.flatMap((caller) => caller.liveSessions)) {
       const idleSeconds = session.isIdle ? (performance.now() - session.lastUsedMs) / 1000 : 0;
-      const setting =
-        session.isSaved && idleSeconds >= settings.sandboxIdleTimeout
-          ? "sandboxIdleTimeout"
-          : "sessionIdleTimeout";
+      const losesNothing = session.isSaved && idleSeconds >= settings.sandboxIdleTimeout;
+      const setting = losesNothing ? "sandboxIdleTimeout" : "sessionIdleTimeout";
       if (idleSeconds < settings[setting]) continue;
       const why = `it was idle for ${settings[setting]} s (the "${setting}" setting)`;
       void session.dropSandbox(why).then(() => this.#restIfQuiet());

@@ -21,21 +21,17 @@ const ALLOW: Verdict = { action: "allow", reason: "no rule restricts it" };
 
 /** The policy of each caller under one config. */
 export class Policies {
-  readonly #common: Policy;
-  readonly #own: Map<string | undefined, Policy>;
+  readonly #byCaller = new Map<string | undefined, Policy>();
 
   constructor({ policies, readOnly }: Settings) {
-    const policyOf = (name: string | undefined): Policy =>
-      new Policy(
-        policies.filter(({ caller }) => caller === undefined || caller === name),
-        readOnly,
-      );
-    this.#common = policyOf(undefined);
-    this.#own = new Map(policies.map(({ caller }) => [caller, policyOf(caller)]));
+    for (const name of new Set([undefined, ...policies.map(({ caller }) => caller)])) {
+      const layers = policies.filter(({ caller }) => caller === undefined || caller === name);
+      this.#byCaller.set(name, new Policy(layers, readOnly));
+    }
   }
 
   of(caller: string | undefined): Policy {
-    return this.#own.get(caller) ?? this.#common;
+    return this.#byCaller.get(caller) ?? this.#byCaller.get(undefined)!;
   }
 }
 

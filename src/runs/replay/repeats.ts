@@ -1,12 +1,13 @@
 // MCP gives a request no lasting id, so codemode cannot tell a request that is sent again from a new one with the
 // same script. Where the first has written and no reply told of it, codemode does not guess: it runs nothing, and asks.
 import { type CallRecord, isWrite, wasSent } from "../../core/calls.ts";
-import { CodemodeError } from "../../core/errors.ts";
+import type { CodemodeError } from "../../core/errors.ts";
 import { hasEnded, type Job } from "../../core/records.ts";
 import { callsText } from "../../ledger/call-text.ts";
 import { requestDigest, UNKNOWN_PLACE } from "../../ledger/keys.ts";
 import { count } from "../../platform/text.ts";
 import type { Run } from "../lifecycle/run.ts";
+import { objection } from "./objections.ts";
 import { outstanding } from "./replay.ts";
 
 /** Throws if `run` may repeat an earlier one. `going` are the caller's runs in this gateway. */
@@ -45,13 +46,12 @@ function mayBeRepeat(job: Job): CodemodeError {
     : last.status === "done"
       ? `That run succeeded. To get its result, send just ${resume}.`
       : `To go on without repeating those writes, send this script with ${resume}.`;
-  const message = [
+  return objection([
     `Nothing was run. This same script was sent before, as run ${last.id}, and no reply has told of its writes.`,
     done.length > 0 && `${count(done.length, "write")} finished: ${callsText(done)}`,
     unknown.length > 0 && `${count(unknown.length, "write")} with an unknown outcome: ${callsText(unknown)}`,
     !!last.changedFile && `It changed ${last.changedFile}.`,
     wayOn,
     "To really repeat the writes, send this script again without resume.",
-  ];
-  return new CodemodeError("resume", message.filter(Boolean).join("\n"));
+  ]);
 }

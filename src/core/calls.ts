@@ -1,9 +1,14 @@
-// A call as a row of the ledger. Only `move`, in ledger/transitions.ts, changes a row's state.
-import type { JsonObject } from "../platform/json.ts";
+// A call as a row of the ledger, with its key and its text. Only `move`, in ledger/transitions.ts, changes its state.
+import { createHash } from "node:crypto";
+import { isObject, type Json, type JsonObject, stringifyJson } from "../platform/json.ts";
+import { clip, formatNumber } from "../platform/text.ts";
 import type { PlannedWrite } from "./plan.ts";
 import type { Route } from "./questions.ts";
-import type { Tool, ToolResult } from "./source.ts";
+import { fullName, type Tool, type ToolResult } from "./source.ts";
 import type { Digests } from "./workspace.ts";
+
+const SHOWN_CALLS = 5;
+const ARGUMENT_CHARS = 100;
 
 /** docs/runs.md explains each. "unknown" means that the write may have taken effect. */
 export type CallState =
@@ -84,4 +89,42 @@ export function isSentCall(row: Pick<CallRecord, "state" | "isFileChange">): boo
 /** Whether it has left the gateway, whatever came of it. */
 export function wasSent({ state }: Pick<CallRecord, "state">): boolean {
   return state === "sent" || state === "done" || state === "failed" || state === "unknown";
+}
+
+/** Equal for calls of the same tool with the same arguments and files, in whichever order their keys stand. */
+export function callKey(tool: CallRecord["tool"], args: JsonObject, files: CallRecord["files"] = {}): string {
+  const named = Object.keys(files).length > 0 ? [files] : [];
+  return createHash("sha256")
+    .update(stringifyJson([fullName(tool), sorted(args), ...named]))
+    .digest("base64");
+}
+
+export function keyOf(record: Pick<CallRecord, "tool" | "arguments" | "files" | "key">): string | undefined {
+  if (record.arguments) record.key ??= callKey(record.tool, record.arguments, record.files);
+  return record.key;
+}
+
+function sorted(value: Json): Json {
+  if (Array.isArray(value)) return value.map(sorted);
+  if (!isObject(value)) return value;
+  const entries = Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1));
+  return Object.fromEntries(entries.map(([key, item]) => [key, sorted(item)]));
+}
+
+function argumentsText(args: JsonObject | undefined): string {
+  if (!args) return "…";
+  const pairs = Object.entries(args).map(([key, value]) => `${key}=${clip(stringifyJson(value), 60)}`);
+  return clip(pairs.join(", "), ARGUMENT_CHARS);
+}
+
+/** `#3 crm.save(id=1)` */
+export function callText(record: CallRecord): string {
+  return `#${record.id} ${fullName(record.tool)}(${argumentsText(record.arguments)})`;
+}
+
+/** A few calls in full. Of many, the first and the last, which show where a loop stopped. */
+export function callsText(records: readonly CallRecord[]): string {
+  if (records.length <= SHOWN_CALLS) return records.map(callText).join(", ");
+  const gap = `… ${formatNumber(records.length - 4)} more …`;
+  return [...records.slice(0, 2).map(callText), gap, ...records.slice(-2).map(callText)].join(", ");
 }

@@ -2,10 +2,9 @@ import { grouped } from "../../platform/maps.ts";
 import { clip, count, formatNumber, middleCut } from "../../platform/text.ts";
 import { fullName } from "../../core/source.ts";
 import type { FileChange } from "../../core/workspace.ts";
-import { callsText } from "../../ledger/call-text.ts";
+import { type CallRecord, callsText, isWrite } from "../../core/calls.ts";
 import { hasEnded } from "../../core/records.ts";
 import { isForOthers } from "../../core/questions.ts";
-import { isWrite, type CallRecord } from "../../core/calls.ts";
 import type { Outcome } from "../../runs/lifecycle/outcome.ts";
 
 const SHOWN_FILES = 20;

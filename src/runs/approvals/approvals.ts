@@ -1,10 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import type { CallRecord, Decision } from "../../core/calls.ts";
+import { type CallRecord, type Decision, keyOf } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { Approval } from "../../core/questions.ts";
 import { fullName } from "../../core/source.ts";
 import { moveByAnswer } from "../../ledger/transitions.ts";
-import { keyOf } from "../../ledger/keys.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { type JsonObject, stringifyJson } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";

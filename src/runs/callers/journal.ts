@@ -1,5 +1,4 @@
-import { type CallRecord, isWrite } from "../../core/calls.ts";
-import { keyOf } from "../../ledger/keys.ts";
+import { type CallRecord, isWrite, keyOf } from "../../core/calls.ts";
 import { isObject } from "../../platform/json.ts";
 
 /** What a row costs even when it is empty, so that many small calls count too. */

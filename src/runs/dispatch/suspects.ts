@@ -1,10 +1,9 @@
 // Many servers report a failure as an ordinary result. The script gets such a result untouched, and the reply
 // names the call, so that a loop over thirty inserts cannot hide the one that failed.
 import { isObject, type Json, jsonIn } from "../../platform/json.ts";
-import type { CallRecord } from "../../core/calls.ts";
+import { type CallRecord, callText } from "../../core/calls.ts";
 import type { ToolResult } from "../../core/source.ts";
 import { clip, count } from "../../platform/text.ts";
-import { callText } from "../../ledger/call-text.ts";
 
 const SHOWN = 3;
 const QUOTED_CHARS = 120;

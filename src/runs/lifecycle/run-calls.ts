@@ -1,10 +1,9 @@
 // One run's rows of the ledger. Each move is made through this class, so that it also reaches the store with the run's
 // next save, and the audit file when the call has ended.
 import type { AuditEvent } from "../../core/audit.ts";
-import { type CallRecord, isWrite, wasSent } from "../../core/calls.ts";
+import { type CallRecord, isWrite, keyOf, wasSent } from "../../core/calls.ts";
 import type { RunRecord } from "../../core/records.ts";
 import { fullName } from "../../core/source.ts";
-import { keyOf } from "../../ledger/keys.ts";
 import { type Move, move, moveAtEnd } from "../../ledger/transitions.ts";
 import { entryOf } from "../../platform/maps.ts";
 import { type Journal, sizeOf } from "../callers/journal.ts";

@@ -1,6 +1,5 @@
-import { type CallRecord, isWrite } from "../../core/calls.ts";
+import { callKey, type CallRecord, isWrite } from "../../core/calls.ts";
 import type { CodemodeError } from "../../core/errors.ts";
-import { callKey } from "../../ledger/keys.ts";
 import type { Turn } from "../../platform/queue.ts";
 import type { Call, CallScope } from "../decide/call.ts";
 import { cannotReplay } from "./objections.ts";

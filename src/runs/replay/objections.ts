@@ -1,8 +1,7 @@
 // Why a retry stops, and how it can go on.
 import { CodemodeError } from "../../core/errors.ts";
-import type { CallRecord } from "../../core/calls.ts";
+import { type CallRecord, callsText } from "../../core/calls.ts";
 import { fullName, readOnlyAdvice, type Tool } from "../../core/source.ts";
-import { callsText } from "../../ledger/call-text.ts";
 
 export function objection(lines: (string | false)[]): CodemodeError {
   return new CodemodeError("resume", lines.filter(Boolean).join("\n"));

@@ -1,9 +1,8 @@
 // MCP gives a request no lasting id, so codemode cannot tell a request that is sent again from a new one with the
 // same script. Where the first has written and no reply told of it, codemode does not guess: it runs nothing, and asks.
-import { type CallRecord, isWrite, wasSent } from "../../core/calls.ts";
+import { type CallRecord, callsText, isWrite, wasSent } from "../../core/calls.ts";
 import type { CodemodeError } from "../../core/errors.ts";
 import { hasEnded, type Job } from "../../core/records.ts";
-import { callsText } from "../../ledger/call-text.ts";
 import { requestDigest, UNKNOWN_PLACE } from "../../ledger/keys.ts";
 import { count } from "../../platform/text.ts";
 import type { Run } from "../lifecycle/run.ts";

@@ -4,9 +4,8 @@
 import type { CodemodeError } from "../../core/errors.ts";
 import type { Progress } from "../../core/workspace.ts";
 import { entryOf } from "../../platform/maps.ts";
-import { type CallRecord, isWrite, isSentCall } from "../../core/calls.ts";
+import { type CallRecord, isSentCall, isWrite, keyOf } from "../../core/calls.ts";
 import { fullName, type Tool } from "../../core/source.ts";
-import { keyOf } from "../../ledger/keys.ts";
 import { mayBeUndone, mayRepeatWrite, serverIsAhead } from "./objections.ts";
 import { type Step, Timeline } from "./timeline.ts";
 

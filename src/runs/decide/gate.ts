@@ -10,7 +10,7 @@ import { type Turn, Turns } from "../../platform/queue.ts";
 import { Approvals } from "../approvals/approvals.ts";
 import { Dispatcher } from "../dispatch/dispatch.ts";
 import { isInterruption } from "../lifecycle/run-error.ts";
-import { isPlanned, Plan } from "../plans/plan.ts";
+import { Plan } from "../plans/plan.ts";
 import { Comparer } from "../replay/comparer.ts";
 import { offerAccount } from "./account.ts";
 import type { Answered, Call, CallScope, Collected, WrittenCall } from "./call.ts";
@@ -38,7 +38,7 @@ export class Gate {
     this.#dispatcher = new Dispatcher(scope);
     this.#comparer = run.replay && new Comparer(scope, run.replay);
     this.approvals = new Approvals(run);
-    this.plan = isPlanned(run) ? new Plan(scope, this) : undefined;
+    this.plan = run.isPlanned ? new Plan(scope, this) : undefined;
   }
 
   /** For a call that the gateway makes for the script, by the tool's exact name. It never gives a placeholder. */

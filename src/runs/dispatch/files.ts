@@ -7,10 +7,10 @@ import type { CallFiles, FileChange, HeldChange, TryFiles, WorkspaceView } from 
 import { type JsonObject, stringifyJson } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
 import type { Run } from "../lifecycle/run.ts";
-import { fileTool } from "../policy/file-tools.ts";
 
 const SHOWN_DIFF_LINES = 2000;
 const NAMED_FILES = 5;
+const NAMES = { created: "create", modified: "change", deleted: "delete" };
 
 /** A call, as far as files go. */
 type FileCall = { tool: Tool; args: JsonObject; files?: CallFiles };
@@ -18,16 +18,14 @@ type FileCall = { tool: Tool; args: JsonObject; files?: CallFiles };
 export class RunFiles {
   readonly ofTry: TryFiles;
   readonly #run: Run;
-  readonly #isPlanned: boolean;
   /** By path. */
   readonly #rows = new Map<string, CallRecord>();
   readonly #dropped = new Set<string>();
 
-  constructor(run: Run, view: WorkspaceView, isPlanned: boolean) {
-    const { spec, replay, isDry, generation } = run;
+  constructor(run: Run, view: WorkspaceView) {
+    const { spec, replay, isDry, isPlanned, generation } = run;
     const isSameScript = spec.retry?.isSameScript === true;
     this.#run = run;
-    this.#isPlanned = isPlanned;
     this.ofTry = view.begin({
       job: spec.retry?.last.job ?? run.job,
       keepMs: generation.settings.runRetention * 1000,
@@ -73,7 +71,7 @@ export class RunFiles {
 
   /** With no plan, a retry's hold ends when it has caught up, which is when it sends something new. */
   beforeSending(call: FileCall): void {
-    if (!this.#isPlanned && (call.tool.effect !== "read" || this.needsReal(call))) this.keep();
+    if (!this.#run.isPlanned && (call.tool.effect !== "read" || this.needsReal(call))) this.keep();
     if (!this.#run.isDry || !this.needsReal(call)) return;
     const message = `The dry run stopped before ${fullName(call.tool)}, which needs a file that only a real run writes.`;
     const error = new CodemodeError("policy", message);
@@ -118,7 +116,7 @@ export class RunFiles {
 
   /** Call it as soon as the script has ended. A plan decides by itself what becomes of the changes that it holds. */
   onScriptEnd(hasFailed: boolean): void {
-    if (this.#isPlanned || (hasFailed && this.isBehind)) return;
+    if (this.#run.isPlanned || (hasFailed && this.isBehind)) return;
     try {
       this.keep();
     } catch (error) {
@@ -154,4 +152,20 @@ export class RunFiles {
     // From the first on, a request that is sent again must find that this run has written.
     if (this.#rows.size === 1) keeper.save().catch(() => {});
   }
+}
+
+/** What the ledger and the policy call a script's own change to a file. No script can call such a tool. */
+function fileTool(server: string, kind: FileChange["kind"]): Tool {
+  return {
+    server,
+    name: NAMES[kind],
+    description: "",
+    inputSchema: { type: "object", properties: { path: { type: "string" } } },
+    effect: kind === "created" ? "write" : "destructive",
+    parallel: true,
+  };
+}
+
+export function fileTools(server: string): Tool[] {
+  return (["created", "modified", "deleted"] as const).map((kind) => fileTool(server, kind));
 }

@@ -19,6 +19,7 @@ export interface Recorder {
 export class RunCalls {
   /** The rows that this run has proposed. */
   readonly all: CallRecord[] = [];
+  readonly journal: Journal;
   /** The calls that this run has sent or replayed, in that order. */
   readonly made: CallRecord[] = [];
   /** The rows that the store has not yet seen as they are. */
@@ -33,13 +34,12 @@ export class RunCalls {
   readonly #unsent = new Map<string | undefined, CallRecord[]>();
   readonly #open = new Set<CallRecord>();
   readonly #run: Recorder;
-  readonly #journal: Journal;
   #lastOrder = 0;
   #limited = 0;
 
   constructor(run: Recorder, journal: Journal, earlier: readonly CallRecord[] = []) {
     this.#run = run;
-    this.#journal = journal;
+    this.journal = journal;
     this.earlier = earlier;
     this.hasWritten = !run.isDry && earlier.some((row) => isWrite(row) && wasSent(row));
     journal.continueAfter(earlier);
@@ -53,7 +53,7 @@ export class RunCalls {
   /** A call that an earlier try had proposed and not sent keeps its row, so that a job lists each write once. */
   propose(proposal: Proposal): CallRecord {
     const before = this.#unsent.size > 0 ? this.#unsent.get(keyOf(proposal))?.shift() : undefined;
-    const id = before?.id ?? this.#journal.nextId();
+    const id = before?.id ?? this.journal.nextId();
     const row: CallRecord = { id, run: this.#run.id, state: "proposed", ...proposal };
     if (before) this.takenUp.set(id, before);
     this.all.push(row);
@@ -77,7 +77,7 @@ export class RunCalls {
     this.amend(row, { replayedBy: this.#run.id });
     this.made.push(row);
     this.#run.audit({ event: "call", ...auditFacts(row), decision: "replayed", bytes: row.bytes });
-    this.#journal.hold(row);
+    this.journal.hold(row);
   }
 
   /** Changes what a row says, and not its state. A dry run leaves the stored rows of another job alone. */
@@ -108,7 +108,7 @@ export class RunCalls {
     // A loop that catches a limit's error could add rows without end, so only the audit file gets more than the first.
     if (row.decision?.verdict === "limited" && ++this.#limited > 1) this.unsaved.delete(row);
     this.#run.audit({ event: "call", ...auditFacts(row), state, ms, bytes: row.bytes, error });
-    this.#journal.hold(row);
+    this.journal.hold(row);
   }
 }
 

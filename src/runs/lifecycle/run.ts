@@ -132,6 +132,11 @@ export class Run implements Attended {
     return !this.end && (this.#host === "away" || this.question !== undefined);
   }
 
+  get isPlanned(): boolean {
+    const { settings, policies } = this.generation;
+    return !!this.spec.mode || (settings.approve === "plan" && policies.of(this.spec.caller).mayAsk);
+  }
+
   get mask(): (text: string) => string {
     return masker(this.generation.config.secrets);
   }

@@ -15,7 +15,6 @@ import { planFrom } from "../approvals/wording.ts";
 import type { Answered, Call, CallScope, Collected } from "../decide/call.ts";
 import { verdictOn } from "../decide/checks.ts";
 import { unwrap } from "../dispatch/unwrap.ts";
-import type { Run } from "../lifecycle/run.ts";
 import type { Comparer } from "../replay/comparer.ts";
 import { Placeholders } from "./placeholders.ts";
 
@@ -40,10 +39,6 @@ interface Sender {
   readonly approvals: Approvals;
   sendPlanned(row: CallRecord, planned: Call, signal: AbortSignal): Promise<Answered>;
   refuse(row: CallRecord, error: unknown, tool: CallRecord["tool"], verdict: Refusal): void;
-}
-
-export function isPlanned({ spec, generation: { settings, policies } }: Run): boolean {
-  return spec.mode !== undefined || (settings.approve === "plan" && policies.of(spec.caller).mayAsk);
 }
 
 export class Plan {

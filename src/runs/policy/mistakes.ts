@@ -3,7 +3,7 @@ import { isObject, stringifyJson } from "../../platform/json.ts";
 import type { Rule, Settings } from "../../core/settings.ts";
 import { fullName, type Tool, type ToolSource } from "../../core/source.ts";
 import { nearest } from "../../validation/near.ts";
-import { fileTools } from "./file-tools.ts";
+import { fileTools } from "../dispatch/files.ts";
 import { covers, mayCover, restricts } from "./names.ts";
 import { testedBy, toolsOfRule } from "./policy.ts";
 

@@ -1,6 +1,5 @@
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import { type CallRecord, isSentCall } from "../../core/calls.ts";
-import type { Journal } from "../callers/journal.ts";
 import type { Run } from "../lifecycle/run.ts";
 
 /** What a session remembers of its earlier runs. It lives in the gateway, so it outlasts a sandbox. */
@@ -8,13 +7,8 @@ export class History {
   calls: CallRecord[] = [];
   /** Calls of runs that succeeded. No retry will want them once they have left `calls`. */
   readonly #spent = new WeakSet<CallRecord>();
-  readonly #journal: Journal;
   #printed = "";
   #wasRead = false;
-
-  constructor(journal: Journal) {
-    this.#journal = journal;
-  }
 
   readPrinted(): string {
     this.#wasRead = true;
@@ -43,7 +37,7 @@ export class History {
       if (!hasFailed) this.#spent.add(record);
     }
     for (const record of this.calls.splice(0, this.calls.length - FIXED_LIMITS.recentCalls)) {
-      if (this.#spent.has(record)) this.#journal.release(record);
+      if (this.#spent.has(record)) run.calls.journal.release(record);
     }
   }
 }

@@ -1,11 +1,9 @@
 import { CodemodeError } from "../../core/errors.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Service } from "../../core/sandbox.ts";
-import type { Journal } from "../callers/journal.ts";
 import { refuseRepeat } from "../replay/repeats.ts";
 import { Gate } from "../decide/gate.ts";
 import { RunFiles } from "../dispatch/files.ts";
-import { isPlanned } from "../plans/plan.ts";
 import { History } from "./history.ts";
 import { errorOf, failure, isInterruption } from "../lifecycle/run-error.ts";
 import type { Generation, Runtime } from "../runtime.ts";
@@ -16,7 +14,6 @@ import { type Restorable, SavedVariables } from "./variables.ts";
 
 export interface SessionScope {
   readonly runtime: Runtime;
-  readonly journal: Journal;
   /** The caller's runs that are waiting or going. */
   readonly going: Iterable<Run>;
   readonly name: string | undefined;
@@ -30,7 +27,7 @@ export interface SessionScope {
 /** One Python state. Its runs take turns, and it outlives the sandboxes that hold its variables. */
 export class Session {
   readonly name: string;
-  readonly #history: History;
+  readonly #history = new History();
   lastUsedMs = performance.now();
   /** True from the moment a sandbox is asked for. */
   hasSandbox = false;
@@ -48,7 +45,6 @@ export class Session {
   constructor(name: string, scope: SessionScope) {
     this.name = name;
     this.#scope = scope;
-    this.#history = new History(scope.journal);
     const { store, place, keepsVariables } = scope.runtime;
     const sharedName = scope.sharesSessions
       ? [store.kind === "remote" || place, scope.name, name]
@@ -151,7 +147,7 @@ export class Session {
     await refuseRepeat(run, this.#scope.going);
     run.signal.throwIfAborted();
 
-    const files = new RunFiles(run, live.view, isPlanned(run));
+    const files = new RunFiles(run, live.view);
     const gate = new Gate({ run, sandbox: live.sandbox, workspace: live.view, files });
     // Several spreads in one object would take a tenth of an empty run.
     const service: Service = Object.assign(

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { CodemodeError } from "../core/errors.ts";
+import { CodemodeError, configError } from "../core/errors.ts";
 import { isObject, type Json, type JsonObject } from "../platform/json.ts";
 import { objectAt, valueAt } from "./document.ts";
 import type { Dialect } from "./hosts/host.ts";
@@ -61,7 +61,7 @@ export function contentOf(document: JsonObject, place: Place, text = ""): Conten
 export function requireMovedFileVersion(document: JsonObject, path: string): void {
   if (document.version === MOVED_FILE_VERSION) return;
   const advice = `Upgrade codemode, or put "version": ${MOVED_FILE_VERSION} back if an edit removed it.`;
-  throw new CodemodeError("config", `${path} is of a version that this codemode does not know. ${advice}`);
+  throw configError(`${path} is of a version that this codemode does not know. ${advice}`);
 }
 
 function sectionEntries(root: JsonObject, place: Place, faults: string[]): Entry[] {

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { type Config, NESTED_GATEWAY_VARIABLE } from "../core/config.ts";
-import { CodemodeError } from "../core/errors.ts";
+import { CodemodeError, configError } from "../core/errors.ts";
 import { realLocation } from "../platform/disk.ts";
 import { isObject } from "../platform/json.ts";
 import { Assembly } from "./assembly.ts";
@@ -54,8 +54,7 @@ export async function configFrom(
   baseFolder: string,
   overrides: WrittenSettings = {},
 ): Promise<Config> {
-  if (!isObject(content))
-    throw new CodemodeError("config", "A config must be an object, such as { mcpServers: { ... } }.");
+  if (!isObject(content)) throw configError("A config must be an object, such as { mcpServers: { ... } }.");
   const folder = resolve(baseFolder);
   const place = { ...placeAt(join(folder, "<config>"), "named", folder), isOwn: true };
   const assembly = new Assembly();
@@ -84,8 +83,7 @@ async function readOrReport(
   try {
     const content = await readPlace(place);
     if (content) return content;
-    if (place.origin === "named")
-      throw new CodemodeError("config", `There is no config file ${place.path}. Check the path.`);
+    if (place.origin === "named") throw configError(`There is no config file ${place.path}. Check the path.`);
     if (place.holds !== "settings") findings.file(place.path, "missing");
   } catch (error) {
     if (!(error instanceof CodemodeError) || place.origin === "named") throw error;
@@ -104,5 +102,5 @@ function requireHostFile(name: string, places: Place[], { files }: Config): void
   const paths = new Set(places.filter((place) => place.host === host).map((place) => place.path));
   if (files.some(({ path, state }) => paths.has(path) && state !== "missing")) return;
   const advice = "If it is elsewhere, name it with --config.";
-  throw new CodemodeError("config", `${host.title} has no config at ${[...paths].join(" or ")}. ${advice}`);
+  throw configError(`${host.title} has no config at ${[...paths].join(" or ")}. ${advice}`);
 }

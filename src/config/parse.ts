@@ -1,6 +1,6 @@
 import { basename, extname } from "node:path";
 import type { ParseError } from "jsonc-parser";
-import { CodemodeError } from "../core/errors.ts";
+import { CodemodeError, configError } from "../core/errors.ts";
 import { isObject, type JsonObject, parseJson } from "../platform/json.ts";
 
 /** What js-yaml throws. It counts lines and columns from 0. */
@@ -27,7 +27,7 @@ export async function parseDocument(path: string, text: string): Promise<JsonObj
   const parse = { json: parseJsonc, toml: parseToml, yaml: parseYaml }[formatOf(path, text)];
   const document = (await parse(path, text).catch(() => parse(path, withoutPasteMarks(text)))) ?? {};
   if (isObject(document)) return document;
-  throw new CodemodeError("config", `${path} must hold one object, such as { "mcpServers": { ... } }.`);
+  throw configError(`${path} must hold one object, such as { "mcpServers": { ... } }.`);
 }
 
 export function formatOf(path: string, text: string): "json" | "toml" | "yaml" {
@@ -115,5 +115,5 @@ function errorAt(path: string, text: string, offset: number, fault: string): Cod
 /** The parser's own error is not kept as the cause, because it quotes the file, secrets included. */
 function syntaxError(path: string, line: number, column: number, fault: string): CodemodeError {
   const advice = `Fix the file at line ${line}, column ${column}.`;
-  return new CodemodeError("config", `${path}:${line}:${column}: ${fault}. ${advice}`);
+  return configError(`${path}:${line}:${column}: ${fault}. ${advice}`);
 }

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { basename, join, resolve, sep } from "node:path";
-import { CodemodeError } from "../core/errors.ts";
+import { configError } from "../core/errors.ts";
 import { isObject, type Json, type JsonObject } from "../platform/json.ts";
 import type { Findings } from "./findings.ts";
 import { readTextFile } from "./text-file.ts";
@@ -64,7 +64,7 @@ export function readReferencedFile(path: string, where: string, scope: Scope): s
   const absolute = absolutePath(path, scope.folder);
   const file = readTextFile(absolute);
   scope.findings.file(absolute, file ? "loaded" : "missing");
-  if (!file) throw new CodemodeError("config", `"${where}" reads ${absolute}, which does not exist.`);
+  if (!file) throw configError(`"${where}" reads ${absolute}, which does not exist.`);
   return file.text;
 }
 
@@ -81,10 +81,7 @@ function valueOf(reference: string, where: string, scope: Scope): string | undef
   }
   if (/^(input|config|command|workspaceFolder):[^-]/.test(reference)) {
     const advice = "Use an environment variable there, such as ${env:API_KEY}.";
-    throw new CodemodeError(
-      "config",
-      `"${where}" uses \${${reference}}, which only the editor knows. ${advice}`,
-    );
+    throw configError(`"${where}" uses \${${reference}}, which only the editor knows. ${advice}`);
   }
   const [, name, fallback] = /^(?:env:)?([A-Za-z_]\w*)(?::-(.*))?$/s.exec(reference) ?? [];
   if (name === undefined) return undefined;
@@ -92,7 +89,7 @@ function valueOf(reference: string, where: string, scope: Scope): string | undef
   const value = set || (fallback ?? set);
   if (typeof value !== "string") {
     const advice = `Set it where codemode is started, or give a default: \${${name}:-value}.`;
-    throw new CodemodeError("config", `"${where}" needs the variable ${name}, which is not set. ${advice}`);
+    throw configError(`"${where}" needs the variable ${name}, which is not set. ${advice}`);
   }
   if (value === set) scope.findings.variable(name, value);
   return value;

@@ -53,6 +53,10 @@ export function causedBy(cause: unknown, code: ErrorCode, message: string): Code
   return new CodemodeError(code, message, {}, { cause });
 }
 
+export function configError(message: string): CodemodeError {
+  return new CodemodeError("config", message);
+}
+
 export function usageError(message: string): CodemodeError {
   return new CodemodeError("usage", message);
 }

@@ -2,7 +2,7 @@
 // permission that `Permissions` does not list, and none of the gateway's environment but its time zone.
 import { createRequire } from "node:module";
 import { basename, resolve } from "node:path";
-import { causedBy, CodemodeError } from "../core/errors.ts";
+import { causedBy, configError } from "../core/errors.ts";
 import { MB } from "../core/limits.ts";
 import { distFile } from "../platform/paths.ts";
 import { findOnPath } from "../platform/programs.ts";
@@ -110,10 +110,7 @@ export function environment({ env }: Permissions): Record<string, string> {
 function allow(permission: string, items: string[], verb: "allow" | "deny" = "allow"): string[] {
   const ambiguous = items.find(hasComma);
   if (ambiguous) {
-    throw new CodemodeError(
-      "config",
-      `Deno cannot be granted "${ambiguous}". Use a name with no comma in it.`,
-    );
+    throw configError(`Deno cannot be granted "${ambiguous}". Use a name with no comma in it.`);
   }
   const list = items.join(",");
   return list ? [`--${verb}-${permission}=${list}`] : [];

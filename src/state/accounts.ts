@@ -2,7 +2,7 @@
 // caller and the server, so a row that is copied to another caller does not open.
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:crypto";
 import type { Entry } from "../core/caller-values.ts";
-import { CodemodeError } from "../core/errors.ts";
+import { CodemodeError, configError } from "../core/errors.ts";
 import type { Login, LoginKeeper } from "../core/login.ts";
 import type { Vault } from "../core/store.ts";
 import { sha256 } from "../platform/digest.ts";
@@ -111,10 +111,7 @@ export function unseal<Value>(
 export function required(secretKeys: string[] | undefined): string[] {
   if (secretKeys?.length) return secretKeys;
   const advice = 'Put a key from `openssl rand -hex 32` in "http.secretKeys".';
-  throw new CodemodeError(
-    "config",
-    `Callers' accounts cannot be kept without a key to encrypt them. ${advice}`,
-  );
+  throw configError(`Callers' accounts cannot be kept without a key to encrypt them. ${advice}`);
 }
 
 function derived(secretKey: string, key: string): Buffer {

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { readRecord, writeFileAtomic } from "../platform/atomic-file.ts";
-import { CodemodeError } from "../core/errors.ts";
+import { configError } from "../core/errors.ts";
 import { withLock } from "../platform/lock.ts";
 import type { Login, LoginKeeper } from "../core/login.ts";
 import { userFolders } from "../platform/paths.ts";
@@ -27,7 +27,7 @@ export class LoginStore implements LoginKeeper {
     if (!stored) return {};
     if (stored.version !== VERSION) {
       const advice = "Upgrade codemode, or remove it with `codemode logout`.";
-      throw new CodemodeError("config", `The login in ${this.#path} has an unknown format. ${advice}`);
+      throw configError(`The login in ${this.#path} has an unknown format. ${advice}`);
     }
     const { grant, challenge }: Login = stored;
     return { grant: ifWhole(grant, "tokens"), challenge: ifWhole(challenge, "challenge") };

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { writeFileAtomic } from "../platform/atomic-file.ts";
-import { causedBy, CodemodeError } from "../core/errors.ts";
+import { causedBy, CodemodeError, configError } from "../core/errors.ts";
 import { messageOf } from "../platform/errors.ts";
 import { isObject, type JsonObject } from "../platform/json.ts";
 
@@ -17,7 +17,7 @@ export function readRecord(path: string, version: number): JsonObject | undefine
   if (!isObject(record) || record.version === undefined) throw damagedRecord(path);
   if (record.version === version) return record;
   const advice = "Upgrade codemode, or delete it.";
-  throw new CodemodeError("config", `${path} was written by another version of codemode. ${advice}`);
+  throw configError(`${path} was written by another version of codemode. ${advice}`);
 }
 
 export function writeRecord(path: string, version: number, fields: object): void {

@@ -1,6 +1,6 @@
 import { pathToFileURL } from "node:url";
 import type { ApiConfig } from "../../core/config.ts";
-import { CodemodeError } from "../../core/errors.ts";
+import { configError } from "../../core/errors.ts";
 import { isObject } from "../../platform/json.ts";
 import { nearest } from "../../validation/near.ts";
 import type { Entry } from "../content.ts";
@@ -21,16 +21,16 @@ export function apiOf({ name, value, dialect }: Entry, scope: Scope): ApiConfig 
   if (!isObject(value)) throw mistyped(name, 'an object with an "openapi" or a "graphql"', value);
   const fields = new Fields(value, scope);
   if (fields.flag("disabled") === true || fields.flag("enabled") === false) return undefined;
-  if (name.trim() === "") throw new CodemodeError("config", "it needs a name.");
+  if (name.trim() === "") throw configError("it needs a name.");
   refuseUnknownKeys(Object.keys(value));
   if (!value.openapi === !value.graphql)
-    throw new CodemodeError("config", 'it needs either an "openapi" or a "graphql". Give it one.');
+    throw configError('it needs either an "openapi" or a "graphql". Give it one.');
 
   const kind = value.openapi ? "openapi" : "graphql";
   const baseKey = kind === "openapi" ? "baseUrl" : "graphql";
   const baseUrl = value[baseKey] ? webAddress(fields, baseKey) : undefined;
   const { description, stamp } = descriptionOf(fields, kind === "openapi" ? "openapi" : "schema");
-  if (kind === "openapi" && !description) throw new CodemodeError("config", 'its "openapi" is empty.');
+  if (kind === "openapi" && !description) throw configError('its "openapi" is empty.');
   const security = fields.map("security");
   for (const secret of Object.values(security)) scope.findings.secret("secret", secret);
   const api: ApiConfig = {
@@ -58,8 +58,7 @@ function descriptionOf(fields: Fields, key: string): Pick<ApiConfig, "descriptio
   const stats = statsOf(path);
   // As a config file it is watched, and no script can rewrite it through a mount.
   fields.scope.findings.file(path, stats ? "loaded" : "missing");
-  if (!stats)
-    throw new CodemodeError("config", `"${key}" names ${path}, which does not exist. Check the path.`);
+  if (!stats) throw configError(`"${key}" names ${path}, which does not exist. Check the path.`);
   return { description: pathToFileURL(path).href, stamp: `${stats.size} ${stats.ctimeMs}` };
 }
 
@@ -68,5 +67,5 @@ function refuseUnknownKeys(keys: string[]): void {
   if (unknown === undefined) return;
   const [meant] = nearest(unknown, KEYS, (key) => key);
   const advice = meant ? `Did you mean "${meant}"?` : "See docs/apis.md for the keys.";
-  throw new CodemodeError("config", `"${unknown}" is no key of an API. ${advice}`);
+  throw configError(`"${unknown}" is no key of an API. ${advice}`);
 }

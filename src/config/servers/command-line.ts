@@ -1,5 +1,5 @@
 import { posix, win32 } from "node:path";
-import { CodemodeError } from "../../core/errors.ts";
+import { configError } from "../../core/errors.ts";
 import { statsOf } from "../../platform/disk.ts";
 import { withHome } from "../variables.ts";
 
@@ -39,8 +39,7 @@ function splitWords(line: string, platform: NodeJS.Platform): string[] {
   const words: string[] = [];
   let isInWord = false;
   for (const [match, doubleQuoted, singleQuoted, space] of line.matchAll(piece)) {
-    if (match === '"' || match === "'")
-      throw new CodemodeError("config", `"command" has a ${match} that is never closed.`);
+    if (match === '"' || match === "'") throw configError(`"command" has a ${match} that is never closed.`);
     if (space === undefined) {
       const text = doubleQuoted ?? match;
       const unescaped = platform === "win32" ? text : text.replaceAll(/\\([\s"'\\])/g, "$1");

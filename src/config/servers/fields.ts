@@ -1,4 +1,4 @@
-import { CodemodeError } from "../../core/errors.ts";
+import { CodemodeError, configError } from "../../core/errors.ts";
 import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
 import { expand, type Scope } from "../variables.ts";
 
@@ -63,14 +63,13 @@ export class Fields {
   #textOf(value: Json, where: string): string {
     if (typeof value === "object") throw mistyped(where, "a string, number or boolean", value);
     const text = typeof value === "string" ? expand(value, where, this.scope) : String(value);
-    if (text.includes("\0"))
-      throw new CodemodeError("config", `"${where}" holds a NUL character. Remove it.`);
+    if (text.includes("\0")) throw configError(`"${where}" holds a NUL character. Remove it.`);
     return text;
   }
 }
 
 export function mistyped(where: string, expected: string, value: Json): CodemodeError {
-  return new CodemodeError("config", `"${where}" must be ${expected}, but is ${kindOf(value)}.`);
+  return configError(`"${where}" must be ${expected}, but is ${kindOf(value)}.`);
 }
 
 function kindOf(value: Json): string {

@@ -1,5 +1,5 @@
 import type { OAuthSettings } from "../../core/config.ts";
-import { CodemodeError } from "../../core/errors.ts";
+import { configError } from "../../core/errors.ts";
 import { isObject } from "../../platform/json.ts";
 import { Fields } from "./fields.ts";
 
@@ -14,7 +14,7 @@ export function oauthOf({ entry, scope }: Fields): OAuthSettings | undefined {
   const url = (...keys: string[]): string | undefined => {
     const text = fields.text(...keys);
     if (text === undefined || URL.canParse(text)) return text;
-    throw new CodemodeError("config", `"oauth.${keys[0]}" must be a whole URL.`);
+    throw configError(`"oauth.${keys[0]}" must be a whole URL.`);
   };
   const oauth: OAuthSettings = {
     clientId: fields.text("clientId", "client_id", "CLIENT_ID"),
@@ -34,10 +34,7 @@ export function oauthOf({ entry, scope }: Fields): OAuthSettings | undefined {
   };
   for (const secret of [oauth.clientSecret, oauth.privateKey]) scope.findings.secret("secret", secret ?? "");
   if (oauth.grant && !(oauth.clientId && (oauth.clientSecret ?? oauth.privateKey))) {
-    throw new CodemodeError(
-      "config",
-      'its "oauth.grant" needs a "clientId", and a "clientSecret" or a "privateKey".',
-    );
+    throw configError('its "oauth.grant" needs a "clientId", and a "clientSecret" or a "privateKey".');
   }
   return oauth;
 }
@@ -46,5 +43,5 @@ function grantOf(fields: Fields): OAuthSettings["grant"] {
   const grant = fields.text("grant");
   if (grant === "client_credentials") return grant;
   if (grant === undefined || grant === "authorization_code") return undefined;
-  throw new CodemodeError("config", '"oauth.grant" must be "client_credentials", or be left out.');
+  throw configError('"oauth.grant" must be "client_credentials", or be left out.');
 }

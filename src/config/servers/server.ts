@@ -1,5 +1,5 @@
 import type { Overrides, ServerConfig } from "../../core/config.ts";
-import { causedBy, CodemodeError } from "../../core/errors.ts";
+import { causedBy, configError } from "../../core/errors.ts";
 import { isObject, type JsonObject } from "../../platform/json.ts";
 import { timerDelay } from "../../platform/timer.ts";
 import type { Entry } from "../content.ts";
@@ -19,10 +19,10 @@ export function serverOf(
   if (!isObject(value)) throw mistyped(name, 'an object with a "command" or a "url"', value);
   const fields = new Fields(flattened(value), { ...scope, syntax: dialect.variables });
   if (fields.flag("disabled") === true || fields.flag("enabled") === false) return undefined;
-  if (name.trim() === "") throw new CodemodeError("config", "it needs a name.");
+  if (name.trim() === "") throw configError("it needs a name.");
   if (fields.flag("sandboxEnabled")) {
     const advice = 'Leave it in VS Code, or remove "sandboxEnabled".';
-    throw new CodemodeError("config", `it would lose the sandbox that VS Code runs it in. ${advice}`);
+    throw configError(`it would lose the sandbox that VS Code runs it in. ${advice}`);
   }
   const server = {
     name,
@@ -97,8 +97,5 @@ function profileOf(fields: Fields): Overrides["profile"] {
   if (name === undefined || name === "false") return name && false;
   const known = builtInProfiles().map((profile) => profile.name);
   if (known.includes(name)) return name;
-  throw new CodemodeError(
-    "config",
-    `there is no profile "${name}". Choose from ${known.join(", ")}, or false.`,
-  );
+  throw configError(`there is no profile "${name}". Choose from ${known.join(", ")}, or false.`);
 }

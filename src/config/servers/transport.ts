@@ -1,6 +1,6 @@
 import util from "node:util";
 import type { HttpTransport, StdioTransport } from "../../core/config.ts";
-import { CodemodeError } from "../../core/errors.ts";
+import { configError } from "../../core/errors.ts";
 import { stringsAt } from "../document.ts";
 import { namedArguments } from "../secrets.ts";
 import { absolutePath, expand, readReferencedFile } from "../variables.ts";
@@ -34,11 +34,11 @@ function typeOf(fields: Fields): (StdioTransport | HttpTransport)["type"] {
   if (written === undefined) {
     if (entry.command) return "stdio";
     if (URL_KEYS.some((key) => entry[key])) return entry.httpUrl ? "http" : "auto";
-    throw new CodemodeError("config", 'it has neither a "command" nor a "url". Give it one.');
+    throw configError('it has neither a "command" nor a "url". Give it one.');
   }
   const type = TYPES.get(written.toLowerCase().replaceAll(/[^a-z]/g, ""));
   if (type) return type;
-  throw new CodemodeError("config", `the type "${written}" is not supported. Use "stdio", "http" or "sse".`);
+  throw configError(`the type "${written}" is not supported. Use "stdio", "http" or "sse".`);
 }
 
 function stdioTransport(outer: Fields): StdioTransport {
@@ -49,7 +49,7 @@ function stdioTransport(outer: Fields): StdioTransport {
   const [program = "", ...listed] = Array.isArray(fields.entry.command)
     ? (fields.list("command") ?? [])
     : [fields.text("command") ?? ""];
-  if (program.trim() === "") throw new CodemodeError("config", 'it needs a "command".');
+  if (program.trim() === "") throw configError('it needs a "command".');
   const [command, ...split] = splitCommand(program, cwd);
   const args = [...split, ...listed, ...(fields.list("args") ?? [])];
   for (const [name, value] of [...Object.entries(env), ...namedArguments(args)]) findings.secret(name, value);
@@ -59,7 +59,7 @@ function stdioTransport(outer: Fields): StdioTransport {
 function envFileOf(fields: Fields): Record<string, string> {
   const path = fields.text("envFile");
   if (path === undefined) return {};
-  if (!("parseEnv" in util)) throw new CodemodeError("config", '"envFile" needs Node 20.12 or later.');
+  if (!("parseEnv" in util)) throw configError('"envFile" needs Node 20.12 or later.');
   const variables = util.parseEnv(readReferencedFile(path, "envFile", fields.scope));
   return Object.fromEntries(Object.entries(variables).map(([name, value = ""]) => [name, value]));
 }
@@ -67,7 +67,7 @@ function envFileOf(fields: Fields): Record<string, string> {
 export function webAddress(fields: Fields, name: string, keys = [name]): string {
   const url = fields.text(...keys)?.trim() ?? "";
   if (/^https?:\/\//i.test(url) && URL.canParse(url)) return url;
-  throw new CodemodeError("config", `it needs a valid "${name}" that starts with http:// or https://.`);
+  throw configError(`it needs a valid "${name}" that starts with http:// or https://.`);
 }
 
 export function httpTransport(type: HttpTransport["type"], url: string, fields: Fields): HttpTransport {
@@ -77,8 +77,7 @@ export function httpTransport(type: HttpTransport["type"], url: string, fields: 
   const unfit = Object.entries(headers).find(
     ([name, value]) => !/^[\w!#$%&'*+.^`|~-]+$/.test(name) || /[\r\n]/.test(value.trim()),
   );
-  if (unfit)
-    throw new CodemodeError("config", `the header "${unfit[0]}" holds a character that HTTP forbids.`);
+  if (unfit) throw configError(`the header "${unfit[0]}" holds a character that HTTP forbids.`);
   // The helper's shell expands its variables. If we pasted their values in, the shell would run them as code.
   const headersHelper = new Fields(fields.entry, { ...fields.scope, syntax: "none" }).text("headersHelper");
   return { type, url, headers, headersHelper, oauth: oauthOf(fields) };

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { writeFileAtomic } from "../../platform/atomic-file.ts";
-import { CodemodeError } from "../../core/errors.ts";
+import { configError } from "../../core/errors.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import { distFile, packageRoot, userFolders } from "../../platform/paths.ts";
 import { realPathOf } from "../../platform/disk.ts";
@@ -77,10 +77,7 @@ function flagsFor(host: HostName, place: Place, earlier: JsonObject | undefined)
   const kept = args.slice(args.indexOf("serve") + 1);
   if (earlier && (!args.includes("serve") || kept.some((flag) => /^--(config|from)\b/.test(flag)))) {
     const advice = "Add servers to the config that it reads, or remove that entry and run init again.";
-    throw new CodemodeError(
-      "config",
-      `${place.path} starts codemode already, in a way of its own. ${advice}`,
-    );
+    throw configError(`${place.path} starts codemode already, in a way of its own. ${advice}`);
   }
   const needed = [
     ["--strict-trust"],

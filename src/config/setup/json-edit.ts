@@ -1,7 +1,7 @@
 // Edits that touch only the property in question. jsonc-parser's own `modify` also takes the comments
 // around a removed property, and cannot carry a value's text over.
 import { createScanner, type Node, parseTree } from "jsonc-parser";
-import { CodemodeError } from "../../core/errors.ts";
+import { configError } from "../../core/errors.ts";
 import { withoutPasteMarks } from "../parse.ts";
 
 /** A value's text, comments included, as if it stood at the left margin. */
@@ -29,8 +29,7 @@ export function withProperty(text: string, keys: string[], value: string): strin
   if (!parent || parent.type === "null")
     return withProperty(withProperty(text, parentKeys, "{}"), keys, value);
   if (parent.type !== "object")
-    throw new CodemodeError(
-      "config",
+    throw configError(
       `The file was not edited, since its "${parentKeys.join(".")}" is not an object. Fix that first.`,
     );
   const outer = marginAt(text, parent.offset);

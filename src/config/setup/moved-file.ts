@@ -1,4 +1,4 @@
-import { CodemodeError } from "../../core/errors.ts";
+import { configError } from "../../core/errors.ts";
 import { type Json, type JsonObject, listOf, stringifyJson } from "../../platform/json.ts";
 import { MOVED_FILE_VERSION, requireMovedFileVersion } from "../content.ts";
 import { objectAt, readDocument } from "../document.ts";
@@ -35,7 +35,7 @@ export async function withAskBeforeDestructive({ path, text }: MovedFile): Promi
   if (ask.includes("@destructive")) return text;
   if (ask.length === 0 && "allow" in policy) {
     const problem = `An "ask" would turn the "allow" list of ${path} into exceptions.`;
-    throw new CodemodeError("config", `${problem} Add "ask" there yourself, if you mean that.`);
+    throw configError(`${problem} Add "ask" there yourself, if you mean that.`);
   }
   return withProperty(text, [...POLICY_KEYS, "ask"], stringifyJson([...ask, "@destructive"]));
 }

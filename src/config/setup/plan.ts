@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { CodemodeError } from "../../core/errors.ts";
+import { CodemodeError, configError } from "../../core/errors.ts";
 import { isObject, type JsonObject, stringifyJson } from "../../platform/json.ts";
 import { type Document, objectAt, readDocument, valueAt } from "../document.ts";
 import { type HostName, HOSTS } from "../hosts/table.ts";
@@ -110,7 +110,7 @@ async function planMove(host: HostName, place: Place, inherited: string[]): Prom
 }
 
 function cannotMove(problem: string): CodemodeError {
-  return new CodemodeError("config", `${problem}, and run init again.`);
+  return configError(`${problem}, and run init again.`);
 }
 
 /** What the user is shown first. It names servers and never quotes them, since entries hold secrets. */

@@ -1,7 +1,7 @@
 // The edits of json-edit.ts, for a table in a TOML file. Every other line stays as it is.
 import { isDeepStrictEqual } from "node:util";
 import { parse, stringify } from "smol-toml";
-import { CodemodeError } from "../../core/errors.ts";
+import { configError } from "../../core/errors.ts";
 import { type Json, objectOf, parseJson, stringifyJson } from "../../platform/json.ts";
 import { attempt } from "../../platform/errors.ts";
 import { objectAt, valueAt } from "../document.ts";
@@ -96,8 +96,7 @@ function dataOf(text: string): Json {
 function checked(edits: string[], keys: string[], wanted: Json | undefined): string {
   const right = edits.find((text) => pathOf(text) && isDeepStrictEqual(valueAt(dataOf(text), keys), wanted));
   if (right !== undefined) return right;
-  throw new CodemodeError(
-    "config",
+  throw configError(
     `codemode cannot edit "${keys.join(".")}" in this TOML file. Give each server a [table] of its own.`,
   );
 }

@@ -1,4 +1,4 @@
-import { CodemodeError } from "../../core/errors.ts";
+import { configError } from "../../core/errors.ts";
 import { hasAuthentication, type HttpSettings } from "../../core/settings.ts";
 import { isLoopback } from "./address.ts";
 
@@ -13,32 +13,31 @@ export function isSafeKeySource(url: string): boolean {
 export function assertServable(host: string, http: HttpSettings): void {
   const { publicUrl, tokens, jwt, oidc, approvers } = http;
   if (publicUrl !== undefined && !URL.canParse(publicUrl))
-    refuse(`"http.publicUrl" is not a URL. Write it as in https://codemode.example.com/mcp.`);
+    throw configError(`"http.publicUrl" is not a URL. Write it as in https://codemode.example.com/mcp.`);
   const names = publicUrl ? [host, new URL(publicUrl).hostname] : [host];
   const exposed = names.find((name) => !isLoopback(name));
   if (exposed !== undefined && !hasAuthentication(http)) {
     const advice = `Set "http.tokens" or "http.jwt" (see docs/team.md), or stay on loopback.`;
-    refuse(`Anyone who can reach ${exposed} could use your servers. ${advice}`);
+    throw configError(`Anyone who can reach ${exposed} could use your servers. ${advice}`);
   }
 
   const owners = new Map<string, string>();
   for (const [name, token] of Object.entries(tokens)) {
     if (!/^[!-~]+$/.test(token))
-      refuse(`http.tokens.${name} cannot be sent in a header. Use ASCII, with no space or line break.`);
+      throw configError(
+        `http.tokens.${name} cannot be sent in a header. Use ASCII, with no space or line break.`,
+      );
     if (owners.has(token))
-      refuse(
+      throw configError(
         `http.tokens.${owners.get(token)} and http.tokens.${name} are the same. Give each caller their own.`,
       );
     owners.set(token, name);
   }
 
   if (jwt && !isSafeKeySource(jwt.jwksUrl ?? jwt.issuer))
-    refuse(`The keys of "http.jwt" must come over HTTPS. Give "jwksUrl" an https:// URL.`);
-  if (oidc && !jwt) refuse(`"http.oidc" signs people in at the issuer of "http.jwt". Set that too.`);
+    throw configError(`The keys of "http.jwt" must come over HTTPS. Give "jwksUrl" an https:// URL.`);
+  if (oidc && !jwt)
+    throw configError(`"http.oidc" signs people in at the issuer of "http.jwt". Set that too.`);
   if (approvers && !hasAuthentication(http))
-    refuse(`"http.approvers" needs callers with names. Set "http.tokens" or "http.jwt".`);
-}
-
-function refuse(problem: string): never {
-  throw new CodemodeError("config", problem);
+    throw configError(`"http.approvers" needs callers with names. Set "http.tokens" or "http.jwt".`);
 }

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { configFrom } from "../../config/load.ts";
 import type { WrittenSettings } from "../../config/settings/written.ts";
 import { Gateway } from "../../gateway/gateway.ts";
-import { CodemodeError } from "../../core/errors.ts";
+import { configError } from "../../core/errors.ts";
 import { missingInputs } from "../../services/files/missing.ts";
 import { splitTools, type ToolOptions } from "./tools.ts";
 import { Runner, type RunnerOptions } from "./runner.ts";
@@ -26,7 +26,7 @@ async function open(options: PythonSandboxOptions): Promise<Gateway> {
   // It has no log, so a wrong mount, file or host is an error now, before a script comes to use it.
   (await import("../../services/network/access.ts")).parseRules(config.settings.allowNet);
   const [missing] = missingInputs(config.settings);
-  if (missing) throw new CodemodeError("config", missing);
+  if (missing) throw configError(missing);
   // It belongs to no project, so its workspace is its own.
   const projects = [`sandbox-${randomUUID().slice(0, 13)}`];
   return new Gateway({ ...config, projects }, { given: { functions, proxies: proxyTools } });

@@ -1,5 +1,5 @@
 import type { WrittenTool } from "../../config/settings/written.ts";
-import { CodemodeError } from "../../core/errors.ts";
+import { configError } from "../../core/errors.ts";
 import type { HostFunction, HostTool, ProxyHandler } from "../../sources/host/tools.ts";
 
 /** A function in this process, or an entrypoint (`"./tools.py:report"`) that runs in a sandbox of its own. */
@@ -27,7 +27,7 @@ export function splitTools(tools: ToolOptions["tools"] = {}): {
     const name = key ?? given ?? own;
     if (!name || functions.has(name) || Object.hasOwn(entrypoints, name)) {
       const cause = name ? `Two tools are named "${name}"` : "A tool in the list has no name";
-      throw new CodemodeError("config", `${cause}. Pass the tools by name: { name: tool }.`);
+      throw configError(`${cause}. Pass the tools by name: { name: tool }.`);
     }
     if ("handler" in definition) functions.set(name, definition);
     else entrypoints[name] = definition;
@@ -40,8 +40,5 @@ function definitionOf(tool: LibraryTool): HostTool | (WrittenTool & { name?: str
   if (typeof tool === "string") return { entrypoint: tool };
   const { handler, entrypoint }: { handler?: unknown; entrypoint?: unknown } = { ...tool };
   if (typeof handler === "function" || typeof entrypoint === "string") return tool;
-  throw new CodemodeError(
-    "config",
-    'A tool must be a function, "file:function", or have a handler or an entrypoint.',
-  );
+  throw configError('A tool must be a function, "file:function", or have a handler or an entrypoint.');
 }

@@ -1,6 +1,6 @@
 // Decides who may be reached. Pure: nothing here looks up a name or opens a socket.
 import { isIP } from "node:net";
-import { CodemodeError } from "../../core/errors.ts";
+import { CodemodeError, configError } from "../../core/errors.ts";
 import { type Reach, reachOf } from "./reach.ts";
 
 interface Target {
@@ -93,8 +93,7 @@ function parseRule(text: string, { name }: RuleSource): Rule {
   const [, host, port] =
     /^(\*|(?:\*\.)?[^\s*:/\\@?#[\]]+|\[[\da-f:.]+\])(?::(\d+))?$/i.exec(text.trim()) ?? [];
   if (host === undefined || !URL.canParse(`http://${host}:${port ?? ""}`)) {
-    throw new CodemodeError(
-      "config",
+    throw configError(
       `${JSON.stringify(text)} in ${name} is not a host. Write host or host:port, as in "api.example.com:443".`,
     );
   }

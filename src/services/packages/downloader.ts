@@ -1,5 +1,5 @@
 import { unescape } from "node:querystring";
-import { causedBy, CodemodeError, limitError } from "../../core/errors.ts";
+import { causedBy, CodemodeError, configError, limitError } from "../../core/errors.ts";
 import { rootCause } from "../../platform/errors.ts";
 import { proxiedFetch } from "../../platform/fetch.ts";
 import { readAll } from "../../platform/buffers.ts";
@@ -30,7 +30,7 @@ export class Downloader {
   adopt(address: string, source: string): string {
     const url = URL.canParse(address) ? new URL(address) : undefined;
     if (url?.protocol !== "http:" && url?.protocol !== "https:") {
-      throw new CodemodeError("config", `${source} must be an http or https URL.`);
+      throw configError(`${source} must be an http or https URL.`);
     }
     if (url.username || url.password) {
       const credentials = Buffer.from(unescape(`${url.username}:${url.password}`));

@@ -4,7 +4,7 @@ import { mkdtemp, readFile, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { CodemodeError } from "../../core/errors.ts";
+import { configError } from "../../core/errors.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { PackageCache } from "./cache.ts";
 import type { Downloader } from "./downloader.ts";
@@ -46,8 +46,7 @@ export async function micropipWheel(sources: MicropipSources): Promise<Uint8Arra
       problems.push(messageOf(error));
     }
   }
-  throw new CodemodeError(
-    "config",
+  throw configError(
     `The resolver, micropip ${MICROPIP.version}, could not be fetched. ${problems.join(" ")} ` +
       `Set "packageIndex" or "pyodideMirror" to a source that has it.`,
   );

@@ -4,7 +4,7 @@ import { HOST_NAMES, type HostName, HOSTS } from "../../../config/hosts/table.ts
 import { applyMoves, type Choices } from "../../../config/setup/apply.ts";
 import { changesFile, moveSummary, planMoves } from "../../../config/setup/plan.ts";
 import { applyUndo, changedFiles, planUndo, type Undo } from "../../../config/setup/undo.ts";
-import { CodemodeError, usageError } from "../../../core/errors.ts";
+import { configError, usageError } from "../../../core/errors.ts";
 import { examine } from "../checkup/examine.ts";
 import { healthText } from "../checkup/text.ts";
 import { openCodeMode } from "../open.ts";
@@ -117,8 +117,5 @@ async function isAgreed({ dryRun, yes }: Flags, needsAsking: boolean): Promise<b
 
 function requireUnchanged(shown: string, current: string): void {
   if (shown === current) return;
-  throw new CodemodeError(
-    "config",
-    "The host's servers changed meanwhile, so nothing was written. Run init again.",
-  );
+  throw configError("The host's servers changed meanwhile, so nothing was written. Run init again.");
 }

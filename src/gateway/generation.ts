@@ -1,6 +1,6 @@
 import { Registry } from "../catalog/discovery/registry.ts";
 import { ShapeStore } from "../catalog/discovery/shape-store.ts";
-import { LazyChecker } from "../catalog/typecheck/lazy-checker.ts";
+import type { TypeChecker } from "../catalog/typecheck/checker.ts";
 import { type Config, type Overrides, protectedConfigPaths } from "../core/config.ts";
 import type { Workspace } from "../core/workspace.ts";
 import { stringifyJson } from "../platform/json.ts";
@@ -53,7 +53,7 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
   const sourcesOf = openSources(declarations, context, keep);
   const personal = new Set(declarations.filter((each) => each.isPerCaller).map(({ name }) => name));
   const targets = new Map<string, Target>();
-  const checker = keep("type checker", null, () => new LazyChecker());
+  const checker = keep("type checker", null, lazyChecker);
 
   const views = new Map<string | undefined, Generation>();
   const viewOf = (caller: string | undefined): Generation => {
@@ -65,7 +65,8 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
     return {
       ...shared,
       registry,
-      checkTypes: (code, variables, stop) => checker.assertTypes(registry, code, { variables, signal: stop }),
+      checkTypes: async (code, variables, stop) =>
+        (await checker.load()).assertTypes(registry, code, { variables, signal: stop }),
     };
   };
   const shared: Omit<Generation, "registry" | "checkTypes"> = {
@@ -92,6 +93,16 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
     workspaceOf: (caller) => workspaces.of(caller),
   };
   return shared.of(undefined);
+}
+
+/** One type checker serves all generations. Its code is loaded by the first check. */
+function lazyChecker(): { load(): Promise<TypeChecker>; close(): Promise<void> } {
+  let checker: Promise<TypeChecker> | undefined;
+  return {
+    load: () =>
+      (checker ??= import("../catalog/typecheck/checker.ts").then((code) => new code.TypeChecker())),
+    close: async () => (await checker)?.close(),
+  };
 }
 
 /** Gives the function that finds a caller's sources. Most are the same for all callers. */

@@ -1,18 +1,40 @@
 import { signatureOf, summaryOf } from "../signature.ts";
 import { listText, paragraphs, quoted } from "../text.ts";
-import { fieldText, toolText } from "../tool-text.ts";
+import { fieldText, resultText, toolText } from "../tool-text.ts";
 import type { Tool, ToolSource } from "../../core/source.ts";
 import { clip, count } from "../../platform/text.ts";
 import { validatorOf } from "./arguments.ts";
 import { type Catalog, matchesIn, toolsOf } from "./directory.ts";
 import { absenceOf, loadForDiscovery } from "./loading.ts";
 import { nameError, spelledBy, wrongBareName, wrongServer, wrongTool } from "./wrong-names.ts";
+import { search } from "./search.ts";
+import { toolNames } from "../names.ts";
+import { parametersOf } from "../parameters.ts";
+import { admits } from "../types.ts";
 
 const INSTRUCTIONS_CHARS = 2000;
 const TOOLS_CHARS = 6000;
 /** A server with more tools than this is listed by name only, since their summaries could not fit. */
 const MAX_SUMMARIZED = 200;
 const REASON_CHARS = 1500;
+
+interface DescribeRequest {
+  name?: string;
+  server?: string;
+  tool?: string | null;
+  exact?: boolean;
+}
+
+export function describe(
+  catalog: Catalog,
+  { name = "", server, tool, exact }: DescribeRequest,
+): Promise<string> {
+  if (server === undefined) return describeName(catalog, name);
+  const source = findServer(catalog, server);
+  return typeof tool === "string"
+    ? describePath(catalog, source, [tool], exact)
+    : describeServer(catalog, source);
+}
 
 /** The server with this name, global or alias. */
 export function findServer(catalog: Catalog, written: string): ToolSource {
@@ -22,7 +44,7 @@ export function findServer(catalog: Catalog, written: string): ToolSource {
 }
 
 /** Describes a server, a tool, or a field of a tool's parameters, from its name as a model would write it. */
-export async function describeName(catalog: Catalog, name: string): Promise<string> {
+async function describeName(catalog: Catalog, name: string): Promise<string> {
   const { directory } = catalog;
   const path = pathOf(name);
   const written = path.join(".");
@@ -44,7 +66,7 @@ export async function describeName(catalog: Catalog, name: string): Promise<stri
   );
 }
 
-export async function describeServer(catalog: Catalog, source: ToolSource): Promise<string> {
+async function describeServer(catalog: Catalog, source: ToolSource): Promise<string> {
   await loadForDiscovery([source]);
   const server = catalog.directory.serverText(source.name);
   const listing = source.listing();
@@ -65,7 +87,7 @@ export async function describeServer(catalog: Catalog, source: ToolSource): Prom
 }
 
 /** `path` is a tool's name, split at its dots, and perhaps the way to one of its fields. */
-export async function describePath(
+async function describePath(
   catalog: Catalog,
   source: ToolSource,
   path: string[],
@@ -117,4 +139,36 @@ function pathOf(name: string): string[] {
     .replace(/(?<=[\w\]])\(.*\)$/s, "")
     .replaceAll(/\[(["'])(.*?)\1\]/g, ".$2");
   return plain.replace(/^\./, "").split(".").slice(0, 20);
+}
+
+export async function namesOf(catalog: Catalog, { server }: { server: string }): Promise<string[]> {
+  const source = findServer(catalog, server);
+  const listing = source.listing() ?? (await source.load());
+  return toolsOf(source, catalog.isVisible).map(
+    (tool) => toolNames(listing).spelling(tool.name) ?? tool.name,
+  );
+}
+
+/** What `codemode.paginate` needs to know of a tool that has just been called. */
+export function pagingParameters(
+  { directory, isVisible }: Catalog,
+  request: { server: string; tool: string; exact: boolean },
+): object[] {
+  const [tool] = matchesIn(directory.source(request.server)?.listing(), request.tool, request.exact);
+  if (!tool || !isVisible(tool)) return [];
+  return parametersOf(tool).list.map(({ key, type, schema }) => ({
+    key,
+    default: schema.default ?? null,
+    isText: admits(type, "str", "literal"),
+    isNumber: admits(type, "int", "float"),
+  }));
+}
+
+export function shapeText(
+  { directory, shapes, isVisible }: Catalog,
+  request: { server: string; tool: string },
+): string | null {
+  const [tool, rival] = matchesIn(directory.source(request.server)?.listing(), request.tool, false);
+  const result = tool && !rival && isVisible(tool) ? shapes.resultSchema(tool) : undefined;
+  return result ? resultText(result) : null;
 }

@@ -1,31 +1,28 @@
 import type { ConfigProblem } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { Json, JsonObject } from "../../platform/json.ts";
-import type { Binding, Service } from "../../core/sandbox.ts";
+import type { GuestRequest, Service } from "../../core/sandbox.ts";
 import type { Tool, ToolResult, ToolSource } from "../../core/source.ts";
 import type { Problem } from "../../validation/problems.ts";
 import { examine, hasDictForText, refusalText, validatorOf, workingCall } from "./arguments.ts";
 import type { Bound } from "./bind.ts";
 import { type Catalog, Directory, matchesIn, type ToolFilter, toolsOf } from "./directory.ts";
-import { catalogService } from "./service.ts";
 import type { Shapes } from "./shape-store.ts";
 import { nameError, wrongServer, wrongTool } from "./wrong-names.ts";
+import { check } from "./check.ts";
+import { describe, namesOf, pagingParameters, shapeText } from "./describe.ts";
+import { search } from "./search.ts";
 
 /** The tools of all sources: finds them by name, checks their arguments and remembers what they return. */
-export class Registry {
+export class Registry extends Directory {
   readonly sources: readonly ToolSource[];
-  readonly directory: Directory;
   readonly #shapes: Shapes;
 
   /** A server that one of `problems` keeps from loading still has a global, whose use raises that message. */
   constructor(sources: ToolSource[], problems: ConfigProblem[], shapes: Shapes) {
+    super(sources, problems);
     this.sources = sources;
-    this.directory = new Directory(sources, problems);
     this.#shapes = shapes;
-  }
-
-  get bindings(): Binding[] {
-    return this.directory.bindings;
   }
 
   /** Loads the source only where its known listing lacks the tool. `isVisible` limits what an error suggests. */
@@ -35,7 +32,7 @@ export class Registry {
     exact: boolean,
     isVisible: ToolFilter = () => true,
   ): Tool | Promise<Tool> {
-    const source = this.#source(server);
+    const source = this.#require(server);
     const find = (): Tool | Promise<Tool> => this.#find(source, written, exact, isVisible);
     return source.comparePins?.()?.then(find) ?? find();
   }
@@ -52,17 +49,12 @@ export class Registry {
   }
 
   sourceOf(tool: Tool): ToolSource {
-    return this.#source(tool.server);
+    return this.#require(tool.server);
   }
 
   /** One of the sources that every gateway has, whatever name it has had to take. */
   sourceWith(role: NonNullable<ToolSource["role"]>): ToolSource {
     return this.sources.find((source) => source.role === role)!;
-  }
-
-  /** The Python expression for a tool: "github.list_issues". */
-  calleeOf(tool: Tool): string {
-    return this.directory.calleeOf(tool);
   }
 
   /**
@@ -94,11 +86,11 @@ export class Registry {
 
   /** Starts the servers that a script names, so that they start in parallel with each other and its sandbox. */
   anticipate(code: string, isVisible: ToolFilter): void {
-    const idle = this.directory.servers.filter((source) => source.status().state === "idle");
+    const idle = this.servers.filter((source) => source.status().state === "idle");
     if (idle.length === 0) return;
     const owners = new Set(code.match(/(?<![\w.])\w+(?=\.\w+\()/g));
     for (const source of idle) {
-      const isNamed = owners.has(this.directory.serverText(source.name));
+      const isNamed = owners.has(this.serverText(source.name));
       if (isNamed && toolsOf(source, isVisible).length > 0) source.load().catch(() => {});
     }
   }
@@ -112,16 +104,28 @@ export class Registry {
     this.#shapes.learn(tool, result);
   }
 
+  /** The `catalog.*` methods. */
   service(isVisible: ToolFilter): Service {
-    return catalogService(this.#catalog(isVisible));
+    const catalog = this.#catalog(isVisible);
+    const answer =
+      <Params>(handle: (catalog: Catalog, params: Params) => unknown) =>
+      async ({ params }: GuestRequest<Params>) => ({ result: await handle(catalog, params) });
+    return {
+      "catalog.search": answer(search),
+      "catalog.describe": answer(describe),
+      "catalog.names": answer(namesOf),
+      "catalog.parameters": answer(pagingParameters),
+      "catalog.shape": answer(shapeText),
+      "catalog.check": answer(check),
+    };
   }
 
   #catalog(isVisible: ToolFilter): Catalog {
-    return { directory: this.directory, shapes: this.#shapes, isVisible };
+    return { directory: this, shapes: this.#shapes, isVisible };
   }
 
-  #source(name: string): ToolSource {
-    const source = this.directory.source(name);
+  #require(name: string): ToolSource {
+    const source = this.source(name);
     if (source) return source;
     const withoutTools = this.#catalog(() => false);
     throw nameError(wrongServer(withoutTools, name));

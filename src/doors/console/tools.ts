@@ -57,5 +57,5 @@ export async function checkSource(desk: Desk, name: string): Promise<void> {
 }
 
 function sourcesOf({ gateway, viewer }: Desk): ToolSource[] {
-  return gateway.generation.of(viewer.name).registry.directory.servers;
+  return gateway.generation.of(viewer.name).registry.servers;
 }

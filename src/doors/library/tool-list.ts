@@ -26,7 +26,7 @@ export async function listTools(
   const { registry, config, sources } = gateway;
   const loads = await Promise.allSettled(sources.map((source) => source.load()));
   const failures = loads.flatMap((load) => (load.status === "rejected" ? [messageOf(load.reason)] : []));
-  const all = registry.directory.tools(gateway.executor.caller().policy.isVisible);
+  const all = registry.tools(gateway.executor.caller().policy.isVisible);
   const chosen = query === undefined ? all : new SearchIndex(all).search(query, { limit: SEARCH_HITS });
 
   const tools = chosen.map((tool) => {

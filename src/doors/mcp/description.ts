@@ -87,13 +87,13 @@ function reachText({ mounts, files, allowNet, packages, autoLoadPackages }: Sett
 }
 
 /** The fullest listing that fits: signatures, then parameter names, then tool names, then counts. */
-function serversText({ directory }: Registry, isVisible: ToolFilter, room: number): string {
-  const servers = directory.servers.map((source) => ({ source, tools: toolsOf(source, isVisible) }));
+function serversText(registry: Registry, isVisible: ToolFilter, room: number): string {
+  const servers = registry.servers.map((source) => ({ source, tools: toolsOf(source, isVisible) }));
   if (servers.length === 0) return "No servers are configured.";
   const label = (source: ToolSource): string =>
-    source.exposure === "functions" ? "functions" : directory.serverText(source.name);
-  const short = (tool: Tool): string => directory.shortNameOf(tool);
-  const full = (tool: Tool): string => signatureOf(directory.calleeOf(tool), tool, 300);
+    source.exposure === "functions" ? "functions" : registry.serverText(source.name);
+  const short = (tool: Tool): string => registry.shortNameOf(tool);
+  const full = (tool: Tool): string => signatureOf(registry.calleeOf(tool), tool, 300);
   const styles: ((source: ToolSource, tools: Tool[]) => string)[] = [
     (_, tools) =>
       tools.map((tool) => [full(tool), summaryOf(tool, 80)].filter(Boolean).join("  # ")).join("\n"),

@@ -22,7 +22,7 @@ export function loadExposed({ generation }: Gateway, caller: Caller): Promise<un
   const { settings, registry } = generation.of(caller.name);
   const isNamed = ({ name }: { name: string }): boolean =>
     (settings.expose ?? []).some((glob) => mayCover(glob, name));
-  return loadForDiscovery(registry.directory.servers.filter(isNamed));
+  return loadForDiscovery(registry.servers.filter(isNamed));
 }
 
 /** By the name that the host sees. */
@@ -31,7 +31,7 @@ export function exposedTools({ generation }: Gateway, caller: Caller): Map<strin
     settings: { expose = [] },
     registry,
   } = generation.of(caller.name);
-  const all = expose.length > 0 ? registry.directory.tools(caller.policy.isVisible) : [];
+  const all = expose.length > 0 ? registry.tools(caller.policy.isVisible) : [];
   const tools = all.filter((tool) => expose.some((glob) => restricts(glob, tool)));
   const names = tools.map(({ server, name }) => `${server}_${name}`.replaceAll(/[^\w-]/g, "_"));
   return new Map(

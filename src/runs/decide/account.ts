@@ -12,7 +12,7 @@ const invitationsOf = remembered((_run: Run) => new Map<string, Promise<void>>()
 
 /** Offers the page on which the caller connects their account. If they do not, the call then fails with its link. */
 export async function offerAccount(server: string, run: Run, signal: AbortSignal): Promise<void> {
-  const source = run.generation.registry.directory.source(server);
+  const source = run.generation.registry.source(server);
   if (!source?.accountPage) return;
   const ask = (): Promise<void> => run.questions.inTurn(() => invite(source, run));
   return untilAborted(entryOf(invitationsOf(run), source.name, ask), signal);

@@ -93,7 +93,7 @@ function verdictOnTool(tool: Tool, args: JsonObject | undefined, { isOpen }: Jud
 }
 
 function listed({ registry }: Pick<Generation, "registry">, server: string, tool: string): Tool | undefined {
-  return matchesIn(registry.directory.source(server)?.listing(), tool, true)[0];
+  return matchesIn(registry.source(server)?.listing(), tool, true)[0];
 }
 
 /** The call with its arguments named, checked against the schema, and filled in as far as they can be. */

@@ -40,8 +40,7 @@ export function timedOut(
 ): CodemodeError {
   // The check before a run, and `describe`, also wait for a server that the script names.
   const words = new Set(code.match(/\w+/g));
-  const isNeeded = (name: string): boolean =>
-    servers.has(name) || words.has(registry.directory.serverText(name));
+  const isNeeded = (name: string): boolean => servers.has(name) || words.has(registry.serverText(name));
   const setting = seconds < maxTimeout ? "timeout" : "maxTimeout";
   const starting = registry.sources
     .filter((source) => source.status().state === "starting" && isNeeded(source.name))

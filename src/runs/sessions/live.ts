@@ -28,7 +28,7 @@ export class Live {
     const { folders, hostFolders } = workspace;
     const { state, globals, env, packages, autoLoadPackages } = settings;
     // Ajv loads while the sandbox starts, and not during the first call.
-    if (registry.directory.servers.length > 0) setImmediate(() => registry.warm());
+    if (registry.servers.length > 0) setImmediate(() => registry.warm());
     const own = { state, globals, env, packages, autoLoadPackages: autoLoadPackages !== false };
     const sandbox = await pool.take(bareSetup(settings, { ...own, folders, hostFolders }));
     return new Live(sandbox, workspace.open(), sandboxKey);

@@ -92,6 +92,6 @@ async function toolNamed({ registry, sources }: Gateway, written: string): Promi
   // A server's name may hold dots too.
   const server =
     sources.find(({ name }) => written.startsWith(`${name}.`))?.name ?? written.split(".")[0] ?? "";
-  const source = registry.directory.matches(server)[0]?.name ?? server;
+  const source = registry.matches(server)[0]?.name ?? server;
   return registry.resolve(source, written.slice(server.length + 1), false);
 }

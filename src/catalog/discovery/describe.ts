@@ -7,7 +7,6 @@ import { validatorOf } from "./arguments.ts";
 import { type Catalog, matchesIn, toolsOf } from "./directory.ts";
 import { absenceOf, loadForDiscovery } from "./loading.ts";
 import { nameError, spelledBy, wrongBareName, wrongServer, wrongTool } from "./wrong-names.ts";
-import { search } from "./search.ts";
 import { toolNames } from "../names.ts";
 import { parametersOf } from "../parameters.ts";
 import { admits } from "../types.ts";

@@ -19,6 +19,15 @@ export interface ConfigFlags
   scripts?: string[];
 }
 
+/** Those, and the flags that mean the same in each command that has them. */
+export interface CommonFlags extends ConfigFlags {
+  json?: boolean;
+  yes?: boolean;
+  dryRun?: boolean;
+  all?: boolean;
+  caller?: string;
+}
+
 /** The flags that choose config files. */
 export function addPlaceFlags(command: Command): Command {
   return command
@@ -27,7 +36,8 @@ export function addPlaceFlags(command: Command): Command {
     .option("--from <host>", "take the servers from a host's files, such as cursor or codex")
     .option("--profile <host>", "add the servers that `codemode init` moved out of a host")
     .option("--project <folder>", "look for project files from there, not from the working directory")
-    .option("--strict-trust", "load project files only after `codemode trust`, tracked by git or not");
+    .option("--strict-trust", "load project files only after `codemode trust`, tracked by git or not")
+    .optionsGroup("Options:");
 }
 
 /** Those, and the flags that win over the files' settings. */

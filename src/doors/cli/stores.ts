@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
-import type { Command } from "commander";
 import { loadConfig } from "../../config/load.ts";
 import type { Config } from "../../core/config.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { findIn, type Found, type Look, RunStore, sqliteFile } from "../../ledger/store.ts";
-import { addPlaceFlags, type ConfigFlags, configOptions } from "./config-flags.ts";
+import { type ConfigFlags, configOptions } from "./config-flags.ts";
 import { tell } from "./terminal.ts";
 
 export const RECENT_RUNS = 50;
@@ -23,10 +22,6 @@ export class Stores implements AsyncDisposable {
       ...(settings.store && settings.store !== "memory" ? [open(settings.store)] : []),
       ...(existsSync(sqliteFile()) || (staysOpen && !settings.store && settings.audit) ? [open()] : []),
     ];
-  }
-
-  static addFlags(command: Command): Command {
-    return addPlaceFlags(command).optionsGroup("Options:");
   }
 
   static async open(flags: ConfigFlags): Promise<Stores> {

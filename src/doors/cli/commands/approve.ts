@@ -6,22 +6,20 @@ import { type Exception, isRefusal } from "../../../core/questions.ts";
 import { answer, type Asked, waitingIn, withMailbox } from "../../../runs/approvals/answer.ts";
 import { exceptionId } from "../../../ledger/exceptions.ts";
 import { askOnTerminal, wholeText } from "../ask-user.ts";
-import type { ConfigFlags } from "../config-flags.ts";
+import { addPlaceFlags, type CommonFlags } from "../config-flags.ts";
 import { Stores } from "../stores.ts";
 import { canPrompt, print, printJson, tell } from "../terminal.ts";
 
-interface Flags extends ConfigFlags {
-  yes?: boolean;
+interface Flags extends CommonFlags {
   forRun?: boolean;
   always?: boolean;
   any?: string[];
   deny?: boolean;
   answer?: string;
-  json?: boolean;
 }
 
 export function define(command: Command): void {
-  Stores.addFlags(command)
+  addPlaceFlags(command)
     .description("Answer a parked run. Without an id, list the parked runs.")
     .argument("[run]", "the run's id, as in its reply")
     .option("-y, --yes", "allow once, without asking")

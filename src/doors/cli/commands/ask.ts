@@ -1,15 +1,9 @@
 import type { Command } from "commander";
 import { terminalAsker } from "../ask-user.ts";
-import { addConfigFlags, type ConfigFlags } from "../config-flags.ts";
+import { addConfigFlags, type CommonFlags } from "../config-flags.ts";
 import { ExecutionPrinter, jsonOf } from "../execution-printer.ts";
 import { interruption, openCodeMode } from "../open.ts";
 import { print, printJson, tell } from "../terminal.ts";
-
-interface Flags extends ConfigFlags {
-  yes?: boolean;
-  dryRun?: boolean;
-  json?: boolean;
-}
 
 export function define(command: Command): void {
   addConfigFlags(command)
@@ -18,7 +12,7 @@ export function define(command: Command): void {
     .option("-y, --yes", "write without asking")
     .option("--dry-run", "print the checked script, and run nothing")
     .option("--json", "print the script and its outcome as JSON")
-    .action(async (words: string[], flags: Flags) => {
+    .action(async (words: string[], flags: CommonFlags) => {
       const printer = new ExecutionPrinter(flags.json);
       await using codemode = openCodeMode(flags);
       const asked = await codemode.ask(words.join(" "), {

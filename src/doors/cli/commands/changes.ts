@@ -8,16 +8,14 @@ import { Layers } from "../../../services/files/overlay/layers.ts";
 import { whenUnlocked } from "../../../services/files/overlay/locks.ts";
 import { changeData, otherOverlays, reportData, reportText } from "../../../services/files/overlay/report.ts";
 import { accept, discard } from "../../../services/files/overlay/review.ts";
-import { addConfigFlags, type ConfigFlags, configOptions } from "../config-flags.ts";
+import { addConfigFlags, type CommonFlags, configOptions } from "../config-flags.ts";
 import { printJson, tell } from "../terminal.ts";
 
 const LOCK_WAIT_MS = 10_000;
 
-interface Flags extends ConfigFlags {
+interface Flags extends CommonFlags {
   accept?: boolean;
   discard?: boolean;
-  caller?: string;
-  json?: boolean;
 }
 
 export function define(command: Command): void {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { addConfigFlags, type ConfigFlags } from "../config-flags.ts";
+import { addConfigFlags, type CommonFlags } from "../config-flags.ts";
 import { print, printJson, tell } from "../terminal.ts";
 import { loadNamed, wordsIn } from "../../../catalog/typecheck/named-sources.ts";
 import { interruption, openCodeMode } from "../open.ts";
@@ -14,10 +14,7 @@ export function define(command: Command): void {
     .action(check);
 }
 
-async function check(
-  file: string | undefined,
-  flags: ConfigFlags & { code?: string; json?: boolean },
-): Promise<void> {
+async function check(file: string | undefined, flags: CommonFlags & { code?: string }): Promise<void> {
   const code = await readScript(file, flags.code);
   await using codemode = openCodeMode(flags);
   // Load the servers that the script names first, because the checks skip a server whose tools are not listed yet.

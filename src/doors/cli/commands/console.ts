@@ -6,17 +6,12 @@ import { interruption, openCodeMode } from "../open.ts";
 import { Stores } from "../stores.ts";
 import { print, tell } from "../terminal.ts";
 
-interface Flags extends ConfigFlags {
-  port?: number;
-  browser: boolean;
-}
-
 export function define(command: Command): void {
   addConfigFlags(command)
     .description("Open a web page with your waiting approvals, runs, tools and accounts.")
     .option("--port <number>", "the port on 127.0.0.1; by default any free one", portOf)
     .option("--no-browser", "only print the link")
-    .action(async (flags: Flags) => {
+    .action(async (flags: ConfigFlags & { port?: number; browser: boolean }) => {
       const interrupted = once(interruption(), "abort");
       const { serveConsole } = await import("../../console/server.ts");
       await using codemode = openCodeMode(flags, { watch: true });

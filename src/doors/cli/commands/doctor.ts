@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { examine } from "../checkup/examine.ts";
 import { checkupText } from "../checkup/text.ts";
-import { addConfigFlags, type ConfigFlags } from "../config-flags.ts";
+import { addConfigFlags, type CommonFlags } from "../config-flags.ts";
 import { openCodeMode } from "../open.ts";
 import { canPrompt, print, printJson, tell } from "../terminal.ts";
 
@@ -9,7 +9,7 @@ export function define(command: Command): void {
   addConfigFlags(command)
     .description("Start every server and a sandbox, and report what works and what does not.")
     .option("--json", "print JSON")
-    .action(async (flags: ConfigFlags & { json?: boolean }) => {
+    .action(async (flags: CommonFlags) => {
       if (canPrompt()) tell("Starting the servers and a sandbox...");
       // The report has the problems, so they are not logged as well.
       await using codemode = openCodeMode(flags, { gatewayLog: undefined });

@@ -10,11 +10,10 @@ import { healthText } from "../checkup/text.ts";
 import { openCodeMode } from "../open.ts";
 import { confirm, print, tell } from "../terminal.ts";
 import { hostPlaces } from "../../../config/places.ts";
+import type { CommonFlags } from "../config-flags.ts";
 
-interface Flags extends Choices {
+interface Flags extends Choices, Pick<CommonFlags, "yes" | "dryRun"> {
   host?: HostName;
-  dryRun?: boolean;
-  yes?: boolean;
   warm: boolean;
   undo?: boolean;
 }

@@ -12,26 +12,23 @@ import { eventsOf, jobsIn } from "../../present/events.ts";
 import { storedJob, storedLine } from "../../present/job.ts";
 import { jobLines, listLine, oneLine } from "../../present/lines.ts";
 import type { JobView, LineView, RunView, Tally } from "../../present/views.ts";
-import type { ConfigFlags } from "../config-flags.ts";
+import { addPlaceFlags, type CommonFlags } from "../config-flags.ts";
 import { RECENT_RUNS, Stores } from "../stores.ts";
 import { print, printJson, tell } from "../terminal.ts";
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 
-interface Flags extends ConfigFlags {
+interface Flags extends CommonFlags {
   /** In milliseconds since 1970. */
   since?: number;
   /** A glob over `server.tool`, or a server's name. */
   tool?: string;
   failed?: boolean;
   writes?: boolean;
-  caller?: string;
-  json?: boolean;
-  all?: boolean;
 }
 
 export function define(command: Command): void {
-  Stores.addFlags(command)
+  addPlaceFlags(command)
     .description("List or show the runs of the store, and those that only the audit log has.")
     .argument("[run]", "the id of any of a run's tries")
     .option("--all", `list every run, not just the last ${RECENT_RUNS}`)

@@ -6,14 +6,12 @@ import { classed, fullName, type Tool } from "../../../core/source.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
 import { verdictWithParts } from "../../../runs/decide/checks.ts";
 import { exceptionFor, exceptions, removeException } from "../../../ledger/exceptions.ts";
-import { addConfigFlags, type ConfigFlags } from "../config-flags.ts";
+import { addConfigFlags, type CommonFlags } from "../config-flags.ts";
 import { openCodeMode } from "../open.ts";
 import { print, printJson, tell } from "../terminal.ts";
 
-interface Flags extends ConfigFlags {
-  caller?: string;
+interface Flags extends CommonFlags {
   remove?: string;
-  json?: boolean;
 }
 
 export function define(command: Command): void {

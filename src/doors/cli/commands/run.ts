@@ -4,21 +4,18 @@ import { statsOf } from "../../../platform/disk.ts";
 import { usageError } from "../../../core/errors.ts";
 import { planText } from "../../../runs/plans/text.ts";
 import { terminalAsker } from "../ask-user.ts";
-import { addConfigFlags, collect, type ConfigFlags } from "../config-flags.ts";
+import { addConfigFlags, collect, type CommonFlags } from "../config-flags.ts";
 import { ExecutionPrinter, jsonOf } from "../execution-printer.ts";
 import { interruption, openCodeMode } from "../open.ts";
 import { readScript } from "../script-source.ts";
 import { print, printJson, tell } from "../terminal.ts";
 
-interface Flags extends ConfigFlags {
+interface Flags extends CommonFlags {
   code?: string;
   arg?: string[];
   main?: boolean;
-  json?: boolean;
-  yes?: boolean;
   resume?: string;
   plan?: boolean;
-  dryRun?: boolean;
 }
 
 export function define(command: Command): void {

@@ -6,21 +6,19 @@ import { attend } from "../../../runs/lifecycle/attend.ts";
 import { StoredRun } from "../../../runs/lifecycle/stored-run.ts";
 import { storedJob, storedLine } from "../../present/job.ts";
 import { jobLines, listLine } from "../../present/lines.ts";
-import type { ConfigFlags } from "../config-flags.ts";
+import { addPlaceFlags, type CommonFlags } from "../config-flags.ts";
 import { RECENT_RUNS, Stores } from "../stores.ts";
 import { print, printJson, tell } from "../terminal.ts";
 
 const CANCEL_WAIT_MS = 15_000;
 
-interface Flags extends ConfigFlags {
-  json?: boolean;
+interface Flags extends CommonFlags {
   cancel?: boolean;
-  all?: boolean;
   search?: string;
 }
 
 export function define(command: Command): void {
-  Stores.addFlags(command)
+  addPlaceFlags(command)
     .description("List the stored runs of all gateways, or show or cancel one.")
     .argument("[run]", "the id of any of a run's tries")
     .option("--cancel", "stop the run, whichever gateway has it")

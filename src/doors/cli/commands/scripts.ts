@@ -17,20 +17,18 @@ import {
   versionsOf,
 } from "../../../sources/scripts/library.ts";
 import { askPython } from "../../../sandbox/task.ts";
-import { addPlaceFlags, type ConfigFlags } from "../config-flags.ts";
+import { addPlaceFlags, type CommonFlags } from "../config-flags.ts";
 import { openCodeMode } from "../open.ts";
 import { savedTool } from "../saved-call.ts";
 import { exportSkill } from "../skill.ts";
 import { Stores } from "../stores.ts";
 import { print, printJson, tell } from "../terminal.ts";
 
-interface Flags extends ConfigFlags {
-  json?: boolean;
+interface Flags extends CommonFlags {
   run?: string;
   description?: string;
   back?: string;
   out: string;
-  caller?: string;
 }
 
 interface Job {
@@ -51,7 +49,6 @@ const ACTIONS: Record<string, (job: Job) => void | Promise<void>> = {
 
 export function define(command: Command): void {
   addPlaceFlags(command)
-    .optionsGroup("Options:")
     .description("List, show, remove, restore, save or export saved scripts.")
     .addArgument(
       new Argument("[action]", `one of ${Object.keys(ACTIONS).join(", ")}; a name alone shows that script`),

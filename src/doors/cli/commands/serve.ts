@@ -5,18 +5,16 @@ import { interruption, jsonLog, openCodeMode } from "../open.ts";
 
 const SERVING = { watch: true, lazy: false, keepVariables: true };
 
-interface Flags extends ConfigFlags {
-  http?: string;
-}
-
 export function define(command: Command): void {
   addConfigFlags(command)
     .description("Serve `execute_code` to an MCP host on standard input and output, or to a team over HTTP.")
     .option("--http <[host:]port>", "serve Streamable HTTP at /mcp, by default on loopback")
-    .action((flags: Flags) => (flags.http === undefined ? serveStdio(flags) : serveHttp(flags.http, flags)));
+    .action((flags: ConfigFlags & { http?: string }) =>
+      flags.http === undefined ? serveStdio(flags) : serveHttp(flags.http, flags),
+    );
 }
 
-async function serveStdio(flags: Flags): Promise<void> {
+async function serveStdio(flags: ConfigFlags): Promise<void> {
   await using codemode = openCodeMode(flags, { ...SERVING, spares: 1 });
   const interrupted = interruption();
   (await codemode.gateway).executor.onRest = () => void giveMemoryBack();
@@ -31,7 +29,7 @@ async function giveMemoryBack(): Promise<void> {
   collect();
 }
 
-async function serveHttp(written: string, flags: Flags): Promise<void> {
+async function serveHttp(written: string, flags: ConfigFlags): Promise<void> {
   const { parseAddress } = await import("../../http/address.ts");
   const address = parseAddress(written);
   const interrupted = once(interruption(), "abort");

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { addConfigFlags, type ConfigFlags } from "../config-flags.ts";
+import { addConfigFlags, type CommonFlags } from "../config-flags.ts";
 import { openCodeMode } from "../open.ts";
 import { print, printJson, tell } from "../terminal.ts";
 
@@ -8,7 +8,7 @@ export function define(command: Command): void {
     .description("List the tools that scripts can call, or search them.")
     .argument("[query...]", "words to search for")
     .option("--json", "print JSON, with the schemas")
-    .action(async (words: string[], flags: ConfigFlags & { json?: boolean }) => {
+    .action(async (words: string[], flags: CommonFlags) => {
       // The problems come with the list, so the log would only repeat them.
       await using codemode = openCodeMode(flags, { gatewayLog: undefined });
       const { tools, problems } = await codemode.tools(words.join(" ") || undefined);

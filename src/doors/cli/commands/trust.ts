@@ -7,7 +7,7 @@ import { fingerprintOf, isSubjectToTrust, isTrusted } from "../../../config/trus
 import { messageOf } from "../../../platform/errors.ts";
 import { count } from "../../../platform/text.ts";
 import { revokeTrust, saveTrust, trustedFingerprint } from "../../../state/trust.ts";
-import { type ConfigFlags, projectFolder } from "../config-flags.ts";
+import { type CommonFlags, projectFolder } from "../config-flags.ts";
 import { confirm, print, tell } from "../terminal.ts";
 import { loadConfig, type LoadOptions } from "../../../config/load.ts";
 import { type ScriptFile, scriptFiles } from "../../../sources/scripts/files.ts";
@@ -16,12 +16,8 @@ import { comparePins } from "../../../catalog/discovery/loading.ts";
 import type { ToolChange } from "../../../core/source.ts";
 import { openCodeMode } from "../open.ts";
 
-interface Flags {
-  from?: string;
-  profile?: string;
-  config?: string[];
+interface Flags extends CommonFlags {
   revoke?: boolean;
-  yes?: boolean;
 }
 
 /** Something that waits for the user's yes. */
@@ -96,7 +92,7 @@ async function reviewScripts(search: LoadOptions, { yes }: Flags): Promise<void>
   tell(isAgreed ? `Trusted ${scripts}. An edit will ask again.` : "No script was trusted.");
 }
 
-async function reviewTools(flags: Flags & ConfigFlags): Promise<void> {
+async function reviewTools(flags: Flags): Promise<void> {
   await using codemode = openCodeMode(flags, { gatewayLog: undefined });
   // `doctor` reports a config that does not load.
   const gateway = await codemode.gateway.catch(() => undefined);

@@ -1,4 +1,4 @@
-export type { WrittenSettings as Settings } from "./config/settings/written.ts";
+export type { WrittenSettings as Settings } from "./config/settings/layer.ts";
 export { CodemodeError, type ErrorCode } from "./core/errors.ts";
 export type { Json, JsonObject } from "./platform/json.ts";
 export type { LogLevel } from "./core/log.ts";

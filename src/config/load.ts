@@ -11,7 +11,7 @@ import { claudeCode } from "./hosts/claude-code.ts";
 import { hostNamed, HOSTS } from "./hosts/table.ts";
 import { isFromProject, type Place, placeAt, type PlaceOptions, placesFor } from "./places.ts";
 import { projectFolders } from "./project.ts";
-import type { WrittenSettings } from "./settings/written.ts";
+import type { WrittenSettings } from "./settings/layer.ts";
 import { distrust } from "./trust.ts";
 
 export interface LoadOptions extends PlaceOptions {

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
-import { serverGlobal } from "../../src/catalog/globals.ts";
+import { serverGlobal } from "../../src/catalog/discovery/directory.ts";
 import { NameTable, pythonName, snakeCase } from "../../src/catalog/names.ts";
 import { BUILTINS, KEYWORDS, STANDARD_MODULES } from "../../src/catalog/reserved.ts";
 import { Registry } from "../../src/catalog/discovery/registry.ts";

@@ -12,7 +12,6 @@ import {
   type Settings,
 } from "../../core/settings.ts";
 import { absolutePath, expandValues, type Scope } from "../variables.ts";
-import type { WrittenEnvironment, WrittenMount, WrittenSettings, WrittenTool } from "./written.ts";
 
 /** `init` once wrote this key into users' files. What it switched on now always holds, so it is passed over. */
 export const RETIRED_SETTING = "netFollowsPolicy";
@@ -23,6 +22,33 @@ export type Layer = Partial<Omit<Settings, "http" | "allowNet">> & {
   http?: Partial<HttpSettings>;
 };
 
+/** A folder, or a folder with its mode. */
+export type WrittenMount = string | (Pick<Mount, "path"> & Partial<Mount>);
+
+/** Values by name, or the names of the gateway's own variables to pass on. */
+type WrittenEnvironment = Record<string, string | number | boolean> | string[];
+
+export interface WrittenTool {
+  entrypoint: string;
+  description?: string;
+  warm?: boolean;
+  capabilities?: { write?: boolean; net?: boolean | string[]; env?: WrittenEnvironment };
+}
+
+/** Settings as users write them. schemas/settings.json describes each. */
+export interface WrittenSettings extends Partial<
+  Omit<Settings, "mounts" | "allowNet" | "env" | "tools" | "policies" | "http">
+> {
+  $schema?: string;
+  /** HTTP APIs by name, as docs/apis.md describes them. */
+  apis?: Record<string, object>;
+  mounts?: Record<string, WrittenMount> | WrittenMount[];
+  allowNet?: boolean | string[];
+  env?: WrittenEnvironment;
+  tools?: Record<string, string | WrittenTool>;
+  policy?: Partial<PolicyRules>;
+  http?: Partial<HttpSettings> & { policies?: Record<string, Partial<PolicyRules>> };
+}
 /** `source` names the file, for errors. */
 export async function layerOf(written: object, source: string, scope: Scope): Promise<Layer> {
   const given = withoutUndefined({ ...written, [RETIRED_SETTING]: undefined });

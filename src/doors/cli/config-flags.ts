@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
 import type { LoadOptions } from "../../config/load.ts";
-import type { WrittenMount, WrittenSettings } from "../../config/settings/written.ts";
+import type { WrittenMount, WrittenSettings } from "../../config/settings/layer.ts";
 import { absolutePath } from "../../config/variables.ts";
 import { usageError } from "../../core/errors.ts";
 

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { configFrom, loadConfig, type LoadOptions } from "../../config/load.ts";
-import type { WrittenSettings } from "../../config/settings/written.ts";
+import type { WrittenSettings } from "../../config/settings/layer.ts";
 import { watchConfig } from "../../config/watch.ts";
 import type { Config } from "../../core/config.ts";
 import { Gateway, type GatewayOptions } from "../../gateway/gateway.ts";

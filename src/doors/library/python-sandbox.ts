@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { configFrom } from "../../config/load.ts";
-import type { WrittenSettings } from "../../config/settings/written.ts";
+import type { WrittenSettings } from "../../config/settings/layer.ts";
 import { Gateway } from "../../gateway/gateway.ts";
 import { configError } from "../../core/errors.ts";
 import { missingInputs } from "../../services/files/missing.ts";

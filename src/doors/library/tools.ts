@@ -1,4 +1,4 @@
-import type { WrittenTool } from "../../config/settings/written.ts";
+import type { WrittenTool } from "../../config/settings/layer.ts";
 import { configError } from "../../core/errors.ts";
 import type { HostFunction, HostTool, ProxyHandler } from "../../sources/host/tools.ts";
 

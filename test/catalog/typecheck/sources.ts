@@ -1,5 +1,5 @@
 import { toTool } from "../../../bench/data.ts";
-import { bindingsOf } from "../../../src/catalog/globals.ts";
+import { bindingsOf } from "../../../src/catalog/discovery/directory.ts";
 import type { JsonObject } from "../../../src/platform/json.ts";
 import type { Tool, ToolSource } from "../../../src/core/source.ts";
 

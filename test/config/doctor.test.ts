@@ -1,8 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { estimateTokens } from "../../src/doors/cli/checkup/examine.ts";
-import { checkupText } from "../../src/doors/cli/checkup/text.ts";
+import { checkupText, estimateTokens } from "../../src/doors/cli/checkup.ts";
 import { codemode } from "../support/cli.ts";
 import { dataFolder } from "../support/folders.ts";
 import { serverWithTools } from "../support/servers.ts";

@@ -1,4 +1,4 @@
-import type { IncomingMessage, RequestListener } from "node:http";
+import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { Hono } from "hono";
@@ -10,9 +10,15 @@ import type { Endpoint } from "./endpoint.ts";
 import { healthReply } from "./health.ts";
 import type { Identities } from "./identity.ts";
 import type { Metrics } from "./metrics.ts";
-import { checkHost, checkOrigin, shareWithPage } from "./origins.ts";
 import { Refusal } from "./refusal.ts";
 import { CONSOLE_PATH, MCP_PATH, METADATA_PATH, resourceMetadata } from "./resource.ts";
+import {
+  localhostAllowedHostnames,
+  validateHostHeader,
+  validateOriginHeader,
+} from "@modelcontextprotocol/server";
+import type { HttpSettings } from "../../core/settings.ts";
+import { urlHost } from "./address.ts";
 
 const HEALTH_PATH = "/healthz";
 const UPSTREAMS_PATH = "/healthz/upstreams";
@@ -20,6 +26,8 @@ const METRICS_PATH = "/metrics";
 const LOGGED_PATH_CHARS = 200;
 /** nginx's status for a request whose host hung up first. */
 const HUNG_UP = 499;
+
+const SHOWN_CHARS = 100;
 
 export interface Parts {
   identities: Identities;
@@ -104,4 +112,56 @@ export function router(
     });
     void serve(incoming, outgoing);
   };
+}
+
+/** Keeps a web page from reaching the gateway under the page's own name, which is DNS rebinding. */
+function checkHost(request: IncomingMessage, boundName: string, http: HttpSettings): void {
+  const { host = "" } = request.headers;
+  const addresses = [boundName, request.socket.localAddress ?? boundName].map(urlHost);
+  if (!validateHostHeader(host, [...ownNames(http), ...addresses, ...http.allowedHosts.map(hostnameOf)]).ok) {
+    const advice = `If that is its name, add it to "http.allowedHosts".`;
+    throw new Refusal(403, `The gateway does not answer to the host "${clip(host, SHOWN_CHARS)}". ${advice}`);
+  }
+}
+
+/** Keeps a web page from reaching the gateway through its visitor's browser. */
+function checkOrigin({ headers: { origin = "" } }: IncomingMessage, http: HttpSettings): void {
+  if (!validateOriginHeader(origin, ownNames(http)).ok && !isListed(origin, http)) {
+    const advice = `To let it, add it to "http.allowedOrigins".`;
+    throw new Refusal(403, `A page at "${clip(origin, SHOWN_CHARS)}" may not use the gateway. ${advice}`);
+  }
+}
+
+/** Lets the pages in `allowedOrigins`, and no others, read replies. It returns the reply to a preflight request. */
+function shareWithPage(
+  request: IncomingMessage,
+  response: ServerResponse,
+  http: HttpSettings,
+): Response | undefined {
+  const { origin, "access-control-request-headers": wanted = "" } = request.headers;
+  if (!origin || !isListed(origin, http)) return undefined;
+  response.setHeader("access-control-allow-origin", origin);
+  response.setHeader("access-control-expose-headers", "www-authenticate, retry-after");
+  response.setHeader("vary", "origin");
+  if (request.method !== "OPTIONS") return undefined;
+  const headers = { "access-control-allow-methods": "GET, POST", "access-control-allow-headers": wanted };
+  return new Response(null, { status: 204, headers });
+}
+
+/** An item with a scheme is one exact origin. A bare name stands for all of its schemes and ports. */
+function isListed(origin: string, { allowedOrigins }: HttpSettings): boolean {
+  return allowedOrigins.some((listed) =>
+    listed.includes("://")
+      ? listed.replace(/\/$/, "").toLowerCase() === origin.toLowerCase()
+      : validateOriginHeader(origin, [listed]).ok,
+  );
+}
+
+function ownNames({ publicUrl }: HttpSettings): string[] {
+  return [...localhostAllowedHostnames(), ...(publicUrl ? [hostnameOf(publicUrl)] : [])];
+}
+
+function hostnameOf(listed: string): string {
+  const url = listed.includes("://") ? listed : `http://${urlHost(listed)}`;
+  return URL.canParse(url) ? new URL(url).hostname : listed;
 }

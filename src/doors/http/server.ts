@@ -1,4 +1,4 @@
-import { createServer } from "node:http";
+import { createServer, type Server } from "node:http";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Caller } from "../../runs/callers/caller.ts";
 import { outcomeWord } from "../../runs/lifecycle/run-error.ts";
@@ -9,18 +9,23 @@ import { SignIns } from "../console/sign-ins.ts";
 import { type Address, urlHost } from "./address.ts";
 import { assertServable } from "./checks.ts";
 import { hasAuthentication } from "../../core/settings.ts";
-import { drain } from "./drain.ts";
 import { Endpoint } from "./endpoint.ts";
 import { Identities } from "./identity.ts";
-import { followKeys } from "./keys.ts";
 import { listen } from "./listen.ts";
 import { watchMemory } from "./memory.ts";
 import { createMetrics } from "./metrics.ts";
 import { consoleUrlOf, MCP_PATH } from "./resource.ts";
 import { router } from "./router.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../platform/errors.ts";
+import { required, resealAccounts } from "../../state/accounts.ts";
 
 /** Longer than the minute that load balancers keep a connection, so that we never close one under a request. */
 const KEEP_ALIVE_MS = 75_000;
+
+const POLL_MS = 25;
+/** The time that replies get to be sent after their runs have ended. */
+const FLUSH_MS = 2000;
 
 export interface HttpServer extends AsyncDisposable {
   /** Where hosts connect. */
@@ -77,4 +82,50 @@ export async function serveOverHttp(gateway: Gateway, address: Address): Promise
       executor.observers.delete(onRunEnd);
     }));
   return { url, close, [Symbol.asyncDispose]: close };
+}
+
+/** Takes no new request, gives the runs `drainTimeout` to end, and lets each host hear how its run ended. */
+async function drain(gateway: Gateway, listener: Server, endpoint: Endpoint): Promise<void> {
+  const { executor, settings, log } = gateway;
+  endpoint.isDraining = true;
+  // Stop listening first: a proxy can safely resend a POST to another replica only if its connection was refused.
+  let isClosed = false;
+  listener.close(() => (isClosed = true));
+  log("info", "draining", { runs: executor.runs.length });
+
+  // A parked run is not waited for: its host could not come back with the answer.
+  const isWorking = (): boolean => executor.runs.some((run) => !run.questions.open);
+  await waitWhile(() => isWorking() || endpoint.hasCalls, settings.drainTimeout * 1000);
+  const runs = executor.interrupt();
+  await waitWhile(() => endpoint.hasCalls, FIXED_LIMITS.interruptGraceMs + FLUSH_MS);
+
+  await endpoint.close();
+  await waitWhile(() => {
+    listener.closeIdleConnections();
+    return !isClosed;
+  }, FLUSH_MS);
+  listener.closeAllConnections();
+  log("info", "drained", { stopped: runs.length });
+}
+
+async function waitWhile(isBusy: () => boolean, limitMs: number): Promise<void> {
+  const endMs = performance.now() + limitMs;
+  while (isBusy() && performance.now() < endMs) await sleep(POLL_MS);
+}
+
+/** Keeps the stored accounts sealed with the first of `http.secretKeys`, until the result is called. */
+function followKeys(gateway: Gateway): () => void {
+  let known: string | undefined;
+  const reseal = async (): Promise<void> => {
+    const { config, settings, store, log } = gateway;
+    const { secretKeys } = settings.http;
+    const isUsed = [...config.servers, ...(config.apis ?? [])].some(({ credentials }) => credentials);
+    if (!(isUsed || secretKeys) || known === String(secretKeys)) return;
+    known = String(secretKeys);
+    log("info", "keys", await resealAccounts(store.vault, required(secretKeys)));
+  };
+  const look = (): void => void reseal().catch((error: unknown) => gateway.log("error", messageOf(error)));
+  gateway.listeners.add(look);
+  look();
+  return () => gateway.listeners.delete(look);
 }

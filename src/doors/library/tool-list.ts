@@ -3,7 +3,7 @@ import { signatureOf, summaryOf } from "../../catalog/signature.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Tool } from "../../core/source.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { configNotes } from "../mcp/config-notes.ts";
+import { configNotes } from "../mcp/description.ts";
 
 const SEARCH_HITS = 10;
 

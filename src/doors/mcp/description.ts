@@ -22,6 +22,7 @@ import asyncio
 rows = await crm.find(q="late")
 notes = await asyncio.gather(*(crm.get_note(id=r["id"]) for r in rows))
 [n["title"] for n in notes]`;
+import type { Config } from "../../core/config.ts";
 
 const LLM = 'To summarise or classify inside a script: await codemode.ask_llm(prompt, context="").';
 
@@ -132,4 +133,14 @@ function sizeText(source: ToolSource, tools: Tool[]): string {
   if (source.listing()) return String(tools.length);
   const status = source.status();
   return status.state === "failed" && !status.needsAccount ? "failed" : "search to list";
+}
+
+/** What a model or a user should know of the config: what did not load, and where we looked if nothing did. */
+export function configNotes({ problems, files }: Config, sources: readonly ToolSource[]): string[] {
+  const refusals = sources.flatMap((source) => [...(source.listing()?.refused?.values() ?? [])]);
+  const notes = [...new Set([...problems.map(({ message }) => message), ...refusals])];
+  if (sources.some((source) => source.exposure !== "none" && !source.isVacant?.()) || files.length === 0)
+    return notes;
+  const places = files.map(({ path }) => path).join(", ");
+  return [...notes, `No MCP server is loaded. Add "mcpServers" to one of the files looked for: ${places}`];
 }

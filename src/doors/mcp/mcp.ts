@@ -1,4 +1,8 @@
 import {
+  type GetPromptResult,
+  inputRequired,
+  type InputRequiredResult,
+  inputResponse,
   type jsonSchemaValidator,
   ProtocolError,
   ProtocolErrorCode,
@@ -7,13 +11,11 @@ import {
 } from "@modelcontextprotocol/server";
 import { stringifyJson } from "../../platform/json.ts";
 import { version } from "../../platform/paths.ts";
-import type { ToolSource } from "../../core/source.ts";
+import type { Prompt, ToolSource } from "../../core/source.ts";
 import type { Caller, RunRequest } from "../../runs/callers/caller.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { executeCode } from "./execute.ts";
 import { type HostLink, hostOf, runOptionsOf } from "./host.ts";
-import { getPrompt, listPrompts } from "./prompts.ts";
-import { askForRoots } from "./roots.ts";
 import { serveTasks, startTask, TASK_CAPABILITIES } from "./tasks.ts";
 import { loadForDescription, TOOL_NAME, toolDefinition } from "./tool.ts";
 import { definitionOf, exposedTools, loadExposed, requestFor } from "./exposed.ts";
@@ -22,6 +24,9 @@ import { definitionOf, exposedTools, loadExposed, requestFor } from "./exposed.t
 const UNCHECKED: jsonSchemaValidator = {
   getValidator: () => (input) => ({ valid: true, data: input as never, errorMessage: undefined }),
 };
+
+/** How long a listing waits for upstreams that have never been seen. Some hosts list only once. */
+const FIRST_LISTING_WAIT_MS = 3000;
 
 export interface ServerOptions {
   era: HostLink["era"];
@@ -32,6 +37,10 @@ export interface ServerOptions {
 }
 
 export type Told = Partial<ReturnType<typeof offered>>;
+
+const ROOTS_TIMEOUT_MS = 5000;
+
+type RootsRound = (host: HostLink) => InputRequiredResult | undefined;
 
 function sourcesOf({ generation }: Gateway, { name }: Caller): readonly ToolSource[] {
   return generation.of(name).registry.sources;
@@ -96,4 +105,60 @@ export function createServer(
     getPrompt(sourcesOf(gateway, caller), params.name, params.arguments),
   );
   return server;
+}
+
+/**
+ * Keeps the gateway's roots in step with the host's. A legacy host is asked after its handshake. A modern
+ * one can be asked only in reply to a request: that reply comes from the function that this returns.
+ */
+function askForRoots(server: Server, gateway: Gateway): RootsRound {
+  let isKnown = false;
+  const refresh = (): void => {
+    isKnown = false;
+    if (!server.getClientCapabilities()?.roots) return;
+    const listed = server.listRoots(undefined, { timeout: ROOTS_TIMEOUT_MS });
+    gateway.setRoots(listed.then(({ roots }) => roots).catch(() => []));
+  };
+  server.oninitialized = refresh;
+  server.setNotificationHandler("notifications/roots/list_changed", refresh);
+
+  return ({ era, capabilities, mcpReq }) => {
+    if (era === "legacy" || !capabilities?.roots) return undefined;
+    const response = inputResponse(mcpReq.inputResponses, "roots");
+    if (response.kind === "roots") gateway.setRoots(Promise.resolve(response.roots));
+    if (isKnown) return undefined;
+    isKnown = true;
+    return inputRequired({ inputRequests: { roots: inputRequired.listRoots() } });
+  };
+}
+
+/** The upstreams' prompts, each as `<server>.<prompt>`. */
+async function listPrompts(sources: readonly ToolSource[]): Promise<Prompt[]> {
+  const pending = sources.filter((source) => !source.listing() && source.status().state !== "failed");
+  await Promise.race([
+    Promise.allSettled(pending.map((source) => source.load())),
+    new Promise((resolve) => setTimeout(resolve, FIRST_LISTING_WAIT_MS).unref()),
+  ]);
+  return sources.flatMap(
+    (source) =>
+      source.listing()?.prompts.map((each) => ({ ...each, name: `${source.name}.${each.name}` })) ?? [],
+  );
+}
+
+async function getPrompt(
+  sources: readonly ToolSource[],
+  name: string,
+  args: Record<string, string> = {},
+): Promise<GetPromptResult> {
+  for (const source of sources.filter((each) => name.startsWith(`${each.name}.`))) {
+    const ownName = name.slice(source.name.length + 1);
+    const { prompts } = source.listing() ?? (await source.load());
+    if (source.getPrompt && prompts.some((prompt) => prompt.name === ownName)) {
+      return (await source.getPrompt(ownName, args)) as unknown as GetPromptResult;
+    }
+  }
+  throw new ProtocolError(
+    ProtocolErrorCode.InvalidParams,
+    `No prompt is named ${name}. List the prompts again.`,
+  );
 }

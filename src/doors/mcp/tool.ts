@@ -7,8 +7,7 @@ import type { Caller, RunRequest } from "../../runs/callers/caller.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { ownSchema } from "../../validation/own-schemas.ts";
 import { problemText } from "../../validation/problems.ts";
-import { configNotes } from "./config-notes.ts";
-import { describeExecuteCode } from "./description.ts";
+import { configNotes, describeExecuteCode } from "./description.ts";
 import { comparePins, loadBriefly } from "../../catalog/discovery/loading.ts";
 
 export const TOOL_NAME = "execute_code";

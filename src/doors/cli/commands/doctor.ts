@@ -1,6 +1,5 @@
 import type { Command } from "commander";
-import { examine } from "../checkup/examine.ts";
-import { checkupText } from "../checkup/text.ts";
+import { checkupText, examine } from "../checkup.ts";
 import { addConfigFlags, type CommonFlags } from "../config-flags.ts";
 import { openCodeMode } from "../open.ts";
 import { canPrompt, print, printJson, tell } from "../terminal.ts";

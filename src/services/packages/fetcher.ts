@@ -1,13 +1,16 @@
 import { causedBy, CodemodeError } from "../../core/errors.ts";
 import { messageOf } from "../../platform/errors.ts";
-import type { GuestRequest, Service } from "../../core/sandbox.ts";
+import type { GuestRequest, OwnTask, SandboxPool, Service } from "../../core/sandbox.ts";
 import { type Build, pyodideBuilds, pyodideVersion } from "./builds.ts";
 import { PackageCache } from "./cache.ts";
 import { Downloader } from "./downloader.ts";
 import { micropipWheel } from "./micropip.ts";
-import { type PackageOptions, runTask } from "./options.ts";
 import { DEFAULT_INDEX, pipIndexes } from "./pip-config.ts";
 import type { Wheel } from "./wheel.ts";
+import type { Log } from "../../core/log.ts";
+import type { Settings } from "../../core/settings.ts";
+import { DEFAULT_LIMITS } from "../../core/limits.ts";
+import { askPython } from "../../sandbox/task.ts";
 
 export interface Wanted {
   requirement: string;
@@ -25,6 +28,21 @@ export interface Task {
 }
 
 const PAGE_TYPES = "application/vnd.pypi.simple.v1+json, text/html;q=0.1";
+
+export interface PackageOptions {
+  settings: Pick<
+    Settings,
+    "packages" | "autoLoadPackages" | "pyodideMirror" | "packageIndex" | "maxResultSize"
+  >;
+  /** The resolver runs in a sandbox of its own. */
+  pool: SandboxPool;
+  log: Log;
+  /** Ends all fetching. Fetching goes on after a run ends, so that a slow first install is ready for the next run. */
+  signal: AbortSignal;
+}
+
+/** Generous, since it includes downloads. It keeps one stuck package from holding up all others. */
+const TASK_MS = 600_000;
 
 /** Brings a requirement and all that it needs into the cache. */
 export class PackageFetcher {
@@ -109,4 +127,9 @@ export class PackageFetcher {
     const source = `Unless "packageIndex" is set, each index in pip's set-up`;
     return pipIndexes().map((index) => (index === DEFAULT_INDEX ? index : downloader.adopt(index, source)));
   }
+}
+
+export function runTask(task: OwnTask, service: Service, { pool, signal }: PackageOptions): Promise<unknown> {
+  const stop = AbortSignal.any([signal, AbortSignal.timeout(TASK_MS)]);
+  return askPython(pool, DEFAULT_LIMITS, task, service, stop);
 }

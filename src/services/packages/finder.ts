@@ -3,10 +3,13 @@ import type { GuestRequest, Service } from "../../core/sandbox.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { entryOf } from "../../platform/maps.ts";
 import { ALLOWLIST } from "./allowlist.ts";
-import { wheelReader } from "./compiler.ts";
-import { PackageFetcher, type Wanted } from "./fetcher.ts";
-import type { PackageOptions } from "./options.ts";
+import { PackageFetcher, type PackageOptions, runTask, type Wanted } from "./fetcher.ts";
 import { packageName, type Wheel } from "./wheel.ts";
+import { pyodideVersion } from "./builds.ts";
+import type { PackageCache } from "./cache.ts";
+
+/** A smaller wheel compiles about as fast as a sandbox starts. */
+const WORTHWHILE_BYTES = 100_000;
 
 /** How a requirement fared: its wheels with its own first, or none and the reason. */
 interface Outcome {
@@ -124,4 +127,28 @@ function wheelsFor(module: string, outcomes: Outcome[]): Wheel[] {
   const owners = outcomes.filter(({ wheels }) => holds(wheels[0]));
   const users = outcomes.filter(({ wheels }) => wheels.some(holds)).slice(0, 1);
   return (owners.length > 0 ? owners : users).flatMap(({ wheels }) => wheels);
+}
+
+// Most of a first import is decompressing and compiling. That is done once, in the background, for later sessions.
+/** Reads a wheel uncompressed and with its bytecode where that is ready, else as it is. */
+function wheelReader(cache: PackageCache, options: PackageOptions): (wheel: Wheel) => Promise<Uint8Array> {
+  const started = new Set<string>();
+  let queue: Promise<unknown> = Promise.resolve();
+
+  return async (wheel) => {
+    const key = `${pyodideVersion}-${wheel.sha256}`;
+    const compiled = await cache.compiled(key);
+    if (compiled) return compiled;
+    const source = await cache.wheel(wheel);
+    if (source.length < WORTHWHILE_BYTES || started.has(key)) return source;
+    started.add(key);
+    const service: Service = {
+      "packages.source": () => ({ body: source }),
+      "packages.compiled": ({ body }: GuestRequest<never>) => cache.saveCompiled(key, body),
+    };
+    queue = queue
+      .then(() => runTask({ compile: true }, service, options))
+      .catch((error: unknown) => options.log("debug", `${wheel.name} was not compiled: ${messageOf(error)}`));
+    return source;
+  };
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { distFile } from "../../platform/paths.ts";
 import type { Handler, Service } from "../../core/sandbox.ts";
-import type { PackageOptions } from "./options.ts";
+import type { PackageOptions } from "./fetcher.ts";
 
 /** Packages and time zones for scripts. Nothing is loaded or fetched before an import needs it. */
 export function packageService(options: PackageOptions): Service {

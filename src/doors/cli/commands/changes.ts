@@ -2,14 +2,15 @@ import { join, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { loadConfig } from "../../../config/load.ts";
 import { count, printable } from "../../../platform/text.ts";
-import { pendingChanges } from "../../../services/files/overlay/changes.ts";
-import { quote } from "../../../services/files/overlay/diff.ts";
+import { type PendingChange, pendingChanges } from "../../../services/files/overlay/changes.ts";
+import { quote, unifiedDiff } from "../../../services/files/overlay/diff.ts";
 import { Layers } from "../../../services/files/overlay/layers.ts";
 import { whenUnlocked } from "../../../services/files/overlay/locks.ts";
-import { changeData, otherOverlays, reportData, reportText } from "../../../services/files/overlay/report.ts";
 import { accept, discard } from "../../../services/files/overlay/review.ts";
 import { addConfigFlags, type CommonFlags, configOptions } from "../config-flags.ts";
 import { printJson, tell } from "../terminal.ts";
+import type { JsonObject } from "../../../platform/json.ts";
+import { parentOf } from "../../../services/files/guest-paths.ts";
 
 const LOCK_WAIT_MS = 10_000;
 
@@ -79,4 +80,56 @@ function tellOfNone(): void {
   tell("No changes are waiting.");
   const others = otherOverlays();
   if (others.length > 0) tell(["`codemode changes FOLDER` shows those to:", ...others].join("\n  "));
+}
+
+/** An overlay's changes as a patch. Summaries, empty folders and conflicts are listed above it, after "#". */
+function reportText(layers: Layers, changes: PendingChange[]): string {
+  const { summary = "", changedFiles = [] } = layers.summary ?? {};
+  const parents = new Set(changes.map(({ path }) => parentOf(path)));
+  const notes = [
+    `${count(changes.length, "change")} to ${quote(layers.root)}`,
+    ...(summary ? `Summary: ${summary}`.split(/\r?\n/) : []),
+    ...(changedFiles.length > 0
+      ? [`Files that the script named: ${changedFiles.map(quote).join(", ")}`]
+      : []),
+    ...changes
+      .filter((change) => isFolder(change) && !parents.has(change.path))
+      .map(({ path, kind }) => `Folder ${kind}: ${quote(path)}`),
+    ...changes
+      .filter(({ conflict }) => conflict)
+      .map(
+        ({ path }) => `Conflict: ${quote(path)} has changed in the real folder since, and will be refused`,
+      ),
+  ];
+  return notes.map((note) => `# ${note}\n`).join("") + changes.map(unifiedDiff).join("");
+}
+
+function reportData(layers: Layers, changes: PendingChange[]): JsonObject {
+  return {
+    folder: layers.root,
+    summary: layers.summary?.summary ?? null,
+    changedFiles: layers.summary?.changedFiles ?? [],
+    changes: changes.map((change) => ({
+      ...changeData(change),
+      conflict: change.conflict,
+      diff: unifiedDiff(change),
+    })),
+  };
+}
+
+function changeData(change: PendingChange): JsonObject {
+  return { path: change.path, kind: change.kind, isFolder: isFolder(change) };
+}
+
+/** For a user who looks in the wrong place: the folders that do have changes waiting. */
+function otherOverlays(): string[] {
+  return Layers.all()
+    .filter((layers) => pendingChanges(layers).length > 0)
+    .map(({ root, caller }) =>
+      caller === undefined ? root : `${root} (--caller ${JSON.stringify(caller)})`,
+    );
+}
+
+function isFolder({ before, after }: PendingChange): boolean {
+  return (after ?? before)?.stats.isDirectory() === true;
 }

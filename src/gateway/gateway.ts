@@ -24,6 +24,7 @@ import { Reconciler } from "./reconciler.ts";
 
 export interface GatewayOptions {
   log?: Log;
+  /** Warm sandboxes to keep ready for new sessions. */
   spares?: number;
   /** Leaves even upstreams with no cached listing alone until a script needs them. */
   lazy?: boolean;

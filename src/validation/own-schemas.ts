@@ -4,7 +4,8 @@ import { join } from "node:path";
 import type { Ajv2020, SchemaObject, ValidateFunction } from "ajv/dist/2020.js";
 import { entryOf } from "../platform/maps.ts";
 import { distFile, isBuilt, packageRoot } from "../platform/paths.ts";
-import { type Checker, checkerOf } from "./problems.ts";
+import { type Checker, NO_PROBLEMS, problemsOf } from "./problems.ts";
+import { JSON_WORDING } from "./wording.ts";
 
 const require = createRequire(import.meta.url);
 const checkers = new Map<string, Checker>();
@@ -14,7 +15,7 @@ const checkers = new Map<string, Checker>();
  * definitions, such as "#/$defs/call". The build compiles them, so that start-up never loads Ajv.
  */
 export function ownSchema(file: string, pointer = ""): Checker {
-  return entryOf(checkers, file + pointer, () => checkerOf(load(file, pointer.replace(/^#?/, "#"))));
+  return entryOf(checkers, file + pointer, () => load(file, pointer.replace(/^#?/, "#")));
 }
 
 /** Where the build puts a schema file's validators, by pointer. */
@@ -22,13 +23,13 @@ export function compiledFile(file: string): string {
   return distFile(`schemas/${file.replace(/\.json$/, ".cjs")}`);
 }
 
-function load(file: string, pointer: string): ValidateFunction {
+function load(file: string, pointer: string): Checker {
   // When we run from source, there may be no build or a stale one.
-  const validate = isBuilt
+  const validate: ValidateFunction | undefined = isBuilt
     ? require(compiledFile(file))[pointer]
     : compilerFor(file).ajv.getSchema(file + pointer);
   if (!validate) throw new Error(`schemas/${file} has no ${pointer}`);
-  return validate;
+  return (value) => (validate(value) ? NO_PROBLEMS : problemsOf(validate.errors, value, JSON_WORDING));
 }
 
 /** A CommonJS module that exports, by pointer, validators for the file and each of its definitions. */

@@ -1,7 +1,7 @@
-import type { ErrorObject, ValidateFunction } from "ajv";
+import type { ErrorObject } from "ajv";
 import { collapseAlternatives } from "./alternatives.ts";
 import { isTypoOf, nearest } from "./near.ts";
-import { expectationOf, JSON_WORDING, type Wording } from "./wording.ts";
+import { expectationOf, type Wording } from "./wording.ts";
 
 /** One way in which a value misses its schema. */
 export interface Problem {
@@ -21,10 +21,6 @@ export const NO_PROBLEMS: readonly Problem[] = [];
 const MAX_ERRORS = 2000;
 const MAX_PROBLEMS = 50;
 const MAX_COMPARED = 20;
-
-export function checkerOf(validate: ValidateFunction): Checker {
-  return (value) => (validate(value) ? NO_PROBLEMS : problemsOf(validate.errors, value, JSON_WORDING));
-}
 
 /** "rows[2].id must be ...". `root` names the value itself. */
 export function problemText({ path, message }: Problem, root = "the value"): string {

@@ -4,8 +4,9 @@ import { sha256 } from "../../platform/digest.ts";
 import { encodeLike, readTextFile, replaceFile } from "../text-file.ts";
 import { installLauncher } from "./gateway-entry.ts";
 import { editorFor } from "./editor.ts";
-import { withAskBeforeDestructive, withSetting } from "./moved-file.ts";
+import { withAskBeforeDestructive } from "./moved-file.ts";
 import { changesFile, type Move, withMove } from "./plan.ts";
+import { withProperty } from "./json-edit.ts";
 
 /** The settings that `init` offers. */
 export interface Choices {
@@ -18,7 +19,8 @@ export async function applyMoves(planned: Move[], choices: Choices): Promise<str
   const moves = planned.filter((move) => move.entry);
   for (const { target } of moves) {
     if (choices.askDestructive) target.text = await withAskBeforeDestructive(target);
-    if (choices.autoLoadPackages) target.text = withSetting(target, "autoLoadPackages", true);
+    if (choices.autoLoadPackages)
+      target.text = withProperty(target.text, ["codemode", "autoLoadPackages"], "true");
   }
   installLauncher();
   const files = new Set(moves.map((move) => move.place.path));

@@ -1,5 +1,5 @@
 import { configError } from "../../core/errors.ts";
-import { type Json, type JsonObject, listOf, stringifyJson } from "../../platform/json.ts";
+import { type JsonObject, listOf, stringifyJson } from "../../platform/json.ts";
 import { MOVED_FILE_VERSION, requireMovedFileVersion } from "../content.ts";
 import { objectAt, readDocument } from "../document.ts";
 import { parseDocument } from "../parse.ts";
@@ -23,10 +23,6 @@ export async function readMovedFile(path: string): Promise<MovedFile> {
   if (!document) return { path, exists: false, text: EMPTY_TEXT, servers: {} };
   requireMovedFileVersion(document.content, path);
   return { path, exists: true, text: document.text, servers: objectAt(document.content, [MOVED_KEY]) };
-}
-
-export function withSetting({ text }: MovedFile, name: string, value: Json): string {
-  return withProperty(text, ["codemode", name], stringifyJson(value));
 }
 
 export async function withAskBeforeDestructive({ path, text }: MovedFile): Promise<string> {

@@ -15,7 +15,11 @@ import { Runner, type RunnerOptions } from "./runner.ts";
 import type { ToolInfo } from "./tool-list.ts";
 
 export interface CodeModeOptions
-  extends RunnerOptions, ToolOptions, Partial<Pick<LoadOptions, "cwd" | "from" | "profile" | "strictTrust">> {
+  extends
+    RunnerOptions,
+    ToolOptions,
+    Pick<GatewayOptions, "spares" | "lazy" | "keepVariables">,
+    Partial<Pick<LoadOptions, "cwd" | "from" | "profile" | "strictTrust">> {
   /** Config files, or the content of one. Left out, they are found as the CLI finds them. */
   config?: string | string[] | object;
   /** Settings that win over the config's. */
@@ -28,12 +32,6 @@ export interface CodeModeOptions
   watch?: boolean;
   /** Hears the gateway's own messages, such as a config entry that did not load. */
   gatewayLog?: GatewayOptions["log"];
-  /** Warm sandboxes to keep ready for new sessions. */
-  spares?: number;
-  /** Start each server only when a script needs it, even one whose tools are not known yet. */
-  lazy?: boolean;
-  /** `false` saves no session's variables in the store. */
-  keepVariables?: boolean;
 }
 
 /** Your MCP servers as Python objects in a sandbox. */

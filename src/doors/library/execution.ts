@@ -105,7 +105,7 @@ export async function execute(gateway: Gateway, code: string, options: ExecuteOp
     return executionOf(outcome, transcript.end(), gateway.settings.maxOutputChars);
   } catch (error) {
     if (!(error instanceof CodemodeError)) throw error;
-    const nothing = {
+    return {
       id: undefined,
       output: null,
       outputText: "",
@@ -113,9 +113,6 @@ export async function execute(gateway: Gateway, code: string, options: ExecuteOp
       images: [],
       notes: [],
       isRetryable: false,
-    };
-    return {
-      ...nothing,
       ...transcript.end(),
       error: new ExecutionError(failure(error)),
       reply: error.message,

@@ -1,14 +1,9 @@
 import type { Gateway } from "../../gateway/gateway.ts";
-import { type AskHandler, execute, type ExecuteOptions, type Execution, type Uploads } from "./execution.ts";
-import type { LogHandler } from "./transcript.ts";
+import { execute, type ExecuteOptions, type Execution, type Uploads } from "./execution.ts";
 import { type AgentTool, agentTool } from "./agent-tool.ts";
 
-export interface RunnerOptions {
-  /** Hears every script as it runs. */
-  log?: LogHandler;
-  /** Answers approvals and upstreams' questions. Without it, all are declined. */
-  ask?: AskHandler;
-}
+/** `log` hears every script as it runs. `ask` answers approvals and upstreams' questions. Without it, all are declined. */
+export type RunnerOptions = Pick<ExecuteOptions, "log" | "ask">;
 
 /** What `PythonSandbox` and `CodeMode` share. Making one starts its gateway; a bad config fails its first use. */
 export class Runner implements AsyncDisposable {

@@ -79,7 +79,7 @@ export class Hold {
         return {
           path: shown,
           kind: change.kind,
-          isFolder: (change.after ?? change.before)?.stats.isDirectory() === true,
+          isFolder: change.isFolder,
           bytes: change.after?.stats.isFile() ? change.after.stats.size : undefined,
           isUsers: !real.isPrivate,
           digest: () =>

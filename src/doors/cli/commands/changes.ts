@@ -93,7 +93,7 @@ function reportText(layers: Layers, changes: PendingChange[]): string {
       ? [`Files that the script named: ${changedFiles.map(quote).join(", ")}`]
       : []),
     ...changes
-      .filter((change) => isFolder(change) && !parents.has(change.path))
+      .filter((change) => change.isFolder && !parents.has(change.path))
       .map(({ path, kind }) => `Folder ${kind}: ${quote(path)}`),
     ...changes
       .filter(({ conflict }) => conflict)
@@ -117,8 +117,8 @@ function reportData(layers: Layers, changes: PendingChange[]): JsonObject {
   };
 }
 
-function changeData(change: PendingChange): JsonObject {
-  return { path: change.path, kind: change.kind, isFolder: isFolder(change) };
+function changeData({ path, kind, isFolder }: PendingChange): JsonObject {
+  return { path, kind, isFolder };
 }
 
 /** For a user who looks in the wrong place: the folders that do have changes waiting. */
@@ -128,8 +128,4 @@ function otherOverlays(): string[] {
     .map(({ root, caller }) =>
       caller === undefined ? root : `${root} (--caller ${JSON.stringify(caller)})`,
     );
-}
-
-function isFolder({ before, after }: PendingChange): boolean {
-  return (after ?? before)?.stats.isDirectory() === true;
 }

@@ -6,6 +6,7 @@ import type { Layers } from "./layers.ts";
 export interface PendingChange {
   path: string;
   kind: "created" | "modified" | "deleted";
+  isFolder: boolean;
   /** In the real folder, now. */
   before: FileInfo | undefined;
   after: FileInfo | undefined;
@@ -25,5 +26,6 @@ export function changeAt(layers: Layers, path: string, retimed?: Set<string>): P
   // Replacing a file with a folder, or the reverse, takes two steps. An accept may have stopped after the first.
   const isHalfApplied = !before && (base === "folder") !== (wanted === "folder");
   const kind = after ? (before ? "modified" : "created") : "deleted";
-  return { path, kind, before, after, conflict: current !== base && !isHalfApplied };
+  const isFolder = (after ?? before)?.stats.isDirectory() === true;
+  return { path, kind, isFolder, before, after, conflict: current !== base && !isHalfApplied };
 }

@@ -11,7 +11,8 @@ import type { Tool } from "../../core/source.ts";
 import { clip, count } from "../../platform/text.ts";
 
 const FENCE = /^\s*(```|~~~)/;
-
+const SHOWN_PROBLEMS = 10;
+const LINE_CHARS = 300;
 /** The lines that `withHeader` puts before a script's first. */
 const HEADER_LINES = 2;
 
@@ -20,9 +21,6 @@ export interface CheckOptions {
   variables?: readonly string[];
   signal?: AbortSignal;
 }
-
-const SHOWN_PROBLEMS = 10;
-const LINE_CHARS = 300;
 
 /** Lines and columns count from 1, in the script as it was sent. */
 type TypeProblem = { line: number; column: number; message: string };

@@ -49,6 +49,7 @@ export interface WrittenSettings extends Partial<
   policy?: Partial<PolicyRules>;
   http?: Partial<HttpSettings> & { policies?: Record<string, Partial<PolicyRules>> };
 }
+
 /** `source` names the file, for errors. */
 export async function layerOf(written: object, source: string, scope: Scope): Promise<Layer> {
   const given = withoutUndefined({ ...written, [RETIRED_SETTING]: undefined });

@@ -2,6 +2,11 @@ import type { IncomingMessage, RequestListener, ServerResponse } from "node:http
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { Hono } from "hono";
+import {
+  localhostAllowedHostnames,
+  validateHostHeader,
+  validateOriginHeader,
+} from "@modelcontextprotocol/server";
 import type { JsonObject } from "../../platform/json.ts";
 import { clip } from "../../platform/text.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
@@ -12,11 +17,6 @@ import type { Identities } from "./identity.ts";
 import type { Metrics } from "./metrics.ts";
 import { Refusal } from "./refusal.ts";
 import { CONSOLE_PATH, MCP_PATH, METADATA_PATH, resourceMetadata } from "./resource.ts";
-import {
-  localhostAllowedHostnames,
-  validateHostHeader,
-  validateOriginHeader,
-} from "@modelcontextprotocol/server";
 import type { HttpSettings } from "../../core/settings.ts";
 import { urlHost } from "./address.ts";
 
@@ -24,10 +24,9 @@ const HEALTH_PATH = "/healthz";
 const UPSTREAMS_PATH = "/healthz/upstreams";
 const METRICS_PATH = "/metrics";
 const LOGGED_PATH_CHARS = 200;
+const SHOWN_CHARS = 100;
 /** nginx's status for a request whose host hung up first. */
 const HUNG_UP = 499;
-
-const SHOWN_CHARS = 100;
 
 export interface Parts {
   identities: Identities;

@@ -1,4 +1,5 @@
 import { createServer, type Server } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Caller } from "../../runs/callers/caller.ts";
 import { outcomeWord } from "../../runs/lifecycle/run-error.ts";
@@ -16,13 +17,11 @@ import { watchMemory } from "./memory.ts";
 import { createMetrics } from "./metrics.ts";
 import { consoleUrlOf, MCP_PATH } from "./resource.ts";
 import { router } from "./router.ts";
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../platform/errors.ts";
 import { required, resealAccounts } from "../../state/accounts.ts";
 
 /** Longer than the minute that load balancers keep a connection, so that we never close one under a request. */
 const KEEP_ALIVE_MS = 75_000;
-
 const POLL_MS = 25;
 /** The time that replies get to be sent after their runs have ended. */
 const FLUSH_MS = 2000;

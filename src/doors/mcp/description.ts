@@ -1,6 +1,7 @@
 import { parametersOf } from "../../catalog/parameters.ts";
 import { labelOf, signatureOf, summaryOf } from "../../catalog/signature.ts";
 import { listText, oneLine } from "../../catalog/text.ts";
+import type { Config } from "../../core/config.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Settings } from "../../core/settings.ts";
 import type { Tool, ToolSource } from "../../core/source.ts";
@@ -22,7 +23,6 @@ import asyncio
 rows = await crm.find(q="late")
 notes = await asyncio.gather(*(crm.get_note(id=r["id"]) for r in rows))
 [n["title"] for n in notes]`;
-import type { Config } from "../../core/config.ts";
 
 const LLM = 'To summarise or classify inside a script: await codemode.ask_llm(prompt, context="").';
 

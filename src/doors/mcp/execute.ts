@@ -12,7 +12,6 @@ import { clip } from "../../platform/text.ts";
 const MAX_ROUNDS = 6;
 /** The part of `replyWithin` that is spent waiting. The rest is for the reply's way to the host. */
 const PATIENCE = 0.96;
-
 /** Notifications in one second. A script can log far faster than a host can read. */
 const MAX_RATE = 50;
 const MESSAGE_CHARS = 2000;

@@ -27,6 +27,7 @@ const UNCHECKED: jsonSchemaValidator = {
 
 /** How long a listing waits for upstreams that have never been seen. Some hosts list only once. */
 const FIRST_LISTING_WAIT_MS = 3000;
+const ROOTS_TIMEOUT_MS = 5000;
 
 export interface ServerOptions {
   era: HostLink["era"];
@@ -37,8 +38,6 @@ export interface ServerOptions {
 }
 
 export type Told = Partial<ReturnType<typeof offered>>;
-
-const ROOTS_TIMEOUT_MS = 5000;
 
 type RootsRound = (host: HostLink) => InputRequiredResult | undefined;
 

@@ -1,8 +1,8 @@
+import { PassThrough } from "node:stream";
 import { ProtocolErrorCode, type Server } from "@modelcontextprotocol/server";
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { createServer, offered, type Told } from "./mcp.ts";
-import { PassThrough } from "node:stream";
 import { limitError } from "../../core/errors.ts";
 import { FIXED_LIMITS, MB } from "../../core/limits.ts";
 import { isObject, jsonIn, type JsonObject } from "../../platform/json.ts";
@@ -48,8 +48,10 @@ export async function serveOverStdio(gateway: Gateway, signal?: AbortSignal): Pr
   await connection.close();
 }
 
-// The SDK's transport ends the connection, and so every run, at a message of more than 10 MB. Here it is handed only
-// the lines that fit, and a longer one fails alone.
+/**
+ * The SDK's transport ends the connection, and so every run, at a message of more than 10 MB. Here it is handed only
+ * the lines that fit, and a longer one fails alone.
+ */
 function stdioTransport(gateway: Gateway): StdioServerTransport {
   const fitting = new PassThrough();
   const transport = new StdioServerTransport(fitting, process.stdout, { maxBufferSize: Infinity });

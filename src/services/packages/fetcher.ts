@@ -28,6 +28,8 @@ export interface Task {
 }
 
 const PAGE_TYPES = "application/vnd.pypi.simple.v1+json, text/html;q=0.1";
+/** Generous, since it includes downloads. It keeps one stuck package from holding up all others. */
+const TASK_MS = 600_000;
 
 export interface PackageOptions {
   settings: Pick<
@@ -40,9 +42,6 @@ export interface PackageOptions {
   /** Ends all fetching. Fetching goes on after a run ends, so that a slow first install is ready for the next run. */
   signal: AbortSignal;
 }
-
-/** Generous, since it includes downloads. It keeps one stuck package from holding up all others. */
-const TASK_MS = 600_000;
 
 /** Brings a requirement and all that it needs into the cache. */
 export class PackageFetcher {

@@ -129,8 +129,10 @@ function wheelsFor(module: string, outcomes: Outcome[]): Wheel[] {
   return (owners.length > 0 ? owners : users).flatMap(({ wheels }) => wheels);
 }
 
-// Most of a first import is decompressing and compiling. That is done once, in the background, for later sessions.
-/** Reads a wheel uncompressed and with its bytecode where that is ready, else as it is. */
+/**
+ * Reads a wheel uncompressed and with its bytecode where that is ready, else as it is. Most of a first import is
+ * decompressing and compiling, so that is done once, in the background, for later sessions.
+ */
 function wheelReader(cache: PackageCache, options: PackageOptions): (wheel: Wheel) => Promise<Uint8Array> {
   const started = new Set<string>();
   let queue: Promise<unknown> = Promise.resolve();

@@ -24,14 +24,14 @@ export function withOwnership<Own extends Entry>(entry: Own, fields: Fields): Ow
     written === true ||
     (typeof written === "string" && !["caller", "include", "omit", "same-origin"].includes(written))
   )
-    throw configError('"credentials" must be "caller", or be left out.');
+    refuse('"credentials" must be "caller", or be left out.');
   if (written !== "caller") {
     const misspelt = Object.keys(fields.entry).find(
       (key) => /^cred/i.test(key) && fields.entry[key] === "caller",
     );
-    if (misspelt) throw configError(`"${misspelt}" is no key of an entry. Write "credentials".`);
+    if (misspelt) refuse(`"${misspelt}" is no key of an entry. Write "credentials".`);
     const reference = referencesIn(fields.entry).find((each) => each.startsWith("caller:"));
-    if (reference) throw configError(`it uses \${${reference}}. Add "credentials": "caller" to its entry.`);
+    if (reference) refuse(`it uses \${${reference}}. Add "credentials": "caller" to its entry.`);
     return entry;
   }
   checkPlaces(entry);
@@ -44,16 +44,14 @@ function checkPlaces(entry: Entry): void {
   const given = Object.entries(transport.type === "stdio" ? transport.env : transport.headers);
   const elsewhere = { ...entry, security: {}, transport: { ...transport, env: {}, headers: {} } };
   if (/\$(\{|%7B)caller:/i.test(JSON.stringify(elsewhere)))
-    throw configError(
-      '${caller:NAME} may stand only in "headers", "security" and "env". Move it to one of those.',
-    );
+    refuse('${caller:NAME} may stand only in "headers", "security" and "env". Move it to one of those.');
   for (const [name, text] of given.filter(([, each]) => callerNamesIn(each).length > 0)) {
     const steers =
       transport.type === "stdio"
         ? text.includes("://") || (!PLAIN_SECRET.test(name) && STEERING.some((form) => form.test(name)))
         : ROUTING_HEADER.test(name);
     if (steers)
-      throw configError(
+      refuse(
         `a caller's value in "${name}" could choose what is run or where it connects. Give it a fixed value.`,
       );
   }
@@ -62,17 +60,13 @@ function checkPlaces(entry: Entry): void {
     ...Object.values("security" in entry ? entry.security : {}),
   ];
   if (texts.some((text) => /\$\{caller:(?![A-Za-z_]\w*\})/.test(text)))
-    throw configError(
-      "the NAME in ${caller:NAME} takes only letters, digits and underscores, and has no default.",
-    );
+    refuse("the NAME in ${caller:NAME} takes only letters, digits and underscores, and has no default.");
 }
 
 /** Anything else that authorizes the entry's requests would make all callers the same user. */
 function checkLogin({ transport }: Entry): void {
   if (transport.type === "stdio")
-    throw configError(
-      'it needs a value of each caller in its "env", such as "API_KEY": "${caller:API_KEY}".',
-    );
+    refuse('it needs a value of each caller in its "env", such as "API_KEY": "${caller:API_KEY}".');
   const hasHeader = Object.keys(transport.headers).some((name) => /^authorization$/i.test(name));
   const shared =
     (hasHeader && "an Authorization header") ||
@@ -80,9 +74,12 @@ function checkLogin({ transport }: Entry): void {
     (transport.oauth?.grant && 'an "oauth.grant"') ||
     (new URL(transport.url).username && "a user in its URL");
   if (shared)
-    throw configError(
+    refuse(
       `it has ${shared}, which all callers would share. Remove that, or use \${caller:NAME} in a header.`,
     );
-  if (transport.url.startsWith("file:"))
-    throw configError('it needs a "baseUrl" before its callers can log in.');
+  if (transport.url.startsWith("file:")) refuse('it needs a "baseUrl" before its callers can log in.');
+}
+
+function refuse(message: string): never {
+  throw configError(message);
 }

@@ -46,7 +46,8 @@ class Access:
             items = cast("list[Any]", owner)
             return [f"{name} is a list of {len(items):,}: {shape_of(items)}.", *self._fix_list(items)]
         if isinstance(owner, str):
-            return self._fix_loop() or [f"{name} is text: {clip(owner, 200)!r}", *self._fix_text(owner)]
+            cause = f"{name} is text: {clip(owner, 200)!r}"
+            return self._fix_loop() or [cause, *self._fix_text(owner, self._owner_text)]
         return []
 
     def _fix(self, text: str) -> list[str]:
@@ -81,9 +82,7 @@ class Access:
             return [self._site.fix(self._owner_node, f"json.loads({unwrapped})" if is_json else unwrapped)]
         if key in _ENVELOPE:
             return self._fix(unwrapped)
-        if _is_json_with(key, text):
-            return self._fix(f"json.loads({unwrapped}){_subscripts(key)}")
-        return self._fix_any() or [f"{unwrapped} is text: {clip(text, 200)!r}"]
+        return self._fix_text(text, unwrapped) or [f"{unwrapped} is text: {clip(text, 200)!r}"]
 
     def _fix_list(self, items: list[Any]) -> list[str]:
         if not isinstance(self._key, str):
@@ -93,9 +92,9 @@ class Access:
         is_method = self._site.outline.call_of(self._node)
         return self._fix_any() or ([] if is_method else self._fix(self._owner_text))
 
-    def _fix_text(self, text: str) -> list[str]:
-        if _is_json_with(self._key, text):
-            return self._fix(f"json.loads({self._owner_text}){_subscripts(self._key)}")
+    def _fix_text(self, text: str, written: str) -> list[str]:
+        if isinstance(parsed := _parsed(text), dict) and self._key in parsed:
+            return self._fix(f"json.loads({written}){_subscripts(self._key)}")
         return self._fix_any()
 
     def _fix_any(self) -> list[str]:
@@ -107,10 +106,8 @@ class Access:
         if key in _FROM_JAVASCRIPT:
             return self._fix(f"{owner}.{_FROM_JAVASCRIPT[key]}")
         if key in _ERROR_FLAGS:
-            return [
-                "A call that fails raises codemode.ToolError, so a result is never an error.",
-                *self._fix("False"),
-            ]
+            cause = "A call that fails raises codemode.ToolError, so a result is never an error."
+            return [cause, *self._fix("False")]
         if key not in _ENVELOPE:
             return []
         whole = self._node
@@ -123,11 +120,8 @@ class Access:
         site = self._site
         for loop in (*site.outline.all(ast.For), *site.outline.all(ast.comprehension)):
             over = site.peek(loop.iter)
-            if (
-                ast.unparse(loop.target) == self._owner_text
-                and isinstance(over, dict)
-                and self._owner in over
-            ):
+            is_its_variable = ast.unparse(loop.target) == self._owner_text
+            if is_its_variable and isinstance(over, dict) and self._owner in over:
                 fields, name = cast("dict[Any, Any]", over), site.text_of(loop.iter)
                 cause = f"{name} is a dict, so the loop got its keys: {shape_of(fields)}."
                 if inner := text_key(fields):
@@ -155,11 +149,6 @@ def _parsed(text: str) -> Any:
         return json.loads(text) if text.count("[") + text.count("{") < 200 else None
     except ValueError:
         return None
-
-
-def _is_json_with(key: object, text: str) -> bool:
-    parsed = _parsed(text)
-    return isinstance(parsed, dict) and key in parsed
 
 
 def _opens_envelope(node: ast.AST, inner: ast.expr) -> bool:

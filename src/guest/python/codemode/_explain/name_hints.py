@@ -46,28 +46,23 @@ def name_hint(site: Site, node: ast.Name) -> list[str]:
     if name == "_":
         return ["`_` is the last value, and this session has had none yet."]
     call = site.outline.call_of(parent) if isinstance(parent, ast.Attribute) else None
+    hint: list[str] = []
     if not _proxies.servers and call and isinstance(site.outline.parents[call], ast.Await):
         hint = ["No MCP server is loaded. `codemode doctor` shows the config files that were looked for."]
-        return [*hint, *_variable_hint(site, node)]
-    return _variable_hint(site, node)
-
-
-def _variable_hint(site: Site, node: ast.Name) -> list[str]:
-    known = [other for other in (*site.variables(), *dir(builtins)) if not other.startswith("_")]
+    known = [other for other in (*site.variables, *dir(builtins)) if not other.startswith("_")]
     # A server with a similar name may be another system, so only the gateway's check suggests servers.
     known = [other for other in known if other not in _proxies.by_global]
     if near := difflib.get_close_matches(node.id, known, n=1, cutoff=0.75):
-        return [site.fix(node, near[0])]
-    own = [other for other in site.variables() if not other.startswith("_") and other != "codemode"]
-    return [f"This session has: {', '.join(own[-40:])}."] if own else []
+        return [*hint, site.fix(node, near[0])]
+    own = [other for other in site.variables if not other.startswith("_") and other != "codemode"]
+    return [*hint, f"This session has: {', '.join(own[-40:])}."] if own else hint
 
 
 def _with_quoted_keys(site: Site, node: ast.Dict) -> str:
-    variables = site.variables()
     for inner in ast.walk(node):
         if isinstance(inner, ast.Dict):
             inner.keys = [
-                ast.Constant(key.id) if isinstance(key, ast.Name) and key.id not in variables else key
+                ast.Constant(key.id) if isinstance(key, ast.Name) and key.id not in site.variables else key
                 for key in inner.keys
             ]
     return ast.unparse(node)
@@ -88,17 +83,13 @@ def import_hint(site: Site, error: ImportError) -> list[str]:
     if not isinstance(error, ModuleNotFoundError) or module in sys.stdlib_module_names:
         return []
     if module in ("mcp", "servers", "tools"):
-        return [
-            f"Servers are globals, and need no import: {', '.join(_proxies.by_global)}.",
-            site.fix(statement, "pass"),
-        ]
+        names = ", ".join(_proxies.by_global)
+        return [f"Servers are globals, and need no import: {names}.", site.fix(statement, "pass")]
     hint = [advice] if (advice := _packages.advice.get(module)) else []
     if module in _STAND_INS:
         stand_in, remark = _STAND_INS[module]
-        hint += [
-            f"The standard library may do instead. {remark}".strip(),
-            site.fix(statement, f"import {stand_in}"),
-        ]
+        hint.append(f"The standard library may do instead. {remark}".strip())
+        hint.append(site.fix(statement, f"import {stand_in}"))
     return hint
 
 

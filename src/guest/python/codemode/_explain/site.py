@@ -3,7 +3,6 @@
 import ast
 import linecache
 from contextlib import suppress
-from itertools import islice
 from types import TracebackType
 from typing import Any, cast
 
@@ -18,23 +17,19 @@ _DATA = (list, tuple, dict, AttrDict, TextAttrDict)
 
 class Site:
     def __init__(self, trace: TracebackType) -> None:
-        self._frame = trace.tb_frame
-        filename = self._frame.f_code.co_filename
+        frame = trace.tb_frame
+        self.variables: dict[str, Any] = {**frame.f_globals, **frame.f_locals}
+        filename = frame.f_code.co_filename
         self._lines = linecache.getlines(filename)
         # Parsed again, since the tree that ran has been rewritten.
         self.outline = Outline(source.parse("".join(self._lines), filename))
-        line, end_line, column, end_column = next(
-            islice(self._frame.f_code.co_positions(), trace.tb_lasti // 2, None)
-        )
+        line, end_line, column, end_column = list(frame.f_code.co_positions())[trace.tb_lasti // 2]
         self.line = trace.tb_lineno
         expressions = (node for node in self.outline.parents if isinstance(node, ast.expr))
         ending_there = [node for node in expressions if end_of(node) == (end_line, end_column)]
         # An attribute on a line of its own is placed at its name, so the end alone must do.
         exact = (node for node in ending_there if start_of(node) == (line, column))
         self.node = next(exact, ending_there[-1] if ending_there else None)
-
-    def variables(self) -> dict[str, Any]:
-        return {**self._frame.f_globals, **self._frame.f_locals}
 
     def peek(self, node: ast.AST | None) -> Any:
         """The value of a name or a tool's call, or of a path of keys from one. No code of the script runs."""
@@ -63,7 +58,7 @@ class Site:
                     if variable_of(loop.target) == node.id and loop not in self.outline.ancestors(node):
                         items = self.peek(loop.iter)
                         return next(iter(items), UNKNOWN) if type(items) in _DATA else UNKNOWN
-        return self.variables().get(node.id, UNKNOWN)
+        return self.variables.get(node.id, UNKNOWN)
 
     def text_of(self, node: ast.expr) -> str:
         """The source of `node`, fit to be subscripted."""

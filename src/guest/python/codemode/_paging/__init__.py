@@ -22,14 +22,18 @@ class Pages:
     _items_key: str | None
 
     def __iter__(self) -> Iterator[Any]:
-        walk = _Walk(self)
-        while walk.request:
-            yield from walk.take(_errors.ask(*walk.request))
+        walk = self._walk()
+        items, request = next(walk)
+        while request:
+            items, request = walk.send(_errors.ask(*request))
+            yield from items
 
     async def __aiter__(self) -> AsyncIterator[Any]:
-        walk = _Walk(self)
-        while walk.request:
-            for item in walk.take(await _errors.ask_later(*walk.request)):
+        walk = self._walk()
+        items, request = next(walk)
+        while request:
+            items, request = walk.send(await _errors.ask_later(*request))
+            for item in items:
                 yield item
 
     def __await__(self) -> Generator[Any, None, list[Any]]:
@@ -41,49 +45,40 @@ class Pages:
     def __repr__(self) -> str:
         return f"<pages of {self._tool._name}: loop over them, or await them for a list>"
 
+    def _walk(self) -> Generator[tuple[list[Any], Request | None], _pipe.Reply]:
+        """One pass through the pages. For each reply it gives the items, and what to ask next, if anything.
 
-class _Walk:
-    """One pass through the pages. `request` is what to ask next, or None after the last page."""
-
-    def __init__(self, pages: Pages) -> None:
-        self._pages = pages
-        self._kwargs = dict(pages._kwargs)
-        self._pager: Pager | None = None
-        for name in ("select", "select_"):
-            if isinstance(select := self._kwargs.get(name), str):
-                self._kwargs[name] = _with_page_info(select)
-        self.request: Request | None = self._call(self._kwargs)
-
-    def take(self, reply: _pipe.Reply) -> list[Any]:
-        """The items of a page. Where the way on is unknown, it raises before any of them is used."""
-        name = self._pages._tool._name
+        Where the way on is unknown, it raises before any item of that page is used.
+        """
+        name, kwargs = self._tool._name, dict(self._kwargs)
+        for key in ("select", "select_"):
+            if isinstance(kwargs.get(key), str):
+                kwargs[key] = _with_page_info(kwargs[key])
+        reply = yield [], self._call(kwargs)
         if "script" in reply.result:
             raise TypeError(f"{name} is a saved script, which has no pages. Call it directly.")
-        if not self._pager:
-            parameters = _errors.ask("catalog.parameters", self._pages._tool._address).result
-            self._pager = Pager(parameters, self._kwargs, self._pages._items_key)
-        try:
-            page = _results.decode(reply, name)
-            items, step = self._pager.read(page, reply.result.get("paging"), reply.result.get("cursors", {}))
-        except Lost as lost:
-            raise _errors.Error(
-                f"paginate cannot tell how to go on with {name}: {lost}. "
-                f"It does not give a part as the whole. Call {name} in a loop of your own."
-            ) from None
-        seen, total = self._pager.seen, self._pager.total
-        # A search may stop at a cap, and a total may be a guess, so this is no error.
-        if step is None and total is not None and seen < total:
-            _notes.add(f"The pages of {name} ended after {seen:,} items, but its total is {total:,}.")
-        if step == "link":
-            self.request = ("run.next_page", _calls.marked({"id": reply.result["id"]}))
-        else:
-            self.request = None if step is None else self._call(step)
-        return items
+        pager = Pager(_errors.ask("catalog.parameters", self._tool._address).result, kwargs, self._items_key)
+        while True:
+            try:
+                page = _results.decode(reply, name)
+                items, step = pager.read(page, reply.result.get("paging"), reply.result.get("cursors", {}))
+            except Lost as lost:
+                raise _errors.Error(
+                    f"paginate cannot tell how to go on with {name}: {lost}. "
+                    f"It does not give a part as the whole. Call {name} in a loop of your own."
+                ) from None
+            seen, total = pager.seen, pager.total
+            # A search may stop at a cap, and a total may be a guess, so this is no error.
+            if step is None and total is not None and seen < total:
+                _notes.add(f"The pages of {name} ended after {seen:,} items, but its total is {total:,}.")
+            if step == "link":
+                reply = yield items, ("run.next_page", _calls.marked({"id": reply.result["id"]}))
+            else:
+                reply = yield items, None if step is None else self._call(step)
 
     def _call(self, kwargs: dict[str, Any]) -> Request:
         # A plan must not put the call off, since the next one needs its answer.
-        params = self._pages._tool._params(self._pages._args, kwargs) | {"isWatched": True}
-        return "tool.call", _calls.marked(params)
+        return "tool.call", _calls.marked(self._tool._params(self._args, kwargs) | {"isWatched": True})
 
 
 def _with_page_info(select: str) -> str:

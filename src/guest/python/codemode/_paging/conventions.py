@@ -184,13 +184,9 @@ class Pager:
         kwargs = {key: value for key, value in self._kwargs.items() if plain(key) not in changes}
         for name, value in changes.items():
             parameter = self._parameters[name]
-            if not parameter["isText"]:
-                value = (
-                    json.loads(value)
-                    if isinstance(value, str) and re.fullmatch(r"\d+|true|false", value)
-                    else value
-                )
-            elif not parameter["isNumber"]:
+            if not parameter["isText"] and isinstance(value, str) and re.fullmatch(r"\d+|true|false", value):
+                value = json.loads(value)
+            elif parameter["isText"] and not parameter["isNumber"]:
                 value = str(value)
             kwargs[parameter["key"]] = value
         return kwargs

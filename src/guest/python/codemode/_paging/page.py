@@ -6,6 +6,7 @@ from typing import Any, cast
 _ITEM_KEYS = ("nodes", "edges", "items", "data", "results", "records", "values", "value", "entries")
 # Objects in which APIs keep their facts about paging.
 _HOLDERS = re.compile("meta|(response)?metadata|(pagination|paging|page)(info)?|(result)?info|links|cursors?")
+_FOR_PAGING = re.compile(f"next.*|{_HOLDERS.pattern}")
 _NOT_ITEMS = frozenset({"errors", "warnings", "links", "included"})
 _MAX_DEPTH = 3
 
@@ -44,9 +45,8 @@ def _items_key(fields: dict[str, Any]) -> str:
     usual = [key for key in _ITEM_KEYS if key in lists]
     if len(usual) == 1 or usual == ["nodes", "edges"]:
         return usual[0]
-    inner = [
-        key for key, value in fields.items() if isinstance(value, dict) and not _is_for_paging(plain(key))
-    ]
+    objects = {key: plain(key) for key, value in fields.items() if isinstance(value, dict)}
+    inner = [key for key, name in objects.items() if not _FOR_PAGING.fullmatch(name)]
     # In {"data": {"rows": [...]}, "tags": []}, the only list at the top does not hold the items.
     rivals = [key for key in inner if key in _ITEM_KEYS]
     if len(lists) == 1 and not rivals:
@@ -75,7 +75,3 @@ def _facts(fields: dict[str, Any], depth: int = 0) -> dict[str, Any]:
         else:
             facts[name] = value
     return facts
-
-
-def _is_for_paging(name: str) -> bool:
-    return name.startswith("next") or bool(_HOLDERS.fullmatch(name))

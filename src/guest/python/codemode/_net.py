@@ -1,7 +1,7 @@
 """Points Python's HTTP clients at the gateway, each when it is first imported."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
@@ -13,7 +13,7 @@ _ADAPTERS = {
     "urllib.request": ("_net_socket", "adapt_urllib"),
     "urllib3.contrib.emscripten": ("_net_socket", "adapt_urllib3"),
     "pyodide.http": ("_net_fetch", "adapt_pyodide_http"),
-    "httpx": ("_net_httpx", "adapt_httpx"),
+    "httpx": ("_net_socket", "adapt_httpx"),
 }
 
 
@@ -25,8 +25,7 @@ def install() -> None:
 
 def _adapt(module: ModuleType) -> None:
     source, function = _ADAPTERS[module.__name__]
-    adapter: Callable[[ModuleType], None] = getattr(import_module(f".{source}", __package__), function)
-    adapter(module)
+    getattr(import_module(f".{source}", __package__), function)(module)
 
 
 class _Finder:

@@ -90,16 +90,20 @@ async def pyfetch(
 
     for hops in range(_MAX_REDIRECTS + 1):
         response = await Request(method, url, fields.items(), content).send_async()
-        received = _joined(response.headers)
+        received: dict[str, str] = {}
+        for name, value in response.headers:
+            key = name.lower()
+            received[key] = f"{received[key]}, {value}" if key in received else value
         if response.status not in _REDIRECTS or "location" not in received or redirect == "manual":
             return FetchResponse(url, response.status, response.reason, received, hops > 0, response.body)
         if redirect == "error":
             raise OSError(f"{url} redirects to {received['location']}.")
         previous, url = url, urljoin(url, received["location"])
         if not is_same_origin(previous, url):
-            fields = _without(CREDENTIALS, fields)
+            fields = {name: value for name, value in fields.items() if name not in CREDENTIALS}
         if (response.status == 303 and method != "HEAD") or (response.status < 303 and method == "POST"):
-            method, content, fields = "GET", b"", _without(_BODY_HEADERS, fields)
+            method, content = "GET", b""
+            fields = {name: value for name, value in fields.items() if name not in _BODY_HEADERS}
     raise OSError(f"Gave up after {_MAX_REDIRECTS} redirects, at {url}.")
 
 
@@ -109,15 +113,3 @@ def open_url(url: str) -> StringIO:
 
 def adapt_pyodide_http(http: Any) -> None:
     http.pyfetch, http.open_url, http.FetchResponse = pyfetch, open_url, FetchResponse
-
-
-def _joined(headers: list[list[str]]) -> dict[str, str]:
-    joined: dict[str, str] = {}
-    for name, value in headers:
-        key = name.lower()
-        joined[key] = f"{joined[key]}, {value}" if key in joined else value
-    return joined
-
-
-def _without(names: frozenset[str], fields: dict[str, str]) -> dict[str, str]:
-    return {name: value for name, value in fields.items() if name not in names}

@@ -32,24 +32,21 @@ class Request:
 
     def send(self) -> Response:
         try:
-            reply = _pipe.request("net.request", _calls.marked(self._params()), self.body)
+            reply = _pipe.request("net.request", self._params(), self.body)
         except _pipe.GatewayError as error:
             raise _os_error(error) from None
         return Response(**reply.result, body=reply.body)
 
     async def send_async(self) -> Response:
         try:
-            reply = await _pipe.request_later("net.request", _calls.marked(self._params()), self.body)
+            reply = await _pipe.request_later("net.request", self._params(), self.body)
         except _pipe.GatewayError as error:
             raise _os_error(error) from None
         return Response(**reply.result, body=reply.body)
 
     def _params(self) -> dict[str, Any]:
-        params: dict[str, Any] = {
-            "method": self.method.upper(),
-            "url": self.url,
-            "headers": list(self.headers),
-        }
+        headers = list(self.headers)
+        params = _calls.marked({"method": self.method.upper(), "url": self.url, "headers": headers})
         if self.timeout_seconds is not None:
             params["timeoutMs"] = int(min(max(self.timeout_seconds * 1000, 1), _MAX_TIMEOUT_MS))
         return params

@@ -1,10 +1,10 @@
-"""A stand-in for the socket of `http.client`, on which `urllib`, `urllib3` and `requests` are built."""
+"""Stand-ins for the socket of `http.client`, under `urllib` and `requests`, and for `httpx`'s transport."""
 
 from http.client import HTTPConnection, HTTPResponse
 from io import BytesIO
 from typing import Any
 
-from ._net_request import CREDENTIALS, Request, is_same_origin
+from ._net_request import CREDENTIALS, Request, Response, is_same_origin
 
 
 class _Socket:
@@ -22,7 +22,13 @@ class _Socket:
         self._written.write(data)
 
     def makefile(self, mode: str) -> BytesIO:
-        response = self._request().send()
+        first_line, _, rest = self._written.getvalue().partition(b"\r\n")
+        method, path, _ = first_line.decode("latin-1").split(" ")
+        # Past its first line a request reads like a response, and that parser knows chunked bodies.
+        message = HTTPResponse(_Recording(b"HTTP/1.1 200 OK\r\n" + rest))  # pyright: ignore[reportArgumentType]
+        message.begin()
+        url = self._origin + path if path.startswith("/") else path
+        response = Request(method, url, message.getheaders(), message.read(), self._timeout_seconds).send()
         lines = [f"HTTP/1.1 {response.status} {response.reason}", *map(": ".join, response.headers)]
         return BytesIO("\r\n".join([*lines, "Connection: close", "", ""]).encode("latin-1") + response.body)
 
@@ -31,15 +37,6 @@ class _Socket:
 
     def close(self) -> None:
         pass
-
-    def _request(self) -> Request:
-        first_line, _, rest = self._written.getvalue().partition(b"\r\n")
-        method, path, _ = first_line.decode("latin-1").split(" ")
-        # Past its first line a request reads like a response, and that parser knows chunked bodies.
-        message = HTTPResponse(_Recording(b"HTTP/1.1 200 OK\r\n" + rest))  # pyright: ignore[reportArgumentType]
-        message.begin()
-        url = self._origin + path if path.startswith("/") else path
-        return Request(method, url, message.getheaders(), message.read(), self._timeout_seconds)
 
 
 class _Recording(BytesIO):
@@ -83,3 +80,36 @@ def adapt_urllib3(emscripten: Any) -> None:
         connection.HTTPSConnection.is_verified = True
 
     emscripten.inject_into_urllib3 = inject_into_urllib3
+
+
+def adapt_httpx(httpx: Any) -> None:
+    def outgoing(request: Any, body: bytes) -> Request:
+        headers = [(name.decode("latin-1"), value.decode("latin-1")) for name, value in request.headers.raw]
+        timeout_seconds = request.extensions.get("timeout", {}).get("read")
+        return Request(request.method, str(request.url), headers, body, timeout_seconds)
+
+    def incoming(response: Response) -> Any:
+        headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in response.headers]
+        return httpx.Response(response.status, headers=headers, stream=httpx.ByteStream(response.body))
+
+    def failure(error: OSError) -> Exception:
+        return (httpx.ReadTimeout if isinstance(error, TimeoutError) else httpx.ConnectError)(error.strerror)
+
+    class Transport(httpx.BaseTransport, httpx.AsyncBaseTransport):
+        def __init__(self, *args: object, **options: object) -> None:
+            """Connections and certificates are the gateway's business, so no option applies."""
+
+        def handle_request(self, request: Any) -> Any:
+            try:
+                return incoming(outgoing(request, request.read()).send())
+            except OSError as error:
+                raise failure(error) from None
+
+        async def handle_async_request(self, request: Any) -> Any:
+            try:
+                return incoming(await outgoing(request, await request.aread()).send_async())
+            except OSError as error:
+                raise failure(error) from None
+
+    for module in (httpx, httpx._client):
+        module.HTTPTransport = module.AsyncHTTPTransport = Transport

@@ -12,24 +12,19 @@ _MICROPIP = Path("/lib/micropip.whl")
 
 
 def run(task: dict[str, Any]) -> dict[str, Any]:
-    return {"value": {"text": json.dumps(_result_of(task))}, "notes": []}
-
-
-def _result_of(task: dict[str, Any]) -> object:
+    result = None
     if "outline" in task:
-        return [outline.describe(text) for text in task["outline"]]
-    if "wrap" in task:
-        return wrapping.wrap(task["wrap"], task["summary"], task["servers"])
-    if "compile" in task:
-        from ._packages.bytecode import compile_wheel
+        result = [outline.describe(text) for text in task["outline"]]
+    elif "wrap" in task:
+        result = wrapping.wrap(task["wrap"], task["summary"], task["servers"])
+    elif "compile" in task:
+        from ._packages.wheels import compile_wheel
 
-        return compile_wheel()
-    return _resolve(task["resolve"])
+        compile_wheel()
+    else:
+        _MICROPIP.write_bytes(_pipe.request("packages.micropip", {}).body)
+        sys.path.append(str(_MICROPIP))
+        from ._packages.resolver import resolve
 
-
-def _resolve(wanted: dict[str, Any]) -> None:
-    _MICROPIP.write_bytes(_pipe.request("packages.micropip", {}).body)
-    sys.path.append(str(_MICROPIP))
-    from ._packages.resolver import resolve
-
-    _pipe.request("packages.resolved", {"wheels": resolve(**wanted)})
+        _pipe.request("packages.resolved", {"wheels": resolve(**task["resolve"])})
+    return {"value": {"text": json.dumps(result)}, "notes": []}

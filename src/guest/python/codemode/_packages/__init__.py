@@ -25,7 +25,7 @@ class Finder:
             found = _pipe.request("packages.find", {"module": name, "fromScript": from_script}).result
             advice[name] = found.get("advice")
             if found["wheels"]:
-                from .unpacking import unpack
+                from .wheels import unpack
 
                 unpack(found["wheels"])
         except _pipe.GatewayError as error:

@@ -1,9 +1,11 @@
-"""Puts wheels into the sandbox's own memory. Compiled modules are linked when they are imported."""
+"""Makes wheels ready to import, in memory. Compiled modules are linked when they are imported."""
 
 import importlib
+import marshal
 import os
 import site
 import sys
+from importlib.util import MAGIC_NUMBER, cache_from_source, source_hash
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +17,8 @@ from .. import _pipe
 _SITE = Path(site.getsitepackages()[0])
 _SHARED_LIBRARIES = Path("/usr/lib")
 _DATA_FOLDERS = {"purelib": _SITE, "platlib": _SITE, "data": Path(sys.prefix)}
+# The flags of a `.pyc` that is used without a look at its source (PEP 552).
+_UNCHECKED = (1).to_bytes(4, "little")
 
 _unpacked: set[str] = set()
 
@@ -44,3 +48,21 @@ def _merge(source: Path, target: Path) -> None:
             _merge(child, target / child.name)
         else:
             child.replace(target / child.name)
+
+
+def compile_wheel() -> None:
+    """Gives a wheel back uncompressed and with bytecode, which is quicker to unpack and import."""
+    wheel = ZipFile(BytesIO(_pipe.request("packages.source", {}).body))
+    output = BytesIO()
+    with ZipFile(output, "w") as compiled:
+        for path in wheel.namelist():
+            source = wheel.read(path)
+            compiled.writestr(path, source)
+            if not path.endswith(".py") or "/tests/" in path:
+                continue
+            try:
+                code = marshal.dumps(compile(source, path, "exec", dont_inherit=True))
+            except (SyntaxError, ValueError, RecursionError):
+                continue  # An import of that file will say so.
+            compiled.writestr(cache_from_source(path), MAGIC_NUMBER + _UNCHECKED + source_hash(source) + code)
+    _pipe.request("packages.compiled", {}, output.getvalue())

@@ -18,7 +18,7 @@ Error                                    ToolError, ValidationError, PolicyError
 
 from typing import Any
 
-from . import _host, _journal, _proxies
+from . import _errors, _host, _journal, _proxies
 from ._discovery import describe, search
 from ._errors import (
     Error,
@@ -64,7 +64,7 @@ def __getattr__(name: str) -> Any:
     if name == "calls":
         return _journal.calls()
     if name == "output":
-        return _host.printed()
+        return _errors.ask("run.printed", {}).body.decode(errors="replace")
     if name in _proxies.by_global:
         return _proxies.by_global[name]
     raise AttributeError(f"codemode has no attribute {name!r}", name=name)

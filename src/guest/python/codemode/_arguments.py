@@ -59,7 +59,11 @@ def simplify(value: Any) -> Any:
     if isinstance(value, PurePath | UUID):
         return str(value)
     if isinstance(value, set | frozenset):
-        return _in_order(cast("set[Any]", value))
+        # A retry finds a finished call by its arguments, so their order must not vary.
+        try:
+            return sorted(cast("set[Any]", value))
+        except TypeError:
+            return sorted(cast("set[Any]", value), key=repr)
     if isinstance(value, type):
         return cast("Any", value)
     if dataclasses.is_dataclass(value):
@@ -74,14 +78,6 @@ def simplify(value: Any) -> Any:
     return value
 
 
-def _in_order(items: set[Any]) -> list[Any]:
-    # A retry finds a finished call by its arguments, so their order must not vary.
-    try:
-        return sorted(items)
-    except TypeError:
-        return sorted(items, key=repr)
-
-
 def to_json(value: Any, path: Path = ()) -> Any:
     if len(path) > max_nesting:
         raise RecursionError
@@ -90,28 +86,6 @@ def to_json(value: Any, path: Path = ()) -> Any:
     if isinstance(value, list | tuple):
         items = enumerate(cast("list[Any]", value))
         return [item if type(item) in _AS_IS else to_json(item, (*path, index)) for index, item in items]
-    return _encode_other(value, path)
-
-
-def _encode_object(fields: dict[Any, Any], path: Path) -> dict[str, Any]:
-    encoded: dict[str, Any] = {}
-    for key, item in fields.items():
-        name = key if type(key) is str else to_json(placeholders.real(key), path)
-        if not isinstance(name, str | int | float):
-            raise Unsendable(path, f"has the key {key!r}, but JSON's keys are strings.")
-        if (name := str(name)) in encoded:
-            raise Unsendable(path, f"has two keys that both become {name!r} in JSON. Keep one of them.")
-        encoded[name] = item if type(item) in _AS_IS else to_json(item, (*path, name))
-    return encoded
-
-
-def _encode_decimal(value: Decimal) -> int | float | str:
-    if value == int(value):
-        return int(value)
-    return float(value) if Decimal(repr(float(value))) == value else f"{_DECIMAL_MARK}{value}"
-
-
-def _encode_other(value: Any, path: Path) -> Any:
     kind = type(cast("object", value))
     if kind is placeholders.Placeholder and not placeholders.is_known(value):
         return placeholders.as_argument(value)
@@ -133,3 +107,21 @@ def _encode_other(value: Any, path: Path) -> Any:
     if isinstance(value, Iterable) and not hasattr(kind, "read"):
         return to_json(list(cast("Iterable[Any]", value)), path)
     raise Unsendable(path, f"is a {kind.__name__}, which JSON cannot carry.")
+
+
+def _encode_object(fields: dict[Any, Any], path: Path) -> dict[str, Any]:
+    encoded: dict[str, Any] = {}
+    for key, item in fields.items():
+        name = key if type(key) is str else to_json(placeholders.real(key), path)
+        if not isinstance(name, str | int | float):
+            raise Unsendable(path, f"has the key {key!r}, but JSON's keys are strings.")
+        if (name := str(name)) in encoded:
+            raise Unsendable(path, f"has two keys that both become {name!r} in JSON. Keep one of them.")
+        encoded[name] = item if type(item) in _AS_IS else to_json(item, (*path, name))
+    return encoded
+
+
+def _encode_decimal(value: Decimal) -> int | float | str:
+    if value == int(value):
+        return int(value)
+    return float(value) if Decimal(repr(float(value))) == value else f"{_DECIMAL_MARK}{value}"

@@ -2,6 +2,7 @@
 
 import builtins
 import errno
+from contextlib import suppress
 from typing import Any
 
 from . import _pipe
@@ -104,21 +105,15 @@ def _from_gateway(cause: _pipe.GatewayError, params: dict[str, Any]) -> Exceptio
     if cause.code == "os":
         return OSError(getattr(errno, cause.details.get("errno", ""), errno.EIO), cause.message)
     if cause.code == "host":
-        return _builtin_named(cause.details.get("type", ""), cause.message)
+        kind = getattr(builtins, name := cause.details.get("type", ""), None)
+        # StopIteration and StopAsyncIteration would silently end the loop that the call stands in.
+        if isinstance(kind, type) and issubclass(kind, Exception) and not name.startswith("Stop"):
+            with suppress(TypeError):  # UnicodeDecodeError and a few more need other arguments.
+                return kind(cause.message)
+        return RuntimeError(cause.message)
     error = _BY_CODE.get(cause.code, Error)(cause.message)
     error.code, error.server, error.tool = cause.code, params.get("server"), params.get("tool")
     for detail in ("server", "tool", "status", "setting", *_ATTRIBUTES):
         if detail in cause.details and hasattr(error, attribute := _ATTRIBUTES.get(detail, detail)):
             setattr(error, attribute, cause.details[detail])
     return error
-
-
-def _builtin_named(name: str, message: str) -> Exception:
-    kind = getattr(builtins, name, None)
-    # StopIteration and StopAsyncIteration would silently end the loop that the call stands in.
-    if isinstance(kind, type) and issubclass(kind, Exception) and not name.startswith("Stop"):
-        try:
-            return kind(message)
-        except TypeError:  # UnicodeDecodeError and a few more need other arguments.
-            pass
-    return RuntimeError(message)

@@ -28,10 +28,6 @@ def host_path(path: str | os.PathLike[str] = ".") -> str:
     return _errors.ask("fs.host_path", {"path": os.path.realpath(path)}).result
 
 
-def printed() -> str:
-    return _errors.ask("run.printed", {}).body.decode(errors="replace")
-
-
 class AskLlm(_calls.Remote):
     """ask_llm(prompt, context="") -> str: asks the model that the "llm" setting names."""
 

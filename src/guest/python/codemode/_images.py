@@ -45,8 +45,14 @@ def send_if_image(value: Any) -> bool:
         elif value.is_image:
             _pipe.notify("run.image", {}, value.bytes)
         return value.is_image
-    png = _as_png(value)
-    if png:
+    # By module name, so that neither library is imported for a value that is not theirs.
+    modules = {kind.__module__ for kind in type(cast("object", value)).__mro__}
+    file = io.BytesIO()
+    if modules & {"matplotlib.figure", "matplotlib.axes._base"}:
+        value.figure.savefig(file, format="png", bbox_inches="tight")
+    elif "PIL.Image" in modules and hasattr(value, "save"):
+        value.save(file, format="PNG")
+    if png := file.getvalue():
         _send_file(png)
     return bool(png)
 
@@ -56,17 +62,6 @@ def show_figures(*_args: Any, **_kwargs: Any) -> None:
     pyplot = sys.modules["matplotlib.pyplot"]
     show(*map(pyplot.figure, pyplot.get_fignums()))
     pyplot.close("all")
-
-
-def _as_png(value: Any) -> bytes | None:
-    # By module name, so that neither library is imported for a value that is not theirs.
-    modules = {kind.__module__ for kind in type(cast("object", value)).__mro__}
-    file = io.BytesIO()
-    if modules & {"matplotlib.figure", "matplotlib.axes._base"}:
-        value.figure.savefig(file, format="png", bbox_inches="tight")
-    elif "PIL.Image" in modules and hasattr(value, "save"):
-        value.save(file, format="PNG")
-    return file.getvalue()
 
 
 def _save_svg(data: bytes) -> None:

@@ -156,8 +156,12 @@ def cancel_leftovers() -> None:
             for task in tasks:
                 task.cancel()
             _run_ready()
-        for task in asyncio.all_tasks(_loop):
-            _abandon(task)
+        # A task that ignores being cancelled is cut off, so that no later run can wake it.
+        for task in cast("set[Any]", asyncio.all_tasks(_loop)):
+            task._log_destroy_pending = False
+            if (waiter := task._fut_waiter) is not None:
+                for callback, _ in waiter._callbacks or ():
+                    waiter.remove_done_callback(callback)
     finally:
         _loop._ready.clear()
         _loop._scheduled.clear()
@@ -183,15 +187,6 @@ def _run_ready() -> None:
                 handle._run()
             except (KeyboardInterrupt, SystemExit):
                 continue  # The task has ended, and so has its run.
-
-
-def _abandon(task: asyncio.Task[Any]) -> None:
-    """Cut off a task that ignores being cancelled, so that no later run can wake it."""
-    private = cast(Any, task)
-    private._log_destroy_pending = False
-    if (waiter := private._fut_waiter) is not None:
-        for callback, _ in waiter._callbacks or ():
-            waiter.remove_done_callback(callback)
 
 
 def _asyncio_run[T](main: Awaitable[T], **_options: Any) -> T:

@@ -9,10 +9,6 @@ from typing import Any, NoReturn
 from . import _calls, _errors
 
 
-def _is_special(name: str) -> bool:
-    return name.startswith("__") and name.endswith("__")
-
-
 class Tool(_calls.Remote):
     _method = "tool.call"
 
@@ -53,7 +49,7 @@ class Server:
         self.__name__ = name
 
     def __getattr__(self, name: str) -> Tool:
-        if _is_special(name):
+        if name.startswith("__") and name.endswith("__"):
             raise AttributeError(name)
         tool = vars(self)[name] = Tool(self.__server__, name, f"{self.__name__}.{name}", exact=False)
         return tool

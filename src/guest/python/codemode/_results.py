@@ -173,7 +173,11 @@ def decode(reply: _pipe.Reply, tool_name: str) -> Any:
         try:
             value = parse(value)
         except ValueError:
-            _note_python_form(value, tool_name)
+            if _PYTHON_FORM.match(value) and "literal_eval" not in _notes.script:
+                _notes.add(
+                    f"{tool_name} gave text in Python's form, not a list or dict. "
+                    f"For the data: `rows = ast.literal_eval(await {tool_name}(...))`"
+                )
     if "extras" not in header:
         return TextAttrDict(value) if text_key(value) else value
     _unseen[header["id"]] = (tool_name, header["extras"])
@@ -189,14 +193,6 @@ def text_key(value: Any) -> str | None:
         return None
     [(key, text)] = value.items()
     return key if key in ("content", "result", "text") and isinstance(text, str) else None
-
-
-def _note_python_form(text: str, tool_name: str) -> None:
-    if _PYTHON_FORM.match(text) and "literal_eval" not in _notes.script:
-        _notes.add(
-            f"{tool_name} gave text in Python's form, not a list or dict. "
-            f"For the data: `rows = ast.literal_eval(await {tool_name}(...))`"
-        )
 
 
 def content_of(call_id: Any) -> list[Block]:

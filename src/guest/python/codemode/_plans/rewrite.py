@@ -16,31 +16,17 @@ from . import placeholders
 # The builtin through which a rewritten script reaches the `planned` module.
 HOOKS = "__codemode_plan__"
 
-# The places to which a placeholder may flow as it is.
-_CARRIERS: dict[type, tuple[str, ...]] = {
-    **dict.fromkeys((ast.Assign, ast.AnnAssign, ast.Expr, ast.Await, ast.keyword), ("value",)),
-    **dict.fromkeys((ast.Attribute, ast.Subscript, ast.DictComp), ("value",)),
-    **dict.fromkeys((ast.List, ast.Tuple), ("elts",)),
-    ast.NamedExpr: ("value",),
-    ast.Call: ("func", "args"),
-    ast.Dict: ("values",),
-    ast.ListComp: ("elt",),
-    ast.IfExp: ("body", "orelse"),
-}
-# Their values go on to code that is not rewritten, or to a place where they cannot be replaced later.
-_LEAVING = {
-    (ast.GeneratorExp, "elt"),
-    (ast.Yield, "value"),
-    (ast.YieldFrom, "value"),
-    (ast.Match, "subject"),
-    (ast.FormattedValue, "value"),
-    (ast.Interpolation, "value"),
-    (ast.Dict, "keys"),
-    (ast.DictComp, "key"),
-    (ast.Set, "elts"),
-    (ast.SetComp, "elt"),
-}
-_RETURNED = {(ast.Return, "value"), (ast.Lambda, "body")}
+# A placeholder may flow into these as it is, though not as an index, a condition or a key.
+_CARRIERS = (
+    *(ast.Assign, ast.AnnAssign, ast.NamedExpr, ast.Expr, ast.Await, ast.IfExp),
+    *(ast.Attribute, ast.Subscript, ast.Call, ast.keyword),
+    *(ast.List, ast.Tuple, ast.Dict, ast.ListComp, ast.DictComp),
+)
+# Their values, like keys, go on to code that is not rewritten, or to where they cannot be replaced later.
+_LEAVING = (
+    *(ast.GeneratorExp, ast.Yield, ast.YieldFrom),
+    *(ast.Match, ast.FormattedValue, ast.Interpolation, ast.Set, ast.SetComp),
+)
 _MAY_GIVE_ONE = (
     ast.Name,
     ast.Attribute,
@@ -76,15 +62,22 @@ def _rewrite(node: Any) -> Any:
             setattr(node, field, [_in_place(node, field, item) for item in cast("list[Any]", child)])
         else:
             setattr(node, field, _in_place(node, field, child))
-    if isinstance(node, ast.Call) and not _is_own_hook(node.func):
-        node.func = _hook("guard", node.func, node.func)
-    for statement in node.body if isinstance(node, ast.ClassDef) else ():
-        if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
-            statement.value = _hook("all_real", statement.value, statement.value)
-    if isinstance(node, ast.Try | ast.TryStar) or _suppresses(node):
-        block = cast("ast.Try", node)
-        watch = ast.With([ast.withitem(_hook("watching", node))], block.body)
-        block.body = [ast.copy_location(watch, block)]
+    match node:
+        case ast.Call(func=ast.Attribute(value=ast.Name(id=rewrite.HOOKS))):
+            pass  # Our own hooks take placeholders.
+        case ast.Call():
+            node.func = _hook("guard", node.func, node.func)
+        case ast.ClassDef():
+            for statement in node.body:
+                if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
+                    statement.value = _hook("all_real", statement.value, statement.value)
+        case ast.With() if not any("suppress" in ast.unparse(item.context_expr) for item in node.items):
+            pass  # It lets every failure out.
+        case ast.Try() | ast.TryStar() | ast.With():
+            watch = ast.With([ast.withitem(_hook("watching", node))], node.body)
+            node.body = [ast.copy_location(watch, node)]
+        case _:
+            pass
     return node
 
 
@@ -93,15 +86,16 @@ def _in_place(parent: Any, field: str, node: Any) -> Any:
         return _rewrite(node) if isinstance(node, ast.AST) else node
     may_be_one = isinstance(node, _MAY_GIVE_ONE) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
     changed = _rewrite(node)
-    place = (type(cast("ast.AST", parent)), field)
-    if place in _RETURNED:
+    if isinstance(parent, ast.Return | ast.Lambda):
         return _hook("returned", node, changed)
     context = getattr(parent, "ctx", ast.Load())
     if isinstance(parent, ast.Subscript) and isinstance(context, ast.Store):
         return _hook("container" if field == "value" else "all_real", node, changed)
-    if place in _LEAVING or (field == "value" and _sets_attribute(parent)):
+    is_leaving = isinstance(parent, _LEAVING) or field in ("key", "keys")
+    if is_leaving or (field == "value" and _sets_attribute(parent)):
         return _hook("all_real", node, changed)
-    if may_be_one and (not isinstance(context, ast.Load) or field not in _CARRIERS.get(place[0], ())):
+    is_carried = isinstance(parent, _CARRIERS) and field not in ("slice", "test")
+    if may_be_one and not (is_carried and isinstance(context, ast.Load)):
         return _hook("real", node, changed)
     return changed
 
@@ -130,12 +124,3 @@ def _needs_all_watched(node: ast.AST) -> bool:
             return True
         case _:
             return isinstance(node, ast.Name) and node.id in ("eval", "exec")
-
-
-def _suppresses(node: ast.AST) -> bool:
-    uses = [item.context_expr for item in node.items] if isinstance(node, ast.With) else []
-    return any("suppress" in ast.unparse(use) for use in uses)
-
-
-def _is_own_hook(function: ast.expr) -> bool:
-    return isinstance(function, ast.Attribute) and getattr(function.value, "id", None) == rewrite.HOOKS

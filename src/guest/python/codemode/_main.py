@@ -2,6 +2,7 @@
 
 import ast
 import gc
+import hashlib
 import importlib
 import json
 import operator
@@ -15,12 +16,12 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
 
-from . import _loop, _net, _open_files, _packages, _pbkdf2, _pipe, _runner, _streams, _tasks, _worker, _zones
-from ._variables import surroundings
+from . import _loop, _net, _open_files, _packages, _pbkdf2, _pipe, _runner, _tasks, _worker, _zones
+from ._variables import save_variables, surroundings
 
 # Pyodide ships its standard library as source, so each first import is a compilation.
 _COMMON_MODULES = """
-    base64 collections copy csv dataclasses datetime decimal difflib fnmatch fractions glob hashlib
+    base64 collections copy csv dataclasses datetime decimal difflib fnmatch fractions glob
     pathlib pprint shutil statistics string tempfile textwrap urllib.parse uuid
 """
 _WARM_UP_AFTER_MS = 300
@@ -33,8 +34,9 @@ def prepare() -> None:
     """Do all that is the same for every session."""
     _loop.install()
     _net.install()
-    _zones.install()
-    _pbkdf2.install()
+    sys.meta_path.append(_zones.Finder())
+    if not hasattr(hashlib, "pbkdf2_hmac"):
+        hashlib.pbkdf2_hmac = _pbkdf2.pbkdf2_hmac
     signal.signal(signal.SIGINT, _on_interrupt)
 
 
@@ -53,7 +55,11 @@ def serve(bridge: _pipe.Bridge) -> NoReturn:
     _open_files.count_open = bridge.count_open_for_writing
     start_output = bridge.start_output
     order = _pipe.next_run(None, _warm_up, _WARM_UP_AFTER_MS)
-    _set_up(bridge, order["setup"])
+    setup = order["setup"]
+    bridge.mount(json.dumps([setup["folders"], setup.get("hostFolders", {})]))
+    _runner.setup(setup)
+    sys.meta_path.append(_packages.Finder(setup["packages"]))
+    surroundings.note_start()
     while True:
         start_output()
         # A call through C enters the interpreter anew, so the run uses the code that V8 has optimised.
@@ -76,7 +82,7 @@ def _save(wanted: dict[str, Any] | None) -> None:
         return
     _pipe.accepts_requests = False  # Pickling may run a script's own methods.
     with suppress(BaseException):
-        saved, is_whole = _runner.save(int(wanted["maxBytes"]))
+        saved, is_whole = save_variables(_runner.variables, int(wanted["maxBytes"]))
         _pipe.notify("sandbox.variables", {"run": wanted["run"], "isWhole": is_whole}, saved)
     _pipe.accepts_requests = True
 
@@ -89,20 +95,13 @@ def _warm_up() -> None:
     json.loads(json.dumps([{"name": name, "size": len(name) + 1} for name in names]))
 
 
-def _set_up(bridge: _pipe.Bridge, setup: dict[str, Any]) -> None:
-    bridge.mount(json.dumps([setup["folders"], setup.get("hostFolders", {})]))
-    _runner.setup(setup)
-    sys.meta_path.append(_packages.Finder(setup["packages"]))
-    surroundings.note_start()
-
-
 def _run(script: dict[str, Any]) -> dict[str, Any]:
     global _is_running, _was_interrupted
     _was_interrupted = False
     try:
         try:
             _is_running = True
-            _streams.reset()
+            _open_files.reset_streams()
             if task := script.get("task"):
                 return _worker.run(task) if "file" in task else _tasks.run(task)
             return _runner.run(script)
@@ -129,11 +128,8 @@ def _on_interrupt(_signal: int, frame: FrameType | None) -> None:
     global _was_interrupted
     is_first = _is_running and not _was_interrupted
     _was_interrupted = True
-    if is_first or _is_in_script(frame):
-        raise _pipe.Stopped
-
-
-def _is_in_script(frame: FrameType | None) -> bool:
     while frame and frame.f_code.co_filename.startswith(("/lib/", "<frozen")):
         frame = frame.f_back
-    return frame is not None
+    is_in_script = frame is not None
+    if is_first or is_in_script:
+        raise _pipe.Stopped

@@ -1,8 +1,9 @@
-"""Saves what a script wrote to files that it did not close. A program's exit would, but a session goes on."""
+"""Does for a run what its start and exit do for a program: opens the streams, and saves its files."""
 
 import gc
 import io
 import os
+import sys
 from collections.abc import Callable
 from typing import Any
 from weakref import WeakSet
@@ -15,7 +16,30 @@ count_open: Callable[[], int] = int
 _named: WeakSet[Any] = WeakSet()
 
 
+def _open_streams() -> list[io.TextIOWrapper]:
+    """Their descriptors lead to guest/output.ts, so output from C is caught too."""
+    stdin = io.TextIOWrapper(io.BufferedReader(io.FileIO(0, closefd=False)), encoding="utf-8")
+    files = (io.FileIO(descriptor, "w", closefd=False) for descriptor in (1, 2))
+    outputs = (io.TextIOWrapper(file, "utf-8", "backslashreplace", write_through=True) for file in files)
+    return [stdin, *outputs]
+
+
+_streams = _open_streams()
+
+
+def reset_streams() -> None:
+    """Undo what the last script did to them: a run must be able to print."""
+    try:
+        is_usable = not any(stream.closed for stream in _streams)
+    except ValueError:  # Detached.
+        is_usable = False
+    if not is_usable:
+        _streams[:] = _open_streams()
+    sys.stdin, sys.stdout, sys.stderr = _streams
+
+
 def flush() -> None:
+    """Saves what a script wrote to files that it did not close."""
     if not count_open():
         return
     # A file may be held only by another object, such as a CSV writer.

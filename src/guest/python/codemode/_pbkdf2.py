@@ -20,8 +20,3 @@ def pbkdf2_hmac(
             block ^= int.from_bytes(link)
         key += block.to_bytes(size)
     return key[:length]
-
-
-def install() -> None:
-    if not hasattr(hashlib, "pbkdf2_hmac"):
-        hashlib.pbkdf2_hmac = pbkdf2_hmac

@@ -1,6 +1,5 @@
 """The local time zone, and the `tzdata` package for `zoneinfo`, which the gateway sends on first use."""
 
-import sys
 import time
 from importlib.machinery import ModuleSpec
 from zipimport import zipimporter
@@ -10,7 +9,7 @@ from . import _pipe
 _ARCHIVE = "/lib/tzdata.zip"
 
 
-class _Finder:
+class Finder:
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name != "tzdata":
             return None
@@ -18,10 +17,6 @@ class _Finder:
         with open(_ARCHIVE, "wb") as file:
             file.write(content)
         return zipimporter(_ARCHIVE).find_spec(name)
-
-
-def install() -> None:
-    sys.meta_path.append(_Finder())
 
 
 def adopt_local_zone() -> None:

@@ -11,7 +11,7 @@ import sys
 import weakref
 from collections.abc import Callable
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import _errors, _pipe, _results
 
@@ -66,9 +66,8 @@ class Write:
             raise _errors.Error(f"This value does not exist: its {self.name} call was planned and not sent.")
 
 
-class _Failure:
-    def __init__(self, error: Exception) -> None:
-        self.error = error
+class _Failure(NamedTuple):
+    error: Exception
 
 
 class Placeholder:

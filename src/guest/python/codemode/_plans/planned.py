@@ -1,20 +1,20 @@
 """Starts and ends a script's run under a plan, and has the functions that its rewritten code calls."""
 
 import builtins
+import gc
 import inspect
 import sys
 from collections import deque
 from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
 from functools import partial
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any, TextIO, cast
 
 from .. import _calls, _errors, _open_files
 from .._script import source
 from . import placeholders
-from .holders import all_real
-from .placeholders import Placeholder, joined, real
+from .placeholders import Placeholder, is_lost, joined, real
 from .rewrite import HOOKS
 
 type Function = Callable[..., Any]
@@ -26,6 +26,15 @@ _SHALLOW = (isinstance, type, zip, enumerate, reversed, iter)
 # These read the variables of the frame that calls them.
 _NEED_FRAME = (super, locals, globals, vars, eval, exec, dir)
 _METHODS_THAT_NEED_FRAME = ("DataFrame.query", "DataFrame.eval")
+
+_ATOMS = frozenset({str, int, float, bool, type(None), bytes})
+_SAMPLES: list[Any] = [list[Any](), dict[Any, Any]().values(), dict[Any, Any]().items()]
+# These are given no placeholder themselves, but may lead to a list or dict that has one.
+_WRAPPERS: Any = (
+    *(tuple, deque, SimpleNamespace, zip, enumerate),
+    *(type(each) for sample in _SAMPLES for each in (sample, iter(sample), reversed(sample))),
+)
+_SCRIPT_MODULES = ("__main__", "codemode.saved.")
 
 _stdout: TextIO = sys.stdout
 # Lines that wait for a placeholder, and all output after them.
@@ -52,6 +61,8 @@ def finish(result: Any) -> Any:
 
 def close(namespace: dict[str, Any]) -> None:
     """Leaves real values in the session's variables. Those of writes that were not sent raise when used."""
+    if not placeholders.mark:
+        return
     placeholders.mark, placeholders.watchers = None, 0
     sent = 0
     with suppress(Exception):
@@ -68,6 +79,28 @@ def close(namespace: dict[str, Any]) -> None:
             _stdout.write(real(_unprinted.popleft()))
     with suppress(Exception):
         _fill_variables(namespace)
+
+
+def all_real(value: Any, *, skips_lost: bool = False) -> Any:
+    """`real`, also for all that `value` holds. Lists and dicts are changed in place.
+
+    With `skips_lost`, a placeholder that has no value stays, and raises only when it is used.
+    """
+    if not placeholders.alive or type(value) in _ATOMS:
+        return value
+    # A loop, since data may be nested past the recursion limit.
+    pending: list[Any] = []
+    value = _replaced(value, pending, skips_lost)
+    seen: dict[int, Any] = {}  # It keeps each object alive, so that no id is used twice.
+    while pending:
+        if id(holder := pending.pop()) in seen:
+            continue
+        seen[id(holder)] = holder
+        if isinstance(holder, list | dict):
+            _fill(holder, pending, skips_lost)
+        elif isinstance(holder, _WRAPPERS) or str(type(holder).__module__).startswith(_SCRIPT_MODULES):
+            pending += gc.get_referents(holder)
+    return value
 
 
 def guard(function: Any) -> Function:
@@ -121,6 +154,29 @@ class _RealItems:
 
     def __setitem__(self, key: Any, item: Any) -> None:
         self._items[key] = all_real(item)
+
+
+def _fill(holder: Any, pending: list[Any], skips_lost: bool) -> None:
+    is_list = isinstance(holder, list)
+    if _ATOMS.issuperset(map(type, cast("Any", holder) if is_list else holder.values())):
+        return
+    pairs: Any = enumerate(cast("Any", holder)) if is_list else holder.items()
+    for key, item in list(pairs):
+        if (changed := _replaced(item, pending, skips_lost)) is not item:
+            holder[key] = changed
+
+
+def _replaced(value: Any, pending: list[Any], skips_lost: bool) -> Any:
+    """What must stand in place of `value`. What can be changed in place goes to `pending`."""
+    if type(value) is Placeholder:
+        return value if skips_lost and is_lost(value) else real(value)
+    if type(value) is tuple:
+        old = cast("tuple[Any, ...]", value)
+        new = tuple([_replaced(item, pending, skips_lost) for item in old])
+        return old if all(one is other for one, other in zip(old, new, strict=True)) else new
+    if type(value) not in _ATOMS:
+        pending.append(value)
+    return value
 
 
 def _fill_variables(namespace: dict[str, Any]) -> None:

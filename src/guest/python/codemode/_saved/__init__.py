@@ -1,1 +1,1 @@
-"""Saved scripts: how one is read, run and made."""
+"""Saved scripts: how one is read and made."""

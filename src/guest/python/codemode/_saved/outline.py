@@ -14,9 +14,9 @@ from types import ModuleType
 from typing import Any
 
 from .._script import prelude
-from .._script.outline import Outline
+from .._script.outline import Outline, is_main, variable_of
 from .._worker import docstrings, signatures
-from .._worker.entrypoints import Refusal
+from .._worker.signatures import Refusal
 
 type Main = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -49,8 +49,7 @@ def describe(text: str) -> dict[str, Any]:
 
 
 def _main_of(tree: ast.Module) -> Main:
-    functions = (node for node in tree.body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
-    found = [node for node in functions if node.name == "main"]
+    found = [node for node in tree.body if is_main(node)]
     if not found:
         raise Refusal("it has no function named main. Give it one, such as: async def main(days: int = 30)")
     # Each call would run `main` twice, and so would each of its writes.
@@ -64,9 +63,7 @@ def line_that_calls_main(statements: list[ast.stmt]) -> int | None:
     callers = {"main"}
     for node in statements:
         calls = (part for part in ast.walk(node) if isinstance(part, ast.Call))
-        call = next(
-            (each for each in calls if isinstance(each.func, ast.Name) and each.func.id in callers), None
-        )
+        call = next((each for each in calls if variable_of(each.func) in callers), None)
         if call and isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             callers.add(node.name)
         elif call and not is_main_guard(node):

@@ -13,6 +13,7 @@ from typing import Any
 
 from .. import _calls, _errors, _notes, _proxies, _variables
 from .._script.outline import Outline, assigned_name
+from .._script.source import parse_indented
 from .._variables import definitions, surroundings
 from . import outline
 
@@ -84,7 +85,9 @@ class _Parts:
             if not hasattr(builtins, name) and name != "scripts":
                 raise _refusal(f"it uses {name}, which is not defined")
         elif name in self._sources:
-            text = _at_margin(self._sources[name])
+            text = self._sources[name]
+            if text[0].isspace():  # It stood inside an `if`.
+                text = ast.unparse(parse_indented(text, "<saved>").body[0])
             self._add_statement(name, text)
             self._require_unchanged(name, ast.parse(text).body[0])
         elif name not in _JSON_WORDS and not _variables.is_given(name, self._namespace[name]):
@@ -185,14 +188,6 @@ def _evaluated_parts(node: ast.stmt, value: Any) -> dict[str, tuple[ast.expr, An
         for argument, made in defaults
         if made and argument.arg in parameters and any(isinstance(each, ast.Name) for each in ast.walk(made))
     }
-
-
-def _at_margin(text: str) -> str:
-    """A definition inside an `if` is indented. Parsing it keeps the lines of its strings as they are."""
-    if not text[0].isspace():
-        return text
-    block: Any = ast.parse(f"if 1:\n{text}").body[0]
-    return ast.unparse(block.body[0])
 
 
 def _imports_of(name: str, value: Any) -> list[str]:

@@ -5,8 +5,8 @@ import re
 from typing import Any
 
 from .._script import prelude, source, value
-from .._script.outline import Outline, assigned_name
-from .._worker.entrypoints import Refusal
+from .._script.outline import Outline, assigned_name, end_of, is_main, start_of
+from .._worker.signatures import Refusal
 from . import outline
 from .saving import docstring_of, globals_in
 
@@ -47,9 +47,7 @@ def wrap(code: str, summary: str, servers: list[str]) -> str:
 def _with_own_main(lines: list[str], names: Outline) -> str | None:
     """The code without a last statement that only calls `main`. None if more than that would be lost."""
     body = names.tree.body
-    if not any(
-        isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == "main" for node in body
-    ):
+    if not any(map(is_main, body)):
         return None
     *rest, last = body
     block = last.body if isinstance(last, ast.If) and outline.is_main_guard(last) else [last]
@@ -69,25 +67,21 @@ def _compile_error(text: str) -> str:
     return ""
 
 
-def _return(last: ast.stmt, lines: list[str]) -> None:
-    """Has `main` return what was the run's value: its last expression or assignment."""
-
-    def insert(number: int | None, column: int | None, text: str) -> None:
-        index, line = (number or 0) - 1, lines[(number or 0) - 1].encode()
-        lines[index] = (line[:column] + text.encode() + line[column:]).decode()
-
-    if isinstance(last, ast.Expr):
-        insert(last.lineno, last.col_offset, "return ")
-    elif target := assigned_name(last):
-        insert(last.end_lineno, last.end_col_offset, f"; return {target}")
-
-
 def _indented(lines: list[str], names: Outline) -> str:
     for block in value.final_blocks(names.tree.body):
-        _return(block[-1], lines)
+        # `main` returns what was the run's value: its last expression or assignment.
+        if isinstance(last := block[-1], ast.Expr):
+            _insert(lines, *start_of(last), "return ")
+        elif target := assigned_name(last):
+            _insert(lines, *end_of(last), f"; return {target}")
     texts: list[Any] = [*names.all(ast.Constant), *names.all(ast.JoinedStr)]
     # Indenting the later lines of a string would change it.
     inside = {number for node in texts for number in range(node.lineno + 1, node.end_lineno + 1)}
     return "\n".join(
         f"    {line}" if line and number not in inside else line for number, line in enumerate(lines, 1)
     )
+
+
+def _insert(lines: list[str], number: int, column: int, text: str) -> None:
+    line = lines[number - 1].encode()
+    lines[number - 1] = (line[:column] + text.encode() + line[column:]).decode()

@@ -5,19 +5,28 @@ which costs only concurrency: a script's `await` and `gather` accept plain data.
 """
 
 import ast
-from collections.abc import Iterator
+import asyncio
+import re
 from typing import Any
 
 from .. import _proxies
 from .outline import COMPREHENSIONS, FUNCTIONS, Function, Outline, called_name, end_of, start_of, variable_of
-from .sinks import TAKE_AWAITABLES, TAKE_COLLECTIONS, asyncio_calls
 
 # Where the awaitable sits inside a value: an index or key for each level, or ANY.
 type Path = tuple[object, ...]
 ANY = ...
 
+_TAKE_AWAITABLES = frozenset(
+    {"gather", "create_task", "ensure_future", "wait_for", "shield", "run", "run_until_complete"}
+)
+_TAKE_COLLECTIONS = frozenset({"wait", "as_completed"})
+ASYNCIO_NAMES = _TAKE_AWAITABLES | _TAKE_COLLECTIONS
+# What scripts call a loop, a task group or a runner.
+_SCHEDULER = re.compile(r"(loop|^tg|group|runner)$", re.IGNORECASE)
+
 _KEEP_ITEMS = frozenset({"list", "tuple", "set", "deque", "sorted", "reversed", "iter", "islice", "chain"})
 _SCOPES = (*FUNCTIONS, *COMPREHENSIONS, ast.Module)
+_BLOCKS = ("body", "orelse", "finalbody")
 _MAX_PATH = 6
 
 
@@ -33,18 +42,19 @@ class Flow:
         for node in outline.all(ast.Await):
             self._sink = node
             self._from(node.value, ())
-        for call in asyncio_calls(outline, namespace):
-            self._sink = call
-            self._from_arguments(call)
+        for call in outline.all(ast.Call):
+            if called_name(call) in ASYNCIO_NAMES and _is_to_asyncio(call, outline, namespace):
+                self._sink = call
+                self._from_arguments(call)
 
     def _from_arguments(self, call: ast.Call) -> None:
         name = called_name(call)
         first = call.args[:1] or [keyword.value for keyword in call.keywords[:1]]
         for argument in call.args if name == "gather" else first:
-            if name in TAKE_AWAITABLES:
+            if name in _TAKE_AWAITABLES:
                 self._from(argument, ())
             # `gather(calls)`, without the star, is forgiven.
-            if name in TAKE_COLLECTIONS or (name == "gather" and len(call.args) == 1):
+            if name in _TAKE_COLLECTIONS or (name == "gather" and len(call.args) == 1):
                 self._from(argument, (ANY,))
 
     def _from(self, node: ast.AST | None, path: Path) -> None:
@@ -146,16 +156,12 @@ class Flow:
         earlier = [binding for binding in visible if start_of(binding) < start_of(use)]
         for binding in reversed(earlier):
             statement = outline.parents[binding]
-            is_done = isinstance(statement, ast.Assign) and end_of(statement) <= start_of(use)
-            if is_done and any(
-                statement in block and set(block) & set(around) for block in self._blocks(statement)
-            ):
+            if not isinstance(statement, ast.Assign) or end_of(statement) > start_of(use):
+                continue
+            blocks = (getattr(outline.parents[statement], field, []) for field in _BLOCKS)
+            if any(statement in block and set(block) & set(around) for block in blocks):
                 return earlier[earlier.index(binding) :], start_of(binding)
         return earlier, (0, 0)
-
-    def _blocks(self, statement: ast.AST) -> Iterator[list[ast.AST]]:
-        parent = self._outline.parents[statement]
-        return (getattr(parent, field, []) for field in ("body", "orelse", "finalbody"))
 
     def _into(self, target: ast.AST, path: Path) -> None:
         """Follows what is assigned to `target`."""
@@ -200,6 +206,26 @@ class Flow:
             for keyword in call.keywords:
                 if keyword.arg == parameter.arg:
                     self._from(keyword.value, path)
+
+
+def _is_to_asyncio(call: ast.Call, outline: Outline, namespace: dict[str, Any]) -> bool:
+    """The name alone does not tell: tools are called `create_task`, `run` and `wait_for` too."""
+
+    def is_asyncio(name: str, expected: object) -> bool:
+        if name not in outline.bindings:
+            return namespace.get(name) is expected
+        aliases = (binding for binding in outline.bindings[name] if isinstance(binding, ast.alias))
+        return any(getattr(outline.parents[alias], "module", alias.name) == "asyncio" for alias in aliases)
+
+    match call.func:
+        case ast.Name(id=name):
+            return is_asyncio(name, getattr(asyncio, name, asyncio))
+        case ast.Attribute(value=ast.Name(id=name)):
+            return is_asyncio(name, asyncio) or bool(call.args and _SCHEDULER.search(name))
+        case ast.Attribute(value=ast.Call() as getter):
+            return bool(call.args and _SCHEDULER.search(called_name(getter)))
+        case _:
+            return False
 
 
 def _key(node: ast.AST | None) -> object:

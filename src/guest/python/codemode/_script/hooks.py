@@ -6,6 +6,7 @@ import json
 import sys
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from types import CoroutineType, SimpleNamespace
 from typing import Any, cast
 
@@ -16,6 +17,7 @@ from .._results import AttrDict, text_key
 type Function = Callable[..., Any]
 
 _SCHEDULERS = (asyncio.AbstractEventLoop, asyncio.TaskGroup, asyncio.Runner)
+_TAKE_FUTURES = (asyncio.wait_for, asyncio.shield, asyncio.ensure_future)
 
 
 def awaitable(value: Any) -> Awaitable[Any]:
@@ -32,13 +34,13 @@ def later(function: Any) -> Function:
     """The function of a call whose result is awaited."""
     if isinstance(function, _calls.Remote):
         return function._later
-    return _map_with(later) if function is map else function
+    return partial(_mapped, later) if function is map else function
 
 
 def now(function: Any) -> Function:
     """The function of a call that may give a coroutine, which nothing awaits."""
     if function is map:
-        return _map_with(now)
+        return partial(_mapped, now)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         result = function(*args, **kwargs)
@@ -47,11 +49,8 @@ def now(function: Any) -> Function:
     return call
 
 
-def _map_with(hook: Callable[[Any], Function]) -> Function:
-    def mapped(function: Any, *iterables: Iterable[Any], **options: Any) -> Any:
-        return map(hook(function), *iterables, **options)
-
-    return mapped
+def _mapped(hook: Callable[[Any], Function], function: Any, /, *iterables: Any, **options: Any) -> Any:
+    return map(hook(function), *iterables, **options)
 
 
 def keyed(value: Any, name: str) -> Any:
@@ -121,18 +120,12 @@ def _hasattr(owner: Any, name: str) -> bool:
     return name in owner if isinstance(owner, _proxies.Server) else hasattr(owner, name)
 
 
-_LENIENT: dict[int, Function] = {}
-
-
-def install() -> None:
-    """Call this once asyncio's functions are final: they are known by identity."""
-    own: dict[Function, Function] = {
-        asyncio.gather: _gather,
-        json.loads: _loads,
-        hasattr: _hasattr,
-    }
-    own |= {function: _taking_data(function) for function in (asyncio.run, asyncio.create_task)}
-    for function in (asyncio.wait_for, asyncio.shield, asyncio.ensure_future):
-        own[function] = _taking_data(function, needs_coroutine=False)
-    own |= {function: _taking_tasks(function) for function in (asyncio.wait, asyncio.as_completed)}
-    _LENIENT.update({id(function): ours for function, ours in own.items()})
+# By id, since what a script calls may not be hashable.
+_LENIENT: dict[int, Function] = {
+    id(asyncio.gather): _gather,
+    id(json.loads): _loads,
+    id(hasattr): _hasattr,
+    **{id(each): _taking_data(each) for each in (_loop._asyncio_run, asyncio.create_task)},
+    **{id(each): _taking_data(each, needs_coroutine=False) for each in _TAKE_FUTURES},
+    **{id(each): _taking_tasks(each) for each in (asyncio.wait, asyncio.as_completed)},
+}

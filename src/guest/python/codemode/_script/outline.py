@@ -3,15 +3,20 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any, TypeGuard, cast
 
 type Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
-_NAMED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)
-_NAMED_TYPES = (ast.TypeVar, ast.ParamSpec, ast.TypeVarTuple)
+# The nodes that bind a name which is given as text, and the field that has it.
+_BINDS: dict[type, str] = {
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler), "name"),
+    **dict.fromkeys((ast.MatchAs, ast.MatchStar, ast.TypeVar, ast.ParamSpec, ast.TypeVarTuple), "name"),
+    ast.MatchMapping: "rest",
+    ast.arg: "arg",
+}
 
 
 class Outline:
@@ -71,21 +76,13 @@ class Outline:
                 for node in nodes:
                     table: Any = self.uses if type(node.ctx) is ast.Load else self.bindings
                     table.setdefault(variable_of(node), []).append(node)
+            elif kind is ast.alias:
+                for node in nodes:
+                    self.bindings.setdefault(node.asname or node.name.partition(".")[0], []).append(node)
             elif kind in _BINDS:
                 for node in nodes:
-                    if name := _bound_name(node):
+                    if name := getattr(node, _BINDS[kind]):
                         self.bindings.setdefault(name, []).append(node)
-
-
-_BINDS = frozenset({*_NAMED, *_NAMED_TYPES, ast.arg, ast.alias, ast.MatchMapping})
-
-
-def _bound_name(node: Any) -> str | None:
-    if isinstance(node, ast.alias):
-        return node.asname or node.name.partition(".")[0]
-    if isinstance(node, ast.MatchMapping):
-        return node.rest
-    return node.arg if isinstance(node, ast.arg) else node.name
 
 
 def variable_of(node: ast.AST) -> str | None:
@@ -100,6 +97,10 @@ def assigned_name(statement: Any) -> str | None:
         return None
     target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
     return target.id if isinstance(target, ast.Name) else None
+
+
+def is_main(node: ast.stmt) -> TypeGuard[ast.FunctionDef | ast.AsyncFunctionDef]:
+    return isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == "main"
 
 
 def called_name(call: ast.Call) -> str:

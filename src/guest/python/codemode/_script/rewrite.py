@@ -5,14 +5,13 @@ import sys
 from typing import cast
 
 from .. import _proxies
-from . import sinks
-from .flow import Flow
+from .flow import ASYNCIO_NAMES, Flow
 from .outline import FUNCTIONS, Outline, called_name, variable_of
 
 # The builtin through which a rewritten script reaches the `hooks` module.
 HOOKS = "__codemode_hooks__"
 
-_LENIENT = sinks.NAMES | {"loads", "hasattr", "show"}
+_LENIENT = ASYNCIO_NAMES | {"loads", "hasattr", "show"}
 _ASYNCIO_WAITS = frozenset({"gather", "sleep", "wait", "wait_for", "to_thread"})
 _DICT_METHODS = frozenset(name for name in vars(dict) if not name.startswith("_"))
 
@@ -25,10 +24,7 @@ class Names:
         self.shadowed_servers: set[str] = set()
 
 
-_OF_SESSION = Names()
-
-
-def rewrite(outline: Outline, flow: Flow, names: Names = _OF_SESSION) -> None:
+def rewrite(outline: Outline, flow: Flow, names: Names) -> None:
     _note_coroutine_functions(outline, flow, names.give_coroutines)
     calls = [(call, _hooks_of(call, flow, names.give_coroutines)) for call in outline.all(ast.Call)]
     _unshadow_servers(outline, names.shadowed_servers)
@@ -56,17 +52,14 @@ def _hooks_of(call: ast.Call, flow: Flow, give_coroutines: set[str]) -> list[str
     hooks = ["lenient"] if called_name(call) in _LENIENT else []
     if call in flow.sinks:
         return [*hooks, "later"]
-    return [*hooks, "now"] if _gives_awaitable(call, give_coroutines) else hooks
-
-
-def _gives_awaitable(call: ast.Call, give_coroutines: set[str]) -> bool:
     match call:
         case ast.Call(func=ast.Attribute(value=ast.Name(id="asyncio"), attr=name)):
-            return name in _ASYNCIO_WAITS
+            gives_awaitable = name in _ASYNCIO_WAITS
         case ast.Call(func=ast.Name(id="map"), args=[function, *_]):
-            return variable_of(function) in give_coroutines
+            gives_awaitable = variable_of(function) in give_coroutines
         case _:
-            return variable_of(call.func) in give_coroutines or variable_of(call.func) == "gather"
+            gives_awaitable = variable_of(call.func) in give_coroutines or variable_of(call.func) == "gather"
+    return [*hooks, "now"] if gives_awaitable else hooks
 
 
 def _can_await(outline: Outline, node: ast.Await) -> bool:
@@ -90,7 +83,11 @@ def _prefer_keys(outline: Outline) -> None:
 
 def _unshadow_servers(outline: Outline, shadowed: set[str]) -> None:
     for name in outline.bindings.keys() & _proxies.by_global.keys():
-        if any(_is_own_result(outline.parents[binding], name) for binding in outline.bindings[name]):
+        # Only `server = ... server.tool(...) ...` counts.
+        statements = (outline.parents[binding] for binding in outline.bindings[name])
+        assignments = (each for each in statements if isinstance(each, ast.Assign | ast.AnnAssign))
+        parts = (part for assignment in assignments for part in ast.walk(assignment))
+        if any(isinstance(part, ast.Attribute) and variable_of(part.value) == name for part in parts):
             shadowed.add(name)
         else:
             shadowed.discard(name)
@@ -107,13 +104,6 @@ def _unshadow_servers(outline: Outline, shadowed: set[str]) -> None:
                 parent.value = _hook("unshadowed", read, server, parent.attr)
 
 
-def _is_own_result(statement: ast.AST, server: str) -> bool:
-    """Whether this is `server = ... server.tool(...) ...`."""
-    return isinstance(statement, ast.Assign | ast.AnnAssign) and any(
-        isinstance(node, ast.Attribute) and variable_of(node.value) == server for node in ast.walk(statement)
-    )
-
-
 def hook_call(builtin: str, name: str, at: ast.AST, *args: ast.expr) -> ast.Call:
     """A call of one of our functions, which a traceback places where `at` is."""
     place = {key: getattr(at, key) for key in at._attributes}
@@ -121,9 +111,8 @@ def hook_call(builtin: str, name: str, at: ast.AST, *args: ast.expr) -> ast.Call
 
 
 def _hook(name: str, node: ast.expr, *texts: str) -> ast.Call:
-    return hook_call(
-        HOOKS, name, node, node, *(ast.copy_location(ast.Constant(text), node) for text in texts)
-    )
+    constants = (ast.copy_location(ast.Constant(text), node) for text in texts)
+    return hook_call(HOOKS, name, node, node, *constants)
 
 
 def _replace(parent: ast.AST, old: ast.AST, new: ast.AST) -> None:

@@ -4,14 +4,15 @@ import ast
 import json
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
 from .. import _errors, _proxies
+from .._proxies import Server, Tool
 from . import prelude, source
-from .certainty import Certainty
 from .flow import Flow
-from .outline import Outline
+from .outline import FUNCTIONS, Outline, called_name, end_of, start_of
 
 type Problem = dict[str, Any]
 type Found = Iterator[tuple[ast.Call, dict[str, Any]]]
@@ -23,6 +24,7 @@ _CALLEE = re.compile(r"(?:await +)?(?P<server>[\w-]+)\.(?P<tool>[\w-]+)(?=\()")
 _FROM_JAVASCRIPT = frozenset({"console", "JSON", "Promise", "Object"})
 # Servers that a setting adds. The gateway says which.
 _FROM_SETTINGS = frozenset({"workspace", "local"})
+_LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 
 def check(
@@ -31,7 +33,7 @@ def check(
     """Raises for all that is certain to fail, and gives warnings for what may."""
     if not _proxies.servers and _FROM_SETTINGS.isdisjoint(undefined):
         return []
-    certainty = Certainty(outline, flow)
+    certainty = _Certainty(outline, flow)
     errors: list[Problem] = []
     warnings: list[Problem] = []
     for node, message in _hyphenated_names(outline, script.lines):
@@ -61,12 +63,80 @@ def check(
     raise kind("\n".join([heading, *_worded(errors + warnings)]))
 
 
+class _Certainty:
+    """Whether a wrong call is certain to fail the script: nothing guards it or catches its error."""
+
+    def __init__(self, outline: Outline, flow: Flow) -> None:
+        self._outline = outline
+        self._flow = flow
+        self._known: dict[ast.AST, bool] = {}
+
+    def of(self, node: ast.AST) -> bool:
+        if node not in self._known:
+            self._known[node] = False  # A function does not make itself certain by calling itself.
+            sinks = self._flow.sinks.get(node, ()) if isinstance(node, ast.Call) else ()
+            self._known[node] = self._is_reached(node) and all(map(self._lets_errors_out, sinks))
+        return self._known[node]
+
+    def _lets_errors_out(self, sink: ast.AST) -> bool:
+        if isinstance(sink, ast.Call):
+            keeps_errors = any(keyword.arg == "return_exceptions" for keyword in sink.keywords)
+            if keeps_errors or called_name(sink) in ("wait", "as_completed"):
+                return False
+        return self.of(sink)
+
+    def _is_reached(self, node: ast.AST) -> bool:
+        inner = node
+        for outer in self._outline.ancestors(node):
+            if outer in self._first_exits and self._first_exits[outer] <= start_of(node):
+                return False  # An earlier statement may leave this loop or function.
+            if isinstance(outer, ast.FunctionDef | ast.AsyncFunctionDef):
+                calls = map(self._outline.call_of, self._outline.uses.get(outer.name, ()))
+                return not outer.decorator_list and any(self.of(call) for call in calls if call)
+            if _guards(outer, inner):
+                return False
+            inner = outer
+        return True
+
+    @cached_property
+    def _first_exits(self) -> dict[ast.AST, tuple[int, int]]:
+        """Where each loop, each function and the script can first be left."""
+        outline = self._outline
+        stops = [call for call in outline.all(ast.Call) if called_name(call) in ("exit", "quit")]
+        ways: dict[ast.AST, tuple[type, ...]] = dict.fromkeys(stops, FUNCTIONS)
+        ways |= dict.fromkeys((*outline.all(ast.Return), *outline.all(ast.Raise)), FUNCTIONS)
+        ways |= dict.fromkeys((*outline.all(ast.Continue), *outline.all(ast.Break)), _LOOPS)
+        last_first = sorted(ways, key=end_of, reverse=True)
+        return {outline.enclosing(way, ways[way]) or outline.tree: end_of(way) for way in last_first}
+
+
+def _guards(outer: ast.AST, inner: ast.AST) -> bool:
+    """Whether `outer` may keep `inner` from running. The body of a `for` is assumed to run."""
+    match outer:
+        case ast.If(test=ast.Compare(left=ast.Name(id="__name__"), ops=[ast.Eq()])):
+            return inner not in outer.body
+        case ast.While(test=ast.Constant(value=True)):
+            return False
+        case ast.If() | ast.IfExp() | ast.While():
+            return inner is not outer.test
+        case ast.BoolOp():
+            return inner is not outer.values[0]
+        case ast.Try() | ast.TryStar() | ast.match_case() | ast.Lambda():
+            return True
+        case ast.With() | ast.AsyncWith():
+            managers = (item.context_expr for item in outer.items)
+            return any(isinstance(call, ast.Call) and called_name(call) == "suppress" for call in managers)
+        case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
+            return inner not in outer.generators and any(loop.ifs for loop in outer.generators)
+        case _:
+            return False
+
+
 def _hyphenated_names(outline: Outline, lines: list[str]) -> Iterator[tuple[ast.BinOp, str]]:
     """`crm.note-add()` and `my-crm.find()` parse, as subtractions."""
     for node in outline.all(ast.BinOp):
-        if not isinstance(node.op, ast.Sub) or not isinstance(
-            node.left, ast.Name | ast.Attribute | ast.Await
-        ):
+        may_be_callee = isinstance(node.left, ast.Name | ast.Attribute | ast.Await)
+        if not isinstance(node.op, ast.Sub) or not may_be_callee:
             continue
         line = lines[node.lineno - 1]
         callee = _CALLEE.match(line, len(line.encode()[: node.col_offset].decode()))
@@ -91,20 +161,19 @@ def _tool_calls(outline: Outline, namespace: dict[str, Any]) -> Found:
                 return namespace.get(name) if _keeps_meaning(outline, name) else None
             case ast.Attribute(value=ast.Name(id="codemode"), attr="servers"):
                 return _proxies.servers if _keeps_meaning(outline, "codemode") else None
-            case ast.Attribute() if isinstance(
-                owner := proxy_at(node.value), _proxies.Server | _proxies.Tool
-            ):
-                return getattr(owner, node.attr, None) if not node.attr.startswith("__") else None
+            case ast.Attribute(attr=name) if not name.startswith("__"):
+                owner = proxy_at(node.value)
+                return getattr(owner, name, None) if isinstance(owner, Server | Tool) else None
             case ast.Subscript(slice=ast.Constant(value=str(key))):
                 owner = proxy_at(node.value)
                 if isinstance(owner, _proxies.Servers):
                     return owner.get(key)
-                return owner[key] if isinstance(owner, _proxies.Server) else None
+                return owner[key] if isinstance(owner, Server) else None
             case _:
                 return None
 
     for call in outline.all(ast.Call):
-        if isinstance(tool := proxy_at(call.func), _proxies.Tool):
+        if isinstance(tool := proxy_at(call.func), Tool):
             yield call, tool._address | _arguments_of(call)
 
 

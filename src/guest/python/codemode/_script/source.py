@@ -46,11 +46,12 @@ def parse(text: str, filename: str) -> ast.Module:
         return ast.parse(text, filename)
     except SyntaxError:
         code = _without_fences(text)
-        if not _is_indented(code):
+        statements = (line for line in code.split("\n") if line.strip() and not line.lstrip().startswith("#"))
+        if not next(statements, "").startswith((" ", "\t")):
             if code == text:
                 raise
             return ast.parse(code, filename)
-    return _parse_indented(code, filename)
+    return parse_indented(code, filename)
 
 
 def _without_fences(text: str) -> str:
@@ -68,12 +69,7 @@ def _without_fences(text: str) -> str:
     return "\n".join(line if number in kept else "" for number, line in enumerate(lines))
 
 
-def _is_indented(text: str) -> bool:
-    code = (line for line in text.split("\n") if line.strip() and not line.lstrip().startswith("#"))
-    return next(code, "").startswith((" ", "\t"))
-
-
-def _parse_indented(text: str, filename: str) -> ast.Module:
+def parse_indented(text: str, filename: str) -> ast.Module:
     # As the body of a block, which leaves strings that span lines as they were sent.
     try:
         tree = ast.parse(f"if 1:\n{text}", filename)

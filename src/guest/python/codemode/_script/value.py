@@ -11,7 +11,14 @@ BODY = "<module>"
 
 def keep_value(outline: Outline) -> None:
     for block in final_blocks(outline.tree.body):
-        _keep_last(block)
+        last = block[-1]
+        if isinstance(last, ast.Expr):
+            block[-1] = ast.copy_location(ast.Assign([_target(last)], last.value), last)
+        elif isinstance(last, ast.Assign):
+            last.targets.append(_target(last))
+        elif name := assigned_name(last):
+            variable = ast.copy_location(ast.Name(name), last)
+            block.append(ast.copy_location(ast.Assign([_target(last)], variable), last))
     if any(not outline.function_of(node) for node in outline.all(ast.Return)):
         _wrap_in_function(outline)
 
@@ -28,19 +35,8 @@ def final_blocks(block: list[ast.stmt]) -> list[list[ast.stmt]]:
     return [final for branch in branches for final in final_blocks(branch)]
 
 
-def _keep_last(block: list[ast.stmt]) -> None:
-    last = block[-1]
-    if isinstance(last, ast.Expr):
-        block[-1] = _store(last.value, last)
-    elif isinstance(last, ast.Assign):
-        last.targets.append(ast.copy_location(ast.Name(VALUE, ast.Store()), last))
-    elif name := assigned_name(last):
-        block.append(_store(ast.copy_location(ast.Name(name), last), last))
-
-
-def _store(value: ast.expr, place: ast.stmt) -> ast.stmt:
-    target = ast.copy_location(ast.Name(VALUE, ast.Store()), place)
-    return ast.copy_location(ast.Assign([target], value), place)
+def _target(place: ast.stmt) -> ast.Name:
+    return ast.copy_location(ast.Name(VALUE, ast.Store()), place)
 
 
 def _wrap_in_function(outline: Outline) -> None:
@@ -51,10 +47,11 @@ def _wrap_in_function(outline: Outline) -> None:
             node.simple = 0  # Python refuses to annotate a global's plain name.
     for node in outline.all(ast.Return):
         if node.value and not outline.function_of(node):
-            target = ast.copy_location(ast.Name(VALUE, ast.Store()), node)
-            node.value = ast.copy_location(ast.NamedExpr(target, node.value), node)
+            node.value = ast.copy_location(ast.NamedExpr(_target(node), node.value), node)
     names = [VALUE, *(name for name in outline.bindings if name.isidentifier())]
-    outside = [statement for statement in tree.body if _needs_module(statement)]
+    # Python allows these two kinds of import only outside a function.
+    imports = (statement for statement in tree.body if isinstance(statement, ast.ImportFrom))
+    outside = [each for each in imports if each.module == "__future__" or each.names[0].name == "*"]
     inside = [statement for statement in tree.body if statement not in outside]
     function = ast.AsyncFunctionDef(BODY, ast.arguments(), [ast.Global(names), *inside])
     call = ast.Expr(ast.Await(ast.Call(ast.Name(BODY))))
@@ -63,8 +60,3 @@ def _wrap_in_function(outline: Outline) -> None:
         added.lineno = added.end_lineno = added.col_offset = added.end_col_offset = 0
     tree.body = [*outside, function, call]
     ast.fix_missing_locations(tree)
-
-
-def _needs_module(statement: ast.stmt) -> bool:
-    is_import = isinstance(statement, ast.ImportFrom)
-    return is_import and (statement.module == "__future__" or statement.names[0].name == "*")

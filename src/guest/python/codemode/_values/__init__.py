@@ -1,5 +1,6 @@
 """The script's value as text: a string as it is, data as JSON, and a preview where that is too long."""
 
+import json
 from collections.abc import Sized
 from contextlib import suppress
 from decimal import Decimal
@@ -29,10 +30,11 @@ _SCALARS = (int, float, bool)
 _DATA = frozenset({*_SCALARS, str, list, dict, AttrDict, type(None)})
 # How far into a list or dict images are looked for.
 _SEARCHED_ITEMS = 100
+_to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
-def render(value: Any, max_chars: int) -> tuple[str, list[str]]:
-    """The value's text, and notes on what was cut. Images go to the host."""
+def report(value: Any, script: dict[str, Any], notes: list[str]) -> dict[str, Any]:
+    """The value's text, and its data if that is wanted. `notes` hear what was cut. Images go to the host."""
     if type(value) in _SCALARS:
         text = plain.readable(value)
     elif type(value) not in _DATA and _images.send_if_image(value):
@@ -40,7 +42,14 @@ def render(value: Any, max_chars: int) -> tuple[str, list[str]]:
     else:
         _show_held_images(value)
         text = _as_text(value)
-    return _render_data(value, max_chars) if text is None else _render_text(value, text, max_chars)
+    max_chars = script["maxValueChars"]
+    text, cuts = _render_data(value, max_chars) if text is None else _render_text(value, text, max_chars)
+    notes += cuts
+    try:
+        return {"text": text, "data": plain.to_data(value)} if script["wantsData"] else {"text": text}
+    except plain.TooLong:
+        notes.append("The value is too large to pass on as data. Write it to a file.")
+        return {"text": text}
 
 
 def _show_held_images(value: Any) -> None:
@@ -69,20 +78,16 @@ def _as_text(value: Any) -> str | None:
     if isinstance(value, plain.COLLECTIONS):
         return None
     with suppress(Exception):
-        if hasattr(value, "to_string"):
-            return _table(value)
+        if hasattr(frame := cast("Any", value), "to_string"):
+            # A data frame or series. Its own `to_string` leaves out the middle rows.
+            size = " x ".join(f"{length:,}" for length in frame.shape)
+            return f"{frame.to_string(max_rows=60)}\n[{size}]"
         simpler = _arguments.simplify(value)
         if isinstance(simpler, dict | list):
             return None
         if simpler is not value or isinstance(value, Decimal):
             return str(simpler)
     return plain.readable(value)
-
-
-def _table(frame: Any) -> str:
-    """A data frame or series. Its own `to_string` leaves out the middle rows."""
-    size = " x ".join(f"{length:,}" for length in frame.shape)
-    return f"{frame.to_string(max_rows=60)}\n[{size}]"
 
 
 def _render_text(value: Any, text: str, max_chars: int) -> tuple[str, list[str]]:
@@ -98,8 +103,9 @@ def _render_text(value: Any, text: str, max_chars: int) -> tuple[str, list[str]]
 def _render_data(value: Any, max_chars: int) -> tuple[str, list[str]]:
     for cut in (_WHOLE, *_PREVIEWS):
         with suppress(plain.TooLong):
-            text = plain.to_text(value, cut, max_chars)
-            return text, [] if cut is _WHOLE else [_preview_note(value, cut)]
+            text = _to_json(plain.Copier(cut, max_chars).copy(value))
+            if len(text) <= max_chars:
+                return text, [] if cut is _WHOLE else [_preview_note(value, cut)]
     return '"…"', [_preview_note(value, _PREVIEWS[-1])]
 
 

@@ -20,8 +20,6 @@ _MAX_INTEGER_BITS = 14_000
 # The value crosses the pipe in a frame's header, which holds 64 MB.
 _MAX_DATA_CHARS = 60_000_000
 
-_to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
-
 
 class Cut(NamedTuple):
     """How much is kept of each list, dict and string."""
@@ -36,7 +34,7 @@ class TooLong(Exception):
     pass
 
 
-class _Copier:
+class Copier:
     """Copies a value as JSON data, and gives up as soon as that cannot fit."""
 
     def __init__(self, cut: Cut, room_chars: int) -> None:
@@ -114,20 +112,12 @@ class _Copier:
             raise TooLong
 
 
-def to_text(value: Any, cut: Cut, max_chars: int) -> str:
-    """Raises `TooLong` where it does not fit."""
-    text = _to_json(_Copier(cut, max_chars).copy(value))
-    if len(text) > max_chars:
-        raise TooLong
-    return text
-
-
 def to_data(value: Any) -> Any:
     try:
         # Even the densest data is small enough when it fits this room, and need not be measured.
-        return _Copier(Cut(), _MAX_DATA_CHARS // 100).copy(value)
+        return Copier(Cut(), _MAX_DATA_CHARS // 100).copy(value)
     except TooLong:
-        data = _Copier(Cut(), _MAX_DATA_CHARS).copy(value)
+        data = Copier(Cut(), _MAX_DATA_CHARS).copy(value)
     if len(json.dumps(data)) > _MAX_DATA_CHARS:
         raise TooLong
     return data

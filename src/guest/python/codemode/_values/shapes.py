@@ -25,9 +25,8 @@ def _shape(samples: list[Any], depth: int) -> str:
         items = list(islice((item for sample in lists for item in sample), _SAMPLED_ITEMS))
         # A list costs half a level, so that a list of rows shows its fields.
         is_flat = not any(isinstance(item, list | tuple) for item in items)
-        kinds.insert(
-            0, f"list[{_shape(items, depth if is_flat else depth - 1)}]" if items and depth > 0 else "list"
-        )
+        item_depth = depth if is_flat else depth - 1
+        kinds.insert(0, f"list[{_shape(items, item_depth)}]" if items and depth > 0 else "list")
     if dicts:
         kinds.insert(0, _dict_shape(dicts, depth) if depth > 0 else "dict")
     return " | ".join(kinds)

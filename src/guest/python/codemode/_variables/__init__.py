@@ -13,10 +13,9 @@ import json
 import operator
 import pickle
 import sys
-from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from collections.abc import Callable
 from types import FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from .. import _proxies, _results
 from . import definitions, surroundings
@@ -61,7 +60,7 @@ _REDUCERS: dict[type, Callable[[Any], Any]] = {
 }
 
 
-def save(namespace: dict[str, Any], max_bytes: int) -> tuple[bytes, bool]:
+def save_variables(namespace: dict[str, Any], max_bytes: int) -> tuple[bytes, bool]:
     """Gives the bytes, and whether a new sandbox would get from them all that this one holds."""
     sources = definitions.current(namespace)
     modules: dict[str, str] = {}
@@ -77,35 +76,29 @@ def save(namespace: dict[str, Any], max_bytes: int) -> tuple[bytes, bool]:
         else:
             values[name] = definitions.state_of(value) if name in sources else value
     surveys = {name: _survey(value) for name, value in values.items()}
-    deep = {name for name, survey in surveys.items() if survey.is_deep}
+    deep = {name for name, (is_deep, _) in surveys.items() if is_deep}
 
     def rank(name: str) -> int:
         # A value that fails to load costs those after it, so plain data comes first. A value that needs a
         # script's definition comes last, since the definition may need any of the others.
-        return 2 if surveys[name].needs_definition else int(not isinstance(values[name], _PLAIN))
+        _, needs_definition = surveys[name]
+        return 2 if needs_definition else int(not isinstance(values[name], _PLAIN))
 
     names = sorted(values, key=rank)
-    with _as_main({name: namespace[name] for name in sources}):
+    # Pickle keeps a function or class by name. Only one whose source is saved may pass as having a name.
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        vars(sys.modules["__main__"]).update({name: namespace[name] for name in sources})
         while (body := _dump(names, values, deep, max_bytes, left_out)) is None:
             names = [name for name in names if name not in left_out]
+    finally:
+        sys.modules["__main__"] = main
     head = {"version": VERSION, "names": names, "leftOut": left_out, "sources": sources}
     head["constants"] = definitions.constants
     head |= {"modules": modules, "submodules": sorted(definitions.submodules)}
     head["surroundings"] = surroundings.changes(namespace)
     is_whole = not left_out and not head["surroundings"]
     return json.dumps(head).encode() + b"\n" + body, is_whole
-
-
-@contextmanager
-def _as_main(definitions: dict[str, Any]) -> Generator[None]:
-    """Pickle keeps a function or class by name. Only one whose source is saved may pass as having a name."""
-    real = sys.modules["__main__"]
-    sys.modules["__main__"] = ModuleType("__main__")
-    vars(sys.modules["__main__"]).update(definitions)
-    try:
-        yield
-    finally:
-        sys.modules["__main__"] = real
 
 
 def is_given(name: str, value: Any) -> bool:
@@ -118,12 +111,8 @@ def _mark_of(value: Any) -> tuple[int, int]:
     return id(value), operator.length_hint(value)
 
 
-class _Survey(NamedTuple):
-    is_deep: bool
-    needs_definition: bool
-
-
-def _survey(value: Any) -> _Survey:
+def _survey(value: Any) -> tuple[bool, bool]:
+    """Whether it is deeply nested, and whether it needs one of the definitions of a script."""
     level, needs_definition = [value], False
     for depth in range(_SHALLOW_LEVELS):
         level = list(dict(zip(map(id, level), level, strict=True)).values())
@@ -133,8 +122,8 @@ def _survey(value: Any) -> _Survey:
         is_instance = depth == 0 and not isinstance(value, type | FunctionType)
         holders = level if is_instance else itertools.filterfalse(callable, level)
         if not (level := list(filter(gc.is_tracked, gc.get_referents(*holders)))):
-            return _Survey(False, needs_definition)
-    return _Survey(True, needs_definition)
+            return False, needs_definition
+    return True, needs_definition
 
 
 def _pickler(kind: Any, sink: _Sink) -> pickle.Pickler:

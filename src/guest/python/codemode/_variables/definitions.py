@@ -40,11 +40,6 @@ _MAX_DECORATORS = 20
 _REPLACEABLE = frozenset({"_abc", "_thread", "asyncio", "threading", "weakref"})
 
 
-class Definition(NamedTuple):
-    value: Any
-    text: str
-
-
 class Candidate(NamedTuple):
     """A statement that may define `name`, and what the name meant before the script ran."""
 
@@ -55,7 +50,8 @@ class Candidate(NamedTuple):
     before: Any
 
 
-known: dict[str, Definition] = {}
+# By name: what a definition made, and its text.
+known: dict[str, tuple[Any, str]] = {}
 # Those of the script that is running.
 pending: list[Candidate] = []
 # The constant expression that each variable was last given. A saved script can keep only these.
@@ -86,12 +82,11 @@ def note(namespace: dict[str, Any]) -> None:
     """Call this after the script has run, to keep the statements that really made their names' values."""
     for name, text, first_line, is_sole, before in pending:
         value = namespace.get(name, before)
-        line = getattr(
-            getattr(value, "__code__", None), "co_firstlineno", getattr(value, "__firstlineno__", None)
-        )
+        code = getattr(value, "__code__", None)
+        line = getattr(code, "co_firstlineno", getattr(value, "__firstlineno__", None))
         if value is not before and (is_sole or line == first_line):
             known.pop(name, None)
-            known[name] = Definition(value, text)
+            known[name] = value, text
 
 
 def current(namespace: dict[str, Any]) -> dict[str, str]:
@@ -164,9 +159,7 @@ def _statements(outline: Outline) -> Iterator[tuple[str, ast.stmt]]:
     yield from ((node.name, node) for kind in _DEFINITIONS for node in outline.all(kind))
     yield from ((node.name.id, node) for node in outline.all(ast.TypeAlias))
     for node in outline.all(ast.Assign):
-        made = node.value
-        is_made = isinstance(made, ast.Lambda) or (
-            isinstance(made, ast.Call) and called_name(made) in _MAKE_CLASSES
-        )
-        if is_made and len(node.targets) == 1 and (name := assigned_name(node)):
+        makes_class = isinstance(node.value, ast.Call) and called_name(node.value) in _MAKE_CLASSES
+        is_definition = makes_class or isinstance(node.value, ast.Lambda)
+        if is_definition and len(node.targets) == 1 and (name := assigned_name(node)):
             yield name, node

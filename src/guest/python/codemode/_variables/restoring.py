@@ -48,12 +48,15 @@ def restore(saved: bytes, namespace: dict[str, Any], run: Callable[[str], None])
     lost |= dict.fromkeys(undefined, "its definition failed this time")
     for name in lost.keys() & head["sources"].keys():
         namespace.pop(name, None)  # Without its state it would work, and give other results.
-    notes = {
+    notes: dict[str, list[str]] = {
         "These variables did not come back": [f"{name} ({why})" for name, why in lost.items()],
         "Variables of the resumed run took the place of this session's own": replaced,
         "Earlier scripts had changed these, and the changes are gone": head["surroundings"],
     }
-    return [f"{opening}: {_listed(items)}." for opening, items in notes.items() if items]
+    for items in notes.values():
+        if len(items) > _MAX_NAMED:
+            items[_MAX_NAMED:] = [f"and {len(items) - _MAX_NAMED} more"]
+    return [f"{opening}: {', '.join(items)}." for opening, items in notes.items() if items]
 
 
 class _Unpickler(pickle.Unpickler):
@@ -117,11 +120,6 @@ class _NotYet:
 
     def __setstate__(self, _state: object) -> None:
         pass
-
-
-def _listed(items: list[str]) -> str:
-    more = f", and {len(items) - _MAX_NAMED} more" if len(items) > _MAX_NAMED else ""
-    return ", ".join(items[:_MAX_NAMED]) + more
 
 
 def _import(

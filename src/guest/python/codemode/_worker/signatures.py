@@ -8,8 +8,11 @@ from typing import Any
 
 from .. import _arguments
 from .docstrings import parse
-from .entrypoints import Refusal
 from .hints import Schema, form_of, hints_of
+
+
+class Refusal(Exception):
+    """Our own reason, which is shown as it is."""
 
 
 def describe(function: Callable[..., Any], hidden: str = "") -> dict[str, Any]:
@@ -24,9 +27,8 @@ def describe(function: Callable[..., Any], hidden: str = "") -> dict[str, Any]:
         "additionalProperties": bool(rest) and (form_of(hints.get(rest, Any)).schema or True),
     }
     returns = form_of(hints.get("return", Any)).schema
-    return {"description": description, "inputSchema": schema} | (
-        {"outputSchema": returns} if returns else {}
-    )
+    described = {"description": description, "inputSchema": schema}
+    return described | {"outputSchema": returns} if returns else described
 
 
 def bind(function: Callable[..., Any], arguments: dict[str, Any], **offered: Any) -> tuple[Any, Any]:

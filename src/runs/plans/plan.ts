@@ -184,7 +184,13 @@ export class Plan {
       for (const change of shown) {
         const { since: changeCount } = change;
         const number = before.findLast((step) => step.changeCount < changeCount)?.number ?? this.#ended;
-        steps.push({ number, changeCount, isAsked, call: asCall(change, this.#scope), row: await files.propose(change) });
+        steps.push({
+          number,
+          changeCount,
+          isAsked,
+          call: asCall(change, this.#scope),
+          row: await files.propose(change),
+        });
       }
       const after = calls.slice(before.length);
       const mixed = [...before, ...steps].toSorted((a, b) => a.number - b.number);

@@ -95,7 +95,7 @@ describe("a dry run", () => {
       dryRun: true,
     });
     expect(dry.files).toEqual([]);
-    const code = 'import os\nleft.close()\n[open("left.txt").read(), os.path.exists("dry.txt")]';
+    const code = 'import os\n[open("left.txt").read(), os.path.exists("dry.txt")]';
     expect((await gateway.execute(code)).output).toEqual(["real", false]);
   });
 });
@@ -103,8 +103,14 @@ describe("a dry run", () => {
 describe("a file that was left open", () => {
   const OPEN = 'k = open("/mnt/data/a.txt", "w")\nk.write("DRY")';
 
-  test("by a dry run cannot be written, and does not stand in the way", async () => {
+  test("by a dry run is gone with its other variables", async () => {
     await gateway.execute(OPEN, { dryRun: true });
+    expect((await gateway.execute('k.write("!")')).reply).toContain('The name "k" is not defined');
+    expect(textOf("a.txt")).toBe("old\n");
+  });
+
+  test("by a denied plan cannot be written, and does not stand in the way", async () => {
+    await planned(OPEN, () => "no");
     expect((await gateway.execute('k.write("!")\nk.flush()')).reply).toContain("changes were not kept");
     expect(textOf("a.txt")).toBe("old\n");
     expect((await gateway.execute('import os\nos.remove("/mnt/data/a.txt")')).error).toBeUndefined();

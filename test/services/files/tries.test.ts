@@ -73,19 +73,20 @@ describe("a hold", () => {
     expect(listFolder(join(userFolders().state, "scratch"))).toEqual([]);
   });
 
-  test("takes the writes of a handle that was open before it, which goes on afterwards", () => {
+  test("takes the writes of a handle that was open before it, which goes on if they are kept", () => {
     const { fs, begin, text } = jobOn();
     const handle = fs.send("open", { path: "log", write: true, append: true, create: true });
     const write = (line: string) => fs.send("write", { handle, position: 0 }, line);
     write("before\n");
-    const dry = begin({ mode: "dry" });
-    write("dry\n");
-    expect(fs.read("log")).toBe("before\ndry\n");
-    dry.end(false);
     const planned = begin({ mode: "plan" });
     write("planned\n");
     keep(planned);
     write("after\n");
+    const dry = begin({ mode: "dry" });
+    write("dry\n");
+    expect(fs.read("log")).toBe("before\nplanned\nafter\ndry\n");
+    dry.end(false);
+    expect(() => write("lost\n")).toThrow("changes were not kept");
     expect(text()).toBe("before\nplanned\nafter\n");
   });
 

@@ -8,12 +8,11 @@ import type { Workers } from "./workers.ts";
 /** Turns the entrypoints of one file into tools. Each one that cannot be used is refused alone. */
 export async function register(
   server: string,
-  members: [Entrypoint, ...Entrypoint[]],
+  members: Entrypoint[],
   workers: Workers,
 ): Promise<{ tools: Tool[]; refused: [name: string, message: string][] }> {
-  const targets = members.map(({ target }) => target);
   const descriptions = await workers
-    .describe(members[0], targets)
+    .describe(members)
     .catch((error: unknown) => members.map(() => ({ refusal: messageOf(error) })));
   const tools: Tool[] = [];
   const refused: [string, string][] = [];

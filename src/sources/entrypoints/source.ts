@@ -1,6 +1,7 @@
 import { untilAborted } from "../../platform/abort.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { stringifyJson } from "../../platform/json.ts";
+import { grouped } from "../../platform/maps.ts";
 import { stampOf } from "../../platform/disk.ts";
 import type { EntrypointTool } from "../../core/settings.ts";
 import { asCached, type Listing, type SourceStatus, type Tool, type ToolSource } from "../../core/source.ts";
@@ -14,7 +15,7 @@ const RETRY_AFTER_MS = 5000;
 
 /** Entrypoints that one worker can describe, since they share a file and variables. */
 interface Group {
-  members: [Entrypoint, ...Entrypoint[]];
+  members: Entrypoint[];
   reading?: { stamp: string; atMs: number; tools: Tool[]; refused: [name: string, message: string][] };
 }
 
@@ -23,7 +24,6 @@ export const entrypointKind: SourceKind = (config) => {
   const { tools, memoryLimit, denoPath, packages, autoLoadPackages, pyodideMirror, packageIndex } = settings;
   if (Object.keys(tools).length === 0) return [];
   const builtFrom = [tools, memoryLimit, denoPath, packages, autoLoadPackages, pyodideMirror, packageIndex];
-  const open = (name: string, context: SourceContext): ToolSource => localTools(name, tools, context);
   const parts = Object.entries(tools).flatMap(([name, { entrypoint, capabilities }]) => [
     [name, entrypoint],
     ...Object.entries(namedSettings(`${name}.env`, capabilities.env)),
@@ -34,7 +34,7 @@ export const entrypointKind: SourceKind = (config) => {
       yieldsName: true,
       builtFrom,
       target: () => targetOf(Object.fromEntries(parts), tools, config),
-      open,
+      open: (name, context) => localTools(name, tools, context),
     },
   ];
 };
@@ -46,7 +46,10 @@ function localTools(
   context: SourceContext,
 ): ToolSource {
   const entrypoints = Object.entries(declared).map(([name, tool]) => entrypointOf(name, tool));
-  const groups = groupsOf(entrypoints);
+  const byWorker = grouped(
+    entrypoints.map((each) => [stringifyJson([each.file, each.capabilities.env]), each]),
+  );
+  const groups = [...byWorker.values()].map((members): Group => ({ members }));
   let status: SourceStatus | undefined;
   let workers: Promise<Workers> | undefined;
   let live: Listing | undefined;
@@ -57,7 +60,7 @@ function localTools(
     (workers ??= import("./workers.ts").then(({ Workers }) => new Workers(context)));
 
   async function read({ members }: Group): Promise<Group["reading"]> {
-    const stamp = stampOf(members[0].file);
+    const stamp = stampOf(members[0]!.file);
     const [opened, { register }] = await Promise.all([openWorkers(), import("./registration.ts")]);
     return { stamp, ...(await register(name, members, opened)), atMs: performance.now() };
   }
@@ -97,17 +100,8 @@ function localTools(
   };
 }
 
-function groupsOf(entrypoints: Entrypoint[]): Group[] {
-  const groups = new Map<string, Group>();
-  for (const entrypoint of entrypoints) {
-    const key = stringifyJson([entrypoint.file, entrypoint.capabilities.env]);
-    if (!groups.get(key)?.members.push(entrypoint)) groups.set(key, { members: [entrypoint] });
-  }
-  return [...groups.values()];
-}
-
 function hasChanged({ members, reading }: Group): boolean {
-  return reading?.stamp !== stampOf(members[0].file);
+  return reading?.stamp !== stampOf(members[0]!.file);
 }
 
 function isWorthRetrying({ reading }: Group): boolean {

@@ -17,8 +17,8 @@ import { type CallContext, fullName, type Tool, type ToolResult } from "../../co
 import { clip, masker, printable } from "../../platform/text.ts";
 import { ServerQueue } from "../../platform/queue.ts";
 import { type Entrypoint, moduleOf, type Order, type Worker } from "./entrypoint.ts";
-import { idleWorkers } from "./idle.ts";
-import { JavaScriptPool } from "./javascript.ts";
+import { Idle } from "./idle.ts";
+import { javaScriptWorker, type Spare } from "./javascript.ts";
 import type { SourceContext } from "../kind.ts";
 import { pythonWorker } from "./python.ts";
 
@@ -37,24 +37,24 @@ interface Job extends Order {
   task(worker: Worker): WorkerTask;
 }
 
-type Warm = { worker: Worker; view: Order["view"]; key: string };
+type Warm = Worker & { view: Order["view"]; key: string };
 
 /** Gives each call of an entrypoint, and each reading of its schema, a process of its own. */
 export class Workers {
   readonly #options: SourceContext;
-  readonly #javaScript: JavaScriptPool;
+  readonly #spares = new Idle<Spare>();
   /** The workers of tools that are marked `warm`. One serves a single session, since a module may remember its calls. */
-  readonly #warm = idleWorkers<Warm>(FIXED_LIMITS.totalWorkers, ({ worker }) => worker.close());
+  readonly #warm = new Idle<Warm>();
   readonly #all = new ServerQueue(() => FIXED_LIMITS.totalWorkers);
   readonly #byOwner = new WeakMap<object, ServerQueue>();
 
   constructor(options: SourceContext) {
     this.#options = options;
-    this.#javaScript = new JavaScriptPool(options);
   }
 
   /** Imports the module to read its schemas. No policy checks this, so it gets its variables and no other grant. */
-  async describe(entrypoint: Entrypoint, targets: string[]): Promise<Json[]> {
+  async describe(members: Entrypoint[]): Promise<Json[]> {
+    const entrypoint = members[0]!;
     const failure = (text: string, cause?: unknown): CodemodeError =>
       causedBy(cause, "config", `${entrypoint.file} could not be imported. ${this.#shown(text)}`);
     const { value, error } = await this.#run({
@@ -64,7 +64,7 @@ export class Workers {
       owner: this,
       signal: this.#options.signal,
       timeoutMs: FIXED_LIMITS.toolImportMs,
-      task: ({ file }) => ({ file, describe: targets }),
+      task: ({ file }) => ({ file, describe: members.map(({ target }) => target) }),
     }).catch((cause: unknown) => {
       throw failure(messageOf(cause), cause);
     });
@@ -115,7 +115,7 @@ export class Workers {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#javaScript.close(), this.#warm.close()]);
+    await Promise.all([this.#spares.close(), this.#warm.close()]);
   }
 
   async #run(job: Job): Promise<ScriptEnd> {
@@ -126,18 +126,16 @@ export class Workers {
       leaves.push(await this.#all.enter(true, owner, signal));
       // The key is made before the call, so that an edit during the call is noticed at the next.
       const key = job.isWarm && stringifyJson([path, stampOf(path), job.capabilities]);
-      const fits = (warm: Warm): boolean =>
-        warm.key === key && warm.view === view && !warm.worker.sandbox.death;
-      const worker =
-        this.#warm.take(fits)?.worker ??
-        (await (path.endsWith(".py") ? pythonWorker(job, this.#options) : this.#javaScript.take(job)));
+      const fits = (warm: Warm): boolean => warm.key === key && warm.view === view && !warm.sandbox.death;
+      const start = path.endsWith(".py") ? pythonWorker : javaScriptWorker;
+      const worker = this.#warm.take(fits) ?? (await start(job, this.#options, this.#spares));
       let end: ScriptEnd | undefined;
       try {
         return (end = await this.#perform(job, worker));
       } finally {
         // A worker whose call failed may be in any state. One that writes to a copy must end before that is read.
         if (key && end && !end.error && !worker.finish) {
-          this.#warm.keep({ worker, view, key }, FIXED_LIMITS.warmWorkerMs);
+          this.#warm.keep({ ...worker, view, key }, FIXED_LIMITS.warmWorkerMs, FIXED_LIMITS.totalWorkers);
         } else {
           // The answer need not wait for the kernel to free its memory.
           void worker.close();

@@ -1,32 +1,27 @@
 import { getSetCookies, Headers as UndiciHeaders } from "undici";
+import { proxiedFetch } from "../../platform/fetch.ts";
 
 const MAX_COOKIES = 50;
 
-/** One server's cookies, with which a load balancer keeps its session on one machine. They go only where they came from. */
-export class CookieJar {
-  readonly #cookies = new Map<string, { origin: string; pair: string; expiresAt: number }>();
-
-  keep(headers: Headers, url: string | URL): void {
-    if (!headers.has("set-cookie")) return;
+/** `fetch` with one server's cookies, with which a load balancer keeps its session on one machine. */
+export function cookieFetch(): (url: string | URL, init: RequestInit, headers: Headers) => Promise<Response> {
+  const jar = new Map<string, { origin: string; pair: string; expiresAt: number }>();
+  return async (url, init, headers) => {
     const { origin } = new URL(url);
-    for (const { name, value, maxAge, expires = Infinity } of getSetCookies(
-      new UndiciHeaders([...headers]),
-    )) {
+    // A cookie goes only where it came from.
+    const live = [...jar.values()].filter((each) => each.origin === origin && each.expiresAt > Date.now());
+    const pairs = [headers.get("cookie") ?? [], live.map(({ pair }) => pair)].flat();
+    if (live.length > 0) headers.set("cookie", pairs.join("; "));
+
+    const response = await proxiedFetch(url, { ...init, headers });
+    if (!response.headers.has("set-cookie")) return response;
+    const cookies = getSetCookies(new UndiciHeaders([...response.headers]));
+    for (const { name, value, maxAge, expires = Infinity } of cookies) {
       const expiresAt = maxAge === undefined ? Number(expires) : Date.now() + maxAge * 1000;
       const key = `${origin} ${name}`;
-      this.#cookies.delete(key);
-      if (this.#cookies.size < MAX_COOKIES)
-        this.#cookies.set(key, { origin, pair: `${name}=${value}`, expiresAt });
+      jar.delete(key);
+      if (jar.size < MAX_COOKIES) jar.set(key, { origin, pair: `${name}=${value}`, expiresAt });
     }
-  }
-
-  addTo(headers: Headers, url: string | URL): void {
-    if (this.#cookies.size === 0) return;
-    const { origin } = new URL(url);
-    const live = [...this.#cookies.values()].filter(
-      (each) => each.origin === origin && each.expiresAt > Date.now(),
-    );
-    const pairs = [headers.get("cookie") ?? [], live.map(({ pair }) => pair)].flat();
-    if (pairs.length > 0) headers.set("cookie", pairs.join("; "));
-  }
+    return response;
+  };
 }

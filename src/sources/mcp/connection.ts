@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { isObject, type JsonObject, listOf, objectOf, stringOf } from "../../platform/json.ts";
+import { isObject, type Json, type JsonObject, listOf, objectOf, stringOf } from "../../platform/json.ts";
 import type { CallContext, Root } from "../../core/source.ts";
 import { DeliveryError, maybeRun } from "../delivery-error.ts";
 import { type OpenWire, RPC_CODES, RpcError, SESSION_WORDS } from "./wire.ts";
-import { elicit, visitPages } from "./elicitation.ts";
 import { shakeHands } from "./handshake.ts";
 import { Peer, type RequestOptions } from "./peer.ts";
 
@@ -31,8 +30,7 @@ export class Connection {
   readonly peer: Peer;
   readonly #roots: () => Promise<Root[]>;
   readonly #onListChanged: () => void;
-  #capabilities: JsonObject = {};
-  #about: Pick<Offer, "instructions" | "ownName"> = {};
+  #greeting: JsonObject = {};
   /** Kept because the first call that finds the session gone ends the connection, and the pings of the others. */
   #pingRefusal: string | undefined;
 
@@ -53,34 +51,33 @@ export class Connection {
   }
 
   async start(): Promise<Offer> {
-    const { capabilities, instructions, serverInfo, _meta } = await shakeHands(this.peer);
-    const { name } = objectOf(serverInfo ?? objectOf(_meta)["io.modelcontextprotocol/serverInfo"]);
-    this.#about = { instructions: stringOf(instructions) || undefined, ownName: stringOf(name) || undefined };
-    this.#capabilities = objectOf(capabilities);
+    this.#greeting = await shakeHands(this.peer);
     if (this.peer.envelope) this.#subscribe().catch(() => {});
     return this.fetchOffer();
   }
 
   async fetchOffer(): Promise<Offer> {
+    const { capabilities, instructions, serverInfo, _meta } = this.#greeting;
+    const has = objectOf(capabilities);
     const [tools, prompts] = await Promise.all([
       // Every server is asked, since some have tools and forget to say so.
       this.list("tools/list", "tools").catch((error: unknown) => {
         const isAbsent = error instanceof RpcError && error.code === RPC_CODES.methodNotFound;
-        if (this.#capabilities.tools && !isAbsent) throw error;
+        if (has.tools && !isAbsent) throw error;
         return [];
       }),
       // If the prompts cannot be listed, the tools are still offered.
-      this.#capabilities.prompts ? this.list("prompts/list", "prompts").catch(() => []) : [],
+      has.prompts ? this.list("prompts/list", "prompts").catch(() => []) : [],
     ]);
-    const hasResources = Boolean(this.#capabilities.resources);
-    return { tools, prompts, ...this.#about, hasResources, mirrorsParams: this.mirrorsParams };
+    const { name } = objectOf(serverInfo ?? objectOf(_meta)["io.modelcontextprotocol/serverInfo"]);
+    const about = { instructions: stringOf(instructions) || undefined, ownName: stringOf(name) || undefined };
+    return { tools, prompts, ...about, hasResources: !!has.resources, mirrorsParams: this.mirrorsParams };
   }
 
   /** Sends a request. While the server replies by asking for input, sends it again with our answers. */
   async request(method: string, params: JsonObject, options: RequestOptions = {}): Promise<JsonObject> {
-    let result = await this.peer
-      .request(method, params, options)
-      .catch((error: unknown) => this.#recover(error, method, params, options));
+    const send = (): Promise<JsonObject> => this.peer.request(method, params, options);
+    let result = await send().catch((error: unknown) => this.#recover(error, send, options));
     for (let round = 1; result.resultType === "input_required"; round++) {
       if (round > MAX_ROUNDS) throw maybeRun(`still asked for input after ${MAX_ROUNDS} rounds`);
       const input = await this.inputFor(result, options.context);
@@ -132,14 +129,12 @@ export class Connection {
   /** Deals with the two refusals that are not about the request itself. */
   async #recover(
     error: unknown,
-    method: string,
-    params: JsonObject,
+    send: () => Promise<JsonObject>,
     options: RequestOptions,
   ): Promise<JsonObject> {
     if (!(error instanceof RpcError)) throw error;
-    if (error.code === RPC_CODES.urlRequired && (await visitPages(error.data, options.context))) {
-      return this.peer.request(method, params, options);
-    }
+    if (error.code === RPC_CODES.urlRequired && (await visitPages(error.data, options.context)))
+      return send();
     const hasSession = this.peer.wire.isStreamableHttp && !this.peer.envelope;
     if (!hasSession || !SESSION_WORDS.test(error.message)) throw error;
     // A tool may speak of a session of its own. If a ping gets the very same error, the request never reached a tool.
@@ -161,7 +156,7 @@ export class Connection {
 
   /** From MCP 2026-07-28 on, list changes come only while a `subscriptions/listen` request stays open. */
   async #subscribe(): Promise<void> {
-    const { tools, prompts } = this.#capabilities;
+    const { tools, prompts } = objectOf(this.#greeting.capabilities);
     const notifications: JsonObject = {};
     if (objectOf(tools).listChanged === true) notifications.toolsListChanged = true;
     if (objectOf(prompts).listChanged === true) notifications.promptsListChanged = true;
@@ -176,4 +171,30 @@ export class Connection {
       this.#onListChanged();
     }
   }
+}
+
+/**
+ * Puts a server's question to the user. Before MCP 2026-07-28, a question does not name its call, so `calls` holds
+ * every call in flight. If those belong to several runs, nobody is asked, since it could be the wrong user.
+ */
+async function elicit(question: JsonObject, calls: CallContext[]): Promise<JsonObject> {
+  const call = calls.at(-1);
+  if (!call || calls.some(({ run }) => run !== call.run)) return { action: "cancel" };
+
+  const { _meta, message, ...rest } = question;
+  const answer = await call.ask({ ...rest, message: stringOf(message) });
+  if (answer.action !== "accept" || !isObject(question.requestedSchema)) return { action: answer.action };
+  const defaults = Object.entries(objectOf(question.requestedSchema.properties)).flatMap(([name, field]) =>
+    isObject(field) && field.default !== undefined ? [[name, field.default]] : [],
+  );
+  return { action: "accept", content: { ...Object.fromEntries(defaults), ...answer.content } };
+}
+
+/** Asks the user to open the pages that an error names. Gives whether they have opened all of them. */
+async function visitPages(data: Json | undefined, call: CallContext | undefined): Promise<boolean> {
+  const pages = listOf(objectOf(data).elicitations).filter(isObject);
+  if (!call || pages.length === 0) return false;
+  for (const page of pages)
+    if ((await elicit({ ...page, mode: "url" }, [call])).action !== "accept") return false;
+  return true;
 }

@@ -1,19 +1,14 @@
 import { EDGE_BYTES, LineReader, replyIdOf } from "../lines.ts";
 
-interface EventRules {
-  maxBytes: () => number;
-  /** Takes the JSON of one message, and gives what stands in its place in the stream. */
-  take: (json: string) => string;
-  onOversized: (id: number) => void;
-}
-
-export function isEventStream({ headers }: Response): boolean {
-  return /^text\/event-stream/i.test(headers.get("content-type") ?? "");
-}
-
-/** Takes the messages out of an event stream, each within the limit. Its other lines and events pass through. */
-export function eventFilter(rules: EventRules): TransformStream<Uint8Array, Uint8Array> {
-  const { maxBytes, take, onOversized } = rules;
+/**
+ * Takes the messages out of an event stream, each within the limit. Its other lines and events pass through.
+ * `take` gets the JSON of one message, and gives what stands in its place in the stream.
+ */
+export function eventFilter(
+  maxBytes: () => number,
+  take: (json: string) => string,
+  onOversized: (id: number) => void,
+): TransformStream<Uint8Array, Uint8Array> {
   let lines: LineReader;
   // A message may span several data lines, and is whole at the next blank line.
   let data: string | undefined;

@@ -17,14 +17,12 @@ export function statusFault(status: number, body: string, hasSession: boolean): 
   // The protocol says 404 for a forgotten session. Many servers send 400, and only its text tells it from others.
   const isForgotten = hasSession && (status === 404 || (status === 400 && SESSION_WORDS.test(body)));
   const reply = jsonIn(body);
-  // A tool that has run may speak of a session of its own. The connection tells the two apart with a ping.
-  if (status === 400 && isObject(reply) && typeof reply.id === "number" && isObject(reply.error)) {
+  if (status < 500 && isObject(reply) && isObject(reply.error)) {
     const error = new RpcError(reply.error);
-    if (SESSION_WORDS.test(error.message)) return error;
-  }
-  if (!isForgotten && status < 500 && isObject(reply) && isObject(reply.error)) {
-    const isAnswer = typeof reply.id === "number" || reply.error.code === RPC_CODES.unsupportedVersion;
-    if (isAnswer) return new RpcError(reply.error);
+    const hasId = typeof reply.id === "number";
+    // A tool that has run may speak of a session of its own. The connection tells the two apart with a ping.
+    if (status === 400 && hasId && SESSION_WORDS.test(error.message)) return error;
+    if (!isForgotten && (hasId || reply.error.code === RPC_CODES.unsupportedVersion)) return error;
   }
   const isPage = body.trimStart().startsWith("<");
   const said = isPage || body.trim() === "" ? "" : `: ${clip(body.trim(), BODY_CHARS)}`;

@@ -10,12 +10,12 @@ import {
 } from "@modelcontextprotocol/client";
 import { replyIdOf } from "../lines.ts";
 import { OversizedReply, type Wire, type WireEvents, type WireRules } from "../wire.ts";
-import { eventFilter, isEventStream } from "./bodies.ts";
+import { eventFilter } from "./bodies.ts";
 import { Credentials } from "../../auth/credentials.ts";
 import { fetchFault, isSessionRefusal, statusFault, transportFault } from "./faults.ts";
 import { endpointOf, type Remote } from "../../../core/remote.ts";
-import { type Fetch, proxiedFetch } from "../../../platform/fetch.ts";
-import { CookieJar } from "../../auth/cookies.ts";
+import type { Fetch } from "../../../platform/fetch.ts";
+import { cookieFetch } from "../../auth/cookies.ts";
 import { DeliveryError } from "../../delivery-error.ts";
 import { isObject, type JsonObject, parseJson, stringifyJson } from "../../../platform/json.ts";
 import { readAll } from "../../../platform/buffers.ts";
@@ -66,8 +66,8 @@ export function openHttp(remote: Remote, { maxBytes, env }: WireRules, events: W
   async function guardedFetch(url: string | URL, init: RequestInit): Promise<Response> {
     const body: string | undefined = typeof init.body === "string" ? JSON.parse(init.body) : undefined;
     const response = await authorizedFetch(url, { ...init, body });
-    if (response.ok && isEventStream(response)) {
-      const filter = eventFilter({ maxBytes, take, onOversized: events.onOversized });
+    if (response.ok && /^text\/event-stream/i.test(response.headers.get("content-type") ?? "")) {
+      const filter = eventFilter(maxBytes, take, events.onOversized);
       return new Response(response.body?.pipeThrough(filter), response);
     }
     const whole = await readAll(response.body, (bytes) => {
@@ -129,16 +129,13 @@ export function openHttp(remote: Remote, { maxBytes, env }: WireRules, events: W
 
 /** `fetch` with one MCP server's credentials and cookies. A refusal of the credentials is an error. */
 function serverFetch(credentials: Credentials, isSse: boolean): Fetch {
-  const cookies = new CookieJar();
+  const send = cookieFetch();
   return async (url, init = {}) => {
     let last: Response | undefined;
     const { answer, refusal } = await credentials.authorize(async (headers) => {
       await last?.body?.cancel();
       for (const [name, value] of new Headers(init.headers)) headers.set(name, value);
-      cookies.addTo(headers, url);
-      last = await proxiedFetch(url, { ...init, headers });
-      cookies.keep(last.headers, url);
-      return last;
+      return (last = await send(url, init, headers));
     });
     if (!refusal) return answer;
     await answer.body?.cancel();

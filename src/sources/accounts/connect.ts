@@ -53,9 +53,15 @@ export class Accounts {
     const entry = this.#entry(server);
     if (callerNamesOf(entry).length > 0) throw usageError(`"${server}" takes a key, not a login.`);
     const stored = await this.#storeOf(entry).read();
-    const { remote, challenge } = await this.#knock(entry);
+    // It connects with no login first, to hear where to log in.
+    let heard: Login = {};
+    const logins: LoginKeeper = {
+      read: () => ({}),
+      update: async (change) => void (heard = (await change(heard)) ?? heard),
+    };
+    const remote = await knock({ ...entry, account: { id: "", logins, advice: "" } }, this.#config);
     const attempt = { redirectUrl, state: randomUUID() };
-    const login = { grant: stored.grant, challenge: stored.challenge ?? challenge };
+    const login = { grant: stored.grant, challenge: stored.challenge ?? heard.challenge };
     const page = await beginLogin(remote, login, attempt).catch((error: unknown) => {
       throw loginFailure(remote, error, attempt, this.#config.secrets);
     });
@@ -86,17 +92,6 @@ export class Accounts {
 
   disconnect(server: string): Promise<void> {
     return this.#storeOf(this.#entry(server)).remove();
-  }
-
-  /** Connects with no login, to hear where to log in. */
-  async #knock(entry: Entry): Promise<{ remote: Remote } & Login> {
-    let heard: Login = {};
-    const logins: LoginKeeper = {
-      read: () => ({}),
-      update: async (change) => void (heard = (await change(heard)) ?? heard),
-    };
-    const remote = await knock({ ...entry, account: { id: "", logins, advice: "" } }, this.#config);
-    return { remote, ...heard };
   }
 
   get #secretKeys(): string[] {

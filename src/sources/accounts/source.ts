@@ -2,6 +2,7 @@
 // list all live in a source that this object alone holds, so nothing can pass between callers. The account is read
 // from the store before each use, so a caller who disconnects on one replica is disconnected on all.
 import { callerNamesOf, type Entry, withCallerValues } from "../../core/caller-values.ts";
+import type { Config } from "../../core/config.ts";
 import { CodemodeError, limitError } from "../../core/errors.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { mapText } from "../../platform/json.ts";
@@ -9,7 +10,7 @@ import type { SourceStatus, Tool, ToolSource } from "../../core/source.ts";
 import { count, masker } from "../../platform/text.ts";
 import { timerDelay } from "../../platform/timer.ts";
 import { type Account, AccountStore } from "../../state/accounts.ts";
-import type { CallerConnection, SourceContext, UpstreamContext } from "../kind.ts";
+import type { CallerConnection, SourceContext } from "../kind.ts";
 import { openEntry } from "../open-entry.ts";
 
 /** Masking a shorter value, such as a user's name, would garble messages. */
@@ -27,15 +28,6 @@ export function isConnected(entry: Entry, { values, grant }: Account): boolean {
   return names.length > 0
     ? names.every((name) => values && Object.hasOwn(values, name))
     : grant !== undefined;
-}
-
-/** `context`, whose messages also hide the caller's `values`. */
-function hiding(values: Record<string, string>, context: UpstreamContext): UpstreamContext {
-  const own = Object.values(values).filter((value) => value.length >= MIN_SECRET_CHARS);
-  return {
-    ...context,
-    config: () => ({ ...context.config(), secrets: [...context.config().secrets, ...own] }),
-  };
 }
 
 export function callerSource(entry: Entry, context: SourceContext): ToolSource {
@@ -84,9 +76,11 @@ export function callerSource(entry: Entry, context: SourceContext): ToolSource {
     }
     admit(connection, context);
     const own = { id, logins: accounts, advice: advice("connect it again") };
-    const hidden = hiding(values, context);
-    const source = openEntry({ ...withCallerValues(entry, values), account: own }, hidden);
-    return (current = { source, accountId: id, mask: masker(hidden.config().secrets), uses: 0 });
+    // Its messages also hide the caller's values.
+    const hidden = Object.values(values).filter((value) => value.length >= MIN_SECRET_CHARS);
+    const config = (): Config => ({ ...context.config(), secrets: [...context.config().secrets, ...hidden] });
+    const source = openEntry({ ...withCallerValues(entry, values), account: own }, { ...context, config });
+    return (current = { source, accountId: id, mask: masker(config().secrets), uses: 0 });
   }
 
   function rest(opened: Opened): void {

@@ -50,8 +50,10 @@ export class Credentials {
     const machine = await this.#machine;
     let refusedToken: string | undefined;
     for (let isRepeat = false; ; isRepeat = true) {
-      const helped = this.#fromHelper();
-      const given = await helped;
+      if (headersHelper) this.#helperHeaders ??= runHeadersHelper(headersHelper, remote, this.#env);
+      const helped = this.#helperHeaders;
+      helped?.catch(() => (this.#helperHeaders = undefined));
+      const given = (await helped) ?? {};
       const headers = this.#headers(given);
       const hasOwn = headers.has("authorization");
       const token = hasOwn
@@ -93,16 +95,6 @@ export class Credentials {
   /** Keeps what the server asked for, which the next login requests. */
   noteChallenge(challenge: Challenge): Promise<void> {
     return this.#store.update((login) => ({ ...login, challenge }));
-  }
-
-  #fromHelper(): Promise<Record<string, string>> {
-    const command = this.#remote.transport.headersHelper;
-    if (!command) return Promise.resolve({});
-    this.#helperHeaders ??= runHeadersHelper(command, this.#remote, this.#env).catch((error: unknown) => {
-      this.#helperHeaders = undefined;
-      throw error;
-    });
-    return this.#helperHeaders;
   }
 
   /** Later ones win: the URL's user, the entry, the helper. */

@@ -24,15 +24,12 @@ export function runHeadersHelper(
       if (error?.killed) return fail(`did not end within ${TIMEOUT_MS / 1000} s`);
       if (error)
         return fail(`failed (${error.code ?? error.signal}). ${clip(stderr.trim(), STDERR_CHARS)}`.trim());
-      const headers = headersIn(stdout);
-      return headers ? resolve(headers) : fail("must print a JSON object of strings");
+      const printed = jsonIn(stdout.trim());
+      const isValid = isObject(printed) && Object.values(printed).every((value) => typeof value === "string");
+      return isValid
+        ? resolve(printed as Record<string, string>)
+        : fail("must print a JSON object of strings");
     });
     helper.stdin?.end();
   });
-}
-
-function headersIn(output: string): Record<string, string> | undefined {
-  const printed = jsonIn(output.trim());
-  const isValid = isObject(printed) && Object.values(printed).every((value) => typeof value === "string");
-  return isValid ? (printed as Record<string, string>) : undefined;
 }

@@ -7,7 +7,7 @@ import {
   type OAuthDiscoveryState,
 } from "@modelcontextprotocol/client";
 import { type Fetch, proxiedFetch } from "../../platform/fetch.ts";
-import { isObject, jsonIn, type JsonObject } from "../../platform/json.ts";
+import { isObject, jsonIn } from "../../platform/json.ts";
 import { endpointOf, type Remote } from "../../core/remote.ts";
 
 /** Well under the time after which another process takes over the lock. */
@@ -26,14 +26,11 @@ export const issuerFetch: Fetch = async (url, init) => {
   }
   if (!isObject(reply) || !reply.access_token) return new Response(text, response);
   const given = Object.entries(reply).filter(([, value]) => value !== null);
-  return Response.json({ token_type: "Bearer", ...Object.fromEntries(given), scope: scopeOf(reply) });
+  // Some providers give the scopes as a list.
+  const scopes = [reply.scope].flat().filter((name) => typeof name === "string");
+  const scope = scopes.length > 0 ? scopes.join(" ") : undefined;
+  return Response.json({ token_type: "Bearer", ...Object.fromEntries(given), scope });
 };
-
-/** Some providers give the scopes as a list. */
-function scopeOf({ scope }: JsonObject): string | undefined {
-  const names = [scope].flat().filter((name) => typeof name === "string");
-  return names.length > 0 ? names.join(" ") : undefined;
-}
 
 export async function discover(
   remote: Remote,

@@ -18,12 +18,14 @@ function declarationOf({ credentials, ...entry }: Entry, config: Config): Declar
   // An edit to the overrides keeps the source open.
   const { includeTools, excludeTools, parallel, readOnly, repeatable, errorPatterns, profile, ...own } =
     entry;
+  const open: Declaration["open"] = (name, context) =>
+    lazySource(name, async () => (await import("./accounts/source.ts")).callerSource(own, context), true);
   return {
     name: own.name,
     builtFrom: own,
     overrides: { includeTools, excludeTools, parallel, readOnly, repeatable, errorPatterns, profile },
     ...("kind" in own ? ofApi(own, config) : ofServer(own, config)),
-    ...(credentials && forEachCaller(own)),
+    ...(credentials && { isPerCaller: true, open }),
   };
 }
 
@@ -48,14 +50,6 @@ function ofApi(api: ApiConfig, config: Config): OfKind {
     identity: [name, transport.url],
     open: (_name, context) =>
       lazySource(name, async () => (await import("./api/source.ts")).apiSource(api, context)),
-  };
-}
-
-function forEachCaller(entry: Entry): Pick<Declaration, "isPerCaller" | "open"> {
-  return {
-    isPerCaller: true,
-    open: (name, context) =>
-      lazySource(name, async () => (await import("./accounts/source.ts")).callerSource(entry, context), true),
   };
 }
 

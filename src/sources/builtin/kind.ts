@@ -1,7 +1,8 @@
+import type { ScriptPlaces } from "../../core/config.ts";
 import type { SourceKind } from "../kind.ts";
-import { fixedSource } from "../fixed-source.ts";
-import { llmTool } from "./llm/tool.ts";
-import { saveTool } from "./save.ts";
+import { fixedSource, type OwnTool } from "../fixed-source.ts";
+import { llmTool } from "./llm/client.ts";
+import { placesOf } from "../scripts/files.ts";
 import { netSource } from "./net.ts";
 import { workspaceTools } from "./workspace/tools.ts";
 
@@ -25,3 +26,25 @@ export const builtInKind: SourceKind = ({
     ? [{ name: "workspace", yieldsName: true, builtFrom: null, open: workspaceTools }]
     : []),
 ];
+
+/** `codemode.save`, as a write like any other: policy, plans and the journal apply to it. */
+function saveTool(scripts: ScriptPlaces = { places: [] }): OwnTool {
+  return {
+    name: "save",
+    description: "Keep a script, to be called later as scripts.<name>(...).",
+    inputSchema: {
+      type: "object",
+      properties: { name: { type: "string" }, source: { type: "string" } },
+      required: ["name", "source"],
+      additionalProperties: false,
+    },
+    effect: "write",
+    parallel: false,
+    async call(_tool, args, { caller }) {
+      const { saveScript } = await import("../scripts/library.ts");
+      const { name, source } = args as { name: string; source: string };
+      const path = saveScript(placesOf(scripts, caller), name, source, caller);
+      return { content: [], structuredContent: { path } };
+    },
+  };
+}

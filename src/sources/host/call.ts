@@ -24,9 +24,7 @@ const PYTHON_TYPES: Record<string, string> = {
 
 /** Calls one of the program's own functions. A function that ignores `signal` is left to itself. */
 export async function callHost(tool: Tool, invoke: () => unknown, signal: AbortSignal): Promise<ToolResult> {
-  const work = Promise.resolve()
-    .then(invoke)
-    .catch((error: unknown) => Promise.reject(hostError(error)));
+  const work = Promise.resolve().then(invoke).catch(raise);
   const value = await untilAborted(work, signal);
   try {
     return { content: [], structuredContent: dataOf(value) };
@@ -36,11 +34,10 @@ export async function callHost(tool: Tool, invoke: () => unknown, signal: AbortS
   }
 }
 
-function hostError(error: unknown): CodemodeError {
+function raise(error: unknown): never {
   const { name = "Error", code = "" }: { name?: string; code?: string } = error instanceof Error ? error : {};
-  return new CodemodeError("host", messageOf(error), {
-    type: PYTHON_TYPES[code] ?? PYTHON_TYPES[name] ?? name,
-  });
+  const type = PYTHON_TYPES[code] ?? PYTHON_TYPES[name] ?? name;
+  throw new CodemodeError("host", messageOf(error), { type });
 }
 
 /** As `JSON.stringify` would see it, except that maps, sets and bytes keep their content. */

@@ -30,11 +30,8 @@ interface Look {
 /** One caller's saved scripts. While they have none, no script or description sees this source. */
 function savedScripts(name: string, places: ScriptPlace[], context: SourceContext): ToolSource {
   let look: Look | undefined;
-  const unread: { stamp: string; listing: Listing } = {
-    stamp: "",
-    listing: { tools: [], prompts: [], cached: false },
-  };
-  let read = unread;
+  const empty: Listing = { tools: [], prompts: [], cached: false };
+  let read = { stamp: "", listing: empty };
   let shelf: Promise<Shelf> | undefined;
   let loading: Promise<unknown> = Promise.resolve();
 
@@ -60,7 +57,7 @@ function savedScripts(name: string, places: ScriptPlace[], context: SourceContex
     status: () => ({ state: "ready", startMs: 0 }),
     listing() {
       if (recentLook().stamp === read.stamp) return read.listing;
-      return read === unread ? undefined : asCached(read.listing);
+      return read.listing === empty ? undefined : asCached(read.listing);
     },
     // Loads take turns, so that each sees the files as they are when it was asked for.
     load: () => (loading = loading.then(refresh, refresh)),

@@ -158,7 +158,11 @@ export class Link {
     try {
       let firstRefusal: unknown;
       for (const open of await this.#server.routes()) {
-        connection = this.#open(open);
+        this.#closing.signal.throwIfAborted();
+        this.#isStale = false;
+        const opened = (connection = new Connection(open, this.#context.roots, () => this.refresh()));
+        opened.peer.ended.addEventListener("abort", () => void this.#drop(opened));
+        this.#connections.add(opened);
         try {
           const offer = await this.#inTime(connection.start());
           this.#failedStarts = 0;
@@ -184,15 +188,6 @@ export class Link {
     this.#forget(connection);
     await connection.peer.close();
     this.#connections.delete(connection);
-  }
-
-  #open(open: OpenWire): Connection {
-    this.#closing.signal.throwIfAborted();
-    this.#isStale = false;
-    const connection = new Connection(open, this.#context.roots, () => this.refresh());
-    connection.peer.ended.addEventListener("abort", () => void this.#drop(connection));
-    this.#connections.add(connection);
-    return connection;
   }
 
   #failed(error: unknown, lastWords: string | undefined): CodemodeError {

@@ -4,13 +4,8 @@ import { isObject, jsonIn } from "../../../platform/json.ts";
 import { clip } from "../../../platform/text.ts";
 import { DeliveryError } from "../../delivery-error.ts";
 import { OversizedReply, RPC_CODES, RpcError, SESSION_WORDS } from "../wire.ts";
-import { networkFault } from "../../network-fault.ts";
 
 const BODY_CHARS = 300;
-
-export function fetchFault(error: unknown, url: URL): Error {
-  return isOurs(error) ? error : networkFault(error, url);
-}
 
 /** What an HTTP error status means for the request that got it. */
 export function statusFault(status: number, body: string, hasSession: boolean): Error {
@@ -51,6 +46,6 @@ export function transportFault(error: unknown): Error {
   return new DeliveryError(message, { mayHaveRun: !isUnsent }, { cause: error });
 }
 
-function isOurs(error: unknown): error is Error {
+export function isOurs(error: unknown): error is Error {
   return error instanceof DeliveryError || error instanceof RpcError || error instanceof OversizedReply;
 }

@@ -12,11 +12,12 @@ import { replyIdOf } from "../lines.ts";
 import { OversizedReply, type Wire, type WireEvents, type WireRules } from "../wire.ts";
 import { eventFilter } from "./bodies.ts";
 import { Credentials } from "../../auth/credentials.ts";
-import { fetchFault, isSessionRefusal, statusFault, transportFault } from "./faults.ts";
+import { isOurs, isSessionRefusal, statusFault, transportFault } from "./faults.ts";
 import { endpointOf, type Remote } from "../../../core/remote.ts";
 import type { Fetch } from "../../../platform/fetch.ts";
 import { cookieFetch } from "../../auth/cookies.ts";
 import { DeliveryError } from "../../delivery-error.ts";
+import { networkFault } from "../../network-fault.ts";
 import { isObject, type JsonObject, parseJson, stringifyJson } from "../../../platform/json.ts";
 import { readAll } from "../../../platform/buffers.ts";
 
@@ -45,7 +46,7 @@ export function openHttp(remote: Remote, { maxBytes, env }: WireRules, events: W
   const transport: Transport = new Kind(endpoint, {
     fetch: (url, init = {}) =>
       guardedFetch(url, init).catch((error: unknown) =>
-        Promise.reject((lastFault = fetchFault(error, endpoint))),
+        Promise.reject((lastFault = isOurs(error) ? error : networkFault(error, endpoint))),
       ),
   });
 

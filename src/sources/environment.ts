@@ -5,19 +5,13 @@ const MIN_PART_CHARS = 8;
 
 /** The gateway's environment, without the variables that hold its own secrets. An entry can still name those. */
 export function inheritedEnvironment({ http, llm, store }: Settings): NodeJS.ProcessEnv {
-  const secrets = [
-    ...httpSecrets(http),
-    llm?.apiKey,
-    ...(store?.includes("://") ? [store, passwordIn(store)] : []),
-  ];
+  const storeUrl = store?.includes("://") ? store : "";
+  const password = URL.canParse(storeUrl) ? new URL(storeUrl).password : "";
+  const secrets = [...httpSecrets(http), llm?.apiKey, storeUrl];
+  if (password.length >= MIN_PART_CHARS) secrets.push(password);
   const holdsOne = (value: string): boolean =>
     secrets.some(
       (secret) => secret && (secret.length < MIN_PART_CHARS ? value === secret : value.includes(secret)),
     );
   return Object.fromEntries(Object.entries(process.env).filter(([, value = ""]) => !holdsOne(value)));
-}
-
-function passwordIn(url: string): string | undefined {
-  const password = URL.canParse(url) ? new URL(url).password : "";
-  return password.length < MIN_PART_CHARS ? undefined : password;
 }

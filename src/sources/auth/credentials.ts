@@ -1,11 +1,13 @@
+import { exec } from "node:child_process";
+import { dirname } from "node:path";
 import { unescape } from "node:querystring";
 import type { Challenge, LoginKeeper, Tokens } from "../../core/login.ts";
 import { loginAdvice, type Remote } from "../../core/remote.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { masker } from "../../platform/text.ts";
+import { isObject, jsonIn } from "../../platform/json.ts";
+import { clip, masker } from "../../platform/text.ts";
 import { LoginStore } from "../../state/logins.ts";
 import { notRun } from "../delivery-error.ts";
-import { runHeadersHelper } from "./headers-helper.ts";
 import type { MachineToken } from "./machine.ts";
 
 export interface Authorized<Answer> {
@@ -16,6 +18,8 @@ export interface Authorized<Answer> {
 
 /** Shorter header values, such as a region or a version, would garble a message if masked. */
 const MIN_SECRET_CHARS = 8;
+const HELPER_TIMEOUT_MS = 30_000;
+const STDERR_CHARS = 500;
 
 /** Makes one server's requests with its entry's headers, its helper's, or the token of its login. */
 export class Credentials {
@@ -139,4 +143,30 @@ async function accessToken(
   } catch (error) {
     throw notRun(`could not use its login: ${messageOf(error)}`, error);
   }
+}
+
+/** Runs an entry's `headersHelper`. What it prints is secret, so no error shows it. */
+function runHeadersHelper(
+  command: string,
+  remote: Remote,
+  inherited: NodeJS.ProcessEnv,
+): Promise<Record<string, string>> {
+  const { name, file, transport } = remote;
+  // The names under which helpers written for Claude Code expect them.
+  const env = { ...inherited, CLAUDE_CODE_MCP_SERVER_NAME: name, CLAUDE_CODE_MCP_SERVER_URL: transport.url };
+  const options = { cwd: file && dirname(file), env, timeout: HELPER_TIMEOUT_MS, windowsHide: true };
+  return new Promise((resolve, reject) => {
+    const fail = (what: string): void => reject(notRun(`got no headers: its "headersHelper" ${what}`));
+    const helper = exec(command, options, (error, stdout, stderr) => {
+      if (error?.killed) return fail(`did not end within ${HELPER_TIMEOUT_MS / 1000} s`);
+      if (error)
+        return fail(`failed (${error.code ?? error.signal}). ${clip(stderr.trim(), STDERR_CHARS)}`.trim());
+      const printed = jsonIn(stdout.trim());
+      const isValid = isObject(printed) && Object.values(printed).every((value) => typeof value === "string");
+      return isValid
+        ? resolve(printed as Record<string, string>)
+        : fail("must print a JSON object of strings");
+    });
+    helper.stdin?.end();
+  });
 }

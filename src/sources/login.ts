@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "../core/config.ts";
 import { usageError } from "../core/errors.ts";
 import type { Remote } from "../core/remote.ts";
-import { type Callback, listenForCallback, queryOf } from "./auth/callback.ts";
+import { listenForCallback, queryOf } from "./auth/callback.ts";
 import { LoginStore } from "../state/logins.ts";
 import { beginLogin, completeLogin, LOGIN_MINUTES, loginFailure } from "./auth/flow.ts";
 import { knock, openEntry } from "./open-entry.ts";
@@ -27,8 +27,17 @@ export async function login(config: Config, name: string, invite: Invite): Promi
   const state = randomUUID();
   const callback = await listenForCallback(state, remote.transport.oauth);
   const attempt = { redirectUrl: callback.url, state };
+  const done = new AbortController();
   try {
-    const query = await awaitReturn(await beginLogin(remote, before, attempt), callback, invite);
+    const page = await beginLogin(remote, before, attempt);
+    // The browser's query either reaches us, or the user pastes it.
+    const query = await Promise.race([
+      callback.visit,
+      invite(page, done.signal).then((pasted) => (pasted === "" ? callback.visit : queryOf(pasted))),
+      sleep(LOGIN_MINUTES * 60_000, undefined, { signal: done.signal }).then(() => {
+        throw new Error(`nobody logged in within ${LOGIN_MINUTES} minutes`);
+      }),
+    ]).finally(() => done.abort());
     const grant = await completeLogin(remote, attempt, query);
     await store.update(() => ({ grant }));
   } catch (error) {
@@ -42,22 +51,6 @@ export async function login(config: Config, name: string, invite: Invite): Promi
 /** Whether there was a login to forget. */
 export function logout(config: Config, name: string): Promise<boolean> {
   return new LoginStore(remoteNamed(config, name)).remove();
-}
-
-/** The query with which the browser came back, whether it reached us or the user pasted it. */
-async function awaitReturn(page: URL, callback: Callback, invite: Invite): Promise<URLSearchParams> {
-  const done = new AbortController();
-  try {
-    return await Promise.race([
-      callback.visit,
-      invite(page, done.signal).then((pasted) => (pasted === "" ? callback.visit : queryOf(pasted))),
-      sleep(LOGIN_MINUTES * 60_000, undefined, { signal: done.signal }).then(() => {
-        throw new Error(`nobody logged in within ${LOGIN_MINUTES} minutes`);
-      }),
-    ]);
-  } finally {
-    done.abort();
-  }
 }
 
 /** Connects to a server or an API of the config, and closes it again. */

@@ -6,7 +6,7 @@ import { causedBy } from "../../core/errors.ts";
 import { messageOf } from "../../platform/errors.ts";
 
 /** Where the browser comes back to after a login. */
-export interface Callback {
+interface Callback {
   url: string;
   /** The query of the first visit that carries our `state`. */
   visit: Promise<URLSearchParams>;

@@ -40,11 +40,6 @@ export interface Worker {
   close(): Promise<void>;
 }
 
-export function entrypointOf(name: string, { entrypoint, ...rest }: EntrypointTool): Entrypoint {
-  const colon = entrypoint.lastIndexOf(":");
-  return { ...rest, name, file: entrypoint.slice(0, colon), target: entrypoint.slice(colon + 1) };
-}
-
 /** The module's real path, with links resolved. */
 export function moduleOf({ file }: Entrypoint): string {
   let path: string;

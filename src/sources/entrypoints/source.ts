@@ -7,7 +7,7 @@ import type { EntrypointTool } from "../../core/settings.ts";
 import { asCached, type Listing, type SourceStatus, type Tool, type ToolSource } from "../../core/source.ts";
 import { namedSettings, targetOf } from "../../core/target.ts";
 import type { SourceContext, SourceKind } from "../kind.ts";
-import { type Entrypoint, entrypointOf } from "./entrypoint.ts";
+import type { Entrypoint } from "./entrypoint.ts";
 import type { Workers } from "./workers.ts";
 
 /** A refused file is read again after this long even if it is unchanged, since the cause may lie elsewhere. */
@@ -45,7 +45,10 @@ function localTools(
   declared: Record<string, EntrypointTool>,
   context: SourceContext,
 ): ToolSource {
-  const entrypoints = Object.entries(declared).map(([name, tool]) => entrypointOf(name, tool));
+  const entrypoints = Object.entries(declared).map(([name, { entrypoint, ...rest }]): Entrypoint => {
+    const colon = entrypoint.lastIndexOf(":");
+    return { ...rest, name, file: entrypoint.slice(0, colon), target: entrypoint.slice(colon + 1) };
+  });
   const byWorker = grouped(
     entrypoints.map((each) => [stringifyJson([each.file, each.capabilities.env]), each]),
   );

@@ -17,6 +17,7 @@ interface BuiltIn extends Pick<Tool, "name" | "description" | "effect"> {
 const TEXT = { type: "string" };
 const PATH = { type: "string", maxLength: 4096, description: "Relative to /workspace, or under /mnt." };
 const FOLDER = { ...PATH, default: "." };
+const PATTERN = { type: "string", minLength: 1, maxLength: 4096 };
 
 const BUILT_INS: BuiltIn[] = [
   {
@@ -68,7 +69,10 @@ const BUILT_INS: BuiltIn[] = [
     description: "Find files by name, with a glob. Gives their paths.",
     effect: "read",
     parameters: {
-      pattern: pattern('A glob such as "src/**/*.py". With no "/" it matches at any depth.'),
+      pattern: {
+        ...PATTERN,
+        description: 'A glob such as "src/**/*.py". With no "/" it matches at any depth.',
+      },
       path: FOLDER,
     },
     returns: { type: "array", items: TEXT },
@@ -79,7 +83,7 @@ const BUILT_INS: BuiltIn[] = [
     description: "Search the text of files with a regular expression, like grep. Gives each matching line.",
     effect: "read",
     parameters: {
-      pattern: pattern('A regular expression. Start it with "(?i)" to ignore case.'),
+      pattern: { ...PATTERN, description: 'A regular expression. Start it with "(?i)" to ignore case.' },
       path: FOLDER,
     },
     returns: { type: "array", items: record({ file: TEXT, line: { type: "integer" }, text: TEXT }) },
@@ -115,8 +119,4 @@ function toolOf({ parameters, returns, run, ...tool }: BuiltIn): OwnTool {
 function record(properties: Record<string, JsonObject>): JsonObject {
   const required = Object.keys(properties).filter((key) => properties[key]?.default === undefined);
   return { type: "object", properties, required };
-}
-
-function pattern(description: string): JsonObject {
-  return { type: "string", minLength: 1, maxLength: 4096, description };
 }

@@ -1,14 +1,17 @@
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import { CodemodeError, configError } from "../core/errors.ts";
 import { isObject, type Json, type JsonObject } from "../platform/json.ts";
-import { objectAt, valueAt } from "./document.ts";
+import { objectAt, readTextFile, valueAt } from "./document.ts";
 import type { Dialect } from "./hosts/host.ts";
 import { COMMON_DIALECT, HOSTS } from "./hosts/table.ts";
 import type { Place } from "./places.ts";
-import { isOwnEntry } from "./servers/own-entry.ts";
 import { messageOf } from "../platform/errors.ts";
 import { parseDocument } from "./parse.ts";
-import { readTextFile } from "./text-file.ts";
+import { distFile, packageRoot } from "../platform/paths.ts";
+import { realPathOf } from "../platform/disk.ts";
+
+/** The binary or its launcher, a package spec for it, or a path into an installed copy. */
+const OWN_PROGRAM = /(^|[\\/])codemode(@[^\\/]*|\.cmd|\.exe|\.sh|[\\/]dist[\\/]cli[\\/]main\.js)?$/i;
 
 export const MOVED_FILE_VERSION = 1;
 
@@ -159,4 +162,24 @@ export async function readPlace(place: Place): Promise<Content | undefined> {
     if (isObject(entry.value)) Object.assign(entry, { value: { ...entry.value, ...keys }, whyOff });
   }
   return content;
+}
+
+/** Whether an entry starts `codemode serve`. One that hides it in a script is stopped by `NESTED_GATEWAY_VARIABLE`. */
+export function isOwnEntry(entry: Json | undefined): boolean {
+  if (!isObject(entry)) return false;
+  const line = isObject(entry.command)
+    ? [entry.command.path, entry.command.args]
+    : [entry.command, entry.args];
+  const parts = line.flat().filter((part) => typeof part === "string");
+  const words = parts.flatMap((part) => part.split(/[\s"']+/)).filter(Boolean);
+  return [parts, words].some((list) =>
+    list.some((word, index) => list[index + 1] === "serve" && isOwnProgram(word)),
+  );
+}
+
+function isOwnProgram(word: string): boolean {
+  return (
+    OWN_PROGRAM.test(word) ||
+    [distFile("cli/main.js"), join(packageRoot, "launcher/codemode.js")].includes(realPathOf(word) ?? "")
+  );
 }

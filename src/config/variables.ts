@@ -3,7 +3,7 @@ import { basename, join, resolve, sep } from "node:path";
 import { configError } from "../core/errors.ts";
 import { isObject, type Json, type JsonObject } from "../platform/json.ts";
 import type { Findings } from "./findings.ts";
-import { readTextFile } from "./text-file.ts";
+import { readTextFile } from "./document.ts";
 
 /** How a host writes a variable. The last group that matches is the reference; `$${` is a literal `${`. */
 const SYNTAXES = {

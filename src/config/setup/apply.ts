@@ -1,12 +1,16 @@
 import { writeFileAtomic } from "../../platform/atomic-file.ts";
 import { backUp, readReceipt, type Receipt, writeReceipt } from "../../state/receipts.ts";
 import { sha256 } from "../../platform/digest.ts";
-import { encodeLike, readTextFile, replaceFile } from "../text-file.ts";
+import { encodeLike, objectAt, readTextFile, replaceFile } from "../document.ts";
 import { installLauncher } from "./gateway-entry.ts";
 import { editorFor } from "./editor.ts";
-import { withAskBeforeDestructive } from "./moved-file.ts";
-import { changesFile, type Move, withMove } from "./plan.ts";
+import { configError } from "../../core/errors.ts";
+import { listOf, stringifyJson } from "../../platform/json.ts";
+import { parseDocument } from "../parse.ts";
+import { changesFile, type Move, type MovedFile, withMove } from "./plan.ts";
 import { withProperty } from "./json-edit.ts";
+
+const POLICY_KEYS = ["codemode", "policy"];
 
 /** The settings that `init` offers. */
 export interface Choices {
@@ -37,7 +41,7 @@ function applyToFile(file: string, planned: Move[]): string | undefined {
   const earlier = readReceipt(file);
   const backup = before && (isChanged || !earlier) ? backUp(file, before.bytes) : undefined;
 
-  const lists = moves.map((move) => listOf(move, earlier));
+  const lists = moves.map((move) => receiptListOf(move, earlier));
   const isExact = !earlier || (before !== undefined && isAsLeft(earlier, before.bytes));
   writeReceipt({
     file,
@@ -61,7 +65,7 @@ export function isAsLeft(receipt: Receipt, bytes: Uint8Array): boolean {
   );
 }
 
-function listOf(
+function receiptListOf(
   { place, keys, target, document, earlierName: name }: Move,
   receipt: Receipt | undefined,
 ): Receipt["lists"][number] {
@@ -69,4 +73,15 @@ function listOf(
   const text = name !== undefined && editorFor(place.path).textAt(document?.text ?? "", [...keys, name]);
   const earlier = known ? known.earlier : text ? { name, text } : undefined;
   return { keys, store: target.path, storeSha256: sha256(target.text), earlier };
+}
+
+async function withAskBeforeDestructive({ path, text }: MovedFile): Promise<string> {
+  const policy = objectAt(await parseDocument(path, text), POLICY_KEYS);
+  const ask = listOf(policy.ask);
+  if (ask.includes("@destructive")) return text;
+  if (ask.length === 0 && "allow" in policy) {
+    const problem = `An "ask" would turn the "allow" list of ${path} into exceptions.`;
+    throw configError(`${problem} Add "ask" there yourself, if you mean that.`);
+  }
+  return withProperty(text, [...POLICY_KEYS, "ask"], stringifyJson([...ask, "@destructive"]));
 }

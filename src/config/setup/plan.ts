@@ -4,18 +4,24 @@ import { isObject, type Json, type JsonObject, stringifyJson } from "../../platf
 import { type Document, objectAt, readDocument, stringsAt, valueAt } from "../document.ts";
 import { type HostName, HOSTS } from "../hosts/table.ts";
 import { hostPlaces, isUserLevel, movedPlaceOf, type Place } from "../places.ts";
-import { type Entry, readPlace } from "../content.ts";
-import { isOwnEntry } from "../servers/own-entry.ts";
+import {
+  type Entry,
+  isOwnEntry,
+  MOVED_FILE_VERSION,
+  readPlace,
+  requireMovedFileVersion,
+} from "../content.ts";
 import { editorFor } from "./editor.ts";
 import { gatewayEntry } from "./gateway-entry.ts";
 import { indentOf, withProperty } from "./json-edit.ts";
 import { shellWord } from "../../platform/shell.ts";
-import { MOVED_KEY, type MovedFile, readMovedFile } from "./moved-file.ts";
 import { Findings } from "../findings.ts";
 import { isTracked } from "../../state/git.ts";
 import { uncarriedRule } from "../hosts/restrictions.ts";
 import { serverOf } from "../servers/server.ts";
 import { referencesIn } from "../variables.ts";
+
+export const MOVED_KEY = "mcpServers";
 
 export const ENTRY_NAME = "codemode";
 
@@ -178,4 +184,21 @@ function hostVariablesIn(entry: Json): string[] {
 /** Such a variable is no obstacle: `mcp-remote --header Authorization:${AUTH}` expands it to the same value. */
 function isOwnVariable(name: string, entry: Json): boolean {
   return Object.hasOwn(objectAt(entry, ["env"]), name);
+}
+
+const EMPTY_TEXT = `${JSON.stringify({ version: MOVED_FILE_VERSION, [MOVED_KEY]: {} }, undefined, 2)}\n`;
+
+/** The config file to which `init` moves a host's servers. Each entry stays in its host's dialect. */
+export interface MovedFile {
+  path: string;
+  exists: boolean;
+  text: string;
+  servers: JsonObject;
+}
+
+export async function readMovedFile(path: string): Promise<MovedFile> {
+  const document = await readDocument(path);
+  if (!document) return { path, exists: false, text: EMPTY_TEXT, servers: {} };
+  requireMovedFileVersion(document.content, path);
+  return { path, exists: true, text: document.text, servers: objectAt(document.content, [MOVED_KEY]) };
 }

@@ -9,17 +9,15 @@ import {
   receiptFiles,
   removeReceipt,
 } from "../../state/receipts.ts";
-import { type Document, objectAt, readDocument } from "../document.ts";
+import { type Document, encodeLike, objectAt, readDocument, readTextFile, replaceFile } from "../document.ts";
 import { type HostName, HOSTS } from "../hosts/table.ts";
 import { formatOf } from "../parse.ts";
 import { hostPlaces } from "../places.ts";
-import { isOwnEntry } from "../servers/own-entry.ts";
-import { encodeLike, readTextFile, replaceFile } from "../text-file.ts";
+import { isOwnEntry } from "../content.ts";
 import { isAsLeft } from "./apply.ts";
 import { editorFor } from "./editor.ts";
 import { textAt } from "./json-edit.ts";
-import { ENTRY_NAME } from "./plan.ts";
-import { MOVED_KEY, readMovedFile } from "./moved-file.ts";
+import { ENTRY_NAME, MOVED_KEY, readMovedFile } from "./plan.ts";
 
 export interface Undo {
   receipt: Receipt;

@@ -7,7 +7,7 @@ import { distFile } from "../../platform/paths.ts";
 import type { RunStore } from "../../ledger/store.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { Refusal } from "../http/refusal.ts";
-import { CONSOLE_PATH, consoleUrlOf } from "../http/resource.ts";
+import { CONSOLE_PATH, consoleUrlOf } from "../http/address.ts";
 import { type ConsoleEnv, consoleApi } from "./api.ts";
 import type { SignIns } from "./sign-ins.ts";
 

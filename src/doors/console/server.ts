@@ -4,9 +4,8 @@ import { localhostAllowedHostnames, validateHostHeader } from "@modelcontextprot
 import type { RunStore } from "../../ledger/store.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { announceConsole } from "../../state/console-address.ts";
-import { listen } from "../http/listen.ts";
+import { CONSOLE_PATH, listen } from "../http/address.ts";
 import { Refusal } from "../http/refusal.ts";
-import { CONSOLE_PATH } from "../http/resource.ts";
 import { consoleApp } from "./app.ts";
 import { SignIns } from "./sign-ins.ts";
 

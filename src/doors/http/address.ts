@@ -1,5 +1,12 @@
-import { isIPv4, isIPv6 } from "node:net";
-import { usageError } from "../../core/errors.ts";
+import { type AddressInfo, isIPv4, isIPv6 } from "node:net";
+import { causedBy, usageError } from "../../core/errors.ts";
+import { once } from "node:events";
+import type { Server } from "node:http";
+import { errnoOf, messageOf } from "../../platform/errors.ts";
+import type { HttpSettings } from "../../core/settings.ts";
+
+export const MCP_PATH = "/mcp";
+export const CONSOLE_PATH = "/console";
 
 export interface Address {
   /** By default 127.0.0.1. Any but a loopback address needs `http.tokens` or `http.jwt`. */
@@ -30,4 +37,21 @@ export function isLoopback(host: string): boolean {
 export function urlHost(host: string): string {
   const plain = host.replace(/^::ffff:(?=\d+\.)/, "");
   return isIPv6(plain) ? `[${plain}]` : plain;
+}
+
+/** Starts listening, and resolves to the port that was bound. */
+export async function listen(listener: Server, host: string, port: number): Promise<number> {
+  try {
+    await once(listener.listen(port, host), "listening");
+    return (listener.address() as AddressInfo).port;
+  } catch (error) {
+    const why = errnoOf(error) === "EADDRINUSE" ? "the port is in use" : messageOf(error);
+    const message = `Cannot listen on ${urlHost(host)}:${port}: ${why}. Choose another address.`;
+    throw causedBy(error, "usage", message);
+  }
+}
+
+/** The console stands beside the MCP endpoint, under any prefix that a proxy adds. */
+export function consoleUrlOf(origin: string, { publicUrl }: Partial<HttpSettings>): string {
+  return new URL(`.${CONSOLE_PATH}`, publicUrl?.replace(/\/mcp\/$/, "/mcp") ?? origin).href;
 }

@@ -2,10 +2,12 @@ import type { IncomingMessage } from "node:http";
 import { entryOf, remembered } from "../../platform/maps.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { sha256 } from "../../platform/digest.ts";
-import { hasAuthentication } from "../../core/settings.ts";
+import { hasAuthentication, type HttpSettings } from "../../core/settings.ts";
 import type { JwtVerifier } from "./jwt.ts";
 import { Refusal } from "./refusal.ts";
-import { challenge } from "./resource.ts";
+import { MCP_PATH } from "./address.ts";
+
+export const METADATA_PATH = "/.well-known/oauth-protected-resource";
 
 /** Digests are compared instead of tokens, so that the time that a comparison takes reveals nothing. */
 const digestsOf = remembered((tokens: Record<string, string>) =>
@@ -70,4 +72,33 @@ export class Identities {
 
 export function bearerOf(authorization = ""): string | undefined {
   return /^bearer +(\S+)$/i.exec(authorization)?.[1];
+}
+
+/** Tells a host where its user signs in (RFC 9728). */
+export function resourceMetadata(request: IncomingMessage, http: HttpSettings): object {
+  if (!http.jwt) {
+    throw new Refusal(404, "This gateway has no sign-in. Ask its operator for a bearer token.");
+  }
+  return {
+    resource: resourceUrl(request, http).href,
+    resource_name: "codemode",
+    authorization_servers: [http.jwt.issuer],
+    bearer_methods_supported: ["header"],
+  };
+}
+
+/** The `WWW-Authenticate` header of a 401. */
+function challenge(request: IncomingMessage, http: HttpSettings): string {
+  const { origin, pathname } = resourceUrl(request, http);
+  const parts = [
+    'realm="codemode"',
+    request.headers.authorization && 'error="invalid_token"',
+    http.jwt && `resource_metadata="${origin}${METADATA_PATH}${pathname.replace(/\/$/, "")}"`,
+  ];
+  return `Bearer ${parts.filter(Boolean).join(", ")}`;
+}
+
+/** The Host header can be trusted here, because `checkHost` has accepted it. */
+function resourceUrl(request: IncomingMessage, { publicUrl }: HttpSettings): URL {
+  return publicUrl ? new URL(publicUrl) : new URL(MCP_PATH, `http://${request.headers.host}`);
 }

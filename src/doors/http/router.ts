@@ -12,13 +12,11 @@ import { clip } from "../../platform/text.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { ConsoleApp } from "../console/app.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { healthReply } from "./health.ts";
-import type { Identities } from "./identity.ts";
-import type { Metrics } from "./metrics.ts";
+import { healthReply, type Metrics } from "./metrics.ts";
+import { type Identities, METADATA_PATH, resourceMetadata } from "./identity.ts";
 import { Refusal } from "./refusal.ts";
-import { CONSOLE_PATH, MCP_PATH, METADATA_PATH, resourceMetadata } from "./resource.ts";
+import { CONSOLE_PATH, MCP_PATH, urlHost } from "./address.ts";
 import type { HttpSettings } from "../../core/settings.ts";
-import { urlHost } from "./address.ts";
 
 const HEALTH_PATH = "/healthz";
 const UPSTREAMS_PATH = "/healthz/upstreams";

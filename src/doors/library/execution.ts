@@ -11,7 +11,13 @@ import { failure } from "../../runs/lifecycle/run-error.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { notesOf, replyText } from "../present/reply.ts";
 import { readRequest } from "../mcp/tool.ts";
-import { type Listeners, type Stream, transcriptFor } from "./transcript.ts";
+import { messageOf } from "../../platform/errors.ts";
+import type { Log, LogLevel } from "../../core/log.ts";
+
+export type Stream = "stdout" | "stderr";
+
+/** Hears a script line by line as it runs: stdout as "info", stderr as "warning", and `codemode.log`. */
+export type LogHandler = (level: LogLevel, line: string, origin: Stream | "log") => void;
 
 /** Answers an approval, or an upstream's own question. `closed` aborts when no answer is wanted any more. */
 export type AskHandler = (question: Question, closed: AbortSignal) => Answer | Promise<Answer>;
@@ -149,6 +155,51 @@ function executionOf(outcome: Outcome, streams: Record<Stream, string>, maxChars
     isRetryable: outcome.retryable,
     get reply() {
       return replyText(outcome, maxChars);
+    },
+  };
+}
+
+export interface Listeners {
+  log?: LogHandler;
+  /** Hears the script's output as it is written, in pieces of any size. */
+  onOutput?: (text: string, stream: Stream) => void;
+}
+
+interface Transcript {
+  onLog(level: LogLevel, line: string): void;
+  onOutput(text: string, stream: Stream): void;
+  end(): Record<Stream, string>;
+}
+
+const LEVELS = { stdout: "info", stderr: "warning" } as const;
+
+/** Collects one run's output, and streams it to a program's handlers. One that throws does not harm the run. */
+export function transcriptFor({ log, onOutput }: Listeners, gatewayLog: Log): Transcript {
+  const whole = { stdout: "", stderr: "" };
+  const openLine = { stdout: "", stderr: "" };
+  const guarded = (call: () => void): void => {
+    try {
+      call();
+    } catch (error) {
+      gatewayLog("error", `An output handler threw: ${messageOf(error)}`);
+    }
+  };
+  const logLine = (line: string, stream: Stream): void => guarded(() => log?.(LEVELS[stream], line, stream));
+  return {
+    onLog: (level, line) => guarded(() => log?.(level, line, "log")),
+    onOutput(text, stream) {
+      whole[stream] += text;
+      guarded(() => onOutput?.(text, stream));
+      if (!log) return;
+      const [first = "", ...rest] = text.split("\n");
+      const lines = [openLine[stream] + first, ...rest];
+      openLine[stream] = lines.pop() ?? "";
+      for (const line of lines) logLine(line, stream);
+    },
+    end() {
+      for (const stream of ["stdout", "stderr"] as const)
+        if (openLine[stream]) logLine(openLine[stream], stream);
+      return whole;
     },
   };
 }

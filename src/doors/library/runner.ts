@@ -1,6 +1,17 @@
 import type { Gateway } from "../../gateway/gateway.ts";
-import { execute, type ExecuteOptions, type Execution, type Uploads } from "./execution.ts";
-import { type AgentTool, agentTool } from "./agent-tool.ts";
+import {
+  askerOf,
+  execute,
+  type ExecuteOptions,
+  type Execution,
+  transcriptFor,
+  type Uploads,
+} from "./execution.ts";
+import { CodemodeError, usageError } from "../../core/errors.ts";
+import { isObject, jsonIn, type JsonObject } from "../../platform/json.ts";
+import { attend } from "../../runs/lifecycle/attend.ts";
+import { replyText } from "../present/reply.ts";
+import { loadForDescription, readRequest, toolDefinition } from "../mcp/tool.ts";
 
 /** `log` hears every script as it runs. `ask` answers approvals and upstreams' questions. Without it, all are declined. */
 export type RunnerOptions = Pick<ExecuteOptions, "log" | "ask">;
@@ -41,4 +52,54 @@ export class Runner implements AsyncDisposable {
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
+}
+
+/** `execute_code`, in the parts that agent frameworks ask for. */
+export interface AgentTool {
+  name: string;
+  description: string;
+  inputSchema: { type: "object"; properties: Record<string, JsonObject> };
+  /**
+   * Takes the model's arguments, as an object or as JSON text, and gives the text to send back. A failed script
+   * and bad arguments are told in that text.
+   */
+  execute(input: unknown, options?: { abortSignal?: AbortSignal }): Promise<string>;
+}
+
+export async function agentTool(
+  gateway: Gateway,
+  { ask, log }: Pick<ExecuteOptions, "ask" | "log">,
+): Promise<AgentTool> {
+  const caller = gateway.executor.caller();
+  await loadForDescription(gateway, caller);
+  const { name, description = "", inputSchema } = toolDefinition(gateway, caller);
+
+  const execute: AgentTool["execute"] = async (input, { abortSignal } = {}) => {
+    const { replyWithin, maxOutputChars } = gateway.settings;
+    try {
+      const run = await caller.submit(readRequest(argumentsIn(input)));
+      const transcript = transcriptFor({ log }, gateway.log);
+      await attend(run, {
+        ...transcript,
+        signal: abortSignal,
+        patienceMs: replyWithin * 1000,
+        // Without a handler the run parks, as it does for a host that cannot ask.
+        asker: ask && askerOf(ask),
+      });
+      transcript.end();
+      const outcome = run.report();
+      await run.markTold();
+      return replyText(outcome, maxOutputChars);
+    } catch (error) {
+      if (error instanceof CodemodeError) return error.message;
+      throw error;
+    }
+  };
+  return { name, description, inputSchema: inputSchema as AgentTool["inputSchema"], execute };
+}
+
+function argumentsIn(input: unknown): object {
+  const given = typeof input === "string" ? jsonIn(input) : input;
+  if (isObject(given)) return given;
+  throw usageError('The arguments must be a JSON object, such as {"code": "1 + 1"}.');
 }

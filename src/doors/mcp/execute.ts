@@ -2,8 +2,7 @@ import { type CallToolResult, type InputRequiredResult, inputRequired } from "@m
 import { CodemodeError } from "../../core/errors.ts";
 import { attend, type Attended, type Watcher } from "../../runs/lifecycle/attend.ts";
 import type { Caller, RunOptions } from "../../runs/callers/caller.ts";
-import { answerOf, canAsk, elicitation, elicitor, type HostLink } from "./host.ts";
-import { toolResult } from "./result.ts";
+import { answerOf, canAsk, elicitation, elicitor, type HostLink, toolResult } from "./host.ts";
 import { asTask, takesTasks } from "./tasks.ts";
 import { readRequest } from "./tool.ts";
 import { clip } from "../../platform/text.ts";

@@ -1,5 +1,6 @@
-// What a host can do, and how it is asked a question.
+// What a host can do, how it is asked a question, and how it is given a result.
 import {
+  type CallToolResult,
   CLIENT_CAPABILITIES_META_KEY,
   type ClientCapabilities,
   type ElicitRequest,
@@ -12,6 +13,9 @@ import type { Answer, Question } from "../../core/source.ts";
 import { timerDelay } from "../../platform/timer.ts";
 import type { Asker } from "../../runs/lifecycle/attend.ts";
 import type { RunOptions } from "../../runs/callers/caller.ts";
+import type { Outcome } from "../../runs/lifecycle/outcome.ts";
+import { replyText } from "../present/reply.ts";
+import { withSessionNamed } from "./exposed.ts";
 
 /** The host at the other end of one request. */
 export interface HostLink extends Pick<ServerContext, "mcpReq" | "http"> {
@@ -71,4 +75,15 @@ export function answerOf(response: unknown): Answer {
   const { action, content } = response;
   if (action === "accept") return isObject(content) ? { action, content } : { action };
   return { action: action === "decline" ? action : "cancel" };
+}
+
+export function toolResult(outcome: Outcome, maxChars: number): CallToolResult {
+  const images = outcome.images.map(({ mimeType, data }) => ({
+    type: "image" as const,
+    mimeType,
+    data: Buffer.from(data).toString("base64"),
+  }));
+  const text = replyText(withSessionNamed(outcome), maxChars);
+  const content = [{ type: "text" as const, text }, ...images];
+  return outcome.error ? { content, isError: true } : { content };
 }

@@ -12,9 +12,8 @@ import { isObject, type JsonObject } from "../../platform/json.ts";
 import { TASKS_EXTENSION } from "../../core/source.ts";
 import { attend, type Attended } from "../../runs/lifecycle/attend.ts";
 import type { Caller, RunOptions } from "../../runs/callers/caller.ts";
-import { answerOf, canAsk, elicitation, elicitor, type HostLink, hostOf } from "./host.ts";
+import { answerOf, canAsk, elicitation, elicitor, type HostLink, hostOf, toolResult } from "./host.ts";
 import { notesOf } from "../present/reply.ts";
-import { toolResult } from "./result.ts";
 import { readRequest } from "./tool.ts";
 
 const POLL_MS = 500;

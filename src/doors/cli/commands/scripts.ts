@@ -1,12 +1,12 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Argument, type Command } from "commander";
-import { signatureOf, summaryOf } from "../../../catalog/signature.ts";
+import { parameterText, signatureOf, summaryOf } from "../../../catalog/signature.ts";
 import type { ScriptPlaces } from "../../../core/config.ts";
 import { decode } from "../../../platform/decode.ts";
 import { usageError } from "../../../core/errors.ts";
 import { shellWord } from "../../../platform/shell.ts";
-import { count } from "../../../platform/text.ts";
+import { clip, count } from "../../../platform/text.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
 import { placesOf, type ScriptFile, scriptFiles } from "../../../sources/scripts/files.ts";
 import {
@@ -20,9 +20,12 @@ import { askPython } from "../../../sandbox/task.ts";
 import { addPlaceFlags, type CommonFlags } from "../config-flags.ts";
 import { openCodeMode } from "../open.ts";
 import { savedTool } from "../saved-call.ts";
-import { exportSkill } from "../skill.ts";
 import { Stores } from "../stores.ts";
 import { print, printJson, tell } from "../terminal.ts";
+import { parametersOf } from "../../../catalog/parameters.ts";
+import { oneLine } from "../../../catalog/text.ts";
+import { writeFileAtomic } from "../../../platform/atomic-file.ts";
+import type { Tool } from "../../../core/source.ts";
 
 interface Flags extends CommonFlags {
   run?: string;
@@ -156,4 +159,45 @@ function earlierVersion({ scripts, name, flags }: Job): { path: string; version:
   throw usageError(
     `"${name}" has ${count(versions.length, "earlier version")}. With --back, 1 is the latest.`,
   );
+}
+
+/** Writes a saved script as a folder in the Agent Skills format, and gives that folder. */
+function exportSkill(tool: Tool, source: string, parent: string): string {
+  // The format allows only these characters, and the folder must have the skill's name.
+  const name =
+    tool.name
+      .toLowerCase()
+      .match(/[a-z\d]+/g)
+      ?.join("-")
+      .slice(0, 64) ?? "script";
+  const folder = join(parent, name);
+  if (existsSync(folder)) throw usageError(`${folder} is there already. Remove it, or pass another --out.`);
+  const file = `scripts/${tool.name}.py`;
+  const { list } = parametersOf(tool);
+  const flags = list.filter(({ required }) => required).map(({ key }) => ` --arg ${key}=...`);
+  const notes = list.map((each) => {
+    const { description } = each.schema;
+    return `- \`${parameterText(each, 120)}\`${typeof description === "string" ? `: ${oneLine(description)}` : ""}`;
+  });
+  const lines = [
+    "---",
+    `name: ${name}`,
+    `description: ${JSON.stringify(clip(oneLine(tool.description) || `Runs the script ${tool.name}.`, 1024))}`,
+    "compatibility: Needs the codemode command, with the servers that the script calls in its config.",
+    "---",
+    "",
+    `# ${summaryOf(tool) || tool.name}`,
+    "",
+    "Run this from the skill's folder. With `--dry-run` it prints its writes and sends none.",
+    "",
+    "```sh",
+    `codemode run ${shellWord(file)} --main${flags.join("")}`,
+    "```",
+    ...(notes.length > 0
+      ? ["", "Each argument is one `--arg key=value`. Give a list or a dict as JSON.", "", ...notes]
+      : []),
+  ];
+  writeFileAtomic(join(folder, file), source, 0o644);
+  writeFileAtomic(join(folder, "SKILL.md"), `${lines.join("\n")}\n`, 0o644);
+  return folder;
 }

@@ -4,9 +4,9 @@ import { CodemodeError } from "../core/errors.ts";
 import type { PolicyRules } from "../core/settings.ts";
 import { slipsIn } from "./servers/slips.ts";
 import { shellWord } from "../platform/shell.ts";
-import type { Content, Entry } from "./content.ts";
+import { type Content, entriesIn, type Entry } from "./content.ts";
 import { Findings } from "./findings.ts";
-import { COMMON_DIALECT, nameOfHost } from "./hosts/table.ts";
+import { nameOfHost } from "./hosts/table.ts";
 import type { Place } from "./places.ts";
 import { apiOf } from "./servers/api.ts";
 import { serverOf } from "./servers/server.ts";
@@ -29,18 +29,21 @@ export class Assembly {
   readonly #withheld: { name: string; file: string; reason: string }[] = [];
 
   /** Flags and the library's options are taken as they are: no variables are expanded in them. */
-  async addOverrides(settings: object, source: string, cwd: string): Promise<void> {
+  async addOverrides(settings: { apis?: unknown }, source: string, cwd: string): Promise<void> {
     const scope: Scope = { syntax: "none", folder: cwd, workspace: cwd, findings: this.findings };
     this.#layers.push({ layer: await layerOf(withoutApis(settings), source, scope), isProject: false });
-    for (const entry of apiEntries(settings)) this.#addApi(entry, source, scope);
+    for (const entry of entriesIn(settings.apis)) this.#addApi(entry, source, scope);
   }
 
   async add({ place, entries, settings, faults }: Content): Promise<void> {
     const { path: file, folder } = place;
     const scope = await this.#addSettings(withoutApis(settings), place, "braces");
     for (const fault of faults) this.findings.problem({ message: `${file}: ${fault}`, file });
-    for (const entry of entries) this.#addServer(entry, file, { ...scope, folder });
-    for (const entry of apiEntries(settings)) this.#addApi(entry, file, scope);
+    for (const entry of entries) {
+      const server = this.#read("Server", entry, file, () => serverOf(entry, { ...scope, folder }));
+      if (server) this.#servers.push({ ...server, file });
+    }
+    for (const entry of entriesIn(settings.apis)) this.#addApi(entry, file, scope);
   }
 
   /** Loads only the restrictions of an untrusted file. Otherwise an edit, which ends trust, would lift its policy. */
@@ -48,7 +51,9 @@ export class Assembly {
     const file = place.path;
     const from = place.host ? `--from ${nameOfHost(place.host)} ` : "";
     const reason = `${file} ${why}. Review it by running: codemode trust ${from}${shellWord(place.folder)}`;
-    this.#withheld.push(...[...entries, ...apiEntries(settings)].map(({ name }) => ({ name, file, reason })));
+    this.#withheld.push(
+      ...[...entries, ...entriesIn(settings.apis)].map(({ name }) => ({ name, file, reason })),
+    );
     if (Object.keys(settings).length === 0) return;
     const { policy, readOnly, pinTools } = settings;
     const restrictions = { policy, readOnly, pinTools };
@@ -93,11 +98,6 @@ export class Assembly {
     return scope;
   }
 
-  #addServer(entry: Entry, file: string, scope: Scope): void {
-    const server = this.#read("Server", entry, file, () => serverOf(entry, scope));
-    if (server) this.#servers.push({ ...server, file });
-  }
-
   #addApi(entry: Entry, file: string, scope: Scope): void {
     if (this.#servers.some((server) => server.name === entry.name && server.file === file)) {
       const message = `API "${entry.name}" in ${file} is not loaded: a server has that name. Rename one of them.`;
@@ -124,11 +124,6 @@ export class Assembly {
       return undefined;
     }
   }
-}
-
-function apiEntries({ apis }: { apis?: unknown }): Entry[] {
-  const entries = Object.entries(isObject(apis) ? apis : {});
-  return entries.map(([name, value]) => ({ name, value, dialect: COMMON_DIALECT }));
 }
 
 /** An `apis` that is no object stays, for the check of the settings to refuse. */

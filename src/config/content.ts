@@ -51,7 +51,8 @@ export function contentOf(document: JsonObject, place: Place, text = ""): Conten
   const root = objectAt(document, place.isMoved ? [] : (place.within ?? []));
   const faults: string[] = [];
   const isBareMap = !place.host && hasBareEntries(root);
-  const entries = isBareMap ? bareEntries(root) : sectionEntries(root, place, faults);
+  const { codemode: _settings, ...bare } = root;
+  const entries = isBareMap ? entriesIn(bare) : sectionEntries(root, place, faults);
   const settings = place.holds === "servers" ? {} : settingsOf(root, place, isBareMap);
   if (place.holds === "settings") return { place, text, entries: [], settings, faults: [] };
   const misspelt = Object.keys(root).find(
@@ -67,6 +68,10 @@ export function requireMovedFileVersion(document: JsonObject, path: string): voi
   throw configError(`${path} is of a version that this codemode does not know. ${advice}`);
 }
 
+export function entriesIn(section: unknown, dialect = COMMON_DIALECT): Entry[] {
+  return Object.entries(isObject(section) ? section : {}).map(([name, value]) => ({ name, value, dialect }));
+}
+
 function sectionEntries(root: JsonObject, place: Place, faults: string[]): Entry[] {
   return SERVER_SECTIONS.flatMap(([keys, dialect]) => {
     const section = valueAt(root, keys) ?? {};
@@ -77,9 +82,9 @@ function sectionEntries(root: JsonObject, place: Place, faults: string[]): Entry
       return [];
     }
     // Other hosts keep options under "mcp".
-    return Object.entries(section)
-      .filter(([, value]) => !isOpenCode || looksLikeEntry(value))
-      .map(([name, value]) => ({ name, value, dialect: place.host ?? dialect }));
+    return entriesIn(section, place.host ?? dialect).filter(
+      ({ value }) => !isOpenCode || looksLikeEntry(value),
+    );
   });
 }
 
@@ -91,12 +96,6 @@ export function hasBareEntries(root: JsonObject): boolean {
 /** Whether the file has a key for servers or settings. A named file's other keys are then taken to be a host's. */
 export function hasSections(root: JsonObject): boolean {
   return Object.keys(root).some((key) => key !== "$schema" && NOT_SETTINGS.has(key));
-}
-
-function bareEntries(root: JsonObject): Entry[] {
-  return Object.entries(root)
-    .filter(([name]) => name !== "codemode")
-    .map(([name, value]) => ({ name, value, dialect: COMMON_DIALECT }));
 }
 
 function settingsOf(root: JsonObject, place: Place, isBareMap: boolean): JsonObject {

@@ -22,7 +22,12 @@ export function apiOf({ name, value, dialect }: Entry, scope: Scope): ApiConfig 
   const fields = new Fields(value, scope);
   if (fields.flag("disabled") === true || fields.flag("enabled") === false) return undefined;
   if (name.trim() === "") throw configError("it needs a name.");
-  refuseUnknownKeys(Object.keys(value));
+  const unknown = Object.keys(value).find((key) => !KEYS.includes(key));
+  if (unknown !== undefined) {
+    const [meant] = nearest(unknown, KEYS, (key) => key);
+    const advice = meant ? `Did you mean "${meant}"?` : "See docs/apis.md for the keys.";
+    throw configError(`"${unknown}" is no key of an API. ${advice}`);
+  }
   if (!value.openapi === !value.graphql)
     throw configError('it needs either an "openapi" or a "graphql". Give it one.');
 
@@ -60,12 +65,4 @@ function descriptionOf(fields: Fields, key: string): Pick<ApiConfig, "descriptio
   fields.scope.findings.file(path, stats ? "loaded" : "missing");
   if (!stats) throw configError(`"${key}" names ${path}, which does not exist. Check the path.`);
   return { description: pathToFileURL(path).href, stamp: `${stats.size} ${stats.ctimeMs}` };
-}
-
-function refuseUnknownKeys(keys: string[]): void {
-  const unknown = keys.find((key) => !KEYS.includes(key));
-  if (unknown === undefined) return;
-  const [meant] = nearest(unknown, KEYS, (key) => key);
-  const advice = meant ? `Did you mean "${meant}"?` : "See docs/apis.md for the keys.";
-  throw configError(`"${unknown}" is no key of an API. ${advice}`);
 }

@@ -1,4 +1,4 @@
-import { DEFAULT_SETTINGS, type HttpSettings, type Settings } from "../../core/settings.ts";
+import { DEFAULT_SETTINGS, type Settings } from "../../core/settings.ts";
 import type { Layer } from "./layer.ts";
 import type { Config } from "../../core/config.ts";
 
@@ -37,7 +37,13 @@ function onTop(layer: Layer, under: Settings): Settings {
     policies: [...(layer.policies ?? []), ...under.policies],
     readOnly: under.readOnly || layer.readOnly === true,
     pinTools: under.pinTools || layer.pinTools === true,
-    http: httpOnTop(layer.http ?? {}, under.http),
+    http: {
+      ...under.http,
+      ...layer.http,
+      tokens: { ...under.http.tokens, ...layer.http?.tokens },
+      allowedHosts: union(layer.http?.allowedHosts, under.http.allowedHosts),
+      allowedOrigins: union(layer.http?.allowedOrigins, under.http.allowedOrigins),
+    },
   };
 }
 
@@ -45,16 +51,6 @@ function allowNetOnTop(given: Layer["allowNet"], under: Settings["allowNet"]): S
   if (given === undefined) return under;
   if (typeof given === "boolean") return given || [];
   return under === true ? given : union(given, under);
-}
-
-function httpOnTop(given: Partial<HttpSettings>, under: HttpSettings): HttpSettings {
-  return {
-    ...under,
-    ...given,
-    tokens: { ...under.tokens, ...given.tokens },
-    allowedHosts: union(given.allowedHosts, under.allowedHosts),
-    allowedOrigins: union(given.allowedOrigins, under.allowedOrigins),
-  };
 }
 
 function union(first: string[] | undefined, second: string[]): string[] {

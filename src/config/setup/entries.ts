@@ -61,7 +61,8 @@ export class EntryFile {
 
   /** Where a new entry would stand, and the entry as this file's host spells it. */
   placeFor(entry: JsonObject): { section: string[]; written: JsonObject } {
-    const section = "openapi" in entry || "graphql" in entry ? this.#apiSection() : this.#serverSection();
+    const apiSection = API_KEYS.find((keys) => isObject(this.#at(keys))) ?? API_KEYS[0]!;
+    const section = "openapi" in entry || "graphql" in entry ? apiSection : this.#serverSection();
     const [setting] = Object.keys(this.#content).filter((key) => key !== "$schema");
     const readsTop = this.path !== ownPath() && !hostOfPath(this.path) && !hasSections(this.#content);
     if (setting && readsTop && !this.#isBare() && section[0] !== "apis")
@@ -114,10 +115,6 @@ export class EntryFile {
         );
     }
     throw usageError(`${missing} Check the name.`);
-  }
-
-  #apiSection(): string[] {
-    return API_KEYS.find((keys) => isObject(this.#at(keys))) ?? API_KEYS[0]!;
   }
 
   #serverSection(): string[] {

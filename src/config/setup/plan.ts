@@ -84,7 +84,8 @@ async function planMove(host: HostName, place: Place, inherited: string[]): Prom
   const document = await readDocument(place.path);
   const keys = [...(place.within ?? []), HOSTS[host].serversKey];
   const listed = valueAt(document?.content, keys) ?? {};
-  if (!isObject(listed)) throw cannotMove(`${place.path}: "${keys.at(-1)}" must be an object. Fix it`);
+  if (!isObject(listed))
+    throw configError(`${place.path}: "${keys.at(-1)}" must be an object. Fix it, and run init again.`);
   const target = await readMovedFile(movedPlaceOf(place).path);
   const move: Move = { place, document, keys, moving: [], staying: [], target, variables: [] };
 
@@ -112,15 +113,13 @@ async function planMove(host: HostName, place: Place, inherited: string[]): Prom
   const earlierName = Object.keys(listed).find((name) => isOwnEntry(listed[name]));
   if (move.moving.length === 0 && (earlierName === undefined || !target.exists)) return move;
   if (move.staying.some(({ name }) => name === ENTRY_NAME)) {
-    throw cannotMove(`${place.path} has another server named "${ENTRY_NAME}". Rename it`);
+    throw configError(
+      `${place.path} has another server named "${ENTRY_NAME}". Rename it, and run init again.`,
+    );
   }
   const earlier = earlierName === undefined ? undefined : objectAt(listed, [earlierName]);
   const entry = gatewayEntry({ host, place, variables: [...move.variables, ...inherited], earlier });
   return { ...move, entry, earlierName };
-}
-
-function cannotMove(problem: string): CodemodeError {
-  return configError(`${problem}, and run init again.`);
 }
 
 /** What the user is shown first. It names servers and never quotes them, since entries hold secrets. */
@@ -156,13 +155,13 @@ async function obstacleTo(entry: Entry, place: Place): Promise<string | undefine
     throw error;
   }
   if (valueAt(entry.value, ["dev"]) !== undefined) return "it uses VS Code's development mode";
-  if (isUserLevel(place) && referencesIn(entry.value).some((name) => name.startsWith("workspace"))) {
+  const references = referencesIn(entry.value);
+  if (isUserLevel(place) && references.some((name) => name.startsWith("workspace"))) {
     return "it depends on the workspace that the host has open";
   }
-  if (
-    place.host === HOSTS["claude-desktop"] &&
-    referencesIn(entry.value).some((name) => !isOwnVariable(name, entry.value))
-  ) {
+  // The entry's own variables are no obstacle: `mcp-remote --header Authorization:${AUTH}` expands one to the same value.
+  const own = objectAt(entry.value, ["env"]);
+  if (place.host === HOSTS["claude-desktop"] && references.some((name) => !Object.hasOwn(own, name))) {
     return "Claude Desktop passes its ${...} on as text, and codemode would expand it";
   }
   return place.host && uncarriedRule(place.host, entry.name, place.workspace);
@@ -179,11 +178,6 @@ function hostVariablesIn(entry: Json): string[] {
   ];
   const all = [...Array.from(expanded, ([, prefixed, bare]) => prefixed ?? bare), ...named];
   return all.filter((name) => typeof name === "string");
-}
-
-/** Such a variable is no obstacle: `mcp-remote --header Authorization:${AUTH}` expands it to the same value. */
-function isOwnVariable(name: string, entry: Json): boolean {
-  return Object.hasOwn(objectAt(entry, ["env"]), name);
 }
 
 const EMPTY_TEXT = `${JSON.stringify({ version: MOVED_FILE_VERSION, [MOVED_KEY]: {} }, undefined, 2)}\n`;

@@ -1,5 +1,4 @@
 import { usageError } from "../../core/errors.ts";
-import { errnoOf } from "../../platform/errors.ts";
 import { stringifyJson } from "../../platform/json.ts";
 import { printable } from "../../platform/text.ts";
 
@@ -16,15 +15,6 @@ export function printJson(value: unknown): void {
 /** A line for the user, on stderr. */
 export function tell(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
-}
-
-/** When a reader such as `head` closes its pipe, drop the output, so that a script is not cut off between two writes. */
-export function ignoreClosedPipes(): void {
-  for (const stream of [process.stdout, process.stderr]) {
-    stream.on("error", (error) => {
-      if (errnoOf(error) !== "EPIPE") throw error;
-    });
-  }
 }
 
 export function canPrompt(): boolean {

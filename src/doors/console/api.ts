@@ -18,7 +18,7 @@ import type { AccountView, SessionView } from "./views.ts";
 
 const MAX_BODY_MB = 1;
 
-export type ConsoleEnv = { Bindings: HttpBindings; Variables: { desk: Desk; consoleUrl: string } };
+export type ConsoleEnv = { Bindings: HttpBindings; Variables: { desk: Desk; callbackUrl: string } };
 type Request = Context<ConsoleEnv>;
 
 /** The routes that the page calls. Those below the check of the sign-in need one. */
@@ -39,13 +39,13 @@ export function consoleApi(
   get("/sign-in", () => signIns.methods);
   post("/sign-in/link", (_, { code }) => signIns.withLink(text(code)));
   post("/sign-in/token", (_, { token }) => signIns.withToken(text(token).trim()));
-  post("/sign-in/begin", (request) => signIns.oidcPage(callbackOf(request)));
+  post("/sign-in/begin", (request) => signIns.oidcPage(request.var.callbackUrl));
   post("/sign-in/complete", (request, { code, verifier, nonce }) =>
     signIns.withOidc({
       code: text(code),
       verifier: text(verifier),
       nonce: text(nonce),
-      redirectUrl: callbackOf(request),
+      redirectUrl: request.var.callbackUrl,
     }),
   );
 
@@ -87,7 +87,7 @@ export function consoleApi(
     (await accountsOf(desk)).saveValues(text(server), isObject(values) ? values : {}),
   );
   post("/accounts/begin", async (request, { server }, desk) =>
-    (await accountsOf(desk)).beginLogin(text(server), callbackOf(request)),
+    (await accountsOf(desk)).beginLogin(text(server), request.var.callbackUrl),
   );
   post("/accounts/complete", async (_, { query }, desk) =>
     (await accountsOf(desk)).completeLogin(new URLSearchParams(text(query))),
@@ -112,10 +112,6 @@ async function bodyOf({ req }: Request): Promise<JsonObject> {
     req.header("content-type")?.startsWith("application/json") && (await readJson(req.raw, MAX_BODY_MB));
   if (isObject(body)) return body;
   throw new Refusal(400, "The body must be a JSON object. Send it as application/json.");
-}
-
-function callbackOf(request: Request): string {
-  return `${request.var.consoleUrl}/callback`;
 }
 
 function idOf({ req }: Request): string {

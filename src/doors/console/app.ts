@@ -45,7 +45,7 @@ export function consoleApp(gateway: Gateway, stores: readonly RunStore[], signIn
       ![`http://${host}`, `https://${host}`, new URL(consoleUrl).origin].includes(origin)
     )
       throw new Refusal(403, "Only the console's own page may use it. Open the console itself.");
-    request.set("consoleUrl", consoleUrl);
+    request.set("callbackUrl", `${consoleUrl}/callback`);
     return next();
   });
   for (const [path, file, type] of FILES) {

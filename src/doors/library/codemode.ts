@@ -4,7 +4,7 @@ import type { WrittenSettings } from "../../config/settings/layer.ts";
 import { watchConfig } from "../../config/watch.ts";
 import type { Config } from "../../core/config.ts";
 import { Gateway, type GatewayOptions } from "../../gateway/gateway.ts";
-import { openTracer } from "../../gateway/tracing/open.ts";
+import { openTracer } from "../../gateway/tracing/tracer.ts";
 import type { Address } from "../http/address.ts";
 import type { HttpServer } from "../http/server.ts";
 import type { InProcessServer } from "../../sources/mcp/in-process.ts";

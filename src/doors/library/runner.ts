@@ -66,7 +66,7 @@ export interface AgentTool {
   execute(input: unknown, options?: { abortSignal?: AbortSignal }): Promise<string>;
 }
 
-export async function agentTool(
+async function agentTool(
   gateway: Gateway,
   { ask, log }: Pick<ExecuteOptions, "ask" | "log">,
 ): Promise<AgentTool> {
@@ -77,7 +77,10 @@ export async function agentTool(
   const execute: AgentTool["execute"] = async (input, { abortSignal } = {}) => {
     const { replyWithin, maxOutputChars } = gateway.settings;
     try {
-      const run = await caller.submit(readRequest(argumentsIn(input)));
+      const given = typeof input === "string" ? jsonIn(input) : input;
+      if (!isObject(given))
+        throw usageError('The arguments must be a JSON object, such as {"code": "1 + 1"}.');
+      const run = await caller.submit(readRequest(given));
       const transcript = transcriptFor({ log }, gateway.log);
       await attend(run, {
         ...transcript,
@@ -96,10 +99,4 @@ export async function agentTool(
     }
   };
   return { name, description, inputSchema: inputSchema as AgentTool["inputSchema"], execute };
-}
-
-function argumentsIn(input: unknown): object {
-  const given = typeof input === "string" ? jsonIn(input) : input;
-  if (isObject(given)) return given;
-  throw usageError('The arguments must be a JSON object, such as {"code": "1 + 1"}.');
 }

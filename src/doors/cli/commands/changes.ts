@@ -76,9 +76,14 @@ async function settle(overlays: Layers[], flags: Flags): Promise<number> {
   return total;
 }
 
+/** For a user who looks in the wrong place, it names the folders that do have changes waiting. */
 function tellOfNone(): void {
   tell("No changes are waiting.");
-  const others = otherOverlays();
+  const others = Layers.all()
+    .filter((layers) => pendingChanges(layers).length > 0)
+    .map(({ root, caller }) =>
+      caller === undefined ? root : `${root} (--caller ${JSON.stringify(caller)})`,
+    );
   if (others.length > 0) tell(["`codemode changes FOLDER` shows those to:", ...others].join("\n  "));
 }
 
@@ -119,13 +124,4 @@ function reportData(layers: Layers, changes: PendingChange[]): JsonObject {
 
 function changeData({ path, kind, isFolder }: PendingChange): JsonObject {
   return { path, kind, isFolder };
-}
-
-/** For a user who looks in the wrong place: the folders that do have changes waiting. */
-function otherOverlays(): string[] {
-  return Layers.all()
-    .filter((layers) => pendingChanges(layers).length > 0)
-    .map(({ root, caller }) =>
-      caller === undefined ? root : `${root} (--caller ${JSON.stringify(caller)})`,
-    );
 }

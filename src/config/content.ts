@@ -171,14 +171,7 @@ export function isOwnEntry(entry: Json | undefined): boolean {
     : [entry.command, entry.args];
   const parts = line.flat().filter((part) => typeof part === "string");
   const words = parts.flatMap((part) => part.split(/[\s"']+/)).filter(Boolean);
-  return [parts, words].some((list) =>
-    list.some((word, index) => list[index + 1] === "serve" && isOwnProgram(word)),
-  );
-}
-
-function isOwnProgram(word: string): boolean {
-  return (
-    OWN_PROGRAM.test(word) ||
-    [distFile("cli/main.js"), join(packageRoot, "launcher/codemode.js")].includes(realPathOf(word) ?? "")
-  );
+  const programs = [parts, words].flatMap((list) => list.filter((_, index) => list[index + 1] === "serve"));
+  const ownFiles = [distFile("cli/main.js"), join(packageRoot, "launcher/codemode.js")];
+  return programs.some((word) => OWN_PROGRAM.test(word) || ownFiles.includes(realPathOf(word) ?? ""));
 }

@@ -44,8 +44,12 @@ export async function loadConfig(options: LoadOptions): Promise<Config> {
     }
   }
   const config = assembly.finish(options, projectsOf(options, places));
-  if (options.from !== undefined) requireHostFile(options.from, places, config);
-  return config;
+  if (options.from === undefined) return config;
+  const host = hostNamed(options.from);
+  const paths = new Set(places.filter((place) => place.host === host).map((place) => place.path));
+  if (config.files.some(({ path, state }) => paths.has(path) && state !== "missing")) return config;
+  const advice = "If it is elsewhere, name it with --config.";
+  throw configError(`${host.title} has no config at ${[...paths].join(" or ")}. ${advice}`);
 }
 
 /** The config that a file in `baseFolder` with this content would give. */
@@ -95,12 +99,4 @@ async function readOrReport(
     findings.problem({ message: `${error.message} Nothing in it is loaded.`, file: place.path });
   }
   return undefined;
-}
-
-function requireHostFile(name: string, places: Place[], { files }: Config): void {
-  const host = hostNamed(name);
-  const paths = new Set(places.filter((place) => place.host === host).map((place) => place.path));
-  if (files.some(({ path, state }) => paths.has(path) && state !== "missing")) return;
-  const advice = "If it is elsewhere, name it with --config.";
-  throw configError(`${host.title} has no config at ${[...paths].join(" or ")}. ${advice}`);
 }

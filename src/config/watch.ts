@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Config, ConfigProblem } from "../core/config.ts";
 import { messageOf } from "../platform/errors.ts";
 import { trustFolder } from "../state/trust.ts";
-import { statsOf } from "../platform/disk.ts";
+import { stampOf } from "../platform/disk.ts";
 import { loadConfig, type LoadOptions } from "./load.ts";
 import { placesFor } from "./places.ts";
 
@@ -25,7 +25,7 @@ export function watchConfig(
   let timer: NodeJS.Timeout | undefined = setTimeout(() => void poll(), POLL_MS).unref();
 
   async function poll(): Promise<void> {
-    const stamp = await stampOf(options, announced);
+    const stamp = await stampOfFiles(options, announced);
     // An editor may empty a file before it writes it, so a change is loaded only after two polls agree.
     const isSettled = stamp === previousStamp;
     previousStamp = stamp;
@@ -69,17 +69,12 @@ function stateIn(config: Config, path: string | undefined): string | undefined {
   return config.files.find((file) => file.path === path)?.state;
 }
 
-async function stampOf(options: LoadOptions, config: Config): Promise<string> {
+async function stampOfFiles(options: LoadOptions, config: Config): Promise<string> {
   const places = await placesFor(options).catch(() => []);
   const paths = new Set([
     trustFolder(),
     ...(config.watched ?? []),
     ...[...places, ...config.files].map(({ path }) => path),
   ]);
-  return [...paths].map((path) => `${path} ${versionOf(path)}`).join("\n");
-}
-
-function versionOf(path: string): string {
-  const stats = statsOf(path);
-  return stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : "missing";
+  return [...paths].map((path) => `${path} ${stampOf(path)}`).join("\n");
 }

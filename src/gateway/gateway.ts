@@ -59,7 +59,6 @@ export class Gateway implements Runtime {
   #closing: Promise<void> | undefined;
   readonly #additions = new Set<Addition>();
   readonly #queues = new Map<string, ServerQueue>();
-  readonly #warned = new Set<string>();
   readonly #reconciler = new Reconciler();
   readonly #stopping = new AbortController();
   readonly #lasting: Lasting;
@@ -71,6 +70,7 @@ export class Gateway implements Runtime {
     this.log = log;
     this.tracer = tracer;
     this.store = openStore(() => this.generation?.settings ?? config.settings, log);
+    const warned = new Set<string>();
     this.#lasting = {
       log,
       spares,
@@ -87,7 +87,11 @@ export class Gateway implements Runtime {
       consoleUrl: () => this.consoleUrl,
       callerConnections: this.callerConnections,
       onChange: () => {
-        this.#warnOfPolicy();
+        // A rule can be checked only once its server has listed its tools. Each mistake is told once.
+        for (const message of policyMistakes(this.config, this.sources)) {
+          if (!warned.has(message)) log("warning", message);
+          warned.add(message);
+        }
         this.listeners.forEach((listener) => listener());
       },
     };
@@ -167,14 +171,6 @@ export class Gateway implements Runtime {
       await Promise.all([this.store.close(), this.#reconciler.settled(), this.tracer?.close()]);
     })();
     return this.#closing;
-  }
-
-  /** A rule can be checked only once its server has listed its tools. Each mistake is told once. */
-  #warnOfPolicy(): void {
-    for (const message of policyMistakes(this.config, this.sources)) {
-      if (!this.#warned.has(message)) this.log("warning", message);
-      this.#warned.add(message);
-    }
   }
 
   #advance(): void {

@@ -1,6 +1,6 @@
 import type { HttpBindings } from "@hono/node-server";
 import { type Context, Hono } from "hono";
-import { isObject, type JsonObject } from "../../platform/json.ts";
+import { isObject, type JsonObject, stringOf } from "../../platform/json.ts";
 import { RUN_STATUSES } from "../../core/records.ts";
 import type { RunStore } from "../../ledger/store.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
@@ -37,14 +37,14 @@ export function consoleApi(
     );
 
   get("/sign-in", () => signIns.methods);
-  post("/sign-in/link", (_, { code }) => signIns.withLink(text(code)));
-  post("/sign-in/token", (_, { token }) => signIns.withToken(text(token).trim()));
+  post("/sign-in/link", (_, { code }) => signIns.withLink(stringOf(code)));
+  post("/sign-in/token", (_, { token }) => signIns.withToken(stringOf(token).trim()));
   post("/sign-in/begin", (request) => signIns.oidcPage(request.var.callbackUrl));
   post("/sign-in/complete", (request, { code, verifier, nonce }) =>
     signIns.withOidc({
-      code: text(code),
-      verifier: text(verifier),
-      nonce: text(nonce),
+      code: stringOf(code),
+      verifier: stringOf(verifier),
+      nonce: stringOf(nonce),
       redirectUrl: request.var.callbackUrl,
     }),
   );
@@ -72,7 +72,7 @@ export function consoleApi(
   post("/runs/:id/cancel", (request, _, desk) => cancelRun(desk, idOf(request)));
 
   get("/sources", ({ req }, desk) => listSources(desk, req.query("search") ?? ""));
-  post("/sources/check", (_, { server }, desk) => checkSource(desk, text(server)));
+  post("/sources/check", (_, { server }, desk) => checkSource(desk, stringOf(server)));
 
   get("/accounts", async (_, desk): Promise<AccountView[]> => (await accountsOf(desk)).list());
   api.post("/accounts/*", (_, next) => {
@@ -84,18 +84,18 @@ export function consoleApi(
     );
   });
   post("/accounts/values", async (_, { server, values }, desk) =>
-    (await accountsOf(desk)).saveValues(text(server), isObject(values) ? values : {}),
+    (await accountsOf(desk)).saveValues(stringOf(server), isObject(values) ? values : {}),
   );
   post("/accounts/begin", async (request, { server }, desk) =>
-    (await accountsOf(desk)).beginLogin(text(server), request.var.callbackUrl),
+    (await accountsOf(desk)).beginLogin(stringOf(server), request.var.callbackUrl),
   );
   post("/accounts/complete", async (_, { query }, desk) =>
-    (await accountsOf(desk)).completeLogin(new URLSearchParams(text(query))),
+    (await accountsOf(desk)).completeLogin(new URLSearchParams(stringOf(query))),
   );
   post("/accounts/disconnect", async (_, { server }, desk) => {
-    await (await accountsOf(desk)).disconnect(text(server));
+    await (await accountsOf(desk)).disconnect(stringOf(server));
     // This closes the connection that still holds the account.
-    await checkSource(desk, text(server));
+    await checkSource(desk, stringOf(server));
   });
   return api;
 }
@@ -116,8 +116,4 @@ async function bodyOf({ req }: Request): Promise<JsonObject> {
 
 function idOf({ req }: Request): string {
   return req.param("id") ?? "";
-}
-
-function text(value: unknown): string {
-  return typeof value === "string" ? value : "";
 }

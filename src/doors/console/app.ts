@@ -30,10 +30,12 @@ const FILES = [
 ] as const;
 const STATUS_OF: Partial<Record<CodemodeError["code"], number>> = { usage: 400, upstream: 502 };
 
-export type ConsoleApp = Hono<ConsoleEnv>;
-
 /** Whoever serves it must have checked the Host header. */
-export function consoleApp(gateway: Gateway, stores: readonly RunStore[], signIns: SignIns): ConsoleApp {
+export function consoleApp(
+  gateway: Gateway,
+  stores: readonly RunStore[],
+  signIns: SignIns,
+): Hono<ConsoleEnv> {
   const app = new Hono<ConsoleEnv>();
   app.use(async (request, next) => {
     for (const [name, value] of Object.entries(HEADERS)) request.env.outgoing.setHeader(name, value);

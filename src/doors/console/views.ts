@@ -2,6 +2,8 @@
 import type { Field } from "../../core/form.ts";
 import type { PlanGroup, PlannedWrite } from "../../core/plan.ts";
 import type { CallView, JobView, LineView } from "../present/views.ts";
+import type { QuestionRecord } from "../../core/questions.ts";
+import type { Tool } from "../../core/source.ts";
 
 export interface SessionView {
   /** Left out for the single user. */
@@ -25,13 +27,11 @@ export type AskedView =
   | { kind: "form"; message: string; fields: FieldView[] }
   | { kind: "page"; message: string; url?: string };
 
-export interface QuestionHead {
+export interface QuestionHead extends Pick<
+  QuestionRecord,
+  "run" | "job" | "caller" | "subject" | "expiresAt"
+> {
   id: string;
-  run: string;
-  job: string;
-  caller?: string;
-  subject: string;
-  expiresAt?: number;
   /** False where the viewer may only refuse, because someone else must approve. */
   mayAccept: boolean;
 }
@@ -48,10 +48,8 @@ export type CallLine = Omit<CallView, "arguments"> & { arguments?: string };
 
 export type RunDetail = Omit<JobView, "calls"> & { calls: CallLine[]; mayCancel: boolean };
 
-export interface ToolLine {
-  name: string;
+export interface ToolLine extends Pick<Tool, "name" | "effect"> {
   summary: string;
-  effect: "read" | "write" | "destructive";
   action: "allow" | "ask" | "deny";
   reason: string;
 }

@@ -10,7 +10,8 @@ import {
 import type { JsonObject } from "../../platform/json.ts";
 import { clip } from "../../platform/text.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import type { ConsoleApp } from "../console/app.ts";
+import { consoleApp } from "../console/app.ts";
+import type { SignIns } from "../console/sign-ins.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { healthReply, type Metrics } from "./metrics.ts";
 import { type Identities, METADATA_PATH, resourceMetadata } from "./identity.ts";
@@ -26,20 +27,17 @@ const SHOWN_CHARS = 100;
 /** nginx's status for a request whose host hung up first. */
 const HUNG_UP = 499;
 
-export interface Parts {
-  identities: Identities;
-  endpoint: Endpoint;
-  metrics: Metrics;
-  consoleApp: ConsoleApp;
-}
-
 /** Routes each request, and logs and counts it. A request passes the checks that stand above its route. */
 export function router(
   gateway: Gateway,
   boundName: string,
-  { identities, endpoint, metrics, consoleApp }: Parts,
+  endpoint: Endpoint,
+  metrics: Metrics,
+  identities: Identities,
+  signIns: SignIns,
 ): RequestListener {
   const app = new Hono<{ Bindings: HttpBindings }>();
+  const ownConsole = consoleApp(gateway, [gateway.store], signIns);
   const noted = new WeakMap<IncomingMessage, JsonObject>();
   const callerName = async ({ incoming }: HttpBindings): Promise<string | undefined> => {
     const name = await identities.ofRequest(incoming);
@@ -59,7 +57,7 @@ export function router(
     return next();
   });
   // The console checks Origin itself. It takes its own page under any of the gateway's names, and no other page.
-  app.all(`${CONSOLE_PATH}/*`, ({ env, req }) => consoleApp.fetch(req.raw, env));
+  app.all(`${CONSOLE_PATH}/*`, ({ env, req }) => ownConsole.fetch(req.raw, env));
   app.use(async ({ env }, next) => {
     checkOrigin(env.incoming, gateway.settings.http);
     return shareWithPage(env.incoming, env.outgoing, gateway.settings.http) ?? next();

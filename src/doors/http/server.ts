@@ -5,7 +5,6 @@ import type { Caller } from "../../runs/callers/caller.ts";
 import { outcomeWord } from "../../runs/lifecycle/run-error.ts";
 import type { Run } from "../../runs/lifecycle/run.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { consoleApp } from "../console/app.ts";
 import { SignIns } from "../console/sign-ins.ts";
 import { type Address, consoleUrlOf, listen, MCP_PATH, urlHost } from "./address.ts";
 import { assertServable } from "./checks.ts";
@@ -45,12 +44,7 @@ export async function serveOverHttp(gateway: Gateway, address: Address): Promise
   const signIns = new SignIns(gateway, identities);
   const listener = createServer(
     { keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: FIXED_LIMITS.requestArrivalMs },
-    router(gateway, host, {
-      identities,
-      endpoint,
-      metrics,
-      consoleApp: consoleApp(gateway, [gateway.store], signIns),
-    }),
+    router(gateway, host, endpoint, metrics, identities, signIns),
   );
   const url = `http://${urlHost(host)}:${await listen(listener, host, address.port)}${MCP_PATH}`;
   listener.on("error", (error) => log("error", `A connection was not accepted: ${error.message}`));

@@ -14,7 +14,7 @@ import { readRequest } from "../mcp/tool.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Log, LogLevel } from "../../core/log.ts";
 
-export type Stream = "stdout" | "stderr";
+type Stream = "stdout" | "stderr";
 
 /** Hears a script line by line as it runs: stdout as "info", stderr as "warning", and `codemode.log`. */
 export type LogHandler = (level: LogLevel, line: string, origin: Stream | "log") => void;
@@ -25,7 +25,10 @@ export type AskHandler = (question: Question, closed: AbortSignal) => Answer | P
 /** Paths of host files, or contents by name. */
 export type Uploads = string[] | Record<string, string | Uint8Array>;
 
-export interface ExecuteOptions extends Listeners {
+export interface ExecuteOptions {
+  log?: LogHandler;
+  /** Hears the script's output as it is written, in pieces of any size. */
+  onOutput?: (text: string, stream: Stream) => void;
   /** Made readable in `/mnt/files` first. */
   files?: Uploads;
   session?: string;
@@ -159,12 +162,6 @@ function executionOf(outcome: Outcome, streams: Record<Stream, string>, maxChars
   };
 }
 
-export interface Listeners {
-  log?: LogHandler;
-  /** Hears the script's output as it is written, in pieces of any size. */
-  onOutput?: (text: string, stream: Stream) => void;
-}
-
 interface Transcript {
   onLog(level: LogLevel, line: string): void;
   onOutput(text: string, stream: Stream): void;
@@ -174,7 +171,7 @@ interface Transcript {
 const LEVELS = { stdout: "info", stderr: "warning" } as const;
 
 /** Collects one run's output, and streams it to a program's handlers. One that throws does not harm the run. */
-export function transcriptFor({ log, onOutput }: Listeners, gatewayLog: Log): Transcript {
+export function transcriptFor({ log, onOutput }: ExecuteOptions, gatewayLog: Log): Transcript {
   const whole = { stdout: "", stderr: "" };
   const openLine = { stdout: "", stderr: "" };
   const guarded = (call: () => void): void => {

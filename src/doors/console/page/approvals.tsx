@@ -20,27 +20,21 @@ export function Approvals({ waiting, run }: { waiting: Loaded<QuestionHead[]>; r
       {Array.from(shown.values(), (head) => (
         <Card key={head.id} head={head} waiting={waiting} />
       ))}
-      {waiting.data && shown.size === 0 && (run ? <NotWaiting run={run} /> : <NothingWaits />)}
+      {waiting.data &&
+        shown.size === 0 &&
+        (run ? (
+          <Empty title="This run does not wait for you">
+            It may have been answered, have expired, or be someone else's.{" "}
+            <a href={`#/runs/${encodeURIComponent(run)}`}>See the run</a>, or{" "}
+            <a href="#/approvals">all approvals</a>.
+          </Empty>
+        ) : (
+          <Empty title="Nothing waits for you">
+            A script's writes appear here before they are sent, when it is run with <code>plan: true</code> or
+            meets an <code>ask</code> rule.
+          </Empty>
+        ))}
     </>
-  );
-}
-
-function NothingWaits(): JSX.Element {
-  return (
-    <Empty title="Nothing waits for you">
-      A script's writes appear here before they are sent, when it is run with <code>plan: true</code> or meets
-      an <code>ask</code> rule.
-    </Empty>
-  );
-}
-
-function NotWaiting({ run }: { run: string }): JSX.Element {
-  return (
-    <Empty title="This run does not wait for you">
-      It may have been answered, have expired, or be someone else's.{" "}
-      <a href={`#/runs/${encodeURIComponent(run)}`}>See the run</a>, or{" "}
-      <a href="#/approvals">all approvals</a>.
-    </Empty>
   );
 }
 

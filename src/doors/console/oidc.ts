@@ -7,7 +7,7 @@ import { proxiedFetch } from "../../platform/fetch.ts";
 import { type Json, type JsonObject, objectOf } from "../../platform/json.ts";
 import type { HttpSettings } from "../../core/settings.ts";
 import { clip } from "../../platform/text.ts";
-import { isSafeKeySource } from "../http/checks.ts";
+import { isSafeKeySource } from "../http/address.ts";
 import type { Identities } from "../http/identity.ts";
 import { Refusal } from "../http/refusal.ts";
 import { secret } from "./secret.ts";

@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from "../../platform/json.ts";
 import type { Log } from "../../core/log.ts";
 import type { HttpSettings } from "../../core/settings.ts";
 import { proxiedFetch } from "../../platform/fetch.ts";
-import { isSafeKeySource } from "./checks.ts";
+import { isSafeKeySource } from "./address.ts";
 import { Refusal } from "./refusal.ts";
 
 type JwtSettings = NonNullable<HttpSettings["jwt"]>;

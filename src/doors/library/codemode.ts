@@ -36,7 +36,7 @@ export interface CodeModeOptions
 
 /** Your MCP servers as Python objects in a sandbox. */
 export class CodeMode extends Runner {
-  readonly #opening: Promise<Opened>;
+  readonly #opening: ReturnType<typeof open>;
   readonly #httpServers: Promise<HttpServer>[] = [];
 
   constructor(options: CodeModeOptions = {}) {
@@ -83,12 +83,7 @@ export class CodeMode extends Runner {
   }
 }
 
-interface Opened {
-  gateway: Gateway;
-  close(): Promise<void>;
-}
-
-async function open(options: CodeModeOptions): Promise<Opened> {
+async function open(options: CodeModeOptions): Promise<{ gateway: Gateway; close(): Promise<void> }> {
   const { config: given, sandbox, servers, gatewayLog: log, spares, lazy, keepVariables } = options;
   const { functions, entrypoints } = splitTools(options.tools);
   const isContent = typeof given === "object" && !Array.isArray(given);

@@ -4,7 +4,7 @@ import type { Answer, Question } from "../../core/source.ts";
 import type { FileChange } from "../../core/workspace.ts";
 import type { PlannedWrite } from "../../core/plan.ts";
 import type { Route } from "../../core/questions.ts";
-import { type Asker, attend } from "../../runs/lifecycle/attend.ts";
+import { type Asker, attend, type Watcher } from "../../runs/lifecycle/attend.ts";
 import type { Image, RunError } from "../../core/records.ts";
 import type { Outcome } from "../../runs/lifecycle/outcome.ts";
 import { failure } from "../../runs/lifecycle/run-error.ts";
@@ -162,11 +162,7 @@ function executionOf(outcome: Outcome, streams: Record<Stream, string>, maxChars
   };
 }
 
-interface Transcript {
-  onLog(level: LogLevel, line: string): void;
-  onOutput(text: string, stream: Stream): void;
-  end(): Record<Stream, string>;
-}
+type Transcript = Pick<Watcher, "onLog" | "onOutput"> & { end(): Record<Stream, string> };
 
 const LEVELS = { stdout: "info", stderr: "warning" } as const;
 

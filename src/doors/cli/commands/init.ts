@@ -72,15 +72,13 @@ async function init(host: HostName, flags: Flags): Promise<void> {
   const moves = await planMoves(host, process.cwd());
   requireUnchanged(moveSummary(shown), moveSummary(moves));
   for (const backup of await applyMoves(moves, choices)) tell(`The backup is ${backup}.`);
-  if (flags.warm) await warmUp(host);
+  if (flags.warm) {
+    tell("\nStarting each server and the sandbox once, so that the first use is quick...\n");
+    await using codemode = openCodeMode({ profile: host, strictTrust: true }, { gatewayLog: undefined });
+    tell(healthText(await examine(codemode)));
+  }
   const next = `Restart ${title}.\nTo check: codemode doctor --profile ${host}\nTo go back: codemode init --undo --host ${host}`;
   tell(`\n${isNew ? next : `${title} is set up already.`}`);
-}
-
-async function warmUp(host: HostName): Promise<void> {
-  tell("\nStarting each server and the sandbox once, so that the first use is quick...\n");
-  await using codemode = openCodeMode({ profile: host, strictTrust: true }, { gatewayLog: undefined });
-  tell(healthText(await examine(codemode)));
 }
 
 async function undo(host: HostName, flags: Flags): Promise<void> {

@@ -1,3 +1,4 @@
+// `login` and `logout`.
 import type { Command } from "commander";
 import { loadConfig } from "../../../config/load.ts";
 import { count } from "../../../platform/text.ts";

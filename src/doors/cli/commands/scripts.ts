@@ -25,7 +25,6 @@ import { print, printJson, tell } from "../terminal.ts";
 import { parametersOf } from "../../../catalog/parameters.ts";
 import { oneLine } from "../../../catalog/text.ts";
 import { writeFileAtomic } from "../../../platform/atomic-file.ts";
-import type { Tool } from "../../../core/source.ts";
 
 interface Flags extends CommonFlags {
   run?: string;
@@ -47,7 +46,7 @@ const ACTIONS: Record<string, (job: Job) => void | Promise<void>> = {
   remove,
   restore,
   save,
-  export: asSkill,
+  export: exportSkill,
 };
 
 export function define(command: Command): void {
@@ -136,11 +135,6 @@ async function save({ name, flags, gateway, scripts }: Job): Promise<void> {
   tell(`Saved ${saveScript(scripts, name, text as string)}. To run it: codemode run ${name}`);
 }
 
-async function asSkill(job: Job): Promise<void> {
-  const tool = await savedTool(job.gateway.generation.of(job.flags.caller), job.name);
-  print(exportSkill(tool, readScriptFile(fileOf({ ...job, name: tool.name })).text, job.flags.out));
-}
-
 function fileOf({ scripts, name }: Job): ScriptFile {
   const file = scriptFiles(scripts.places).find((each) => each.name === name);
   if (file) return file;
@@ -161,8 +155,10 @@ function earlierVersion({ scripts, name, flags }: Job): { path: string; version:
   );
 }
 
-/** Writes a saved script as a folder in the Agent Skills format, and gives that folder. */
-function exportSkill(tool: Tool, source: string, parent: string): string {
+/** Writes a saved script as a folder in the Agent Skills format, and prints that folder. */
+async function exportSkill(job: Job): Promise<void> {
+  const tool = await savedTool(job.gateway.generation.of(job.flags.caller), job.name);
+  const source = readScriptFile(fileOf({ ...job, name: tool.name })).text;
   // The format allows only these characters, and the folder must have the skill's name.
   const name =
     tool.name
@@ -170,12 +166,12 @@ function exportSkill(tool: Tool, source: string, parent: string): string {
       .match(/[a-z\d]+/g)
       ?.join("-")
       .slice(0, 64) ?? "script";
-  const folder = join(parent, name);
+  const folder = join(job.flags.out, name);
   if (existsSync(folder)) throw usageError(`${folder} is there already. Remove it, or pass another --out.`);
   const file = `scripts/${tool.name}.py`;
-  const { list } = parametersOf(tool);
-  const flags = list.filter(({ required }) => required).map(({ key }) => ` --arg ${key}=...`);
-  const notes = list.map((each) => {
+  const parameters = parametersOf(tool).list;
+  const flags = parameters.filter(({ required }) => required).map(({ key }) => ` --arg ${key}=...`);
+  const notes = parameters.map((each) => {
     const { description } = each.schema;
     return `- \`${parameterText(each, 120)}\`${typeof description === "string" ? `: ${oneLine(description)}` : ""}`;
   });
@@ -199,5 +195,5 @@ function exportSkill(tool: Tool, source: string, parent: string): string {
   ];
   writeFileAtomic(join(folder, file), source, 0o644);
   writeFileAtomic(join(folder, "SKILL.md"), `${lines.join("\n")}\n`, 0o644);
-  return folder;
+  print(folder);
 }

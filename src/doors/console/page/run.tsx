@@ -16,41 +16,37 @@ const mayChange = ({ status }: RunDetail): boolean => status !== "done";
 
 export function Run({ id }: { id: string }): JSX.Element {
   const path = `runs/${encodeURIComponent(id)}`;
-  const { data: run, error, reload } = useLive<RunDetail>(path, mayChange);
+  const { data: job, error, reload } = useLive<RunDetail>(path, mayChange);
   const action = useAction();
   const stop = (): void => action.run(() => api(`${path}/cancel`, {}).then(reload));
   return (
     <>
       <div class="heading">
-        <h1>Run {run?.id ?? id}</h1>
-        <span role="status">{run && <Badge word={run.status} />}</span>
-        {run?.mayCancel && (
+        <h1>Run {job?.id ?? id}</h1>
+        <span role="status">{job && <Badge word={job.status} />}</span>
+        {job?.mayCancel && (
           <button disabled={action.isBusy} onClick={stop}>
             Stop the run
           </button>
         )}
       </div>
       <Problem error={action.error ?? error} />
-      {run && <Details run={run} />}
-    </>
-  );
-}
-
-function Details({ run: job }: { run: RunDetail }): JSX.Element {
-  return (
-    <>
-      <p class="message">
-        {job.caller && `${job.caller} · `}
-        {whatItDid(job)}
-      </p>
-      {job.status === "parked" && (
-        <p class="notice">
-          This run waits for an answer. <a href={`#/approvals/${job.id}`}>See what it asks</a>.
-        </p>
+      {job && (
+        <>
+          <p class="message">
+            {job.caller && `${job.caller} · `}
+            {whatItDid(job)}
+          </p>
+          {job.status === "parked" && (
+            <p class="notice">
+              This run waits for an answer. <a href={`#/approvals/${job.id}`}>See what it asks</a>.
+            </p>
+          )}
+          {job.tries.map((each) => (
+            <Try key={each.id} run={each} calls={job.calls.filter(({ run }) => run === each.id)} />
+          ))}
+        </>
       )}
-      {job.tries.map((each) => (
-        <Try key={each.id} run={each} calls={job.calls.filter(({ run }) => run === each.id)} />
-      ))}
     </>
   );
 }

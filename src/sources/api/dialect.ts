@@ -1,15 +1,6 @@
-// What OpenAPI and GraphQL each export for an API source.
-import type { ApiConfig } from "../../core/config.ts";
+// What OpenAPI and GraphQL each make of a compiled description.
 import type { JsonObject } from "../../platform/json.ts";
 import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
-import type { ApiClient } from "./client.ts";
-import type { Reader } from "./reader.ts";
-
-export interface Dialect<Compiled> {
-  /** Turns a description into plain data, which is cached. It must hold no credential. */
-  compile(reader: Reader, api: ApiConfig): Promise<Compiled>;
-  offer(compiled: Compiled, client: ApiClient): Offer | Promise<Offer>;
-}
 
 export interface Offer {
   operations: Operation[];

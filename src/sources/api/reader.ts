@@ -65,7 +65,8 @@ export class Reader {
 
   async isUnchanged(stamps: Stamp[]): Promise<boolean> {
     for (const stamp of stamps) {
-      if (!stamp.isRemote && stampOf(fileURLToPath(this.#urlOf(stamp))) !== stamp.version) return false;
+      if (!stamp.isRemote && stampOf(fileURLToPath(stamp.location ?? this.root)) !== stamp.version)
+        return false;
       if (!stamp.isRemote) continue;
       const now = await this.#read(stamp);
       if (now.version === stamp.version) continue;
@@ -75,13 +76,9 @@ export class Reader {
     return true;
   }
 
-  #urlOf({ location }: Partial<Stamp>): URL {
-    return location === undefined ? this.root : new URL(location);
-  }
-
   async #read(known: Partial<Stamp>): Promise<Reading> {
     const { location, body, etag } = known;
-    const url = this.#urlOf(known);
+    const url = new URL(location ?? this.root);
     if (url.protocol === "file:" && this.root.protocol === "file:") {
       const path = fileURLToPath(url);
       if (location !== undefined) requireOutOfReach(path, this.#client.context.config().settings);

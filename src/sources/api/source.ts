@@ -10,10 +10,16 @@ import { withDeadline } from "../deadline.ts";
 import { CacheFile } from "../cache-files.ts";
 import { Failures } from "../mcp/failures.ts";
 import { ApiClient } from "./client.ts";
-import type { Dialect, Operation } from "./dialect.ts";
+import type { Operation } from "./dialect.ts";
 import { Reader, type Stamp } from "./reader.ts";
 
-const DIALECTS: Record<ApiConfig["kind"], () => Promise<Dialect<unknown>>> = {
+/** Each turns a description into plain data, which is cached. It must hold no credential. */
+const COMPILERS = {
+  openapi: () => import("../openapi/compile.ts"),
+  graphql: () => import("../graphql/compile.ts"),
+};
+/** Each makes tools of that data. */
+const DIALECTS = {
   openapi: () => import("../openapi/dialect.ts"),
   graphql: () => import("../graphql/dialect.ts"),
 };
@@ -76,14 +82,14 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
   async function update(signal: AbortSignal): Promise<void> {
     const reader = new Reader(client, signal);
     if (knownStamps && (await reader.isUnchanged(knownStamps))) return;
-    const compiled = await (await DIALECTS[api.kind]()).compile(reader, api);
+    const compiled = await (await COMPILERS[api.kind]()).compile(reader, api);
     await adopt({ stamps: reader.stamps, compiled }, false);
     if (reader.isPartial) knownStamps = undefined;
     else cache.write(asciiJson({ stamps: reader.stamps, compiled }));
   }
 
   async function adopt({ stamps, compiled }: Compilation, cached: boolean): Promise<void> {
-    const offer = await (await DIALECTS[api.kind]()).offer(compiled, client);
+    const offer = await (await DIALECTS[api.kind]()).offer(compiled as never, client);
     const { operations, instructions } = offer;
     for (const operation of operations) bySchema.set(operation.tool.inputSchema, operation);
     const refused = new Map<string, string>();

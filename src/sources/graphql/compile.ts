@@ -66,7 +66,7 @@ export async function compile(reader: Reader, { description }: ApiConfig): Promi
   const rootField = (field: Field, operation: RootField["operation"]): RootField => {
     const { name, args, type } = field;
     const isMutation = operation === "mutation";
-    const selection = defaultSelection(getNamedType(type), schema, isMutation);
+    const selection = defaultSelection(getNamedType(type), schema, isMutation ? "always" : "if empty");
     const selectKey = selection && (args.some((each) => each.name === "select") ? "select_" : "select");
     const select = {
       type: "string",

@@ -16,29 +16,34 @@ import type { ApiClient } from "../api/client.ts";
 import { standalone } from "../api/definitions.ts";
 import type { Offer, Operation } from "../api/dialect.ts";
 import type { Graph, RootField } from "./compile.ts";
-import { Checker, type Parsed, parseQuery, rootFieldsOf, selectionOf } from "./queries.ts";
-
-export { compile } from "./compile.ts";
+import {
+  type Parsed,
+  parseQuery,
+  requireValid,
+  requireVariables,
+  rootFieldsOf,
+  selectionOf,
+  withIdsAsText,
+} from "./queries.ts";
 
 type Post = Operation["call"];
 
-export function offer({ fields, inputs, sdl }: Graph, client: ApiClient): Offer {
-  const { name: server, transport } = client.api;
-  const checker = new Checker(sdl);
-  const post = poster(new URL(transport.url), client, checker);
-  const operations = fields.map((root): Operation => {
+export function offer(graph: Graph, client: ApiClient): Offer {
+  const server = client.api.name;
+  const post = poster(client, graph);
+  const operations = graph.fields.map((root): Operation => {
     const isQuery = root.operation === "query";
     return {
       tool: {
         server,
         name: root.name,
         description: root.doc,
-        inputSchema: standalone(root.input, inputs),
+        inputSchema: standalone(root.input, graph.inputs),
         effect: isQuery ? "read" : "destructive",
         parallel: isQuery,
         check: (args) =>
           root.selectKey in args
-            ? faultOf(root.selectKey, () => checker.requireValid(parseQuery(queryOf(root, args).query)))
+            ? faultOf(root.selectKey, () => requireValid(graph, queryOf(root, args).query))
             : [],
       },
       async call(args, context, isRead) {
@@ -49,7 +54,7 @@ export function offer({ fields, inputs, sdl }: Graph, client: ApiClient): Offer 
       },
     };
   });
-  return { operations: [...operations, rawOperation(server, fields, checker, post)], refused: {} };
+  return { operations: [...operations, rawOperation(server, graph, post)], refused: {} };
 }
 
 /** Values travel as variables, so that none is ever read as GraphQL. */
@@ -67,17 +72,11 @@ function queryOf(root: RootField, args: JsonObject): { query: string; variables:
   };
 }
 
-function rawOperation(server: string, fields: RootField[], checker: Checker, post: Post): Operation {
-  let last: { text: unknown; parsed?: Parsed } | undefined;
-  /** The gate asks about one query several times. */
-  const parsedOf = ({ query }: JsonObject): Parsed | undefined => {
-    if (!last || last.text !== query)
-      last = { text: query, parsed: attempt(() => parseQuery(query as string)) };
-    return last.parsed;
-  };
+function rawOperation(server: string, graph: Graph, post: Post): Operation {
+  const parsedOf = ({ query }: JsonObject): Parsed | undefined => attempt(() => parseQuery(query as string));
   const tool: Tool = {
     server,
-    name: fields.some(({ name }) => name === "graphql") ? "graphql_" : "graphql",
+    name: graph.fields.some(({ name }) => name === "graphql") ? "graphql_" : "graphql",
     description:
       "Runs one GraphQL query or mutation, and gives its data. `__type(name: ...)` tells of a type.",
     inputSchema: {
@@ -92,16 +91,16 @@ function rawOperation(server: string, fields: RootField[], checker: Checker, pos
     partsOf(args) {
       const parsed = parsedOf(args);
       if (!parsed) return [];
-      const roots = fields.filter(({ operation }) => operation === parsed.operation.operation);
+      const roots = graph.fields.filter(({ operation }) => operation === parsed.operation.operation);
       return rootFieldsOf(parsed, objectOf(args.variables)).flatMap(({ field, args: given }) => {
         const root = roots.find((each) => each.field === field);
         return root ? { tool: root.name, args: given } : [];
       });
     },
     check({ query, variables }) {
-      const faults = faultOf("query", () => checker.requireValid(parseQuery(query as string)));
+      const faults = faultOf("query", () => requireValid(graph, query as string));
       if (faults.length > 0 || !variables) return faults;
-      return faultOf("variables", () => checker.requireVariables(parsedOf({ query: query! })!, variables));
+      return faultOf("variables", () => requireVariables(graph, query as string, variables));
     },
   };
   return { tool, call: post };
@@ -116,14 +115,15 @@ function faultOf(key: string, check: () => unknown): { key: string; message: str
   }
 }
 
-function poster(url: URL, client: ApiClient, checker: Checker): Post {
+function poster(client: ApiClient, graph: Graph): Post {
+  const url = new URL(client.api.transport.url);
   const headers = {
     accept: "application/graphql-response+json, application/json",
     "content-type": "application/json",
   };
   const mask = (text: string): string => client.mask(text);
   return async ({ query, variables }, context, isRead) => {
-    const exact = variables && checker.withIdsAsText(query as string, objectOf(variables));
+    const exact = variables && withIdsAsText(graph, query as string, objectOf(variables));
     const body = stringifyJson({ query, variables: exact });
     const answer = await client.send({ method: "POST", url, headers, body, isRead }, context);
     if (hasFailed(answer)) return failureOf(answer, mask);

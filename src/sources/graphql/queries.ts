@@ -6,7 +6,6 @@ import {
   getOperationAST,
   getVariableValues,
   getNamedType,
-  type GraphQLSchema,
   type GraphQLType,
   isInputObjectType,
   Kind,
@@ -29,9 +28,11 @@ import {
   someLeaf,
   withRoundedDecimals,
 } from "../../platform/json.ts";
+import { remembered } from "../../platform/maps.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import { withPlainNumbers } from "../../validation/tidy.ts";
 import { timeBoxed } from "../../validation/time-box.ts";
+import type { Graph } from "./compile.ts";
 
 const VALIDATION_MS = 1000;
 const SHOWN_ERRORS = 3;
@@ -106,42 +107,33 @@ function valuesOf(named: readonly { name: NameNode; value: ValueNode }[], variab
   return Object.fromEntries(values.filter(([, value]) => value !== undefined));
 }
 
-/** Checks queries against one schema, which is built when it is first needed. */
-export class Checker {
-  readonly #sdl: string;
-  #schema: GraphQLSchema | undefined;
+/** The schema is built when it is first needed. */
+const schemaOf = remembered(({ sdl }: Graph) => buildSchema(sdl, { assumeValid: true }));
 
-  constructor(sdl: string) {
-    this.#sdl = sdl;
-  }
+export function requireValid(graph: Graph, query: string): void {
+  const { document, operation } = parseQuery(query);
+  const schema = schemaOf(graph);
+  if (!schema.getRootType(operation.operation))
+    throw new Error(`is a ${operation.operation}, and the schema has none`);
+  const errors = timeBoxed(() => validate(schema, document), VALIDATION_MS);
+  if (!errors) throw new Error("takes too long to check. Make it shorter");
+  refuse(errors);
+}
 
-  get #built(): GraphQLSchema {
-    return (this.#schema ??= buildSchema(this.#sdl, { assumeValid: true }));
-  }
+export function requireVariables(graph: Graph, query: string, variables: Json): void {
+  const { variableDefinitions = [] } = parseQuery(query).operation;
+  const plain = withPlainNumbers(withRoundedDecimals(variables)) as JsonObject;
+  refuse(getVariableValues(schemaOf(graph), variableDefinitions, plain).errors ?? []);
+}
 
-  requireValid({ document, operation }: Parsed): void {
-    const schema = this.#built;
-    if (!schema.getRootType(operation.operation))
-      throw new Error(`is a ${operation.operation}, and the schema has none`);
-    const errors = timeBoxed(() => validate(schema, document), VALIDATION_MS);
-    if (!errors) throw new Error("takes too long to check. Make it shorter");
-    refuse(errors);
-  }
-
-  requireVariables({ operation }: Parsed, variables: Json): void {
-    const plain = withPlainNumbers(withRoundedDecimals(variables)) as JsonObject;
-    refuse(getVariableValues(this.#built, operation.variableDefinitions ?? [], plain).errors ?? []);
-  }
-
-  /** A server that reads JSON's numbers as doubles would round a large ID, and act on another record. */
-  withIdsAsText(query: string, variables: JsonObject): JsonObject {
-    if (!someLeaf(variables, (leaf) => typeof leaf === "bigint")) return variables;
-    const { variableDefinitions = [] } = parseQuery(query).operation;
-    return mapValues(variables, (value, name) => {
-      const definition = variableDefinitions.find(({ variable }) => variable.name.value === name);
-      return idsAsText(value, definition && typeFromAST(this.#built, definition.type));
-    });
-  }
+/** A server that reads JSON's numbers as doubles would round a large ID, and act on another record. */
+export function withIdsAsText(graph: Graph, query: string, variables: JsonObject): JsonObject {
+  if (!someLeaf(variables, (leaf) => typeof leaf === "bigint")) return variables;
+  const { variableDefinitions = [] } = parseQuery(query).operation;
+  return mapValues(variables, (value, name) => {
+    const definition = variableDefinitions.find(({ variable }) => variable.name.value === name);
+    return idsAsText(value, definition && typeFromAST(schemaOf(graph), definition.type));
+  });
 }
 
 function idsAsText(value: Json, type: GraphQLType | undefined): Json {

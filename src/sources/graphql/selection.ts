@@ -20,20 +20,17 @@ export type Field = GraphQLField<unknown, unknown>;
  * A type's plain fields. A connection gives those of its nodes, and its `pageInfo`. A type that only wraps others,
  * as a mutation's payload does, gives theirs too.
  */
-export function defaultSelection(type: GraphQLNamedType, schema: GraphQLSchema, isPayload: boolean): string {
-  return isLeafType(type) ? "" : selection(type, schema, isPayload ? "always" : "if empty");
-}
-
-function selection(
+export function defaultSelection(
   type: GraphQLNamedType,
   schema: GraphQLSchema,
   descends: "always" | "if empty" | "never",
 ): string {
+  if (isLeafType(type)) return "";
   if (isUnionType(type)) return ofUnion(type.getTypes());
   const fields = fieldsOf(type);
   const leaves = leavesOf(type).map(({ name }) => name);
   const inner = (field: Field): string =>
-    `${field.name} { ${selection(getNamedType(field.type), schema, "never")} }`;
+    `${field.name} { ${defaultSelection(getNamedType(field.type), schema, "never")} }`;
   const named = (name: string, among = fields): Field | undefined =>
     among.find((field) => field.name === name && !isLeafType(getNamedType(field.type)));
 

@@ -47,12 +47,8 @@ export async function basesOf(
   const bases = new Map<string | undefined, URL | Error>();
   // If the description's own server is refused, so is the whole API. An operation's fails only that operation.
   for (const own of new Set(endpoints.length > 0 ? endpoints.map((each) => each.server) : [undefined])) {
-    if (own === undefined) bases.set(own, await check(named));
-    else
-      bases.set(
-        own,
-        await check(namedServer(own, named?.href ?? description)).catch((error: Error) => error),
-      );
+    const checked = check(own === undefined ? named : namedServer(own, named?.href ?? description));
+    bases.set(own, await (own === undefined ? checked : checked.catch((error: Error) => error)));
   }
   return (endpoint) => {
     const base = bases.get(endpoint.server)!;

@@ -1,5 +1,4 @@
 // One tool for each operation of an OpenAPI description.
-import type { ApiConfig } from "../../core/config.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
@@ -8,16 +7,11 @@ import type { ApiClient } from "../api/client.ts";
 import type { Key } from "../api/exchange.ts";
 import { standalone } from "../api/definitions.ts";
 import type { Offer, Operation } from "../api/dialect.ts";
-import type { Reader } from "../api/reader.ts";
 import { basesOf, keysOf, namedServer } from "./access.ts";
 import { BODY_KEY, type Description, type Endpoint } from "./model.ts";
 import { faultsIn, requestOf } from "./request.ts";
 
 const EFFECTS: Record<string, Tool["effect"]> = { GET: "read", HEAD: "read", OPTIONS: "read", POST: "write" };
-
-export async function compile(reader: Reader, api: ApiConfig): Promise<Description> {
-  return (await import("./compile.ts")).compile(reader, api);
-}
 
 export async function offer(description: Description, client: ApiClient): Promise<Offer> {
   const { api } = client;

@@ -1,5 +1,5 @@
 // Search quality and speed. Run: CODEMODE_DATA=<folder> npm run bench:search
-import { SearchIndex } from "../src/catalog/search/index.ts";
+import { searchIn } from "../src/catalog/search/index.ts";
 import { liveMcpBenchSet, mcpproxySet, modelLabelledSet, quality } from "./search/quality.ts";
 
 const dataFolder = process.env.CODEMODE_DATA;
@@ -30,11 +30,9 @@ for (const size of [1000, 5000]) {
     realTools.map((tool) => ({ ...tool, server: `${tool.server}-${copy}` })),
   ).flat();
   const start = performance.now();
-  const index = new SearchIndex(tools.slice(0, size));
+  const search = searchIn(tools.slice(0, size));
   const buildMs = performance.now() - start;
-  const times = queries
-    .map((query) => timeMs(() => index.search(query, { limit: 10 })))
-    .toSorted((a, b) => a - b);
+  const times = queries.map((query) => timeMs(() => search(query, { limit: 10 }))).toSorted((a, b) => a - b);
   const percentiles = [0.5, 0.99].map((share) => times[Math.floor(times.length * share)]?.toFixed(2));
   console.log(`| ${[size, buildMs.toFixed(0), ...percentiles].join(" | ")} |`);
 }

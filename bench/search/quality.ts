@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { SearchIndex } from "../../src/catalog/search/index.ts";
+import { searchIn } from "../../src/catalog/search/index.ts";
 import type { JsonObject } from "../../src/platform/json.ts";
 import { fullName, type Tool } from "../../src/core/source.ts";
 import { catalogTools, readData, toTool } from "../data.ts";
@@ -64,9 +64,9 @@ export function quality({
   tools,
   queries,
 }: RetrievalSet): Record<"recallAt5" | "recallAt10" | "mrr", number> {
-  const index = new SearchIndex(tools);
+  const search = searchIn(tools);
   const ranks = queries.map(({ text, needs }) => {
-    const hits = index.search(text, { limit: 10 }).map(fullName);
+    const hits = search(text, { limit: 10 }).map(fullName);
     return needs.map((names) => hits.findIndex((hit) => names.includes(hit)) + 1 || Infinity);
   });
   const recallAt = (depth: number): number =>

@@ -47,26 +47,23 @@ export function shapeOf(value: Json, isFamiliar: (key: string) => boolean): Shap
 }
 
 /** A shape that covers both. */
-export function mergeShapes(a: Shape, b: Shape): Shape {
+export function mergeShapes(a: Shape | undefined, b: Shape | undefined): Shape | undefined {
+  if (!a || !b) return a ?? b;
   const merged: Shape = { type: typesOf([...a.type, ...b.type]) };
   for (const part of ["items", "additionalProperties"] as const) {
-    const both = mergeAny(a[part], b[part]);
+    const both = mergeShapes(a[part], b[part]);
     if (both) merged[part] = both;
   }
   if (a.properties ?? b.properties) {
     const fields = new Map(Object.entries(a.properties ?? {}));
     for (const [key, shape] of Object.entries(b.properties ?? {})) {
       if (fields.has(key) || fields.size < MAX_FIELDS)
-        fields.set(key, mergeAny(fields.get(key), shape) ?? shape);
+        fields.set(key, mergeShapes(fields.get(key), shape) ?? shape);
     }
     merged.properties = Object.fromEntries(fields);
     merged.required = (a.required ?? b.required ?? []).filter((key) => b.required?.includes(key) ?? true);
   }
   return merged;
-}
-
-function mergeAny(a: Shape | undefined, b: Shape | undefined): Shape | undefined {
-  return a && b ? mergeShapes(a, b) : (a ?? b);
 }
 
 /**

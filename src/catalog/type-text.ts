@@ -31,20 +31,16 @@ export function literalText(value: Json): string {
 export function typeText(type: PythonType, maxChars: number): string {
   let best: string | undefined;
   for (const detail of DETAILS) {
-    const { text, isWhole } = textAt(detail, type, maxChars);
+    const text = textAt(detail, type, maxChars);
     if (text.length > maxChars) return best ?? clip(text, maxChars);
-    if (isWhole) return text;
+    // Only a closed record or a list that was cut has a fuller form.
+    if (!/dict|…/.test(text)) return text;
     best = text;
   }
   return best ?? "Any";
 }
 
-function textAt(
-  { depth, width }: Detail,
-  root: PythonType,
-  maxChars: number,
-): { text: string; isWhole: boolean } {
-  let isWhole = true;
+function textAt({ depth, width }: Detail, root: PythonType, maxChars: number): string {
   // Shared definitions can make the text exponentially long, so writing stops once it cannot fit.
   let stepsLeft = maxChars;
 
@@ -61,9 +57,7 @@ function textAt(
         return [...new Set(type.options.map((option) => write(option, parents)))].join(" | ");
       case "record":
         if (parents.includes(type)) return "{…recursive}";
-        if (parents.length < depth) return writeRecord(type, [...parents, type]);
-        isWhole = false;
-        return "dict";
+        return parents.length < depth ? writeRecord(type, [...parents, type]) : "dict";
       default:
         return type.kind;
     }
@@ -80,10 +74,8 @@ function textAt(
 
   function some<Item>(items: Item[], textOf: (item: Item) => string): string[] {
     if (items.length <= width) return items.map(textOf);
-    isWhole = false;
     return [...items.slice(0, width).map(textOf), `…${items.length - width} more`];
   }
 
-  const text = write(root, []);
-  return { text, isWhole };
+  return write(root, []);
 }

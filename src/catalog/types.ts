@@ -40,12 +40,12 @@ const SCALARS = new Map<Json, PythonType>([
 const MAX_DEPTH = 40;
 
 export function typeOf(schema: JsonObject): PythonType {
-  return new TypeReader(schema).read(schema, 0);
+  return readerOf(schema).type();
 }
 
 /** An object's schema as one record, with the keys of all its alternatives. */
 export function recordOf(schema: JsonObject): RecordType {
-  return new TypeReader(schema).record(schema, 0);
+  return readerOf(schema).record();
 }
 
 function optionsOf(type: PythonType): PythonType[] {
@@ -57,37 +57,32 @@ export function admits(type: PythonType, ...kinds: PythonType["kind"][]): boolea
   return optionsOf(type).some(({ kind }) => kind === "Any" || kinds.includes(kind));
 }
 
-class TypeReader {
-  readonly #root: JsonObject;
-  readonly #types = new Map<JsonObject, PythonType>();
-  readonly #records = new Map<JsonObject, RecordType>();
-
+function readerOf(root: JsonObject): { type(): PythonType; record(): RecordType } {
+  const types = new Map<JsonObject, PythonType>();
+  const records = new Map<JsonObject, RecordType>();
   /** The schemas being read since the last field. Only a record may be recursive, so meeting one again gives `Any`. */
-  #open = new Set<JsonObject>();
+  let open = new Set<JsonObject>();
+  return { type: () => read(root, 0), record: () => readRecord(root, 0) };
 
-  constructor(root: JsonObject) {
-    this.#root = root;
-  }
-
-  read(schema: Json | undefined, depth: number): PythonType {
-    if (!isObject(schema) || depth > MAX_DEPTH || this.#open.has(schema)) return ANY;
-    const known = this.#types.get(schema) ?? this.#records.get(schema);
+  function read(schema: Json | undefined, depth: number): PythonType {
+    if (!isObject(schema) || depth > MAX_DEPTH || open.has(schema)) return ANY;
+    const known = types.get(schema) ?? records.get(schema);
     if (known) return known;
-    this.#open.add(schema);
+    open.add(schema);
     const isAlias = schema.$ref !== undefined && !schema.properties && !schema.allOf;
-    const type = isAlias ? this.read(targetOf(schema, this.#root), depth + 1) : this.#convert(schema, depth);
-    this.#open.delete(schema);
+    const type = isAlias ? read(targetOf(schema, root), depth + 1) : convert(schema, depth);
+    open.delete(schema);
     const whole = schema.nullable === true ? unionOf([type, NONE]) : type;
-    this.#types.set(schema, whole);
+    types.set(schema, whole);
     return whole;
   }
 
-  record(schema: JsonObject, depth: number): RecordType {
+  function readRecord(schema: JsonObject, depth: number): RecordType {
     const record: RecordType = { kind: "record", fields: [] };
-    this.#records.set(schema, record);
-    const flat = flatten(schema, this.#root);
-    const parts = this.#partsOf(flat);
-    const branches = branchesOf(flat).map((branch) => listOf(flatten(branch, this.#root).required));
+    records.set(schema, record);
+    const flat = flatten(schema, root);
+    const parts = partsOf(flat);
+    const branches = branchesOf(flat).map((branch) => listOf(flatten(branch, root).required));
     const inEveryBranch = branches[0]?.filter((key) => branches.every((keys) => keys.includes(key))) ?? [];
     const required = new Set([...listOf(flat.required), ...inEveryBranch]);
 
@@ -100,26 +95,26 @@ class TypeReader {
     for (const key of parts.flatMap((part) => listOf(part.required))) {
       if (typeof key === "string" && !choices.has(key)) choices.set(key, [true]);
     }
-    const open = this.#open;
-    this.#open = new Set();
+    const outer = open;
+    open = new Set();
     record.fields = [...choices].map(([key, schemas]) => ({
       key,
-      type: unionOf(schemas.map((one) => this.read(one, depth + 1))),
+      type: unionOf(schemas.map((one) => read(one, depth + 1))),
       required: required.has(key),
-      schema: flatten(schemas[0], this.#root),
+      schema: flatten(schemas[0], root),
     }));
-    this.#open = open;
+    open = outer;
     const others = parts.flatMap(otherKeysOf);
-    if (others.length > 0) record.rest = unionOf(others.map((one) => this.read(one, depth + 1)));
+    if (others.length > 0) record.rest = unionOf(others.map((one) => read(one, depth + 1)));
     return record;
   }
 
   /** A flattened schema, and then each that may apply to the same object. */
-  #partsOf(flat: JsonObject): JsonObject[] {
+  function partsOf(flat: JsonObject): JsonObject[] {
     const parts = new Set<Json | undefined>([flat]);
     const flattened: JsonObject[] = [];
     for (const part of parts) {
-      const one = flatten(part, this.#root);
+      const one = flatten(part, root);
       flattened.push(one);
       const dependents = Object.values(objectOf(one.dependentSchemas ?? one.dependencies));
       const conditionals = [one, ...listOf(objectOf(part).allOf).map(objectOf)].flatMap((it) => [
@@ -132,27 +127,27 @@ class TypeReader {
     return flattened;
   }
 
-  #convert(schema: JsonObject, depth: number): PythonType {
-    const flat = flatten(schema, this.#root);
+  function convert(schema: JsonObject, depth: number): PythonType {
+    const flat = flatten(schema, root);
     const values = flat.const === undefined ? listOf(flat.enum) : [flat.const];
     if (values.length > 0) return literalOf(values);
     const branches = branchesOf(flat);
     if (branches.length > 0 && !flat.properties) {
-      const union = unionOf(branches.map((branch) => this.read(branch, depth + 1)));
+      const union = unionOf(branches.map((branch) => read(branch, depth + 1)));
       if (union !== ANY) return union;
     }
     const implied = flat.properties ? "object" : flat.items ? "array" : null;
     const names = [flat.type ?? implied].flat();
-    return unionOf(names.map((name) => SCALARS.get(name) ?? this.#container(name, schema, flat, depth)));
+    return unionOf(names.map((name) => SCALARS.get(name) ?? container(name, schema, flat, depth)));
   }
 
-  #container(name: Json, schema: JsonObject, flat: JsonObject, depth: number): PythonType {
+  function container(name: Json, schema: JsonObject, flat: JsonObject, depth: number): PythonType {
     if (name === "array") {
       const items = [...listOf(flat.prefixItems), flat.items].flat().filter(isObject);
-      return { kind: "list", item: unionOf(items.map((item) => this.read(item, depth + 1))) };
+      return { kind: "list", item: unionOf(items.map((item) => read(item, depth + 1))) };
     }
     if (name !== "object") return ANY;
-    const record = this.record(schema, depth);
+    const record = readRecord(schema, depth);
     return record.fields.length > 0 ? record : { kind: "dict", value: record.rest ?? ANY };
   }
 }

@@ -37,18 +37,18 @@ export function compile(schema: JsonObject, declared: Json | undefined, options:
   let firstError: unknown;
   for (const dialect of new Set<Dialect>([meant ?? "2020-12", "2020-12", "draft-07", "draft-04"])) {
     try {
-      return compileAs(dialect, schema, options);
+      const Compiler: typeof Ajv = require(ownFile("validation/ajv-classes.cjs"))[dialect]();
+      // An Ajv of its own for each schema, since it remembers every `$id`, and tools reuse them.
+      const ajv = new Compiler({
+        ...OPTIONS,
+        ignoreKeywordsWithRef: dialect.startsWith("draft"),
+        ...options,
+      });
+      if (dialect !== "draft-04") ajv.removeKeyword("id");
+      return ajv.compile(schema);
     } catch (error) {
       firstError ??= error;
     }
   }
   throw firstError;
-}
-
-function compileAs(dialect: Dialect, schema: JsonObject, options: Options): ValidateFunction {
-  const Compiler: typeof Ajv = require(ownFile("validation/ajv-classes.cjs"))[dialect]();
-  // An Ajv of its own for each schema, since it remembers every `$id`, and tools reuse them.
-  const ajv = new Compiler({ ...OPTIONS, ignoreKeywordsWithRef: dialect.startsWith("draft"), ...options });
-  if (dialect !== "draft-04") ajv.removeKeyword("id");
-  return ajv.compile(schema);
 }

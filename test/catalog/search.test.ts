@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { toTool } from "../../bench/data.ts";
 import { mcpproxySet, modelLabelledSet, quality } from "../../bench/search/quality.ts";
-import { SearchIndex, type SearchOptions } from "../../src/catalog/search/index.ts";
+import { searchIn, type SearchOptions } from "../../src/catalog/search/index.ts";
 import type { JsonObject } from "../../src/platform/json.ts";
 import { dataFolder } from "../support/folders.ts";
 
@@ -23,9 +23,9 @@ const tools = [
   tool("jp", "translate", "テキストを翻訳します"),
   tool("kr", "book", "호텔을 예약합니다"),
 ];
-const index = new SearchIndex(tools);
+const search = searchIn(tools);
 const names = (query: string, options: Partial<SearchOptions> = {}) =>
-  index.search(query, { limit: 5, ...options }).map((hit) => hit.name);
+  search(query, { limit: 5, ...options }).map((hit) => hit.name);
 
 test.each([
   ["another naming style", "list_issues", "listIssues"],
@@ -66,7 +66,7 @@ test("filters before it applies the limit", () => {
 });
 
 test("takes a catalog with no tools, and a query of any length", () => {
-  expect(new SearchIndex([]).search("list", { limit: 5 })).toEqual([]);
+  expect(searchIn([])("list", { limit: 5 })).toEqual([]);
   expect(names("branch ".repeat(1e6))).toEqual(["delete-branch"]);
 });
 
@@ -75,7 +75,7 @@ test("finds any tool first by its own name", () => {
   fc.assert(
     fc.property(name, fc.string({ unit: "binary" }), (written, description) => {
       const added = tool("any", written, description);
-      expect(new SearchIndex([...tools, added]).search(written, { limit: 1 })).toEqual([added]);
+      expect(searchIn([...tools, added])(written, { limit: 1 })).toEqual([added]);
     }),
     { seed: 1, numRuns: 100 },
   );
@@ -98,6 +98,6 @@ test("a search for running SQL finds a SQLite server's query tools before other 
     tool("db", "write_query", "Execute an INSERT, UPDATE, or DELETE query on the SQLite database"),
     tool("db", "list_tables", "List all tables in the SQLite database"),
   ];
-  const hits = new SearchIndex([...tools, ...others, ...sqlite]).search("run sql", { limit: 2 });
+  const hits = searchIn([...tools, ...others, ...sqlite])("run sql", { limit: 2 });
   expect(hits.map(({ name }) => name).toSorted()).toEqual(["read_query", "write_query"]);
 });

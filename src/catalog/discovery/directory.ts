@@ -1,5 +1,5 @@
 import { identifier, NameTable, pythonName, toolNames } from "../names.ts";
-import type { SearchIndex } from "../search/index.ts";
+import type { Search, SearchOptions } from "../search/index.ts";
 import type { ConfigProblem } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { Binding } from "../../core/sandbox.ts";
@@ -9,6 +9,7 @@ import { grouped } from "../../platform/maps.ts";
 import { BUILTINS, KEYWORDS, OWN_GLOBALS, STANDARD_MODULES } from "../reserved.ts";
 
 export type ToolFilter = (tool: Tool) => boolean;
+type Globals = { bindings: Binding[]; globals: Map<string, string | undefined> };
 
 /** What discovery answers one caller from: the sources, their result shapes, and which tools the caller sees. */
 export interface Catalog {
@@ -27,11 +28,8 @@ export function matchesIn(listing: Listing | undefined, written: string, exact: 
 export class Directory {
   readonly #servers: ToolSource[];
   readonly #names: NameTable<ToolSource>;
-  readonly #functionSources: ToolSource[];
-  #boundFrom: (Listing | ToolSource | undefined)[] | undefined;
-  #bindings: Binding[] = [];
-  #search: { listings: (Listing | undefined)[]; index: SearchIndex } | undefined;
-  #globals = new Map<string, string | undefined>();
+  readonly #search = keptWhileSame<Search>();
+  readonly #binding = keptWhileSame<Globals>();
 
   constructor(sources: ToolSource[], problems: ConfigProblem[]) {
     const all = [
@@ -40,7 +38,6 @@ export class Directory {
     ];
     this.#names = new NameTable(all.map((source) => [source.name, source]));
     this.#servers = all.filter((source) => source.exposure !== "none" && this.source(source.name) === source);
-    this.#functionSources = this.#servers.filter(({ exposure }) => exposure === "functions");
   }
 
   /** The sources that scripts can find, and a stand-in for each server that its config keeps from loading. */
@@ -49,8 +46,7 @@ export class Directory {
   }
 
   get bindings(): Binding[] {
-    this.#refresh();
-    return this.#bindings;
+    return this.#bound.bindings;
   }
 
   source(name: string): ToolSource | undefined {
@@ -67,15 +63,14 @@ export class Directory {
 
   /** The Python expression for a server. */
   serverText(name: string): string {
-    this.#refresh();
     if (this.source(name)?.exposure === "none") return "codemode";
-    return this.#globals.get(keyOf({ server: name })) ?? `codemode.servers[${JSON.stringify(name)}]`;
+    return this.#bound.globals.get(keyOf({ server: name })) ?? `codemode.servers[${JSON.stringify(name)}]`;
   }
 
   /** The Python expression for a tool: "github.list_issues". */
   calleeOf(tool: Tool): string {
     const server = this.serverText(tool.server);
-    const bare = this.#globals.get(keyOf({ server: tool.server, tool: tool.name }));
+    const bare = this.#bound.globals.get(keyOf({ server: tool.server, tool: tool.name }));
     if (bare) return bare;
     const source = this.source(tool.server);
     const listing = source?.listing();
@@ -93,24 +88,22 @@ export class Directory {
     return this.servers.flatMap((source) => toolsOf(source, isVisible));
   }
 
-  /** An index of every tool that is known now. It is built again when a listing changes. */
-  async searchIndex(): Promise<SearchIndex> {
-    const { SearchIndex } = await import("../search/index.ts");
+  /** Searches every tool that is known now. The index is built again when a listing changes. */
+  async search(query: string, options: SearchOptions): Promise<Tool[]> {
+    const { searchIn } = await import("../search/index.ts");
     const listings = this.servers.map((source) => source.listing());
-    if (!this.#search || !areSame(this.#search.listings, listings)) {
-      this.#search = { listings, index: new SearchIndex(this.tools(() => true)) };
-    }
-    return this.#search.index;
+    const search = this.#search(listings, () => searchIn(this.tools(() => true)));
+    return search(query, options);
   }
 
-  /** Works out the globals again when the sources, or the listing of one of bare functions, have changed. */
-  #refresh(): void {
+  /** The globals are worked out again when the sources, or the listing of one of bare functions, have changed. */
+  get #bound(): Globals {
     const { servers } = this;
-    const inputs = [...this.#functionSources.map((source) => source.listing()), ...servers];
-    if (areSame(this.#boundFrom, inputs)) return;
-    this.#boundFrom = inputs;
-    this.#bindings = bindingsOf(servers);
-    this.#globals = new Map(this.#bindings.map((binding) => [keyOf(binding), binding.global]));
+    const listings = servers.map((source) => source.exposure === "functions" && source.listing());
+    return this.#binding([...servers, ...listings], () => {
+      const bindings = bindingsOf(servers);
+      return { bindings, globals: new Map(bindings.map((binding) => [keyOf(binding), binding.global])) };
+    });
   }
 }
 
@@ -118,8 +111,14 @@ export function toolsOf(source: ToolSource, isVisible: ToolFilter): Tool[] {
   return source.listing()?.tools.filter(isVisible) ?? [];
 }
 
-function areSame<Item>(before: Item[] | undefined, now: Item[]): boolean {
-  return before?.length === now.length && before.every((item, index) => item === now[index]);
+/** Keeps one value, and makes it again when any of its inputs has changed. */
+function keptWhileSame<Value>(): (inputs: unknown[], make: () => Value) => Value {
+  let last: { inputs: unknown[]; value: Value } | undefined;
+  return (inputs, make) => {
+    if (last?.inputs.length !== inputs.length || last.inputs.some((input, at) => input !== inputs[at]))
+      last = { inputs, value: make() };
+    return last.value;
+  };
 }
 
 function keyOf({ server, tool }: Binding): string {

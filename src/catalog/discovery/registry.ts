@@ -32,24 +32,25 @@ export class Registry extends Directory {
     exact: boolean,
     isVisible: ToolFilter = () => true,
   ): Tool | Promise<Tool> {
-    const source = this.#require(server);
-    const find = (): Tool | Promise<Tool> => this.#find(source, written, exact, isVisible);
+    const source = this.sourceOf({ server });
+    const find = (): Tool | Promise<Tool> => {
+      const known = matchesIn(source.listing(), written, exact);
+      if (known.length === 1) return known[0]!;
+      if (source.toolAt) return source.toolAt(written);
+      return source.load({ refresh: true }).then(async (listing) => {
+        const live = matchesIn(listing, written, exact);
+        if (live.length === 1) return live[0]!;
+        throw nameError(await wrongTool(this.#catalog(isVisible), source, written, live));
+      });
+    };
     return source.comparePins?.()?.then(find) ?? find();
   }
 
-  #find(source: ToolSource, written: string, exact: boolean, isVisible: ToolFilter): Tool | Promise<Tool> {
-    const known = matchesIn(source.listing(), written, exact);
-    if (known.length === 1) return known[0]!;
-    if (source.toolAt) return source.toolAt(written);
-    return source.load({ refresh: true }).then(async (listing) => {
-      const live = matchesIn(listing, written, exact);
-      if (live.length === 1) return live[0]!;
-      throw nameError(await wrongTool(this.#catalog(isVisible), source, written, live));
-    });
-  }
-
-  sourceOf(tool: Tool): ToolSource {
-    return this.#require(tool.server);
+  sourceOf({ server }: Pick<Tool, "server">): ToolSource {
+    const source = this.source(server);
+    if (source) return source;
+    const withoutTools = this.#catalog(() => false);
+    throw nameError(wrongServer(withoutTools, server));
   }
 
   /** One of the sources that every gateway has, whatever name it has had to take. */
@@ -122,13 +123,6 @@ export class Registry extends Directory {
 
   #catalog(isVisible: ToolFilter): Catalog {
     return { directory: this, shapes: this.#shapes, isVisible };
-  }
-
-  #require(name: string): ToolSource {
-    const source = this.source(name);
-    if (source) return source;
-    const withoutTools = this.#catalog(() => false);
-    throw nameError(wrongServer(withoutTools, name));
   }
 
   #accept(tool: Tool, bound: Bound): JsonObject {

@@ -3,6 +3,7 @@ import { listText, oneLine, quoted } from "../text.ts";
 import { typeText } from "../type-text.ts";
 import { typeOf } from "../types.ts";
 import type { Tool, ToolSource } from "../../core/source.ts";
+import type { JsonObject } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
 import { findServer } from "./describe.ts";
 import { type Catalog, toolsOf } from "./directory.ts";
@@ -19,19 +20,11 @@ interface SearchRequest {
   limit?: number | null;
 }
 
-interface Hit {
-  name: string;
-  server: string;
-  tool: string;
-  signature: string;
-  summary: string;
-}
-
 /** An empty query lists tools in their own order. */
 export async function search(
   catalog: Catalog,
   { query, server, limit }: SearchRequest,
-): Promise<{ hits: Hit[]; note?: string }> {
+): Promise<{ hits: JsonObject[]; note?: string }> {
   const { directory, isVisible } = catalog;
   const only = server ? findServer(catalog, server) : undefined;
   const sources = only ? [only] : directory.servers;
@@ -42,9 +35,7 @@ export async function search(
     filter: (tool: Tool) => (!only || tool.server === only.name) && isVisible(tool),
   };
   const wantsAll = /^[\s*]*$/.test(query);
-  const found = wantsAll
-    ? directory.tools(options.filter)
-    : (await directory.searchIndex()).search(query, options);
+  const found = wantsAll ? directory.tools(options.filter) : await directory.search(query, options);
   const hits = found.slice(0, options.limit).map((tool) => hitOf(catalog, tool));
 
   const absent = sources.filter((source) => !source.listing());
@@ -62,7 +53,7 @@ export async function search(
   return note ? { hits, note } : { hits };
 }
 
-function hitOf({ directory, shapes }: Catalog, tool: Tool): Hit {
+function hitOf({ directory, shapes }: Catalog, tool: Tool): JsonObject {
   const name = directory.calleeOf(tool);
   const result = shapes.resultSchema(tool);
   const signature = signatureOf(name, tool) + (result ? ` -> ${typeText(typeOf(result), RESULT_CHARS)}` : "");

@@ -63,7 +63,7 @@ export class ShapeStore {
     if (isDeepStrictEqual(shape, learned.shape)) return;
     learned.shape = shape;
     this.#unsaved.add(tool);
-    this.#timer ??= setTimeout(() => this.#save(), SAVE_AFTER_MS).unref();
+    this.#timer ??= setTimeout(() => this.close(), SAVE_AFTER_MS).unref();
   }
 
   /** What a script gets from the tool: as declared, else as seen so far. */
@@ -73,11 +73,8 @@ export class ShapeStore {
     return merge(read(this.#fileOf(tool)).shape, this.#learned.get(tool)?.shape) ?? declared;
   }
 
+  /** Saves what has been learned. The store can still be used afterwards. */
   close(): void {
-    this.#save();
-  }
-
-  #save(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     for (const tool of this.#unsaved) {

@@ -125,8 +125,8 @@ async function nearTools(catalog: Catalog, written: string, source: ToolSource):
   if (typos.length > 0) return [...new Set([...typos, ...own])].slice(0, SUGGESTIONS);
 
   const filter = (tool: Tool): boolean => tool.server === source.name && isVisible(tool);
-  const index = await directory.searchIndex();
-  const [best, ...related] = index.search(wordsOf(written).join(" "), { limit: SUGGESTIONS, filter });
+  const query = wordsOf(written).join(" ");
+  const [best, ...related] = await directory.search(query, { limit: SUGGESTIONS, filter });
   const near = new Set([own[0], best, ...own, ...anywhere.slice(0, 1), ...related]);
   return [...near].filter((tool) => tool !== undefined).slice(0, SUGGESTIONS);
 }

@@ -10,61 +10,54 @@ export interface SearchOptions {
   filter?: (tool: Tool) => boolean;
 }
 
+/** Gives the best tools first, and none where no word of the query leads to a tool. */
+export type Search = (query: string, options: SearchOptions) => Tool[];
+
 /** Ranks a fixed list of tools against queries in plain words. docs/discovery.md has the method. */
-export class SearchIndex {
-  readonly #tools: readonly Tool[];
-  readonly #postings: Postings;
-  readonly #nameTerms: string[][];
+export function searchIn(tools: readonly Tool[]): Search {
+  const postings = new Postings(tools);
+  const nameTerms = tools.map((tool) => postings.termsOf(tool.name));
   /** Each tool's name in a form that all naming styles share, alone and after its server's. */
-  readonly #spellings: string[][];
+  const spellings = tools.map((tool) => [spelling(tool.name), spelling(tool.server + tool.name)]);
 
-  constructor(tools: readonly Tool[]) {
-    this.#tools = tools;
-    this.#postings = new Postings(tools);
-    this.#nameTerms = tools.map((tool) => this.#postings.termsOf(tool.name));
-    this.#spellings = tools.map((tool) => [spelling(tool.name), spelling(tool.server + tool.name)]);
-  }
-
-  /** The best tools first, and none where no word of the query leads to a tool. */
-  search(query: string, { limit, filter }: SearchOptions): Tool[] {
-    const concepts = conceptsOf(query, this.#postings);
-    const scores = this.#score(concepts);
+  return (query, { limit, filter }) => {
+    const concepts = conceptsOf(query, postings);
+    const scores = scoresOf(concepts, postings);
     const asked = termWeights(concepts);
     const written = spelling(query);
     const hits: { tool: Tool; score: number }[] = [];
-    this.#tools.forEach((tool, position) => {
-      const isNamed = written !== "" && this.#spellings[position]?.includes(written);
+    tools.forEach((tool, position) => {
+      const isNamed = written !== "" && spellings[position]?.includes(written);
       const score = isNamed ? Number.MAX_VALUE : (scores[position] ?? 0);
       if (score === 0 || (filter && !filter(tool))) return;
-      const covered = coverage(this.#nameTerms[position] ?? [], asked);
+      const covered = coverage(nameTerms[position] ?? [], asked);
       hits.push({ tool, score: isNamed ? score : score * (1 + WHOLE_NAME_BONUS * covered) });
     });
     hits.sort((a, b) => b.score - a.score);
     return hits.slice(0, Math.max(0, limit)).map((hit) => hit.tool);
-  }
+  };
+}
 
-  /** A concept counts once for a tool, by its best reading, so that a pile of synonyms earns nothing. */
-  #score(concepts: Concept[]): Float64Array {
-    const postings = this.#postings;
-    const rarity = (terms: string[]): number => Math.max(...terms.map((term) => postings.rarity(term)));
-    const scores = new Float64Array(this.#tools.length);
-    const best = new Float64Array(this.#tools.length);
-    for (const concept of concepts) {
-      best.fill(0);
-      const ceiling = rarity(concept.terms);
-      for (const { terms, weight } of concept.readings) {
-        // A synonym never scores more than the query's own word would, however rare it is.
-        const worth = weight * Math.min(rarity(terms), ceiling);
-        postings.forEachHolder(terms, (position, strength) => {
-          const gain = worth * strength - (best[position] ?? 0);
-          if (gain <= 0) return;
-          best[position] = worth * strength;
-          scores[position] = (scores[position] ?? 0) + gain;
-        });
-      }
+/** A concept counts once for a tool, by its best reading, so that a pile of synonyms earns nothing. */
+function scoresOf(concepts: Concept[], postings: Postings): Float64Array {
+  const rarity = (terms: string[]): number => Math.max(...terms.map((term) => postings.rarity(term)));
+  const scores = new Float64Array(postings.toolCount);
+  const best = new Float64Array(postings.toolCount);
+  for (const concept of concepts) {
+    best.fill(0);
+    const ceiling = rarity(concept.terms);
+    for (const { terms, weight } of concept.readings) {
+      // A synonym never scores more than the query's own word would, however rare it is.
+      const worth = weight * Math.min(rarity(terms), ceiling);
+      postings.forEachHolder(terms, (position, strength) => {
+        const gain = worth * strength - (best[position] ?? 0);
+        if (gain <= 0) return;
+        best[position] = worth * strength;
+        scores[position] = (scores[position] ?? 0) + gain;
+      });
     }
-    return scores;
   }
+  return scores;
 }
 
 function spelling(name: string): string {

@@ -1,7 +1,7 @@
 import { isObject } from "../../platform/json.ts";
 import { entryOf } from "../../platform/maps.ts";
 import type { Tool } from "../../core/source.ts";
-import { isCjk, isStopWord, runsOf, termOf, wordsOf } from "./words.ts";
+import { IS_CJK, runsOf, STOP_WORDS, termOf, wordsOf } from "./words.ts";
 
 /** Past this, a description is examples and small print. */
 const INDEXED_CHARS = 2000;
@@ -24,10 +24,10 @@ export class Postings {
   readonly #frequencies = new Map<string, Map<number, number>>();
   /** Catalogs repeat their words, so each is split and stemmed once. */
   readonly #termsByRun = new Map<string, string[]>();
-  readonly #toolCount: number;
+  readonly toolCount: number;
 
   constructor(tools: readonly Tool[]) {
-    this.#toolCount = tools.length;
+    this.toolCount = tools.length;
     for (const { textOf, weight, dilution } of FIELDS) {
       const texts = tools.map((tool) => this.termsOf(textOf(tool).slice(0, INDEXED_CHARS)));
       const meanLength = texts.reduce((sum, terms) => sum + terms.length, 0) / texts.length;
@@ -52,7 +52,7 @@ export class Postings {
   /** BM25's inverse document frequency. */
   rarity(term: string): number {
     const holders = this.#frequencies.get(term)?.size ?? 0;
-    return Math.log(1 + (this.#toolCount - holders + 0.5) / (holders + 0.5));
+    return Math.log(1 + (this.toolCount - holders + 0.5) / (holders + 0.5));
   }
 
   /** Visits each tool that has all of `terms`, with how much it is about them, from 0 to 1. */
@@ -75,9 +75,9 @@ export class Postings {
   }
 
   #learn(run: string): string[] {
-    const words = wordsOf(run).filter((word) => !isStopWord(word));
+    const words = wordsOf(run).filter((word) => !STOP_WORDS.has(word));
     // "GitHub" is also written "github".
-    if (words.length === 2 && /^\p{Lu}/u.test(run) && !isCjk(run)) words.push(run.toLowerCase());
+    if (words.length === 2 && /^\p{Lu}/u.test(run) && !IS_CJK.test(run)) words.push(run.toLowerCase());
     for (const word of words) this.#vocabulary.set(word.charAt(0), this.wordsFrom(word.charAt(0)).add(word));
     const terms = words.map(termOf);
     this.#termsByRun.set(run, terms);

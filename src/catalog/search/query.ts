@@ -1,7 +1,7 @@
 import { distance } from "../../validation/near.ts";
 import type { Postings } from "./postings.ts";
 import { type Synonym, synonymsOf } from "./synonyms.ts";
-import { isCjk, isStopWord, runsOf, termOf, wordsOf } from "./words.ts";
+import { IS_CJK, runsOf, STOP_WORDS, termOf, wordsOf } from "./words.ts";
 
 /** A query past these is a pasted document. */
 const QUERY_CHARS = 1000;
@@ -26,7 +26,7 @@ export function conceptsOf(query: string, postings: Postings): Concept[] {
   };
   for (const [at, word] of words.entries()) {
     if (concepts.size >= QUERY_WORDS) break;
-    if (!isStopWord(word)) add([termOf(word)], readingsOfWord(word, postings));
+    if (!STOP_WORDS.has(word)) add([termOf(word)], readingsOfWord(word, postings));
     const next = words[at + 1];
     if (next) add([termOf(word), termOf(next)], readingsOfPair(word, next, postings));
   }
@@ -43,14 +43,14 @@ function readingsOfWord(word: string, postings: Postings): Synonym[] {
 /** "pull request" may be written "PR", and "screen shot" as one word. */
 function readingsOfPair(first: string, second: string, postings: Postings): Synonym[] {
   const joined = termOf(first + second);
-  const isCompound = postings.has(joined) && joined !== termOf(first) && !isStopWord(first);
+  const isCompound = postings.has(joined) && joined !== termOf(first) && !STOP_WORDS.has(first);
   const synonyms = synonymsOf(termOf(first), termOf(second));
   return isCompound ? [{ terms: [joined], weight: GUESS_WEIGHT }, ...synonyms] : synonyms;
 }
 
 /** What a word that no tool uses may stand for: a typo, the start of a word, or two words run together. */
 function guesses(word: string, postings: Postings): string[][] {
-  const isCharacter = isCjk(word) && word.length === 1;
+  const isCharacter = IS_CJK.test(word) && word.length === 1;
   if (!isCharacter && (word.length < ONE_TYPO_FROM_CHARS || /\d/.test(word))) return [];
   const typos = word.length < TWO_TYPOS_FROM_CHARS ? 1 : 2;
   const found: string[][] = [];

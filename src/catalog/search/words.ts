@@ -1,13 +1,13 @@
 import { stemmer } from "stemmer";
 
 const CJK = String.raw`\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{scx=Hangul}`;
-const IS_CJK = new RegExp(`^[${CJK}]`, "u");
+export const IS_CJK = new RegExp(`^[${CJK}]`, "u");
 const RUN = new RegExp(String.raw`(?:(?=\p{L})[${CJK}])+|(?:(?![${CJK}])[\p{L}\p{M}\p{N}])+`, "gu");
 const ASCII_RUN = /[a-z\d]+/gi;
 /** Between the words of `listIssues` and `HTTPServer`, but not inside `URLs`. */
 const CASE_CHANGE = /(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})(?!\p{Lu}s(?!\p{Ll}))/u;
 
-const STOP_WORDS = new Set(
+export const STOP_WORDS = new Set(
   `a about an and any are as at be been but by can could did do does for from had has have how i if in into
   is it its me my of on or our please s should so some t than that the their them then there these they this
   those to us via was we were what when where whether which who will with would you your`.split(/\s+/),
@@ -41,17 +41,9 @@ export function runsOf(text: string): string[] {
 
 /** The lower-case words of one run. CJK has no spaces, so every two neighbours count as a word. */
 export function wordsOf(run: string): string[] {
-  if (!isCjk(run)) return run.split(CASE_CHANGE).map((word) => word.toLowerCase());
+  if (!IS_CJK.test(run)) return run.split(CASE_CHANGE).map((word) => word.toLowerCase());
   const characters = Array.from(run);
   return characters.length === 1 ? characters : characters.slice(1).map((next, at) => characters[at] + next);
-}
-
-export function isCjk(word: string): boolean {
-  return IS_CJK.test(word);
-}
-
-export function isStopWord(word: string): boolean {
-  return STOP_WORDS.has(word);
 }
 
 /** What the index keeps for a word: the same for all of its inflections. */

@@ -1,10 +1,11 @@
 import type { Listing, Tool } from "../../core/source.ts";
+import { stringOf } from "../../platform/json.ts";
 import { pythonName, snakeAlias, toolNames } from "../names.ts";
 import { type Parameter, parametersOf } from "../parameters.ts";
 import { oneLine } from "../text.ts";
 import { typeOf } from "../types.ts";
 import { block, claim, docstring, type Scope, scopeOf } from "./python-text.ts";
-import { descriptionOf, TypeClasses } from "./type-classes.ts";
+import { TypeClasses } from "./type-classes.ts";
 
 const IMPORTS = [
   "from codemode import _types",
@@ -122,7 +123,8 @@ function firstLateRequired(slots: Slot[]): number {
 }
 
 function documentation({ description }: Tool, parameters: Parameter[]): string {
-  const described = parameters.filter(descriptionOf);
-  const lines = described.map((one) => `    ${one.name ?? one.key}: ${oneLine(descriptionOf(one))}`);
+  const lines = parameters.flatMap(({ name, key, schema }) =>
+    stringOf(schema.description) ? `    ${name ?? key}: ${oneLine(stringOf(schema.description))}` : [],
+  );
   return [description.trim(), ...(lines.length > 0 ? ["", "Args:", ...lines] : [])].join("\n");
 }

@@ -1,4 +1,4 @@
-import type { Json } from "../../platform/json.ts";
+import { type Json, stringOf } from "../../platform/json.ts";
 import { pythonName, snakeCase } from "../names.ts";
 import { literalText } from "../type-text.ts";
 import type { Field, PythonType, RecordType } from "../types.ts";
@@ -106,17 +106,13 @@ export class TypeClasses {
     return block(`class ${name}(${bases})`, [
       ...attributes.flatMap((field) => [
         `${field.key}: ${METHODS.has(field.key) ? scope("Any") : typeOf(field)}`,
-        ...docstring(descriptionOf(field)),
+        ...docstring(stringOf(field.schema.description)),
       ]),
       ...fields.flatMap((field) => getItem(literalType([field.key], scope), typeOf(field))),
       ...getItem(scope("str"), scope("Any")),
       ...(rest ? [`def __getattr__(self, key: ${scope("str")}, /) -> ${scope("Any")}: ...`] : []),
     ]);
   }
-}
-
-export function descriptionOf({ schema: { description } }: Field): string {
-  return typeof description === "string" ? description : "";
 }
 
 function literalType(values: Json[], scope: Scope): string {

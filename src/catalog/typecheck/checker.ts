@@ -36,7 +36,15 @@ export class TypeChecker {
   /** Rejects with a "script" error that lists the type errors, and has them as `details.problems`. */
   async assertTypes(reachable: Reachable, code: string, options: CheckOptions = {}): Promise<void> {
     const problems = await this.check(reachable, code, options);
-    if (problems.length > 0) throw typeError(problems, linesOf(code));
+    if (problems.length === 0) return;
+    const lines = linesOf(code);
+    const shown = problems.slice(0, SHOWN_PROBLEMS).map(({ line, message }) => {
+      const source = clip(lines[line - 1]?.trim() ?? "", LINE_CHARS);
+      return `Line ${line}: ${source}\n${message.replaceAll(/^/gm, "  ")}`;
+    });
+    if (problems.length > shown.length) shown.push(`…and ${problems.length - shown.length} more.`);
+    const heading = `The script has ${count(problems.length, "type error")}, so none of it ran.`;
+    throw new CodemodeError("script", [heading, ...shown].join("\n"), { problems });
   }
 
   async check(reachable: Reachable, code: string, options: CheckOptions = {}): Promise<TypeProblem[]> {
@@ -96,16 +104,6 @@ function problemOf({ range: { start }, message }: Diagnostic, tools: Tool[]): Ty
     column: start.character + 1,
     message: [...lines, ...signatures(message, tools)].join("\n"),
   };
-}
-
-function typeError(problems: TypeProblem[], lines: string[]): CodemodeError {
-  const shown = problems.slice(0, SHOWN_PROBLEMS).map(({ line, message }) => {
-    const source = clip(lines[line - 1]?.trim() ?? "", LINE_CHARS);
-    return `Line ${line}: ${source}\n${message.replaceAll(/^/gm, "  ")}`;
-  });
-  if (problems.length > shown.length) shown.push(`…and ${problems.length - shown.length} more.`);
-  const heading = `The script has ${count(problems.length, "type error")}, so none of it ran.`;
-  return new CodemodeError("script", [heading, ...shown].join("\n"), { problems });
 }
 
 /** Pyright's "No overloads match" does not say what would match, so the signatures are added. */

@@ -1,4 +1,4 @@
-import { SearchIndex } from "../../catalog/search/index.ts";
+import { searchIn } from "../../catalog/search/index.ts";
 import { signatureOf, summaryOf } from "../../catalog/signature.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Tool } from "../../core/source.ts";
@@ -27,7 +27,7 @@ export async function listTools(
   const loads = await Promise.allSettled(sources.map((source) => source.load()));
   const failures = loads.flatMap((load) => (load.status === "rejected" ? [messageOf(load.reason)] : []));
   const all = registry.tools(gateway.executor.caller().policy.isVisible);
-  const chosen = query === undefined ? all : new SearchIndex(all).search(query, { limit: SEARCH_HITS });
+  const chosen = query === undefined ? all : searchIn(all)(query, { limit: SEARCH_HITS });
 
   const tools = chosen.map((tool) => {
     const { server, description, inputSchema, outputSchema, effect } = tool;

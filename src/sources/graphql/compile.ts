@@ -5,8 +5,10 @@ import {
   getIntrospectionQuery,
   getNamedType,
   type GraphQLArgument,
+  type GraphQLField,
   type GraphQLInputField,
   type GraphQLInputType,
+  type GraphQLNamedType,
   type GraphQLSchema,
   isEnumType,
   isInputObjectType,
@@ -18,6 +20,7 @@ import {
   isRequiredArgument,
   isScalarType,
   isSpecifiedScalarType,
+  isUnionType,
   printSchema,
 } from "graphql";
 import type { ApiConfig } from "../../core/config.ts";
@@ -25,8 +28,9 @@ import { type JsonObject, jsonIn, listOf, objectOf } from "../../platform/json.t
 import { clip } from "../../platform/text.ts";
 import { Definitions, type Linked, type Refer } from "../api/definitions.ts";
 import type { Reader } from "../api/reader.ts";
-import { defaultSelection, type Field } from "./selection.ts";
 
+/** A wide type can have hundreds of fields, and servers charge for each. */
+const MAX_FIELDS = 60;
 const SCALARS: Record<string, JsonObject> = {
   Int: { type: "integer" },
   Float: { type: "number" },
@@ -35,6 +39,7 @@ const SCALARS: Record<string, JsonObject> = {
   ID: { type: ["string", "integer"] },
 };
 
+type Field = GraphQLField<unknown, unknown>;
 type Input = GraphQLArgument | GraphQLInputField;
 
 export interface RootField {
@@ -114,13 +119,10 @@ function schemaOf(text: string, isIntrospected: boolean): GraphQLSchema {
 /** Names the fields that `select` can add, since nothing else tells a model of them. */
 function docOf({ description, type, deprecationReason }: Field, schema: GraphQLSchema): string {
   let target = getNamedType(type);
-  const fieldsOf = (of: unknown): Field[] =>
-    (isObjectType(of) || isInterfaceType(of)) && of !== schema.getQueryType()
-      ? Object.values(of.getFields())
-      : [];
-  const nodes = fieldsOf(target).find(({ name }) => name === "nodes");
+  const shownOf = (of: GraphQLNamedType): Field[] => (of === schema.getQueryType() ? [] : allFieldsOf(of));
+  const nodes = shownOf(target).find(({ name }) => name === "nodes");
   if (nodes) target = getNamedType(nodes.type);
-  const linked = fieldsOf(target).filter(
+  const linked = shownOf(target).filter(
     (field) => !isLeafType(getNamedType(field.type)) && !field.deprecationReason,
   );
   const named = linked.map((field) => `${field.name} (${String(field.type)})`).join(", ");
@@ -155,4 +157,77 @@ function inputOf(type: GraphQLInputType, refer: Refer, isNullable = true): JsonO
   if (isEnumType(type)) return { enum: type.getValues().map(({ name }) => name) };
   if (!isInputObjectType(type)) return SCALARS[type.name] ?? { format: type.name };
   return refer(type.name, (inner) => recordOf(Object.values(type.getFields()), inner));
+}
+
+/**
+ * What a call gives when the script selects nothing: a type's plain fields. A connection gives those of its nodes,
+ * and its `pageInfo`. A type that only wraps others, as a mutation's payload does, gives theirs too.
+ */
+function defaultSelection(
+  type: GraphQLNamedType,
+  schema: GraphQLSchema,
+  descends: "always" | "if empty" | "never",
+): string {
+  if (isLeafType(type)) return "";
+  if (isUnionType(type)) return ofUnion(type.getTypes());
+  const fields = fieldsOf(type);
+  const leaves = leavesOf(type).map(({ name }) => name);
+  const inner = (field: Field): string =>
+    `${field.name} { ${defaultSelection(getNamedType(field.type), schema, "never")} }`;
+  const named = (name: string, among = fields): Field | undefined =>
+    among.find((field) => field.name === name && !isLeafType(getNamedType(field.type)));
+
+  const [nodes, edges, pageInfo] = [named("nodes"), named("edges"), named("pageInfo")];
+  const node = edges && named("node", fieldsOf(getNamedType(edges.type)));
+  const items = nodes ? inner(nodes) : node && `edges { ${inner(node)} }`;
+  if (descends !== "never" && items && pageInfo) return [...leaves, items, inner(pageInfo)].join(" ");
+
+  const isWrapper =
+    descends === "always"
+      ? !leaves.includes("id")
+      : descends === "if empty" && (leaves.length === 0 || fields.some(isItemList));
+  const wrapped = fields.filter((field) => {
+    const target = getNamedType(field.type);
+    return (
+      isWrapper &&
+      !isLeafType(target) &&
+      target !== schema.getQueryType() &&
+      !/(Edge|Connection)$/.test(target.name)
+    );
+  });
+  const all = [...leaves, ...wrapped.slice(0, 10).map(inner)];
+  return [...(isInterfaceType(type) || all.length === 0 ? ["__typename"] : []), ...all].join(" ");
+}
+
+function isItemList({ name, type }: Field): boolean {
+  return /^(items|results|data|nodes)$/.test(name) && String(type).startsWith("[");
+}
+
+/** Members may share a field only if it has one type in all of them. */
+function ofUnion(members: readonly GraphQLNamedType[]): string {
+  const types = new Map<string, string>();
+  const fragments = members.flatMap((member) => {
+    const fitting = leavesOf(member).filter(({ name, type }) => {
+      if (!types.has(name)) types.set(name, String(type));
+      return types.get(name) === String(type);
+    });
+    return fitting.length > 0 ? `... on ${member.name} { ${fitting.map(({ name }) => name).join(" ")} }` : [];
+  });
+  return ["__typename", ...fragments].join(" ");
+}
+
+function allFieldsOf(type: GraphQLNamedType): Field[] {
+  return isObjectType(type) || isInterfaceType(type) ? Object.values(type.getFields()) : [];
+}
+
+function fieldsOf(type: GraphQLNamedType): Field[] {
+  return allFieldsOf(type).filter(
+    (field) => !field.deprecationReason && !field.args.some(isRequiredArgument),
+  );
+}
+
+function leavesOf(type: GraphQLNamedType): Field[] {
+  const leaves = fieldsOf(type).filter((field) => isLeafType(getNamedType(field.type)));
+  const isId = ({ name }: Field): boolean => name === "id";
+  return [...leaves.filter(isId), ...leaves.filter((field) => !isId(field))].slice(0, MAX_FIELDS);
 }

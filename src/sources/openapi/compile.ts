@@ -1,10 +1,13 @@
-import type { ApiConfig } from "../../core/config.ts";
+import type { ApiConfig, Config } from "../../core/config.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { isObject, type JsonObject, listOf, mapValues, objectOf } from "../../platform/json.ts";
 import { clip } from "../../platform/text.ts";
 import { sha256 } from "../../platform/digest.ts";
+import { ApiClient } from "../api/client.ts";
 import { Definitions } from "../api/definitions.ts";
-import type { Reader } from "../api/reader.ts";
+import { Reader } from "../api/reader.ts";
+import { standaloneContext } from "../kind.ts";
+import { namedServer } from "./access.ts";
 import { Documents } from "./documents.ts";
 import { endpointOf, type Parts, serverOf } from "./endpoint.ts";
 import type { Description, Scheme } from "./model.ts";
@@ -72,6 +75,16 @@ export async function compile(reader: Reader, api: ApiConfig): Promise<Descripti
     oauth: loginPagesOf(Object.values(written).map((scheme) => objectOf(scheme.flows))),
     summary: clip([title, description].filter((text) => typeof text === "string").join("\n"), 600),
   };
+}
+
+/** Where the description of the config's one API says that its calls go. */
+export async function baseUrlOf(config: Config): Promise<string> {
+  const api = config.apis![0]!;
+  const signal = AbortSignal.timeout(config.settings.startTimeout * 1000);
+  const { server } = await compile(new Reader(new ApiClient(api, standaloneContext(config)), signal, 0), api);
+  const url = namedServer(server, api.description!);
+  if (url) return url.href.replace(/\/$/, "");
+  throw new Error("The description does not say where its calls go. Pass --base-url.");
 }
 
 function operationsIn(documents: Documents, refused: Description["refused"]): Found[] {

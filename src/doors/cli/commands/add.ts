@@ -82,7 +82,7 @@ async function tried(name: string, entry: JsonObject, file: EntryFile, flags: Fl
       throw new Error(problem.message.replace(/^.*? is not loaded: /s, `"${name}" cannot be used: `));
     for (const { message } of problems) tell(`codemode: ${message.replace(/ in .*?<config>/s, "")}`);
     if (entry.openapi && !entry.baseUrl) {
-      const { baseUrlOf } = await import("../../../sources/openapi/base-url.ts");
+      const { baseUrlOf } = await import("../../../sources/openapi/compile.ts");
       entry.baseUrl = await baseUrlOf(await load({ openapi: entry.openapi }));
     }
     const tools = count(await countTools(await load(entry), name), "tool");

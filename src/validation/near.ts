@@ -3,16 +3,13 @@ import { clip } from "../platform/text.ts";
 /** Longer names are compared by their start, which keeps a comparison cheap. */
 const MAX_CHARS = 80;
 const NEAR = 0.55;
+const MAX_NEAR = 3;
 /** Candidates this far behind the best only distract. */
 const SPREAD = 0.12;
 
 /** The items whose names are most like `written`, best first. None where none is really near. */
-export function nearest<Item>(
-  written: string,
-  items: Iterable<Item>,
-  nameOf: (item: Item) => string = String,
-  limit = 3,
-): Item[] {
+export function nearest<Item extends string | { name: string }>(written: string, items: Item[]): Item[] {
+  const nameOf = (item: Item): string => (typeof item === "string" ? item : item.name);
   const words = wordsOf(written);
   const near = Array.from(items, (item) => ({ item, score: likeness(words, wordsOf(nameOf(item))) }))
     .filter(({ score }) => score >= NEAR)
@@ -20,7 +17,7 @@ export function nearest<Item>(
   const best = near[0]?.score ?? 0;
   return near
     .filter(({ score }) => (best === 1 ? score === 1 : score >= best - SPREAD))
-    .slice(0, limit)
+    .slice(0, MAX_NEAR)
     .map(({ item }) => item);
 }
 

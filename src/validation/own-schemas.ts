@@ -4,8 +4,11 @@ import { join } from "node:path";
 import type { Ajv2020, SchemaObject, ValidateFunction } from "ajv/dist/2020.js";
 import { entryOf } from "../platform/maps.ts";
 import { distFile, isBuilt, packageRoot } from "../platform/paths.ts";
-import { type Checker, NO_PROBLEMS, problemsOf } from "./problems.ts";
+import { type Problem, problemsOf } from "./problems.ts";
 import { JSON_WORDING } from "./wording.ts";
+
+/** Gives no problems for a value that fits. */
+type Checker = (value: unknown) => readonly Problem[];
 
 const require = createRequire(import.meta.url);
 const checkers = new Map<string, Checker>();
@@ -29,7 +32,7 @@ function load(file: string, pointer: string): Checker {
     ? require(compiledFile(file))[pointer]
     : compilerFor(file).ajv.getSchema(file + pointer);
   if (!validate) throw new Error(`schemas/${file} has no ${pointer}`);
-  return (value) => (validate(value) ? NO_PROBLEMS : problemsOf(validate.errors, value, JSON_WORDING));
+  return (value) => (validate(value) ? [] : problemsOf(validate.errors, value, JSON_WORDING));
 }
 
 /** A CommonJS module that exports, by pointer, validators for the file and each of its definitions. */

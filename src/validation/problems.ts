@@ -14,10 +14,6 @@ export interface Problem {
   known?: string[];
 }
 
-/** Gives no problems for a value that fits. */
-export type Checker = (value: unknown) => readonly Problem[];
-
-export const NO_PROBLEMS: readonly Problem[] = [];
 const MAX_ERRORS = 2000;
 const MAX_PROBLEMS = 50;
 const MAX_COMPARED = 20;

@@ -4,7 +4,7 @@ import { type Json, type JsonObject, withRoundedDecimals } from "../platform/jso
 import { clip } from "../platform/text.ts";
 import { compile } from "./dialects.ts";
 import { Patterns } from "./patterns.ts";
-import { NO_PROBLEMS, type Problem, problemsOf } from "./problems.ts";
+import { type Problem, problemsOf } from "./problems.ts";
 import { isTooLarge, pruned } from "./prune.ts";
 import { tidy, withPlainNumbers } from "./tidy.ts";
 import { timeBoxed } from "./time-box.ts";
@@ -47,9 +47,9 @@ export class Validator {
     const value = withRoundedDecimals(given);
     if (this.#isLarge) return this.#checkPart(value, wording);
     const quick = this.#quick;
-    if (!quick || this.#passes(quick, value)) return NO_PROBLEMS;
+    if (!quick || this.#passes(quick, value)) return [];
     const plain = withPlainNumbers(value);
-    if (this.#passes(quick, plain)) return NO_PROBLEMS;
+    if (this.#passes(quick, plain)) return [];
 
     const thorough = (this.#thorough ??= this.#compile(true));
     const isComplete = timeBoxed(() => thorough(plain), CHECK_LIMIT_MS) === false;
@@ -62,7 +62,7 @@ export class Validator {
   #checkPart(value: Json, wording: Wording): readonly Problem[] {
     const part = new Validator(pruned(this.#schema, [value]));
     if (part.#isLarge) this.#failure = "arguments whose schema was too large to check were sent as they were";
-    const problems = part.#isLarge ? NO_PROBLEMS : part.check(value, wording);
+    const problems = part.#isLarge ? [] : part.check(value, wording);
     this.#failure ??= part.#failure;
     return problems;
   }

@@ -95,9 +95,11 @@ export function bind(tool: Tool, positionals: Json[], keywords: JsonObject): Bou
       return report(path, "is not a parameter; pass its keys as keywords");
     }
 
+    const keys = unused.map((parameter) => parameter.key);
+    const [near] = nearest(key, keys);
     const meant =
       typo ??
-      nearest(key, unused, (parameter) => parameter.key)[0] ??
+      unused.find((one) => one.key === near) ??
       unused.find((one) => one.required && isShortFor(key, one.key));
     const canForce = otherKeys === "allowed" || (otherKeys === "unstated" && !meant);
     const force = canForce ? " (to send it anyway, pass the arguments as one dict)" : "";

@@ -76,9 +76,9 @@ export function wrongServer(
   const plain = written.replace(/^mcp_+|_+mcp$/g, "");
   if (meant.length === 0) meant = servers.filter(({ name }) => isSlipForServer(plain, name));
   const named = meant.length === 1 ? meant[0] : undefined;
-  if (meant.length === 0) meant = nearest(plain, servers, nameOf);
+  if (meant.length === 0) meant = nearest(plain, servers);
   const tools = (meant.length > 0 ? meant : servers).flatMap((source) => toolsOf(source, isVisible));
-  const alike = attribute ? nearest(attribute, tools, nameOf) : [];
+  const alike = attribute ? nearest(attribute, tools) : [];
   const near = alike.filter((tool) => isSafeFor(named, tool));
   if (near.length > 0) return suggest(catalog, problem, near);
   if (alike.length > 0) meant = [];
@@ -119,7 +119,7 @@ export function spelledBy({ directory, isVisible }: Catalog, written: string): T
 /** By spelling on this server, then by spelling anywhere, then by meaning on this server. */
 async function nearTools(catalog: Catalog, written: string, source: ToolSource): Promise<Tool[]> {
   const { directory, isVisible } = catalog;
-  const own = nearest(written, toolsOf(source, isVisible), nameOf);
+  const own = nearest(written, toolsOf(source, isVisible));
   const anywhere = nearestAnywhere(catalog, written, source);
   const typos = [...new Set([...own, ...anywhere])].filter(({ name }) => isTypoOf(written, name));
   if (typos.length > 0) return [...new Set([...typos, ...own])].slice(0, SUGGESTIONS);
@@ -133,7 +133,7 @@ async function nearTools(catalog: Catalog, written: string, source: ToolSource):
 
 function nearestAnywhere({ directory, isVisible }: Catalog, written: string, named?: ToolSource): Tool[] {
   const safe = directory.tools((tool) => isVisible(tool) && (!named || isSafeFor(named, tool)));
-  return nearest(written, safe, nameOf);
+  return nearest(written, safe);
 }
 
 function isSafeFor(named: ToolSource | undefined, tool: Tool): boolean {
@@ -159,10 +159,6 @@ function suggest(catalog: Catalog, problem: string, near: Tool[]): Miss {
 function signatures({ directory }: Catalog, tools: Tool[]): string {
   const lineOf = (tool: Tool): string => signatureOf(directory.calleeOf(tool), tool, SIGNATURE_CHARS);
   return tools.map((tool) => `\n  ${lineOf(tool)}`).join("");
-}
-
-function nameOf({ name }: { name: string }): string {
-  return name;
 }
 
 function styleOf(name: string): string {

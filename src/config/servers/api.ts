@@ -24,7 +24,7 @@ export function apiOf({ name, value, dialect }: Entry, scope: Scope): ApiConfig 
   if (name.trim() === "") throw configError("it needs a name.");
   const unknown = Object.keys(value).find((key) => !KEYS.includes(key));
   if (unknown !== undefined) {
-    const [meant] = nearest(unknown, KEYS, (key) => key);
+    const [meant] = nearest(unknown, KEYS);
     const advice = meant ? `Did you mean "${meant}"?` : "See docs/apis.md for the keys.";
     throw configError(`"${unknown}" is no key of an API. ${advice}`);
   }

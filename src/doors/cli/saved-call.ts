@@ -23,7 +23,7 @@ export async function savedTool({ registry }: Pick<Gateway, "registry">, name: s
   const listing = await registry.sources.find(({ role }) => role === "scripts")?.load();
   const [tool, rival] = matchesIn(listing, name, false);
   if (tool && !rival) return tool;
-  const [meant] = nearest(name, listing?.tools ?? [], (each) => each.name);
+  const [meant] = nearest(name, listing?.tools ?? []);
   const advice = meant ? `Did you mean ${meant.name}?` : "`codemode scripts` lists those that are saved.";
   throw usageError(
     listing?.refused?.get(name) ?? `There is no such file or saved script: ${name}. ${advice}`,

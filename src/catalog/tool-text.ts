@@ -25,16 +25,11 @@ const CONSTRAINTS =
   );
 const EFFECTS = { read: "Read-only.", write: "Makes changes.", destructive: "May change or delete data." };
 
-export interface ToolFacts {
-  callee: string;
-  /** The schema of what a script gets. */
-  result: JsonObject | undefined;
-  /** What is not validated. */
-  gap: string | undefined;
-}
-
-/** All that a model needs to call a tool, in some 8,000 characters at most. */
-export function toolText(tool: Tool, { callee, result, gap }: ToolFacts): string {
+/**
+ * All that a model needs to call a tool, in some 8,000 characters at most. `result` is the schema of what a script
+ * gets, and `gap` says what is not validated.
+ */
+export function toolText(tool: Tool, callee: string, result?: JsonObject, gap?: string): string {
   const fields = parametersOf(tool).list.map((parameter) => ({ ...parameter, key: labelOf(parameter) }));
   const effect = tool.script
     ? "A saved script. Each call that it makes is checked like your own."

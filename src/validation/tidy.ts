@@ -13,14 +13,11 @@ const DATA = new Set(["const", "enum", "required", "dependentRequired"]);
 /** `$async` would make Ajv answer with a promise. The rest are never checked. */
 const DROPPED = new Set(["$schema", "$async", "description", "default", "examples", "example"]);
 
-export interface Tidied {
-  schema: JsonObject;
-  /** Whether checking a value can take far longer than reading it. */
-  maySpin: boolean;
-}
-
-/** A copy of an upstream's schema without the habits that Ajv refuses. */
-export function tidy(root: JsonObject): Tidied {
+/**
+ * A copy of an upstream's schema without the habits that Ajv refuses. `maySpin` says whether checking a value can
+ * take far longer than reading it.
+ */
+export function tidy(root: JsonObject): { schema: JsonObject; maySpin: boolean } {
   let maySpin = false;
 
   function tidyObject(schema: JsonObject, inDefinition: boolean): JsonObject {

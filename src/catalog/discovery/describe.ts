@@ -103,7 +103,7 @@ async function describePath(
   const tool = matches.length === 1 ? matches[0] : source.toolAt?.(written);
   if (tool && isVisible(tool)) {
     const gap = tool.variadic ? undefined : validatorOf(tool.inputSchema).gap;
-    return toolText(tool, { callee: directory.calleeOf(tool), result: shapes.resultSchema(tool), gap });
+    return toolText(tool, directory.calleeOf(tool), shapes.resultSchema(tool), gap);
   }
   for (let length = path.length - 1; length > 0; length--) {
     const [owner, rival] = find(length);

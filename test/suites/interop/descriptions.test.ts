@@ -19,9 +19,7 @@ async function load(entry: object) {
   const { tools, refused = new Map() } = await (await openApi(entry)).load();
   for (const tool of tools) {
     expect(signatureOf(tool.name, tool)).toContain("(");
-    expect(
-      toolText(tool, { callee: tool.name, result: tool.outputSchema, gap: undefined }).length,
-    ).toBeLessThan(9000);
+    expect(toolText(tool, tool.name, tool.outputSchema).length).toBeLessThan(9000);
     compile(tidy(tool.inputSchema).schema, undefined, {
       code: { optimize: false, regExp: new Patterns().engine },
     });

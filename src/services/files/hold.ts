@@ -9,7 +9,7 @@ import { type FileInfo, infoAt, type WritableBackend } from "./backend.ts";
 import { withGuestPath } from "./errors.ts";
 import type { Entry } from "./history.ts";
 import { apply, inOrder } from "./overlay/apply.ts";
-import { OverlayBackend } from "./overlay/backend.ts";
+import { overlayBackend } from "./overlay/backend.ts";
 import { changeAt, type PendingChange, pendingChanges } from "./overlay/changes.ts";
 import { copyFileOrLink } from "./overlay/copy-file.ts";
 import { fingerprint } from "./overlay/fingerprint.ts";
@@ -33,7 +33,7 @@ export class Hold {
       if (typeof writer === "string" || (writer.isOverlay && !holdsOverlays)) return real;
       const home = join(this.#folder, `${index}`);
       const layers = new Layers(writer.realPath(""), undefined, { home, below: writer });
-      const backend = new OverlayBackend(layers);
+      const backend = overlayBackend(layers);
       const retimed = new Set<string>();
       this.#held.push({ real, writer, layers, retimed });
       return { ...real, backend, writer: backend, heldFor: real, unapplied: this.unapplied, retimed };

@@ -10,11 +10,11 @@ import type { Workspace, WorkspaceView } from "../../core/workspace.ts";
 import { remembered } from "../../platform/maps.ts";
 import { beginTry } from "./attempt.ts";
 import { FileSystem } from "./file-system.ts";
-import { FolderBackend } from "./folder-backend.ts";
+import { folderBackend } from "./folder-backend.ts";
 import { fold, isWithin } from "./host-paths.ts";
 import { Tally } from "./tally.ts";
 import { Layers, type Summary } from "./overlay/layers.ts";
-import { OverlayBackend } from "./overlay/backend.ts";
+import { overlayBackend } from "./overlay/backend.ts";
 import { type Programs, type Protection, protectionOf } from "./protection.ts";
 import { Uploads } from "./uploads.ts";
 import { fileService } from "./service.ts";
@@ -48,8 +48,8 @@ export function createWorkspace(options: WorkspaceOptions): Workspace {
     outputDir && caller !== undefined ? [...own, fold(realLocation(join(outputDir, CALLERS)))] : own;
 
   const backend = outputDir
-    ? new FolderBackend(caller === undefined ? outputDir : join(outputDir, CALLERS, folderNameOf(caller)))
-    : new FolderBackend(defaultFolder(projects, caller), 0o700);
+    ? folderBackend(caller === undefined ? outputDir : join(outputDir, CALLERS, folderNameOf(caller)))
+    : folderBackend(defaultFolder(projects, caller), 0o700);
   const uploads = new Uploads(settings.files);
   const real = [
     { folder: WORKSPACE_FOLDER, backend, writer: backend, hidden: own, isPrivate: !outputDir },
@@ -125,14 +125,14 @@ export function createWorkspace(options: WorkspaceOptions): Workspace {
 }
 
 function volumeOf({ name, path, mode }: Mount, caller: string | undefined, hidden: string[]): Volume {
-  const backend = mode === "overlay" ? new OverlayBackend(new Layers(path, caller)) : new FolderBackend(path);
+  const backend = mode === "overlay" ? overlayBackend(new Layers(path, caller)) : folderBackend(path);
   const writer =
     mode === "ro" ? `write to ${WORKSPACE_FOLDER}, or give the mount the "mode" "rw" or "overlay"` : backend;
   return { folder: `/mnt/${name}`, backend, writer, hidden };
 }
 
 function codeVolume(folder: string, path: string, fromScripts: string[]): Volume {
-  const backend = new FolderBackend(path);
+  const backend = folderBackend(path);
   // A tool's code may be next to the user's own config, in a folder that is hidden from scripts.
   const hidden = fromScripts.filter((each) => !isWithin(each, fold(backend.realPath("")), "/"));
   return { folder, backend, writer: "it holds a tool's code", hidden };

@@ -12,21 +12,10 @@ import type { Layers } from "./layers.ts";
 const S_IWUSR = 0o200;
 
 /** A host folder as it would be with the overlay's changes. The folder itself is only ever read. */
-export class OverlayBackend implements WritableBackend {
-  readonly isOverlay: boolean;
-  readonly #layers: Layers;
+export function overlayBackend(layers: Layers): WritableBackend {
+  const { below } = layers;
 
-  constructor(layers: Layers) {
-    this.#layers = layers;
-    this.isOverlay = layers.below?.isOverlay ?? true;
-  }
-
-  realPath(path: string): string {
-    return join(this.#layers.root, path);
-  }
-
-  find(path: string): FileInfo | undefined {
-    const layers = this.#layers;
+  function find(path: string): FileInfo | undefined {
     if (!layers.exists()) return layers.original(path);
     const copy = layers.copy(path);
     if (!copy) return layers.isReplaced(path) ? undefined : layers.original(path);
@@ -35,91 +24,50 @@ export class OverlayBackend implements WritableBackend {
     return original?.stats.isDirectory() && original.stats.mtimeMs > copy.stats.mtimeMs ? original : copy;
   }
 
-  list(path: string): Map<string, FileKind> {
-    const [{ below }, original] = [this.#layers, this.#layers.original(path)];
+  function list(path: string): Map<string, FileKind> {
+    const original = layers.original(path);
     const children = below && original?.stats.isDirectory() ? below.list(path) : childrenOf(original);
-    for (const name of this.#layers.replacedNames(path)) children.delete(name);
-    return new Map([...children, ...childrenOf(this.#layers.copy(path))]);
+    for (const name of layers.replacedNames(path)) children.delete(name);
+    return new Map([...children, ...childrenOf(layers.copy(path))]);
   }
 
-  copyBytes(path: string): number {
-    const info = this.#layers.copy(path) ? undefined : this.find(path);
-    return info?.stats.isFile() ? info.stats.size : 0;
+  function write<T>(action: () => T): T {
+    layers.create();
+    return layers.locks.write(action);
   }
 
-  edit<T>(path: string, content: "keep" | "drop", change: (hostPath: string) => T): T {
-    // Refuse a write-protected file now. Its copy would fail to open too, but would already hide the original.
-    if (((this.find(path)?.stats.mode ?? S_IWUSR) & S_IWUSR) === 0) throw osError("EACCES", path);
-    return this.#write(() => {
-      this.#copyUp(path, content);
-      return change(this.#layers.copyPath(path));
-    });
+  function checkEmpty(path: string): void {
+    if (find(path)?.stats.isDirectory() && list(path).size > 0) throw osError("ENOTEMPTY", path);
   }
 
-  hold(path: string, inode: bigint): (wasChanged: boolean) => void {
-    const release = this.#layers.locks.holdOpen(inode);
-    return (wasChanged) => {
-      release();
-      if (!wasChanged) this.#dropIdleCopy(path);
-    };
+  function makeParents(path: string): void {
+    mkdirSync(layers.copyPath(parentOf(path)), { recursive: true });
   }
 
-  remove(path: string): void {
-    this.#write(() => {
-      this.#checkEmpty(path);
-      this.#replace(path, () => {
-        if (this.#layers.copy(path)) removeOne(this.#layers.copyPath(path));
-      });
-    });
-  }
-
-  rename(from: string, to: string): void {
-    this.#write(() => {
-      this.#checkEmpty(to);
-      this.#prepareMove(from, to);
-      this.#makeParents(to);
-      this.#replace(to, () => renameSync(this.#layers.copyPath(from), this.#layers.copyPath(to)));
-    });
-  }
-
-  #write<T>(action: () => T): T {
-    this.#layers.create();
-    return this.#layers.locks.write(action);
-  }
-
-  #checkEmpty(path: string): void {
-    if (this.find(path)?.stats.isDirectory() && this.list(path).size > 0) throw osError("ENOTEMPTY", path);
-  }
-
-  #makeParents(path: string): void {
-    mkdirSync(this.#layers.copyPath(parentOf(path)), { recursive: true });
-  }
-
-  #copyUp(path: string, content: "keep" | "drop"): void {
-    this.#makeParents(path);
-    const original = this.#layers.copy(path) ? undefined : this.find(path);
+  function copyUp(path: string, content: "keep" | "drop"): void {
+    makeParents(path);
+    const original = layers.copy(path) ? undefined : find(path);
     if (!original) return;
     const make = (draft: string): void => {
       if (content === "keep") return copyFileOrLink(original, draft);
       writeFileSync(draft, "");
       chmodSync(draft, original.stats.mode & 0o777);
     };
-    this.#replace(path, () => this.#layers.place(this.#layers.copyPath(path), make));
+    replace(path, () => layers.place(layers.copyPath(path), make));
   }
 
   /** Copies all of `path` into the overlay, so that one rename can move it, and records where each file goes. */
-  #prepareMove(path: string, to: string): void {
-    if (!this.find(path)?.stats.isDirectory()) {
-      this.#copyUp(path, "keep");
-      return this.#layers.recordMove(path, to);
+  function prepareMove(path: string, to: string): void {
+    if (!find(path)?.stats.isDirectory()) {
+      copyUp(path, "keep");
+      return layers.recordMove(path, to);
     }
-    this.#replace(path, () => mkdirSync(this.#layers.copyPath(path), { recursive: true }));
-    for (const name of this.list(path).keys()) this.#prepareMove(childOf(path, name), childOf(to, name));
+    replace(path, () => mkdirSync(layers.copyPath(path), { recursive: true }));
+    for (const name of list(path).keys()) prepareMove(childOf(path, name), childOf(to, name));
   }
 
   /** Runs `action`, and then records the original that showed at `path` until now. */
-  #replace(path: string, action: () => void): void {
-    const layers = this.#layers;
+  function replace(path: string, action: () => void): void {
     const [copy, original] = [layers.copy(path), layers.original(path)];
     // If the user made this file after the script made its own, record nothing, so that it stays a conflict.
     const showed = !copy || (copy.stats.isDirectory() && original?.stats.isDirectory());
@@ -129,8 +77,7 @@ export class OverlayBackend implements WritableBackend {
   }
 
   /** Removes a copy that was never changed, which would hide later edits on the host. SQLite opens for writing even to read. */
-  #dropIdleCopy(path: string): void {
-    const layers = this.#layers;
+  function dropIdleCopy(path: string): void {
     const drop = (): void => {
       const copy = layers.copy(path);
       if (!copy?.stats.isFile() || layers.locks.isOpen(copy)) return;
@@ -144,6 +91,48 @@ export class OverlayBackend implements WritableBackend {
       // Another process has the lock. The copy equals the original, so the next review drops it.
     }
   }
+
+  return {
+    isOverlay: below?.isOverlay ?? true,
+    realPath: (path) => join(layers.root, path),
+    find,
+    list,
+    copyBytes(path: string): number {
+      const info = layers.copy(path) ? undefined : find(path);
+      return info?.stats.isFile() ? info.stats.size : 0;
+    },
+    edit<T>(path: string, content: "keep" | "drop", change: (hostPath: string) => T): T {
+      // Refuse a write-protected file now. Its copy would fail to open too, but would already hide the original.
+      if (((find(path)?.stats.mode ?? S_IWUSR) & S_IWUSR) === 0) throw osError("EACCES", path);
+      return write(() => {
+        copyUp(path, content);
+        return change(layers.copyPath(path));
+      });
+    },
+    hold(path: string, inode: bigint): (wasChanged: boolean) => void {
+      const release = layers.locks.holdOpen(inode);
+      return (wasChanged) => {
+        release();
+        if (!wasChanged) dropIdleCopy(path);
+      };
+    },
+    remove(path: string): void {
+      write(() => {
+        checkEmpty(path);
+        replace(path, () => {
+          if (layers.copy(path)) removeOne(layers.copyPath(path));
+        });
+      });
+    },
+    rename(from: string, to: string): void {
+      write(() => {
+        checkEmpty(to);
+        prepareMove(from, to);
+        makeParents(to);
+        replace(to, () => renameSync(layers.copyPath(from), layers.copyPath(to)));
+      });
+    },
+  };
 }
 
 function childrenOf(info: FileInfo | undefined): Map<string, FileKind> {

@@ -1,12 +1,18 @@
 import type { PyodideAPI } from "pyodide";
-import { MESSAGE_OVERHEAD_BYTES } from "../core/frames.ts";
+import { MESSAGE_OVERHEAD_BYTES, NO_BYTES } from "../core/frames.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
-import { openPipeDevice } from "./device.ts";
-import { emscripten, useEmscriptenOf } from "./files/emscripten.ts";
+import { bytesAt, emscripten, useEmscriptenOf } from "./files/emscripten.ts";
 import { mountFolders } from "./files/file-system.ts";
 import { openForWriting } from "./files/remote-file.ts";
-import { watchForInterrupts } from "./interrupts.ts";
-import { type Stream, startOutput, writeOutput } from "./output.ts";
+import { flushOutput, type Stream, startOutput, writeOutput } from "./output.ts";
+import { receive, request, takeInterrupt } from "./pipe.ts";
+import { write } from "./stdio.ts";
+
+const DEVICE_PATH = "/dev/gateway";
+/** Far above those that Emscripten hands out. */
+const MAJOR_NUMBER = 200;
+const POLL_INTERVAL_MS = 40;
+const SIGINT = 2;
 
 /** What `codemode._pipe.Bridge` describes. */
 export function createBridge(pyodide: PyodideAPI): object {
@@ -49,4 +55,50 @@ function connectStreams(pyodide: PyodideAPI): void {
         const parts = values.map((value) => (typeof value === "string" ? value : Deno.inspect(value)));
         writeOutput("stdout", encoder.encode(`${parts.join(" ")}\n`));
       };
+}
+
+/**
+ * Gives Python the channel as a file descriptor: a system call costs a tenth of a call through Pyodide's
+ * proxies. Python writes whole frames. Reading at position 0 waits for the next frame, and reading further
+ * on gives the rest of it, so a reader that is interrupted halfway leaves the channel in order.
+ */
+function openPipeDevice({ FS }: PyodideAPI): number {
+  let frame = NO_BYTES;
+  const device = FS.makedev(MAJOR_NUMBER, 0);
+  FS.registerDevice(device, {
+    read(_stream: unknown, heap: Int8Array, address: number, length: number, position: number): number {
+      if (position === 0) frame = receive();
+      const part = frame.subarray(position, position + length);
+      bytesAt(heap, address, length).set(part);
+      if (position + length >= frame.length) frame = NO_BYTES;
+      return part.length;
+    },
+    write(_stream: unknown, heap: Int8Array, address: number, length: number): number {
+      flushOutput();
+      write(bytesAt(heap, address, length));
+      return length;
+    },
+  });
+  FS.mkdev(DEVICE_PATH, device);
+  return FS.open(DEVICE_PATH, "r+").fd;
+}
+
+/**
+ * Running Python reads index 0 of the interrupt buffer every few dozen steps. Here that is a getter
+ * which now and then asks the gateway, so that a busy script can be stopped without a second thread.
+ */
+function watchForInterrupts(pyodide: PyodideAPI): void {
+  let askedAtMs = Date.now();
+  const buffer = {
+    get 0(): number {
+      // The wall clock can be set back, hence `abs`. The monotonic clock is too slow to read here.
+      if (Math.abs(Date.now() - askedAtMs) >= POLL_INTERVAL_MS) {
+        request("sandbox.poll", {});
+        askedAtMs = Date.now();
+      }
+      return takeInterrupt() ? SIGINT : 0;
+    },
+    set 0(_cleared: number) {},
+  };
+  pyodide.setInterruptBuffer(buffer as unknown as Int32Array);
 }

@@ -1,10 +1,12 @@
 // The process of a JavaScript tool. It ends each task as a sandbox ends a run, and the gateway then kills it or keeps it.
+import { Console } from "node:console";
+import process from "node:process";
 import { JAVASCRIPT_ID, NO_BYTES, PREFIX_BYTES, readPrefix } from "../core/frames.ts";
 import { parseJson } from "../platform/json.ts";
 import { MB, PIPE_LIMITS } from "../core/limits.ts";
 import type { Script, ScriptEnd, LocalToolTask } from "../core/sandbox.ts";
+import { flushOutput, writeOutput } from "./output.ts";
 import { readFrame, writeFrame } from "./stdio.ts";
-import { divertConsole } from "./worker/console.ts";
 import { describe, findFunction, type Module } from "./worker/exports.ts";
 import { failureText } from "./worker/failure.ts";
 
@@ -60,4 +62,23 @@ function next<Result>(params: { end?: ScriptEnd }): Result {
   const frame = readFrame();
   const header = frame.subarray(PREFIX_BYTES, PREFIX_BYTES + readPrefix(frame).headerBytes);
   return (parseJson(new TextDecoder().decode(header)) as { result: Result }).result;
+}
+
+/** The real stdout is the pipe, where stray text would end the worker. So what a tool prints goes in frames. */
+function divertConsole(): void {
+  Deno.stdout.writeSync = print;
+  Deno.stdout.write = async (bytes) => print(bytes);
+  for (const stream of [process.stdout, process.stderr]) {
+    stream._write = (chunk: Uint8Array | string, _encoding: unknown, done: () => void) => {
+      print(typeof chunk === "string" ? new TextEncoder().encode(chunk) : chunk);
+      done();
+    };
+  }
+  Object.assign(console, new Console(process.stdout));
+}
+
+function print(bytes: Uint8Array): number {
+  writeOutput("stdout", bytes);
+  flushOutput();
+  return bytes.length;
 }

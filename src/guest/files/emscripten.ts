@@ -1,14 +1,5 @@
 // The parts of Emscripten that we use, most of them in its file layer. Pyodide's own typings leave them out.
-import type { FileKind, FileStats, OpenFlags } from "../../core/files.ts";
-
-const O_ACCMODE = 0o3;
-const O_CREAT = 0o100;
-const O_EXCL = 0o200;
-const O_TRUNC = 0o1000;
-export const O_APPEND = 0o2000;
-export const SEEK_CUR = 1;
-export const SEEK_END = 2;
-export const KIND_BITS: Record<FileKind, number> = { file: 0o100000, folder: 0o40000, link: 0o120000 };
+import type { FileKind, FileStats } from "../../core/files.ts";
 
 export interface FsNode {
   name: string;
@@ -79,33 +70,4 @@ export function fileError(errno = "EIO"): Error {
 
 export function bytesAt(heap: Int8Array | Uint8Array, offset: number, length: number): Uint8Array {
   return new Uint8Array(heap.buffer, heap.byteOffset + offset, length);
-}
-
-/** What `stat` gives C. */
-export function statOf({ kind, mode, size, modifiedMs, device, inode }: FileStats): object {
-  const time = new Date(modifiedMs);
-  const times = { atime: time, mtime: time, ctime: time };
-  const blocks = Math.ceil(size / 512);
-  return { dev: device, ino: inode, mode: KIND_BITS[kind] | mode, nlink: 1, size, blocks, ...times };
-}
-
-/** `flags` are C's bits, or a mode such as "w+" from JavaScript. */
-export function openFlagsOf(flags: number | string, mode: number): OpenFlags {
-  if (typeof flags === "string") {
-    return {
-      write: flags !== "r",
-      create: flags[0] !== "r",
-      truncate: flags[0] === "w",
-      append: flags[0] === "a",
-    };
-  }
-  const has = (bits: number): true | undefined => (flags & bits) !== 0 || undefined;
-  return {
-    write: has(O_ACCMODE),
-    create: has(O_CREAT),
-    exclusive: has(O_CREAT) && has(O_EXCL),
-    truncate: has(O_TRUNC),
-    append: has(O_APPEND),
-    mode: mode & 0o777,
-  };
 }

@@ -1,18 +1,14 @@
 // An Emscripten file system whose files are the gateway's. A node lasts for one system call, since the
 // host, a tool or another session may change a file at any time.
 import { type FileKind, type FileStats, type OpenFlags, WORKSPACE_FOLDER } from "../../core/files.ts";
-import {
-  emscripten,
-  fileError,
-  type FsAttributes,
-  type FsNode,
-  KIND_BITS,
-  openFlagsOf,
-  statOf,
-} from "./emscripten.ts";
-import { ask, attributesOf } from "./gateway.ts";
-import { fileStreamOps, FOLDER_OPS, listingOf } from "./streams.ts";
+import { emscripten, fileError, type FsAttributes, type FsNode } from "./emscripten.ts";
+import { ask, attributesOf, KIND_BITS, statOf } from "./gateway.ts";
+import { fileStreamOps, FOLDER_OPS, listingOf, O_APPEND } from "./streams.ts";
 
+const O_ACCMODE = 0o3;
+const O_CREAT = 0o100;
+const O_EXCL = 0o200;
+const O_TRUNC = 0o1000;
 const MAX_KNOWN_FOLDERS = 10_000;
 
 /** A lookup passes through these folders without asking the gateway, which checks the whole path anyway. */
@@ -130,5 +126,26 @@ function acceptHostPaths(hostFolders: Record<string, string>, folders: string[])
     const [host, folder] = routes.find(([each]) => isWithin(each, written)) ?? [];
     const isOwn = host === undefined || kept.some((each) => isWithin(each, written));
     return lookupPath(isOwn ? path : folder + written.slice(host.length), options);
+  };
+}
+
+/** `flags` are C's bits, or a mode such as "w+" from JavaScript. */
+function openFlagsOf(flags: number | string, mode: number): OpenFlags {
+  if (typeof flags === "string") {
+    return {
+      write: flags !== "r",
+      create: flags[0] !== "r",
+      truncate: flags[0] === "w",
+      append: flags[0] === "a",
+    };
+  }
+  const has = (bits: number): true | undefined => (flags & bits) !== 0 || undefined;
+  return {
+    write: has(O_ACCMODE),
+    create: has(O_CREAT),
+    exclusive: has(O_CREAT) && has(O_EXCL),
+    truncate: has(O_TRUNC),
+    append: has(O_APPEND),
+    mode: mode & 0o777,
   };
 }

@@ -1,6 +1,6 @@
 // The gateway's `fs.*` methods, failing as Emscripten expects.
 import { NO_BYTES } from "../../core/frames.ts";
-import type { Attributes } from "../../core/files.ts";
+import type { Attributes, FileKind, FileStats } from "../../core/files.ts";
 import { notify, type Reply, request } from "../pipe.ts";
 import { fileError, type FsAttributes } from "./emscripten.ts";
 
@@ -8,6 +8,7 @@ import { fileError, type FsAttributes } from "./emscripten.ts";
 const MAX_PATH_CHARS = 4096;
 const MAX_TIME_MS = 8e12;
 
+export const KIND_BITS: Record<FileKind, number> = { file: 0o100000, folder: 0o40000, link: 0o120000 };
 const LOOKING = new Set(["read", "stat", "stat_open", "list", "read_link"]);
 
 /** Counts this sandbox's other messages. Any of them may have changed a file that is being read ahead. */
@@ -41,4 +42,12 @@ export function attributesOf({ mode, size, mtime }: FsAttributes): Attributes | 
   return typeof mtime === "number"
     ? { modifiedMs: Math.min(Math.max(0, Math.round(mtime)), MAX_TIME_MS) }
     : undefined;
+}
+
+/** What `stat` gives C. */
+export function statOf({ kind, mode, size, modifiedMs, device, inode }: FileStats): object {
+  const time = new Date(modifiedMs);
+  const times = { atime: time, mtime: time, ctime: time };
+  const blocks = Math.ceil(size / 512);
+  return { dev: device, ino: inode, mode: KIND_BITS[kind] | mode, nlink: 1, size, blocks, ...times };
 }

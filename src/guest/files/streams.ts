@@ -6,13 +6,13 @@ import {
   type FsAttributes,
   type FsNode,
   type FsStream,
-  O_APPEND,
-  SEEK_CUR,
-  SEEK_END,
-  statOf,
 } from "./emscripten.ts";
-import { ask, attributesOf } from "./gateway.ts";
+import { ask, attributesOf, statOf } from "./gateway.ts";
 import { RemoteFile } from "./remote-file.ts";
+
+export const O_APPEND = 0o2000;
+const SEEK_CUR = 1;
+const SEEK_END = 2;
 
 type FileStream = FsStream & { file: RemoteFile };
 

@@ -43,54 +43,50 @@ export interface PackageOptions {
   signal: AbortSignal;
 }
 
-/** Brings a requirement and all that it needs into the cache. */
-export class PackageFetcher {
-  readonly builds: Build[];
-  readonly cache: PackageCache;
-  readonly #options: PackageOptions;
-  readonly #downloader: Downloader;
+interface PackageFetcher {
+  builds: Build[];
+  cache: PackageCache;
+  /** Brings a requirement and all that it needs into the cache. */
+  fetch(wanted: Wanted, constraints: string[]): Promise<Wheel[]>;
+}
+
+export function packageFetcher(options: PackageOptions): PackageFetcher {
+  const { maxResultSize, packageIndex, pyodideMirror: mirror } = options.settings;
+  const downloader = new Downloader(maxResultSize, options.signal);
+  const builds = pyodideBuilds(mirror === undefined ? mirror : downloader.adopt(mirror, '"pyodideMirror"'));
+  const cache = new PackageCache(downloader);
   /** Each waits for those before it: one resolver runs at a time, however often scripts ask. */
-  readonly #pending = new Map<string, Promise<Wheel[]>>();
+  const pending = new Map<string, Promise<Wheel[]>>();
 
-  constructor(options: PackageOptions) {
-    const { maxResultSize, pyodideMirror: mirror } = options.settings;
-    this.#options = options;
-    this.#downloader = new Downloader(maxResultSize, options.signal);
-    this.builds = pyodideBuilds(
-      mirror === undefined ? mirror : this.#downloader.adopt(mirror, '"pyodideMirror"'),
-    );
-    this.cache = new PackageCache(this.#downloader);
-  }
-
-  async fetch({ requirement, trustsIndex }: Wanted, constraints: string[]): Promise<Wheel[]> {
-    const task = { requirement, constraints, indexes: this.#indexes(), builds: this.builds };
-    const inputs = [pyodideVersion, this.builds[0]?.url, task.indexes, requirement, constraints, trustsIndex];
+  async function fetch({ requirement, trustsIndex }: Wanted, constraints: string[]): Promise<Wheel[]> {
+    const task = { requirement, constraints, indexes: indexes(), builds };
+    const inputs = [pyodideVersion, builds[0]?.url, task.indexes, requirement, constraints, trustsIndex];
     const key = JSON.stringify(inputs);
-    const known = this.#pending.get(key) ?? this.cache.resolution(key);
+    const known = pending.get(key) ?? cache.resolution(key);
     if (known) return known;
-    const fetching = Promise.allSettled(this.#pending.values())
+    const fetching = Promise.allSettled(pending.values())
       .then(async () => {
-        const wheels = await this.#download(task, trustsIndex);
-        this.cache.saveResolution(key, wheels);
+        const wheels = await download(task, trustsIndex);
+        cache.saveResolution(key, wheels);
         return wheels;
       })
-      .finally(() => this.#pending.delete(key));
-    this.#pending.set(key, fetching);
+      .finally(() => pending.delete(key));
+    pending.set(key, fetching);
     return fetching;
   }
 
-  async #download(task: Task, trustsIndex: boolean): Promise<Wheel[]> {
-    this.#options.log("info", `Fetching the package ${task.requirement}.`);
-    const wheels = await this.#resolve(task);
+  async function download(task: Task, trustsIndex: boolean): Promise<Wheel[]> {
+    options.log("info", `Fetching the package ${task.requirement}.`);
+    const wheels = await resolve(task);
     try {
-      await Promise.all(wheels.map((wheel) => this.cache.wheel(wheel)));
+      await Promise.all(wheels.map((wheel) => cache.wheel(wheel)));
       return wheels;
     } catch (error) {
       if (!(error instanceof CodemodeError && error.code === "os")) throw error;
       const problem = `Pyodide's own builds could not be fetched: ${error.message} The "pyodideMirror" setting names another source for them.`;
       if (!trustsIndex) throw causedBy(error, "os", problem);
-      this.#options.log("warning", `${problem} Trying the package index for ${task.requirement}.`);
-      return this.#resolve({ ...task, builds: [] }).catch((cause: unknown) => {
+      options.log("warning", `${problem} Trying the package index for ${task.requirement}.`);
+      return resolve({ ...task, builds: [] }).catch((cause: unknown) => {
         throw causedBy(cause, "os", `${problem} The package index was tried too: ${messageOf(cause)}`);
       });
     }
@@ -100,32 +96,32 @@ export class PackageFetcher {
    * The wheels that a requirement needs, its own first, as micropip chooses them. Those from an index are in
    * the cache afterwards. Only this sandbox may name URLs for the gateway to fetch.
    */
-  async #resolve(task: Task): Promise<Wheel[]> {
-    const build = this.builds.find(({ name }) => name === "micropip")!;
-    const sources = { build, downloader: this.#downloader, cache: this.cache, signal: this.#options.signal };
+  async function resolve(task: Task): Promise<Wheel[]> {
+    const build = builds.find(({ name }) => name === "micropip")!;
+    const sources = { build, downloader, cache, indexes: task.indexes, signal: options.signal };
     let wheels: Wheel[] = [];
     const service: Service = {
-      "packages.micropip": async () => ({ body: await micropipWheel({ ...sources, indexes: task.indexes }) }),
+      "packages.micropip": async () => ({ body: await micropipWheel(sources) }),
       "packages.page": async ({ params }: GuestRequest<{ url: string }>) => {
-        const { bytes, ...page } = await this.#downloader.get(params.url, PAGE_TYPES);
+        const { bytes, ...page } = await downloader.get(params.url, PAGE_TYPES);
         return { result: page, body: bytes };
       },
       "packages.download": async ({ params }: GuestRequest<Wheel>) => ({
-        body: await this.cache.wheel(params),
+        body: await cache.wheel(params),
       }),
       "packages.resolved": ({ params }: GuestRequest<{ wheels: Wheel[] }>) => void (wheels = params.wheels),
     };
-    await runTask({ resolve: task }, service, this.#options);
+    await runTask({ resolve: task }, service, options);
     return wheels;
   }
 
-  #indexes(): string[] {
-    const { packageIndex } = this.#options.settings;
-    const downloader = this.#downloader;
+  function indexes(): string[] {
     if (packageIndex !== undefined) return [downloader.adopt(packageIndex, '"packageIndex"')];
     const source = `Unless "packageIndex" is set, each index in pip's set-up`;
     return pipIndexes().map((index) => (index === DEFAULT_INDEX ? index : downloader.adopt(index, source)));
   }
+
+  return { builds, cache, fetch };
 }
 
 export function runTask(task: OwnTask, service: Service, { pool, signal }: PackageOptions): Promise<unknown> {

@@ -3,7 +3,7 @@ import type { GuestRequest, Service } from "../../core/sandbox.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { entryOf } from "../../platform/maps.ts";
 import { ALLOWLIST } from "./allowlist.ts";
-import { PackageFetcher, type PackageOptions, runTask, type Wanted } from "./fetcher.ts";
+import { packageFetcher, type PackageOptions, runTask, type Wanted } from "./fetcher.ts";
 import { packageName, type Wheel } from "./wheel.ts";
 import { pyodideVersion } from "./builds.ts";
 import type { PackageCache } from "./cache.ts";
@@ -23,7 +23,7 @@ interface Outcome {
  */
 export function finderService(options: PackageOptions): Service {
   const { packages, autoLoadPackages } = options.settings;
-  const fetcher = new PackageFetcher(options);
+  const fetcher = packageFetcher(options);
   const readWheel = wheelReader(fetcher.cache, options);
   /** The only files that a script can read: the cache also holds what other configs have fetched. */
   const offered = new Map<string, Wheel>();

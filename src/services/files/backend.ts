@@ -1,4 +1,4 @@
-import { type Dirent, lstatSync, readdirSync, type Stats } from "node:fs";
+import { type Dirent, lstatSync, readdirSync, rmdirSync, type Stats, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import { errnoOf } from "../../platform/errors.ts";
 import type { FileKind } from "../../core/files.ts";
@@ -60,4 +60,10 @@ export function listFolder(hostPath: string): Map<string, FileKind> {
   return new Map(
     readdirSync(hostPath, { withFileTypes: true }).map((item) => [item.name, kindOf(exact(item))]),
   );
+}
+
+/** Removes a file, a link or an empty folder. */
+export function removeOne(hostPath: string): void {
+  if (lstatSync(hostPath).isDirectory()) rmdirSync(hostPath);
+  else unlinkSync(hostPath);
 }

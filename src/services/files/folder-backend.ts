@@ -1,7 +1,7 @@
-import { lstatSync, mkdirSync, renameSync, rmdirSync, unlinkSync } from "node:fs";
+import { mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { realLocation } from "../../platform/disk.ts";
-import { infoAt, listFolder, type WritableBackend } from "./backend.ts";
+import { infoAt, listFolder, removeOne, type WritableBackend } from "./backend.ts";
 
 /** A host folder, changed in place. Until the first write makes it, a missing one lists as empty. */
 export function folderBackend(folder: string, rootMode?: number): WritableBackend & { makeRoot(): string } {
@@ -24,10 +24,4 @@ export function folderBackend(folder: string, rootMode?: number): WritableBacken
     remove: (path) => removeOne(realPath(path)),
     rename: (from, to) => renameSync(realPath(from), realPath(to)),
   };
-}
-
-/** Removes a file, a link or an empty folder. */
-export function removeOne(hostPath: string): void {
-  if (lstatSync(hostPath).isDirectory()) rmdirSync(hostPath);
-  else unlinkSync(hostPath);
 }

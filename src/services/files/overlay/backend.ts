@@ -2,9 +2,8 @@ import { chmodSync, mkdirSync, renameSync, unlinkSync, writeFileSync } from "nod
 import { join } from "node:path";
 import type { FileKind } from "../../../core/files.ts";
 import { osError } from "../errors.ts";
-import { removeOne } from "../folder-backend.ts";
 import { childOf, parentOf } from "../guest-paths.ts";
-import { type FileInfo, listFolder, type WritableBackend } from "../backend.ts";
+import { type FileInfo, listFolder, removeOne, type WritableBackend } from "../backend.ts";
 import { copyFileOrLink } from "./copy-file.ts";
 import { fingerprint } from "./fingerprint.ts";
 import type { Layers } from "./layers.ts";

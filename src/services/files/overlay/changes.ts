@@ -1,8 +1,7 @@
 import { closeSync, fsyncSync, mkdirSync, openSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { replaceWithDraft } from "../../../platform/atomic-file.ts";
-import type { FileInfo } from "../backend.ts";
-import { removeOne } from "../folder-backend.ts";
+import { type FileInfo, removeOne } from "../backend.ts";
 import { parentOf } from "../guest-paths.ts";
 import { fold } from "../host-paths.ts";
 import { copyFileOrLink } from "./copy-file.ts";

@@ -8,7 +8,7 @@ import { userFolders } from "../../../platform/paths.ts";
 import { refusal } from "../errors.ts";
 import { childOf, parentOf } from "../guest-paths.ts";
 import { type FileInfo, infoAt, listFolder, type WritableBackend } from "../backend.ts";
-import { Locks } from "./locks.ts";
+import { type Locks, locksIn } from "./locks.ts";
 
 const VERSION = 1;
 
@@ -37,6 +37,7 @@ export class Layers {
   /** For a run's hold: the backend whose files it lies on. */
   readonly below: WritableBackend | undefined;
   readonly #home: string;
+  readonly #manifest: string;
   #isKnownVersion = false;
 
   constructor(root: string, caller: string | undefined, hold?: { home: string; below: WritableBackend }) {
@@ -44,7 +45,8 @@ export class Layers {
     this.caller = caller;
     this.below = hold?.below;
     this.#home = hold?.home ?? join(overlaysFolder(), digest([this.root, caller ?? null]));
-    this.locks = new Locks(join(this.#home, "locks"));
+    this.#manifest = join(this.#home, "overlay.json");
+    this.locks = locksIn(join(this.#home, "locks"));
   }
 
   /** Every overlay in our state. */
@@ -165,10 +167,6 @@ export class Layers {
     for (const name of ["replaced", "moved", "files", "drafts", "summary.json"]) {
       rmSync(join(this.#home, name), { recursive: true, force: true });
     }
-  }
-
-  get #manifest(): string {
-    return join(this.#home, "overlay.json");
   }
 
   #save(hostPath: string, record: object): void {

@@ -4,34 +4,21 @@ import { backOff, countMarks, leaveMark } from "../../../platform/lock.ts";
 import { type FileInfo, inodeOf } from "../backend.ts";
 
 /** Keeps gateways and `codemode changes` from using an overlay at the same time. No method waits. */
-export class Locks {
-  readonly #folder: string;
-
-  constructor(folder: string) {
-    this.#folder = folder;
-  }
-
+export interface Locks {
   /** Runs one file operation, unless a review is under way. Several writers may run at once. */
-  write<T>(action: () => T): T {
-    return this.#run("write", () => this.#count("review") > 0, action);
-  }
-
+  write<T>(action: () => T): T;
   /** Runs `action`, unless a write or another review is under way. */
-  review<T>(action: () => T): T {
-    return this.#run("review", () => this.#count("write") > 0 || this.#count("review") > 1, action);
-  }
-
+  review<T>(action: () => T): T;
   /** Marks a file as open for writing. Returns a function that removes the mark. */
-  holdOpen(inode: bigint): () => void {
-    return leaveMark(join(this.#folder, `open-${inode}`));
-  }
+  holdOpen(inode: bigint): () => void;
+  isOpen(copy: FileInfo | undefined): boolean;
+}
 
-  isOpen(copy: FileInfo | undefined): boolean {
-    return copy !== undefined && this.#count(`open-${inodeOf(copy)}`) > 0;
-  }
+export function locksIn(folder: string): Locks {
+  const count = (kind: string): number => countMarks(join(folder, kind));
 
-  #run<T>(kind: string, isTaken: () => boolean, action: () => T): T {
-    const unmark = leaveMark(join(this.#folder, kind));
+  function run<T>(kind: string, isTaken: () => boolean, action: () => T): T {
+    const unmark = leaveMark(join(folder, kind));
     try {
       if (!isTaken()) return action();
     } finally {
@@ -41,9 +28,12 @@ export class Locks {
     throw new CodemodeError("os", message, { errno: "EBUSY", refused: true, locked: true });
   }
 
-  #count(kind: string): number {
-    return countMarks(join(this.#folder, kind));
-  }
+  return {
+    write: (action) => run("write", () => count("review") > 0, action),
+    review: (action) => run("review", () => count("write") > 0 || count("review") > 1, action),
+    holdOpen: (inode) => leaveMark(join(folder, `open-${inode}`)),
+    isOpen: (copy) => copy !== undefined && count(`open-${inodeOf(copy)}`) > 0,
+  };
 }
 
 /** Repeats `action` while it finds an overlay locked. The result is a promise only if it had to wait. */

@@ -1,7 +1,6 @@
 import { readdirSync } from "node:fs";
 import { errnoOf, messageOf } from "../../../platform/errors.ts";
-import { removeOne } from "../folder-backend.ts";
-import type { FileInfo } from "../backend.ts";
+import { type FileInfo, removeOne } from "../backend.ts";
 import { apply, changeAt, inOrder, type PendingChange, pendingChanges } from "./changes.ts";
 import { quote } from "./diff.ts";
 import { fingerprint } from "./fingerprint.ts";

@@ -13,16 +13,7 @@ import { endWithGateway } from "../platform/reaper.ts";
 import type { Walls } from "../core/sandbox.ts";
 import { type KernelWalls, REPORT_DESCRIPTOR } from "../core/walls.ts";
 import { ConfinedDeno } from "./confined-deno.ts";
-import {
-  denoBinary,
-  environment,
-  type Permissions,
-  memoryFlag,
-  permissionFlags,
-  RUN_ALONE,
-  RUN_WITH_PACKAGES,
-  startAdvice,
-} from "./deno.ts";
+import { denoBinary, environment, type Permissions, RUN_ALONE, runArguments, startAdvice } from "./deno.ts";
 import type { CommandLine } from "./seatbelt.ts";
 
 export interface Confinement {
@@ -44,9 +35,7 @@ const NO_KERNEL_WALLS = { landlock: false, seccomp: false, rlimits: false };
 export async function startDeno(confinement: Confinement): Promise<ConfinedDeno> {
   const { program, args, permissions, memoryLimit } = confinement;
   const wanted = { deno: true, landlock: true, seccomp: true, rlimits: true, ...confinement.walls };
-  const flags = wanted.deno ? permissionFlags(permissions) : ["--allow-all"];
-  const run = permissions.loadsPackages ? RUN_WITH_PACKAGES : RUN_ALONE;
-  const command = [...run, memoryFlag(memoryLimit), ...flags, program, ...args];
+  const command = [...runArguments(permissions, memoryLimit, wanted.deno), program, ...args];
 
   if (process.platform === "linux" && (wanted.landlock || wanted.seccomp || wanted.rlimits)) {
     const launcher = [distFile("guest/launcher.js"), JSON.stringify(kernelWalls(confinement, wanted))];

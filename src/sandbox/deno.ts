@@ -32,7 +32,7 @@ const STACK_KB = process.platform === "win32" ? 3500 : 7000;
 const RUN = ["run", "--no-config", "--no-lock", "--no-remote", "--no-prompt", "--no-code-cache"];
 export const RUN_ALONE = [...RUN, "--no-npm", "--node-modules-dir=none"];
 /** "manual" reads a `node_modules` that is there, and installs nothing. */
-export const RUN_WITH_PACKAGES = [...RUN, "--node-modules-dir=manual", "--sloppy-imports", "--ignore-env"];
+const RUN_WITH_PACKAGES = [...RUN, "--node-modules-dir=manual", "--sloppy-imports", "--ignore-env"];
 
 /** A bare name is looked for here, since the process itself gets no PATH. */
 export function denoBinary(denoPath: string | undefined): string {
@@ -69,7 +69,16 @@ export function bundledDeno(): string {
   }
 }
 
-export function permissionFlags(permissions: Permissions): string[] {
+/** Deno's arguments before the program's name. Unless `isWalled`, it gets every permission. */
+export function runArguments(permissions: Permissions, memoryLimit: number, isWalled: boolean): string[] {
+  const pages = Math.min(Math.ceil((memoryLimit * MB) / WASM_PAGE_BYTES), 2 ** 16);
+  const stacks = `--stack-size=${STACK_KB},--wasm-stack-switching-stack-size=${STACK_KB}`;
+  const flags = isWalled ? permissionFlags(permissions) : ["--allow-all"];
+  const run = permissions.loadsPackages ? RUN_WITH_PACKAGES : RUN_ALONE;
+  return [...run, `--v8-flags=--wasm-max-mem-pages=${pages},${stacks}`, ...flags];
+}
+
+function permissionFlags(permissions: Permissions): string[] {
   const { read, revokesRead, hidden = [], write = [], net = [], closedNet = [], env = {} } = permissions;
   const readsAnywhere = revokesRead && read.some(hasComma);
   return [
@@ -80,12 +89,6 @@ export function permissionFlags(permissions: Permissions): string[] {
     ...allow("net", closedNet, "deny"),
     ...allow("env", Object.keys(env)),
   ];
-}
-
-export function memoryFlag(memoryLimit: number): string {
-  const pages = Math.min(Math.ceil((memoryLimit * MB) / WASM_PAGE_BYTES), 2 ** 16);
-  const stacks = `--stack-size=${STACK_KB},--wasm-stack-switching-stack-size=${STACK_KB}`;
-  return `--v8-flags=--wasm-max-mem-pages=${pages},${stacks}`;
 }
 
 /**

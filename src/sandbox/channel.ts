@@ -15,8 +15,7 @@ import {
 import { stringifyJson } from "../platform/json.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
 import { type GuestReply, type GuestRequest, type Handler, SCRIPT_ENDED } from "../core/sandbox.ts";
-import { type Frame, ProtocolError } from "./frame-parser.ts";
-import { paramsProblem, type Message } from "./messages.ts";
+import { type Frame, type Message, paramsProblem, ProtocolError } from "./messages.ts";
 
 /** A larger body is written as it is, where a smaller one is copied to save a system call. */
 const INLINE_BODY_BYTES = 64 * 1024;

@@ -5,10 +5,15 @@ import { INTERRUPT_ID, UNNUMBERED_ID } from "../core/frames.ts";
 import { DEFAULT_LIMITS, FIXED_LIMITS, MB } from "../core/limits.ts";
 import type { GuestRequest, Sandbox, Script, ScriptEnd, Service, SessionSetup } from "../core/sandbox.ts";
 import { Channel } from "./channel.ts";
-import type { ConfinedDeno } from "./confined-deno.ts";
-import { deathOf } from "./death.ts";
-import { type Frame, frameParser, ProtocolError } from "./frame-parser.ts";
-import { paramsProblem, type Message, parseMessage } from "./messages.ts";
+import { type ConfinedDeno, deathOf } from "./confined-deno.ts";
+import {
+  type Frame,
+  frameParser,
+  type Message,
+  paramsProblem,
+  parseMessage,
+  ProtocolError,
+} from "./messages.ts";
 
 const START_TIMEOUT_MS = 120_000;
 const SAVE_TIMEOUT_MS = 3000;

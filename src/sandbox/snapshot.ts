@@ -8,7 +8,7 @@ import { DEFAULT_LIMITS, MB } from "../core/limits.ts";
 import { withLock } from "../platform/lock.ts";
 import { distFile, userFolders } from "../platform/paths.ts";
 import { sha256 } from "../platform/digest.ts";
-import { deathOf } from "./death.ts";
+import { deathOf } from "./confined-deno.ts";
 import { denoBinary } from "./deno.ts";
 import { type GuestOptions, pyodideFolder, startGuest } from "./guest.ts";
 

@@ -4,7 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import { NO_BYTES, PREFIX_BYTES, writePrefix } from "../../src/core/frames.ts";
 import type { Service } from "../../src/core/sandbox.ts";
 import type { ConfinedDeno } from "../../src/sandbox/confined-deno.ts";
-import { frameParser } from "../../src/sandbox/frame-parser.ts";
+import { frameParser } from "../../src/sandbox/messages.ts";
 import { SandboxProcess } from "../../src/sandbox/process.ts";
 
 export function frameOf(id: number, header: Uint8Array | string | object, body = NO_BYTES): Buffer {

@@ -3,8 +3,7 @@ import { expect, test } from "vitest";
 import { PREFIX_BYTES, writePrefix } from "../../src/core/frames.ts";
 import { isNestedPast } from "../../src/platform/json.ts";
 import { PIPE_LIMITS } from "../../src/core/limits.ts";
-import { frameParser, ProtocolError } from "../../src/sandbox/frame-parser.ts";
-import { parseMessage } from "../../src/sandbox/messages.ts";
+import { frameParser, parseMessage, ProtocolError } from "../../src/sandbox/messages.ts";
 import { frameOf } from "./fake-guest.ts";
 
 const bytes = fc.uint8Array({ maxLength: 40 }).map((array) => Buffer.from(array));

@@ -3,7 +3,7 @@ import { MESSAGE_OVERHEAD_BYTES, NO_BYTES } from "../core/frames.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
 import { bytesAt, emscripten, useEmscriptenOf } from "./files/emscripten.ts";
 import { mountFolders } from "./files/file-system.ts";
-import { openForWriting } from "./files/remote-file.ts";
+import { openForWriting } from "./files/gateway.ts";
 import { flushOutput, type Stream, startOutput, writeOutput } from "./output.ts";
 import { receive, request, takeInterrupt } from "./pipe.ts";
 import { write } from "./stdio.ts";

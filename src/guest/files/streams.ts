@@ -7,8 +7,7 @@ import {
   type FsNode,
   type FsStream,
 } from "./emscripten.ts";
-import { ask, attributesOf, statOf } from "./gateway.ts";
-import { RemoteFile } from "./remote-file.ts";
+import { ask, attributesOf, RemoteFile, statOf } from "./gateway.ts";
 
 export const O_APPEND = 0o2000;
 const SEEK_CUR = 1;

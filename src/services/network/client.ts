@@ -9,9 +9,9 @@ import { MB } from "../../core/limits.ts";
 import type { GuestReply, GuestRequest } from "../../core/sandbox.ts";
 import type { Settings } from "../../core/settings.ts";
 import { readAll } from "../../platform/buffers.ts";
+import { grouped } from "../../platform/maps.ts";
 import { clip } from "../../platform/text.ts";
 import { addressRefusal, hostRefusal, parseRules, type RuleSource, targetOf } from "./access.ts";
-import { requestHeaders, responseHeaders } from "./headers.ts";
 
 /** Responses that are arriving at one time may hold this many times `maxResultSize`. */
 const FULL_RESPONSES_AT_ONCE = 4;
@@ -19,6 +19,13 @@ const FULL_RESPONSES_AT_ONCE = 4;
 /** For each host. An idle connection is dropped before servers usually drop it, which would fail a request. */
 const CONNECTIONS = { keepAlive: true, maxSockets: 32, timeout: 4000 };
 
+/** Headers that describe one connection. They cross the gateway in neither direction. */
+const HOP_BY_HOP = /^(connection|keep-alive|proxy-connection|te|trailer|transfer-encoding|upgrade)$/i;
+
+/** With a `Host` of its own choice, a script would reach other sites at an allowed address. */
+const SET_BY_GATEWAY = /^(host|content-length|expect)$/i;
+
+type Header = [name: string, value: string];
 export type Send = (request: GuestRequest<HttpRequest>) => Promise<GuestReply>;
 
 /**
@@ -115,4 +122,20 @@ function checkedLookup(refusalOf: (address: string) => Error | undefined): Looku
       return options.all ? done(null, allowed) : done(null, first.address, first.family);
     });
   };
+}
+
+/** Node refuses a name or value that holds a line break, so none can start another header. */
+function requestHeaders(headers: Header[], bodyBytes: number): Record<string, string[]> {
+  const passed = headers.filter(([name]) => !HOP_BY_HOP.test(name) && !SET_BY_GATEWAY.test(name));
+  const values = grouped(passed.map(([name, value]) => [name.toLowerCase(), value]));
+  // Node would send a GET's body unframed, and the server would read it as a second request.
+  if (bodyBytes > 0) values.set("content-length", [String(bodyBytes)]);
+  return Object.fromEntries(values);
+}
+
+/** `raw` holds names and values in turn. */
+function responseHeaders(raw: string[]): Header[] {
+  return raw.flatMap((name, index): Header[] =>
+    index % 2 === 0 && !HOP_BY_HOP.test(name) ? [[name, raw[index + 1] ?? ""]] : [],
+  );
 }

@@ -27,7 +27,7 @@ export function beginTry(attempt: Try, { files, tally, volumes, hostFolders }: C
   /** Each with the count of its last change. */
   const heldPaths = new Map<string, number>();
   let changeCount = 0;
-  const { beforeChange, ...calls } = callsOf({ attempt, files, hostFolders, history, touched, heldPaths });
+  const { beforeChange, ...calls } = callsOf(attempt, { files, hostFolders, history, touched, heldPaths });
   const retry =
     attempt.retry && history.entries.size > 0 ? new Retry(history, attempt.retry, touched) : undefined;
   let hold: Hold | undefined;

@@ -17,7 +17,6 @@ const MAX_PATH_CHARS = 4096;
 const ABSOLUTE = /^([/\\]|[a-z]:|file:)/i;
 
 interface Context {
-  attempt: Try;
   files: FileSystem;
   hostFolders: Record<string, string>;
   history: History;
@@ -29,14 +28,7 @@ interface Calls extends Pick<TryFiles, "ofCall" | "cannotRestore" | "restore"> {
   beforeChange(place: Place, how: How): void;
 }
 
-export function callsOf({
-  attempt: current,
-  files,
-  hostFolders,
-  history,
-  touched,
-  heldPaths,
-}: Context): Calls {
+export function callsOf(current: Try, { files, hostFolders, history, touched, heldPaths }: Context): Calls {
   /** What tools have changed since the last call ended. */
   const written = new Map<string, { before: string | undefined; isAppend: boolean }>();
   /** What the script itself has written, apart from appends, and what the calls that were replayed had written. */

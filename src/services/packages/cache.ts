@@ -8,7 +8,7 @@ import { userFolders } from "../../platform/paths.ts";
 import { sha256 as hashOf } from "../../platform/digest.ts";
 import { ownSchema } from "../../validation/own-schemas.ts";
 import type { Downloader } from "./downloader.ts";
-import type { Wheel } from "./wheel.ts";
+import type { Wheel } from "./builds.ts";
 
 /** A new format gets a new folder. */
 const FORMAT = "v1";

@@ -1,12 +1,11 @@
 import { causedBy, CodemodeError } from "../../core/errors.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { GuestRequest, OwnTask, SandboxPool, Service } from "../../core/sandbox.ts";
-import { type Build, pyodideBuilds, pyodideVersion } from "./builds.ts";
+import { type Build, pyodideBuilds, pyodideVersion, type Wheel } from "./builds.ts";
 import { PackageCache } from "./cache.ts";
 import { Downloader } from "./downloader.ts";
 import { micropipWheel } from "./micropip.ts";
 import { DEFAULT_INDEX, pipIndexes } from "./pip-config.ts";
-import type { Wheel } from "./wheel.ts";
 import type { Log } from "../../core/log.ts";
 import type { Settings } from "../../core/settings.ts";
 import { DEFAULT_LIMITS } from "../../core/limits.ts";

@@ -4,8 +4,7 @@ import { messageOf } from "../../platform/errors.ts";
 import { entryOf } from "../../platform/maps.ts";
 import { ALLOWLIST } from "./allowlist.ts";
 import { packageFetcher, type PackageOptions, runTask, type Wanted } from "./fetcher.ts";
-import { packageName, type Wheel } from "./wheel.ts";
-import { pyodideVersion } from "./builds.ts";
+import { packageName, pyodideVersion, type Wheel } from "./builds.ts";
 import type { PackageCache } from "./cache.ts";
 
 /** A smaller wheel compiles about as fast as a sandbox starts. */

@@ -9,7 +9,7 @@ import { messageOf } from "../../platform/errors.ts";
 import type { PackageCache } from "./cache.ts";
 import type { Downloader } from "./downloader.ts";
 import { DEFAULT_INDEX } from "./pip-config.ts";
-import type { Wheel } from "./wheel.ts";
+import type { Wheel } from "./builds.ts";
 
 /** The version that Pyodide builds too. The hash is that of the wheel on indexes. */
 export const MICROPIP = {

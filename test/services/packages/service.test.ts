@@ -8,7 +8,7 @@ import { DEFAULT_SETTINGS, type Settings } from "../../../src/core/settings.ts";
 import { Downloader } from "../../../src/services/packages/downloader.ts";
 import type { Task } from "../../../src/services/packages/fetcher.ts";
 import { packageService } from "../../../src/services/packages/service.ts";
-import { packageName } from "../../../src/services/packages/wheel.ts";
+import { packageName } from "../../../src/services/packages/builds.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { startSandbox, testPool } from "../../support/sandbox.ts";
 import { buildWheel, serveIndex, type WheelFile } from "./index-server.ts";

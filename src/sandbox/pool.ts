@@ -5,9 +5,8 @@ import type { Log } from "../core/log.ts";
 import type { SandboxPool, SessionSetup } from "../core/sandbox.ts";
 import { timerDelay } from "../platform/timer.ts";
 import { startAdvice } from "./deno.ts";
-import { type GuestOptions, startGuest } from "./guest.ts";
 import { SandboxProcess } from "./process.ts";
-import { ensureSnapshot, snapshotFile } from "./snapshot.ts";
+import { ensureSnapshot, type GuestOptions, snapshotFile, startGuest } from "./snapshot.ts";
 
 export interface PoolOptions extends GuestOptions {
   log: Log;

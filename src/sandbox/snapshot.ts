@@ -1,20 +1,41 @@
-// The cache of Pyodide's memory after start-up. Restoring it takes a tenth of the time of starting.
+// Starts Pyodide, and caches its memory after start-up. Restoring it takes a tenth of the time of starting.
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { writeFileAtomic } from "../platform/atomic-file.ts";
 import { DEFAULT_LIMITS, MB } from "../core/limits.ts";
 import { withLock } from "../platform/lock.ts";
 import { distFile, userFolders } from "../platform/paths.ts";
 import { sha256 } from "../platform/digest.ts";
-import { deathOf } from "./confined-deno.ts";
+import { type Confinement, startDeno } from "./confine.ts";
+import { type ConfinedDeno, deathOf } from "./confined-deno.ts";
 import { denoBinary } from "./deno.ts";
-import { type GuestOptions, pyodideFolder, startGuest } from "./guest.ts";
 
+export type GuestOptions = Pick<Confinement, "memoryLimit" | "denoPath" | "walls">;
+
+const pyodideFolder = dirname(createRequire(import.meta.url).resolve("pyodide/package.json"));
 /** Older snapshots may belong to other installs that share the cache. */
 const OLDER_SNAPSHOTS_KEPT = 2;
 const DRAFT_LIFETIME_MS = 10 * 60_000;
+
+/** Starts one of the programs that load Pyodide. It can read what it loads, and nothing else. */
+export function startGuest(
+  program: "main" | "snapshot",
+  options: GuestOptions,
+  snapshot?: string,
+): Promise<ConfinedDeno> {
+  const pythonFolder = distFile("guest/python");
+  const files = { pyodideFolder, pythonFolder, ...(snapshot && { snapshotFile: snapshot }) };
+  return startDeno({
+    ...options,
+    program: distFile(`guest/${program}.js`),
+    args: [JSON.stringify({ ...files, pyodideUrl: pathToFileURL(pyodideFolder) })],
+    permissions: { read: Object.values(files), revokesRead: true },
+  });
+}
 
 /** A snapshot fits only the Pyodide, the Deno and the guest code that made it. */
 export function snapshotFile(denoPath: string | undefined): string {

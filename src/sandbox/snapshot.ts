@@ -1,4 +1,5 @@
 // Starts Pyodide, and caches its memory after start-up. Restoring it takes a tenth of the time of starting.
+import { addAbortListener } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
@@ -80,11 +81,8 @@ async function unpack(): Promise<Buffer> {
 async function build(options: GuestOptions, signal: AbortSignal): Promise<Buffer> {
   const { memoryLimit } = DEFAULT_LIMITS;
   const deno = await startGuest("snapshot", { ...options, memoryLimit });
-  const kill = (): void => deno.kill();
-  if (signal.aborted) kill();
-  signal.addEventListener("abort", kill);
+  using _killOnAbort = addAbortListener(signal, () => deno.kill());
   const [content, exit] = await Promise.all([buffer(deno.stdout), deno.exited]);
-  signal.removeEventListener("abort", kill);
   if (exit.code !== 0) throw deathOf(exit, memoryLimit);
   return content;
 }

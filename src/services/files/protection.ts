@@ -5,7 +5,7 @@ import type picomatch from "picomatch";
 import { CONFIG_GLOBS } from "../../core/config.ts";
 import { realLocation } from "../../platform/disk.ts";
 import { attempt } from "../../platform/errors.ts";
-import { packageRoot } from "../../platform/paths.ts";
+import { ancestors, packageRoot } from "../../platform/paths.ts";
 import type { Settings } from "../../core/settings.ts";
 import { type FileInfo, inodeOf, type WritableBackend } from "./backend.ts";
 import { refusal } from "./errors.ts";
@@ -81,8 +81,7 @@ export function protectionOf(settings: Programs, protectedPaths: string[], mount
 
 /** Where a JavaScript module at `path` looks for packages. */
 export function packageFolders(path: string): string[] {
-  const folder = dirname(path);
-  return folder === path ? [] : [join(folder, "node_modules"), ...packageFolders(folder)];
+  return ancestors(dirname(path)).map((folder) => join(folder, "node_modules"));
 }
 
 /** Whether a folded path is protected in whichever folder it stands. */

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { basename, join } from "node:path";
 import { sha256 } from "../../platform/digest.ts";
 import { realLocation } from "../../platform/disk.ts";
@@ -9,8 +9,8 @@ import type { GuestRequest } from "../../core/sandbox.ts";
 import type { Workspace, WorkspaceView } from "../../core/workspace.ts";
 import { remembered } from "../../platform/maps.ts";
 import { beginTry } from "./attempt.ts";
+import { infoAt, listFolder, removeOne, type WritableBackend } from "./backend.ts";
 import { FileSystem } from "./file-system.ts";
-import { folderBackend } from "./folder-backend.ts";
 import { fold, isWithin } from "./host-paths.ts";
 import { Tally } from "./tally.ts";
 import { Layers, type Summary } from "./overlay/layers.ts";
@@ -121,6 +121,29 @@ export function createWorkspace(options: WorkspaceOptions): Workspace {
       return names.map((name) => `${UPLOADS_FOLDER}/${name}`);
     },
     close: () => uploads.close(),
+  };
+}
+
+/** A host folder, changed in place. Until the first write makes it, a missing one lists as empty. */
+function folderBackend(folder: string, rootMode?: number): WritableBackend & { makeRoot(): string } {
+  const root = realLocation(folder);
+  const realPath = (path: string): string => join(root, path);
+
+  function makeRoot(): string {
+    if (!infoAt(root)) mkdirSync(root, { recursive: true, mode: rootMode });
+    return root;
+  }
+
+  return {
+    isOverlay: false,
+    realPath,
+    makeRoot,
+    find: (path) => infoAt(realPath(path)),
+    list: (path) => (infoAt(realPath(path)) ? listFolder(realPath(path)) : new Map()),
+    copyBytes: () => 0,
+    edit: (path, _content, change) => change(join(makeRoot(), path)),
+    remove: (path) => removeOne(realPath(path)),
+    rename: (from, to) => renameSync(realPath(from), realPath(to)),
   };
 }
 

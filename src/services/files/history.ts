@@ -46,13 +46,12 @@ export class History {
   failure: unknown;
   readonly #try: Try;
   readonly #spares = new Map<string, Entry>();
-  readonly #folder: string;
+  #knownFolder: string | undefined;
   #isMade = false;
   #copiedBytes = 0;
 
   constructor(attempt: Try) {
     this.#try = attempt;
-    this.#folder = join(userFolders().state, "jobs", attempt.job);
     if (!attempt.retry || !statsOf(join(this.#folder, "log"))) return;
     // A kill may have cut the last line short.
     for (const line of readFileSync(join(this.#folder, "log"), "utf8").split("\n").map(jsonIn))
@@ -121,6 +120,10 @@ export class History {
 
   remove(): void {
     if (this.#isMade) this.#onDisk(() => rmSync(this.#folder, { recursive: true, force: true }));
+  }
+
+  get #folder(): string {
+    return (this.#knownFolder ??= join(userFolders().state, "jobs", this.#try.job));
   }
 
   #copy(path: string, info: FileInfo): string | undefined {

@@ -4,8 +4,15 @@ import { PIPE_LIMITS } from "../core/limits.ts";
 import { bytesAt, emscripten, useEmscriptenOf } from "./files/emscripten.ts";
 import { mountFolders } from "./files/file-system.ts";
 import { openForWriting } from "./files/gateway.ts";
-import { flushOutput, type Stream, startOutput, writeOutput } from "./output.ts";
-import { receive, request, takeInterrupt } from "./pipe.ts";
+import {
+  flushOutput,
+  receive,
+  request,
+  startOutput,
+  type Stream,
+  takeInterrupt,
+  writeOutput,
+} from "./pipe.ts";
 import { write } from "./stdio.ts";
 
 const DEVICE_PATH = "/dev/gateway";

@@ -1,7 +1,7 @@
 // The sandbox process: restores Pyodide, gives up its read access, and serves runs until it is ended.
 import { boot } from "./boot.ts";
 import { createBridge } from "./bridge.ts";
-import { flushOutput } from "./output.ts";
+import { flushOutput } from "./pipe.ts";
 
 const pyodide = await boot(JSON.parse(Deno.args[0] ?? ""));
 Deno.permissions.revokeSync({ name: "read" });

@@ -5,7 +5,7 @@ import { JAVASCRIPT_ID, NO_BYTES, PREFIX_BYTES, readPrefix } from "../core/frame
 import { parseJson } from "../platform/json.ts";
 import { MB, PIPE_LIMITS } from "../core/limits.ts";
 import type { Script, ScriptEnd, LocalToolTask } from "../core/sandbox.ts";
-import { flushOutput, writeOutput } from "./output.ts";
+import { flushOutput, writeOutput } from "./pipe.ts";
 import { readFrame, writeFrame } from "./stdio.ts";
 import { describe, findFunction, type Module } from "./worker/exports.ts";
 import { failureText } from "./worker/failure.ts";

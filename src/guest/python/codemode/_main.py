@@ -77,7 +77,7 @@ def _serve_run(script: dict[str, Any]) -> dict[str, Any]:
 
 
 def _save(wanted: dict[str, Any] | None) -> None:
-    """Saves the variables once a run's end has been sent. A retry of the next run may need them, so that waits."""
+    """Saves the variables once a run's end is sent. The next run waits, since its retry may need them."""
     if not wanted:
         return
     _pipe.accepts_requests = False  # Pickling may run a script's own methods.

@@ -191,7 +191,8 @@ export class Caller implements SessionScope {
       checkOnly: options.checkOnly ?? false,
       typeCheck: options.typeCheck ?? settings.typeCheck,
       mode: options.dryRun ? "dry" : isPlanned ? "plan" : undefined,
-      request: options.mayBeResent ? requestDigest(place, code) : undefined,
+      // A script with no parenthesis calls nothing, so it cannot repeat a write.
+      request: options.mayBeResent && code.includes("(") ? requestDigest(place, code) : undefined,
       origin: options.origin,
       opensPages: options.opensPages,
       // A check sends nothing, so it does not count as a try.

@@ -12,8 +12,7 @@ import { outstanding } from "./replay.ts";
 /** Throws if `run` may repeat an earlier one. `going` are the caller's runs in this gateway. */
 export async function refuseRepeat(run: Run, going: Iterable<Run>): Promise<void> {
   const { request, caller, retry, code } = run.spec;
-  // A script with no parenthesis calls nothing, so it cannot have written.
-  if (!request || retry || !code.includes("(")) return;
+  if (!request || retry) return;
   const { jobs } = run.runtime.store;
   const ids = await jobs
     .untold(caller, request, requestDigest(UNKNOWN_PLACE, code))

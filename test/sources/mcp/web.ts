@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import {
   createServer,
@@ -27,11 +28,12 @@ export async function serve(listener?: (...args: Parameters<RequestListener>) =>
   return { server, port: bound, origin: `http://127.0.0.1:${bound}` };
 }
 
-/** A port that was free a moment ago. */
+/** A port that was free a moment ago. It is below those that the system hands out, so no other socket gets it by chance. */
 export async function freePort(): Promise<number> {
-  const { server, port } = await serve();
-  await once(server.close(), "close");
-  return port;
+  const free = await serve(undefined, randomInt(20_000, 32_000)).catch(() => undefined);
+  if (!free) return freePort();
+  await once(free.server.close(), "close");
+  return free.port;
 }
 
 export function remote(name: string, url: string, transport: Partial<HttpTransport> = {}): ServerConfig {

@@ -24,7 +24,7 @@ const LONG = [
   "doors/library/agents",
   "doors/mcp/{exposed,tasks}",
   "doors/present/history",
-  "e2e/{cli,plans,restarts,saved-scripts,unusable-state}",
+  "e2e/{cli,plans,restarts,saved-scripts,serve,unusable-state}",
   "gateway/{random-edits,tracing}",
   "guest/python/slips",
   "ledger/{accepted,released}",

@@ -89,7 +89,7 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
   }
 
   async function adopt({ stamps, compiled }: Compilation, cached: boolean): Promise<void> {
-    const offer = await (await DIALECTS[api.kind]()).offer(compiled as never, client);
+    const offer = await (await DIALECTS[api.kind]()).offer(compiled as never, client, api);
     const { operations, instructions } = offer;
     for (const operation of operations) bySchema.set(operation.tool.inputSchema, operation);
     const refused = new Map<string, string>();

@@ -1,6 +1,7 @@
 // One tool for each operation of an OpenAPI description.
 import { messageOf } from "../../platform/errors.ts";
 import type { JsonObject } from "../../platform/json.ts";
+import type { ApiConfig } from "../../core/config.ts";
 import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
 import { cursorsOf, failureOf, hasFailed, isJsonType, pagingOf, successOf } from "../api/answer.ts";
 import type { ApiClient } from "../api/client.ts";
@@ -13,8 +14,8 @@ import { faultsIn, requestOf } from "./request.ts";
 
 const EFFECTS: Record<string, Tool["effect"]> = { GET: "read", HEAD: "read", OPTIONS: "read", POST: "write" };
 
-export async function offer(description: Description, client: ApiClient): Promise<Offer> {
-  const { api } = client;
+/** `api` is the entry as its user wrote it. The client's copy also has the login pages that a description gave it. */
+export async function offer(description: Description, client: ApiClient, api: ApiConfig): Promise<Offer> {
   const baseOf = await basesOf(description, api);
   const keysFor = keysOf(description, api);
   const refused = { ...description.refused };

@@ -222,6 +222,18 @@ describe("the cache", () => {
     expect(readdirSync(folder)).toContain(inUse);
   });
 
+  test("a description's own login pages do not keep its next version out", async () => {
+    const flows = { authorizationCode: { authorizationUrl: "/authorize", tokenUrl: "/token" } };
+    const rest = {
+      servers: [{ url: (await recordingServer()).origin }],
+      components: { securitySchemes: { user: { type: "oauth2", flows } } },
+    };
+    const openapi = published("/with-login.json", description({ "/a": get("a") }, rest));
+    expect(await signatures(await openApi({ openapi }))).toEqual(["a()"]);
+    published("/with-login.json", description({ "/b": get("b") }, rest));
+    expect(await signatures(await openApi({ openapi }))).toEqual(["b()"]);
+  });
+
   test("an edited file is read again", async () => {
     const openapi = inFile(description({ "/a": get("a") }));
     await (await openApi({ openapi, baseUrl })).load();

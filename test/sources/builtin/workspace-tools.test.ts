@@ -20,6 +20,8 @@ const odd = tempFolder({
   bom: "\uFEFFdéjà",
   utf16: Buffer.from("\uFEFFdéjà", "utf16le"),
   latin1: Buffer.from("déjà", "latin1"),
+  lateLatin1: Buffer.from(`${"plain\n".repeat(10_000)}déjà`, "latin1"),
+  lateUtf8: `${"plain\n".repeat(10_000)}déjà\n${"é".repeat(500)}`,
   slow: `${"a".repeat(100)}!`,
   many: "-\n".repeat(FIXED_LIMITS.searchResults + 1),
 });
@@ -95,6 +97,14 @@ describe("searches", () => {
       { file: "/mnt/repo/src/deep/lib.py", line: 1, text: "x = 1  # TODO" },
     ]);
   });
+
+  test.each(["bom", "utf16", "latin1", "lateLatin1", "lateUtf8"])(
+    "search_content finds an accent in a file saved as %s",
+    async (name) => {
+      const hits = await call("search_content", { pattern: "déjà", path: `/mnt/odd/${name}` });
+      expect(hits).toMatchObject([{ text: "déjà" }]);
+    },
+  );
 
   test("search_content takes one file, and a pattern in Python's spelling", async () => {
     const args = { pattern: String.raw`(?i)\A\# TODO: (?P<word>t\w+)\Z`, path: "/mnt/repo/main.py" };

@@ -29,7 +29,7 @@ function globMatcher(glob: string): (candidate: Candidate) => Hit[] {
 function lineMatcher(source: string): (candidate: Candidate) => Hit[] {
   const regex = compile(source);
   return ({ file, content }) => {
-    const text = content && decode(content, encodingOf(content, SAMPLE_BYTES), { fatal: false }).text;
+    const text = content && textOf(content);
     if (!text || text.includes("\0")) return [];
     const lines = text.split(/\r?\n/);
     if (lines.at(-1) === "") lines.pop();
@@ -40,6 +40,13 @@ function lineMatcher(source: string): (candidate: Candidate) => Hit[] {
     }
     return hits;
   };
+}
+
+function textOf(content: Uint8Array): string {
+  // Plain ASCII says nothing of the encoding, so the sample starts after it.
+  const start = content.findIndex((byte) => byte > 127);
+  const encoding = encodingOf(content.subarray(Math.max(start, 0)), SAMPLE_BYTES);
+  return decode(content, encoding, { fatal: false }).text;
 }
 
 /** Scripts are Python, so its spellings of flags, named groups and anchors are understood too. */

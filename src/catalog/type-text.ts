@@ -31,16 +31,20 @@ export function literalText(value: Json): string {
 export function typeText(type: PythonType, maxChars: number): string {
   let best: string | undefined;
   for (const detail of DETAILS) {
-    const text = textAt(detail, type, maxChars);
+    const { text, isWhole } = textAt(detail, type, maxChars);
     if (text.length > maxChars) return best ?? clip(text, maxChars);
-    // Only a closed record or a list that was cut has a fuller form.
-    if (!/dict|…/.test(text)) return text;
+    if (isWhole) return text;
     best = text;
   }
   return best ?? "Any";
 }
 
-function textAt({ depth, width }: Detail, root: PythonType, maxChars: number): string {
+function textAt(
+  { depth, width }: Detail,
+  root: PythonType,
+  maxChars: number,
+): { text: string; isWhole: boolean } {
+  let isWhole = true;
   // Shared definitions can make the text exponentially long, so writing stops once it cannot fit.
   let stepsLeft = maxChars;
 
@@ -57,7 +61,9 @@ function textAt({ depth, width }: Detail, root: PythonType, maxChars: number): s
         return [...new Set(type.options.map((option) => write(option, parents)))].join(" | ");
       case "record":
         if (parents.includes(type)) return "{…recursive}";
-        return parents.length < depth ? writeRecord(type, [...parents, type]) : "dict";
+        if (parents.length < depth) return writeRecord(type, [...parents, type]);
+        isWhole = false;
+        return "dict";
       default:
         return type.kind;
     }
@@ -74,8 +80,10 @@ function textAt({ depth, width }: Detail, root: PythonType, maxChars: number): s
 
   function some<Item>(items: Item[], textOf: (item: Item) => string): string[] {
     if (items.length <= width) return items.map(textOf);
+    isWhole = false;
     return [...items.slice(0, width).map(textOf), `…${items.length - width} more`];
   }
 
-  return write(root, []);
+  const text = write(root, []);
+  return { text, isWhole };
 }

@@ -42,18 +42,10 @@ export async function refreshed(stored: Tokens, remote: Remote): Promise<Tokens 
     [...new Set([resource, undefined])].map((resource) => ({ resource, scope })),
   );
   try {
-    const refusals: OAuthError[] = [];
-    for (const form of forms) {
-      try {
-        const tokens = await refreshAuthorization(authorizationServerUrl, { ...request, ...form });
-        return { ...stored, tokens, expiresAt: expiryOf(tokens) };
-      } catch (error) {
-        if (!(error instanceof OAuthError && /^invalid_(?!client)/.test(error.code))) throw error;
-        refusals.push(error);
-      }
-    }
-    // A refusal of the token counts over one of a form.
-    throw refusals.find(({ code }) => code === "invalid_grant") ?? refusals.at(-1)!;
+    const tokens = await firstAccepted(forms, (form) =>
+      refreshAuthorization(authorizationServerUrl, { ...request, ...form }),
+    );
+    return { ...stored, tokens, expiresAt: expiryOf(tokens) };
   } catch (error) {
     if (error instanceof OAuthError && FINAL_ERRORS.includes(error.code)) return undefined;
     const reason = masker([refreshToken])(messageOf(error));
@@ -62,4 +54,21 @@ export async function refreshed(stored: Tokens, remote: Remote): Promise<Tokens 
     // A cause that quotes the refresh token is left out.
     throw new Error(message, reason === messageOf(error) ? { cause: error } : {});
   }
+}
+
+/** Sends each form until one is accepted. If all are refused, a refusal of the token counts over one of a form. */
+async function firstAccepted<Form>(
+  forms: Form[],
+  send: (form: Form) => Promise<OAuthTokens>,
+): Promise<OAuthTokens> {
+  const refusals: OAuthError[] = [];
+  for (const form of forms) {
+    try {
+      return await send(form);
+    } catch (error) {
+      if (!(error instanceof OAuthError && /^invalid_(?!client)/.test(error.code))) throw error;
+      refusals.push(error);
+    }
+  }
+  throw refusals.find(({ code }) => code === "invalid_grant") ?? refusals.at(-1)!;
 }

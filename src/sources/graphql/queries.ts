@@ -42,8 +42,12 @@ export interface Parsed {
   operation: OperationDefinitionNode;
 }
 
+/** The gate asks about one query several times. */
+let last: { text: string; parsed: Parsed } | undefined;
+
 /** Throws, with a message that follows the argument's name, unless it holds exactly one operation. */
 export function parseQuery(text: string): Parsed {
+  if (last && last.text === text) return last.parsed;
   let document: DocumentNode;
   try {
     document = parse(text, { maxTokens: FIXED_LIMITS.graphqlTokens });
@@ -53,7 +57,8 @@ export function parseQuery(text: string): Parsed {
   const operation = getOperationAST(document);
   if (!operation) throw new Error("must hold exactly one query or mutation");
   if (operation.operation === "subscription") throw new Error("is a subscription, which cannot be called");
-  return { document, operation };
+  last = { text, parsed: { document, operation } };
+  return last.parsed;
 }
 
 /** The selection in braces. It is parsed alone, so it cannot close a brace that it did not open. */

@@ -84,9 +84,8 @@ export class Executor implements Commons {
 
   onRunEnd(run: Run, caller: Caller): void {
     const error = run.end?.error;
-    const ms = Math.round(performance.now() - run.acceptedMs);
     const calls = run.calls.made.length;
-    run.audit({ event: "end", outcome: outcomeWord(error), ms, calls, error: error?.message });
+    run.audit({ event: "end", outcome: outcomeWord(error), ms: run.ageMs, calls, error: error?.message });
     for (const observer of this.observers) observer(run, caller);
   }
 

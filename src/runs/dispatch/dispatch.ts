@@ -48,7 +48,7 @@ export class Dispatcher {
         checkFiles(call, now);
         call = { ...call, files: now };
       }
-      if (!run.calls.move(row, { to: "sent", atMs: Math.round(performance.now() - run.acceptedMs) }))
+      if (!run.calls.move(row, { to: "sent", atMs: run.ageMs }))
         throw new CodemodeError("cancelled", `${fullName(tool)} was not sent: it was not approved.`);
       if (isWrite(row)) await this.#record(call);
       // A gateway that was paused may have lost the run meanwhile. Saving it again finds that out, and stops it.

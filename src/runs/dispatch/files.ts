@@ -1,6 +1,6 @@
 // A change to a file in the user's own folders is a row of the ledger, like any write. One that a plan asks about is
 // proposed while it is held, and dispatched once it is approved. Any other gets its row as it reaches the folder.
-import type { CallRecord } from "../../core/calls.ts";
+import { type CallRecord, isWrite } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { fullName, type Tool } from "../../core/source.ts";
 import type { CallFiles, FileChange, HeldChange, TryFiles, WorkspaceView } from "../../core/workspace.ts";
@@ -71,7 +71,7 @@ export class RunFiles {
 
   /** With no plan, a retry's hold ends when it has caught up, which is when it sends something new. */
   beforeSending(call: FileCall): void {
-    if (!this.#run.isPlanned && (call.tool.effect !== "read" || this.needsReal(call))) this.keep();
+    if (!this.#run.isPlanned && (isWrite(call) || this.needsReal(call))) this.keep();
     if (!this.#run.isDry || !this.needsReal(call)) return;
     const message = `The dry run stopped before ${fullName(call.tool)}, which needs a file that only a real run writes.`;
     const error = new CodemodeError("policy", message);
@@ -147,7 +147,7 @@ export class RunFiles {
     const row = calls.propose({ tool: this.toolOf({ kind }), isFileChange: true, arguments: { path } });
     this.#rows.set(path, row);
     calls.move(row, { to: "approved", decision: { verdict: "allowed" } });
-    calls.move(row, { to: "sent", atMs: Math.round(performance.now() - this.#run.acceptedMs) });
+    calls.move(row, { to: "sent", atMs: this.#run.ageMs });
     calls.move(row, { to: "done" });
     // From the first on, a request that is sent again must find that this run has written.
     if (this.#rows.size === 1) keeper.save().catch(() => {});

@@ -123,6 +123,10 @@ export class Run implements Attended {
     return this.questions.open;
   }
 
+  get ageMs(): number {
+    return Math.round(performance.now() - this.acceptedMs);
+  }
+
   get endsInMs(): number {
     return this.signal.aborted ? 0 : this.clock.endsInMs;
   }

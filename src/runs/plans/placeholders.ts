@@ -1,6 +1,7 @@
 // In a call's arguments a placeholder is one whole string: a mark that holds the run's id, and then JSON. Python's
 // `_placeholders` writes it. Filling one in gives exactly what Python would have given, or is an error.
 import { CodemodeError } from "../../core/errors.ts";
+import { fullName } from "../../core/source.ts";
 import { isObject, type Json, jsonIn, type JsonObject, mapText, someLeaf } from "../../platform/json.ts";
 import type { Answered } from "../decide/call.ts";
 import { unwrap } from "../dispatch/unwrap.ts";
@@ -135,7 +136,7 @@ export class Placeholders {
 
   #unfit([write]: Reference, what: string): CodemodeError {
     const { id, tool } = this.#answerTo(write)!.record;
-    const need = `It needs the result of call #${id} ${tool.server}.${tool.name}, which ${what}.`;
+    const need = `It needs the result of call #${id} ${fullName(tool)}, which ${what}.`;
     return new CodemodeError("validation", `${need} Look at that result in the script before you use it.`);
   }
 }

@@ -100,13 +100,14 @@ export class Plan {
     const needsAnswer =
       !!run.spec.mode || (isAsked && !(await this.#gate.approvals.isExcepted(call.tool, call.args)));
     const isFree = !needsAnswer && this.#ended === this.#steps.length;
+    const usesFiles = files.areUsedBy(call);
     // One that uses files is a stage of its own, since only a stage ends the hold.
-    if (isFree && !files.areUsedBy(call)) return undefined;
+    if (isFree && !usesFiles) return undefined;
     const { changeCount } = files.ofTry;
     const step: Step = { number: this.#steps.length + 1, changeCount, call, row, isAsked: needsAnswer };
     this.#steps.push(step);
     this.#lastTo.set(call.tool.server, step.number);
-    if (files.areUsedBy(call)) this.#lastWithFiles = step.number;
+    if (usesFiles) this.#lastWithFiles = step.number;
     if (!call.written.isWatched && !isFree) return { outcome: { write: step.number } };
     // The other calls of a gather join the stage first.
     const isWaiting = sandbox.untilIdle().then(() => nextTurn());

@@ -17,7 +17,7 @@ _named: WeakSet[Any] = WeakSet()
 
 
 def _open_streams() -> list[io.TextIOWrapper]:
-    """Their descriptors lead to guest/output.ts, so output from C is caught too."""
+    """Their descriptors lead to guest/pipe.ts, so output from C is caught too."""
     stdin = io.TextIOWrapper(io.BufferedReader(io.FileIO(0, closefd=False)), encoding="utf-8")
     files = (io.FileIO(descriptor, "w", closefd=False) for descriptor in (1, 2))
     outputs = (io.TextIOWrapper(file, "utf-8", "backslashreplace", write_through=True) for file in files)

@@ -59,11 +59,12 @@ function union(first: string[] | undefined, second: string[]): string[] {
 
 /** `base`, with the servers, APIs, entrypoints and restrictions of `more`. What shapes the sandbox stays as in `base`. */
 export function joinConfigs(base: Config, more: Config): Config {
-  const { tools, policies, readOnly, pinTools, approve, expose, llm, http } = more.settings;
+  const { tools, policies, readOnly, pinTools, approve, http } = more.settings;
+  const { expose = more.settings.expose, llm = more.settings.llm } = base.settings;
   const layers = [
     approve === "plan" ? { approve } : {},
     base.settings,
-    { tools, policies, readOnly, pinTools, expose, llm, http },
+    { tools, policies, readOnly, pinTools, http },
   ];
   return {
     servers: [
@@ -76,6 +77,6 @@ export function joinConfigs(base: Config, more: Config): Config {
     files: [...base.files, ...more.files],
     problems: [...base.problems, ...more.problems],
     secrets: [...base.secrets, ...more.secrets],
-    settings: mergeLayers(layers.map((layer) => ({ layer, isProject: false }))),
+    settings: { ...mergeLayers(layers.map((layer) => ({ layer, isProject: false }))), expose, llm },
   };
 }

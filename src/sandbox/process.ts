@@ -139,8 +139,6 @@ export class SandboxProcess implements Sandbox {
 
   async untilSaved(): Promise<void> {
     if (this.#unsaved.length === 0 || this.#run || this.death) return nextTurn();
-    // An alarm makes a sandbox that has put its save off do it now.
-    this.#channel.send(UNNUMBERED_ID, {});
     this.#deno.setBusy(true);
     const saved = new Promise<void>((resolve) => (this.#onSaved = resolve));
     await Promise.race([saved, this.#deno.exited, sleep(SAVE_TIMEOUT_MS, undefined, { ref: false })]);

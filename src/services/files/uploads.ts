@@ -45,8 +45,8 @@ export class Uploads implements Backend {
     if (wrong !== undefined) {
       throw usageError(`Cannot upload "${wrong}": give a file's name, with no folder.`);
     }
+    makeScratch(this.#root);
     for (const [name, content] of Object.entries(contents)) {
-      makeScratch(this.#root);
       await writeFile(join(this.#root, name), content);
       this.#hostPaths.set(name, join(this.#root, name));
     }

@@ -21,7 +21,7 @@ from ._variables import save_variables, surroundings
 
 # Pyodide ships its standard library as source, so each first import is a compilation.
 _COMMON_MODULES = """
-    base64 collections copy csv dataclasses datetime decimal difflib fnmatch fractions glob
+    _ast_unparse base64 collections copy csv dataclasses datetime decimal difflib fnmatch fractions glob
     pathlib pprint shutil statistics string tempfile textwrap urllib.parse uuid
 """
 _WARM_UP_AFTER_MS = 300

@@ -213,6 +213,15 @@ export function testStore(address?: string): void {
     expect(await other.jobs.untold(undefined, run.request!)).toEqual([]);
   });
 
+  test("waits for the mark of a run that has only just ended", async () => {
+    const run = runRecord({ status: "done", request: randomUUID() });
+    await store.runs.save(run, []);
+    const finding = other.jobs.untold(undefined, run.request!);
+    await other.jobs.list({ limit: 1 });
+    await store.jobs.markTold(run.job);
+    expect(await finding).toEqual([]);
+  });
+
   test("variables are bytes, can be copied, and are not sent to a gateway that has them", async () => {
     const [key, copy, bytes] = [randomUUID(), randomUUID(), new Uint8Array([0, 255, 10])];
     await store.variables.save(key, { run: "r1", bytes }, "now");

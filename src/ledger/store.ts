@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Log } from "../core/log.ts";
 import type { Settings } from "../core/settings.ts";
 import type { Vault } from "../core/store.ts";
@@ -41,6 +42,7 @@ export class RunStore {
   readonly #log: Log;
   #opening: Promise<Parts> | undefined;
   #opened: Parts | undefined;
+  #marked: Promise<void> = Promise.resolve();
 
   /** `address` is as in the "store" setting. Without one, it is the SQLite file in the state folder. */
   constructor(address: string | undefined, settings: () => Settings, log: Log = () => {}) {
@@ -67,7 +69,14 @@ export class RunStore {
    * costs a needless question and never a second write.
    */
   markToldSoon(job: string): void {
-    setImmediate(() => void this.jobs.markTold(job).catch(() => {}));
+    const marking = nextTurn().then(() => this.jobs.markTold(job));
+    this.#marked = Promise.allSettled([this.#marked, marking]).then(() => {});
+  }
+
+  /** As `jobs.untold`. A quick host sends its next request before the last reply's mark is stored, so this waits. */
+  async untold(caller: string | undefined, ...requests: string[]): Promise<string[]> {
+    await this.#marked;
+    return this.jobs.untold(caller, ...requests);
   }
 
   /** What the user has not yet been told about the store, such as a damaged file that was set aside. */
@@ -86,6 +95,7 @@ export class RunStore {
   }
 
   async close(): Promise<void> {
+    await this.#marked;
     const parts = await this.#opening?.catch(() => undefined);
     await Promise.all([parts?.connection.close(), this.#file?.close()]);
   }

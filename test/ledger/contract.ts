@@ -222,6 +222,13 @@ export function testStore(address?: string): void {
     expect(await finding).toEqual([]);
   });
 
+  test("a job counts as told in this gateway as soon as its reply is on the way", async () => {
+    const run = runRecord({ status: "running", request: randomUUID() });
+    await store.runs.save(run, []);
+    store.markToldSoon(run.job);
+    expect(await store.untold(undefined, run.request!)).toEqual([]);
+  });
+
   test("variables are bytes, can be copied, and are not sent to a gateway that has them", async () => {
     const [key, copy, bytes] = [randomUUID(), randomUUID(), new Uint8Array([0, 255, 10])];
     await store.variables.save(key, { run: "r1", bytes }, "now");

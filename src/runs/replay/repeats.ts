@@ -13,8 +13,8 @@ import { outstanding } from "./replay.ts";
 export async function refuseRepeat(run: Run, going: Iterable<Run>): Promise<void> {
   const { request, caller, retry, code } = run.spec;
   if (!request || retry) return;
-  const { jobs } = run.runtime.store;
-  const ids = await jobs
+  const { store } = run.runtime;
+  const ids = await store
     .untold(caller, request, requestDigest(UNKNOWN_PLACE, code))
     .catch((error: unknown) => {
       run.keeper.barWrites(error);
@@ -23,7 +23,7 @@ export async function refuseRepeat(run: Run, going: Iterable<Run>): Promise<void
   // A host that still waits for the first request's reply has sent the second on purpose.
   const awaited = [...going].filter(({ host, signal }) => host === "waiting" && !signal.aborted);
   const id = ids.find((each) => !awaited.some((other) => other.id === each));
-  const job = id && (await jobs.take(caller, id));
+  const job = id && (await store.jobs.take(caller, id));
   if (!job || !(job.last.changedFile || writesOf(job).some(({ state }) => state !== "failed"))) return;
   run.mayRepeat = job.last.job;
   throw mayBeRepeat(job);

@@ -120,8 +120,12 @@ await everything.get_sum(2, 3)`);
 
   test("that cancels a run learns from its next reply what had happened", async () => {
     const cancel = new AbortController();
-    const code =
-      'await mock.append(row=1)\ncall = asyncio.ensure_future(mock.slow_write(ms=100000))\nawait asyncio.sleep(0.1)\ncodemode.log("go")\nawait call';
+    const code = `
+await mock.append(row=1)
+call = asyncio.ensure_future(mock.slow_write(ms=100000))
+while not (await mock.stats()).inFlight: await asyncio.sleep(0.01)
+codemode.log("go")
+await call`;
     const onprogress = ({ message }: { message: string }) => message === "go" && cancel.abort();
     await expect(host.execute(code, { signal: cancel.signal, onprogress })).rejects.toThrow(/abort|cancel/i);
     const { text } = await host.execute("await mock.rows()");

@@ -6,6 +6,7 @@ import { DeliveryError, maybeRun } from "../delivery-error.ts";
 import { type OpenWire, RPC_CODES, RpcError, SESSION_WORDS } from "./wire.ts";
 import { shakeHands } from "./handshake.ts";
 import { Peer, type RequestOptions } from "./peer.ts";
+import { GivenRoots } from "./roots.ts";
 
 /** Rounds of questions in one request, and pages in one list. More means a server in a loop. */
 const MAX_ROUNDS = 32;
@@ -28,14 +29,14 @@ export interface Offer {
 /** Speaks MCP 2026-07-28 or any earlier version with one upstream, for as long as its wire lasts. */
 export class Connection {
   readonly peer: Peer;
-  readonly #roots: () => Promise<Root[]>;
+  readonly roots: GivenRoots;
   readonly #onListChanged: () => void;
   #greeting: JsonObject = {};
   /** Kept because the first call that finds the session gone ends the connection, and the pings of the others. */
   #pingRefusal: string | undefined;
 
   constructor(open: OpenWire, roots: () => Promise<Root[]>, onListChanged: () => void) {
-    this.#roots = roots;
+    this.roots = new GivenRoots(roots);
     this.#onListChanged = onListChanged;
     this.peer = new Peer(open, {
       onRequest: (method, params) => this.#answer(method, params, this.peer.callsInFlight()),
@@ -149,7 +150,7 @@ export class Connection {
 
   async #answer(method: string, params: JsonObject, calls: CallContext[]): Promise<JsonObject> {
     if (method === "ping") return {};
-    if (method === "roots/list") return { roots: await this.#roots() };
+    if (method === "roots/list") return { roots: await this.roots.answer(this.peer) };
     if (method === "elicitation/create") return elicit(params, calls);
     throw new RpcError({ code: RPC_CODES.methodNotFound, message: `codemode does not offer ${method}` });
   }

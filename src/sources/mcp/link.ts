@@ -96,7 +96,9 @@ export class Link {
       let connection: Connection | undefined;
       try {
         signal?.throwIfAborted();
-        connection = (isRepeat ? undefined : this.live) ?? (await untilAborted(this.connect(), signal));
+        const ready = (isRepeat ? undefined : this.live) ?? (await untilAborted(this.connect(), signal));
+        if (ready.roots.catchingUp) await untilAborted(ready.roots.catchingUp, signal);
+        connection = ready;
         return await send(connection);
       } catch (error) {
         if (error instanceof RpcError) {
@@ -129,6 +131,11 @@ export class Link {
   refresh(): void {
     this.#isStale = true;
     if (this.live) this.#refreshing ??= this.#reread(this.live).finally(() => (this.#refreshing = undefined));
+  }
+
+  /** A connection that is still starting may have asked for the roots already. */
+  rootsChanged(): void {
+    for (const { roots, peer } of this.#connections) roots.onChange(peer);
   }
 
   /** Later calls get a new connection. Calls in flight keep the old one, whose answers say whether they ran. */

@@ -109,11 +109,7 @@ export function mcpSource(server: Server, context: UpstreamContext, cache?: Cach
       );
       return { ...(description !== undefined && { description }), messages };
     },
-    rootsChanged() {
-      const peer = link.live?.peer;
-      // From MCP 2026-07-28 on, a server asks for the roots each time that it needs them.
-      if (!peer?.envelope) void peer?.notify("notifications/roots/list_changed");
-    },
+    rootsChanged: () => link.rootsChanged(),
     close: () => link.close(),
   };
 }

@@ -1,0 +1,46 @@
+// Many servers ask for the host's roots once, at their start, and keep them. The gateway may start a server before the
+// host has named any. A call that reached such a server before the new roots would work in the wrong folders.
+import type { Root } from "../../core/source.ts";
+import type { Peer } from "./peer.ts";
+
+/** How long calls wait for a server that may never ask again. */
+const PATIENCE_MS = 2000;
+
+/** Gives one connection the host's roots, and tells it when they change. */
+export class GivenRoots {
+  /** Set from a change until the server has the new roots. Calls wait for it. */
+  catchingUp: Promise<void> | undefined;
+  readonly #current: () => Promise<Root[]>;
+  /** A server that asks during a call is likely to ask again in the next. */
+  #asked: "never" | "during a call" | "between calls" = "never";
+  #endWait: (() => void) | undefined;
+
+  constructor(current: () => Promise<Root[]>) {
+    this.#current = current;
+  }
+
+  async answer(peer: Peer): Promise<Root[]> {
+    if (this.#asked !== "between calls")
+      this.#asked = peer.callsInFlight().length > 0 ? "during a call" : "between calls";
+    const endWait = this.#endWait;
+    const roots = await this.#current();
+    // The ping follows the answer, so its reply shows that the server has read that.
+    if (endWait) setImmediate(() => void peer.request("ping", {}).then(endWait, endWait));
+    return roots;
+  }
+
+  onChange(peer: Peer): void {
+    // From MCP 2026-07-28 on, a server asks for the roots each time that it needs them.
+    if (this.#asked === "never" || peer.envelope) return;
+    void peer.notify("notifications/roots/list_changed");
+    if (this.#asked === "during a call") return;
+    this.catchingUp ??= new Promise((resolve) => {
+      const endWait = (): void => {
+        if (this.#endWait === endWait) this.catchingUp = this.#endWait = undefined;
+        resolve();
+      };
+      this.#endWait = endWait;
+      setTimeout(endWait, PATIENCE_MS).unref();
+    });
+  }
+}

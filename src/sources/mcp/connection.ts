@@ -36,7 +36,6 @@ export class Connection {
   #pingRefusal: string | undefined;
 
   constructor(open: OpenWire, roots: () => Promise<Root[]>, onListChanged: () => void) {
-    this.roots = new GivenRoots(roots);
     this.#onListChanged = onListChanged;
     this.peer = new Peer(open, {
       onRequest: (method, params) => this.#answer(method, params, this.peer.callsInFlight()),
@@ -44,6 +43,7 @@ export class Connection {
         if (/^notifications\/(tools|prompts)\/list_changed$/.test(method)) onListChanged();
       },
     });
+    this.roots = new GivenRoots(this.peer, roots);
   }
 
   /** Whether a call repeats some of its arguments as `Mcp-Param-*` headers. */
@@ -150,7 +150,7 @@ export class Connection {
 
   async #answer(method: string, params: JsonObject, calls: CallContext[]): Promise<JsonObject> {
     if (method === "ping") return {};
-    if (method === "roots/list") return { roots: await this.roots.answer(this.peer) };
+    if (method === "roots/list") return { roots: await this.roots.answer(calls.length > 0) };
     if (method === "elicitation/create") return elicit(params, calls);
     throw new RpcError({ code: RPC_CODES.methodNotFound, message: `codemode does not offer ${method}` });
   }

@@ -10,37 +10,34 @@ const PATIENCE_MS = 2000;
 export class GivenRoots {
   /** Set from a change until the server has the new roots. Calls wait for it. */
   catchingUp: Promise<void> | undefined;
+  readonly #peer: Peer;
   readonly #current: () => Promise<Root[]>;
   /** A server that asks during a call is likely to ask again in the next. */
   #asked: "never" | "during a call" | "between calls" = "never";
   #endWait: (() => void) | undefined;
 
-  constructor(current: () => Promise<Root[]>) {
+  constructor(peer: Peer, current: () => Promise<Root[]>) {
+    this.#peer = peer;
     this.#current = current;
   }
 
-  async answer(peer: Peer): Promise<Root[]> {
-    if (this.#asked !== "between calls")
-      this.#asked = peer.callsInFlight().length > 0 ? "during a call" : "between calls";
+  async answer(isDuringCall: boolean): Promise<Root[]> {
+    if (this.#asked !== "between calls") this.#asked = isDuringCall ? "during a call" : "between calls";
     const endWait = this.#endWait;
     const roots = await this.#current();
     // The ping follows the answer, so its reply shows that the server has read that.
-    if (endWait) setImmediate(() => void peer.request("ping", {}).then(endWait, endWait));
+    if (endWait) setImmediate(() => void this.#peer.request("ping", {}).then(endWait, endWait));
     return roots;
   }
 
-  onChange(peer: Peer): void {
+  onChange(): void {
     // From MCP 2026-07-28 on, a server asks for the roots each time that it needs them.
-    if (this.#asked === "never" || peer.envelope) return;
-    void peer.notify("notifications/roots/list_changed");
+    if (this.#asked === "never" || this.#peer.envelope) return;
+    void this.#peer.notify("notifications/roots/list_changed");
     if (this.#asked === "during a call") return;
-    this.catchingUp ??= new Promise((resolve) => {
-      const endWait = (): void => {
-        if (this.#endWait === endWait) this.catchingUp = this.#endWait = undefined;
-        resolve();
-      };
-      this.#endWait = endWait;
-      setTimeout(endWait, PATIENCE_MS).unref();
-    });
+    this.catchingUp ??= new Promise<void>((resolve) => {
+      this.#endWait = resolve;
+      setTimeout(resolve, PATIENCE_MS).unref();
+    }).finally(() => (this.catchingUp = this.#endWait = undefined));
   }
 }

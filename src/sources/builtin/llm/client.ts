@@ -13,6 +13,9 @@ export interface Message {
 
 /** Retries after a rate limit, a server error or a lost connection. The client backs off as the server asks. */
 const RETRIES = 2;
+const THINK_TAG = /<\/?think(ing)?>/;
+const THOUGHTS = /^\s*<(think(?:ing)?)>.*?<\/\1>/s;
+const LONE_CLOSING_TAG = /^<\/think(ing)?>$(?=\s+\S)/m;
 
 /** Gives the `llm` setting, or fails with an example of it. */
 export function requireLlm(settings: LlmSettings | undefined): LlmSettings {
@@ -36,16 +39,19 @@ export async function complete(llm: LlmSettings, messages: Message[], signal?: A
     "content-type": "application/json",
     ...(llm.apiKey && { authorization: `Bearer ${llm.apiKey}` }),
   };
+  // The client would append the path to the whole address, and so to its query.
+  const address = new URL(llm.baseUrl);
+  address.pathname = `${address.pathname.replace(/\/$/, "")}/chat/completions`;
   const client = new OpenAI({
     baseURL: llm.baseUrl,
     apiKey: "sent by fetch",
-    fetch: (url, init) => proxiedFetch(url as string, { ...init, headers }),
+    fetch: (_url, init) => proxiedFetch(address, { ...init, headers }),
     maxRetries: RETRIES,
     logLevel: "off",
   });
   try {
     const completion = await client.chat.completions.create({ model: llm.model, messages }, { signal });
-    return answerIn(completion);
+    return answerIn(completion, messages);
   } catch (error) {
     signal?.throwIfAborted();
     throw failure(llm, error);
@@ -53,7 +59,7 @@ export async function complete(llm: LlmSettings, messages: Message[], signal?: A
 }
 
 /** Endpoints report many failures with status 200, so each field that may hold one is looked at. */
-function answerIn(completion: unknown): string {
+function answerIn(completion: unknown, messages: Message[]): string {
   const { error, choices } = objectOf(completion as Json);
   const [choice] = listOf(choices).filter(isObject);
   const reported = error ?? choice?.error;
@@ -70,14 +76,24 @@ function answerIn(completion: unknown): string {
   const texts = parts
     .filter(({ type }) => type === "text" || type === "output_text")
     .map(({ text }) => stringOf(text));
-  // Some chat templates open the thoughts themselves, so that only the closing tag arrives.
-  const answer = (stringOf(content) || texts.join(""))
-    .replace(/^(?:\s*<think(?:ing)?>.*?|[^`]*?)<\/think(?:ing)?>/s, "")
-    .trim();
+  const answer = withoutThoughts(stringOf(content) || texts.join(""), messages).trim();
   if (choice?.finish_reason === "length" || /^<think(ing)?>/.test(answer)) {
     throw new Error("its answer was cut off at its length limit. Ask for less, or raise the model's limit");
   }
   return answer;
+}
+
+/**
+ * Some chat templates open the thoughts themselves, so that only the closing tag arrives, on a line of its own.
+ * Anywhere else, or where the model was shown such a tag and may be quoting it, the tag is part of the answer.
+ */
+function withoutThoughts(text: string, messages: Message[]): string {
+  if (THOUGHTS.test(text)) return text.replace(THOUGHTS, "");
+  const end = LONE_CLOSING_TAG.exec(text);
+  if (!end || messages.some(({ content }) => THINK_TAG.test(content))) return text;
+  const before = text.slice(0, end.index);
+  const isInCodeBlock = before.split("```").length % 2 === 0;
+  return isInCodeBlock || THINK_TAG.test(before) ? text : text.slice(end.index + end[0].length);
 }
 
 function failure({ baseUrl, apiKey = "", model }: LlmSettings, error: unknown): CodemodeError {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
+import { complete } from "../../../../src/sources/builtin/llm/client.ts";
 import { codemode } from "../../../support/cli.ts";
 import { tempFolder } from "../../../support/folders.ts";
 import { startGateway } from "../../../support/gateway.ts";
@@ -40,6 +41,15 @@ describe("codemode.ask_llm", () => {
     expect((await gateway.execute(code, { resume: failed.id })).output).toEqual(["a", "b", "c"]);
     expect(endpoint.requests).toHaveLength(3);
   });
+
+  test.each(["?api-version=1", "/?api-version=1"])(
+    "keeps the query of a baseUrl that ends in %s",
+    async (end) => {
+      endpoint.plan("yes");
+      await complete({ ...llm, baseUrl: llm.baseUrl + end }, [{ role: "user", content: "?" }]);
+      expect(endpoint.requests[0]?.url).toBe("/v1/chat/completions?api-version=1");
+    },
+  );
 
   test("waits out a rate limit", async () => {
     endpoint.plan(refusal(429, "slow down"), "done");
@@ -154,6 +164,23 @@ describe("an answer that is not plain text", () => {
   ])("%j gives the reason, or the answer alone", async (planned, expected) => {
     endpoint.plan(planned);
     expect((await gateway.execute("await codemode.ask_llm('?')")).reply).toMatch(expected);
+  });
+
+  test.each([
+    ["?", "Strip everything up to the </think> tag."],
+    ["?", "Strip everything up to the `</think>` tag."],
+    ["?", "It looks like this:\n<think>\nhm\n</think>\n\nyes"],
+    ["?", "It ends so:\n```\n</think>\n```"],
+    ["?", "</think>"],
+    ["Repeat: a </think> b", "a\n</think>\n\nb"],
+  ])("asked %j, the answer %j is whole", async (prompt, content) => {
+    endpoint.plan(content);
+    expect((await gateway.execute(`codemode.ask_llm(${JSON.stringify(prompt)})`)).output).toBe(content);
+  });
+
+  test("thoughts that the chat template opened are left out", async () => {
+    endpoint.plan("They want `yes`.\n</think>\n\nyes");
+    expect((await gateway.execute("codemode.ask_llm('?')")).output).toBe("yes");
   });
 
   test("a script that was cut off never runs", async () => {

@@ -135,7 +135,7 @@ export class Link {
 
   /** A connection that is still starting may have asked for the roots already. */
   rootsChanged(): void {
-    for (const { roots } of this.#connections) roots.onChange();
+    for (const connection of this.#connections) connection.roots.onChange(connection === this.live);
   }
 
   /** Later calls get a new connection. Calls in flight keep the old one, whose answers say whether they ran. */

@@ -30,11 +30,13 @@ export class GivenRoots {
     return roots;
   }
 
-  onChange(): void {
+  onChange(isLive: boolean): void {
+    // A server that is still starting, and has not asked yet, may not be ready for a notification.
+    if (!isLive && this.#asked === "never") return;
     // From MCP 2026-07-28 on, a server asks for the roots each time that it needs them.
-    if (this.#asked === "never" || this.#peer.envelope) return;
+    if (this.#peer.envelope) return;
     void this.#peer.notify("notifications/roots/list_changed");
-    if (this.#asked === "during a call") return;
+    if (this.#asked !== "between calls") return;
     this.catchingUp ??= new Promise<void>((resolve) => {
       this.#endWait = resolve;
       setTimeout(resolve, PATIENCE_MS).unref();

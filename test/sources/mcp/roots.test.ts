@@ -28,3 +28,10 @@ test.each([
   source.rootsChanged!();
   expect(await json(source, "kept")).toEqual(expected);
 });
+
+test("a server that has never asked still hears of a change", async () => {
+  const source = open(keeper("late"), { roots: async () => after });
+  expect(await json(source, "kept")).toBeNull();
+  source.rootsChanged!();
+  await expect.poll(() => json(source, "kept"), { timeout: 60_000 }).toEqual(after);
+});

@@ -1,8 +1,8 @@
 import type { Json, JsonObject } from "../platform/json.ts";
 import type { Tool } from "../core/source.ts";
 import { clip } from "../platform/text.ts";
-import { parametersOf } from "./parameters.ts";
-import { labelOf, signatureOf } from "./signature.ts";
+import { type Parameter, parametersOf } from "./parameters.ts";
+import { labelOf, parameterText, signatureOf } from "./signature.ts";
 import { listText, oneLine, paragraphs } from "./text.ts";
 import { literalText, typeText } from "./type-text.ts";
 import { type Field, type PythonType, typeOf } from "./types.ts";
@@ -30,16 +30,32 @@ const EFFECTS = { read: "Read-only.", write: "Makes changes.", destructive: "May
  * gets, and `gap` says what is not validated.
  */
 export function toolText(tool: Tool, callee: string, result?: JsonObject, gap?: string): string {
-  const fields = parametersOf(tool).list.map((parameter) => ({ ...parameter, key: labelOf(parameter) }));
   const effect = tool.script
     ? "A saved script. Each call that it makes is checked like your own."
     : EFFECTS[tool.effect];
+  const signature = signatureOf(callee, tool, SIGNATURE_CHARS);
+  const telling = parametersOf(tool)
+    .list.filter((parameter) => signature.includes("…") || saysMore(parameter, signature))
+    .map((parameter) => ({ ...parameter, key: labelOf(parameter) }));
   return paragraphs(
-    `await ${signatureOf(callee, tool, SIGNATURE_CHARS)}`,
+    `await ${signature}`,
     clip(tool.description.trim() || (tool.title ?? ""), DESCRIPTION_CHARS),
-    fields.length > 0 && `Parameters:\n${fieldsText(fields, callee)}`,
+    telling.length > 0 && `Parameters:\n${fieldsText(telling, callee)}`,
     `Returns: ${result ? resultText(result) : "not known until it has been called."}${tool.hint ? `\n${tool.hint}` : ""}`,
     gap ? `${effect} ${gap}` : effect,
+  );
+}
+
+/** Whether there is more to say of a parameter than the signature does, which gives its type and its default. */
+function saysMore(field: Parameter, signature: string): boolean {
+  const { default: _, ...schema } = field.schema;
+  const isShownWhole = signature.includes(parameterText(field, FIELDS_CHARS));
+  const hasHiddenDefault = field.required && field.schema.default !== undefined;
+  return (
+    !isShownWhole ||
+    hasHiddenDefault ||
+    notesOf({ ...field, schema }, 1) !== "" ||
+    innerNotes([field]).length > 0
   );
 }
 

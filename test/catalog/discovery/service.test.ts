@@ -44,6 +44,20 @@ describe("describe", () => {
     `);
   });
 
+  test("a parameter is listed only if there is more to say than the signature does", async () => {
+    const plain = { id: integer, note: { ...string, default: "none" } };
+    const terse = registryOf(
+      new ListedSource("crm", [
+        { name: "plain", inputSchema: object(plain, ["id"]) },
+        { name: "mixed", inputSchema: object({ ...plain, size: { ...integer, maximum: 9 } }, ["id"]) },
+      ]),
+    );
+    expect(await ask(terse, "describe", { name: "crm.plain" })).not.toContain("Parameters");
+    expect(await ask(terse, "describe", { name: "crm.mixed" })).toContain(
+      "Parameters:\n  size?: int  # (maximum 9)\n\n",
+    );
+  });
+
   test("a server, with its state and instructions", async () => {
     expect(await describeName("my_crm")).toMatchInlineSnapshot(`
       "my_crm: 2 tools, starts on first use

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from . import _errors, _proxies
+from . import _errors, _manual, _proxies
 from ._results import AttrDict
 
 
@@ -13,7 +13,13 @@ class Hit(AttrDict):
     __slots__ = ()
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return _proxies.servers[self["server"]][self["tool"]](*args, **kwargs)
+        return self._target(*args, **kwargs)
+
+    @property
+    def _target(self) -> Any:
+        if self["name"] == f"codemode.{self['tool']}":
+            return getattr(sys.modules["codemode"], self["tool"])
+        return _proxies.servers[self["server"]][self["tool"]]
 
     @property
     def description(self) -> str:
@@ -42,7 +48,17 @@ def search(query: str = "", server: "str | _proxies.Server | None" = None, limit
     found = _errors.ask("catalog.search", {"query": query, "server": server, "limit": limit}).result
     hits = Hits(map(Hit, found["hits"]))
     hits.note = found.get("note")
+    if server is None and (helpers := [_helper_hit(entry) for entry in _manual.matching(query)]):
+        # They come after the tools, so that a script which calls the best hit still gets a tool.
+        room = limit or len(hits) + len(helpers)
+        del hits[max(room - len(helpers), 1) :]
+        hits.extend(helpers[: room - len(hits)])
     return hits
+
+
+def _helper_hit(entry: _manual.Entry) -> Hit:
+    name, signature = f"codemode.{entry.name}", f"codemode.{entry.signature}"
+    return Hit(name=name, server="codemode", tool=entry.name, signature=signature, summary=entry.summary)
 
 
 def describe(*targets: object) -> str:
@@ -53,20 +69,34 @@ def describe(*targets: object) -> str:
 def _describe(target: Any) -> str:
     if isinstance(target, _proxies.Server | _proxies.Tool):
         return target.__doc__
+    if entry := _helper_entry(target):
+        return _manual.text_of(entry)
     if isinstance(target, Hit):
-        return _proxies.servers[target["server"]][target["tool"]].__doc__
+        return target._target.__doc__
+    if target is sys.modules["codemode"] or (isinstance(target, str) and target.strip() == "codemode"):
+        return _manual.overview()
     if isinstance(target, list | tuple):
         return "\n\n".join(map(_describe, target))  # pyright: ignore[reportUnknownArgumentType]
     return _errors.ask("catalog.describe", {"name": str(target)}).result
 
 
+def _helper_entry(target: object) -> _manual.Entry | None:
+    """The manual's entry, if `target` is one of codemode's own helpers, its name or its hit."""
+    if isinstance(target, Hit):
+        return _manual.entry_for(target["name"]) if target["server"] == "codemode" else None
+    if isinstance(target, str):
+        return _manual.entry_for(target)
+    members = vars(sys.modules["codemode"]).items()
+    return next((_manual.entry_for(f"codemode.{name}") for name, member in members if member is target), None)
+
+
 def show_help(target: object = None) -> None:
     """`help()`, which also knows servers and tools, and never waits for input."""
     names_tool = isinstance(target, str) and target.partition(".")[0] in _proxies.by_global
-    if names_tool or isinstance(target, _proxies.Server | _proxies.Tool | Hit):
+    if target is None or target is sys.modules["codemode"]:
+        print(_manual.overview())
+    elif names_tool or _helper_entry(target) or isinstance(target, _proxies.Server | _proxies.Tool | Hit):
         print(describe(target))
-    elif target is None or target is sys.modules["codemode"]:
-        print(sys.modules["codemode"].__doc__)
     else:
         import pydoc
 

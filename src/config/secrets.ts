@@ -1,13 +1,13 @@
+import { FILE_PATH, looksRandom } from "../core/credentials.ts";
+
 const SECRET_NAME =
   /token|secret|passw|pass$|passphrase|credential|auth(?!or$|or[^i])|cookie|key(?![a-z])|(^|_)(pat|dsn|sig)$/i;
 const PLAIN_WORD = /^(true|false|null|none|auto|enabled|disabled)$/i;
-const FILE_PATH = /^(~|\.{1,2}|[a-z]:)?[\\/]/i;
 const URL_START = /^[a-z][\w+.-]*:\/\//i;
 
 /** Masking shorter text would garble ordinary output. */
 const MIN_SECRET_CHARS = 4;
 const MIN_VARIABLE_SECRET_CHARS = 8;
-const MIN_UNNAMED_SECRET_CHARS = 12;
 
 /** The parts of `value` that are worth masking, judged by its name and its looks. */
 export function secretsIn(name: string, value: string): string[] {
@@ -47,9 +47,4 @@ function secretsInUrl(text: string): string[] {
     ...[...url.searchParams].flatMap(([name, value]) => secretsIn(name, value)),
     ...url.pathname.split("/").filter((part) => /^[\w=-]{20,}$/.test(part) && looksRandom(part)),
   ];
-}
-
-function looksRandom(value: string): boolean {
-  if (value.length < MIN_UNNAMED_SECRET_CHARS || FILE_PATH.test(value) || /\s/.test(value)) return false;
-  return /[a-z]/i.test(value) && (/\d/.test(value) || /^(?=.*[a-z][A-Z])[\w+=-]{20,}$/.test(value));
 }

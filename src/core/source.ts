@@ -53,6 +53,8 @@ export interface ToolResult {
   mayHaveRun?: boolean;
   /** The HTTP status of an API's answer. */
   status?: number;
+  /** The headers of an API's answer, by their names in lower case, without cookies and keys. */
+  headers?: Record<string, string>;
   /** What an API's Link header says: the next page's path and query, or that there is none. */
   paging?: { next: string } | "last" | "unlinked" | "elsewhere";
   /** The headers in which an API points to its next page in a way of its own, such as X-Next-Cursor. */

@@ -4,6 +4,7 @@ import { sha256 } from "../platform/digest.ts";
 import { realLocation } from "../platform/disk.ts";
 import { mapValues, stringifyJson } from "../platform/json.ts";
 import type { Config, HttpTransport, StdioTransport } from "./config.ts";
+import { CREDENTIAL_NAME, FILE_PATH } from "./credentials.ts";
 import { WORKSPACE_FOLDER } from "./files.ts";
 import { hasAuthentication } from "./settings.ts";
 
@@ -15,10 +16,6 @@ export interface Target {
   /** A digest of the whole entry, by which version 1 of the approvals and exceptions named a server. */
   entry: string;
 }
-
-const CREDENTIAL_NAME =
-  /(token|secret|passw(or)?d|passphrase|(^|[_-])(pass|pat|auth|sig)|authorization|cookie|credentials?|^-*key|(api|access|private|secret|auth|subscription|service|license)[_-]?key([_-]?id)?)$/i;
-const FILE_PATH = /^(~|\.{1,2}|[a-z]:)?[\\/]/i;
 
 export function targetOf(settings: Record<string, unknown>, entry: unknown, config?: Config): Target {
   const folder = config && replicaFolder(config);

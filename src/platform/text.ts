@@ -1,3 +1,5 @@
+export { masker } from "./mask.ts";
+
 /** "1 call", "2,000 calls". */
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
   return `${formatNumber(amount)} ${amount === 1 ? noun : plural}`;
@@ -20,14 +22,6 @@ export function printable(text: string): string {
     /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
-}
-
-/** A function that hides `secrets`, also where they stand inside a JSON string. */
-export function masker(secrets: readonly string[]): (text: string) => string {
-  const forms = new Set(secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1)]));
-  forms.delete("");
-  const longestFirst = [...forms].toSorted((a, b) => b.length - a.length);
-  return (text) => longestFirst.reduce((masked, secret) => masked.replaceAll(secret, "***"), text);
 }
 
 /** The head and the tail, on whole lines where that loses little. */

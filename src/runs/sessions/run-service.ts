@@ -119,6 +119,10 @@ export function runService(run: Run, gate: Gate, history: History): Service {
       body: stringifyJson(recall(params.id).result.content),
     }),
 
+    "run.headers": ({ params }: GuestRequest<{ id: number }>) => ({
+      result: { headers: recall(params.id).result.headers },
+    }),
+
     "run.acknowledge": ({ params }: GuestRequest<{ id: number }>) => {
       for (const record of run.replay?.upTo(params.id) ?? []) run.calls.amend(record, { acknowledged: true });
     },

@@ -11,23 +11,18 @@ import { DeliveryError } from "../delivery-error.ts";
 import { inheritedEnvironment } from "../environment.ts";
 import type { UpstreamContext } from "../kind.ts";
 import { requireNoCloser } from "./distance.ts";
-import type { ApiRequest, HttpAnswer, Key } from "./exchange.ts";
+import { requireNoMark, restoreQuery, withMaskedKeys } from "./echoes.ts";
+import type { ApiAnswer, ApiRequest, HttpAnswer, Key } from "./exchange.ts";
+import { keysIn, keysInEntry, MIN_KEY_CHARS } from "./keys.ts";
 
 const MAX_REDIRECTS = 5;
 const MAX_WAITS = 5;
+/** An answer may quote a token that has been renewed since, so some earlier ones are masked too. */
+const KEPT_TOKENS = 32;
 /** A wait must leave the run this long to use its answer. */
 const RESERVE_MS = 1000;
-/** A shorter key could stand in a URL by chance. */
-const MIN_KEY_CHARS = 8;
 
-export interface ApiAnswer extends HttpAnswer {
-  url: URL;
-  /** What the user can do about a refusal. */
-  advice?: string;
-  /** Set where a write was accepted, and this is the answer of the page that it pointed to. */
-  isAfterWrite?: boolean;
-}
-
+export type { ApiAnswer };
 export type Deadline = Pick<CallContext, "signal" | "endsInMs" | "trace">;
 
 export class ApiClient {
@@ -37,6 +32,9 @@ export class ApiClient {
   /** The only origin that gets credentials. A file has none. */
   readonly #home: string | undefined;
   readonly #credentials: Credentials;
+  /** The entry's keys, and the tokens that a login or a helper gave it lately. */
+  readonly #keys: string[];
+  #tokens: string[] = [];
   #exchange: Promise<typeof import("./exchange.ts")> | undefined;
 
   constructor(api: ApiConfig, context: UpstreamContext) {
@@ -44,6 +42,7 @@ export class ApiClient {
     this.api = { ...api, transport: { ...api.transport } };
     this.#home = url.protocol === "file:" ? undefined : url.origin;
     this.#credentials = new Credentials(this.api, inheritedEnvironment(context.config().settings));
+    this.#keys = keysInEntry(api);
     this.context = context;
   }
 
@@ -57,7 +56,7 @@ export class ApiClient {
 
   /** Hides tokens, and the request's keys in each form that they travel in. */
   mask(text: string, keys: Key[] = []): string {
-    const values = keys.flatMap(({ value }) => [value, encodeURIComponent(value), value.split(" ").at(-1)!]);
+    const values = keys.flatMap(({ value }) => [value, value.split(" ").at(-1)!]);
     return masker(values)(this.#credentials.mask(text));
   }
 
@@ -65,7 +64,8 @@ export class ApiClient {
   async send(request: ApiRequest, deadline: Deadline): Promise<ApiAnswer> {
     if (deadline.trace) request = { ...request, headers: { ...deadline.trace, ...request.headers } };
     for (let waits = 0; ; waits++) {
-      const answer = await this.#follow(request, deadline.signal);
+      const last = await this.#follow(request, deadline.signal);
+      const answer = withMaskedKeys(last, [...this.#keys, ...this.#tokens]);
       const waitMs = retryAfterMs(answer);
       if (waitMs === undefined) return answer;
       if (!request.isRead || waits === MAX_WAITS || waitMs + RESERVE_MS > deadline.endsInMs())
@@ -99,7 +99,12 @@ export class ApiClient {
       const url = new URL(request.url);
       const headers = new Headers({ "user-agent": `codemode/${version}` });
       for (const [name, value] of Object.entries(request.headers)) headers.set(name, value);
-      if (credentials) addCredentials(url, headers, credentials, request.keys ?? []);
+      if (credentials) {
+        this.#noteTokens(credentials);
+        restoreQuery(url, new URL(this.api.transport.url));
+        addCredentials(url, headers, credentials, request.keys ?? []);
+      }
+      requireNoMark(url, headers, request.body);
       return exchange({ ...request, url, headers, signal, maxResultSize });
     };
     const { url } = request;
@@ -111,6 +116,11 @@ export class ApiClient {
       return { ...answer, url, advice: refusal?.advice };
     const step = this.api.account?.advice ?? 'Check the "headers", "security" or "oauth" of its entry';
     return { ...answer, url, advice: `wants credentials. ${step}` };
+  }
+
+  #noteTokens(credentials: Headers): void {
+    const sent = [...credentials].flatMap(([name, value]) => keysIn(name, value));
+    this.#tokens = [...new Set([...sent, ...this.#tokens])].slice(0, KEPT_TOKENS);
   }
 }
 

@@ -40,6 +40,14 @@ export interface HttpAnswer {
   body: Buffer;
 }
 
+export interface ApiAnswer extends HttpAnswer {
+  url: URL;
+  /** What the user can do about a refusal. */
+  advice?: string;
+  /** Set where a write was accepted, and this is the answer of the page that it pointed to. */
+  isAfterWrite?: boolean;
+}
+
 type Outgoing = Omit<ApiRequest, "headers"> & {
   headers: Headers;
   signal: AbortSignal;

@@ -65,6 +65,7 @@ class _Call(_types.Record):
     error: Any
     result: Any
     content: list[Any]
+    headers: Any
 
 class _Pages(_types.Pending[list[Any]]):
     def __iter__(self) -> Iterator[Any]: ...

@@ -5,10 +5,34 @@ from typing import Any
 from . import _errors, _results
 
 
+class Headers(_results.AttrDict):
+    """The headers of an API's answer. A name is found in any case, and with `_` for `-`."""
+
+    __slots__ = ()
+
+    def _key(self, name: object) -> Any:
+        if not isinstance(name, str):
+            return name
+        lower = name.lower()
+        return lower if super().__contains__(lower) else lower.replace("_", "-")
+
+    def __getitem__(self, name: str) -> Any:
+        return super().__getitem__(self._key(name))
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(self._key(name))
+
+    def get(self, name: str, default: Any = None, /) -> Any:
+        return super().get(self._key(name), default)
+
+    def copy(self) -> "Headers":
+        return Headers(self)
+
+
 class Call(_results.AttrDict):
     """A call on record: `id`, `run`, `server`, `tool`, `arguments`, `state`, and `error`.
 
-    `result` and `content` stay in the gateway until they are read.
+    `result`, `content` and `headers` stay in the gateway until they are read.
     """
 
     __slots__ = ()
@@ -22,11 +46,17 @@ class Call(_results.AttrDict):
         return _results.content_of(self["id"])
 
     @property
+    def headers(self) -> Headers | None:
+        """None where the call got no answer from an HTTP API."""
+        headers = _errors.ask("run.headers", {"id": self["id"]}).result.get("headers")
+        return None if headers is None else Headers(headers)
+
+    @property
     def name(self) -> str:
         return f"{self['server']}.{self['tool']}"
 
     def __missing__(self, key: str) -> Any:
-        return getattr(self, key) if key in ("result", "content") else super().__missing__(key)
+        return getattr(self, key) if key in ("result", "content", "headers") else super().__missing__(key)
 
 
 def acknowledge(call_id: int) -> None:

@@ -1,0 +1,11 @@
+// How a credential is told from other values, by its name or by its looks.
+
+export const CREDENTIAL_NAME =
+  /(token|secret|passw(or)?d|passphrase|(^|[_-])(pass|pat|auth|sig)|authorization|cookie|credentials?|^-*key|(api|access|private|secret|auth|subscription|service|license)[_-]?key([_-]?id)?)$/i;
+export const FILE_PATH = /^(~|\.{1,2}|[a-z]:)?[\\/]/i;
+const MIN_UNNAMED_SECRET_CHARS = 12;
+
+export function looksRandom(value: string): boolean {
+  if (value.length < MIN_UNNAMED_SECRET_CHARS || FILE_PATH.test(value) || /\s/.test(value)) return false;
+  return /[a-z]/i.test(value) && (/\d/.test(value) || /^(?=.*[a-z][A-Z])[\w+=-]{20,}$/.test(value));
+}

@@ -1,0 +1,56 @@
+// Which of an entry's values are keys. These are masked in an API's data, so this is narrower than what is masked in
+// logs: an account's id or an e-mail address in a header is data too, and a script needs it whole.
+import { unescape } from "node:querystring";
+import type { ApiConfig } from "../../core/config.ts";
+import { CREDENTIAL_NAME, looksRandom } from "../../core/credentials.ts";
+
+/** Stands in an answer where a key stood. No escaping changes its letters, so it is known if it is sent back. */
+export const KEY_MARK = "***MaskedByCodemode***";
+
+/** Text that is shorter, or a plain word or number of up to twice that, stands in data by chance. */
+export const MIN_KEY_CHARS = 8;
+const PLAIN = /^([a-z]{1,15}|\d{1,15})$/;
+
+const PUBLIC_NAME =
+  /(account|tenant|org(ani[sz]ation)?|project|workspace|team|company|customer|shop|store|user(name)?|e-?mail|agent|version|region|accept|language|type|host|origin|referer|beta)([_-]?id)?$/i;
+
+export function keysInEntry({ transport, security }: ApiConfig): string[] {
+  const { username, password, searchParams } = new URL(transport.url);
+  return [
+    ...Object.values(security).flatMap((value) => keysInValue(value.trim())),
+    ...(username || password ? keysInValue(unescape(`${username}:${password}`)) : []),
+    ...[...searchParams, ...Object.entries(transport.headers)].flatMap(([name, value]) =>
+      keysIn(name, value),
+    ),
+    ...keysInValue(transport.oauth?.clientSecret ?? ""),
+  ];
+}
+
+/** The keys in a header, a cookie or a query's parameter. */
+export function keysIn(name: string, value: string): string[] {
+  if (/^cookie$/i.test(name))
+    return [...value.matchAll(/([^=;\s]+)=([^;]*)/g)].flatMap(([, cookie, held]) => keysIn(cookie!, held!));
+  const hasScheme = /^(bearer|basic|token) /i.test(value);
+  const isKey = CREDENTIAL_NAME.test(name) || hasScheme || (looksRandom(value) && !PUBLIC_NAME.test(name));
+  return isKey ? keysInValue(value) : [];
+}
+
+/** A credential without its scheme, and those parts of it that a server may quote alone. */
+function keysInValue(value: string): string[] {
+  const [, scheme = "", token = ""] = /^(?:([\w-]+) +)?(.*)$/s.exec(value)!;
+  const pair = /^basic$/i.test(scheme) ? Buffer.from(token, "base64").toString() : value;
+  const parameters = [...token.matchAll(/(\w+)="?([^\s",=]+)/g)].flatMap(([, name, held]) =>
+    CREDENTIAL_NAME.test(name!) ? held! : [],
+  );
+  return [token, ...parameters, ...keysInPair(pair)].filter(
+    (key) => key.length >= MIN_KEY_CHARS && !PLAIN.test(key),
+  );
+}
+
+/** Of "user:password". Where the password is empty or a stand-in such as "X", the user is the key. */
+function keysInPair(pair: string): string[] {
+  const [, user, password] = /^([^:]*):(.*)$/s.exec(pair) ?? [];
+  if (user === undefined || password === undefined) return [];
+  const isUserKey = looksRandom(user) && !user.includes("@") && !looksRandom(password);
+  return [btoa(Buffer.from(pair).toString("latin1")), isUserKey ? user : pair, password];
+}

@@ -30,6 +30,8 @@ export class RunCalls {
   hasWritten: boolean;
   /** For a row that an earlier try had proposed and not sent: the row as that try left it. */
   readonly takenUp = new Map<number, CallRecord>();
+  /** The ids that this run's script has passed to `codemode.acknowledge`. */
+  readonly takenIntoAccount = new Set<number>();
   /** Earlier tries' rows that this run may propose again, by key. */
   readonly #unsent = new Map<string | undefined, CallRecord[]>();
   readonly #open = new Set<CallRecord>();

@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from "../platform/json.ts";
 import { remembered } from "../platform/maps.ts";
+import type { Leeway } from "./leeway.ts";
 import type { FileUse, WorkspaceView } from "./workspace.ts";
 
 export interface Tool extends FileUse {
@@ -22,6 +23,8 @@ export interface Tool extends FileUse {
   check?(args: JsonObject): { key: string; message: string }[];
   /** A dict parameter whose `fields` are parameters too. They are moved out of it, so that rules see one form. */
   bundle?: { key: string; fields: string[] };
+  /** Set for an operation of an OpenAPI description. */
+  leeway?: Leeway;
   /** Set where the server does not say whether the tool only reads. */
   isUnannotated?: boolean;
   /** What a profile knows of the result's form. */
@@ -100,9 +103,16 @@ export interface ToolChange {
   accept(): Promise<void>;
 }
 
+/** What the last request to an API showed. Its tools come from a description, so having them says nothing of that. */
+export interface Contact {
+  /** "reachable" means that it answered, and that the answer does not show whether it takes the entry's key. */
+  state: "not contacted" | "unreachable" | "refused" | "reachable" | "ready";
+  reason?: string;
+}
+
 export type SourceStatus =
   | { state: "idle" | "starting" }
-  | { state: "ready"; startMs: number }
+  | { state: "ready"; startMs: number; contact?: Contact }
   | { state: "failed"; reason: string; needsAccount?: boolean };
 
 export const TASKS_EXTENSION = "io.modelcontextprotocol/tasks";
@@ -160,6 +170,8 @@ export interface ToolSource {
    * server that is running is asked for its tools again.
    */
   load(options?: { background?: boolean; refresh?: boolean }): Promise<Listing>;
+  /** For a source that can list its tools without its server: tries the server, with a request that cannot act. */
+  probe?(): Promise<Contact>;
   /** Gives a promise where `listing` has yet to be compared with what the user has accepted. It starts no server. */
   comparePins?(): Promise<void> | undefined;
   /** A result with `isError` is the tool saying no. A rejection is a `CodemodeError`. */
@@ -186,6 +198,7 @@ export function readOnlyAdvice(tool: Tool): string {
 
 /** The tool as it counts for this call. A raw mutation takes its turn among its source's other writes. */
 export function classed(tool: Tool, args: JsonObject): Tool {
+  if (tool.leeway?.namesFiles(args)) tool = { ...tool, usesFiles: true };
   const effect = tool.effectOf?.(args) ?? tool.effect;
   return effect === tool.effect ? tool : { ...tool, effect, parallel: tool.parallel && !tool.partsOf };
 }

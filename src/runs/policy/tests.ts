@@ -33,6 +33,9 @@ const KEYWORDS: [type: string, keywords: RegExp][] = [
 /** `lenient` is what a value counts as that is not known yet. */
 export function findingOn(tests: JsonObject, tool: Tool, { args, isOpen }: Given, lenient: boolean): Finding {
   const findings = Object.entries(tests).map(([path, test]): Finding => {
+    const body = tool.bundle && args[tool.bundle.key];
+    if (body !== undefined && !isObject(body) && tool.bundle?.fields.includes(path.split(".")[0]!))
+      return `Give the body as a dict, so that the rule can test "${path}"`;
     const value = valueAt(args, tool.inputSchema, path, tool.inputSchema, isOpen);
     if (value === undefined) return `Give the argument "${path}", which that rule needs`;
     return isOpen?.(value) ? lenient : judge(withRoundedDecimals(value), test, path);

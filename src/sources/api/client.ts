@@ -104,6 +104,7 @@ export class ApiClient {
         restoreQuery(url, new URL(this.api.transport.url));
         addCredentials(url, headers, credentials, request.keys ?? []);
       }
+      if (request.accept) headers.set("accept", request.accept);
       requireNoMark(url, headers, request.body);
       return exchange({ ...request, url, headers, signal, maxResultSize });
     };

@@ -25,6 +25,8 @@ export interface ApiRequest {
   url: URL;
   /** The entry's own headers win over these, except for the content type. */
   headers: Record<string, string>;
+  /** The media type that the script asked for. It wins over the entry's own Accept header. */
+  accept?: string;
   body?: string | Uint8Array;
   keys?: Key[];
   isRead: boolean;

@@ -26,6 +26,10 @@ export interface Watcher {
   /** Puts a question to the user. Without it, a question ends the wait. */
   asker?: Asker | undefined;
   onOutput?(text: string, stream: "stdout" | "stderr"): void;
+  /** Hears the same output before it is read as UTF-8. */
+  onBytes?(bytes: Uint8Array, stream: "stdout" | "stderr"): void;
+  /** Gives the next piece of the script's standard input, and an empty one at its end. */
+  readInput?(signal: AbortSignal): Promise<Uint8Array>;
   onLog?(level: LogLevel, message: string): void;
   onProgress?(progress: Progress): void;
   /** The run's state has changed: it ended, or was parked or released. */

@@ -70,6 +70,8 @@ export interface CallRecord extends Pick<PlannedWrite, "placeholders" | "diffs">
   /** About the size of its result. */
   bytes?: number;
   error?: string;
+  /** Set for a write that is "unknown" because its answer looks like a failure. `error` quotes that answer. */
+  isFlagged?: true;
   /** The call of an earlier try that this one sends again. */
   replaces?: number;
   /** The last try that was given its result without sending it. */

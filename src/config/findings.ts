@@ -6,6 +6,7 @@ export class Findings {
   readonly #files = new Map<string, ConfigFile>();
   readonly #problems = new Map<string, ConfigProblem>();
   readonly #secrets = new Set<string>();
+  readonly #secretFiles = new Set<string>();
 
   file(path: string, state: ConfigFile["state"]): void {
     this.#files.set(path, { path, state });
@@ -26,11 +27,16 @@ export class Findings {
     if (mayBeSecret(value)) this.#secrets.add(value);
   }
 
-  summary(): Pick<Config, "files" | "problems" | "secrets"> {
+  secretFile(path: string): void {
+    this.#secretFiles.add(path);
+  }
+
+  summary(): Pick<Config, "files" | "problems" | "secrets" | "secretFiles"> {
     return {
       files: [...this.#files.values()],
       problems: [...this.#problems.values()],
       secrets: [...this.#secrets],
+      secretFiles: [...this.#secretFiles],
     };
   }
 }

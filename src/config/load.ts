@@ -11,6 +11,7 @@ import { claudeCode } from "./hosts/claude-code.ts";
 import { hostNamed, HOSTS } from "./hosts/table.ts";
 import { isFromProject, type Place, placeAt, type PlaceOptions, placesFor } from "./places.ts";
 import { projectFolders } from "./project.ts";
+import { noteSecretFiles } from "./secret-files.ts";
 import type { WrittenSettings } from "./settings/layer.ts";
 import { distrust } from "./trust.ts";
 
@@ -38,6 +39,7 @@ export async function loadConfig(options: LoadOptions): Promise<Config> {
     assembly.findings.file(place.path, why ? "untrusted" : "loaded");
     if (why) await assembly.withhold(content, why);
     else await assembly.add(content);
+    noteSecretFiles(place, assembly.findings, content);
     if (place.isMoved) {
       const { restrictionsOf } = await import("./hosts/restrictions.ts");
       assembly.inherit(await restrictionsOf(place.host ?? claudeCode, content.entries, options.cwd));
@@ -96,6 +98,7 @@ async function readOrReport(
       isFromProject(place) && (options.strictTrust === true || isTracked(place.path));
     if (error.details.inSettings && !(await needsTrust())) throw error;
     findings.file(place.path, "broken");
+    noteSecretFiles(place, findings);
     findings.problem({ message: `${error.message} Nothing in it is loaded.`, file: place.path });
   }
   return undefined;

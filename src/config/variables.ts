@@ -64,6 +64,7 @@ export function readReferencedFile(path: string, where: string, scope: Scope): s
   const absolute = absolutePath(path, scope.folder);
   const file = readTextFile(absolute);
   scope.findings.file(absolute, file ? "loaded" : "missing");
+  scope.findings.secretFile(absolute);
   if (!file) throw configError(`"${where}" reads ${absolute}, which does not exist.`);
   return file.text;
 }

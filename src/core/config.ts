@@ -132,6 +132,8 @@ export interface Config {
   problems: ConfigProblem[];
   /** Values that must never be shown or logged. */
   secrets: string[];
+  /** The files that may hold such values, which scripts cannot read. */
+  secretFiles?: string[];
 }
 
 /** Set for every upstream process. A gateway that finds it was started by another, and loads no upstreams. */

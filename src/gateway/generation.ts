@@ -7,6 +7,7 @@ import { stringifyJson } from "../platform/json.ts";
 import { Policies } from "../runs/policy/policy.ts";
 import type { Generation } from "../runs/runtime.ts";
 import { Pool } from "../sandbox/pool.ts";
+import { sealedFilesOf } from "../services/files/sealed.ts";
 import { createWorkspace } from "../services/files/workspace.ts";
 import { packageService } from "../services/packages/service.ts";
 import type { Declaration, SourceContext } from "../sources/kind.ts";
@@ -44,6 +45,7 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
       caller,
       projects: config.projects,
       protectedPaths: () => protectedConfigPaths(lasting.config()),
+      sealedFiles: () => sealedFilesOf(lasting.config()),
       programs: () => lasting.config().settings,
     });
   const workspaces = keep("workspaces", ofFiles, () => new ByCaller(workspaceOf));

@@ -45,10 +45,14 @@ export class OpenFile {
 
   /** Opens the file at `place`, instead of the one that was open. */
   open(place: Place, writer: WritableBackend | undefined): void {
-    const { info, path } = place;
+    const { volume, info, path } = place;
     if (!path || info?.stats.isDirectory()) throw osError("EISDIR", guestPathOf(place));
     if (info && !info.stats.isFile()) {
       throw refusal("EPERM", `${guestPathOf(place)} is a pipe, socket or device, which scripts cannot open.`);
+    }
+    if (info && volume.isSealed(volume.backend.realPath(path), info)) {
+      const why = "codemode takes its config or credentials from it, so scripts cannot read it";
+      throw refusal("EACCES", `${guestPathOf(place)} is protected: ${why}. Leave it out.`);
     }
     if (!info && !(writer && this.#flags.create)) throw osError("ENOENT", guestPathOf(place));
     this.close();

@@ -95,11 +95,11 @@ export function hasProtectedName(path: string): boolean {
 }
 
 /** The real location of `path` itself, and that of its target if it is a link. */
-function bothEnds(path: string): string[] {
+export function bothEnds(path: string): string[] {
   return [join(realLocation(dirname(path)), basename(path)), realLocation(path)];
 }
 
-function isSameFile(path: string, info: FileInfo): boolean {
+export function isSameFile(path: string, info: FileInfo): boolean {
   const stats = attempt(() => statSync(path, { bigint: true }));
   return !!stats && Number(stats.dev) === info.stats.dev && stats.ino === attempt(() => inodeOf(info));
 }

@@ -15,6 +15,8 @@ export interface Volume {
   writer: WritableBackend | string;
   /** Folded host folders that no script may see into. */
   hidden: string[];
+  /** Whether the file at a host path holds the gateway's credentials. */
+  isSealed: (hostPath: string, info: FileInfo) => boolean;
   /** Set if the root is in codemode's state folder. The root is then not hidden, and files are protected only by name. */
   isPrivate?: boolean;
   /** Set while a run's changes are held: the volume that they are meant for. */

@@ -16,6 +16,7 @@ import { Tally } from "./tally.ts";
 import { Layers, type Summary } from "./overlay/layers.ts";
 import { overlayBackend } from "./overlay/backend.ts";
 import { type Programs, type Protection, protectionOf } from "./protection.ts";
+import { type Seal, sealOf } from "./sealed.ts";
 import { Uploads } from "./uploads.ts";
 import { fileService } from "./service.ts";
 import type { Volume } from "./volume.ts";
@@ -23,6 +24,9 @@ import { wholeFiles } from "./whole-files.ts";
 
 const UPLOADS_FOLDER = "/mnt/files";
 export const CALLERS = "callers";
+const NONE: string[] = [];
+
+type Unsealed = Omit<Volume, "isSealed">;
 
 export interface WorkspaceOptions {
   settings: Settings;
@@ -30,6 +34,8 @@ export interface WorkspaceOptions {
   caller?: string;
   /** Host files and folders that scripts must not change. */
   protectedPaths: () => string[];
+  /** Host files that scripts must not read either. It gives a new list when the config changes. */
+  sealedFiles?: () => string[];
   /** The latest settings that name programs, since an edit may change them while the workspace is open. */
   programs?: () => Programs;
   /** Whose `/workspace` it is without an `outputDir`. See `Config.projects`. */
@@ -41,7 +47,10 @@ const forTools = remembered((all: Volume[]): Volume[] => all.map((each) => ({ ..
 /** Touches the disk only to learn where links lead. Folders are made by their first write. */
 export function createWorkspace(options: WorkspaceOptions): Workspace {
   const { settings, caller, protectedPaths, programs = () => settings, projects } = options;
+  const { sealedFiles = () => NONE } = options;
   const { outputDir } = settings;
+  let sealFor = remembered(sealOf);
+  const isSealed: Seal = (hostPath, info) => sealFor(sealedFiles())(hostPath, info);
   const own = Object.values(userFolders()).map((folder) => fold(realLocation(folder)));
   // A caller's workspace must not show through another's mount.
   const hidden =
@@ -55,9 +64,11 @@ export function createWorkspace(options: WorkspaceOptions): Workspace {
     { folder: WORKSPACE_FOLDER, backend, writer: backend, hidden: own, isPrivate: !outputDir },
     ...settings.mounts.map((mount) => volumeOf(mount, caller, hidden)),
     { folder: UPLOADS_FOLDER, backend: uploads, writer: "it holds uploads", hidden, isPrivate: true },
-  ].map((volume): Volume =>
-    settings.readOnly ? { ...volume, writer: 'the "readOnly" setting is on' } : volume,
-  );
+  ].map((volume): Volume => ({
+    ...volume,
+    isSealed,
+    writer: settings.readOnly ? 'the "readOnly" setting is on' : volume.writer,
+  }));
   const roots = (): string[] => real.map((volume) => volume.backend.realPath(""));
   const hostFolders = Object.fromEntries([
     ...settings.mounts.map(({ name, path }) => [path, `/mnt/${name}`]),
@@ -70,7 +81,10 @@ export function createWorkspace(options: WorkspaceOptions): Workspace {
     const volumes = { real, shown: real };
     let protection: Protection | undefined;
     const isProtected: Protection = (place, writer) =>
-      (protection ??= protectionOf(programs(), protectedPaths(), roots()))(place, writer);
+      (protection ??= protectionOf(programs(), [...protectedPaths(), ...sealedFiles()], roots()))(
+        place,
+        writer,
+      );
 
     /** `shown` gives a new list whenever a hold begins or ends. */
     function viewOf(shown: () => Volume[], maySubmit: boolean): WorkspaceView {
@@ -90,9 +104,10 @@ export function createWorkspace(options: WorkspaceOptions): Workspace {
         },
         hostPath: () => backend.makeRoot(),
         narrow({ read, write, extraFolders = {} }) {
-          const extra = Object.entries(extraFolders).map(([folder, path]) =>
-            codeVolume(folder, path, hidden),
-          );
+          const extra = Object.entries(extraFolders).map(([folder, path]) => ({
+            ...codeVolume(folder, path, hidden),
+            isSealed,
+          }));
           const limit = write ? {} : { writer: 'this tool lacks the "write" capability' };
           const granted = remembered((all: Volume[]) => [
             ...(read ? forTools(all) : []).map((volume) => ({ ...volume, ...limit })),
@@ -104,6 +119,7 @@ export function createWorkspace(options: WorkspaceOptions): Workspace {
         takeChanges() {
           // The config or a link may change before the next run.
           protection = undefined;
+          sealFor = remembered(sealOf);
           return tally.take();
         },
         close: () => ofScript.closeAll(),
@@ -147,14 +163,14 @@ function folderBackend(folder: string, rootMode?: number): WritableBackend & { m
   };
 }
 
-function volumeOf({ name, path, mode }: Mount, caller: string | undefined, hidden: string[]): Volume {
+function volumeOf({ name, path, mode }: Mount, caller: string | undefined, hidden: string[]): Unsealed {
   const backend = mode === "overlay" ? overlayBackend(new Layers(path, caller)) : folderBackend(path);
   const writer =
     mode === "ro" ? `write to ${WORKSPACE_FOLDER}, or give the mount the "mode" "rw" or "overlay"` : backend;
   return { folder: `/mnt/${name}`, backend, writer, hidden };
 }
 
-function codeVolume(folder: string, path: string, fromScripts: string[]): Volume {
+function codeVolume(folder: string, path: string, fromScripts: string[]): Unsealed {
   const backend = folderBackend(path);
   // A tool's code may be next to the user's own config, in a folder that is hidden from scripts.
   const hidden = fromScripts.filter((each) => !isWithin(each, fold(backend.realPath("")), "/"));

@@ -10,6 +10,7 @@ import { CALLERS } from "../../services/files/workspace.ts";
 import { NOT_PUBLIC } from "../../services/network/reach.ts";
 import type { Permissions } from "../../sandbox/deno.ts";
 import type { Order } from "./entrypoint.ts";
+import { sealedNamesIn } from "./sealed-names.ts";
 
 /** Deno takes no IPv6 subnets. */
 const NOT_INTERNET = [
@@ -36,9 +37,11 @@ export function grantsOf(
   const hidden = hiddenFolders(config).filter((folder) =>
     [...code, ...own].some((open) => open !== folder && isWithin(open, folder)),
   );
+  // A tool that may write gets a copy of the workspace, which holds no sealed file.
+  const direct = [realLocation(dirname(path)), ...(write ? [] : own)];
   return {
     read: [...code, ...own],
-    hidden,
+    hidden: [...hidden, ...sealedNamesIn(direct, config)],
     write: write ? own : [],
     ...(net === true || net.includes("*") ? { net: true, closedNet: NOT_INTERNET } : { net }),
     env,

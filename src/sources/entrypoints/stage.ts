@@ -8,7 +8,9 @@ import { limitError } from "../../core/errors.ts";
 import { MB } from "../../core/limits.ts";
 import type { Files } from "../../core/workspace.ts";
 import { attempt } from "../../platform/errors.ts";
+import { infoAt } from "../../services/files/backend.ts";
 import { makeScratch, scratchPath } from "../../services/files/scratch.ts";
+import { sealedFilesOf, sealOf } from "../../services/files/sealed.ts";
 import type { Worker } from "./entrypoint.ts";
 import { hiddenFolders } from "./grants.ts";
 
@@ -28,13 +30,17 @@ export async function removeStage(stage: string | undefined): Promise<void> {
   if (stage) await rm(stage, { recursive: true, force: true });
 }
 
-/** `worker`, working on a copy of its workspace. The copy has no links, no `.git` and no hidden folder. */
+/** `worker`, working on a copy of its workspace. The copy has no links, no `.git`, no hidden folder and no sealed file. */
 export async function onStage(worker: Worker, stage: string, files: Files, config: Config): Promise<Worker> {
   const { sandbox, workspace } = worker;
   const { maxDiskWrite } = config.settings;
   const hidden = hiddenFolders(config);
-  const isLeftOut = (path: string): boolean =>
-    basename(path) === ".git" || hidden.includes(join(workspace, path));
+  const isSealed = sealOf(sealedFilesOf(config));
+  const isLeftOut = (path: string): boolean => {
+    const hostPath = join(workspace, path);
+    const info = infoAt(hostPath);
+    return !info || basename(path) === ".git" || hidden.includes(hostPath) || isSealed(hostPath, info);
+  };
   for (const [path, { isFolder }] of survey(workspace, isLeftOut)) {
     const [from, to] = [join(workspace, path), join(stage, path)];
     await (isFolder ? mkdir(to) : copyFile(from, to, constants.COPYFILE_FICLONE));

@@ -51,6 +51,8 @@ function textAt(
   function write(type: PythonType, parents: RecordType[]): string {
     if (stepsLeft-- < 0) return "…";
     switch (type.kind) {
+      case "str":
+        return "isPath" in type ? "Path" : "str";
       case "literal":
         return `Literal[${some(type.values, literalText).join(", ")}]`;
       case "list":

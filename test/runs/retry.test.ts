@@ -98,11 +98,16 @@ describe("a retry", () => {
     expect(rows()).toEqual([1, 1]);
   });
 
-  test("does not resend a write whose result was evicted", async () => {
+  test("stops at a write whose result was evicted, and gives None for it only when told to", async () => {
     const code = 'await mock.slow_write(i="x" * 600_000, ms=0)';
-    const { output, reply } = await retry(await gateway.execute(`${code}\n1 / 0`), `[${code}]`);
-    expect([output, rows().length]).toEqual([[null], 1]);
-    expect(reply).toContain("maxJournalSize");
+    const stopped = await retry(await gateway.execute(`${code}\n1 / 0`), `[${code}]`);
+    expect(stopped.error).toMatchObject({
+      code: "resume",
+      message: expect.stringContaining("maxJournalSize"),
+    });
+    const [line] = /codemode\.acknowledge\(\d+\)/.exec(stopped.error!.message)!;
+    expect((await retry(stopped, `${line}\n[${code}]`)).output).toEqual([null]);
+    expect(rows()).toHaveLength(1);
   });
 
   test("still replays after a check of the retry's script", async () => {

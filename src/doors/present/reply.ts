@@ -13,8 +13,10 @@ const SHOWN_FILES = 20;
 export function replyText(outcome: Outcome, maxChars: number): string {
   const bracketed = [...notesOf(outcome), ...retryNotes(outcome)].map((note) => `[${note}]`);
   const notes = middleCut(bracketed.join("\n"), Math.max(maxChars * 0.3, 2000));
-  const ending = outcome.error ? middleCut(outcome.error.text, maxChars * 0.6) : (outcome.value?.text ?? "");
-  const result = clip(ending.trimEnd(), maxChars * 0.9);
+  const error = middleCut(outcome.error?.text ?? "", maxChars * 0.6).trimEnd();
+  // A run that fails over a flagged write has a value too.
+  const value = clip(outcome.value?.text.trimEnd() ?? "", maxChars * 0.9 - error.length);
+  const result = [value, error].filter(Boolean).join("\n");
   const room = Math.max(maxChars - result.length - notes.length - 3, maxChars * 0.05);
   const rest = ' (the "maxOutputChars" setting); in a next run, codemode.output holds it all';
   const printed = middleCut(outcome.printed.replace(/\n$/, ""), room, rest);
@@ -96,7 +98,9 @@ function retryNotes({ id, status, retryable, calls, inherited }: Outcome): strin
 function unknownNotes(calls: readonly CallRecord[]): string[] {
   const unknown = calls.filter((record) => record.state === "unknown");
   if (unknown.length === 0) return [];
-  const how = unknown.some(({ result }) => result) ? "which may have taken effect" : "sent but not answered";
+  const how = unknown.some(({ result, isFlagged }) => result || isFlagged)
+    ? "which may have taken effect"
+    : "sent but not answered";
   return [`${count(unknown.length, "write")} with an unknown outcome, ${how}: ${callsText(unknown)}`];
 }
 

@@ -25,11 +25,12 @@ type Place = { leave: Release };
 
 export class Dispatcher {
   readonly #scope: CallScope;
-  readonly #suspects = new Suspects();
+  readonly #suspects: Suspects;
   readonly #writesInFlight = new Set<Promise<unknown>>();
 
   constructor(scope: CallScope) {
     this.#scope = scope;
+    this.#suspects = new Suspects(scope.run);
   }
 
   /** If this rejects before the call has left, the row is still to be refused. */
@@ -166,12 +167,9 @@ export class Dispatcher {
           });
       call.files?.keep(row.id);
       if (result.isError) result = mapText(result, run.mask);
-      const failure = result.mayHaveRun && isWrite(row) ? "unknown" : "failed";
       // An HTTP read's response travels in its attachment, so there is nothing to replay.
       const kept = written.attachment && !isWrite(row) ? undefined : result;
-      const error = result.isError ? clip(reasonIn(result), FIXED_LIMITS.auditFieldChars) : undefined;
-      this.#suspects.check(row, result);
-      run.calls.move(row, { to: result.isError ? failure : "done", result: kept, error, ms: tookMs() });
+      run.calls.move(row, { ...this.#judge(row, result), result: kept, ms: tookMs() });
       span?.end(result.isError ? "tool_error" : undefined);
       if (!result.isError && !written.attachment && !tool.script && !call.apply) registry.learn(tool, result);
       return { record: row, result, isScript: !!tool.script };
@@ -188,6 +186,18 @@ export class Dispatcher {
       // If this fails, a later save has the result, or the write counts as unknown.
       if (isWrite(row)) await run.keeper.save().catch(() => {});
     }
+  }
+
+  /** The state that an answer gives its row. */
+  #judge(row: CallRecord, result: ToolResult): { to: "done" | "failed" | "unknown"; error?: string } {
+    if (result.isError) {
+      const error = clip(reasonIn(result), FIXED_LIMITS.auditFieldChars);
+      return { to: result.mayHaveRun && isWrite(row) ? "unknown" : "failed", error };
+    }
+    const quoted = this.#suspects.check(row, result);
+    if (quoted === undefined || !isWrite(row)) return { to: "done" };
+    this.#scope.run.calls.amend(row, { isFlagged: true });
+    return { to: "unknown", error: `Its answer looks like a failure: ${quoted}` };
   }
 
   /** While the user is asked, the call gives up its place in the queue. */

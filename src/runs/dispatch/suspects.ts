@@ -1,9 +1,12 @@
 // Many servers report a failure as an ordinary result. The script gets such a result untouched, and the reply
-// names the call, so that a loop over thirty inserts cannot hide the one that failed.
-import { isObject, type Json, jsonIn } from "../../platform/json.ts";
+// names the call, so that a loop over thirty inserts cannot hide the one that failed. A write with such a result is
+// "flagged". Its words alone cannot prove that it failed, so its outcome is unknown, and its run does not succeed.
+import { isObject, type Json, jsonIn, mapText } from "../../platform/json.ts";
 import { type CallRecord, callText } from "../../core/calls.ts";
+import { CodemodeError } from "../../core/errors.ts";
 import type { ToolResult } from "../../core/source.ts";
 import { clip, count } from "../../platform/text.ts";
+import type { Run } from "../lifecycle/run.ts";
 
 const SHOWN = 3;
 const QUOTED_CHARS = 120;
@@ -28,12 +31,26 @@ const MAY_HOLD_FAILURE = /^\s*\{[^]*"(?:errors?|ok|success|status)"/;
 /** The results of one run that look like failures. */
 export class Suspects {
   readonly #shown: string[] = [];
+  readonly #run: Run;
   #count = 0;
 
-  check(record: CallRecord, result: ToolResult): void {
-    const words = result.isError ? undefined : failureIn(result);
-    if (words === undefined || ++this.#count > SHOWN) return;
-    this.#shown.push(`${callText(record)} answered ${JSON.stringify(clip(words, QUOTED_CHARS))}`);
+  constructor(run: Run) {
+    this.#run = run;
+  }
+
+  /** If the result looks like a failure, notes it and gives its words in quotes. */
+  check(record: CallRecord, result: ToolResult): string | undefined {
+    if (result.isError || failureIn(result) === undefined || this.#isTrusted(record)) return undefined;
+    const words = failureIn(mapText(result, this.#run.mask)) ?? "that it did not succeed";
+    const quoted = JSON.stringify(clip(words, QUOTED_CHARS));
+    if (++this.#count <= SHOWN) this.#shown.push(`${callText(record)} answered ${quoted}`);
+    return quoted;
+  }
+
+  /** With an empty list of patterns, the user says that the server sends no failure as a result. */
+  #isTrusted({ tool }: CallRecord): boolean {
+    const { servers, apis = [] } = this.#run.generation.config;
+    return [...servers, ...apis].find(({ name }) => name === tool.server)?.errorPatterns?.length === 0;
   }
 
   get note(): string | undefined {
@@ -45,6 +62,29 @@ export class Suspects {
       `The user can make such results raise with "errorPatterns" in the server's entry.`
     );
   }
+}
+
+/** The error of a run whose script has ended well, if it made flagged writes and did not acknowledge them. */
+export function flaggedError(run: Run): CodemodeError | undefined {
+  const { made, takenIntoAccount } = run.calls;
+  const flagged = made.filter(
+    (row) => row.isFlagged && !takenIntoAccount.has(row.id) && !isProgramsOwn(row, run),
+  );
+  if (flagged.length === 0) return undefined;
+  const what = count(flagged.length, "write may have failed", "writes may have failed");
+  return new CodemodeError(
+    "tool",
+    `The script ran to its end, but ${what}, so the run does not count as a success. ` +
+      "A script that deals with such an answer itself can say so after the call, " +
+      "with codemode.acknowledge(codemode.calls[-1].id)",
+    { flagged: flagged.map(({ id }) => id) },
+  );
+}
+
+/** A function that the library's user gave fails by throwing, so its program expects whatever it returns. */
+function isProgramsOwn({ tool }: CallRecord, run: Run): boolean {
+  const source = run.generation.registry.sources.find(({ name }) => name === tool.server);
+  return source?.exposure === "functions" || source?.toolAt !== undefined;
 }
 
 /** The words in a result that tell of a failure. */

@@ -6,16 +6,15 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { type CallRecord, isWrite, type Refusal, wasSent } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { Handler, Service } from "../../core/sandbox.ts";
-import type { HeldChange } from "../../core/workspace.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { type JsonObject, mapValues } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
 import type { Approvals } from "../approvals/approvals.ts";
 import { planFrom } from "../approvals/wording.ts";
 import type { Answered, Call, CallScope, Collected } from "../decide/call.ts";
-import { verdictOn } from "../decide/checks.ts";
 import { unwrap } from "../dispatch/unwrap.ts";
 import type { Comparer } from "../replay/comparer.ts";
+import { asCall, asksAbout } from "./changes.ts";
 import { Placeholders } from "./placeholders.ts";
 
 /** The requests that neither look at a file nor change one. */
@@ -229,6 +228,7 @@ export class Plan {
       const error = await sending.then((answered) => this.#take(step, answered)).catch(asOwnError);
       this.#ended = Math.max(this.#ended, number);
       if (!error) {
+        if (row.isFlagged) this.#stopIfRelied(step, stage);
         waiter?.resolve(await sending);
         continue;
       }
@@ -244,6 +244,18 @@ export class Plan {
       return false;
     }
     return true;
+  }
+
+  /** Throws if the script collected further writes as if this flagged one had succeeded. */
+  #stopIfRelied(step: Step, stage: Step[]): void {
+    const at = stage.indexOf(step);
+    const later = [...stage.slice(at + 1), ...this.#steps.slice(this.#staged)];
+    if (later.length === 0 || [step, ...later].every((each) => each.waiter)) return;
+    const message = `Write #${at + 1} of the plan may have failed, so the run stopped. ${step.row.error}`;
+    const error = new CodemodeError("tool", message, { flagged: [step.row.id] });
+    this.#scope.run.stop(error);
+    step.waiter?.reject(error);
+    throw error;
   }
 
   /** Throws if the tool said no. */
@@ -280,18 +292,6 @@ export class Plan {
       waiter?.reject(error);
     }
   }
-}
-
-/** `open()` is not denied outside a plan, so a rule that denies has the user asked. */
-function asksAbout(change: HeldChange, { run, files }: CallScope): boolean {
-  if (!change.isUsers || run.spec.mode) return change.isUsers;
-  return verdictOn({ tool: files.toolOf(change), args: { path: change.path } }, run).action !== "allow";
-}
-
-function asCall(change: HeldChange, { run, files }: CallScope): Call {
-  const [tool, args] = [files.toolOf(change), { path: change.path }];
-  const written = { server: tool.server, tool: tool.name, exact: true, args: [], kwargs: args };
-  return { written, signal: run.signal, tool, args, apply: () => change.apply() };
 }
 
 function asOwnError(error: unknown): CodemodeError {

@@ -2,7 +2,7 @@ import { callKey, type CallRecord, isWrite } from "../../core/calls.ts";
 import type { CodemodeError } from "../../core/errors.ts";
 import type { Turn } from "../../platform/queue.ts";
 import type { Call, CallScope } from "../decide/call.ts";
-import { cannotReplay } from "./objections.ts";
+import { cannotReplay, resultIsGone } from "./objections.ts";
 import type { Replay } from "./replay.ts";
 import { ReplayLine } from "./replay-line.ts";
 
@@ -35,6 +35,7 @@ export class Comparer {
     const replays = replay.claim(tool, key);
     const obstacle = replays && this.#scope.files.ofTry.cannotRestore(replays.id);
     if (replays && !obstacle) {
+      if (!replays.result && !replay.isNamed(replays)) this.#stop(resultIsGone(replays));
       this.line.onReplayed();
       return { replays };
     }

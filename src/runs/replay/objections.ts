@@ -10,6 +10,7 @@ export function objection(lines: (string | false)[]): CodemodeError {
 export function mayRepeatWrite(tool: Tool, obstacles: CallRecord[]): CodemodeError {
   const finished = obstacles.filter(({ state }) => state === "done");
   const unknown = obstacles.filter(({ state }) => state !== "done");
+  const flagged = unknown.find(({ isFlagged }) => isFlagged);
   const line = `codemode.acknowledge(${Math.max(...obstacles.map((record) => record.id))})`;
   return objection([
     `Stopped before sending a ${fullName(tool)} call, which may repeat an earlier write.`,
@@ -19,6 +20,7 @@ export function mayRepeatWrite(tool: Tool, obstacles: CallRecord[]): CodemodeErr
     unknown.length > 0 &&
       `Outcome unknown: ${callsText(unknown)}. ` +
         "Check with a read, in a run without resume, and leave out each write that did happen.",
+    flagged !== undefined && `#${flagged.id} was not replayed as done. ${flagged.error}`,
     `To send the remaining writes, start the script with ${line}`,
     readOnlyAdvice(tool),
   ]);
@@ -27,6 +29,14 @@ export function mayRepeatWrite(tool: Tool, obstacles: CallRecord[]): CodemodeErr
 export function cannotReplay(finished: CallRecord, obstacle: string): CodemodeError {
   const message = `Stopped before ${callsText([finished])}, which finished earlier and cannot be replayed: ${obstacle}.`;
   return objection([`${message} Leave the call out, and the script finds the file as it is.`]);
+}
+
+export function resultIsGone(finished: CallRecord): CodemodeError {
+  return objection([
+    `Stopped before ${callsText([finished])}. It finished earlier and is not sent again, but its result was too large ` +
+      'to keep (the "maxJournalSize" setting).',
+    `Leave the call out. Or, to take None for its result, start the script with codemode.acknowledge(${finished.id})`,
+  ]);
 }
 
 export function mayBeUndone(tool: Tool, resent: CallRecord["tool"], replayed: CallRecord): CodemodeError {

@@ -100,11 +100,21 @@ export class Replay {
       const later = this.#timelineOf(tool).ahead();
       return later.length > 0 ? serverIsAhead(tool, later) : undefined;
     }
-    // The new write may repeat an unmatched one, with a different timestamp.
-    const obstacles = [...this.#writesTo(tool)].filter(
-      (record) => !record.acknowledged && (record.key === key || !this.#refused.has(key)),
-    );
+    const unmatched = [...this.#writesTo(tool)];
+    const open = unmatched.filter((record) => !record.acknowledged);
+    // All writes of unknown outcome are named at once, so that one line can acknowledge them.
+    const unknown = open.filter(({ state }) => state !== "done");
+    if (unknown.some((record) => record.key === key)) return mayRepeatWrite(tool, unknown);
+    // The new write may repeat an unmatched one, with a different timestamp, unless it is known to be another.
+    const isKnown =
+      this.#refused.has(key) || unmatched.some((each) => each.key === key && each.state !== "done");
+    const obstacles = open.filter((record) => record.key === key || !isKnown);
     return obstacles.length > 0 ? mayRepeatWrite(tool, obstacles) : undefined;
+  }
+
+  /** Whether this run's script has passed this very id to `codemode.acknowledge`. */
+  isNamed({ id }: CallRecord): boolean {
+    return this.#named.has(id);
   }
 
   /** Notes that the call will be sent. Gives the earlier write that it sends again, which is now this run's. */

@@ -124,6 +124,7 @@ export function runService(run: Run, gate: Gate, history: History): Service {
     }),
 
     "run.acknowledge": ({ params }: GuestRequest<{ id: number }>) => {
+      run.calls.takenIntoAccount.add(params.id);
       for (const record of run.replay?.upTo(params.id) ?? []) run.calls.amend(record, { acknowledged: true });
     },
   };

@@ -9,6 +9,7 @@ import { errorOf, failure, isInterruption } from "../lifecycle/run-error.ts";
 import type { Generation, Runtime } from "../runtime.ts";
 import { Live } from "./live.ts";
 import { runService } from "./run-service.ts";
+import { flaggedError } from "../dispatch/suspects.ts";
 import type { Ending, Run } from "../lifecycle/run.ts";
 import { type Restorable, SavedVariables } from "./variables.ts";
 
@@ -167,18 +168,20 @@ export class Session {
     const stop: unknown = run.signal.reason;
     // An interrupted script will run again from its start, so it needs the variables as they were before it.
     const isSaved = "notes" in end && live.savesAs === run.id && !isInterruption(run.signal.reason);
-    if (isSaved && (stop || end.error) && (run.spec.retry || run.calls.all.length > 0))
+    if (isSaved && (stop || end.error || flaggedError(run)) && (run.spec.retry || run.calls.all.length > 0))
       saved?.keepStartOf(run.id);
     const expecting = isSaved ? saved?.expect(run.id) : undefined;
     await gate.close();
-    files.close("notes" in end && !end.error && !stop);
+    const flagged = flaggedError(run);
+    files.close("notes" in end && !end.error && !stop && !flagged);
     await expecting;
     const { refusal } = live.view;
     this.#afterScript(run, live);
     if (!("notes" in end)) return { error: stop ? failure(stop) : end };
     for (const note of end.notes) run.notes.add(note);
     if (refusal?.code === "limit" && !end.error) run.notes.add(refusal.message);
-    return { value: stop ? undefined : end.value, error: errorOf(end, stop, refusal) };
+    const error = errorOf(end, stop, refusal) ?? (flagged && failure(flagged));
+    return { value: stop ? undefined : end.value, error };
   }
 
   /** The session's sandbox with its variables. It is a new one if the last is gone or out of date. */

@@ -7,7 +7,7 @@ from typing import NamedTuple
 class Entry(NamedTuple):
     signature: str
     summary: str
-    # A search finds the helper if its query has these words. They are narrow, since most queries are for tools.
+    # A search finds the helper by these words. They are few, since most queries are for tools.
     cues: str
     details: str = ""
 
@@ -31,7 +31,7 @@ _ENTRIES = [
         "paginate(tool, *args, items_key=None, **kwargs)",
         "Gives every item of a list that comes in pages.",
         r"paginat\w*|paging|pages? through|(all|next|every)( the)? (result )?pages?",
-        'Write `async for issue in codemode.paginate(crm.list_issues, state="open")`, or await it for a list. '
+        'Write `async for row in codemode.paginate(crm.list_issues, state="open")`, or await it for a list. '
         "If a page holds several lists, name yours with items_key.",
     ),
     Entry(
@@ -87,8 +87,8 @@ _ENTRIES = [
         "Error",
         "Is the base of ToolError, ValidationError, PolicyError, UpstreamError and LimitError.",
         r"(tool|validation|policy|upstream|limit)error",
-        "A ToolError has server, tool, text, data and status. After a ValidationError or a PolicyError the call "
-        "was never sent. An UpstreamError has may_have_run, and a LimitError has setting.",
+        "A ToolError has server, tool, text, data and status. After a ValidationError or a PolicyError "
+        "the call was never sent. An UpstreamError has may_have_run, and a LimitError has setting.",
     ),
 ]
 _BY_NAME = {entry.name: entry for entry in _ENTRIES}

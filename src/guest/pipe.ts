@@ -14,7 +14,7 @@ export type Stream = "stdout" | "stderr";
 
 export interface Reply<Result> {
   result: Result;
-  error?: { details: { errno?: string } };
+  error?: { code: string; details: { errno?: string } };
   body: Uint8Array;
 }
 

@@ -4,13 +4,14 @@ import { tell } from "./terminal.ts";
 
 /** Shows a run on the terminal: its output and value on stdout, all else on stderr. */
 export class ExecutionPrinter {
-  readonly listeners: Pick<ExecuteOptions, "log" | "onOutput" | "data">;
+  readonly listeners: Pick<ExecuteOptions, "log" | "onOutput" | "data" | "keepsDigits">;
   #isMidLine = false;
 
   /** With `json`, stdout is left for the outcome alone. */
   constructor(json = false) {
     this.listeners = {
       data: json,
+      keepsDigits: true,
       log: (level, line, origin) => origin === "log" && tell(`[${level}] ${line}`),
       onOutput: (text, stream) => {
         if (json) return;

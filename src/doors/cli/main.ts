@@ -3,9 +3,10 @@ import module from "node:module";
 import { join } from "node:path";
 import { Command, CommanderError } from "commander";
 import { CodemodeError } from "../../core/errors.ts";
-import { errnoOf, messageOf } from "../../platform/errors.ts";
+import { messageOf } from "../../platform/errors.ts";
 import { userFolders, version } from "../../platform/paths.ts";
 import { COMMANDS } from "./commands.ts";
+import { watchOutput } from "./standard-streams.ts";
 import { tell } from "./terminal.ts";
 
 // From version 22 on, Node can keep the commands compiled.
@@ -24,14 +25,7 @@ const asked = commands.filter(([name]) => name === process.argv[2]);
 for (const [name, load] of asked.length > 0 ? asked : commands) (await load()).define(program.command(name));
 
 // `serve` handles its own streams: a closed one means that the host has left.
-if (process.argv[2] !== "serve") {
-  // When a reader such as `head` closes its pipe, drop the output, so that a script is not cut off between two writes.
-  for (const stream of [process.stdout, process.stderr]) {
-    stream.on("error", (error) => {
-      if (errnoOf(error) !== "EPIPE") throw error;
-    });
-  }
-}
+if (process.argv[2] !== "serve") watchOutput();
 
 try {
   await program.parseAsync();

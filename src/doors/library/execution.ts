@@ -1,5 +1,5 @@
 import { CodemodeError } from "../../core/errors.ts";
-import type { Json } from "../../platform/json.ts";
+import { type Json, withRoundedDecimals } from "../../platform/json.ts";
 import type { Answer, Question } from "../../core/source.ts";
 import type { FileChange } from "../../core/workspace.ts";
 import type { PlannedWrite } from "../../core/plan.ts";
@@ -29,6 +29,10 @@ export interface ExecuteOptions {
   log?: LogHandler;
   /** Hears the script's output as it is written, in pieces of any size. */
   onOutput?: (text: string, stream: Stream) => void;
+  /** Hears the same output as the bytes that the script wrote, which need not be UTF-8. */
+  onBytes?: (bytes: Uint8Array, stream: Stream) => void;
+  /** Called when the script reads standard input. Gives the next piece, and an empty one at the end. */
+  readInput?: (signal: AbortSignal) => Promise<Uint8Array>;
   /** Made readable in `/mnt/files` first. */
   files?: Uploads;
   session?: string;
@@ -52,6 +56,8 @@ export interface ExecuteOptions {
   typeCheck?: boolean;
   /** `false` spares the cost of turning the value into `output`. */
   data?: boolean;
+  /** For the CLI, which writes `output` and `plan` with the script's own digits. It is not part of the public API. */
+  keepsDigits?: boolean;
 }
 
 /** Why a run failed. */
@@ -64,7 +70,11 @@ export class ExecutionError extends CodemodeError {
   readonly traceback: string;
 
   constructor({ code, type, message, text, setting, details }: RunError) {
-    super(code, type ? `${type}: ${message}` : message, details ?? (setting ? { setting } : {}));
+    super(
+      code,
+      type ? `${type}: ${message}` : message,
+      withRoundedDecimals(details ?? (setting ? { setting } : {})),
+    );
     this.type = type;
     this.setting = setting;
     this.traceback = text;
@@ -106,12 +116,16 @@ export async function execute(gateway: Gateway, code: string, options: ExecuteOp
     const run = await gateway.executor
       .caller()
       .submit(request, { ...options, wantsData: data, maxValueChars, retriesStored: true });
-    await attend(run, { ...transcript, signal, asker: askerOf(ask) });
+    await attend(run, { ...transcript, readInput: options.readInput, signal, asker: askerOf(ask) });
     const outcome = run.report();
     await run.markTold();
     if (outcome.status === "unapproved" && askBeforeWrites)
       outcome.error &&= { ...outcome.error, code: "cancelled" };
-    return executionOf(outcome, transcript.end(), gateway.settings.maxOutputChars);
+    const execution = executionOf(outcome, transcript.end(), gateway.settings.maxOutputChars);
+    if (options.keepsDigits) return execution;
+    execution.output = withRoundedDecimals(execution.output);
+    if (execution.plan) execution.plan = withRoundedDecimals(execution.plan);
+    return execution;
   } catch (error) {
     if (!(error instanceof CodemodeError)) throw error;
     return {
@@ -133,7 +147,9 @@ export async function execute(gateway: Gateway, code: string, options: ExecuteOp
 export function askerOf(handler: (AskHandler & { route?: Route }) | undefined): Asker {
   const ask: Asker["ask"] = async (question, closed) => {
     try {
-      return (await handler?.(structuredClone(question), closed)) ?? { action: "decline" };
+      // The CLI shows the arguments with their own digits. A program gets a plain copy.
+      const given = handler?.route ? question : structuredClone(withRoundedDecimals(question));
+      return (await handler?.(given, closed)) ?? { action: "decline" };
     } catch {
       return { action: "cancel" };
     }
@@ -162,12 +178,12 @@ function executionOf(outcome: Outcome, streams: Record<Stream, string>, maxChars
   };
 }
 
-type Transcript = Pick<Watcher, "onLog" | "onOutput"> & { end(): Record<Stream, string> };
+type Transcript = Pick<Watcher, "onLog" | "onOutput" | "onBytes"> & { end(): Record<Stream, string> };
 
 const LEVELS = { stdout: "info", stderr: "warning" } as const;
 
 /** Collects one run's output, and streams it to a program's handlers. One that throws does not harm the run. */
-export function transcriptFor({ log, onOutput }: ExecuteOptions, gatewayLog: Log): Transcript {
+export function transcriptFor({ log, onOutput, onBytes }: ExecuteOptions, gatewayLog: Log): Transcript {
   const whole = { stdout: "", stderr: "" };
   const openLine = { stdout: "", stderr: "" };
   const guarded = (call: () => void): void => {
@@ -180,6 +196,7 @@ export function transcriptFor({ log, onOutput }: ExecuteOptions, gatewayLog: Log
   const logLine = (line: string, stream: Stream): void => guarded(() => log?.(LEVELS[stream], line, stream));
   return {
     onLog: (level, line) => guarded(() => log?.(level, line, "log")),
+    onBytes: onBytes && ((bytes, stream) => guarded(() => onBytes(Uint8Array.from(bytes), stream))),
     onOutput(text, stream) {
       whole[stream] += text;
       guarded(() => onOutput?.(text, stream));

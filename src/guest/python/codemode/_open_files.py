@@ -30,7 +30,7 @@ _streams = _open_streams()
 def reset_streams() -> None:
     """Undo what the last script did to them: a run must be able to print."""
     try:
-        is_usable = not any(stream.closed for stream in _streams)
+        is_usable = all(not stream.closed and stream.encoding == "utf-8" for stream in _streams)
     except ValueError:  # Detached.
         is_usable = False
     if not is_usable:

@@ -12,6 +12,8 @@ BODY = "<module>"
 def keep_value(outline: Outline) -> None:
     for block in final_blocks(outline.tree.body):
         last = block[-1]
+        if _is_output(last):
+            continue
         if isinstance(last, ast.Expr):
             block[-1] = ast.copy_location(ast.Assign([_target(last)], last.value), last)
         elif isinstance(last, ast.Assign):
@@ -33,6 +35,15 @@ def final_blocks(block: list[ast.stmt]) -> list[list[ast.stmt]]:
         case _:
             return [block] if block else []
     return [final for branch in branches for final in final_blocks(branch)]
+
+
+def _is_output(statement: ast.stmt) -> bool:
+    """`sys.stdout.write` gives a count, which as the value would be added to what it wrote."""
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(stream, "write"))):
+            return ast.unparse(stream).removeprefix("sys.").removesuffix(".buffer") in ("stdout", "stderr")
+        case _:
+            return False
 
 
 def _target(place: ast.stmt) -> ast.Name:

@@ -1,68 +1,64 @@
-// Turns moment-timezone's copy of the IANA database into the `tzdata` package that Python's
-// `zoneinfo` looks for. Only the result is installed.
+// Makes the `tzdata` package that Python's `zoneinfo` looks for. Offsets and names are moment-timezone's copy of
+// the IANA database. That copy does not mark daylight time and ends in 2499, and zone-facts.txt makes up for both.
 import { readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { zipSync, type Zippable } from "fflate";
 import moment from "moment-timezone";
+import type { Period } from "../src/core/zone.ts";
 
-/** A stretch of time with one offset. The first starts at minus infinity. */
-interface Period {
-  startSeconds: number;
-  offsetSeconds: number;
-  abbreviation: string;
-}
-
-const DAY_SECONDS = 24 * 3600;
-const YEAR_SECONDS = 366 * DAY_SECONDS;
+/** The first starts at minus infinity. */
+type DatedPeriod = Period & { startSeconds: number };
 
 export function buildZones(file: string): void {
-  const names = moment.tz.names();
+  const [heading = "", , ...lines] = readFileSync("scripts/zone-facts.txt", "utf8").trim().split(/\r?\n/);
+  if (!heading.includes(moment.tz.dataVersion))
+    throw new Error(`moment-timezone has release ${moment.tz.dataVersion}. Run scripts/zone-facts.py again.`);
   const files: Zippable = {
     "tzdata/__init__.py": new Uint8Array(),
     "tzdata/LICENSE": readFileSync(createRequire(import.meta.url).resolve("moment-timezone/LICENSE")),
-    "tzdata/zones": Buffer.from(names.join("\n")),
+    "tzdata/zones": Buffer.from(moment.tz.names().join("\n")),
   };
-  for (const name of names) {
-    files[`tzdata/zoneinfo/${name}`] = tzif(periodsOf(name));
-    files[`tzdata/zoneinfo/${name.replace(/[^/]+$/, "__init__.py")}`] = new Uint8Array();
+  for (const line of lines) {
+    const [names = "", rule = "", ruleStart = "", changes = ""] = line.split("|");
+    for (const name of names.split(" ").filter((each) => moment.tz.zone(each))) {
+      const periods = periodsOf(name, ruleStart ? Number(ruleStart) : -Infinity, changes);
+      files[`tzdata/zoneinfo/${name}`] = tzif(periods, rule);
+      files[`tzdata/zoneinfo/${name.replace(/[^/]+$/, "__init__.py")}`] = new Uint8Array();
+    }
   }
   writeFileSync(file, zipSync(files, { level: 1 }));
 }
 
-function periodsOf(name: string): Period[] {
+/** Any time whose offset is not the standard one is daylight time. */
+function periodsOf(name: string, ruleStart: number, changes: string): DatedPeriod[] {
   const { abbrs, offsets, untils } = moment.tz.zone(name)!;
-  return abbrs.map((abbreviation, index) => ({
-    startSeconds: Math.round((untils[index - 1] ?? -Infinity) / 1000),
-    offsetSeconds: Math.round(-offsets[index]! * 60),
-    abbreviation,
-  }));
+  const ends = untils.map((untilMs) => Math.round(untilMs / 1000));
+  const offsetOf = (index: number): number => Math.round(-offsets[index]! * 60);
+  const standards = new Map([[-Infinity, offsetOf(0)]]);
+  for (const [, start, offset] of changes.matchAll(/(\S+):(\S+)/g))
+    standards.set(Number(start), Number(offset));
+  const starts = [...new Set([...standards.keys(), ...ends, ruleStart])];
+  return starts
+    .filter((start) => start <= ruleStart)
+    .toSorted((a, b) => a - b)
+    .map((startSeconds) => {
+      const index = ends.findIndex((end) => startSeconds < end);
+      const [, standard] = [...standards].findLast(([start]) => start <= startSeconds)!;
+      const offsetSeconds = offsetOf(index);
+      return {
+        startSeconds,
+        offsetSeconds,
+        isDaylight: offsetSeconds !== standard,
+        abbreviation: abbrs[index]!,
+      };
+    });
 }
 
-/**
- * The source does not mark daylight saving time. It shows in the name (daylight, war or peace time),
- * or in clocks that went forward and were back within a year.
- */
-function isDaylight(periods: Period[], index: number): boolean {
-  const { offsetSeconds, abbreviation } = periods[index]!;
-  if (/^[A-Z]+[DWP]T$/.test(abbreviation)) return true;
-  const startOf = (other: number): number => periods[other]?.startSeconds ?? Infinity;
-  // A jump of about a day crosses the date line.
-  const isBehind = (other: number): boolean =>
-    (offsetSeconds - periods[other]!.offsetSeconds + DAY_SECONDS * 1.5) % DAY_SECONDS > DAY_SECONDS / 2;
-  let [first, next] = [index, index + 1];
-  while (startOf(next) - startOf(first) < YEAR_SECONDS) {
-    if (!isBehind(first - 1)) first--;
-    else if (!isBehind(next)) next++;
-    else return true;
-  }
-  return false;
-}
-
-/** Version 2 of the format of RFC 8536, with an empty version 1 block and no rule for later years. */
-function tzif(periods: Period[]): Buffer {
+/** Version 2 of the format of RFC 8536, with an empty version 1 block. */
+function tzif(periods: DatedPeriod[], rule: string): Buffer {
   const abbreviations = [...new Set(periods.map(({ abbreviation }) => `${abbreviation}\0`))].join("");
-  const typeOfPeriod = periods.map(({ offsetSeconds, abbreviation }, index) =>
-    [offsetSeconds, Number(isDaylight(periods, index)), abbreviations.indexOf(`${abbreviation}\0`)].join(),
+  const typeOfPeriod = periods.map(({ offsetSeconds, isDaylight, abbreviation }) =>
+    [offsetSeconds, Number(isDaylight), abbreviations.indexOf(`${abbreviation}\0`)].join(),
   );
   const types = [...new Set(typeOfPeriod)];
   const starts = BigInt64Array.from(periods.slice(1), ({ startSeconds }) => BigInt(startSeconds));
@@ -72,7 +68,7 @@ function tzif(periods: Period[]): Buffer {
     Buffer.from(starts.buffer).swap64(),
     Buffer.from(typeOfPeriod.slice(1).map((type) => types.indexOf(type))),
     ...types.map(typeRecord),
-    Buffer.from(`${abbreviations}\n\n`),
+    Buffer.from(`${abbreviations}\n${rule}\n`),
   ]);
 }
 

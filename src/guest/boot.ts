@@ -1,5 +1,6 @@
 import type { loadPyodide, PyodideAPI, PyodideConfig } from "pyodide";
 import { NO_BYTES } from "../core/frames.ts";
+import { makeReplaceable } from "./imports.ts";
 import { type PyodideModule, restoreImage } from "./memory-image.ts";
 
 /** Where the gateway says that things are. It is the program's first argument, as JSON. */
@@ -23,7 +24,7 @@ export async function boot(files: BootFiles, options: PyodideConfig = {}): Promi
   const binary = Deno.readFileSync(binaryPath);
   const compiled = WebAssembly.compile(binary);
   const readBytes = (path: string): Uint8Array => (path === binaryPath ? binary : Deno.readFileSync(path));
-  const createModule = evaluateModule(new URL(`${pyodideUrl}/pyodide.asm.mjs`));
+  const createModule = withReplaceableImports(evaluateModule(new URL(`${pyodideUrl}/pyodide.asm.mjs`)));
   const pyodide = await withoutNode(readBytes, async () => {
     const loader: { loadPyodide: typeof loadPyodide } = await import(`${pyodideUrl}/pyodide.mjs`);
     return loader.loadPyodide({
@@ -43,6 +44,17 @@ export async function boot(files: BootFiles, options: PyodideConfig = {}): Promi
     pyodide.pyimport("codemode._main").prepare();
   }
   return pyodide;
+}
+
+function withReplaceableImports(createModule: CreateModule): CreateModule {
+  return (settings) =>
+    createModule({
+      ...settings,
+      instantiateWasm(imports, done) {
+        makeReplaceable(imports.env);
+        return settings.instantiateWasm?.(imports, done);
+      },
+    });
 }
 
 function restoring(snapshotFile: string, createModule: CreateModule): PyodideConfig {

@@ -1,7 +1,7 @@
 import type { PyodideAPI } from "pyodide";
 import { MESSAGE_OVERHEAD_BYTES, NO_BYTES } from "../core/frames.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
-import { bytesAt, emscripten, useEmscriptenOf } from "./files/emscripten.ts";
+import { bytesAt, fileError, useEmscriptenOf } from "./files/emscripten.ts";
 import { mountFolders } from "./files/file-system.ts";
 import { openForWriting } from "./files/gateway.ts";
 import {
@@ -14,6 +14,7 @@ import {
   writeOutput,
 } from "./pipe.ts";
 import { write } from "./stdio.ts";
+import { useLocalZone } from "./time/local-time.ts";
 
 const DEVICE_PATH = "/dev/gateway";
 /** Far above those that Emscripten hands out. */
@@ -21,26 +22,22 @@ const MAJOR_NUMBER = 200;
 const POLL_INTERVAL_MS = 40;
 const SIGINT = 2;
 
+let unreadInput = NO_BYTES;
+
 /** What `codemode._pipe.Bridge` describes. */
 export function createBridge(pyodide: PyodideAPI): object {
   useEmscriptenOf(pyodide);
   connectStreams(pyodide);
   watchForInterrupts(pyodide);
-  readTimeZone();
   return {
     descriptor: openPipeDevice(pyodide),
     limits_json: JSON.stringify({ ...PIPE_LIMITS, overheadBytes: MESSAGE_OVERHEAD_BYTES }),
     mount: (foldersJson: string) => mountFolders(JSON.parse(foldersJson)),
+    use_zone: (zoneJson: string) => useLocalZone(JSON.parse(zoneJson)),
     count_open_for_writing: () => openForWriting,
     start_output: startOutput,
     pause: (ms: number) => new Promise((resolve) => setTimeout(resolve, ms)),
   };
-}
-
-/** C reads the local time zone only once, so a snapshot holds that of the machine which made it. */
-function readTimeZone(): void {
-  const [standardName = 0, summerName = 0] = emscripten.HEAPU32.subarray(emscripten._tzname / 4);
-  emscripten.__tzset_js(emscripten._timezone, emscripten._daylight, standardName, summerName);
 }
 
 function connectStreams(pyodide: PyodideAPI): void {
@@ -50,7 +47,7 @@ function connectStreams(pyodide: PyodideAPI): void {
       return bytes.length;
     },
   });
-  pyodide.setStdin({ read: () => 0 });
+  pyodide.setStdin({ read: readInput });
   pyodide.setStdout(writer("stdout"));
   pyodide.setStderr(writer("stderr"));
   // The real stdout is the channel, where stray text would end the sandbox.
@@ -62,6 +59,20 @@ function connectStreams(pyodide: PyodideAPI): void {
         const parts = values.map((value) => (typeof value === "string" ? value : Deno.inspect(value)));
         writeOutput("stdout", encoder.encode(`${parts.join(" ")}\n`));
       };
+}
+
+/** Fills the start of `target` from standard input, and gives the number of bytes. */
+function readInput(target: Uint8Array): number {
+  if (unreadInput.length === 0) {
+    const { error, body } = request("run.input", {});
+    // A "usage" error means that this run is served no input, as a tool's is not.
+    if (error && error.code !== "usage") throw fileError("EIO");
+    unreadInput = body;
+  }
+  const piece = unreadInput.subarray(0, target.length);
+  target.set(piece);
+  unreadInput = unreadInput.subarray(piece.length);
+  return piece.length;
 }
 
 /**

@@ -97,7 +97,7 @@ function permissionFlags(permissions: Permissions): string[] {
  */
 export function environment({ env }: Permissions): Record<string, string> {
   return {
-    // Without it, a script's `date.today()` would not be the user's.
+    // Without it, a JavaScript tool's `Date` would not be the user's.
     ...(process.env.TZ && { TZ: process.env.TZ }),
     ...env,
     DENO_DIR: distFile("guest/main.js/below-a-file"),

@@ -4,6 +4,7 @@ import { messageOf } from "../platform/errors.ts";
 import { INTERRUPT_ID, UNNUMBERED_ID } from "../core/frames.ts";
 import { DEFAULT_LIMITS, FIXED_LIMITS, MB } from "../core/limits.ts";
 import type { GuestRequest, Sandbox, Script, ScriptEnd, Service, SessionSetup } from "../core/sandbox.ts";
+import { localZone } from "./local-zone.ts";
 import { Channel } from "./channel.ts";
 import { type ConfinedDeno, deathOf } from "./confined-deno.ts";
 import {
@@ -43,7 +44,7 @@ export class SandboxProcess implements Sandbox {
 
   readonly #deno: ConfinedDeno;
   readonly #channel: Channel;
-  #setup?: SessionSetup;
+  #setup?: SessionSetup & { zoneJson: string };
   #maxDepth = DEFAULT_LIMITS.maxNesting + ENVELOPE_DEPTH;
   /** The start counts as a run, with no service. */
   #run?: Run;
@@ -102,7 +103,7 @@ export class SandboxProcess implements Sandbox {
 
   /** The set-up travels with the first script, which saves a round trip. */
   assign(setup: SessionSetup): void {
-    this.#setup = setup;
+    this.#setup = { ...setup, zoneJson: JSON.stringify(localZone(setup.env.TZ ?? process.env.TZ)) };
     this.#maxDepth = setup.maxNesting + ENVELOPE_DEPTH;
   }
 

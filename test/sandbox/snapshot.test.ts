@@ -68,10 +68,10 @@ noon = datetime.datetime(2026, 7, 1, 12).astimezone()
 [noon.isoformat(), noon.tzname(), time.timezone, time.altzone, time.tzname]`;
   expect((await run(code)).value?.data).toEqual([
     "2026-07-01T12:00:00-04:00",
-    "UTC-0400",
+    "EDT",
     5 * 3600,
     4 * 3600,
-    ["UTC-0500", "UTC-0400"],
+    ["EST", "EDT"],
   ]);
 });
 

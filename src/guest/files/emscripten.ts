@@ -48,11 +48,8 @@ interface Emscripten {
   ERRNO_CODES: Record<string, number>;
   mmapAlloc(bytes: number): number;
   HEAPU32: Uint32Array;
-  /** The addresses of the C library's variables for the time zone, and the function that fills them. */
-  _timezone: number;
-  _daylight: number;
+  /** The address of C's two pointers to the names of standard and daylight time. */
   _tzname: number;
-  __tzset_js(timezone: number, daylight: number, standardName: number, summerName: number): void;
 }
 
 /** This process's one instance. */

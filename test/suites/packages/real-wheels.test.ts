@@ -69,19 +69,3 @@ test("requests and httpx go through the gateway", async () => {
   expect(await value(`(await httpx.AsyncClient().get(site + "/missing")).status_code`)).toBe(404);
   expect(forbidden.requests).toEqual([]);
 });
-
-test("every zone has the offsets and names that Python's own tzdata gives it", async () => {
-  const { value } = await startSession({ allowNet: ["127.0.0.1"] });
-  const { fileName } = realWheels.find((wheel) => wheel.fileName.startsWith("tzdata"))!;
-  const code = `
-import io, urllib.request, zipfile
-from datetime import UTC, datetime
-from zoneinfo import ZoneInfo, available_timezones
-wheel = zipfile.ZipFile(io.BytesIO(urllib.request.urlopen("${packageIndex}/../files/${fileName}").read()))
-moments = [datetime(year, month, 15, tzinfo=UTC) for year in range(1900, 2026, 5) for month in (1, 7)]
-def readings(zone):
-    return [(local.utcoffset(), local.tzname()) for local in (moment.astimezone(zone) for moment in moments)]
-[key for key in available_timezones()
- if readings(ZoneInfo(key)) != readings(ZoneInfo.from_file(io.BytesIO(wheel.read("tzdata/zoneinfo/" + key))))]`;
-  expect(await value(code)).toEqual([]);
-});

@@ -9,6 +9,7 @@ import operator
 import random
 import signal
 import sys
+import time
 import traceback
 from contextlib import suppress
 from functools import partial
@@ -16,7 +17,20 @@ from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
 
-from . import _loop, _net, _open_files, _packages, _pbkdf2, _pipe, _runner, _tasks, _worker, _zones
+from . import (
+    _locales,
+    _loop,
+    _net,
+    _open_files,
+    _packages,
+    _pbkdf2,
+    _pipe,
+    _runner,
+    _strftime,
+    _tasks,
+    _worker,
+    _zones,
+)
 from ._variables import save_variables, surroundings
 
 # Pyodide ships its standard library as source, so each first import is a compilation.
@@ -34,6 +48,8 @@ def prepare() -> None:
     """Do all that is the same for every session."""
     _loop.install()
     _net.install()
+    _locales.install()
+    time.strftime = _strftime.strftime
     sys.meta_path.append(_zones.Finder())
     if not hasattr(hashlib, "pbkdf2_hmac"):
         hashlib.pbkdf2_hmac = _pbkdf2.pbkdf2_hmac
@@ -51,11 +67,12 @@ def serve(bridge: _pipe.Bridge) -> NoReturn:
     _pipe.connect(bridge)
     _loop.enter(bridge.pause)
     random.seed()  # Or every copy of the snapshot would draw the same numbers.
-    _zones.adopt_local_zone()
     _open_files.count_open = bridge.count_open_for_writing
     start_output = bridge.start_output
     order = _pipe.next_run(None, _warm_up, _WARM_UP_AFTER_MS)
     setup = order["setup"]
+    bridge.use_zone(setup["zoneJson"])
+    _zones.adopt_local_zone()
     bridge.mount(json.dumps([setup["folders"], setup.get("hostFolders", {})]))
     _runner.setup(setup)
     sys.meta_path.append(_packages.Finder(setup["packages"]))

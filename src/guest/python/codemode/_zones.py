@@ -7,6 +7,7 @@ from zipimport import zipimporter
 from . import _pipe
 
 _ARCHIVE = "/lib/tzdata.zip"
+_YEAR_SECONDS = 365.25 * 24 * 3600
 
 
 class Finder:
@@ -21,9 +22,9 @@ class Finder:
 
 def adopt_local_zone() -> None:
     """`time` fills its variables at import, so a snapshot holds those of the machine that made it."""
-    now = time.time()
-    seasons = [time.localtime(now + days * 86_400) for days in (0, 91, 182, 273)]
-    standard, *_, summer = sorted(seasons, key=lambda season: season.tm_gmtoff)
+    new_year = time.time() // _YEAR_SECONDS * _YEAR_SECONDS
+    seasons = [time.localtime(new_year), time.localtime(new_year + _YEAR_SECONDS / 2)]
+    standard, summer = sorted(seasons, key=lambda season: season.tm_gmtoff)
     time.timezone, time.altzone = -standard.tm_gmtoff, -summer.tm_gmtoff
     time.daylight = int(time.timezone != time.altzone)
     time.tzname = (standard.tm_zone, summer.tm_zone)

@@ -8,6 +8,7 @@ import { History } from "./history.ts";
 import { errorOf, failure, isInterruption } from "../lifecycle/run-error.ts";
 import type { Generation, Runtime } from "../runtime.ts";
 import { Live } from "./live.ts";
+import { pagesService } from "./pages-service.ts";
 import { runService } from "./run-service.ts";
 import { flaggedError } from "../dispatch/suspects.ts";
 import type { Ending, Run } from "../lifecycle/run.ts";
@@ -157,6 +158,7 @@ export class Session {
       live.view.service,
       gate.plan?.guardFiles(live.view.service),
       runService(run, gate, this.#history),
+      pagesService(run),
       registry.service(isVisible),
     );
     const saved = run.spec.checkOnly || run.isDry ? undefined : this.#savedFor(run);

@@ -63,6 +63,13 @@ export class Reader {
     }
   }
 
+  /** Forgets what has been read, before the description is asked for in another way. */
+  startOver(): void {
+    this.stamps.length = 0;
+    this.#fetched.clear();
+    this.isPartial = false;
+  }
+
   async isUnchanged(stamps: Stamp[]): Promise<boolean> {
     for (const stamp of stamps) {
       if (!stamp.isRemote && stampOf(fileURLToPath(stamp.location ?? this.root)) !== stamp.version)

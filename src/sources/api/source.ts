@@ -24,7 +24,7 @@ const DIALECTS = {
   graphql: () => import("../graphql/dialect.ts"),
 };
 
-const CACHE_VERSION = 2;
+const CACHE_VERSION = 3;
 
 interface Compilation {
   stamps: Stamp[];

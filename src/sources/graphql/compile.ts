@@ -1,36 +1,30 @@
 // A GraphQL schema as the plain data from which its tools are made.
 import {
-  buildClientSchema,
-  buildSchema,
-  getIntrospectionQuery,
-  getNamedType,
   type GraphQLArgument,
-  type GraphQLField,
   type GraphQLInputField,
   type GraphQLInputType,
   type GraphQLNamedType,
   type GraphQLSchema,
   isEnumType,
   isInputObjectType,
-  isInterfaceType,
   isLeafType,
   isListType,
   isNonNullType,
-  isObjectType,
   isRequiredArgument,
   isScalarType,
   isSpecifiedScalarType,
-  isUnionType,
   printSchema,
 } from "graphql";
 import type { ApiConfig } from "../../core/config.ts";
-import { type JsonObject, jsonIn, listOf, objectOf } from "../../platform/json.ts";
+import type { JsonObject } from "../../platform/json.ts";
 import { clip } from "../../platform/text.ts";
 import { Definitions, type Linked, type Refer } from "../api/definitions.ts";
 import type { Reader } from "../api/reader.ts";
+import { type Payloads, payloadsOf } from "./payloads.ts";
+import { type Field, fieldsOf, Roles, typeOf } from "./roles.ts";
+import { introspect, schemaInFile } from "./schema.ts";
+import { defaultSelection, leavesOf } from "./selection.ts";
 
-/** A wide type can have hundreds of fields, and servers charge for each. */
-const MAX_FIELDS = 60;
 const SCALARS: Record<string, JsonObject> = {
   Int: { type: "integer" },
   Float: { type: "number" },
@@ -39,7 +33,6 @@ const SCALARS: Record<string, JsonObject> = {
   ID: { type: ["string", "integer"] },
 };
 
-type Field = GraphQLField<unknown, unknown>;
 type Input = GraphQLArgument | GraphQLInputField;
 
 export interface RootField {
@@ -53,38 +46,50 @@ export interface RootField {
   /** The keyword for the selection, and what is selected without it. Both are empty for a scalar. */
   selectKey: string;
   selection: string;
+  /** Set where it gives a namespace: the operations that a script must choose from. */
+  operations?: string;
   input: Linked;
 }
 
 export interface Graph {
   fields: RootField[];
   inputs: Linked[];
+  payloads: Payloads;
+  /** Whether a query can select a field such as `delete`. */
+  hasActingQueries: boolean;
   /** For the check of a `select` or a raw query. */
   sdl: string;
 }
 
 export async function compile(reader: Reader, { description }: ApiConfig): Promise<Graph> {
-  const query = description ? undefined : JSON.stringify({ query: getIntrospectionQuery() });
-  const schema = schemaOf(await reader.text(undefined, query), query !== undefined);
+  const schema = await (description ? schemaInFile(reader) : introspect(reader));
+  const roles = new Roles(schema);
   const inputs = new Definitions();
   const queries = schema.getQueryType()?.getFields() ?? {};
   const rootField = (field: Field, operation: RootField["operation"]): RootField => {
-    const { name, args, type } = field;
+    const { name, args } = field;
+    const type = typeOf(field);
     const isMutation = operation === "mutation";
-    const selection = defaultSelection(getNamedType(type), schema, isMutation ? "always" : "if empty");
+    const selection = defaultSelection(type, roles, isMutation ? "always" : "if empty");
     const selectKey = selection && (args.some((each) => each.name === "select") ? "select_" : "select");
+    const operations = roles.isNamespace(type)
+      ? clip(fieldsOf(type).map(signatureOf).join(", "), 1500)
+      : undefined;
     const select = {
       type: "string",
-      description: `GraphQL fields to give, in place of: ${clip(selection, 500)}`,
+      description: operations
+        ? `Required. The operations to run, written in GraphQL: ${operations}`
+        : `GraphQL fields to give, in place of: ${clip(selection, 500)}`,
     };
     return {
       name: isMutation && name in queries ? `${name}_mutation` : name,
       field: name,
       operation,
-      doc: docOf(field, schema),
+      doc: docOf(field, roles),
       types: Object.fromEntries(args.map((each) => [each.name, String(each.type)])),
       selectKey,
       selection,
+      operations,
       input: inputs.linkWhole((refer) => recordOf(args, refer, selectKey ? { [selectKey]: select } : {})),
     };
   };
@@ -94,7 +99,13 @@ export async function compile(reader: Reader, { description }: ApiConfig): Promi
       rootField(field, "mutation"),
     ),
   ];
-  return { fields, inputs: inputs.all, sdl: sdlOf(schema) };
+  return {
+    fields,
+    inputs: inputs.all,
+    payloads: payloadsOf(roles),
+    hasActingQueries: roles.hasActingQueries,
+    sdl: sdlOf(schema),
+  };
 }
 
 /** graphql-js cannot print a default such as `JSON = {}`. A check needs to know only that there is one. */
@@ -104,28 +115,26 @@ function sdlOf(schema: GraphQLSchema): string {
   return printSchema(schema);
 }
 
-function schemaOf(text: string, isIntrospected: boolean): GraphQLSchema {
-  const answer = objectOf(jsonIn(text));
-  const data = objectOf(answer.data ?? answer);
-  if (data.__schema) return buildClientSchema(data as never, { assumeValid: true });
-  if (!isIntrospected) return buildSchema(text, { assumeValid: true });
-  const said = objectOf(listOf(answer.errors)[0]).message;
-  const reason = typeof said === "string" ? ` (${clip(said, 200)})` : "";
-  throw new Error(
-    `introspection gave no schema${reason}. Name a file with the schema in the entry's "schema"`,
-  );
+function signatureOf({ name, args, type }: Field): string {
+  const list = args.map((each) => `${each.name}: ${String(each.type)}`).join(", ");
+  return `${name}${list && `(${list})`}: ${String(type)}`;
 }
 
 /** Names the fields that `select` can add, since nothing else tells a model of them. */
-function docOf({ description, type, deprecationReason }: Field, schema: GraphQLSchema): string {
-  let target = getNamedType(type);
-  const shownOf = (of: GraphQLNamedType): Field[] => (of === schema.getQueryType() ? [] : allFieldsOf(of));
+function docOf(root: Field, roles: Roles): string {
+  const { description, type, deprecationReason } = root;
+  let target = typeOf(root);
+  const shownOf = (of: GraphQLNamedType): Field[] =>
+    of === roles.schema.getQueryType() || roles.isNamespace(of) ? [] : fieldsOf(of);
   const nodes = shownOf(target).find(({ name }) => name === "nodes");
-  if (nodes) target = getNamedType(nodes.type);
-  const linked = shownOf(target).filter(
-    (field) => !isLeafType(getNamedType(field.type)) && !field.deprecationReason,
-  );
-  const named = linked.map((field) => `${field.name} (${String(field.type)})`).join(", ");
+  if (nodes) target = typeOf(nodes);
+  const given = new Set(leavesOf(target, roles));
+  const others = shownOf(target).filter((field) => !given.has(field) && !field.deprecationReason);
+  const isPlain = (field: Field): number => Number(isLeafType(typeOf(field)));
+  const named = others
+    .toSorted((a, b) => isPlain(a) - isPlain(b))
+    .map((field) => `${field.name} (${String(field.type)})`)
+    .join(", ");
   const paragraphs = [
     description && clip(description, 800),
     deprecationReason && `Deprecated: ${deprecationReason}`,
@@ -139,7 +148,13 @@ function docOf({ description, type, deprecationReason }: Field, schema: GraphQLS
 function recordOf(fields: readonly Input[], refer: Refer, more: JsonObject = {}): JsonObject {
   const needed = fields.filter(isRequiredArgument);
   const properties: JsonObject = {};
-  for (const { name, type, description, defaultValue } of new Set([...needed, ...fields])) {
+  // Deprecated ones come last, so that they take no other argument's position.
+  const current = fields.filter(({ deprecationReason }) => !deprecationReason);
+  for (const field of new Set([...needed, ...current, ...fields])) {
+    const { name, type, deprecationReason, defaultValue } = field;
+    const description = [deprecationReason && `Deprecated: ${deprecationReason}`, field.description]
+      .filter(Boolean)
+      .join("\n");
     properties[name] = {
       ...inputOf(type, refer),
       ...(description && { description: clip(description, 600) }),
@@ -157,77 +172,4 @@ function inputOf(type: GraphQLInputType, refer: Refer, isNullable = true): JsonO
   if (isEnumType(type)) return { enum: type.getValues().map(({ name }) => name) };
   if (!isInputObjectType(type)) return SCALARS[type.name] ?? { format: type.name };
   return refer(type.name, (inner) => recordOf(Object.values(type.getFields()), inner));
-}
-
-/**
- * What a call gives when the script selects nothing: a type's plain fields. A connection gives those of its nodes,
- * and its `pageInfo`. A type that only wraps others, as a mutation's payload does, gives theirs too.
- */
-function defaultSelection(
-  type: GraphQLNamedType,
-  schema: GraphQLSchema,
-  descends: "always" | "if empty" | "never",
-): string {
-  if (isLeafType(type)) return "";
-  if (isUnionType(type)) return ofUnion(type.getTypes());
-  const fields = fieldsOf(type);
-  const leaves = leavesOf(type).map(({ name }) => name);
-  const inner = (field: Field): string =>
-    `${field.name} { ${defaultSelection(getNamedType(field.type), schema, "never")} }`;
-  const named = (name: string, among = fields): Field | undefined =>
-    among.find((field) => field.name === name && !isLeafType(getNamedType(field.type)));
-
-  const [nodes, edges, pageInfo] = [named("nodes"), named("edges"), named("pageInfo")];
-  const node = edges && named("node", fieldsOf(getNamedType(edges.type)));
-  const items = nodes ? inner(nodes) : node && `edges { ${inner(node)} }`;
-  if (descends !== "never" && items && pageInfo) return [...leaves, items, inner(pageInfo)].join(" ");
-
-  const isWrapper =
-    descends === "always"
-      ? !leaves.includes("id")
-      : descends === "if empty" && (leaves.length === 0 || fields.some(isItemList));
-  const wrapped = fields.filter((field) => {
-    const target = getNamedType(field.type);
-    return (
-      isWrapper &&
-      !isLeafType(target) &&
-      target !== schema.getQueryType() &&
-      !/(Edge|Connection)$/.test(target.name)
-    );
-  });
-  const all = [...leaves, ...wrapped.slice(0, 10).map(inner)];
-  return [...(isInterfaceType(type) || all.length === 0 ? ["__typename"] : []), ...all].join(" ");
-}
-
-function isItemList({ name, type }: Field): boolean {
-  return /^(items|results|data|nodes)$/.test(name) && String(type).startsWith("[");
-}
-
-/** Members may share a field only if it has one type in all of them. */
-function ofUnion(members: readonly GraphQLNamedType[]): string {
-  const types = new Map<string, string>();
-  const fragments = members.flatMap((member) => {
-    const fitting = leavesOf(member).filter(({ name, type }) => {
-      if (!types.has(name)) types.set(name, String(type));
-      return types.get(name) === String(type);
-    });
-    return fitting.length > 0 ? `... on ${member.name} { ${fitting.map(({ name }) => name).join(" ")} }` : [];
-  });
-  return ["__typename", ...fragments].join(" ");
-}
-
-function allFieldsOf(type: GraphQLNamedType): Field[] {
-  return isObjectType(type) || isInterfaceType(type) ? Object.values(type.getFields()) : [];
-}
-
-function fieldsOf(type: GraphQLNamedType): Field[] {
-  return allFieldsOf(type).filter(
-    (field) => !field.deprecationReason && !field.args.some(isRequiredArgument),
-  );
-}
-
-function leavesOf(type: GraphQLNamedType): Field[] {
-  const leaves = fieldsOf(type).filter((field) => isLeafType(getNamedType(field.type)));
-  const isId = ({ name }: Field): boolean => name === "id";
-  return [...leaves.filter(isId), ...leaves.filter((field) => !isId(field))].slice(0, MAX_FIELDS);
 }

@@ -2,6 +2,7 @@
 import { attempt, messageOf } from "../../platform/errors.ts";
 import {
   isObject,
+  type Json,
   type JsonObject,
   jsonIn,
   listOf,
@@ -9,14 +10,16 @@ import {
   objectOf,
   stringifyJson,
 } from "../../platform/json.ts";
-import type { Tool } from "../../core/source.ts";
+import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
 import { clip } from "../../platform/text.ts";
-import { failureOf, hasFailed, textOf } from "../api/answer.ts";
+import { factsOf, failureOf, hasFailed, textOf } from "../api/answer.ts";
 import type { ApiClient } from "../api/client.ts";
 import { standalone } from "../api/definitions.ts";
 import type { Offer, Operation } from "../api/dialect.ts";
 import type { Graph, RootField } from "./compile.ts";
+import { Mutation, type Reading } from "./mutation.ts";
 import {
+  onlyReads,
   type Parsed,
   parseQuery,
   requireValid,
@@ -26,7 +29,13 @@ import {
   withIdsAsText,
 } from "./queries.ts";
 
-type Post = Operation["call"];
+/** With `field`, the result is that root field's part of the data. */
+type Post = (
+  request: JsonObject,
+  context: CallContext,
+  isRead: boolean,
+  field?: string,
+) => Promise<ToolResult>;
 
 export function offer(graph: Graph, client: ApiClient): Offer {
   const server = client.api.name;
@@ -41,17 +50,18 @@ export function offer(graph: Graph, client: ApiClient): Offer {
         inputSchema: standalone(root.input, graph.inputs),
         effect: isQuery ? "read" : "destructive",
         parallel: isQuery,
-        check: (args) =>
-          root.selectKey in args
-            ? faultOf(root.selectKey, () => requireValid(graph, queryOf(root, args).query))
-            : [],
+        effectOf:
+          isQuery && graph.hasActingQueries
+            ? (args) => (selectsAction(root, args) ? "destructive" : "read")
+            : undefined,
+        check(args) {
+          const key = root.selectKey;
+          if (key in args) return faultOf(key, () => requireValid(graph, queryOf(root, args).query));
+          const message = `is required, since ${root.field} only holds operations. Name the one to run: ${root.operations}`;
+          return root.operations ? [{ key, message }] : [];
+        },
       },
-      async call(args, context, isRead) {
-        const result = await post(queryOf(root, args), context, isRead);
-        return result.isError
-          ? result
-          : { ...result, structuredContent: objectOf(result.structuredContent)[root.field] };
-      },
+      call: (args, context, isRead) => post(queryOf(root, args), context, isRead, root.field),
     };
   });
   return { operations: [...operations, rawOperation(server, graph, post)], refused: {} };
@@ -87,7 +97,10 @@ function rawOperation(server: string, graph: Graph, post: Post): Operation {
     },
     effect: "read",
     parallel: true,
-    effectOf: (args) => (parsedOf(args)?.operation.operation === "query" ? "read" : "destructive"),
+    effectOf(args) {
+      const parsed = parsedOf(args);
+      return parsed && onlyReads(parsed) ? "read" : "destructive";
+    },
     partsOf(args) {
       const parsed = parsedOf(args);
       if (!parsed) return [];
@@ -106,6 +119,11 @@ function rawOperation(server: string, graph: Graph, post: Post): Operation {
   return { tool, call: post };
 }
 
+/** A selection that cannot be parsed is refused by the tool's check. */
+function selectsAction(root: RootField, args: JsonObject): boolean {
+  return root.selectKey in args && attempt(() => onlyReads(parseQuery(queryOf(root, args).query))) === false;
+}
+
 function faultOf(key: string, check: () => unknown): { key: string; message: string }[] {
   try {
     check();
@@ -122,26 +140,33 @@ function poster(client: ApiClient, graph: Graph): Post {
     "content-type": "application/json",
   };
   const mask = (text: string): string => client.mask(text);
-  return async ({ query, variables }, context, isRead) => {
-    const exact = variables && withIdsAsText(graph, query as string, objectOf(variables));
-    const body = stringifyJson({ query, variables: exact });
+  return async (request, context, isRead, field) => {
+    const query = request.query as string;
+    const variables = request.variables && withIdsAsText(graph, query, objectOf(request.variables));
+    const isMutation = parseQuery(query).operation.operation === "mutation";
+    const mutation = isMutation ? new Mutation(query, graph.payloads) : undefined;
+    const body = stringifyJson({ query: mutation?.query ?? query, variables });
     const answer = await client.send({ method: "POST", url, headers, body, isRead }, context);
     if (hasFailed(answer)) return failureOf(answer, mask);
-    const { status } = answer;
+    const failure = (text: string, details: Json, mayHaveRun: boolean): ToolResult => ({
+      content: [{ type: "text", text: clip(mask(text), 1500) }],
+      structuredContent: mapText(details, mask),
+      isError: true,
+      mayHaveRun,
+      ...factsOf(answer),
+    });
     const reply = jsonIn(textOf(answer));
     const { data, errors } = objectOf(reply);
-    if (isObject(data) && listOf(errors).length === 0)
-      return { content: [], structuredContent: data, status };
+    if (isObject(data) && listOf(errors).length === 0) {
+      const { data: seen, refusal }: Reading = mutation?.read(data) ?? { data };
+      const value = field === undefined ? seen : seen[field];
+      if (refusal) return failure(refusal.text, value ?? null, refusal.mayHaveRun);
+      return { content: [], structuredContent: value, ...factsOf(answer) };
+    }
     const messages = listOf(errors).map((error) => objectOf(error).message ?? error);
     const said = messages.map((each) => (typeof each === "string" ? each : stringifyJson(each))).join("; ");
     const text = said || `The server did not answer as GraphQL does: ${textOf(answer)}`;
-    return {
-      content: [{ type: "text", text: clip(mask(text), 1500) }],
-      structuredContent: mapText(reply ?? null, mask),
-      isError: true,
-      status,
-      // Only errors with no `data` beside them show that nothing was executed.
-      mayHaveRun: data !== undefined || said === "",
-    };
+    // Only errors with no `data` beside them show that nothing was executed.
+    return failure(text, reply ?? null, data !== undefined || said === "");
   };
 }

@@ -17,6 +17,7 @@ import {
   validate,
   type ValueNode,
   valueFromASTUntyped,
+  visit,
 } from "graphql";
 import { messageOf } from "../../platform/errors.ts";
 import {
@@ -32,6 +33,7 @@ import { remembered } from "../../platform/maps.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import { withPlainNumbers } from "../../validation/tidy.ts";
 import { timeBoxed } from "../../validation/time-box.ts";
+import { isNamedAsDestroying } from "./actions.ts";
 import type { Graph } from "./compile.ts";
 
 const VALIDATION_MS = 1000;
@@ -78,7 +80,15 @@ export function rootFieldsOf(
     defaultValue ? [[variable.name.value, valueOf(defaultValue, {})]] : [],
   );
   const variables = { ...Object.fromEntries(defaults), ...given };
-  const sets = new Set<SelectionSetNode>([operation.selectionSet]);
+  return fieldsIn(document, [operation.selectionSet]).map((field) => ({
+    field: field.name.value,
+    args: valuesOf(field.arguments ?? [], variables),
+  }));
+}
+
+/** The fields that stand in these selections, through any fragments. */
+export function fieldsIn(document: DocumentNode, given: readonly SelectionSetNode[]): FieldNode[] {
+  const sets = new Set(given);
   const fields: FieldNode[] = [];
   for (const { selections } of sets) {
     for (const node of selections) {
@@ -91,10 +101,18 @@ export function rootFieldsOf(
       }
     }
   }
-  return fields.map((field) => ({
-    field: field.name.value,
-    args: valuesOf(field.arguments ?? [], variables),
-  }));
+  return fields;
+}
+
+/** A query counts as a write if it selects a field such as `delete` below its root, since its server would run that. */
+export function onlyReads({ document, operation }: Parsed): boolean {
+  if (operation.operation !== "query") return false;
+  const roots = new Set(fieldsIn(document, [operation.selectionSet]));
+  let destroys = false;
+  visit(document, {
+    Field: (node) => void (destroys ||= !roots.has(node) && isNamedAsDestroying(node.name.value)),
+  });
+  return !destroys;
 }
 
 /** As graphql-js reads a value, except that an integer past 2^53 stays exact. */

@@ -64,3 +64,21 @@ test("a main() that is never called gets a note with the line that calls it", as
   const { notes } = await run("async def main():\n    return await crm.motto()");
   expect(await valueOf(notes[0]!.split("send: ")[1]!, { keep: true })).toBe("Customers first");
 });
+
+test.each([
+  ['row = {"active": 1, "id": 2}; row["inactive"]', '["active"]'],
+  ['row = {"address1": 1, "id": 2}; row["address2"]', '["address1"]'],
+  ['row = {"min_amount": 1, "id": 2}; row["max_amount"]', '["min_amount"]'],
+  ['row = {"title": "t", "owner": {"id": 2}}; row["id"]', '["owner"]["id"]'],
+  ["total1 = 5\ntotal2", "as: total1"],
+  ["paid_rows = []\nunpaid_rows", "as: paid_rows"],
+])("no line is offered for %s that reads another value", async (script, wrong) => {
+  const { reply } = await run(script);
+  expect(reply).toMatch(/KeyError|NameError/);
+  expect(reply).not.toContain(wrong);
+});
+
+test("a None that a write leaves out is named in the reply", async () => {
+  const { notes } = await run("await crm.save(id=1, state=None)");
+  expect(notes).toEqual([expect.stringContaining("crm.save takes no None for state")]);
+});

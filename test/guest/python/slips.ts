@@ -73,7 +73,7 @@ export const FORGIVEN: [slip: string, script: string, value: unknown][] = [
   ["ToolError without its module", "try:\n    crm.get(id=9)\nexcept ToolError as e:\n    e.text", "no row 9"],
   ["JSON's words", '{"a": true, "b": null}', { a: true, b: null }],
   ["a dict for the arguments", 'await crm.find({"q": "x"})', FOUND],
-  ["None for an optional argument", "await crm.save(id=1, state=None)", { tool: "save", id: 1 }],
+  ["None for an optional argument", 'len((await crm.find(q="x", limit=None)).rows)', ROWS.length],
   ["probing with hasattr", '[hasattr(crm, "find"), hasattr(crm, "search")]', [true, false]],
   ["calling a search hit", '(await codemode.search("motto"))[0]()', "Customers first"],
   ["exit at the end", "print(1)\nexit()", null],

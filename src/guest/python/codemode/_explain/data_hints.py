@@ -1,20 +1,24 @@
 """Hints for a script that took its data for something else: a wrong key, a list for a dict, text for JSON."""
 
 import ast
-import difflib
 import json
+import re
 from itertools import islice
 from typing import Any, cast
 
 from .. import _calls, _errors
 from .._results import AttrDict, text_key
 from .._values.shapes import shape_of
-from .site import Site, styleless
+from .site import Site, meant_by, styleless
 from .tracebacks import clip
 
 # What scripts write to open an MCP result or an HTTP response.
 _ENVELOPE = frozenset(
     {"content", "text", "json", "data", "result", "structuredContent", "structured_content"}
+)
+# A dict under one of these holds more of the same record. Any other, such as "owner", is a record of its own.
+_PARTS = re.compile(
+    r"data|result|fields|properties|attributes|node|.*meta(data)?|pagination|paging|page_?[iI]nfo"
 )
 _ERROR_FLAGS = frozenset({"isError", "is_error"})
 _FROM_JAVASCRIPT = {"push": "append", "trim": "strip", "toLowerCase": "lower", "toUpperCase": "upper"}
@@ -174,15 +178,16 @@ def _only_list(fields: dict[Any, Any]) -> str | None:
 
 
 def _path_to(key: str, fields: dict[Any, Any]) -> list[str]:
-    """The key in another style, else the same key one level down, else a near one."""
+    """The key in another style, else the same key in a part of the record, else the one that it misspells."""
     styles = {styleless(name): name for name in islice(fields, _SEARCHED_KEYS) if isinstance(name, str)}
     if styleless(key) in styles:
         return [styles[styleless(key)]]
     for name in styles.values():
-        if isinstance(fields[name], dict) and key in fields[name]:
+        is_part = _PARTS.fullmatch(name) or len(fields) == 1
+        if is_part and isinstance(fields[name], dict) and key in fields[name]:
             return [name, key]
-    near = difflib.get_close_matches(styleless(key), styles, n=1, cutoff=0.8)
-    return [styles[name] for name in near]
+    meant = meant_by(key, styles.values())
+    return [meant] if meant else []
 
 
 def _learned_shape(fields: dict[Any, Any]) -> list[str]:

@@ -2,13 +2,12 @@
 
 import ast
 import builtins
-import difflib
 import json
 import sys
 
 from .. import _packages, _proxies
 from .._script import prelude
-from .site import Site
+from .site import Site, meant_by
 
 _FROM_JAVASCRIPT = {
     "undefined": "None",
@@ -52,8 +51,8 @@ def name_hint(site: Site, node: ast.Name) -> list[str]:
     known = [other for other in (*site.variables, *dir(builtins)) if not other.startswith("_")]
     # A server with a similar name may be another system, so only the gateway's check suggests servers.
     known = [other for other in known if other not in _proxies.by_global]
-    if near := difflib.get_close_matches(node.id, known, n=1, cutoff=0.75):
-        return [*hint, site.fix(node, near[0])]
+    if meant := meant_by(node.id, set(known)):
+        return [*hint, site.fix(node, meant)]
     own = [other for other in site.variables if not other.startswith("_") and other != "codemode"]
     return [*hint, f"This session has: {', '.join(own[-40:])}."] if own else hint
 

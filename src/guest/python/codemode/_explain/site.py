@@ -1,7 +1,10 @@
 """The expression at which a script failed, with the values around it."""
 
 import ast
+import difflib
 import linecache
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from types import TracebackType
 from typing import Any, cast
@@ -75,6 +78,29 @@ class Site:
 
 def styleless(name: str) -> str:
     return "".join(filter(str.isalnum, name)).lower()
+
+
+def meant_by(written: str, names: Iterable[str]) -> str | None:
+    """The one name that `written` misspells. Near is not enough, since `inactive` is near `active`."""
+    words = _words_of(written)
+    meant = [name for name in names if _is_slip(words, _words_of(name))]
+    return meant[0] if len(meant) == 1 else None
+
+
+def _words_of(name: str) -> list[str]:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return re.findall(r"\d+|[^\W\d_]+", spaced)
+
+
+def _is_slip(written: list[str], words: list[str]) -> bool:
+    def is_same(ours: str, theirs: str) -> bool:
+        if ours == theirs or ours.isdigit() or ours[0] != theirs[0]:
+            return ours == theirs
+        return sorted(ours) == sorted(theirs) or difflib.SequenceMatcher(None, ours, theirs).ratio() >= 0.8
+
+    if "".join(written) == "".join(words):
+        return True
+    return len(written) == len(words) and all(map(is_same, written, words))
 
 
 def _latest_result(server: _proxies.Server, tool: str) -> Any:

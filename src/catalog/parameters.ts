@@ -3,7 +3,7 @@ import { remembered } from "../platform/maps.ts";
 import type { Tool } from "../core/source.ts";
 import { NameTable } from "./names.ts";
 import { branchesOf, flatten } from "./schema.ts";
-import { admits, type Field, recordOf, type RecordType } from "./types.ts";
+import { admits, type Field, type PythonType, recordOf, type RecordType } from "./types.ts";
 
 export interface Parameter extends Field {
   /** Its keyword in Python. Absent where only a dict can name it. */
@@ -51,8 +51,16 @@ function otherKeysOf(flat: JsonObject, { fields, rest }: RecordType): OtherKeys 
 
 function parameterOf(field: Field): Parameter {
   const forbidsNone = !admits(field.type, "None");
-  const isUsable = field.schema.default !== null || !forbidsNone;
+  const isUsable = fitsKind(field.schema.default, field.type);
   const fill = field.required && isUsable ? field.schema.default : undefined;
   const required = field.required && fill === undefined;
   return { ...field, name: undefined, required, fill, omitsNone: forbidsNone && !required };
+}
+
+/** Some schemas give an integer the default "20", which would fail every call that leaves it out. */
+function fitsKind(value: Json | undefined, type: PythonType): boolean {
+  if (value === null) return admits(type, "None");
+  if (typeof value === "string") return admits(type, "str", "literal");
+  if (typeof value === "boolean") return admits(type, "bool", "literal");
+  return typeof value === "object" || admits(type, "int", "float", "literal");
 }

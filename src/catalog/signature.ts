@@ -1,4 +1,5 @@
 import type { JsonObject } from "../platform/json.ts";
+import { CLEARS } from "../core/leeway.ts";
 import type { Tool } from "../core/source.ts";
 import { clip } from "../platform/text.ts";
 import { type Parameter, parametersOf } from "./parameters.ts";
@@ -31,10 +32,11 @@ export function signatureOf(callee: string, tool: Tool, maxChars = 500): string 
   return clip(write(kept), maxChars);
 }
 
-/** `name: type`, and for an optional parameter its default or `None`. */
+/** `name: type`, and for an optional parameter its default or `None`. One that `None` clears has `...`. */
 export function parameterText(parameter: Parameter, typeChars: number): string {
   const text = `${labelOf(parameter)}: ${typeText(parameter.type, typeChars)}`;
   if (parameter.required) return text;
+  if (parameter.schema[CLEARS]) return `${text} = ...`;
   return `${text} = ${clip(literalText(parameter.schema.default ?? null), DEFAULT_CHARS)}`;
 }
 

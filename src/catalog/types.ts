@@ -1,10 +1,12 @@
 import { isObject, type Json, type JsonObject, listOf, objectOf } from "../platform/json.ts";
 import { grouped } from "../platform/maps.ts";
+import { PATH_FORMAT } from "../core/leeway.ts";
 import { branchesOf, flatten, targetOf } from "./schema.ts";
 
 /** A schema as Python sees it. Records may be shared and may contain themselves; nothing else does. */
 export type PythonType =
-  | { kind: "str" | "int" | "float" | "bool" | "None" | "Any" }
+  | { kind: "str"; isPath?: boolean }
+  | { kind: "int" | "float" | "bool" | "None" | "Any" }
   | { kind: "literal"; values: Json[] }
   | { kind: "list"; item: PythonType }
   | { kind: "dict"; value: PythonType }
@@ -29,6 +31,7 @@ export interface Field {
 
 const ANY: PythonType = { kind: "Any" };
 const NONE: PythonType = { kind: "None" };
+const PATH: PythonType = { kind: "str", isPath: true };
 const SCALARS = new Map<Json, PythonType>([
   ["string", { kind: "str" }],
   ["integer", { kind: "int" }],
@@ -136,6 +139,7 @@ function readerOf(root: JsonObject): { type(): PythonType; record(): RecordType 
       const union = unionOf(branches.map((branch) => read(branch, depth + 1)));
       if (union !== ANY) return union;
     }
+    if (flat.format === PATH_FORMAT) return PATH;
     const implied = flat.properties ? "object" : flat.items ? "array" : null;
     const names = [flat.type ?? implied].flat();
     return unionOf(names.map((name) => SCALARS.get(name) ?? container(name, schema, flat, depth)));

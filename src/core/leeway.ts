@@ -1,10 +1,17 @@
 import type { JsonObject } from "../platform/json.ts";
 
+/** The `format` of a string that is the path of a file in the sandbox. */
+export const PATH_FORMAT = "sandbox-path";
+/** Marks the schema of a field that `None` clears, so that its signature does not show `None` as its default. */
+export const CLEARS = "x-none-clears";
+
 /** One way in which a call misses its tool's schema. */
 export interface Misfit {
   path: (string | number)[];
   kind: "missing" | "unknown" | "invalid";
   message: string;
+  /** How to send the call all the same. */
+  advice?: string;
 }
 
 /** How the calls of a tool may depart from its schema, where that was made from an API's imprecise description. */
@@ -15,8 +22,6 @@ export interface Leeway {
   keepsNone(key: string, given: JsonObject): boolean;
   /** The misfits that stand. `recheck` validates other arguments against the same schema. */
   sift(misfits: Misfit[], args: JsonObject, recheck: (args: JsonObject) => readonly Misfit[]): Misfit[];
-  /** Tells how to send a refused call all the same, where an option can. */
-  adviceOn(misfits: Misfit[]): string | undefined;
   /** Whether this call's options name files, although the tool's own parameters may not. */
   namesFiles(args: JsonObject): boolean;
 }

@@ -27,6 +27,21 @@ export function isTypoOf(written: string, name: string): boolean {
   return distance(a, b) <= (b.length < 4 ? 0 : b.length < 9 ? 1 : 2);
 }
 
+/**
+ * Whether two names are the same words, each at most misspelt, cut short or in the plural. Near is not enough for a
+ * call that is offered ready to run: "min_amount" is near "max_amount", and "timeout" near "timeout_ms".
+ */
+export function isSameName(written: string, name: string): boolean {
+  const [ours, theirs] = [wordsOf(written), wordsOf(name)];
+  if (ours.join("") === theirs.join("")) return true;
+  const isSlip = (a: string, b: string): boolean => {
+    if (a === b) return true;
+    if (a[0] !== b[0] || /\d/.test(a + b) || /^[gl]te?$/.test(a)) return false;
+    return a.startsWith(b) || b.startsWith(a) || distance(a, b) <= (b.length < 4 ? 0 : 1);
+  };
+  return ours.length === theirs.length && ours.every((word, index) => isSlip(word, theirs[index]!));
+}
+
 /** In lower case, whatever the naming style. */
 export function wordsOf(name: string): string[] {
   const spaced = clip(name, MAX_CHARS).replaceAll(/(?<=\p{Ll}|\d)(?=\p{Lu})/gu, " ");

@@ -12,6 +12,8 @@ export interface Problem {
   message: string;
   /** For an unknown key, the keys that are known there. */
   known?: string[];
+  /** A sentence on how to go on, which several problems may share. */
+  advice?: string;
 }
 
 const MAX_ERRORS = 2000;

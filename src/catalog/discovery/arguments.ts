@@ -10,7 +10,7 @@ import {
   type JsonObject,
   listOf,
   objectOf,
-  parseJson,
+  stringifyJson,
 } from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
 import { count } from "../../platform/text.ts";
@@ -41,18 +41,29 @@ export const validatorOf = remembered((schema: JsonObject) => new Validator(sche
 
 /** Binds a call's arguments and validates them. */
 export function examine(tool: Tool, positionals: Json[], keywords: JsonObject): Bound {
-  if (tool.variadic) return { args: { args: positionals, kwargs: keywords }, problems: [] };
+  if (tool.variadic) return { args: { args: positionals, kwargs: keywords }, problems: [], omitted: [] };
   const bound = bind(tool, positionals, keywords);
-  for (const problem of validatorOf(tool.inputSchema).check(bound.args, PYTHON)) {
+  const validate = (args: JsonObject): readonly Problem[] =>
+    validatorOf(tool.inputSchema).check(withoutOptions(tool, args), PYTHON);
+  for (const problem of validate(bound.args)) {
     const isSaid =
       problem.path.length === 1 && bound.problems.some(({ path }) => path[0] === problem.path[0]);
     if (!isSaid) bound.problems.push(problem);
   }
+  if (tool.leeway && bound.problems.length > 0)
+    bound.problems = tool.leeway.sift(bound.problems, bound.args, validate);
   if (tool.check && bound.problems.length === 0)
     bound.problems = tool
       .check(bound.args)
       .map(({ key, message }) => ({ path: [key], kind: "invalid", message }));
   return bound;
+}
+
+function withoutOptions(tool: Tool, args: JsonObject): JsonObject {
+  const isUnlisted = (key: string): boolean => key in args && !parametersOf(tool).names.exact(key);
+  const options = tool.leeway?.options.filter(isUnlisted) ?? [];
+  if (options.length === 0) return args;
+  return Object.fromEntries(Object.entries(args).filter(([key]) => !options.includes(key)));
 }
 
 /** Whether a dict was refused where a str belongs. The sandbox then looks for text inside that dict. */
@@ -74,12 +85,13 @@ export function refusalText(callee: string, tool: Tool, problems: Problem[]): st
   const unshown = problems.length - lines.length;
   if (unshown > 0) lines.push(`and ${count(unshown, "more problem")}`);
   const list = lines.length === 1 ? ` ${lines[0]}` : lines.map((line) => `\n- ${line}`).join("");
-  return `${callee}:${list}\nSignature: ${signatureOf(callee, tool, SIGNATURE_CHARS)}`;
+  const advice = [...new Set(problems.flatMap((problem) => problem.advice ?? []))].map((line) => `\n${line}`);
+  return `${callee}:${list}${advice.join("")}\nSignature: ${signatureOf(callee, tool, SIGNATURE_CHARS)}`;
 }
 
-/** A "Try:" line, if the arguments can be mended into a short, valid call. It never drops an argument. */
-export function workingCall(callee: string, tool: Tool, { args, isPartial }: Bound): string {
-  if (tool.variadic || isPartial) return "";
+/** A "Try:" line, if the arguments can be mended into a short, valid call. It never drops an argument or changes its meaning. */
+export function workingCall(callee: string, tool: Tool, { args, isPartial, isGuessed }: Bound): string {
+  if (tool.variadic || isPartial || isGuessed) return "";
   const problemsOf = (keywords: JsonObject): Problem[] => examine(tool, [], keywords).problems;
   let mended = args;
   for (const key of new Set(problemsOf(args).map(({ path }) => String(path[0])))) {
@@ -95,14 +107,27 @@ export function workingCall(callee: string, tool: Tool, { args, isPartial }: Bou
 
 /** Other ways to write the same thing. They are only ever shown: what is sent is never coerced. */
 function rewritings(value: Json | undefined, choices: Json[]): Json[] {
+  if (value === undefined || value === null || Array.isArray(value) || typeof value === "boolean") return [];
   if (isObject(value)) return [[value]];
-  if (typeof value === "number" || typeof value === "bigint") return [String(value), [value]];
-  if (typeof value !== "string" || value.length > CALL_CHARS) return [];
+  const json = stringifyJson(value);
+  // A float gives no text, since a version that was written as 1.10 is 1.1 by now.
+  if (typeof value !== "string" || !json.startsWith('"'))
+    return /^-?\d+$/.test(json) ? [json, [value]] : [[value]];
+  if (value.length > CALL_CHARS) return [];
+  if (/^\s*[[{]/.test(value)) return [jsonIn(value) ?? value];
+
   const lower = value.toLowerCase();
-  const scalar = /^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$/.test(lower) ? [parseJson(lower)] : [];
+  // Text such as "007" or "1712345678.000200" is an id, which its number is not.
+  const isScalar = /^(0|-?[1-9]\d*|true|false)$/.test(lower) || String(Number(lower)) === lower;
+  const scalar = isScalar ? jsonIn(lower) : undefined;
   const inOtherCase = choices.filter(
     (choice) => typeof choice === "string" && choice.toLowerCase() === lower,
   );
-  const data = /^\s*[[{]/.test(value) && jsonIn(value);
-  return [...scalar, ...inOtherCase, lower, value.toUpperCase(), ...(data ? [data] : []), [value]];
+  // Text with commas may be meant as several items, and empty text as none.
+  const asItem = /^$|[,\n]/.test(value) ? [] : [[value]];
+  return [
+    ...(scalar === undefined ? [] : [scalar]),
+    ...(inOtherCase.length === 1 ? inOtherCase : []),
+    ...asItem,
+  ];
 }

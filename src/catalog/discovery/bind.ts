@@ -5,7 +5,7 @@ import { admits } from "../types.ts";
 import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
 import { clip, count } from "../../platform/text.ts";
-import { isTypoOf, nearest } from "../../validation/near.ts";
+import { isSameName, isTypoOf, nearest } from "../../validation/near.ts";
 import type { Problem } from "../../validation/problems.ts";
 
 /** Unknown keys past this many are not compared with the parameters' names, which takes a while. */
@@ -19,19 +19,24 @@ export interface Bound {
   problems: Problem[];
   /** Whether `args` lacks something that the call gave. */
   isPartial?: boolean;
+  /** Whether `args` has a value under a name that may mean something else than the one that the call wrote. */
+  isGuessed?: boolean;
+  /** The parameters whose `None` counts as "not given". */
+  omitted: Parameter[];
 }
 
 /** Matches a Python call's arguments to a tool's parameters. Values are never changed. */
 export function bind(tool: Tool, positionals: Json[], keywords: JsonObject): Bound {
   const parameters = parametersOf(tool);
   const { list, names, otherKeys } = parameters;
-  const bound: Bound = { args: {}, problems: [] };
+  const bound: Bound = { args: {}, problems: [], omitted: [] };
   const { args, problems } = bound;
   /** The arguments whose keys are no parameter's. */
   const strays: { key: string; value: Json; inDict: boolean }[] = [];
 
   const [first] = positionals;
   const isDictCall = positionals.length === 1 && isObject(first) && isWholeCall(first, parameters, keywords);
+  const named = isDictCall ? { ...first, ...keywords } : keywords;
   const placed = isDictCall ? [] : list.slice(0, positionals.length);
   if (isDictCall) addNamed(first, true);
   else if (positionals.length > list.length) {
@@ -42,6 +47,8 @@ export function bind(tool: Tool, positionals: Json[], keywords: JsonObject): Bou
   if (tool.bundle) spread(tool.bundle);
   strays.forEach(({ key, value, inDict }, index) => addStray(key, value, inDict, index < MAX_COMPARED));
   for (const { key, type, fill, required } of list.filter(isUnused)) {
+    // A bundle that is a list or text has no place for a field.
+    if (tool.bundle?.fields.includes(key) && !isObject(args[tool.bundle.key] ?? {})) continue;
     if (fill !== undefined) set(key, fill);
     else if (required) {
       const message = `is required (${typeText(type, 160)})${positionalsNote(placed)}`;
@@ -55,6 +62,10 @@ export function bind(tool: Tool, positionals: Json[], keywords: JsonObject): Bou
     const takesAliases = !inDict || otherKeys !== "free";
     for (const key in values) {
       const value = values[key] ?? null;
+      if (tool.leeway?.options.includes(key) && !names.exact(key)) {
+        if (value !== null) set(key, value);
+        continue;
+      }
       const matches = takesAliases || names.exact(key) ? names.matches(key) : [];
       if (matches.length === 1) give(matches[0]!, value);
       else if (matches.length === 0) strays.push({ key, value, inDict });
@@ -105,12 +116,14 @@ export function bind(tool: Tool, positionals: Json[], keywords: JsonObject): Bou
     const force = canForce ? " (to send it anyway, pass the arguments as one dict)" : "";
     if (!meant) return refuse(path, `is not a parameter${force}`);
     give(meant, value);
+    if (!isSameName(key, meant.key)) bound.isGuessed = true;
     report(path, `is not a parameter; did you mean ${labelOf(meant)}?${force}`);
   }
 
   function give(parameter: Parameter, value: Json): void {
-    if (value === null && parameter.omitsNone) return;
-    if (isUnused(parameter)) set(parameter.key, value);
+    const isOmitted = value === null && parameter.omitsNone && !tool.leeway?.keepsNone(parameter.key, named);
+    if (isOmitted) bound.omitted.push(parameter);
+    else if (isUnused(parameter)) set(parameter.key, value);
     else refuse([parameter.key], "is given twice");
   }
 

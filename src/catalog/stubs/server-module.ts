@@ -77,9 +77,11 @@ function method(name: string, tool: Tool, classes: TypeClasses, scope: Scope): s
   const self = taken.has("self") ? claim(taken, "_self") : "self";
   const more = `**${claim(taken, "more")}: ${any}`;
   const tail = otherKeys === "free" || otherKeys === "allowed" ? [more] : [];
+  const options = (tool.leeway?.options ?? []).filter((option) => !taken.has(option));
+  const keywords = options.map((option) => ({ name: option, alias: undefined, type: any, required: false }));
   const signatures = [
     [self, `arguments: ${scope("Mapping")}[${scope("str")}, ${any}]`, "/", more],
-    ...variants(slots).map((variant) => [self, "/", ...variant, ...tail]),
+    ...variants(slots, keywords).map((variant) => [self, "/", ...variant, ...tail]),
   ];
   return signatures.flatMap((parameters, at) => [
     `@${scope("overload")}`,
@@ -91,17 +93,17 @@ function method(name: string, tool: Tool, classes: TypeClasses, scope: Scope): s
 }
 
 /** One signature cannot say "either name", nor have a required positional after an optional one. */
-function variants(slots: Slot[]): string[][] {
+function variants(slots: Slot[], keywords: Slot[]): string[][] {
   const late = firstLateRequired(slots);
   const aliases = slots.flatMap((slot) => (slot.alias ? [{ ...slot, name: slot.alias }] : []));
-  const optionalAliases = aliases.filter((alias) => !alias.required);
+  const optionalAliases = [...aliases.filter((alias) => !alias.required), ...keywords];
   const loose = (slot: Slot): Slot => ({ ...slot, required: false });
 
   const positionals = slots.map((slot) => (slot.alias ? loose(slot) : slot));
   const needing = (needed: Slot): Slot[] => aliases.map((alias) => (alias === needed ? alias : loose(alias)));
   const lists = aliases
     .filter((alias) => alias.required)
-    .map((alias) => parameterList(positionals, needing(alias)));
+    .map((alias) => parameterList(positionals, [...needing(alias), ...keywords]));
   if (late >= 0) {
     const upToLate = slots.map((slot, at) => ({ ...slot, required: at <= late }));
     lists.push(parameterList(upToLate, optionalAliases));

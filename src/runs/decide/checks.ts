@@ -1,5 +1,6 @@
 // The checks that every call passes. Each refuses a call by throwing.
 import { matchesIn } from "../../catalog/discovery/directory.ts";
+import { notesOnNone } from "../../catalog/discovery/omissions.ts";
 import type { Refusal } from "../../core/calls.ts";
 import { CodemodeError, limitError } from "../../core/errors.ts";
 import type { Settings } from "../../core/settings.ts";
@@ -113,6 +114,7 @@ export async function prepared(
   let args = await registry.prepare(tool, positional, kwargs, isOpen);
   if (written.page) args = { ...args, [NEXT_PAGE]: written.page };
   const called = classed(tool, args);
+  for (const note of notesOnNone(registry, called, positional, kwargs)) run.notes.add(note);
   return { written, signal, tool: called, args, isOpen, files: files.ofTry.ofCall(called, args) };
 }
 

@@ -19,7 +19,7 @@ export async function basesOf(
   { server, endpoints }: Description,
   api: ApiConfig,
 ): Promise<(endpoint: Endpoint) => URL> {
-  const { baseUrl, description = "", transport, security } = api;
+  const { baseUrl, description = "" } = api;
   const named = namedServer(server, description);
   if (baseUrl) {
     const base = new URL(baseUrl);
@@ -32,14 +32,9 @@ export async function basesOf(
     };
   }
 
-  const hasCredentials =
-    Object.keys({ ...transport.headers, ...security }).length > 0 ||
-    api.account ||
-    transport.oauth ||
-    transport.headersHelper;
   const check = async (url: URL | undefined): Promise<URL> => {
     if (!url) throw needsBase("has a description that does not say where its calls go");
-    if (hasCredentials && url.origin !== new URL(description).origin)
+    if (hasCredentials(api) && url.origin !== new URL(description).origin)
       throw needsBase(`has credentials, and only its description says that they belong to ${url.href}`);
     await requireNoCloser(new URL(description), url);
     return url;
@@ -55,6 +50,11 @@ export async function basesOf(
     if (base instanceof Error) throw new Error(`it ${base.message}`);
     return base;
   };
+}
+
+export function hasCredentials({ transport, security, account }: ApiConfig): boolean {
+  const hasKeys = Object.keys({ ...transport.headers, ...security }).length > 0;
+  return hasKeys || Boolean(account || transport.oauth || transport.headersHelper);
 }
 
 function needsBase(reason: string): Error {

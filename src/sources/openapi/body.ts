@@ -1,150 +1,143 @@
 // An operation's request body, as the arguments of its tool.
-import { type Json, type JsonObject, listOf, mapValues, objectOf } from "../../platform/json.ts";
-import { isJsonType, isTextType } from "../api/answer.ts";
+import { type Json, type JsonObject, mapValues, objectOf } from "../../platform/json.ts";
+import { CLEARS, PATH_FORMAT } from "../../core/leeway.ts";
 import type { Documents } from "./documents.ts";
-import { type Body, BODY_KEY, type Encoding, OWN_KEYS } from "./model.ts";
-import { styledOf } from "./styles.ts";
+import { choicesOf, formatsOf, type Offered } from "./formats.ts";
+import { essenceOf, JSON_PATCH } from "./media-types.ts";
+import { type Body, BODY_KEY, isUpdate, OWN_KEYS } from "./model.ts";
 
-const FILE = { type: "string", description: "The path of a file in the sandbox." };
+const FILE = { type: "string", format: PATH_FORMAT };
+const FILES = { type: "array", items: FILE };
+const FILE_DOC = "The path of a file in the sandbox.";
 
 export interface BodyArguments {
   body: Body;
   properties: JsonObject;
   required: string[];
+  /** The arguments that come first in the signature, because the description requires them. */
+  leading: string[];
 }
 
 /** A field whose name is `taken` stays inside `request_body`. */
 export function bodyOf(
+  method: string,
   requestBody: JsonObject,
   taken: string[],
   documents: Documents,
 ): BodyArguments | undefined {
-  const choices = Object.entries(objectOf(requestBody.content)).map(([type, media]) => {
-    const flat = documents.flatten(objectOf(media).schema);
-    return { type, media: objectOf(media), flat, kind: kindOf(type, flat) };
-  });
-  const rank = ({ kind, flat, media }: (typeof choices)[number]): number =>
-    kind === "multipart" && filesIn(objectOf(flat.properties), media, documents).length > 0
-      ? -1
-      : ["json", "form", "multipart", "text", "file"].indexOf(kind);
-  const [chosen] = choices.toSorted((a, b) => rank(a) - rank(b));
-  if (!chosen) return undefined;
+  const offered = formatsOf(requestBody, documents);
+  // The main format gives the arguments their order.
+  const main = offered.find(({ format }) => format.files) ?? offered[0];
+  if (!main) return undefined;
+  const formats = offered.map(({ format }) => format);
+  const body: Body = { formats, isRequired: requestBody.required === true, fields: [] };
+  if (Object.keys(main.fields).length > 0) return withFields(method, body, main, offered, taken, documents);
 
-  const { kind, flat, media } = chosen;
-  const wildcard =
-    { json: "application/json", text: "text/plain" }[kind as string] ?? "application/octet-stream";
-  const type = chosen.type.includes("*") ? wildcard : chosen.type;
-  const body: Body = { kind, type, isRequired: requestBody.required === true, fields: [] };
-  const whole = (schema: Json): BodyArguments => ({
-    body,
-    properties: { [BODY_KEY]: schema },
-    required: body.isRequired ? [BODY_KEY] : [],
-  });
-  if (kind === "file") {
-    body.fileTypes = choices.flatMap((choice) => (choice.kind === "file" ? choice.type : []));
-    return whole(FILE);
+  const schema = eitherOf([wholeSchemaOf(main), ...alternativesTo(main, offered)]);
+  const required = body.isRequired ? [BODY_KEY] : [];
+  return { body, properties: { [BODY_KEY]: schema }, required, leading: required };
+}
+
+function withFields(
+  method: string,
+  body: Body,
+  main: Offered,
+  offered: Offered[],
+  taken: string[],
+  documents: Documents,
+): BodyArguments {
+  const records = [...new Set([main, ...offered])].filter(({ fields }) => Object.keys(fields).length > 0);
+  const fields = fieldsAmong(records, documents);
+  for (const { format, fields: own } of records) {
+    const lacked = Object.keys(fields).filter((key) => !Object.hasOwn(own, key));
+    if (lacked.length > 0) format.lacks = lacked;
   }
-  if (kind === "text") return whole({ type: "string", description: `The body, as ${type}.` });
 
-  const { fields, needed, others } = fieldsOf(flat, documents);
-  if (kind !== "json") body.encodings = mapValues(objectOf(media.encoding), encodingOf);
-  if (kind === "multipart") {
-    body.files = filesIn(fields, media, documents);
-    for (const key of body.files) {
-      const isList = choicesOf(fields[key], documents).some((each) => [each.type].flat().includes("array"));
-      fields[key] = isList ? { type: "array", items: FILE } : FILE;
-    }
-  }
-  if (Object.keys(fields).length === 0)
-    return whole(kind === "json" ? (media.schema ?? {}) : { type: "object" });
-
-  const isReadOnly = (key: string): boolean => documents.flatten(fields[key]).readOnly === true;
-  const keys = Object.keys(fields).filter((key) => !isReadOnly(key));
+  const keys = Object.keys(fields).filter((key) => documents.flatten(fields[key]).readOnly !== true);
   body.fields = keys.filter((key) => !OWN_KEYS.includes(key) && !taken.includes(key));
   const inside = Object.keys(fields).filter((key) => !body.fields.includes(key));
   // The fields of an optional body are needed only once it is given, which the server can judge.
-  const required = body.isRequired && others.length === 0 ? needed.filter((key) => keys.includes(key)) : [];
+  const isFixed = body.isRequired && main.others.length === 0;
+  const needed = isFixed ? main.needed.filter((key) => keys.includes(key)) : [];
+  // A patch holds only what changes, and a default that codemode filled in would overwrite the stored value.
+  const isLeftToPatch = (key: string): boolean =>
+    method === "PATCH" &&
+    (body.formats.some(({ type }) => type.includes("merge-patch")) ||
+      documents.flatten(fields[key]).default !== undefined);
+  const required = needed.filter(
+    (key) => records.every((record) => record.needed.includes(key)) && !isLeftToPatch(key),
+  );
+
   const pick = (names: string[]): JsonObject => Object.fromEntries(names.map((key) => [key, fields[key]!]));
+  const { additionalProperties } = documents.flatten(main.schema);
   const rest: JsonObject = {
     type: "object",
     properties: pick(inside),
     required: required.filter((key) => inside.includes(key)),
-    ...(flat.additionalProperties !== undefined && { additionalProperties: flat.additionalProperties }),
+    ...(additionalProperties !== undefined && { additionalProperties }),
   };
   const description =
-    "The body as one dict. Its fields may be keywords instead, unless a parameter has their name.";
+    "The body as one dict. Its fields may be keywords instead, unless a parameter has their name." +
+    (isUpdate(method) ? " None is sent as null, so leave out a field that is to stay as it is." : "");
+  const whole = eitherOf([rest, ...main.others, ...alternativesTo(main, offered, { hasDict: true })]);
+  // Descriptions seldom say that a field can be cleared, and Swagger 2 has no word for it.
+  const keywords = mapValues(pick(body.fields), (field, key): Json => {
+    const isClearable = isUpdate(method) && !required.includes(key);
+    return isClearable ? { ...objectOf(field), nullable: true, [CLEARS]: true } : field;
+  });
+  const argumentsOf = (names: string[]): string[] => [
+    ...new Set(names.map((key) => (inside.includes(key) ? BODY_KEY : key))),
+  ];
   return {
     body,
-    properties: {
-      ...pick(body.fields),
-      [BODY_KEY]: { description, ...(others.length > 0 ? { anyOf: [rest, ...others] } : rest) },
-    },
-    required: [...new Set(required.map((key) => (inside.includes(key) ? BODY_KEY : key)))],
+    properties: { ...keywords, [BODY_KEY]: { description, ...objectOf(whole) } },
+    required: argumentsOf(required),
+    leading: argumentsOf(needed),
   };
 }
 
-function kindOf(type: string, flat: JsonObject): Body["kind"] {
-  if (isJsonType(type)) return "json";
-  if (/^application\/x-www-form-urlencoded/i.test(type)) return "form";
-  if (/^multipart\//i.test(type) && !isFile(flat)) return "multipart";
-  if (isFile(flat)) return "file";
-  if (isTextType(type)) return "text";
-  return type.startsWith("*") && Object.keys(flat).length > 0 ? "json" : "file";
+/** The fields of all formats. One that holds a file in any of them takes its path. */
+function fieldsAmong(records: Offered[], documents: Documents): JsonObject {
+  const keys = new Set(records.flatMap(({ fields }) => Object.keys(fields)));
+  const schemaOf = (key: string): Json => {
+    const upload = records.find(({ format }) => format.files?.includes(key));
+    if (!upload)
+      return eitherOf(records.flatMap(({ fields }) => (Object.hasOwn(fields, key) ? [fields[key]!] : [])));
+    const isList = choicesOf(upload.fields[key], documents).some(({ type }) =>
+      [type].flat().includes("array"),
+    );
+    return { ...(isList ? FILES : FILE), description: FILE_DOC };
+  };
+  return Object.fromEntries([...keys].map((key) => [key, schemaOf(key)]));
 }
 
-function isFile({ format, type, contentMediaType, contentEncoding }: JsonObject): boolean {
-  return format === "binary" || type === "file" || (contentMediaType !== undefined && !contentEncoding);
+/** What `request_body` may be in the other formats. With `hasDict`, the fields of their objects are keywords already. */
+function alternativesTo(main: Offered, offered: Offered[], { hasDict = false } = {}): Json[] {
+  const isNew = ({ format }: Offered): boolean =>
+    format.takes.some((shape) => !main.format.takes.includes(shape) && !(hasDict && shape === "dict"));
+  const alternatives = offered.filter((each) => each !== main && isNew(each)).map(wholeSchemaOf);
+  // A JSON Patch is a list, also where Swagger 2 gives it the one schema that all the formats share.
+  const patch = offered.find(({ format }) => essenceOf(format.type) === JSON_PATCH);
+  if (patch && !patch.format.takes.includes("list")) alternatives.push({ type: "array" });
+  return alternatives;
 }
 
-function encodingOf(written: Json): Encoding {
-  const { style, explode, allowReserved, contentType } = objectOf(written);
+function wholeSchemaOf({ format: { kind, type }, schema }: Offered): Json {
+  if (kind === "json") return schema;
+  if (kind === "text") return { type: "string", description: `The body, as ${type}.` };
+  if (kind === "file") return { ...FILE, description: FILE_DOC };
+  if (kind !== "attachment") return { type: "object" };
+  const description = `${FILE_DOC} Its part is named "file". For another name, pass {name: path}.`;
   return {
-    styled:
-      (style ?? explode ?? allowReserved) === undefined ? undefined : styledOf(objectOf(written), "form"),
-    contentType: typeof contentType === "string" ? contentType : undefined,
+    anyOf: [FILE, FILES, { type: "object", additionalProperties: { anyOf: [FILE, FILES] } }],
+    description,
   };
 }
 
-/** The fields that hold files. OpenAPI 3.1 may mark one only by giving it a media type in place of a type. */
-function filesIn(fields: JsonObject, media: JsonObject, documents: Documents): string[] {
-  return Object.keys(fields).filter((key) => {
-    const { contentType } = encodingOf(objectOf(media.encoding)[key] ?? {});
-    const isBinary = contentType !== undefined && !isJsonType(contentType) && !isTextType(contentType);
-    return choicesOf(fields[key], documents)
-      .flatMap((choice) => (choice.items ? [choice, documents.flatten(choice.items)] : [choice]))
-      .some((each) => isFile(each) || (isBinary && each.type === undefined && !each.properties));
-  });
-}
-
-/** A schema and its alternatives. */
-function choicesOf(schema: Json | undefined, documents: Documents): JsonObject[] {
-  const flat = documents.flatten(schema);
-  return [flat, ...listOf(flat.anyOf ?? flat.oneOf).map((each) => documents.flatten(each))];
-}
-
-/** The fields of an object and of all its alternatives, those that every one needs, and the alternatives that are no objects. */
-function fieldsOf(
-  flat: JsonObject,
-  documents: Documents,
-): { fields: JsonObject; needed: string[]; others: Json[] } {
-  const written = listOf(flat.anyOf ?? flat.oneOf);
-  const branches = written.map((branch) => documents.flatten(branch));
-  const isRecord = ({ type = "object", anyOf, oneOf }: JsonObject): boolean =>
-    [type].flat().includes("object") && !anyOf && !oneOf;
-  const records = branches.filter(isRecord);
-  const fields: JsonObject = {};
-  for (const key of new Set(records.flatMap((record) => Object.keys(objectOf(record.properties))))) {
-    fields[key] = { anyOf: records.flatMap((record) => objectOf(record.properties)[key] ?? []) };
-    const [only, second] = listOf(objectOf(fields[key]).anyOf);
-    if (only && !second) fields[key] = only;
-  }
-  Object.assign(fields, objectOf(flat.properties));
-  const inEvery = listOf(records[0]?.required).filter((key) =>
-    records.every(({ required }) => listOf(required).includes(key)),
-  );
-  return {
-    fields,
-    needed: [...listOf(flat.required), ...inEvery].map(String),
-    others: written.filter((_, index) => !isRecord(branches[index]!) && branches[index]!.type !== "null"),
-  };
+/** A schema that takes what any of these takes. */
+function eitherOf(schemas: Json[]): Json {
+  const same = [...new Set(schemas)];
+  if (same.length === 1) return same[0]!;
+  const distinct = [...new Map(same.map((schema) => [JSON.stringify(schema), schema])).values()];
+  return distinct.length === 1 ? distinct[0]! : { anyOf: distinct };
 }

@@ -1,19 +1,26 @@
 import type { ApiConfig, Config } from "../../core/config.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { isObject, type JsonObject, listOf, mapValues, objectOf } from "../../platform/json.ts";
+import { isObject, type JsonObject, listOf, mapValues, objectOf, someLeaf } from "../../platform/json.ts";
 import { clip } from "../../platform/text.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { ApiClient } from "../api/client.ts";
 import { Definitions } from "../api/definitions.ts";
 import { Reader } from "../api/reader.ts";
 import { standaloneContext } from "../kind.ts";
-import { namedServer } from "./access.ts";
+import { hasCredentials, namedServer } from "./access.ts";
 import { Documents } from "./documents.ts";
 import { endpointOf, type Parts, serverOf } from "./endpoint.ts";
+import { isLargeInteger } from "./literals.ts";
 import type { Description, Scheme } from "./model.ts";
 import { upgradeOperation, upgradeRoot } from "./swagger.ts";
 
-const METHODS = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];
+const METHODS = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
+/** Why a method is never sent. */
+const UNSENT = new Map([
+  ["TRACE", "the answer to TRACE would show the entry's credentials"],
+  ["TRACK", "the answer to TRACK would show the entry's credentials"],
+  ["CONNECT", "CONNECT opens a tunnel, which is no call"],
+]);
 
 interface Found {
   method: string;
@@ -40,6 +47,7 @@ export async function compile(reader: Reader, api: ApiConfig): Promise<Descripti
     documents,
     inputs: new Definitions(),
     results: new Definitions(),
+    hasCredentials: hasCredentials(api),
     isCredential: (place, name) =>
       filled.some((each) => each.in === place && each.name.toLowerCase() === name.toLowerCase()),
   };
@@ -50,7 +58,8 @@ export async function compile(reader: Reader, api: ApiConfig): Promise<Descripti
   const endpoints = found.flatMap(({ method, path, item, operation }, index) => {
     const name = names[index]!;
     try {
-      if (method === "TRACE") throw new Error("the answer to TRACE would show the entry's credentials");
+      if (UNSENT.has(method)) throw new Error(UNSENT.get(method));
+      if (!/^[A-Z][A-Z\d_-]*$/.test(method)) throw new Error(`"${clip(method, 40)}" is no HTTP method`);
       // An operation's parameter replaces the path's of the same name and place.
       const parameters = new Map<string, JsonObject>();
       for (const given of [...listOf(item.parameters), ...listOf(operation.parameters)]) {
@@ -65,8 +74,10 @@ export async function compile(reader: Reader, api: ApiConfig): Promise<Descripti
     }
   });
   const { title, description } = objectOf(root.info);
+  const inputs = [...endpoints.map(({ input }) => input), ...parts.inputs.all];
   return {
     endpoints,
+    hasLargeIntegers: inputs.some(({ schema }) => someLeaf(schema, isLargeInteger)),
     refused,
     inputs: parts.inputs.all,
     results: parts.results.all,
@@ -94,12 +105,18 @@ function operationsIn(documents: Documents, refused: Description["refused"]): Fo
     const path = key.replace(/#.*/s, "").replace(/^\/?/, "/");
     try {
       const item = documents.follow(written);
-      return METHODS.filter((method) => isObject(item[method])).map((method) => ({
-        method: method.toUpperCase(),
-        path,
-        item,
-        operation: documents.follow(item[method]),
-      }));
+      const operations = [
+        ...METHODS.map((method) => [method, item[method]] as const),
+        ...Object.entries(objectOf(item.additionalOperations)),
+      ];
+      return operations
+        .filter(([, operation]) => isObject(operation))
+        .map(([method, operation]) => ({
+          method: method.toUpperCase(),
+          path,
+          item,
+          operation: documents.follow(operation),
+        }));
     } catch (error) {
       refused[wordsOf(path)] = messageOf(error);
       return [];

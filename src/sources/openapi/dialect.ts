@@ -3,28 +3,42 @@ import { messageOf } from "../../platform/errors.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import type { ApiConfig } from "../../core/config.ts";
 import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
-import { failureOf, hasFailed, isJsonType, successOf } from "../api/answer.ts";
+import { factsOf, failureOf, hasFailed, isJsonType, successOf } from "../api/answer.ts";
 import type { ApiClient } from "../api/client.ts";
 import type { Key } from "../api/exchange.ts";
 import { cursorsOf, pagingOf } from "../api/paging.ts";
-import { standalone } from "../api/definitions.ts";
+import { type Linked, standalone } from "../api/definitions.ts";
 import type { Offer, Operation } from "../api/dialect.ts";
 import { basesOf, keysOf, namedServer } from "./access.ts";
+import { faultsIn } from "./faults.ts";
+import { EndpointLeeway } from "./leeway.ts";
+import { withLargeIntegers } from "./literals.ts";
 import { BODY_KEY, type Description, type Endpoint } from "./model.ts";
-import { faultsIn, requestOf } from "./request.ts";
+import { requestOf } from "./request.ts";
 
-const EFFECTS: Record<string, Tool["effect"]> = { GET: "read", HEAD: "read", OPTIONS: "read", POST: "write" };
+const EFFECTS: Record<string, Tool["effect"]> = {
+  GET: "read",
+  HEAD: "read",
+  OPTIONS: "read",
+  QUERY: "read",
+  POST: "write",
+};
 
 /** `api` is the entry as its user wrote it. The client's copy also has the login pages that a description gave it. */
 export async function offer(description: Description, client: ApiClient, api: ApiConfig): Promise<Offer> {
+  if (description.hasLargeIntegers) description = withExactInputs(description);
   const baseOf = await basesOf(description, api);
   const keysFor = keysOf(description, api);
   const refused = { ...description.refused };
+  const keyNames = Object.values(description.schemes).flatMap((key) => (key.in === "query" ? key.name : []));
   const operations = description.endpoints.flatMap((endpoint): Operation | [] => {
     try {
       const base = baseOf(endpoint);
       return {
-        tool: toolOf(api.name, endpoint, description),
+        tool: {
+          ...toolOf(api.name, endpoint, description),
+          check: (args) => faultsIn(endpoint, args, [...keyNames, ...base.searchParams.keys()]),
+        },
         call: (...call) => send({ endpoint, base, keys: keysFor(endpoint), client }, ...call),
       };
     } catch (error) {
@@ -40,9 +54,16 @@ export async function offer(description: Description, client: ApiClient, api: Ap
   return { operations, refused, instructions: description.summary };
 }
 
+function withExactInputs(description: Description): Description {
+  const exact = ({ schema, uses }: Linked): Linked => ({ schema: withLargeIntegers(schema), uses });
+  const endpoints = description.endpoints.map((endpoint) => ({ ...endpoint, input: exact(endpoint.input) }));
+  return { ...description, endpoints, inputs: description.inputs.map(exact) };
+}
+
 function toolOf(server: string, endpoint: Endpoint, { inputs, results }: Description): Tool {
   const { name, method, doc, input, result, body, saveKey } = endpoint;
   const effect = EFFECTS[method] ?? "destructive";
+  const uploads = body?.formats.some(({ kind, files }) => files || kind === "file" || kind === "attachment");
   return {
     server,
     name,
@@ -51,10 +72,10 @@ function toolOf(server: string, endpoint: Endpoint, { inputs, results }: Descrip
     outputSchema: result && standalone(result, results),
     effect,
     parallel: effect === "read",
-    usesFiles: body?.kind === "file" || (body?.files ?? []).length > 0 || saveKey !== undefined,
+    usesFiles: uploads || saveKey !== undefined,
     outputArgument: saveKey,
     bundle: body && { key: BODY_KEY, fields: body.fields },
-    check: (args) => faultsIn(endpoint, args),
+    leeway: new EndpointLeeway(endpoint),
   };
 }
 
@@ -65,27 +86,25 @@ async function send(
   isRead: boolean,
 ): Promise<ToolResult> {
   const { files } = context.workspace;
-  const answer = await client.send({ ...requestOf(endpoint, base, args, files), keys, isRead }, context);
+  const request = requestOf(endpoint, base, args, files);
+  const answer = await client.send({ ...request, keys, isRead }, context);
   if (hasFailed(answer)) return failureOf(answer, (text) => client.mask(text, keys));
-  const { status, headers, body } = answer;
-  if (endpoint.method === "HEAD") {
-    const shown = [...headers]
-      .filter(([name]) => name !== "set-cookie")
-      .map(([name, value]) => [name, client.mask(value, keys)]);
-    return { content: [], structuredContent: Object.fromEntries(shown), status };
-  }
+  const { headers, body } = answer;
+  const facts = factsOf(answer);
+  if (endpoint.method === "HEAD") return { content: [], structuredContent: facts.headers, ...facts };
   const path = endpoint.saveKey && args[endpoint.saveKey];
   if (typeof path === "string") {
     try {
       files.writeFile(path, body);
     } catch (error) {
       const text = `The call succeeded, but its answer could not be saved. ${messageOf(error)}`;
-      return { content: [{ type: "text", text }], isError: true, mayHaveRun: true, status };
+      return { content: [{ type: "text", text }], isError: true, mayHaveRun: true, ...facts };
     }
     const saved = { path, bytes: body.length, type: headers.get("content-type") };
-    return { content: [], structuredContent: saved, status };
+    return { content: [], structuredContent: saved, ...facts };
   }
   const paging = pagingOf(answer, base.origin, keys) ?? (endpoint.hasLinks ? "unlinked" : undefined);
   const cursors = cursorsOf(answer, keys);
-  return { ...successOf(answer, endpoint.produces.some(isJsonType), keys), paging, cursors };
+  const expected = request.accept ? [request.accept] : endpoint.produces;
+  return { ...successOf(answer, expected.some(isJsonType), keys), paging, cursors };
 }

@@ -12,6 +12,7 @@ import {
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import { clip, formatNumber } from "../../platform/text.ts";
 import type { Reader } from "../api/reader.ts";
+import { parse } from "./parse.ts";
 
 const MAX_DEPTH = 200;
 const MAX_HOPS = 50;
@@ -102,23 +103,6 @@ function merged(first: JsonObject, second: JsonObject): JsonObject {
       Object.hasOwn(first, key) ? { allOf: [first[key]!, field] } : field,
     ),
   };
-}
-
-async function parse(text: string): Promise<Json> {
-  try {
-    return JSON.parse(text);
-  } catch {
-    const { CORE_SCHEMA, load, types } = (await import("js-yaml")) as typeof import("js-yaml") & {
-      types: { merge: never };
-    };
-    try {
-      // The default schema would turn a version such as 2024-01-01 into a date.
-      return load(text, { schema: CORE_SCHEMA.extend({ implicit: [types.merge] }), json: true }) as Json;
-    } catch (error) {
-      // The message's later lines quote the file.
-      throw new Error(`it is neither JSON nor YAML: ${messageOf(error).split("\n")[0]}`, { cause: error });
-    }
-  }
 }
 
 /** Makes each reference in a file absolute, and adds the other files that it names to `wanted`. */

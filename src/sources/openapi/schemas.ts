@@ -1,22 +1,16 @@
 // Turns a description's schemas, of any OpenAPI version, into JSON Schema that takes every valid value.
-import {
-  isObject,
-  type Json,
-  type JsonObject,
-  listOf,
-  mapValues,
-  objectOf,
-  someLeaf,
-} from "../../platform/json.ts";
+import { isObject, type Json, type JsonObject, listOf, mapValues, objectOf } from "../../platform/json.ts";
 import { clip } from "../../platform/text.ts";
+import { CLEARS } from "../../core/leeway.ts";
 import type { Convert, Refer } from "../api/definitions.ts";
 import type { Documents } from "./documents.ts";
+import { isLargeInteger, typed } from "./literals.ts";
 
 const DOC_CHARS = 600;
 const TYPES = new Set<Json>(["string", "integer", "number", "boolean", "null", "array", "object"]);
 const NUMERIC =
   "minimum maximum multipleOf minLength maxLength minItems maxItems minProperties maxProperties".split(" ");
-const COPIED = ["format", "pattern", "const", "default", "deprecated"];
+const COPIED = ["format", "pattern", "deprecated", CLEARS];
 
 /** A result's schema keeps only what tells its shape. */
 export function conversionOf(top: JsonObject, documents: Documents, use: "input" | "result"): Convert {
@@ -37,10 +31,14 @@ export function conversionOf(top: JsonObject, documents: Documents, use: "input"
     const types = [schema.type ?? []].flat().map((type) => (type === "file" ? "string" : type));
     if (types.length > 0 && types.every((type) => TYPES.has(type)))
       out.type = types.length > 1 ? types : types[0]!;
+    if (schema.format === "int-or-string" || schema["x-kubernetes-int-or-string"] === true)
+      out.type = ["string", "integer"];
     if (schema.nullable === true || schema["x-nullable"] === true) out.nullable = true;
     // Some descriptions put the choices of a list's items on the list itself.
-    if (listOf(schema.enum).length > 0 && out.type !== "array" && !isRounded(schema.enum))
-      out.enum = [...new Set(listOf(schema.enum))];
+    const values = out.type === "array" ? [] : listOf(schema.enum).map((value) => typed(value, out.type));
+    // With choices of the wrong type, no value at all would be valid.
+    const isEnum = values.length > 0 && values.every((value) => value !== undefined);
+    if (isEnum && (isInput || !values.some(isLargeInteger))) out.enum = [...new Set(values)];
     if (isObject(schema.properties)) out.properties = mapValues(schema.properties, inner);
     if (isObject(schema.items)) out.items = inner(schema.items);
     if (Array.isArray(schema.prefixItems)) out.prefixItems = schema.prefixItems.map(inner);
@@ -58,7 +56,7 @@ export function conversionOf(top: JsonObject, documents: Documents, use: "input"
     const all = [...parts(schema.allOf), ...more.map((anyOf) => ({ anyOf }))];
     if (choices) out.anyOf = choices;
     if (all.length > 0) out.allOf = all;
-    return isInput ? Object.assign(out, limitsOf(schema)) : out;
+    return isInput ? Object.assign(out, limitsOf(schema, out.type)) : out;
   }
 }
 
@@ -68,16 +66,14 @@ function readOnlyFields(schema: JsonObject, documents: Documents): string[] {
   return fields.flatMap(([key, field]) => (documents.flatten(field).readOnly === true ? key : []));
 }
 
-/** The parsers round an integer past 2^53. As a default or a choice, it would be sent as a wrong id. */
-function isRounded(value: Json | undefined): boolean {
-  return someLeaf(value, (leaf) => typeof leaf === "number" && Math.abs(leaf) > Number.MAX_SAFE_INTEGER);
-}
-
-function limitsOf(schema: JsonObject): JsonObject {
+function limitsOf(schema: JsonObject, type: Json | undefined): JsonObject {
   const out: JsonObject = {};
   if (typeof schema.description === "string") out.description = clip(schema.description, DOC_CHARS);
-  for (const keyword of COPIED)
-    if (schema[keyword] !== undefined && !isRounded(schema[keyword])) out[keyword] = schema[keyword];
+  for (const keyword of COPIED) if (schema[keyword] !== undefined) out[keyword] = schema[keyword];
+  for (const keyword of ["const", "default"]) {
+    const value = typed(schema[keyword], type);
+    if (value !== undefined) out[keyword] = value;
+  }
   if (typeof out.pattern !== "string") delete out.pattern;
   for (const keyword of NUMERIC) if (typeof schema[keyword] === "number") out[keyword] = schema[keyword];
   // Before OpenAPI 3.1, these two are flags on `minimum` and `maximum`.

@@ -8,30 +8,46 @@ const SEPARATORS = new Map([
   ["tabDelimited", "\t"],
 ]);
 
+export const FORM_STYLE: Styled = { style: "form", explode: true };
+
 /** How a description says that a parameter or a field is written. */
 export function styledOf(written: JsonObject, usualStyle: string): Styled {
   const style = typeof written.style === "string" ? written.style : usualStyle;
-  const explode = (written.explode ?? style === "form") === true;
-  return { style, explode, ...(written.allowReserved === true && { allowReserved: true }) };
+  const explode = (written.explode ?? (style === "form" || style === "cookie")) === true;
+  const allowReserved = written.allowReserved === true || written["x-ms-skip-url-encoding"] === true;
+  return { style, explode, ...(allowReserved && { allowReserved }) };
+}
+
+/** Whether the script gave a str. An exact decimal is a string too, but a marked one. */
+export function isText(value: Json): value is string {
+  return typeof value === "string" && stringifyJson(value).startsWith('"');
 }
 
 /** A string as it is, and anything else as JSON. An exact decimal is a marked string, and gives its digits. */
 export function plainText(value: Json): string {
   if (value === null) return "";
-  const json = stringifyJson(value);
-  return typeof value === "string" && json.startsWith('"') ? value : json;
+  return isText(value) ? value : stringifyJson(value);
 }
 
 function encoded(value: Json, allowReserved = false): string {
   const text = encodeURIComponent(plainText(value));
   // "&", "#" and "+" stay encoded, or a value could end itself and add another parameter.
-  return allowReserved ? text.replaceAll(/%(3A|2F|3F|40|24|2C|3B|3D|5B|5D)/g, decodeURIComponent) : text;
+  return allowReserved ? restored(text, /%(3A|2F|3F|40|24|2C|3B|3D|5B|5D)/g) : text;
+}
+
+/** Encoded text with its `reserved` characters put back, and with the escapes that the script wrote itself. */
+function restored(text: string, reserved: RegExp): string {
+  return text.replaceAll(reserved, decodeURIComponent).replaceAll(/%25(?=[\dA-F]{2})/gi, "%");
 }
 
 /** The `name=value` pairs for a query, a form or a cookie. */
-export function pairsOf(name: string, value: Json, { style, explode, allowReserved }: Styled): string[] {
-  const encode = (item: Json): string => encoded(item, allowReserved);
-  const key = encodeURIComponent(name);
+export function pairsOf(name: string, value: Json, styled: Styled): string[] {
+  const { style, explode, allowReserved, isNameless } = styled;
+  const isRaw = style === "cookie";
+  const encode = (item: Json): string => (isRaw ? plainText(item) : encoded(item, allowReserved));
+  const keyOf = (text: string): string => (isRaw ? text : encodeURIComponent(text));
+  const key = keyOf(name);
+  if (isNameless) return [encode(style === "json" ? stringifyJson(value) : value)];
   if (style === "json") return [`${key}=${encode(stringifyJson(value))}`];
   if (typeof value !== "object" || value === null) return [`${key}=${encode(value)}`];
   const items = Object.values(value);
@@ -44,15 +60,18 @@ export function pairsOf(name: string, value: Json, { style, explode, allowReserv
   }
   if (!explode) return [`${key}=${simpleText(value, { style, explode }, encode)}`];
   return Object.entries(value).map(
-    ([inner, item]) => `${isObject(value) ? encodeURIComponent(inner) : key}=${encode(item)}`,
+    ([inner, item]) => `${isObject(value) ? keyOf(inner) : key}=${encode(item)}`,
   );
 }
 
 /** What stands for a parameter in a path. */
 export function pathText(name: string, value: Json, styled: Styled): string {
   if (styled.style === "matrix") return `;${pairsOf(name, value, styled).join(";")}`;
-  if (styled.style === "label") return `.${simpleText(value, styled, encoded, styled.explode ? "." : ",")}`;
-  return simpleText(value, styled, encoded);
+  // "?" and "#" stay encoded, or a value could end the path.
+  const encode = (item: Json): string =>
+    styled.allowReserved ? restored(encoded(item), /%(3A|2F|40|24|26|2B|2C|3B|3D)/g) : encoded(item);
+  if (styled.style === "label") return `.${simpleText(value, styled, encode, styled.explode ? "." : ",")}`;
+  return simpleText(value, styled, encode);
 }
 
 /** A value with no name before it. A comma between its items is never encoded, and the other separators are. */

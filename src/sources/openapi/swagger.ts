@@ -1,13 +1,13 @@
 // Swagger 2 says the same things as OpenAPI 3 in other places. These functions move them to where 3 has them.
 import { type Json, type JsonObject, listOf, mapValues, objectOf } from "../../platform/json.ts";
 import type { Documents } from "./documents.ts";
+import { FORM } from "./media-types.ts";
 
 const STYLES = new Map<Json | undefined, string>([
   ["ssv", "spaceDelimited"],
   ["pipes", "pipeDelimited"],
   ["tsv", "tabDelimited"],
 ]);
-const FORM = "application/x-www-form-urlencoded";
 
 export function upgradeRoot(root: JsonObject): JsonObject {
   const { host, basePath = "/", schemes } = root as { host?: string; basePath?: string; schemes?: string[] };

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { notesOnNone } from "../../../src/catalog/discovery/omissions.ts";
 import type { JsonObject } from "../../../src/platform/json.ts";
 import { integer, ListedSource, listingOf, object, registryOf, string, toolWith } from "./harness.ts";
 
@@ -138,6 +139,57 @@ describe("a key that the schema does not list", () => {
     );
     expect(toolWith(schema).call({ size: 1 })).toEqual({ size: 1 });
   });
+});
+
+describe("the call that a refusal offers", () => {
+  const { call } = toolWith(
+    object({
+      n: { type: "number" },
+      version: string,
+      tags: { type: "array", items: string },
+      code: { ...string, pattern: "^[a-z]+$" },
+      state: { enum: ["open"] },
+      max_amount: integer,
+      timeout_ms: integer,
+    }),
+  );
+
+  test.each<[JsonObject, string]>([
+    [{ n: "1.5" }, "n=1.5"],
+    [{ version: 2 }, 'version="2"'],
+    [{ tags: "a" }, 'tags=["a"]'],
+    [{ tags: '["a"]' }, 'tags=["a"]'],
+    [{ state: "OPEN" }, 'state="open"'],
+    [{ max_amuont: 1 }, "max_amount=1"],
+  ])("for %j has %s", (args, offered) => {
+    expect(() => call(args)).toThrow(`Try: await crm.find(${offered})`);
+  });
+
+  test.each<JsonObject>([
+    { n: "1712345678.000200" },
+    { version: 1.1 },
+    { tags: "a,b" },
+    { tags: "" },
+    { tags: "[1]" },
+    { code: "aB" },
+    { min_amount: 1 },
+    { timeout: 5 },
+  ])("is left out for %j, where it could mean something else", (args) => {
+    expect(() => call(args)).toThrow(/Signature: [^\n]*$/);
+  });
+});
+
+test("a default of the wrong type is not filled in, so the error names what the call lacks", () => {
+  const { call } = toolWith(object({ size: { ...integer, default: "20" } }, ["size"]));
+  expect(() => call({})).toThrow("size is required");
+});
+
+test("a None that a change of a record leaves out gets a note", () => {
+  const { registry, tool } = toolWith(object({ due: string, owner: { type: ["string", "null"] } }));
+  const notes = (name: string, effect: "read" | "write") =>
+    notesOnNone(registry, { ...tool, name, effect }, [{ due: null, owner: null }], {});
+  expect(notes("update_list", "write")).toEqual([expect.stringContaining("takes no None for due")]);
+  expect([notes("create_task", "write"), notes("tasks", "read")]).toEqual([[], []]);
 });
 
 test("a cached schema is refreshed before it refuses", async () => {

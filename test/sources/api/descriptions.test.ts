@@ -1,6 +1,7 @@
 import { readdirSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test, vi } from "vitest";
+import { examine } from "../../../src/catalog/discovery/arguments.ts";
 import { signatureOf } from "../../../src/catalog/signature.ts";
 import { configFrom } from "../../../src/config/load.ts";
 import { userFolders } from "../../../src/platform/paths.ts";
@@ -90,15 +91,30 @@ test.each(["utf8", "utf16le"] as const)(
   },
 );
 
-test("an integer that the description's parser has rounded is neither shown nor sent", async () => {
-  const parameters = [
-    query("team", { type: "integer", default: "LARGE" }, { required: true }),
-    query("kind", { type: "integer", enum: [1, "LARGE"] }),
-  ];
-  const json = JSON.stringify(description({ "/a": get("a", parameters) }));
-  const openapi = inFile(json.replaceAll('"LARGE"', "9007199254740993"));
-  expect(await signatures(await openApi({ openapi, baseUrl }))).toEqual(["a(team: int, kind: int = None)"]);
-});
+test.each(["", "# YAML\n"])(
+  "a default or a choice past 2^53 stays exact, also from the cache (%#)",
+  async (start) => {
+    const parameters = [
+      query("team", { type: "integer", default: "LARGE" }, { required: true }),
+      query("kind", { $ref: "#/Kind" }),
+    ];
+    const content = description(
+      { "/a": get("a", parameters) },
+      { Kind: { type: "integer", enum: [1, "LARGE"] } },
+    );
+    const openapi = inFile(
+      start + JSON.stringify(content, undefined, "\t").replaceAll('"LARGE"', "9007199254740993"),
+    );
+    for (const _ of ["compiled", "cached"]) {
+      const source = await openApi({ openapi, baseUrl });
+      expect(await signatures(source)).toEqual([
+        "a(team: int = 9007199254740993, kind: Literal[1, 9007199254740993] = None)",
+      ]);
+      const { args } = examine(source.listing()!.tools[0]!, [], {});
+      expect((await call(source, "a", args)).url).toBe("/a?team=9007199254740993");
+    }
+  },
+);
 
 test("an operation with a method that is never sent is named with its reason", async () => {
   const openapi = inFile(description({ "/a": { trace: { operationId: "echo" } } }));

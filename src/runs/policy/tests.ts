@@ -1,8 +1,6 @@
 // A rule's tests on arguments. What a test cannot judge is the worst case: it meets a restriction, and no exception.
-import { posix } from "node:path";
 import { validatorOf } from "../../catalog/discovery/arguments.ts";
 import { flatten } from "../../catalog/schema.ts";
-import { matchesGlob } from "../../platform/glob.ts";
 import {
   isObject,
   type Json,
@@ -11,6 +9,7 @@ import {
   withRoundedDecimals,
 } from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
+import { judgeText } from "./texts.ts";
 
 export interface Given {
   args: JsonObject;
@@ -81,25 +80,6 @@ function judge(value: Json, test: Json, path: string): Finding {
   return passes && validator.gap
     ? `The user must correct that rule's test of "${path}". ${validator.gap}`
     : passes;
-}
-
-/** A server may read the text as a path or a URL, so it must fit the glob in its plain form too. */
-function judgeText(value: string, glob: string, path: string): Finding {
-  const fits = matchesGlob(glob, value);
-  const plain = plainPath(value);
-  if (plain === value) return fits;
-  const isClear = !/^\.\.(\/|$)/.test(plain) && fits === matchesGlob(plainPath(glob), plain);
-  return isClear ? fits : `Give the argument "${path}" with no "..", "." or doubled slash in it`;
-}
-
-function plainPath(text: string): string {
-  const [origin = ""] = /^[a-z][\w+.-]*:\/\/[^/]*/i.exec(text) ?? [];
-  const rest = text
-    .slice(origin.length)
-    .replaceAll(/%2e/gi, ".")
-    .replaceAll(/\\|%2f|%5c/gi, "/");
-  // A step up counts as a change even where there is nothing else to change.
-  return origin + (rest && posix.normalize(rest)) + (/^\.\.(\/|$)/.test(rest) ? "/" : "");
 }
 
 function typesOf(schema: JsonObject): string[] {

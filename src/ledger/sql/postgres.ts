@@ -4,6 +4,7 @@ import { CodemodeError } from "../../core/errors.ts";
 import type { Access, Database, Query, Tables } from "./database.ts";
 import { Kysely, PostgresDialect, sql } from "./kysely.ts";
 import { migrate } from "./migrations.ts";
+import { PostgresPool } from "./postgres-pool.ts";
 import type { Retention } from "./sweep.ts";
 
 const CHANNEL = "codemode";
@@ -19,9 +20,8 @@ export class Postgres implements Database {
   readonly name: string;
   readonly advice = 'Check that it is running, and the "store" setting.';
   readonly notices: string[] = [];
-  readonly #config: pg.PoolConfig;
   readonly #retention: () => Retention;
-  readonly #pool: pg.Pool;
+  readonly #pool: PostgresPool;
   readonly #query: Query;
   #listener: ((job?: string) => void) | undefined;
   #migrating: Promise<void> | undefined;
@@ -31,15 +31,11 @@ export class Postgres implements Database {
   constructor(url: string, retention: () => Retention) {
     this.#retention = retention;
     this.name = URL.canParse(url) ? `PostgreSQL at ${new URL(url).host}` : "PostgreSQL";
-    this.#config = {
-      connectionString: url,
+    this.#pool = new PostgresPool(url, {
       connectionTimeoutMillis: CONNECT_MS,
       query_timeout: 2 * STALL_MS,
       keepAlive: true,
-    };
-    this.#pool = new pg.Pool({ ...this.#config, allowExitOnIdle: true });
-    // A lost connection shows in the next query.
-    this.#pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+    });
     this.#query = new Kysely<Tables>({ dialect: new PostgresDialect({ pool: this.#pool }) });
   }
 
@@ -100,7 +96,7 @@ export class Postgres implements Database {
   /** A notification that is missed costs only time, since watchers also look every few seconds. */
   #listen(): void {
     if (this.#listening || !this.#listener) return;
-    const client = (this.#listening = new pg.Client(this.#config));
+    const client = (this.#listening = this.#pool.separateClient());
     const drop = (): void => {
       if (this.#listening === client) this.#listening = undefined;
       client.end().catch(() => {});

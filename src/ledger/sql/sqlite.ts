@@ -4,6 +4,7 @@ import { DatabaseSync, type DatabaseSyncInstance } from "@photostructure/sqlite"
 import type { RawBuilder, SqliteDatabase, SqliteStatement } from "kysely";
 import { backOff, withLock } from "../../platform/lock.ts";
 import { entryOf } from "../../platform/maps.ts";
+import { mayBeOnNetworkDrive } from "../../platform/network-drive.ts";
 import type { Access, Database, Query, Tables } from "./database.ts";
 import { Kysely, sql, SqliteDialect } from "./kysely.ts";
 import { migrate } from "./migrations.ts";
@@ -20,6 +21,7 @@ const CODES = { busy: 5, locked: 6, corrupt: 11, notADatabase: 26 };
 interface Opened {
   native: DatabaseSyncInstance;
   query: Query;
+  hasWal: boolean;
   inode: bigint | undefined;
 }
 
@@ -82,9 +84,10 @@ export class Sqlite implements Database {
       try {
         // Another gateway may have set the file aside, or the user may have removed it.
         if (this.#opened?.inode !== inode) this.#close();
-        const { native, query } = this.#opened ?? (await this.#open());
+        const { native, query, hasWal } = this.#opened ?? (await this.#open());
         if (access === "read") return await work(query);
-        native.exec(`pragma synchronous = ${access === "durably" ? "full" : "normal"}`);
+        // Only with WAL is the file safe from a power cut that comes before a sync.
+        native.exec(`pragma synchronous = ${access === "durably" || !hasWal ? "full" : "normal"}`);
         return await inTransaction(native, () => work(query));
       } catch (error) {
         const code = Number(Object(error).errcode) & 0xff;
@@ -104,12 +107,11 @@ export class Sqlite implements Database {
     }
     const native = new DatabaseSync(this.name, { timeout: BLOCKING_WAIT_MS });
     try {
-      native.exec(
-        "pragma journal_mode = wal; pragma journal_size_limit = 8000000; pragma secure_delete = on",
-      );
+      const hasWal = chooseJournal(native, this.name);
+      native.exec("pragma journal_size_limit = 8000000; pragma secure_delete = on");
       const query = new Kysely<Tables>({ dialect: new SqliteDialect({ database: forKysely(native) }) });
       await inTransaction(native, () => migrate(query, "blob", this.#retention()));
-      return (this.#opened = { native, query, inode: this.#inode() });
+      return (this.#opened = { native, query, hasWal, inode: this.#inode() });
     } catch (error) {
       native.close();
       throw error;
@@ -121,7 +123,7 @@ export class Sqlite implements Database {
     await withLock(join(dirname(this.name), "lock"), undefined, async () => {
       if (this.#inode() !== inode) return;
       const aside = `${this.name}.damaged-${Date.now()}`;
-      for (const end of ["-wal", "-shm", ""])
+      for (const end of ["-wal", "-shm", "-journal", ""])
         if (existsSync(this.name + end)) renameSync(this.name + end, aside + end);
       this.notices.push(damageText(aside));
     });
@@ -136,6 +138,23 @@ export class Sqlite implements Database {
     this.#opened?.native.close();
     this.#opened = undefined;
   }
+}
+
+/** WAL keeps its index in shared memory, which two machines do not share. Gives whether the file uses WAL. */
+function chooseJournal(native: DatabaseSyncInstance, file: string): boolean {
+  const pragma = (text: string): unknown => Object.values(native.prepare(`pragma ${text}`).get() ?? {})[0];
+  if (file !== IN_MEMORY && mayBeOnNetworkDrive(file)) {
+    // With an exclusive lock, a file that has a WAL from before is read without that memory.
+    native.exec(
+      "pragma locking_mode = exclusive; pragma journal_mode = truncate; pragma locking_mode = normal",
+    );
+    return false;
+  }
+  // The machine that serves the drive sees a local disk, and must not bring WAL back.
+  if (pragma("page_count") === 0) pragma("journal_mode = wal");
+  if (pragma("journal_mode") === "wal") return true;
+  pragma("journal_mode = truncate");
+  return false;
 }
 
 /** "immediate" takes the lock at once. A transaction that took it later could fail halfway. */

@@ -5,7 +5,7 @@ import { entryOf } from "./maps.ts";
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
 
 /** A call may be silent for as long as its run allows. */
-const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
+export const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** Keyed by the proxy's URL. The key "" is for requests that use no proxy. */
@@ -13,12 +13,19 @@ const dispatchers = new Map<string, Dispatcher>();
 /** For the proxies that have refused a tunnel for plain HTTP. */
 const forwarders = new Map<string, Dispatcher>();
 
-/** Has `send` use the proxy that the environment names for `target`, with no time limit of its own. */
+/** The URL of the proxy that the environment names for `target`, or "". */
+export function proxyFor(target: URL): string {
+  return LOOPBACK.test(target.hostname) ? "" : getProxyForUrl(target.href);
+}
+
+/** Has `send` use the proxy for `target`, with no time limit of its own. `direct` serves where there is no proxy. */
 export function withDispatcher<Answer>(
   target: URL,
   send: (dispatcher: Dispatcher) => Promise<Answer>,
+  direct?: Dispatcher,
 ): Promise<Answer> {
-  const proxy = LOOPBACK.test(target.hostname) ? "" : getProxyForUrl(target.href);
+  const proxy = proxyFor(target);
+  if (!proxy && direct) return send(direct);
   const isPlain = target.protocol === "http:";
   return send((isPlain && forwarders.get(proxy)) || entryOf(dispatchers, proxy, dispatcherFor)).catch(
     (error: Error) => {

@@ -1,7 +1,5 @@
-import { lookup } from "node:dns";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import type { LookupFunction } from "node:net";
 import { CodemodeError, limitError } from "../../core/errors.ts";
 import { errnoOf, rootCause } from "../../platform/errors.ts";
 import type { HttpRequest } from "../../core/exchange.ts";
@@ -12,6 +10,7 @@ import { readAll } from "../../platform/buffers.ts";
 import { grouped } from "../../platform/maps.ts";
 import { clip } from "../../platform/text.ts";
 import { addressRefusal, hostRefusal, parseRules, type RuleSource, targetOf } from "./access.ts";
+import { checkedLookup } from "./lookup.ts";
 
 /** Responses that are arriving at one time may hold this many times `maxResultSize`. */
 const FULL_RESPONSES_AT_ONCE = 4;
@@ -108,20 +107,6 @@ function httpUrl(text: string): URL {
   if (url?.protocol === "http:" || url?.protocol === "https:") return url;
   const message = `${JSON.stringify(clip(text, 200))} is not an http or https URL.`;
   throw new CodemodeError("os", message, { errno: "EINVAL" });
-}
-
-/** The socket connects to the very addresses that were checked, so a second DNS answer changes nothing. */
-function checkedLookup(refusalOf: (address: string) => Error | undefined): LookupFunction {
-  return (hostname, options, done) => {
-    lookup(hostname, { ...options, all: true }, (error, found) => {
-      if (error) return done(error, []);
-      const refusals = found.map(({ address }) => refusalOf(address));
-      const allowed = found.filter((_, index) => !refusals[index]);
-      const [first] = allowed;
-      if (!first) return done(refusals[0] ?? new Error("the name has no address"), []);
-      return options.all ? done(null, allowed) : done(null, first.address, first.family);
-    });
-  };
 }
 
 /** Node refuses a name or value that holds a line break, so none can start another header. */

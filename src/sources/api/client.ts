@@ -12,7 +12,7 @@ import { inheritedEnvironment } from "../environment.ts";
 import type { UpstreamContext } from "../kind.ts";
 import { requireNoCloser } from "./distance.ts";
 import { requireNoMark, restoreQuery, withMaskedKeys } from "./echoes.ts";
-import type { ApiAnswer, ApiRequest, HttpAnswer, Key } from "./exchange.ts";
+import type { ApiAnswer, ApiRequest, HttpAnswer, Key, Outgoing } from "./exchange.ts";
 import { keysIn, keysInEntry, MIN_KEY_CHARS } from "./keys.ts";
 
 const MAX_REDIRECTS = 5;
@@ -25,6 +25,8 @@ const RESERVE_MS = 1000;
 export type { ApiAnswer };
 export type Deadline = Pick<CallContext, "signal" | "endsInMs" | "trace">;
 
+type Exchange = (outgoing: Omit<Outgoing, "connections">) => Promise<HttpAnswer>;
+
 export class ApiClient {
   /** The entry, with the login pages that its description names. */
   readonly api: ApiConfig;
@@ -35,7 +37,7 @@ export class ApiClient {
   /** The entry's keys, and the tokens that a login or a helper gave it lately. */
   readonly #keys: string[];
   #tokens: string[] = [];
-  #exchange: Promise<typeof import("./exchange.ts")> | undefined;
+  #exchange: Promise<Exchange> | undefined;
 
   constructor(api: ApiConfig, context: UpstreamContext) {
     const url = new URL(api.transport.url);
@@ -77,23 +79,34 @@ export class ApiClient {
   }
 
   async #follow(first: ApiRequest, signal: AbortSignal): Promise<ApiAnswer> {
-    let request = first;
+    let request: ApiRequest = { ...first, namedBy: this.#namerOf(first.url) };
+    let hops = 0;
     try {
-      for (let hops = 0; ; hops++) {
+      for (;;) {
         const answer = await this.#hop(request, signal);
         const next = hops < MAX_REDIRECTS && redirectOf(request, answer);
         if (!next) return { ...answer, isAfterWrite: hops > 0 && !first.isRead };
-        request = next;
+        const isSameHost = next.url.hostname === answer.url.hostname;
+        request = { ...next, namedBy: isSameHost ? request.namedBy : answer.url };
+        hops++;
         await requireNoCloser(answer.url, request.url);
       }
     } catch (error) {
-      if (error instanceof DeliveryError && request !== first) error.fault.mayHaveRun = true;
+      if (error instanceof DeliveryError && hops > 0) error.fault.mayHaveRun = true;
       throw error;
     }
   }
 
+  /** A host that the entry does not name comes from its description. One in a file is the user's own word. */
+  #namerOf({ hostname }: URL): URL | undefined {
+    const { description, transport } = this.api;
+    const source = new URL(description ?? transport.url);
+    const isOwn = hostname === source.hostname || hostname === new URL(transport.url).hostname;
+    return isOwn || source.protocol === "file:" ? undefined : source;
+  }
+
   async #hop(request: ApiRequest, signal: AbortSignal): Promise<ApiAnswer> {
-    const { exchange } = await (this.#exchange ??= import("./exchange.ts"));
+    const exchange = await (this.#exchange ??= openExchange());
     const { maxResultSize } = this.context.config().settings;
     const send = (credentials?: Headers): Promise<HttpAnswer> => {
       const url = new URL(request.url);
@@ -123,6 +136,16 @@ export class ApiClient {
     const sent = [...credentials].flatMap(([name, value]) => keysIn(name, value));
     this.#tokens = [...new Set([...sent, ...this.#tokens])].slice(0, KEPT_TOKENS);
   }
+}
+
+/** undici is loaded only once a request is made. */
+async function openExchange(): Promise<Exchange> {
+  const [{ exchange }, { Connections }] = await Promise.all([
+    import("./exchange.ts"),
+    import("./connections.ts"),
+  ]);
+  const connections = new Connections();
+  return (outgoing) => exchange({ ...outgoing, connections });
 }
 
 function addCredentials(url: URL, headers: Headers, credentials: Headers, keys: Key[]): void {

@@ -1,3 +1,5 @@
+// A server may not send the gateway to an address that is closer to this machine than its own. Otherwise a public API
+// could have the gateway read its own network.
 import { lookup } from "node:dns/promises";
 import { type Reach, reachOf } from "../../services/network/reach.ts";
 import { notRun } from "../delivery-error.ts";
@@ -5,19 +7,25 @@ import { notRun } from "../delivery-error.ts";
 const CLOSENESS: Record<Reach, number> = { public: 0, private: 1, loopback: 2, reserved: 3 };
 
 /**
- * Refuses an address that `from` has named, if it is closer to this machine than `from` is. Otherwise a public
- * API could have the gateway read its own network. A name whose address changes after this check is not caught.
+ * Refuses early, by name, an address that `from` has given. Behind a proxy it is the only check. Elsewhere
+ * `Connections` checks again the address that the socket gets.
  */
 export async function requireNoCloser(from: URL, to: URL): Promise<void> {
   if (from.protocol === "file:" || from.hostname === to.hostname) return;
-  const [ofFrom, ofTo] = await Promise.all([closenessOf(from), closenessOf(to)]);
-  if (ofTo <= ofFrom) return;
-  const reason = `points to ${to.host}, which is closer to this machine than ${from.host} is. It was not asked`;
-  throw notRun(reason);
+  const [ofFrom, ofTo] = await Promise.all([closenessOfName(from), closenessOfName(to)]);
+  if (ofTo > ofFrom) throw tooClose(from, to.host);
+}
+
+export function tooClose(from: URL, to: string): Error {
+  return notRun(`points to ${to}, which is closer to this machine than ${from.host} is. It was not asked`);
+}
+
+export function closenessOf(address: string): number {
+  return CLOSENESS[reachOf(address)];
 }
 
 /** Behind a proxy, public names may have no address here. */
-async function closenessOf({ hostname }: URL): Promise<number> {
+export async function closenessOfName({ hostname }: URL): Promise<number> {
   const found = await lookup(hostname.replaceAll(/[[\]]/g, ""), { all: true }).catch(() => []);
-  return Math.max(0, ...found.map(({ address }) => CLOSENESS[reachOf(address)]));
+  return Math.max(0, ...found.map(({ address }) => closenessOf(address)));
 }

@@ -1,11 +1,14 @@
 // One HTTP request and its whole answer. It uses undici's dispatcher, which takes a third of the time of `fetch`.
 import { promisify } from "node:util";
 import { brotliDecompress, unzip } from "node:zlib";
+import type { Dispatcher } from "undici";
 import { CodemodeError, limitError } from "../../core/errors.ts";
 import { withDispatcher } from "../../platform/fetch.ts";
 import { readAll } from "../../platform/buffers.ts";
 import { MB } from "../../core/limits.ts";
+import { DeliveryError } from "../delivery-error.ts";
 import { networkFault } from "../network-fault.ts";
+import type { Connections } from "./connections.ts";
 
 const UNPACKERS = new Map([
   ["gzip", promisify(unzip)],
@@ -32,6 +35,8 @@ export interface ApiRequest {
   isRead: boolean;
   /** Sends no credential, even to the entry's own origin. */
   isAnonymous?: boolean;
+  /** The server that gave this address, which may be no closer to this machine than that server is. */
+  namedBy?: URL;
   /** In place of the "maxResultSize" setting. */
   maxBytes?: number;
 }
@@ -50,10 +55,11 @@ export interface ApiAnswer extends HttpAnswer {
   isAfterWrite?: boolean;
 }
 
-type Outgoing = Omit<ApiRequest, "headers"> & {
+export type Outgoing = Omit<ApiRequest, "headers"> & {
   headers: Headers;
   signal: AbortSignal;
   maxResultSize: number;
+  connections: Connections;
 };
 
 export async function exchange(outgoing: Outgoing, isRepeat = false): Promise<HttpAnswer> {
@@ -62,7 +68,7 @@ export async function exchange(outgoing: Outgoing, isRepeat = false): Promise<Ht
     return await attempt(outgoing);
   } catch (error) {
     signal.throwIfAborted();
-    if (error instanceof CodemodeError) throw error;
+    if (error instanceof CodemodeError || error instanceof DeliveryError) throw error;
     if (Object(error).code === "ERR_BUFFER_TOO_LARGE") throw tooLarge(outgoing);
     const fault = networkFault(error, url, "baseUrl");
     // A server may close an idle connection just as it is used again.
@@ -73,7 +79,7 @@ export async function exchange(outgoing: Outgoing, isRepeat = false): Promise<Ht
 
 async function attempt(outgoing: Outgoing): Promise<HttpAnswer> {
   const { method, url, body, signal, maxBytes = outgoing.maxResultSize * MB } = outgoing;
-  const response = await withDispatcher(url, (dispatcher) =>
+  const send = (dispatcher: Dispatcher): Promise<Dispatcher.ResponseData> =>
     dispatcher.request({
       origin: url.origin,
       path: url.pathname + url.search,
@@ -82,7 +88,11 @@ async function attempt(outgoing: Outgoing): Promise<HttpAnswer> {
       body,
       signal,
       idempotent: false,
-    }),
+    });
+  const response = await withDispatcher(
+    url,
+    send,
+    await outgoing.connections.dispatcherFor(outgoing.namedBy),
   );
   const headers = new Headers();
   for (const [name, value = []] of Object.entries(response.headers)) {

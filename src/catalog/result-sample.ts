@@ -1,5 +1,5 @@
 // What a script gets from a call, as far as its shape goes. A test compares this with `unwrap`.
-import { isObject, type Json, jsonIn, type JsonObject, objectOf } from "../platform/json.ts";
+import { exactJsonIn, isObject, type Json, type JsonObject, objectOf } from "../platform/json.ts";
 import type { ContentBlock, Tool, ToolResult } from "../core/source.ts";
 
 /** Of a longer text, only this much is parsed. */
@@ -36,7 +36,7 @@ export function declaredResult({ outputSchema }: Tool): JsonObject | undefined {
 
 function parseStart(text: string): Json | undefined {
   const start = text.slice(0, SAMPLE_CHARS);
-  return /^\s*[[{]/.test(start) ? jsonIn(start === text ? text : closeEarly(start)) : undefined;
+  return /^\s*[[{]/.test(start) ? exactJsonIn(start === text ? text : closeEarly(start)) : undefined;
 }
 
 /** Makes the start of a JSON text whole, cutting after the last complete item of the outermost long list or dict. */

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../platform/json.ts";
+import { digitsOf, isObject, type Json, type JsonObject } from "../platform/json.ts";
 import { grouped } from "../platform/maps.ts";
 import { isNameLike } from "./field-names.ts";
 
@@ -108,6 +108,7 @@ function spread(values: Json[]): Json[] {
 function typeName(value: Json): string {
   if (value === null) return "null";
   if (Array.isArray(value)) return "array";
+  if (digitsOf(value)) return "number";
   return typeof value === "bigint" || Number.isInteger(value) ? "integer" : typeof value;
 }
 

@@ -1,4 +1,4 @@
-import { isObject, type Json } from "../platform/json.ts";
+import { digitsOf, isLongDecimal, isObject, type Json } from "../platform/json.ts";
 import { clip } from "../platform/text.ts";
 import type { PythonType, RecordType } from "./types.ts";
 
@@ -22,6 +22,9 @@ export function literalText(value: Json): string {
   if (value === null) return "None";
   if (typeof value === "boolean") return value ? "True" : "False";
   if (Array.isArray(value)) return `[${value.map(literalText).join(", ")}]`;
+  const digits = digitsOf(value);
+  // A float would lose the last digits of a long decimal, and the zero of 1.10.
+  if (digits) return isLongDecimal(digits) || /\.\d+0$/.test(digits) ? `Decimal("${digits}")` : digits;
   if (!isObject(value)) return typeof value === "string" ? JSON.stringify(value) : String(value);
   const entries = Object.entries(value).map(([key, item]) => `${JSON.stringify(key)}: ${literalText(item)}`);
   return `{${entries.join(", ")}}`;

@@ -1,6 +1,12 @@
 // A call as a row of the ledger, with its key and its text. Only `move`, in ledger/transitions.ts, changes its state.
 import { createHash } from "node:crypto";
-import { isObject, type Json, type JsonObject, stringifyJson } from "../platform/json.ts";
+import {
+  isObject,
+  type Json,
+  type JsonObject,
+  stringifyJson,
+  withShortestNumbers,
+} from "../platform/json.ts";
 import { clip, formatNumber } from "../platform/text.ts";
 import type { PlannedWrite } from "./plan.ts";
 import type { Route } from "./questions.ts";
@@ -93,11 +99,11 @@ export function wasSent({ state }: Pick<CallRecord, "state">): boolean {
   return state === "sent" || state === "done" || state === "failed" || state === "unknown";
 }
 
-/** Equal for calls of the same tool with the same arguments and files, in whichever order their keys stand. */
+/** Equal for calls of the same tool with the same arguments and files, however their keys stand and their numbers are written. */
 export function callKey(tool: CallRecord["tool"], args: JsonObject, files: CallRecord["files"] = {}): string {
   const named = Object.keys(files).length > 0 ? [files] : [];
   return createHash("sha256")
-    .update(stringifyJson([fullName(tool), sorted(args), ...named]))
+    .update(stringifyJson([fullName(tool), sorted(withShortestNumbers(args)), ...named]))
     .digest("base64");
 }
 

@@ -2,7 +2,7 @@
 import { Console } from "node:console";
 import process from "node:process";
 import { JAVASCRIPT_ID, NO_BYTES, PREFIX_BYTES, readPrefix } from "../core/frames.ts";
-import { parseJson } from "../platform/json.ts";
+import { objectFrom, parseJson } from "../platform/json.ts";
 import { MB, PIPE_LIMITS } from "../core/limits.ts";
 import type { Script, ScriptEnd, LocalToolTask } from "../core/sandbox.ts";
 import { flushOutput, writeOutput } from "./pipe.ts";
@@ -42,7 +42,7 @@ async function perform(task: LocalToolTask): Promise<string> {
 function toJson(result: unknown): string {
   const text: string | undefined = JSON.stringify(result, (_key, value: unknown) => {
     if (typeof value === "bigint") return rawJSON(String(value));
-    if (value instanceof Map) return Object.fromEntries(value);
+    if (value instanceof Map) return objectFrom([...value].map(([key, item]) => [String(key), item]));
     return value instanceof Set || value instanceof Uint8Array ? [...value] : value;
   });
   return text ?? "null";

@@ -8,7 +8,14 @@ import type { Target } from "../core/target.ts";
 import { readRecord } from "../platform/atomic-file.ts";
 import { sha256 } from "../platform/digest.ts";
 import { listFolder } from "../platform/disk.ts";
-import { isObject, jsonIn, type JsonObject, parseJson, stringifyJson } from "../platform/json.ts";
+import {
+  exactJsonIn,
+  isObject,
+  type JsonObject,
+  parseExactJson,
+  stringifyJson,
+  withShortestNumbers,
+} from "../platform/json.ts";
 import { userFolders } from "../platform/paths.ts";
 
 const VERSION = 1;
@@ -30,7 +37,7 @@ export async function exceptions(vault: Vault): Promise<Stored[]> {
   const known = await vault.keys(PREFIX);
   const keys = [...known, ...(await takeInFiles(vault, known))].toSorted();
   const read = async (key: string): Promise<Stored[]> => {
-    const stored = jsonIn((await vault.read(key)) ?? "");
+    const stored = exactJsonIn((await vault.read(key)) ?? "");
     if (!isObject(stored)) return [];
     const { version, ...fields } = stored;
     const isWhole = version === VERSION && isObject(fields.arguments) && Array.isArray(fields.any);
@@ -45,8 +52,11 @@ export async function exceptionFor(
   { tool, caller, arguments: args }: Omit<Exception, "any" | "target">,
   target: Target,
 ): Promise<string | undefined> {
-  const fixed = (all: JsonObject, any: string[]): unknown =>
-    parseJson(stringifyJson(Object.fromEntries(Object.entries(all).filter(([name]) => !any.includes(name)))));
+  const fixed = (all: JsonObject, any: string[]): unknown => {
+    const named = Object.fromEntries(Object.entries(all).filter(([name]) => !any.includes(name)));
+    // Written and read again, so that a number has one form whether it came from the store or from a script.
+    return parseExactJson(stringifyJson(withShortestNumbers(named)));
+  };
   return (await exceptions(vault)).find(
     (each) =>
       each.tool === tool &&

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { chmodSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { attempt, errnoOf } from "./errors.ts";
-import { isObject, type JsonObject, parseJson } from "./json.ts";
+import { isObject, type JsonObject, parseExactJson } from "./json.ts";
 
 /** The pauses double up to this, so they take about two seconds in all. */
 const LONGEST_PAUSE_MS = 1024;
@@ -43,6 +43,6 @@ function renameOver(draft: string, path: string): void {
 
 /** The object that a JSON file holds, or undefined if the file is missing or damaged. */
 export function readRecord(path: string): JsonObject | undefined {
-  const value = attempt(() => parseJson(readFileSync(path, "utf8")));
+  const value = attempt(() => parseExactJson(readFileSync(path, "utf8")));
   return isObject(value) ? value : undefined;
 }

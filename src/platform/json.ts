@@ -1,20 +1,18 @@
-import { randomUUID } from "node:crypto";
+// What a script and a server send each other is read with `parseExactJson`, and `stringifyJson` writes it again with
+// the same digits and the same order of keys. In between, a number such as `1.0` is a marked string, which `digitsOf`
+// tells from text. Code that judges such data, or hands it to a JavaScript program, takes `withRoundedDecimals` of it.
 import { unescape } from "node:querystring";
 import { attempt } from "./errors.ts";
+import { digitsOf, isLongDecimal, MARK, marksLongDecimal, withMarks, withoutMarks } from "./json-marks.ts";
+
+export { digitsOf, isLongDecimal };
 
 /** An integer past 2^53 is a `bigint`, so that ids stay exact. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
 
-/**
- * A decimal number that a double cannot hold travels as a string: this mark, and then its digits. `stringifyJson`
- * writes it as a number. Python's `_arguments` has the same mark.
- */
-const DECIMAL_MARK = "\uF8FFdecimal:";
-const MARKED_DIGITS = String.raw`${DECIMAL_MARK}(-?(?:0|[1-9]\d*)(?:\.\d+)?(?:E[+-]\d+)?)`;
-const DECIMAL = new RegExp(`^${MARKED_DIGITS}$`);
-/** Only a whole value counts. A key, or the end of a longer text, stays as it is. */
-const DECIMAL_IN_JSON = new RegExp(String.raw`(?<!\\)"${MARKED_DIGITS}"(?!:)`, "g");
+/** The objects whose keys stand in an order that JavaScript would not give them. */
+const ordered = new WeakSet<object>();
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -38,11 +36,18 @@ export function objectOf(value: Json | undefined): JsonObject {
 /** `JSON.parse`, with exact integers. Text without large ones costs one walk more. */
 export function parseJson(text: string): Json {
   const value: Json = JSON.parse(text);
-  if (!hasRoundedInteger(value)) return value;
-  const mark = randomUUID();
-  return JSON.parse(quoteLargeIntegers(text, mark), (_key, item: unknown) =>
-    typeof item === "string" && item.startsWith(mark) ? BigInt(item.slice(mark.length)) : item,
-  );
+  return someValue(value, isRoundedInteger) ? withRoundedDecimals(parseExactJson(text)) : value;
+}
+
+/**
+ * As `parseJson`, and it also keeps each number's digits and the order of keys. That takes a second reading of the
+ * text, which `holdsNoData` can spare.
+ */
+export function parseExactJson(text: string, holdsNoData?: (value: Json) => boolean): Json {
+  // This comes first, since marks could make broken text valid.
+  const value: Json = JSON.parse(text);
+  const marked = holdsNoData?.(value) ? text : withMarks(text);
+  return marked === text ? value : settled(JSON.parse(marked));
 }
 
 /** Gives undefined for text that is not JSON. */
@@ -50,11 +55,30 @@ export function jsonIn(text: string): Json | undefined {
   return attempt(() => parseJson(text));
 }
 
+/** Gives undefined for text that is not JSON. */
+export function exactJsonIn(text: string): Json | undefined {
+  return attempt(() => parseExactJson(text));
+}
+
+/** `Object.fromEntries`, with the keys in the order given. That function and `{ ...object }` put "2024" first. */
+export function objectFrom<Value>(entries: (readonly [string, Value])[]): Record<string, Value> {
+  const object = Object.fromEntries(entries);
+  if (Object.keys(object).every((key, at) => key === entries[at]?.[0])) return object;
+  const keys = entries.map(([key]) => key);
+  const ownKeys = (): (string | symbol)[] => [
+    ...new Set([...keys.filter((key) => Object.hasOwn(object, key)), ...Reflect.ownKeys(object)]),
+  ];
+  const inOrder = new Proxy(object, { ownKeys });
+  ordered.add(inOrder);
+  return inOrder;
+}
+
 export function mapValues<T, U>(
   record: Record<string, T>,
   change: (value: T, key: string) => U,
 ): Record<string, U> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+  const entries = Object.entries(record).map(([key, value]) => [key, change(value, key)] as const);
+  return ordered.has(record) ? objectFrom(entries) : Object.fromEntries(entries);
 }
 
 /** What a JSON pointer, as it stands after the "#" of a `$ref`, leads to. */
@@ -71,7 +95,7 @@ export function atPointer(root: Json | undefined, pointer: string): Json | undef
 
 /** A copy of `value`, with every string in it changed. */
 export function mapText<Value>(value: Value, change: (text: string) => unknown): Value {
-  if (typeof value === "string") return change(value) as Value;
+  if (typeof value === "string") return value.startsWith(MARK) ? value : (change(value) as Value);
   if (Array.isArray(value)) return value.map((item: unknown) => mapText(item, change)) as Value;
   return isObject(value) ? (mapValues(value, (item) => mapText(item, change)) as Value) : value;
 }
@@ -80,98 +104,113 @@ export function mapText<Value>(value: Value, change: (text: string) => unknown):
 export function masked<Value>(value: Value, mask: (text: string) => string): Value {
   if (Array.isArray(value)) return value.map((item: unknown) => masked(item, mask)) as Value;
   if (isObject(value)) {
-    const entries = Object.entries(value).map(([key, item]) => [mask(key), masked(item, mask)]);
-    return Object.fromEntries(entries) as Value;
+    const entries = Object.entries(value).map(([key, item]) => [mask(key), masked(item, mask)] as const);
+    return objectFrom(entries) as Value;
   }
   if (typeof value !== "string" && typeof value !== "number" && typeof value !== "bigint") return value;
-  const text = mask(String(value));
-  return text === String(value) ? value : (text as Value);
+  const text = digitsOf(value) ?? String(value);
+  const hidden = mask(text);
+  return hidden === text ? value : (hidden as Value);
 }
 
 /** Whether a string, number or boolean anywhere in `value` passes the test. */
 export function someLeaf(value: Json | undefined, test: (leaf: Json | undefined) => boolean): boolean {
-  return typeof value === "object"
-    ? Object.values(value ?? {}).some((item) => someLeaf(item, test))
-    : test(value);
+  if (typeof value !== "object") return test(value);
+  if (Array.isArray(value)) return value.some((item) => someLeaf(item, test));
+  for (const key in value) if (someLeaf(value[key], test)) return true;
+  return false;
 }
 
-/** `value` with each exact decimal rounded to a number. It is `value` itself if there is none. */
-export function withRoundedDecimals<Value extends Json>(value: Value): Value {
-  const isMarked = (text: string): boolean => DECIMAL.test(text);
-  if (!someLeaf(value, (leaf) => typeof leaf === "string" && isMarked(leaf))) return value;
-  return mapText(value, (text) => (isMarked(text) ? Number(text.slice(DECIMAL_MARK.length)) : text));
+/** `value` as `parseJson` would have read it: plain numbers in plain objects. It is `value` itself if it is that. */
+export function withRoundedDecimals<Value>(value: Value): Value {
+  return isPlain(value) ? value : (plainCopy(value, Number) as Value);
 }
 
-/** `JSON.stringify`, with a `bigint` or an exact decimal written as a number. */
+/** For comparing. Two ways to write a number, such as `1.0` and `1`, give the same JSON, and two numbers never do. */
+export function withShortestNumbers<Value>(value: Value): Value {
+  return isPlain(value) ? value : (plainCopy(value, shortest) as Value);
+}
+
+/** `JSON.stringify`, with a `bigint` or a number that has kept its digits written as a number. */
 export function stringifyJson(value: unknown, indent?: number): string {
-  const json = withExactIntegers(value, indent);
-  return json?.includes(DECIMAL_MARK) ? json.replaceAll(DECIMAL_IN_JSON, "$1") : json;
+  return withoutMarks(markedJson(value, indent));
 }
 
-/** `JSON.stringify`, with a `bigint` written as a number. An exact decimal keeps its mark, so it is read back exactly. */
-export function withExactIntegers(value: unknown, indent?: number): string {
-  try {
-    return JSON.stringify(value, undefined, indent);
-  } catch {
-    const mark = randomUUID();
-    const marked = (_key: string, item: unknown): unknown => (typeof item === "bigint" ? mark + item : item);
-    return JSON.stringify(value, marked, indent).replaceAll(new RegExp(`"${mark}(-?\\d+)"`, "g"), "$1");
-  }
+/** As `stringifyJson`, and says whether the text has a decimal that a double cannot hold. */
+export function writeJson(value: Json): { json: string; hasLongDecimal: boolean } {
+  const marked = markedJson(value);
+  return { json: withoutMarks(marked), hasLongDecimal: marksLongDecimal(marked) };
+}
+
+/** Whether JSON text has a decimal that a double cannot hold. */
+export function hasLongDecimal(json: string): boolean {
+  return marksLongDecimal(withMarks(json));
 }
 
 /** Whether `value` has more than `depth` levels of arrays and objects. */
 export function isNestedPast(value: unknown, depth: number): boolean {
   if (typeof value !== "object" || value === null) return false;
-  return depth === 0 || Object.values(value).some((item) => isNestedPast(item, depth - 1));
+  if (depth === 0) return true;
+  if (Array.isArray(value)) return value.some((item) => isNestedPast(item, depth - 1));
+  for (const key in value) if (isNestedPast((value as JsonObject)[key], depth - 1)) return true;
+  return false;
 }
 
-/** How deep JSON text goes, and roughly how many values it has. Far cheaper than parsing it to find out. */
-export function measureJson(json: Uint8Array): { depth: number; values: number } {
-  // Local, since the bundler turns a module's constants into variables, which are slower to read.
-  const QUOTE = 0x22,
-    COMMA = 0x2c,
-    OPEN_ARRAY = 0x5b,
-    BACKSLASH = 0x5c,
-    CLOSE_ARRAY = 0x5d,
-    OPEN_OBJECT = 0x7b,
-    CLOSE_OBJECT = 0x7d;
-  let [open, depth, values] = [0, 0, 0];
-  for (let at = 0, end = json.length; at < end; at++) {
-    const byte = json[at];
-    if (byte === QUOTE) {
-      for (let inner = 0; ++at < end && (inner = json[at]!) !== QUOTE;) if (inner === BACKSLASH) at++;
-    } else if (byte === COMMA) {
-      values++;
-    } else if (byte === OPEN_ARRAY || byte === OPEN_OBJECT) {
-      values++;
-      if (++open > depth) depth = open;
-    } else if (byte === CLOSE_ARRAY || byte === CLOSE_OBJECT) {
-      open--;
-    }
-  }
-  return { depth, values };
-}
-
-function hasRoundedInteger(root: Json): boolean {
-  // A loop, since the input may be nested past the stack's depth.
+/** Whether `root`, or anything in it, passes the test. A loop, since it may be nested past the stack's depth. */
+function someValue(root: unknown, test: (value: unknown) => boolean): boolean {
   const pending = [root];
-  for (let value = pending.pop(); value !== undefined; value = pending.pop()) {
-    if (typeof value === "number") {
-      if (Math.abs(value) > Number.MAX_SAFE_INTEGER) return true;
-    } else if (Array.isArray(value)) {
-      for (const item of value) if (typeof item !== "string") pending.push(item);
-    } else if (isObject(value)) {
-      for (const key in value) if (typeof value[key] !== "string") pending.push(value[key] ?? null);
-    }
+  while (pending.length > 0) {
+    const value = pending.pop();
+    if (test(value)) return true;
+    if (Array.isArray(value)) for (const item of value) pending.push(item);
+    else if (isObject(value)) for (const key in value) pending.push(value[key]);
   }
   return false;
 }
 
-function quoteLargeIntegers(text: string, mark: string): string {
-  let inString = false;
-  return text.replaceAll(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
-    if (token === '"') inString = !inString;
-    const isLarge = !inString && /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
-    return isLarge ? `"${mark}${token}"` : token;
-  });
+function isRoundedInteger(value: unknown): boolean {
+  return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+}
+
+function markedJson(value: unknown, indent?: number): string {
+  try {
+    return JSON.stringify(value, undefined, indent);
+  } catch {
+    return JSON.stringify(value, (_key, item) => (typeof item === "bigint" ? MARK + item : item), indent);
+  }
+}
+
+/** Takes the marks off keys and off large integers, in what was just parsed. */
+function settled(value: Json): Json {
+  if (typeof value !== "object" || value === null) {
+    const digits = digitsOf(value);
+    return digits && /^-?[1-9]\d*$/.test(digits) ? BigInt(digits) : value;
+  }
+  if (Array.isArray(value)) return value.map(settled);
+  let hasMarkedKey = false;
+  for (const key in value) {
+    value[key] = settled(value[key]!);
+    hasMarkedKey ||= key.startsWith(MARK);
+  }
+  return hasMarkedKey
+    ? objectFrom(Object.entries(value).map(([key, item]) => [digitsOf(key) ?? key, item]))
+    : value;
+}
+
+function isPlain(root: unknown): boolean {
+  return !someValue(root, (value) => digitsOf(value) !== undefined || ordered.has(value as object));
+}
+
+function plainCopy(value: unknown, numberOf: (digits: string) => Json): unknown {
+  if (Array.isArray(value)) return value.map((item) => plainCopy(item, numberOf));
+  if (isObject(value))
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, plainCopy(item, numberOf)]));
+  const digits = digitsOf(value);
+  return digits === undefined ? value : numberOf(digits);
+}
+
+function shortest(digits: string): Json {
+  const whole = /^(-?\d+)\.0+$/.exec(digits)?.[1];
+  if (whole) return parseJson(whole);
+  return isLongDecimal(digits) ? MARK + digits : Number(digits);
 }

@@ -1,6 +1,7 @@
 // What the bytes from a sandbox must be before anything acts on them: frames, each with a well-formed message.
 import { NO_BYTES, PREFIX_BYTES, readPrefix } from "../core/frames.ts";
-import { type JsonObject, measureJson, parseJson } from "../platform/json.ts";
+import { type JsonObject, parseExactJson, withRoundedDecimals } from "../platform/json.ts";
+import { measureJson } from "../platform/json-measures.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
 import { ownSchema } from "../validation/own-schemas.ts";
 import { problemText } from "../validation/problems.ts";
@@ -20,6 +21,8 @@ export interface Message {
 }
 
 const ENVELOPE = "sandbox/envelope.json";
+/** These bring a call's arguments and a script's value. The numbers in other messages are for the gateway to use. */
+const CARRY_DATA = new Set(["tool.call", "sandbox.next"]);
 
 /** Cuts a stream's chunks into frames. It holds only bytes that have arrived, whatever size a prefix claims. */
 export function frameParser(onFrame: (frame: Frame) => void): (chunk: Buffer) => void {
@@ -52,12 +55,13 @@ export function parseMessage(header: Buffer, maxDepth: number): Message {
   if (header.length > maxDepth) checkShape(header, maxDepth);
   let message: unknown;
   try {
-    message = parseJson(header.toString());
+    message = parseExactJson(header.toString());
   } catch (cause) {
     throw new ProtocolError("sent a message that is not JSON", { cause });
   }
   if (ownSchema(ENVELOPE)(message).length > 0) throw new ProtocolError("sent a malformed message");
-  return message as Message;
+  const checked = message as Message;
+  return CARRY_DATA.has(checked.method) ? checked : withRoundedDecimals(checked);
 }
 
 /** Call this only for a method that has a handler, since the method's name chooses a schema file to load. */

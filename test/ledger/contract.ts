@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { expect, test, vi } from "vitest";
 import type { RunStore } from "../../src/ledger/store.ts";
+import { parseExactJson } from "../../src/platform/json.ts";
 import { masker } from "../../src/platform/text.ts";
 import { callRecord, openSql, questionOf, retryOf, runRecord } from "./records.ts";
 
@@ -27,7 +28,7 @@ export function testStore(address?: string): void {
         result,
         key: "k",
         replaces: 1,
-        arguments: { n: "\uF8FFdecimal:0.10000000000000000001" },
+        arguments: { n: parseExactJson("0.10000000000000000001"), text: "\uF8FFdecimal:0.1" },
       }),
       callRecord(run, 2, { error: odd, tool: { server: odd, name: odd, effect: "read" } }),
     ];

@@ -7,6 +7,7 @@ import type { Problem } from "../../validation/problems.ts";
 import { examine, hasDictForText, refusalText, validatorOf, workingCall } from "./arguments.ts";
 import type { Bound } from "./bind.ts";
 import { type Catalog, Directory, matchesIn, type ToolFilter, toolsOf } from "./directory.ts";
+import { withDeclaredIntegers } from "./integers.ts";
 import type { Shapes } from "./shape-store.ts";
 import { nameError, wrongServer, wrongTool } from "./wrong-names.ts";
 import { check } from "./check.ts";
@@ -74,7 +75,7 @@ export class Registry extends Directory {
         key !== undefined && ((kind === "unknown" && rest.length === 0) || !isOpen(bound.args[key] ?? null));
       bound.problems = bound.problems.filter(isCertain);
     }
-    if (bound.problems.length === 0) return bound.args;
+    if (bound.problems.length === 0) return withDeclaredIntegers(bound.args, tool.inputSchema);
     const source = this.sourceOf(tool);
     if (!source.listing()?.cached) return this.#accept(tool, bound);
     return source.load().then((listing) => {
@@ -126,7 +127,7 @@ export class Registry extends Directory {
   }
 
   #accept(tool: Tool, bound: Bound): JsonObject {
-    if (bound.problems.length === 0) return bound.args;
+    if (bound.problems.length === 0) return withDeclaredIntegers(bound.args, tool.inputSchema);
     const callee = this.calleeOf(tool);
     const message = refusalText(callee, tool, bound.problems) + workingCall(callee, tool, bound);
     const hint = hasDictForText(tool, bound) && { hasDictForText: true };

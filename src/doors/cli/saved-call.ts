@@ -5,19 +5,10 @@ import { parametersOf } from "../../catalog/parameters.ts";
 import { literalText } from "../../catalog/type-text.ts";
 import { admits } from "../../catalog/types.ts";
 import { usageError } from "../../core/errors.ts";
-import { type Json, jsonIn, parseJson } from "../../platform/json.ts";
+import { digitsOf, exactJsonIn, type Json, parseExactJson, parseJson } from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { nearest } from "../../validation/near.ts";
-
-/** A float keeps this many digits for certain. */
-const FLOAT_DIGITS = 15;
-
-interface Argument {
-  value: Json;
-  /** Where `value` has lost digits, the expression that keeps them. */
-  python?: string;
-}
 
 export async function savedTool({ registry }: Pick<Gateway, "registry">, name: string): Promise<Tool> {
   const listing = await registry.sources.find(({ role }) => role === "scripts")?.load();
@@ -33,7 +24,7 @@ export async function savedTool({ registry }: Pick<Gateway, "registry">, name: s
 export async function savedCall(gateway: Gateway, name: string, pairs: string[]): Promise<string> {
   const tool = await savedTool(gateway, name);
   const callee = gateway.registry.calleeOf(tool);
-  const given = new Map<string, Argument>();
+  const given = new Map<string, Json>();
   for (const pair of pairs) {
     const [, written, text] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
     if (written === undefined || text === undefined)
@@ -43,10 +34,11 @@ export async function savedCall(gateway: Gateway, name: string, pairs: string[])
       throw usageError(`--arg ${key} is given twice. Give a list as JSON, such as '["a", "b"]'.`);
     given.set(key, argumentOf(tool, key, text));
   }
-  const values = Object.fromEntries([...given].map(([key, { value }]) => [key, value]));
+  const values = Object.fromEntries(given);
   const { problems } = examine(tool, [], values);
   if (problems.length > 0) throw usageError(refusalText(callee, tool, problems));
-  const keywords = [...given].map(([key, { value, python = literalText(value) }]) => {
+  const keywords = [...given].map(([key, value]) => {
+    const python = literalText(value);
     const name = parametersOf(tool).names.exact(key)?.name;
     return name ? `${name}=${python}` : `**{${literalText(key)}: ${python}}`;
   });
@@ -57,18 +49,16 @@ export async function savedCall(gateway: Gateway, name: string, pairs: string[])
  * A parameter that takes text gets the text as it is, so that "007" stays so. One that takes a number reads it as
  * a shell would write it, such as `08` or `.5`. Any other reads JSON.
  */
-function argumentOf(tool: Tool, key: string, text: string): Argument {
+function argumentOf(tool: Tool, key: string, text: string): Json {
   const fits = (value: Json): boolean =>
     !examine(tool, [], { [key]: value }).problems.some(({ path }) => path[0] === key);
   const parameter = parametersOf(tool).names.exact(key);
   const isTyped = parameter !== undefined && !admits(parameter.type);
-  if (isTyped ? fits(text) : typeof parameter?.schema.default === "string") return { value: text };
-  if (isTyped && /^[+-]?\d+$/.test(text)) return { value: parseJson(String(BigInt(text))) };
-  if (isTyped && /^[+-]?\d*\.\d+$/.test(text) && Number.isFinite(Number(text))) {
-    const python = text.replaceAll(/\D/g, "").length > FLOAT_DIGITS ? `Decimal("${text}")` : undefined;
-    return { value: Number(text), python };
-  }
-  const parsed = jsonIn(/^(True|False)$/.test(text) ? text.toLowerCase() : text);
+  if (isTyped ? fits(text) : typeof parameter?.schema.default === "string") return text;
+  if (isTyped && /^[+-]?\d+$/.test(text)) return parseJson(String(BigInt(text)));
+  const [, minus = "", whole = "", fraction] = /^(?:\+|(-))?(\d*)(\.\d+)$/.exec(text) ?? [];
+  if (isTyped && fraction) return parseExactJson(minus + BigInt(whole) + fraction);
+  const parsed = exactJsonIn(/^(True|False)$/.test(text) ? text.toLowerCase() : text);
   // A hash such as 12e4567 reads as a number that is too large.
-  return { value: parsed === undefined || parsed === Infinity || parsed === -Infinity ? text : parsed };
+  return parsed === undefined || Math.abs(Number(digitsOf(parsed))) === Infinity ? text : parsed;
 }

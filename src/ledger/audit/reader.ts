@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import type { AuditEvent } from "../../core/audit.ts";
 import { errnoOf } from "../../platform/errors.ts";
-import { isObject, jsonIn } from "../../platform/json.ts";
+import { exactJsonIn, isObject } from "../../platform/json.ts";
 import { ownSchema } from "../../validation/own-schemas.ts";
 import { auditFile, auditFileNumbers, FORMAT_VERSION } from "./files.ts";
 
@@ -42,7 +42,7 @@ function linesOf(file: string): string[] {
 }
 
 function recordOf(line: string): AuditRecord | "torn" | "newer" {
-  const value = jsonIn(line);
+  const value = exactJsonIn(line);
   if (isObject(value) && typeof value.v === "number" && value.v > FORMAT_VERSION) return "newer";
   // The retention on a first line describes the file, not the event.
   if (isObject(value) && "retention" in value) delete value.retention;

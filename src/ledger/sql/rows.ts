@@ -6,13 +6,16 @@ import type { QuestionRecord } from "../../core/questions.ts";
 import type { RunError, RunRecord } from "../../core/records.ts";
 import { fullName, type ToolResult } from "../../core/source.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { isObject, jsonIn, mapText, masked, stringifyJson, withExactIntegers } from "../../platform/json.ts";
+import { exactJsonIn, isObject, jsonIn, mapText, masked, stringifyJson } from "../../platform/json.ts";
 import type { Tables } from "./database.ts";
 
 export type RunRow = Selectable<Tables["codemode_runs"]>;
 export type CallRow = Tables["codemode_calls"];
 export type QuestionRow = Tables["codemode_questions"];
 export type Mask = (text: string) => string;
+
+/** Earlier releases stored a long decimal among a call's arguments as such a string. */
+const OLD_DECIMAL = /(?<!\\)"\uF8FFdecimal:(-?(?:0|[1-9]\d*)(?:\.\d+)?(?:E[+-]\d+)?)"(?!:)/g;
 
 const NO_MASK: Mask = (text) => text;
 
@@ -80,7 +83,7 @@ export function callRow(job: string, call: CallRecord, keepsResult: boolean, mas
     ? { outputSchema: { "x-fastmcp-wrap-result": true } }
     : {};
   const record = stringifyJson({ ...rest, tool: { server, name, effect, repeatable, ...marks } });
-  const given = args ? withExactIntegers(args) : null;
+  const given = args ? argumentsText(args) : null;
   const { error, diffs } = rest;
   const hasSecret = mask(record + given) !== record + given;
   return {
@@ -93,24 +96,34 @@ export function callRow(job: string, call: CallRecord, keepsResult: boolean, mas
     record,
     arguments: given,
     shown: hasSecret
-      ? withExactIntegers({ arguments: masked(args ?? {}, mask), ...mapText({ error, diffs }, mask) })
+      ? argumentsText({ arguments: masked(args ?? {}, mask), ...mapText({ error, diffs }, mask) })
       : null,
     result: keepsResult && result ? stringifyJson(result) : null,
   };
+}
+
+/** The escape keeps a text from being read as an `OLD_DECIMAL`. */
+function argumentsText(value: object): string {
+  return stringifyJson(value).replaceAll("\uF8FF", String.raw`\uf8ff`);
+}
+
+function upgraded(argumentsJson: string): string {
+  return argumentsJson.replaceAll(OLD_DECIMAL, "$1");
 }
 
 export function callOf(row: CallRow): CallRecord {
   const { id, run, state } = row;
   const parsed = <Value>(text: string, fields: string[]): Value =>
     recordIn<Value>(text, fields) ?? damaged(`call #${id} of run ${row.job}`);
-  const args = row.arguments === null ? undefined : parsed<CallRecord["arguments"]>(row.arguments, []);
+  const args =
+    row.arguments === null ? undefined : parsed<CallRecord["arguments"]>(upgraded(row.arguments), []);
   const result = row.result === null ? undefined : parsed<ToolResult>(row.result, ["content"]);
   return { ...parsed<CallRecord>(row.record, ["tool"]), id, run, state, arguments: args, result };
 }
 
 /** Without its result, and without its gateway's secrets. */
 export function shownCallOf(row: CallRow): CallRecord {
-  const shown = row.shown === null ? {} : recordIn<object>(row.shown, []);
+  const shown = row.shown === null ? {} : recordIn<object>(upgraded(row.shown), []);
   return { ...callOf({ ...row, result: null }), ...shown };
 }
 
@@ -122,7 +135,7 @@ export function questionOf({ record, answer, is_shown }: QuestionRow): QuestionR
 }
 
 export function recordIn<Record>(text: string, fields: string[]): Record | undefined {
-  const record = jsonIn(text);
+  const record = exactJsonIn(text);
   return isObject(record) && fields.every((field) => field in record) ? (record as Record) : undefined;
 }
 

@@ -5,7 +5,7 @@ import type { Approval } from "../../core/questions.ts";
 import { fullName } from "../../core/source.ts";
 import { moveByAnswer } from "../../ledger/transitions.ts";
 import { sha256 } from "../../platform/digest.ts";
-import { type JsonObject, stringifyJson } from "../../platform/json.ts";
+import { type JsonObject, stringifyJson, withShortestNumbers } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
 import { exceptionFor } from "../../ledger/exceptions.ts";
 import type { Run } from "../lifecycle/run.ts";
@@ -95,7 +95,11 @@ function earlierDecision(rows: CallRecord[], { calls, spec, generation }: Run): 
   // Version 1 named a server by a digest of its entry, and had one digest for all of a plan's servers and writes.
   const servers = new Set(rows.map(({ tool }) => tool.server));
   const entries = Array.from(servers, (name) => generation.targetOf(name).entry);
-  const writes = rows.map((row) => [fullName(row.tool), row.arguments, row.placeholders]);
+  const writes = rows.map((row) => [
+    fullName(row.tool),
+    withShortestNumbers(row.arguments),
+    row.placeholders,
+  ]);
   const ofVersion1 = [entries[0], sha256(stringifyJson([entries, writes]))];
   const isSame = (was: CallRecord | undefined, row: CallRecord): boolean =>
     was?.id === row.id &&

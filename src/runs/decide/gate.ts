@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from "node:util";
 import { type CallRecord, type Decision, isWrite, type ScriptMark } from "../../core/calls.ts";
 import { fullName, readOnlyAdvice, type Tool } from "../../core/source.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { isNestedPast, type JsonObject } from "../../platform/json.ts";
+import { isNestedPast, type JsonObject, withShortestNumbers } from "../../platform/json.ts";
 import { type Turn, Turns } from "../../platform/queue.ts";
 import { Approvals } from "../approvals/approvals.ts";
 import { Dispatcher } from "../dispatch/dispatch.ts";
@@ -189,7 +189,7 @@ function markOf({ name, script }: Tool): ScriptMark | undefined {
   return script ? { name, hash: script } : undefined;
 }
 
-/** None may be left out, as in any call. */
+/** None may be left out, as in any call, and a result's 3.0 may have become an integer. */
 function givenOf(args: JsonObject): JsonObject {
-  return Object.fromEntries(Object.entries(args).filter(([, value]) => value !== null));
+  return Object.fromEntries(Object.entries(withShortestNumbers(args)).filter(([, value]) => value !== null));
 }

@@ -1,7 +1,16 @@
 import { isText, withoutWrapper } from "../../catalog/result-sample.ts";
 import { utf8Of } from "../../platform/buffers.ts";
 import { CodemodeError, limitError } from "../../core/errors.ts";
-import { isNestedPast, type Json, jsonIn, measureJson, stringifyJson } from "../../platform/json.ts";
+import {
+  exactJsonIn,
+  hasLongDecimal,
+  isNestedPast,
+  type Json,
+  jsonIn,
+  stringifyJson,
+  writeJson,
+} from "../../platform/json.ts";
+import { measureJson } from "../../platform/json-measures.ts";
 import { fullName, type Tool, type ToolResult } from "../../core/source.ts";
 
 /** A tool's result on its way to a script. Python's `_results.decode` reads it. */
@@ -11,6 +20,8 @@ export interface Unwrapped {
     kind: "json" | "text" | "blocks";
     /** The types of the content blocks that the body leaves out. Python fetches them when asked. */
     extras?: string[];
+    /** Set where a float cannot hold one of the numbers. Python then reads them in a slower way that loses nothing. */
+    hasLongDecimal?: true;
   };
   body: Uint8Array | string;
 }
@@ -31,30 +42,31 @@ export function unwrap(tool: Called, result: ToolResult, maxNesting: number): Un
 
   const tooDeep = (): CodemodeError =>
     limitError("maxNesting", `${fullName(tool)} ran, but its result is nested more than ${maxNesting} deep`);
-  const encode = (value: Json): string => {
+  const encode = (value: Json): ReturnType<typeof writeJson> => {
     if (isNestedPast(value, maxNesting)) throw tooDeep();
-    return stringifyJson(value);
+    return writeJson(value);
   };
-  const reply = (kind: "json" | "text", body: Unwrapped["body"]): Unwrapped => ({
-    result: extras.length > 0 ? { kind, extras } : { kind },
+  const reply = (kind: "json" | "text", body: Unwrapped["body"], isLong = false): Unwrapped => ({
+    result: { kind, ...(extras.length > 0 && { extras }), ...(isLong && { hasLongDecimal: true }) },
     body,
   });
 
   // Some servers write an explicit null where they have no structured content.
   if (structuredContent !== undefined && structuredContent !== null) {
-    const json = encode(withoutWrapper(tool, structuredContent));
+    const { json, hasLongDecimal: isLong } = encode(withoutWrapper(tool, structuredContent));
     if (texts.some((text) => saysMore(text, json))) extras.push("text");
-    return reply("json", json);
+    return reply("json", json, isLong);
   }
   if (content.length === 0) return reply("json", "null");
-  if (texts.length === 0) return { result: { kind: "blocks" }, body: encode(content) };
+  if (texts.length === 0) return { result: { kind: "blocks" }, body: encode(content).json };
 
   // The Python SDK sends a list as one block for each item.
   const text = texts.length > 1 && texts.every(isJson) ? `[${texts.join(",")}]` : texts.join("\n");
   if (!OPENS_JSON.test(text)) return reply("text", text);
-  if (text.length <= maxNesting) return reply("json", text);
+  if (text.length <= maxNesting) return reply("json", text, hasLongDecimal(text));
   const bytes = utf8Of(text);
-  if (measureJson(bytes).depth <= maxNesting) return reply("json", bytes);
+  const { depth, hasLongNumber } = measureJson(bytes);
+  if (depth <= maxNesting) return reply("json", bytes, hasLongNumber && hasLongDecimal(text));
   if (isJson(text)) throw tooDeep();
   return reply("text", bytes);
 }
@@ -83,7 +95,7 @@ export function reasonIn({ content, structuredContent }: ToolResult): string {
 function refusal(tool: Called, result: ToolResult, maxNesting: number): CodemodeError {
   const { structuredContent: structured = null, status = null } = result;
   const text = reasonIn(result);
-  const found = structured ?? (OPENS_JSON.test(text) ? (jsonIn(text) ?? null) : null);
+  const found = structured ?? (OPENS_JSON.test(text) ? (exactJsonIn(text) ?? null) : null);
   const data = isNestedPast(found, maxNesting) ? null : found;
   const details = { server: tool.server, tool: tool.name, status, data };
   return new CodemodeError("tool", `${fullName(tool)}: ${text}`, details);

@@ -1,5 +1,13 @@
 import { structuredPatch } from "diff";
-import { isObject, type Json, jsonIn, type JsonObject, stringifyJson } from "../../platform/json.ts";
+import {
+  digitsOf,
+  isObject,
+  type Json,
+  jsonIn,
+  type JsonObject,
+  stringifyJson,
+  withShortestNumbers,
+} from "../../platform/json.ts";
 import type { PlannedWrite } from "../../core/plan.ts";
 import { type CallRecord, isWrite } from "../../core/calls.ts";
 import { unwrap } from "../dispatch/unwrap.ts";
@@ -49,7 +57,7 @@ export function differ(calls: CallRecord[], maxNesting: number): (server: string
 }
 
 function keyOf(server: string, names: string[], args: JsonObject): string {
-  return stringifyJson([server, names.map((name) => [name, args[name]])]);
+  return stringifyJson([server, names.map((name) => [name, withShortestNumbers(args[name])])]);
 }
 
 /** `oldText` with `newText`, `old_string` with `new_string`, at any depth. */
@@ -66,6 +74,7 @@ function pairsIn(value: Json, path: string): Diffs {
 
 function diffOf(title: string, before: Json | undefined, after: Json | undefined): Diffs {
   if (typeof before !== "string" || typeof after !== "string") return [];
+  if (digitsOf(before) ?? digitsOf(after)) return [];
   const hunks =
     structuredPatch("", "", before, after, "", "", { context: 2, maxEditLength: MAX_EDITS })?.hunks ?? [];
   const lines = hunks.flatMap((hunk) => [

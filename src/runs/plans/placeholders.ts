@@ -2,7 +2,17 @@
 // `_placeholders` writes it. Filling one in gives exactly what Python would have given, or is an error.
 import { CodemodeError } from "../../core/errors.ts";
 import { fullName } from "../../core/source.ts";
-import { isObject, type Json, jsonIn, type JsonObject, mapText, someLeaf } from "../../platform/json.ts";
+import {
+  digitsOf,
+  exactJsonIn,
+  isLongDecimal,
+  isObject,
+  type Json,
+  jsonIn,
+  type JsonObject,
+  mapText,
+  someLeaf,
+} from "../../platform/json.ts";
 import type { Answered } from "../decide/call.ts";
 import { unwrap } from "../dispatch/unwrap.ts";
 
@@ -10,15 +20,13 @@ import { unwrap } from "../dispatch/unwrap.ts";
 type Reference = [write: number, ...path: (string | number)[]];
 type Form = { value: Reference } | { text: (string | Reference)[] };
 
-/** JSON has one kind of number, and Python prints 1.0 unlike 1. So for text, decimals keep their digits. */
-const STRING_OR_DECIMAL = /"(?:[^"\\]|\\.)*"|-?\d+[.eE][\d.eE+-]+/g;
 const ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t", "\\": "\\\\", "'": "\\'" };
 
 export class Placeholders {
   readonly mark: string;
   readonly #answerTo: (write: number) => Answered | undefined;
   readonly #maxNesting: number;
-  readonly #parsed = { value: new Map<number, Json>(), text: new Map<number, Json>() };
+  readonly #parsed = new Map<number, Json>();
 
   constructor(run: string, answerTo: (write: number) => Answered | undefined, maxNesting: number) {
     this.mark = `\uF8FFplan:${run}:`;
@@ -35,7 +43,7 @@ export class Placeholders {
     return mapText(value, (text) => {
       const form = this.#formOf(text);
       if (!form) return text;
-      if ("value" in form) return this.#answerTo(form.value[0]) ? this.#valueAt(form.value, "value") : text;
+      if ("value" in form) return this.#answerTo(form.value[0]) ? this.#valueAt(form.value) : text;
       const parts = form.text.map((part) =>
         typeof part === "string" || !this.#answerTo(part[0]) ? part : this.#textAt(part),
       );
@@ -85,13 +93,12 @@ export class Placeholders {
     );
   }
 
-  #valueAt(reference: Reference, use: "value" | "text"): Json {
+  #valueAt(reference: Reference): Json {
     const [write, ...path] = reference;
-    let value: Json | undefined = this.#parsed[use].get(write);
-    if (value === undefined) this.#parsed[use].set(write, (value = this.#parse(write, use)));
+    let value: Json | undefined = this.#parsed.get(write);
+    if (value === undefined) this.#parsed.set(write, (value = this.#parse(write)));
     for (const key of path) {
-      const items: Json | undefined =
-        typeof value === "string" && !value.startsWith(this.mark) ? Array.from(value) : value;
+      const items: Json | undefined = isText(value) ? Array.from(value) : value;
       if (typeof key === "number") value = Array.isArray(items) ? items.at(key) : undefined;
       else value = isObject(items) && Object.hasOwn(items, key) ? items[key] : undefined;
       if (value === undefined) throw this.#unfit(reference, `has no ${JSON.stringify(key)}`);
@@ -99,20 +106,18 @@ export class Placeholders {
     return value;
   }
 
-  #parse(write: number, use: "value" | "text"): Json {
+  #parse(write: number): Json {
     const { record, result } = this.#answerTo(write)!;
     const reply = unwrap(record.tool, result, this.#maxNesting);
     const { kind } = reply.result;
     const text = typeof reply.body === "string" ? reply.body : Buffer.from(reply.body).toString();
-    const data = kind === "text" ? undefined : jsonIn(text);
+    const data = kind === "text" ? undefined : exactJsonIn(text);
     // Python reads these words as numbers, so the script would have got data and not text.
     if (data === undefined && kind === "json" && /\b(NaN|Infinity)\b/.test(text))
       throw this.#unfit([write], "holds a number that JSON cannot carry");
     if (data === undefined) return text;
     if (kind === "blocks") return Array.isArray(data) && data.length === 1 ? data[0]! : data;
-    if (use === "value") return data;
-    const marked = (token: string): string => (token[0] === '"' ? token : `"${this.mark}${token}"`);
-    return jsonIn(text.replaceAll(STRING_OR_DECIMAL, marked)) ?? null;
+    return data;
   }
 
   #textAt(reference: Reference): string {
@@ -121,17 +126,13 @@ export class Placeholders {
       if (typeof value === "boolean") return value ? "True" : "False";
       if (Array.isArray(value)) return `[${value.map(repr).join(", ")}]`;
       if (isObject(value)) {
-        // JavaScript has put such keys in another order.
-        if (Object.keys(value).some((key) => /^\d+$/.test(key)))
-          throw this.#unfit(reference, "cannot be put in text");
         const pairs = Object.entries(value).map(([key, item]) => `${repr(key)}: ${repr(item)}`);
         return `{${pairs.join(", ")}}`;
       }
-      if (typeof value !== "string") return String(value);
-      return value.startsWith(this.mark) ? floatText(Number(value.slice(this.mark.length))) : quoted(value);
+      return isText(value) ? quoted(value) : numberText(digitsOf(value) ?? String(value));
     };
-    const value = this.#valueAt(reference, "text");
-    return typeof value === "string" && !value.startsWith(this.mark) ? value : repr(value);
+    const value = this.#valueAt(reference);
+    return isText(value) ? value : repr(value);
   }
 
   #unfit([write]: Reference, what: string): CodemodeError {
@@ -141,11 +142,20 @@ export class Placeholders {
   }
 }
 
+function isText(value: Json): value is string {
+  return typeof value === "string" && digitsOf(value) === undefined;
+}
+
+/** As Python's `repr` writes the number that it has read from these digits. */
+function numberText(digits: string): string {
+  if (!/[.e]/i.test(digits)) return String(BigInt(digits));
+  return isLongDecimal(digits) ? digits : floatText(Number(digits));
+}
+
 /** As Python's `repr` writes a float. */
 function floatText(number: number): string {
   const size = Math.abs(number);
   if (size === 0) return Object.is(number, -0) ? "-0.0" : "0.0";
-  if (size === Infinity) return number < 0 ? "-inf" : "inf";
   if (size < 1e-4 || size >= 1e16) return number.toExponential().replace(/(?<=e[+-])\d$/, "0$&");
   return Number.isInteger(number) ? `${number}.0` : String(number);
 }

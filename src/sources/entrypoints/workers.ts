@@ -8,6 +8,7 @@ import {
   type JsonObject,
   listOf,
   mapText,
+  parseExactJson,
   parseJson,
   stringifyJson,
 } from "../../platform/json.ts";
@@ -111,7 +112,7 @@ export class Workers {
     if (Buffer.byteLength(json) > maxResultSize * MB) {
       throw limitError("maxResultSize", `${label} ran, but its result is over ${maxResultSize} MB`);
     }
-    return { content: [], structuredContent: parseJson(json) };
+    return { content: [], structuredContent: parseExactJson(json) };
   }
 
   async close(): Promise<void> {

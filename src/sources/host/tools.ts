@@ -2,7 +2,7 @@ import { untilAborted } from "../../platform/abort.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { fixedSource, type OwnTool } from "../fixed-source.ts";
-import { type Json, type JsonObject, withRoundedDecimals } from "../../platform/json.ts";
+import { type Json, type JsonObject, objectFrom, withRoundedDecimals } from "../../platform/json.ts";
 import { fullName, type Tool, type ToolResult, type ToolSource } from "../../core/source.ts";
 import type { SourceKind } from "../kind.ts";
 
@@ -138,7 +138,7 @@ function dataOf(value: unknown): Json {
     return [...value].map(dataOf);
   if ("toJSON" in value && typeof value.toJSON === "function") return dataOf(value.toJSON());
   const entries = value instanceof Map ? [...value] : Object.entries(value);
-  return Object.fromEntries(
-    entries.flatMap(([key, item]) => (item === undefined ? [] : [[key, dataOf(item)]])),
+  return objectFrom(
+    entries.flatMap(([key, item]) => (item === undefined ? [] : [[String(key), dataOf(item)] as const])),
   );
 }

@@ -1,6 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../platform/errors.ts";
-import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from "../../platform/json.ts";
+import {
+  isObject,
+  type Json,
+  jsonIn,
+  type JsonObject,
+  objectOf,
+  stringifyJson,
+  withRoundedDecimals,
+} from "../../platform/json.ts";
 import type { ContentBlock, Tool, ToolResult } from "../../core/source.ts";
 import { maybeRun } from "../delivery-error.ts";
 import type { Connection } from "./connection.ts";
@@ -31,7 +39,8 @@ export function sendCall(
   if (tool.needsTask && !connection.peer.envelope) params.task = {};
   return connection.request("tools/call", params, { ...options, headers }).then((reply) => {
     const task = reply.resultType === "task" ? reply : params.task && reply.task;
-    return isObject(task) ? followTask(connection, task, options).then(resultOf) : resultOf(reply);
+    if (!isObject(task)) return resultOf(tool, reply);
+    return followTask(connection, task, options).then((result) => resultOf(tool, result));
   });
 }
 
@@ -68,7 +77,7 @@ async function followTask(
       for (const [key] of open) answered.add(key);
       const asked = { inputRequests: Object.fromEntries(open) };
       if (open.length > 0) await ask("tasks/update", await connection.inputFor(asked, context));
-      const wishMs = Number(task.pollIntervalMs ?? task.pollInterval) || POLL_MS.usual;
+      const wishMs = Number(withRoundedDecimals(task.pollIntervalMs ?? task.pollInterval)) || POLL_MS.usual;
       await sleep(Math.min(Math.max(wishMs, POLL_MS.least), POLL_MS.most), undefined, { signal });
       task = await ask("tasks/get");
     }
@@ -79,7 +88,7 @@ async function followTask(
   }
 }
 
-function resultOf({ content, structuredContent, isError, ...rest }: JsonObject): ToolResult {
+function resultOf(tool: Tool, { content, structuredContent, isError, ...rest }: JsonObject): ToolResult {
   // A server that leaves out the envelope still has its data delivered.
   if (content === undefined && structuredContent === undefined) {
     const { _meta, resultType: _type, ...data } = rest;
@@ -87,12 +96,25 @@ function resultOf({ content, structuredContent, isError, ...rest }: JsonObject):
   }
   const blocks = content ?? [];
   const result: ToolResult = { content: Array.isArray(blocks) ? blocks.map(blockOf) : [blockOf(blocks)] };
-  if (structuredContent !== undefined) result.structuredContent = structuredContent;
+  if (structuredContent !== undefined && !isFiller(structuredContent, result.content, tool))
+    result.structuredContent = structuredContent;
   if (isError === true || isError === "true") {
     result.isError = true;
     if (UNANSWERED.test(stringifyJson(blocks))) result.mayHaveRun = true;
   }
   return result;
+}
+
+/**
+ * Some SDKs write `{}` where a tool gave no structured content. For a tool that declares its output, `{}` may be the
+ * true answer, unless the text has other data.
+ */
+function isFiller(structured: Json, content: ContentBlock[], { outputSchema }: Tool): boolean {
+  if (!isObject(structured) || Object.keys(structured).length > 0) return false;
+  return content.some(({ text }) => {
+    if (typeof text !== "string") return !outputSchema;
+    return outputSchema ? /^\s*[[{]/.test(text) && jsonIn(text) !== undefined : text.trim() !== "";
+  });
 }
 
 function blockOf(block: Json): ContentBlock {

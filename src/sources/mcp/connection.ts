@@ -1,6 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { isObject, type Json, type JsonObject, listOf, objectOf, stringOf } from "../../platform/json.ts";
+import {
+  isObject,
+  type Json,
+  type JsonObject,
+  listOf,
+  objectOf,
+  stringOf,
+  withRoundedDecimals,
+} from "../../platform/json.ts";
 import type { CallContext, Root } from "../../core/source.ts";
 import { DeliveryError, maybeRun } from "../delivery-error.ts";
 import { type OpenWire, RPC_CODES, RpcError, SESSION_WORDS } from "./wire.ts";
@@ -116,7 +124,7 @@ export class Connection {
   /** Our answers to what a result asks for. */
   async inputFor({ inputRequests, requestState }: JsonObject, call?: CallContext): Promise<JsonObject> {
     const answers: [string, JsonObject][] = [];
-    for (const [key, request] of Object.entries(objectOf(inputRequests))) {
+    for (const [key, request] of Object.entries(objectOf(withRoundedDecimals(inputRequests)))) {
       if (!isObject(request) || typeof request.method !== "string") continue;
       answers.push([key, await this.#answer(request.method, objectOf(request.params), call ? [call] : [])]);
     }

@@ -1,4 +1,5 @@
 import { roomFor } from "../../platform/buffers.ts";
+import { type Json, objectOf, parseExactJson } from "../../platform/json.ts";
 
 const NEWLINE = 0x0a;
 const NOTHING = Buffer.alloc(0);
@@ -15,6 +16,17 @@ const TRAILING_ID = new RegExp(String.raw`${ID}${VERSION}\}\s*$`);
 export function replyIdOf(text: string): number | undefined {
   const match = LEADING_ID.exec(text.slice(0, EDGE_BYTES)) ?? TRAILING_ID.exec(text.slice(-EDGE_BYTES));
   return match ? Number(match[1]) : undefined;
+}
+
+export function parseMessage(text: string): Json {
+  return parseExactJson(text, isOnlyText);
+}
+
+/** Most replies are, and the large ones would be slow to search for digits and keys that they cannot have. */
+function isOnlyText(message: Json): boolean {
+  const { content, structuredContent } = objectOf(objectOf(message).result);
+  const isText = (block: Json): boolean => objectOf(block).type === "text";
+  return Array.isArray(content) && content.every(isText) && (structuredContent ?? null) === null;
 }
 
 export interface LineEvents {

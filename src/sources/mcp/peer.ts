@@ -1,5 +1,5 @@
 import { messageOf } from "../../platform/errors.ts";
-import { isObject, type Json, type JsonObject, objectOf } from "../../platform/json.ts";
+import { isObject, type Json, type JsonObject, objectOf, withRoundedDecimals } from "../../platform/json.ts";
 import type { CallContext } from "../../core/source.ts";
 import { clip } from "../../platform/text.ts";
 import { DeliveryError, maybeRun } from "../delivery-error.ts";
@@ -60,7 +60,7 @@ export class Peer {
 
   request(method: string, params: JsonObject, options: RequestOptions = {}): Promise<JsonObject> {
     const { signal, context, headers } = options;
-    return new Promise((resolve, reject) => {
+    const reply = new Promise<JsonObject>((resolve, reject) => {
       signal?.throwIfAborted();
       if (this.ended.aborted) throw new DeliveryError(this.ended.reason, { mayHaveRun: false, isLost: true });
 
@@ -86,6 +86,8 @@ export class Peer {
       };
       this.wire.send(message, sendOptions).catch(fail);
     });
+    // What a call gives is data for a script, and keeps its digits. Any other reply is for the gateway to read.
+    return context ? reply : reply.then(withRoundedDecimals);
   }
 
   /** Never rejects: a broken wire shows in the next request. */
@@ -112,19 +114,20 @@ export class Peer {
   #receive(message: Json): void {
     if (Array.isArray(message)) return message.filter(isObject).forEach((item) => this.#receive(item));
     if (!isObject(message)) return;
-    const { id, method } = message;
-    if (typeof method !== "string") return this.#settle(message);
+    const { method } = message;
+    const id = withRoundedDecimals(message.id);
+    if (typeof method !== "string") return this.#settle(id, message);
     // A JSON log line may have a "method" too.
     if (message.jsonrpc !== "2.0") return;
     // A server may log our own call. It would log our refusal of that too, which would pass for its reply.
     if (method === "tools/call") return;
-    const params = objectOf(message.params);
+    const params = objectOf(withRoundedDecimals(message.params));
     if (id !== undefined && id !== null) void this.#answer(id, method, params);
     else if (method === "notifications/progress") this.#passOnProgress(params);
     else this.#handlers.onNotification(method);
   }
 
-  #settle({ id, jsonrpc, result, error, ...rest }: JsonObject): void {
+  #settle(id: Json | undefined, { id: _written, jsonrpc, result, error, ...rest }: JsonObject): void {
     // A JSON log line may have an "id" and a "result" too.
     if (jsonrpc === undefined && Object.keys(rest).length > 0) return;
     if (isObject(error)) this.#take(id ?? this.#unreadRequest(error))?.reject(new RpcError(error));

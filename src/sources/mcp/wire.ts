@@ -1,5 +1,5 @@
 import type { TransportSendOptions } from "@modelcontextprotocol/client";
-import type { Json, JsonObject } from "../../platform/json.ts";
+import { type Json, type JsonObject, withRoundedDecimals } from "../../platform/json.ts";
 
 /** Carries JSON-RPC messages to one upstream and back. */
 export interface Wire {
@@ -60,7 +60,7 @@ export class RpcError extends Error {
   /** Takes the `error` of a reply. */
   constructor({ code, message, data }: JsonObject) {
     super(typeof message === "string" ? message : "unknown error");
-    this.code = Number(code);
+    this.code = Number(withRoundedDecimals(code));
     this.data = data;
   }
 }

@@ -10,13 +10,11 @@ from pathlib import PurePath
 from typing import Any, cast
 from uuid import UUID
 
-from . import _errors, _loop
+from . import _errors, _loop, _numbers
 from ._plans import placeholders
 
 max_nesting = 0
 
-# As in platform/json.ts, which writes the digits after it as a number.
-_DECIMAL_MARK = "\uf8ffdecimal:"
 _AS_IS = frozenset({str, int, bool, type(None)})
 _BYTES = (
     "is bytes. Pass `data.decode()`, or `base64.b64encode(data).decode()`. "
@@ -92,11 +90,8 @@ def to_json(value: Any, path: Path = ()) -> Any:
     if (simpler := simplify(value)) is not value:
         return to_json(simpler, path)
     if isinstance(value, float | Decimal):
-        if not math.isfinite(value):
-            shown = "NaN" if math.isnan(value) else value
-            raise Unsendable(path, f"is {shown}, which JSON cannot carry. Pass None.")
-        return _encode_decimal(value) if isinstance(value, Decimal) else float(value)
-    if value is None or isinstance(value, str | int):
+        return _encode_number(value, path)
+    if value is None or isinstance(value, str | int | _numbers.Digits):
         return value
     if isinstance(value, bytes | bytearray):
         raise Unsendable(path, _BYTES)
@@ -113,7 +108,7 @@ def _encode_object(fields: dict[Any, Any], path: Path) -> dict[str, Any]:
     encoded: dict[str, Any] = {}
     for key, item in fields.items():
         name = key if type(key) is str else to_json(placeholders.real(key), path)
-        if not isinstance(name, str | int | float):
+        if not isinstance(name, str | int | float | _numbers.Digits):
             raise Unsendable(path, f"has the key {key!r}, but JSON's keys are strings.")
         if (name := str(name)) in encoded:
             raise Unsendable(path, f"has two keys that both become {name!r} in JSON. Keep one of them.")
@@ -121,7 +116,14 @@ def _encode_object(fields: dict[Any, Any], path: Path) -> dict[str, Any]:
     return encoded
 
 
-def _encode_decimal(value: Decimal) -> int | float | str:
-    if value == int(value):
-        return int(value)
-    return float(value) if Decimal(repr(float(value))) == value else f"{_DECIMAL_MARK}{value}"
+def _encode_number(value: float | Decimal, path: Path) -> int | float | _numbers.Digits:
+    if isinstance(value, _numbers.LongFloat):
+        return _numbers.Digits(value)
+    if not (value.is_finite() if isinstance(value, Decimal) else math.isfinite(value)):
+        shown = "NaN" if math.isnan(value) else value
+        raise Unsendable(path, f"is {shown}, which JSON cannot carry. Pass None.")
+    if not isinstance(value, Decimal):
+        return float(value)
+    # `Decimal(100).normalize()` is 1E+2, which few servers take for an integer.
+    is_integer = int(value.as_tuple().exponent) >= 0 and math.isfinite(value)
+    return int(value) if is_integer else _numbers.Digits(value)

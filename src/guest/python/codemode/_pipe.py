@@ -12,7 +12,9 @@ import struct
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
+
+from . import _numbers
 
 type _Frame = tuple[int, dict[str, Any], bytes]
 
@@ -72,19 +74,8 @@ class _ReplyFuture(asyncio.Future[Reply]):
         return super().cancel(msg)
 
 
-# Compact ASCII with no NaN. `JSONEncoder.encode` would make one of these for every message.
-_encode = cast(Any, json.encoder).c_make_encoder(
-    None,
-    json.JSONEncoder().default,
-    json.encoder.encode_basestring_ascii,
-    None,
-    ":",
-    ",",
-    False,
-    False,
-    False,
-)
-_decode = json.JSONDecoder().raw_decode
+_encode = _numbers.writer(json.encoder.encode_basestring_ascii, ":", ",")
+_decode = json.JSONDecoder(parse_float=_numbers.read_argument).raw_decode
 _request_ids = itertools.count(_FIRST_REQUEST_ID)
 _awaited: dict[int, _ReplyFuture] = {}
 # Blocking requests and their replies. There are several where a finalizer makes one inside another.
@@ -204,7 +195,7 @@ def _take_awaited(request_id: int) -> _ReplyFuture | None:
 def _post(
     frame_id: int, method: str, params: dict[str, Any], body: bytes = b"", more_follow: bool = False
 ) -> int:
-    header = "".join(_encode({"method": method, "params": params}, 0)).encode()
+    header = _encode({"method": method, "params": params}).encode()
     max_header_bytes, max_body_bytes = _limits["headerBytes"], _limits["bodyBytes"]
     if len(header) > max_header_bytes or len(body) > max_body_bytes:
         raise GatewayError("limit", _TOO_LARGE.format(max_header_bytes >> 20, max_body_bytes >> 20))

@@ -7,9 +7,9 @@ import re
 import sys
 from collections import Counter
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
-from . import _errors, _notes, _pipe
+from . import _errors, _notes, _numbers, _pipe
 from ._script import source
 
 
@@ -138,18 +138,19 @@ _MIXED: dict[type, type[Mixed]] = {str: MixedText, list: MixedList, AttrDict: Mi
 _PYTHON_FORM = re.compile(r"\s*(\[*[{\[]'|\[\(|\[(None|True|False)\b)")
 _LARGE_CHARS = 1_000_000
 _decoder = json.JSONDecoder(object_hook=AttrDict)
+_exact_decoder = json.JSONDecoder(object_hook=AttrDict, parse_float=_numbers.read_result)
 
 # By call id: the tool, and the types of its extra blocks, until the script looks at them.
 _unseen: dict[Any, tuple[str, list[str]]] = {}
 
 
-def parse(text: str) -> Any:
+def parse(text: str, decoder: json.JSONDecoder = _decoder) -> Any:
     if not gc.isenabled():
-        return _decoder.decode(text)
+        return decoder.decode(text)
     # Parsing makes no garbage, and the collector would scan a large result again and again.
     gc.disable()
     try:
-        return _decoder.decode(text)
+        return decoder.decode(text)
     finally:
         if len(text) > _LARGE_CHARS:
             # This moves the new objects among the old ones unscanned, or the next allocation would scan them.
@@ -159,7 +160,10 @@ def parse(text: str) -> Any:
 
 
 def with_attributes(data: Any) -> Any:
-    return parse(json.dumps(data))
+    """A copy of JSON data whose dicts allow `r.key`."""
+    if isinstance(data, dict):
+        return AttrDict({key: with_attributes(item) for key, item in cast("dict[str, Any]", data).items()})
+    return [with_attributes(item) for item in cast("list[Any]", data)] if isinstance(data, list) else data
 
 
 def decode(reply: _pipe.Reply, tool_name: str) -> Any:
@@ -171,7 +175,7 @@ def decode(reply: _pipe.Reply, tool_name: str) -> Any:
         return blocks[0] if len(blocks) == 1 else blocks
     if header["kind"] == "json":
         try:
-            value = parse(value)
+            value = parse(value, _exact_decoder if "hasLongDecimal" in header else _decoder)
         except ValueError:
             if _PYTHON_FORM.match(value) and "literal_eval" not in _notes.script:
                 _notes.add(

@@ -8,7 +8,7 @@ import {
   StreamableHTTPClientTransport,
   type Transport,
 } from "@modelcontextprotocol/client";
-import { replyIdOf } from "../lines.ts";
+import { parseMessage, replyIdOf } from "../lines.ts";
 import { OversizedReply, type Wire, type WireEvents, type WireRules } from "../wire.ts";
 import { eventFilter } from "./bodies.ts";
 import { Credentials } from "../../auth/credentials.ts";
@@ -18,7 +18,7 @@ import type { Fetch } from "../../../platform/fetch.ts";
 import { cookieFetch } from "../../auth/cookies.ts";
 import { DeliveryError } from "../../delivery-error.ts";
 import { networkFault } from "../../network-fault.ts";
-import { isObject, type JsonObject, parseJson, stringifyJson } from "../../../platform/json.ts";
+import { isObject, type JsonObject, stringifyJson } from "../../../platform/json.ts";
 import { readAll } from "../../../platform/buffers.ts";
 
 /** How long a close waits for the server to end the session. */
@@ -54,7 +54,7 @@ export function openHttp(remote: Remote, { maxBytes, env }: WireRules, events: W
   function take(json: string): string {
     if (isSessionRefusal(json)) throw statusFault(404, json, true);
     try {
-      const message = parseJson(json);
+      const message = parseMessage(json);
       events.onMessage(message);
       return isObject(message) && ("result" in message || "error" in message) ? BLANK_REPLY : "";
     } catch (error) {

@@ -2,11 +2,12 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import { batchFurtherWrites } from "../../../platform/batch-writes.ts";
 import type { StdioTransport } from "../../../core/config.ts";
-import { jsonIn, parseJson, stringifyJson } from "../../../platform/json.ts";
+import { attempt } from "../../../platform/errors.ts";
+import { stringifyJson } from "../../../platform/json.ts";
 import { endWithGateway } from "../../../platform/reaper.ts";
 import { DeliveryError, notRun } from "../../delivery-error.ts";
 import type { Wire, WireEvents, WireRules } from "../wire.ts";
-import { LineReader, replyIdOf } from "../lines.ts";
+import { LineReader, parseMessage, replyIdOf } from "../lines.ts";
 import { explainSpawnFailure, programOf, spawnOptions } from "./launch.ts";
 import { endTree } from "./process-tree.ts";
 
@@ -38,7 +39,9 @@ export function openStdio(transport: StdioTransport, { maxBytes, env }: WireRule
   function receive(line: string): void {
     try {
       // Servers print banners and logs among their messages, at times with no line break between.
-      const message = jsonIn(line) ?? parseJson(/\{\s*"(?:jsonrpc|id|result)".*/s.exec(line)?.[0] ?? line);
+      const message =
+        attempt(() => parseMessage(line)) ??
+        parseMessage(/\{\s*"(?:jsonrpc|id|result)".*/s.exec(line)?.[0] ?? line);
       events.onMessage(message);
     } catch (error) {
       const id = isReply(line) ? replyIdOf(line) : undefined;

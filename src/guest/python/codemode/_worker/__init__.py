@@ -3,7 +3,6 @@
 import functools
 import importlib.util
 import inspect
-import json
 import os
 import sys
 import traceback
@@ -12,7 +11,7 @@ from pathlib import PurePosixPath
 from types import ModuleType
 from typing import Any
 
-from .. import _arguments, _loop, _packages
+from .. import _arguments, _loop, _numbers, _packages
 from . import signatures
 from .signatures import Refusal
 
@@ -32,7 +31,7 @@ def run(task: dict[str, Any]) -> dict[str, Any]:
             value = _call(_find_function(module, call["target"]), call["arguments"], call["workspace"])
         else:
             value = [_describe(module, target) for target in task["describe"]]
-        return {"value": {"text": json.dumps(value, ensure_ascii=False)}, "notes": []}
+        return {"value": {"text": _numbers.dumps(value)}, "notes": []}
     except BaseException as error:
         return {"error": _report(error, file.parent), "notes": []}
 

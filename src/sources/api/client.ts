@@ -84,7 +84,7 @@ export class ApiClient {
     try {
       for (;;) {
         const answer = await this.#hop(request, signal);
-        const next = hops < MAX_REDIRECTS && redirectOf(request, answer);
+        const next = hops < MAX_REDIRECTS && !request.staysPut && redirectOf(request, answer);
         if (!next) return { ...answer, isAfterWrite: hops > 0 && !first.isRead };
         const isSameHost = next.url.hostname === answer.url.hostname;
         request = { ...next, namedBy: isSameHost ? request.namedBy : answer.url };

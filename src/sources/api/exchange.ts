@@ -35,6 +35,8 @@ export interface ApiRequest {
   isRead: boolean;
   /** Sends no credential, even to the entry's own origin. */
   isAnonymous?: boolean;
+  /** Gives a redirect as the answer, and does not follow it. */
+  staysPut?: boolean;
   /** The server that gave this address, which may be no closer to this machine than that server is. */
   namedBy?: URL;
   /** In place of the "maxResultSize" setting. */

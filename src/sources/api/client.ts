@@ -67,7 +67,7 @@ export class ApiClient {
     if (deadline.trace) request = { ...request, headers: { ...deadline.trace, ...request.headers } };
     for (let waits = 0; ; waits++) {
       const last = await this.#follow(request, deadline.signal);
-      const answer = withMaskedKeys(last, [...this.#keys, ...this.#tokens]);
+      const answer = withMaskedKeys(last, [...this.#keys, ...this.#tokens], request.keys);
       const waitMs = retryAfterMs(answer);
       if (waitMs === undefined) return answer;
       if (!request.isRead || waits === MAX_WAITS || waitMs + RESERVE_MS > deadline.endsInMs())

@@ -2,16 +2,23 @@
 // reaches a script, a file or the store. What stands in a key's place is never sent back, where it would overwrite data.
 import { coreOf, masker } from "../../platform/mask.ts";
 import { maybeRun, notRun } from "../delivery-error.ts";
-import { isText, textOf } from "./answer.ts";
-import type { HttpAnswer } from "./exchange.ts";
+import { isText, textOf, withoutKeys } from "./answer.ts";
+import type { HttpAnswer, Key } from "./exchange.ts";
 import { KEY_MARK } from "./keys.ts";
 
 const MARK_WORD = coreOf(KEY_MARK);
 
-export function withMaskedKeys<Answer extends HttpAnswer>(answer: Answer, keys: string[]): Answer {
-  if (keys.length === 0) return answer;
+/** `sent` are the keys of this request. One that is too short for `keys` is still found in a link. */
+export function withMaskedKeys<Answer extends HttpAnswer>(
+  answer: Answer,
+  keys: string[],
+  sent: Key[] = [],
+): Answer {
+  if (keys.length + sent.length === 0) return answer;
   const mask = masker(keys, KEY_MARK);
-  const headers = new Headers([...answer.headers].map(([name, value]) => [name, mask(value)]));
+  const headers = new Headers(
+    [...answer.headers].map(([name, value]) => [name, withoutKeys(mask(value), sent)]),
+  );
   const isWide = isText(answer) && answer.body.includes(0);
   if (!isWide && !keys.some((key) => answer.body.includes(coreOf(key)))) return { ...answer, headers };
 

@@ -7,9 +7,9 @@ import { CREDENTIAL_NAME, looksRandom } from "../../core/credentials.ts";
 /** Stands in an answer where a key stood. No escaping changes its letters, so it is known if it is sent back. */
 export const KEY_MARK = "***MaskedByCodemode***";
 
-/** Text that is shorter, or a plain word or number of up to twice that, stands in data by chance. */
+/** Text that is shorter, or a plain word or number of up to twelve characters, stands in data by chance. */
 export const MIN_KEY_CHARS = 8;
-const PLAIN = /^([a-z]{1,15}|\d{1,15})$/;
+const PLAIN = /^([a-z]{1,12}|\d{1,12})$/;
 
 const PUBLIC_NAME =
   /(account|tenant|org(ani[sz]ation)?|project|workspace|team|company|customer|shop|store|user(name)?|e-?mail|agent|version|region|accept|language|type|host|origin|referer|beta)([_-]?id)?$/i;
@@ -42,9 +42,12 @@ function keysInValue(value: string): string[] {
   const parameters = [...token.matchAll(/(\w+)="?([^\s",=]+)/g)].flatMap(([, name, held]) =>
     CREDENTIAL_NAME.test(name!) ? held! : [],
   );
-  return [token, ...parameters, ...keysInPair(pair)].filter(
-    (key) => key.length >= MIN_KEY_CHARS && !PLAIN.test(key),
-  );
+  // A token that could be any word is still told by its scheme.
+  return [isDistinct(token) ? token : value, ...parameters, ...keysInPair(pair)].filter(isDistinct);
+}
+
+function isDistinct(key: string): boolean {
+  return key.length >= MIN_KEY_CHARS && !PLAIN.test(key);
 }
 
 /** Of "user:password". Where the password is empty or a stand-in such as "X", the user is the key. */

@@ -21,6 +21,7 @@ const server = await recordingServer({
       .end(Buffer.from(given.get("hex")!, "hex")),
   "/me": (response, { headers }) =>
     sendJson(response, 200, { key: headers["x-api-key"], tenant: headers["x-tenant-id"] }),
+  "/graphql": (response) => sendJson(response, 200, { data: { key: KEY } }, { "x-cost": "3" }),
   "/list": (response, { url }, given) =>
     given.has("p")
       ? sendJson(response, 200, [2], { link: `<${url}>; rel="prev"` })
@@ -41,7 +42,11 @@ const entry = {
   baseUrl: `${server.origin}?api_key=${URL_KEY}`,
   headers: { "X-Api-Key": KEY, "X-Tenant-Id": TENANT },
 };
-const gateway = startGateway({}, { apis: { api: entry } });
+const schema = inFile("type Query { key: String }", "schema.graphql");
+const shop = { graphql: `${server.origin}/graphql`, schema, headers: entry.headers };
+const gateway = startGateway({}, { apis: { api: entry, shop } });
+
+const context: any = { signal: new AbortController().signal, workspace: {} };
 
 async function run(code: string, options = {}) {
   const execution = await gateway.execute(code, options);
@@ -69,6 +74,22 @@ h = codemode.calls[-1].headers
   test("a failed call has them too, with its key masked", async () => {
     const code = "try: await api.busy()\nexcept codemode.ToolError: pass\ncodemode.calls[-1].headers";
     expect(await run(code)).toMatchObject({ "x-request-id": "r1", "x-sent": `key ${MARK}` });
+  });
+
+  test("under a plan they are those of the write, and not of the call before it", async () => {
+    const code =
+      "await api.me()\nawait api.create(request_body={})\ncodemode.calls[-1].headers.get('location')";
+    expect(await run(code, { plan: true, ask: () => ({ action: "accept" }) })).toBe("/items/7");
+  });
+
+  test("a GraphQL call has them, and its key is masked", async () => {
+    const code = "[await shop.key(), codemode.calls[-1].headers.x_cost]";
+    expect(await run(code)).toEqual([MARK, "3"]);
+  });
+
+  test("a call whose answer was saved has them", async () => {
+    const saving = answerOf("text/csv", Buffer.from("a"), ', save_to="a.csv"');
+    expect(await run(`${saving}\ncodemode.calls[-1].headers.content_type`)).toBe("text/csv");
   });
 
   test("a replayed write has them", async () => {
@@ -123,17 +144,28 @@ except codemode.ToolError as error: failure = [error.data, "k3y" in str(error)]
     expect(server.last().url).toBe(`/list?api_key=${URL_KEY}&p=2`);
   });
 
+  test("that is short is masked in a link", async () => {
+    const components = { securitySchemes: { own: { type: "apiKey", in: "query", name: "key" } } };
+    const short = {
+      openapi: inFile(description({ "/list": get("list") }, { components })),
+      security: { own: "abc" },
+    };
+    const source = await openApi({ ...short, baseUrl: server.origin });
+    const { headers } = await source.call((await source.load()).tools[0]!, {}, context);
+    expect(headers?.link).toContain(`key=${MARK}&p=2`);
+  });
+
   test("from a helper is masked too", async () => {
     const helper = inFile(`console.log('{"X-Api-Key": "from-a-helper"}')`, "helper.js");
     const source = await openApi({ openapi, baseUrl: server.origin, headersHelper: `node "${helper}"` });
     const tool = (await source.load()).tools.find(({ name }) => name === "me")!;
-    const context: any = { signal: new AbortController().signal, workspace: {} };
     expect(JSON.stringify(await source.call(tool, {}, context))).toContain(MARK);
   });
 });
 
 test.each([
   [{ Authorization: "Bearer abc-def-ghi" }, "abc-def-ghi", true],
+  [{ Authorization: "Bearer secret" }, "Bearer secret", true],
   [{ Authorization: "Token token=abc-def-ghi" }, "abc-def-ghi", true],
   [{ Authorization: `Basic ${btoa("ann:s3cret-word")}` }, "s3cret-word", true],
   [{ Authorization: `Basic ${btoa("sk_test_0123456789:")}` }, "sk_test_0123456789", true],

@@ -66,6 +66,7 @@ function lazySource(name: string, open: () => Promise<ToolSource>, isPersonal = 
     listing: () => source?.listing(),
     load: async (options) => (await opened()).load(options),
     call: async (tool, args, context) => (source ?? (await opened())).call(tool, args, context),
+    ...(!isPersonal && { probe: async () => (await opened()).probe!() }),
     ...(isPersonal && {
       accountPage: async () => (await opened()).accountPage!(),
       getPrompt: async (prompt, args) => (await opened()).getPrompt!(prompt, args),

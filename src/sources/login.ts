@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Config } from "../core/config.ts";
 import { usageError } from "../core/errors.ts";
 import type { Remote } from "../core/remote.ts";
+import type { ToolSource } from "../core/source.ts";
 import { listenForCallback, queryOf } from "./auth/callback.ts";
 import { LoginStore } from "../state/logins.ts";
 import { beginLogin, completeLogin, LOGIN_MINUTES, loginFailure } from "./auth/flow.ts";
@@ -54,14 +55,22 @@ export function logout(config: Config, name: string): Promise<boolean> {
 }
 
 /** Connects to a server or an API of the config, and closes it again. */
-export async function countTools(config: Config, name: string): Promise<number> {
+export async function withEntry<Result>(
+  config: Config,
+  name: string,
+  use: (source: ToolSource) => Promise<Result>,
+): Promise<Result> {
   const entry = [...(config.apis ?? []), ...config.servers].find((each) => each.name === name)!;
   const source = openEntry(entry, standaloneContext(config));
   try {
-    return (await source.load()).tools.length;
+    return await use(source);
   } finally {
     await source.close();
   }
+}
+
+function countTools(config: Config, name: string): Promise<number> {
+  return withEntry(config, name, async (source) => (await source.load()).tools.length);
 }
 
 function remoteNamed({ servers: own, apis = [], problems }: Config, name: string): Remote {

@@ -1,9 +1,10 @@
 import type { ConfigFile } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
+import { isDown } from "../../core/health.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { stringifyJson } from "../../platform/json.ts";
 import { bareSetup, type Walls } from "../../core/sandbox.ts";
-import type { ToolSource } from "../../core/source.ts";
+import type { Contact, ToolSource } from "../../core/source.ts";
 import { mailbox } from "../../ledger/mailbox.ts";
 import { count, formatNumber, masker } from "../../platform/text.ts";
 import { policyMistakes } from "../../runs/policy/mistakes.ts";
@@ -25,7 +26,7 @@ const WALL_NAMES: [wall: keyof Walls, name: string][] = [
 export interface ServerCheck {
   name: string;
   file?: string;
-  state: "ready" | "failed" | "not loaded" | "for each caller";
+  state: Contact["state"] | "failed" | "not loaded" | "for each caller";
   tools?: number;
   profile?: string;
   startMs?: number;
@@ -47,11 +48,12 @@ export async function examine(codemode: CodeMode): Promise<Checkup> {
   const gateway = await codemode.gateway;
   const { config } = gateway;
   const problems = [...config.problems.map(({ message }) => message), ...missingInputs(config.settings)];
+  const warnings: string[] = [];
   const fileOf = new Map([...(config.apis ?? []), ...config.servers].map(({ name, file }) => [name, file]));
   const upstreams = gateway.sources.filter(({ name }) => fileOf.has(name));
 
   const started = await Promise.all(
-    upstreams.map((source) => checkServer(source, fileOf.get(source.name), problems)),
+    upstreams.map((source) => checkServer(source, fileOf.get(source.name), { problems, warnings })),
   );
   const notLoaded = config.problems.flatMap(({ server, file }): ServerCheck[] =>
     server === undefined ? [] : [{ name: server, file, state: "not loaded" }],
@@ -78,7 +80,7 @@ export async function examine(codemode: CodeMode): Promise<Checkup> {
       after: estimateTokens([toolDefinition(gateway, gateway.executor.caller())]),
     },
     problems: problems.map(masker(config.secrets)),
-    warnings: gateway.sources.flatMap((source) => source.listing()?.notices ?? []),
+    warnings: [...warnings, ...gateway.sources.flatMap((source) => source.listing()?.notices ?? [])],
   };
 }
 
@@ -94,14 +96,16 @@ export function estimateTokens(
 async function checkServer(
   source: ToolSource,
   file: string | undefined,
-  problems: string[],
+  { problems, warnings }: Pick<Checkup, "problems" | "warnings">,
 ): Promise<ServerCheck> {
   const { name } = source;
   try {
     const tools = (await source.load()).tools.filter((tool) => !tool.synthetic).length;
     const status = source.status();
     const startMs = "startMs" in status ? Math.round(status.startMs) : undefined;
-    return { name, file, state: "ready", tools, startMs, profile: source.listing()?.profile };
+    const { state, reason }: Contact = (await source.probe?.()) ?? { state: "ready" };
+    if (reason) (isDown(state) ? problems : warnings).push(reason);
+    return { name, file, state, tools, startMs, profile: source.listing()?.profile };
   } catch (error) {
     if (error instanceof CodemodeError && error.details.needsAccount)
       return { name, file, state: "for each caller" };
@@ -156,7 +160,7 @@ function bullet(text: string): string {
 }
 
 function serverRow({ name, state, tools, startMs, profile }: ServerCheck): string[] {
-  const start = startMs === undefined ? "" : `started in ${formatNumber(startMs)} ms`;
+  const start = startMs === undefined || isDown(state) ? "" : `started in ${formatNumber(startMs)} ms`;
   return [
     name,
     state,

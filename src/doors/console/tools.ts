@@ -1,4 +1,5 @@
 import { summaryOf } from "../../catalog/signature.ts";
+import { healthOf } from "../../core/health.ts";
 import { fullName, type Tool, type ToolSource } from "../../core/source.ts";
 import { type Desk, forShowing } from "./desk.ts";
 import type { SourceView, ToolLine } from "./views.ts";
@@ -28,11 +29,10 @@ export async function listSources(desk: Desk, search: string): Promise<SourceVie
     const tools = (source.listing()?.tools ?? []).filter((tool) =>
       matches(`${fullName(tool)} ${tool.description}`),
     );
-    const failure = status.state === "failed" ? status : undefined;
+    const needsAccount = status.state === "failed" && status.needsAccount;
     return {
       name: source.name,
-      state: failure?.needsAccount ? "needs your account" : status.state,
-      reason: failure?.needsAccount ? undefined : failure?.reason,
+      ...(needsAccount ? { state: "needs your account" } : healthOf(status)),
       toolCount: tools.length,
       tools: tools.slice(0, SHOWN_TOOLS).map(lineOf),
     };
@@ -50,9 +50,10 @@ export async function listSources(desk: Desk, search: string): Promise<SourceVie
 
 /** Its failure then shows in the list. */
 export async function checkSource(desk: Desk, name: string): Promise<void> {
-  await sourcesOf(desk)
-    .find((source) => source.name === name)
+  const source = sourcesOf(desk).find((each) => each.name === name);
+  await source
     ?.load({ refresh: true })
+    .then(() => source.probe?.())
     .catch(() => {});
 }
 

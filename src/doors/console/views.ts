@@ -1,4 +1,5 @@
 // What the console's API gives its page. Values are JSON text, since a browser would round large integers.
+import type { Health } from "../../core/health.ts";
 import type { Field } from "../../core/form.ts";
 import type { PlanGroup, PlannedWrite } from "../../core/plan.ts";
 import type { CallView, JobView, LineView } from "../present/views.ts";
@@ -56,7 +57,7 @@ export interface ToolLine extends Pick<Tool, "name" | "effect"> {
 
 export interface SourceView {
   name: string;
-  state: "idle" | "starting" | "ready" | "failed" | "not loaded" | "needs your account";
+  state: Health["state"] | "not loaded" | "needs your account";
   reason?: string;
   /** How many tools match, including those that `tools` leaves out. */
   toolCount: number;

@@ -1,3 +1,4 @@
+import { type Health as SourceHealth, healthOf as sourceHealth, isDown } from "../../core/health.ts";
 import type { CallRecord } from "../../core/calls.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { bytesOf, holdingsOf } from "./memory.ts";
@@ -80,7 +81,7 @@ async function snapshotOf(gateway: Gateway): Promise<Registry> {
   );
   const own = byUpstream("codemode_caller_connections", "Connections with callers' own credentials.");
   for (const [upstream, health] of healthOf(gateway)) {
-    if (health.connections === undefined) up.set({ upstream }, Number(!isDown(health)));
+    if (health.connections === undefined) up.set({ upstream }, Number(!isDown(health.state)));
     else own.set({ upstream }, health.connections);
   }
   counter(now, "process_cpu_seconds_total", "The gateway's own CPU time.").inc((user + system) / 1e6);
@@ -94,7 +95,7 @@ function counter(registry: Registry, name: string, help: string, ...labelNames: 
 
 interface Health {
   /** "idle" means that nobody has needed it yet, or that its connection has closed since. */
-  state: "idle" | "starting" | "ready" | "failed" | "not loaded" | "for each caller";
+  state: SourceHealth["state"] | "not loaded" | "for each caller";
   reason?: string;
   /** How many callers hold a connection of their own to it. */
   connections?: number;
@@ -109,22 +110,14 @@ function healthOf({ config, registry, callerConnections }: Gateway): Map<string,
   for (const { name, credentials } of [...config.servers, ...(config.apis ?? [])]) {
     const status = registry.sources.find((source) => source.name === name)!.status();
     const connections = [...callerConnections].filter((each) => each.name === name).length;
-    const reason = status.state === "failed" ? status.reason : undefined;
-    health.set(
-      name,
-      credentials ? { state: "for each caller", connections } : { state: status.state, reason },
-    );
+    health.set(name, credentials ? { state: "for each caller", connections } : sourceHealth(status));
   }
   return health;
 }
 
-function isDown({ state }: Health): boolean {
-  return state === "failed" || state === "not loaded";
-}
-
 export function healthReply(gateway: Gateway): Response {
   const health = healthOf(gateway);
-  const isWell = ![...health.values()].some(isDown);
+  const isWell = ![...health.values()].some(({ state }) => isDown(state));
   const body = { status: isWell ? "ok" : "degraded", upstreams: Object.fromEntries(health) };
   return Response.json(body, { status: isWell ? 200 : 503 });
 }

@@ -3,13 +3,14 @@ import { CodemodeError } from "../../core/errors.ts";
 import { attempt, messageOf } from "../../platform/errors.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import { version } from "../../platform/paths.ts";
-import type { Listing, SourceStatus, ToolSource } from "../../core/source.ts";
+import type { Contact, Listing, SourceStatus, ToolResult, ToolSource } from "../../core/source.ts";
 import { DeliveryError, notRun } from "../delivery-error.ts";
 import type { UpstreamContext } from "../kind.ts";
 import { withDeadline } from "../deadline.ts";
 import { CacheFile } from "../cache-files.ts";
 import { Failures } from "../mcp/failures.ts";
 import { ApiClient } from "./client.ts";
+import { byStatus } from "./contact.ts";
 import type { Operation } from "./dialect.ts";
 import { Reader, type Stamp } from "./reader.ts";
 
@@ -43,7 +44,9 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
   /** By a tool's schema, which its copies share. A call is sent as the listing that it was checked against has it. */
   const bySchema = new WeakMap<JsonObject, Operation>();
   let status: SourceStatus = { state: "idle" };
+  let contact: Contact = { state: "not contacted" };
   let listing: Listing | undefined;
+  let description: unknown;
   let knownStamps: Stamp[] | undefined;
   let restoring: Promise<void> | undefined;
   let checking: Promise<Listing> | undefined;
@@ -59,10 +62,10 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
 
   async function check(): Promise<Listing> {
     const sinceMs = performance.now();
-    const limitMs = context.config().settings.startTimeout * 1000;
     if (status.state !== "ready") status = { state: "starting" };
     try {
-      await withDeadline(limitMs, 'the "startTimeout" setting', closing.signal, update);
+      await withinStartTimeout(update);
+      if (listing!.notices) listing = { ...listing!, notices: undefined };
     } catch (error) {
       const unusable = notRun(`has a description that cannot be used: ${messageOf(error)}`, error);
       const failure = failures.of(error instanceof DeliveryError ? error : unusable, { mayHaveRun: false });
@@ -71,12 +74,29 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
         context.onChange();
         throw failure;
       }
-      if (!closing.signal.aborted)
-        context.log("warning", `${failure.message} The last one that was read stays in use.`);
+      const notice = `${failure.message} The last description that was read stays in use.`;
+      listing = { ...listing, notices: [notice] };
+      if (!closing.signal.aborted) context.log("warning", notice);
     }
     if (status.state !== "ready") status = { state: "ready", startMs: performance.now() - sinceMs };
     if (listing!.cached) listing = { ...listing!, cached: false };
     return listing!;
+  }
+
+  function withinStartTimeout<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+    const limitMs = context.config().settings.startTimeout * 1000;
+    return withDeadline(limitMs, 'the "startTimeout" setting', closing.signal, work);
+  }
+
+  /** Keeps what a request has shown, with its reason as a whole sentence. */
+  function note({ state, reason }: Contact): void {
+    contact = { state, reason: reason && failures.of(notRun(reason), { mayHaveRun: false }).message };
+  }
+
+  function noteAnswer({ status: code = 200, isError }: ToolResult): void {
+    // Another error, such as a 404, shows only that something answers.
+    const otherwise = isError && contact.state !== "ready" ? "reachable" : "ready";
+    note(byStatus(code) ?? { state: otherwise });
   }
 
   async function update(signal: AbortSignal): Promise<void> {
@@ -97,29 +117,46 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
       refused.set(tool, failures.mask(`${name}.${tool} cannot be called: ${why.replace(/\.$/, "")}.`));
     listing = { tools: operations.map(({ tool }) => tool), prompts: [], instructions, refused, cached };
     knownStamps = stamps;
+    description = compiled;
     context.onChange();
   }
+
+  const load: ToolSource["load"] = async ({ background = false, refresh = false } = {}) => {
+    await (restoring ??= restore());
+    if (listing && (background || (!refresh && status.state === "ready"))) return listing;
+    return (checking ??= check().finally(() => (checking = undefined)));
+  };
 
   return {
     name,
     exposure: "object",
     client,
-    status: () => status,
+    status: () => (status.state === "ready" ? { ...status, contact } : status),
     listing: () => listing,
-    async load({ background = false, refresh = false } = {}) {
-      await (restoring ??= restore());
-      if (listing && (background || (!refresh && status.state === "ready"))) return listing;
-      return (checking ??= check().finally(() => (checking = undefined)));
+    load,
+    async probe() {
+      await load();
+      const { probe } = await import("./probe.ts");
+      const trying = withinStartTimeout((signal) => probe(client, api, description, signal));
+      note(await trying.catch((error: unknown) => ({ state: "unreachable", reason: messageOf(error) })));
+      return contact;
     },
     async call(tool, args, call) {
       const isRead = tool.effect === "read";
       try {
-        return await withDeadline(api.callTimeoutMs, 'the "timeout" in its entry', call.signal, (signal) =>
-          bySchema.get(tool.inputSchema)!.call(args, { ...call, signal }, isRead),
+        const result = await withDeadline(
+          api.callTimeoutMs,
+          'the "timeout" in its entry',
+          call.signal,
+          (signal) => bySchema.get(tool.inputSchema)!.call(args, { ...call, signal }, isRead),
         );
+        noteAnswer(result);
+        return result;
       } catch (error) {
         if (!(error instanceof DeliveryError)) throw error;
         const { mayHaveRun } = error.fault;
+        // One slow or broken call does not show that the API is down.
+        if (!mayHaveRun) note({ state: "unreachable", reason: error.message });
         const advice =
           mayHaveRun && !isRead ? "The write may have taken effect, and was not sent again." : "";
         throw failures.of(error, { mayHaveRun, advice });

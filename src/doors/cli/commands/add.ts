@@ -6,11 +6,12 @@ import { EntryFile } from "../../../config/setup/entries.ts";
 import { decode } from "../../../platform/decode.ts";
 import { statsOf } from "../../../platform/disk.ts";
 import { CodemodeError, usageError } from "../../../core/errors.ts";
+import type { Contact } from "../../../core/source.ts";
 import { messageOf } from "../../../platform/errors.ts";
 import type { JsonObject } from "../../../platform/json.ts";
 import { shellWord } from "../../../platform/shell.ts";
 import { count } from "../../../platform/text.ts";
-import { countTools } from "../../../sources/login.ts";
+import { withEntry } from "../../../sources/login.ts";
 import { collect } from "../config-flags.ts";
 import { entriesOf, type EntryFlags } from "../pasted-entries.ts";
 import { tell } from "../terminal.ts";
@@ -20,6 +21,11 @@ interface Flags extends EntryFlags {
   check: boolean;
   force?: boolean;
 }
+
+const NOT_CONTACTED: Contact = {
+  state: "not contacted",
+  reason: "Check that address, and then try it with `codemode doctor`.",
+};
 
 export function define(command: Command): void {
   command
@@ -75,20 +81,30 @@ async function tried(name: string, entry: JsonObject, file: EntryFile, flags: Fl
       ),
       statsOf(folder) ? folder : process.cwd(),
     );
+  const login = `codemode login ${shellWord(name)}${flags.config ? ` --config ${shellWord(flags.config)}` : ""}`;
   try {
     const { problems } = await load(entry);
     const problem = problems.find(({ server }) => server);
     if (problem)
       throw new Error(problem.message.replace(/^.*? is not loaded: /s, `"${name}" cannot be used: `));
     for (const { message } of problems) tell(`codemode: ${message.replace(/ in .*?<config>/s, "")}`);
+    let mayProbe = true;
     if (entry.openapi && !entry.baseUrl) {
       const { baseUrlOf } = await import("../../../sources/openapi/compile.ts");
-      entry.baseUrl = await baseUrlOf(await load({ openapi: entry.openapi }));
+      const described = await load({ openapi: entry.openapi });
+      entry.baseUrl = await baseUrlOf(described);
+      // No credential goes to an address that only the description names, until the user has seen it.
+      mayProbe = new URL(entry.baseUrl).origin === new URL(described.apis![0]!.description!).origin;
     }
-    const tools = count(await countTools(await load(entry), name), "tool");
-    return `It offers ${tools}.${typeof entry.baseUrl === "string" ? ` Its calls go to ${entry.baseUrl}` : ""}`;
+    return await withEntry(await load(entry), name, async (source) => {
+      const { tools, notices = [] } = await source.load();
+      const contact = mayProbe ? await source.probe?.() : NOT_CONTACTED;
+      const address = typeof entry.baseUrl === "string" ? ` Its calls go to ${entry.baseUrl}` : "";
+      const state = contact?.reason ? `Its state is "${contact.state}". ${contact.reason}` : [];
+      const lines = [`It offers ${count(tools.length, "tool")}.${address}`, state, notices].flat();
+      return lines.join("\n").replace(/Run:? `?codemode login.*/, () => `Run: ${login}`);
+    });
   } catch (error) {
-    const login = `codemode login ${shellWord(name)}${flags.config ? ` --config ${shellWord(flags.config)}` : ""}`;
     if (messageOf(error).includes("codemode login")) return `It needs a login. Run: ${login}`;
     throw new CodemodeError(
       "upstream",

@@ -8,7 +8,7 @@ const WORDS_BY_TONE = {
   good: ["done", "ready", "allow", "connected"],
   busy: ["running", "sent", "starting", "write"],
   wait: ["parked", "ask", "unknown", "interrupted", "proposed", "needs your account"],
-  bad: ["failed", "deny", "destructive", "not loaded"],
+  bad: ["failed", "deny", "destructive", "not loaded", "unreachable", "refused"],
 };
 const UNITS = [
   ["day", 86_400],

@@ -44,13 +44,14 @@ function Source(props: SourceView & { isOpen: boolean; onCheck(): void }): JSX.E
         {state === "needs your account" && (
           <a href={`#/accounts/${encodeURIComponent(name)}`}>Connect your account</a>
         )}
-        {state === "failed" && (
+        {["failed", "unreachable", "refused", "not contacted"].includes(state) && (
           <button disabled={action.isBusy} onClick={check}>
-            Try again
+            {state === "not contacted" ? "Try it" : "Try again"}
           </button>
         )}
       </header>
-      {reason && <pre class="problem">{reason}</pre>}
+      {reason && state === "reachable" && <p class="quiet">{reason}</p>}
+      {reason && state !== "reachable" && <pre class="problem">{reason}</pre>}
       <Problem error={action.error} />
       {tools.length > 0 && (
         <details open={isOpen || undefined}>

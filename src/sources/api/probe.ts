@@ -1,0 +1,98 @@
+// Tries an API without calling any of its operations, since even a GET may act. GraphQL is asked for `__typename`,
+// which runs none of the API's own code. Any other API gets a HEAD at its base address. No redirect is followed.
+import type { ApiConfig } from "../../core/config.ts";
+import type { Contact } from "../../core/source.ts";
+import { jsonIn, listOf, objectOf } from "../../platform/json.ts";
+import { clip } from "../../platform/text.ts";
+import { notRun } from "../delivery-error.ts";
+import { basesOf, keysOf } from "../openapi/access.ts";
+import type { Description } from "../openapi/model.ts";
+import { textOf } from "./answer.ts";
+import type { ApiAnswer, ApiClient } from "./client.ts";
+import { byStatus } from "./contact.ts";
+import type { ApiRequest } from "./exchange.ts";
+
+const UNTESTED: Contact = {
+  state: "reachable",
+  reason: "answers, but its operations were not contacted, so no key was tested",
+};
+
+/** A reason continues a sentence that starts with the API's name. It throws if no answer comes. */
+export async function probe(
+  client: ApiClient,
+  api: ApiConfig,
+  compiled: unknown,
+  signal: AbortSignal,
+): Promise<Contact> {
+  const isGraphql = api.kind === "graphql";
+  const description = compiled as Description;
+  const request = isGraphql ? typenameQuery(api) : await baseRequest(description, api);
+  const judge = isGraphql ? judgeGraphql : judgeBase;
+  const send = async (isAnonymous: boolean): Promise<Contact> => {
+    const answer = await client.send(
+      { ...request, isAnonymous, staysPut: true },
+      { signal, endsInMs: () => 0 },
+    );
+    return byStatus(answer.status, answer.advice) ?? judge(answer);
+  };
+  const contact = await send(false);
+  if (contact.state !== "ready") return contact;
+  const needsKey = !isGraphql && description.endpoints.some(({ security }) => security?.[0]?.length);
+  if (!hasCredentials(api) && !needsKey) return contact;
+  // Many servers answer this request to anyone. It has tested the key only if it is refused without one.
+  return (await send(true)).state === "refused" ? contact : UNTESTED;
+}
+
+function hasCredentials({ transport, security, account }: ApiConfig): boolean {
+  const { headers, oauth, headersHelper, url } = transport;
+  const { username, search } = new URL(url);
+  return Boolean(
+    Object.keys({ ...headers, ...security }).length ||
+    oauth ||
+    headersHelper ||
+    account ||
+    username ||
+    search,
+  );
+}
+
+function typenameQuery({ transport }: ApiConfig): ApiRequest {
+  const headers = { accept: "application/json", "content-type": "application/json" };
+  const body = JSON.stringify({ query: "{ __typename }" });
+  return { method: "POST", url: new URL(transport.url), headers, body, isRead: true };
+}
+
+async function baseRequest(description: Description, api: ApiConfig): Promise<ApiRequest> {
+  const { endpoints } = description;
+  const [first] = endpoints;
+  if (!first) throw notRun("has no operation that can be called");
+  const url = (await basesOf(description, api))(endpoints.find(({ server }) => !server) ?? first);
+  const keys = endpoints.map(keysOf(description, api)).find(({ length }) => length > 0);
+  // Servers answer a HEAD by running the GET of that path.
+  const isOperation = endpoints.some(({ path }) => /^\/?([?#]|$)/.test(path));
+  return { method: isOperation ? "OPTIONS" : "HEAD", url, headers: {}, keys, isRead: true };
+}
+
+/** A base address is seldom a page, so a 404 is a fine answer. A 403 may be about the address, and not the key. */
+function judgeBase({ status }: ApiAnswer): Contact {
+  const isClear = status < 300 || status === 404 || status === 405;
+  return isClear ? { state: "ready" } : { ...UNTESTED, reason: `${UNTESTED.reason} (HTTP ${status})` };
+}
+
+function judgeGraphql(answer: ApiAnswer): Contact {
+  const { status } = answer;
+  const { data, errors } = objectOf(jsonIn(textOf(answer)));
+  if (objectOf(data).__typename) return { state: "ready" };
+  if (status === 429) return UNTESTED;
+  const { message } = objectOf(listOf(errors)[0]);
+  const said = typeof message === "string" ? `: ${clip(message, 200)}` : "";
+  return said || status === 403
+    ? {
+        state: "refused",
+        reason: `refused a query (HTTP ${status}${said}). Check the credentials of its entry`,
+      }
+    : {
+        state: "unreachable",
+        reason: `does not answer as GraphQL does (HTTP ${status}). Check the address in its entry`,
+      };
+}

@@ -1,7 +1,7 @@
 // Many servers report a failure as an ordinary result. The script gets such a result untouched, and the reply
 // names the call, so that a loop over thirty inserts cannot hide the one that failed. A write with such a result is
 // "flagged". Its words alone cannot prove that it failed, so its outcome is unknown, and its run does not succeed.
-import { isObject, type Json, jsonIn, mapText } from "../../platform/json.ts";
+import { isObject, type Json, jsonIn, mapText, withRoundedDecimals } from "../../platform/json.ts";
 import { type CallRecord, callText } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { ToolResult } from "../../core/source.ts";
@@ -99,7 +99,10 @@ export function failureIn({ content, structuredContent }: ToolResult): string | 
 
 function failureInData(data: Json | undefined): string | undefined {
   if (!isObject(data)) return undefined;
-  const { error, errors, ok, success, status, message } = data;
+  const { ok, success, status } = data;
+  const [error, errors, message] = ["error", "errors", "message"].map((key) =>
+    withRoundedDecimals(data[key] ?? null),
+  );
   const cause = [error, Array.isArray(errors) ? errors[0] : undefined].find(
     (each) => (typeof each === "string" && each !== "") || (isObject(each) && Object.keys(each).length > 0),
   );

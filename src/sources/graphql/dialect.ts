@@ -1,14 +1,15 @@
 // One tool for each root field of a GraphQL schema, and one for a query that the script writes itself.
 import { attempt, messageOf } from "../../platform/errors.ts";
 import {
+  exactJsonIn,
   isObject,
   type Json,
   type JsonObject,
-  jsonIn,
   listOf,
   mapText,
   objectOf,
   stringifyJson,
+  withRoundedDecimals,
 } from "../../platform/json.ts";
 import type { CallContext, Tool, ToolResult } from "../../core/source.ts";
 import { clip } from "../../platform/text.ts";
@@ -155,7 +156,7 @@ function poster(client: ApiClient, graph: Graph): Post {
       mayHaveRun,
       ...factsOf(answer),
     });
-    const reply = jsonIn(textOf(answer));
+    const reply = exactJsonIn(textOf(answer));
     const { data, errors } = objectOf(reply);
     if (isObject(data) && listOf(errors).length === 0) {
       const { data: seen, refusal }: Reading = mutation?.read(data) ?? { data };
@@ -163,7 +164,9 @@ function poster(client: ApiClient, graph: Graph): Post {
       if (refusal) return failure(refusal.text, value ?? null, refusal.mayHaveRun);
       return { content: [], structuredContent: value, ...factsOf(answer) };
     }
-    const messages = listOf(errors).map((error) => objectOf(error).message ?? error);
+    const messages = listOf(withRoundedDecimals(errors ?? null)).map(
+      (error) => objectOf(error).message ?? error,
+    );
     const said = messages.map((each) => (typeof each === "string" ? each : stringifyJson(each))).join("; ");
     const text = said || `The server did not answer as GraphQL does: ${textOf(answer)}`;
     // Only errors with no `data` beside them show that nothing was executed.

@@ -1,7 +1,7 @@
 // Finds a refusal in a mutation's answer, also where the script did not select the fields that tell of it. Those
 // fields are added to the query, and taken out again of an answer that holds no refusal.
 import { type DocumentNode, type FieldNode, type SelectionSetNode, visit } from "graphql";
-import { isObject, type Json, type JsonObject, objectOf } from "../../platform/json.ts";
+import { isObject, type Json, type JsonObject, objectOf, withRoundedDecimals } from "../../platform/json.ts";
 import { grouped } from "../../platform/maps.ts";
 import type { Payload, Payloads, Probe } from "./payloads.ts";
 import { fieldsIn, parseQuery } from "./queries.ts";
@@ -92,7 +92,7 @@ export class Mutation {
     }
     const payload = Object.hasOwn(byType, type) ? byType[type] : undefined;
     const keyFor = (probe: Probe): string => this.#keyOf(probe);
-    const verdict = payload ? judge(value, payload, keyFor) : ACCEPTED;
+    const verdict = payload ? judge(withRoundedDecimals(value), payload, keyFor) : ACCEPTED;
     verdicts.push(verdict);
     if (!payload) return value;
     return verdict.reasons.length > 0

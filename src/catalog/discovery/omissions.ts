@@ -22,7 +22,9 @@ export function notesOnNone(
   if (!values.includes(null)) return [];
   const words = wordsOf(tool.name);
   if (words.some((word) => READS_OR_ADDS.test(word)) && !words.some((word) => CHANGES.test(word))) return [];
-  return bind(tool, positionals, keywords).omitted.map(
+  const own = [tool.outputArgument, ...(tool.leeway?.options ?? [])];
+  const omitted = bind(tool, positionals, keywords).omitted.filter(({ key }) => !own.includes(key));
+  return omitted.map(
     (parameter) =>
       `${directory.calleeOf(tool)} takes no None for ${labelOf(parameter)}, so that argument counts as not given. It clears nothing.`,
   );

@@ -47,7 +47,7 @@ export function formatsOf(requestBody: JsonObject, documents: Documents): Offere
 /** `isOnly` says that the operation offers no other format. */
 function offeredAs(type: string, media: JsonObject, documents: Documents, isOnly: boolean): Offered {
   const flat = documents.flatten(media.schema);
-  const kind = kindWith(type, flat, documents);
+  const kind = kindWith(type, flat, documents, isOnly);
   const format: Format = { kind, type, takes: shapesOf(kind, flat, documents) };
   const schema = media.schema ?? {};
   if (!["json", "form", "multipart"].includes(kind))
@@ -66,10 +66,12 @@ function offeredAs(type: string, media: JsonObject, documents: Documents, isOnly
   return { format, schema, ...parts };
 }
 
-function kindWith(type: string, flat: JsonObject, documents: Documents): Format["kind"] {
+function kindWith(type: string, flat: JsonObject, documents: Documents, isOnly: boolean): Format["kind"] {
   const kind = kindOf(type);
   if (kind === "json" || kind === "form") return kind;
-  const isFileList = flat.type === "array" && isFile(documents.flatten(flat.items));
+  // Java's generators describe each upload as an object, with a name, a size and so on.
+  const item = documents.flatten(flat.items);
+  const isFileList = flat.type === "array" && (isFile(item) || (isOnly && item.type === "object"));
   if (essenceOf(type) === MULTIPART && (isFile(flat) || isFileList)) return "attachment";
   if (isFile(flat)) return "file";
   return type.startsWith("*") && Object.keys(flat).length > 0 ? "json" : kind;

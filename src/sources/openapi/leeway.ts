@@ -1,5 +1,5 @@
 // Descriptions say less than their servers take. This decides which misfits with the schema still stop a call.
-import { isObject, type Json, type JsonObject, stringifyJson } from "../../platform/json.ts";
+import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from "../../platform/json.ts";
 import type { Leeway, Misfit } from "../../core/leeway.ts";
 import { isJsonType } from "../api/answer.ts";
 import { payloadOf } from "./content.ts";
@@ -64,6 +64,10 @@ function isExcused({ path, kind, message }: Misfit, endpoint: Endpoint, args: Js
   // `faultsIn` refuses this one, in clearer words.
   if (!isField && key !== BODY_KEY) return isNone && path.length === 1 && deletesByFilter(endpoint, key);
   if (kind === "unknown") return false;
+
+  const uploads = objectOf(optionIn(args, "extra_files", endpoint));
+  const isUploaded = isField ? key in uploads : Object.keys(uploads).length > 0;
+  if (kind === "missing" && path.length === 1 && isUploaded) return true;
 
   const whole = args[BODY_KEY];
   const isOtherForm = whole !== undefined && !isObject(whole);

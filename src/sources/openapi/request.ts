@@ -8,7 +8,8 @@ import { contentOf, payloadOf } from "./content.ts";
 import { fileTypeAmong } from "./media-types.ts";
 import type { Endpoint, Parameter } from "./model.ts";
 import { optionIn } from "./options.ts";
-import { FORM_STYLE, pairsOf, pathText, plainText, simpleText } from "./styles.ts";
+import { FORM_STYLE, pairsOf, pathText, simpleText } from "./styles.ts";
+import { halfCharacterFault } from "./value-faults.ts";
 
 export function requestOf(
   endpoint: Endpoint,
@@ -61,7 +62,7 @@ export function filled(template: string, parameters: Parameter[], args: JsonObje
   return template.replaceAll(/(\/?)\{([^{}]+)\}/g, (_, slash: string, name: string) => {
     const parameter = parameters.find((each) => each.in === "path" && each.name === name)!;
     const value = args[parameter.key] ?? null;
-    const text = /\p{Surrogate}/u.test(plainText(value)) ? "-" : pathText(name, value, parameter);
+    const text = halfCharacterFault(value) ? "-" : pathText(name, value, parameter);
     // Azure's ids start with a slash, and its paths have one before them too.
     return text.startsWith("/") ? text : slash + text;
   });

@@ -108,6 +108,8 @@ const paths = {
   "/users": { post: { operationId: "addUser", responses: { 201: {} } } },
   "/{scope}/locks": get("locks", [inPath("scope", { "x-ms-skip-url-encoding": true })]),
   "/v1/{+name}": get("resource", [inPath("name")]),
+  "/v2/{name=shelves/*}/books": get("books", [inPath("name")]),
+  "/uploads": post("upload", MULTIPART, { type: "array", items: record({ size: integer }) }),
   "/files/{path}": get("file", [inPath("path", { allowReserved: true })]),
   "/search": get("search", [{ name: "q", in: "querystring", content: { [FORM]: { schema: anyObject } } }]),
   "/lookup": get("lookup", [
@@ -246,6 +248,8 @@ describe("a file", () => {
       ],
     ],
     ['attach(request_body={"upload": "a.png"})', [["upload", ...png]]],
+    ['upload("b.txt")', [["file", ...txt]]],
+    ['attach(extra_files={"upload": "b.txt"})', [["upload", ...txt]]],
     ['release(file="b.txt")', [["file", ...txt]]],
     ['setPhoto(image="a.png")', [["image", ...png]]],
     [
@@ -363,6 +367,7 @@ describe("an imprecise description", () => {
     ['addService(size="5")', "size must be an int"],
     ['mergeTask("1", owner={"nmae": "a"})', 'rename "nmae"'],
     ["listTasks(lmit=5, skip_validation=True)", "is not a parameter"],
+    ['listTasks(extra_query={"a": {"b": chr(0xD800)}})', "half of a character"],
     ["deleteTask(skip_validation=True)", "id is required"],
     ['deleteTask("..", skip_validation=True)', "would name another operation"],
     ['listTasks(extra_query={"_method": "DELETE"})', "which a script may not set"],
@@ -390,6 +395,7 @@ describe("a value that the description wants unescaped", () => {
     ['locks("groups/a")', "/groups/a/locks"],
     ['locks("/groups/a")', "/groups/a/locks"],
     ['resource(name="groups/a:b")', "/v1/groups/a:b"],
+    ['books(name="shelves/1")', "/v2/shelves/1/books"],
     ['file("a%2Fb")', "/files/a%2Fb"],
     ['file("100%/a b?c#d")', "/files/100%25/a%20b%3Fc%23d"],
     ['listTasks(scope="a%2Fb/c&d")', "/tasks?scope=a%2Fb/c%26d"],
@@ -400,7 +406,8 @@ describe("a value that the description wants unescaped", () => {
   test.each(["..", "a/../b", "%2e%2E/b", "a%2f..%2fb", "a/..;/b", "a\\\\..\\\\b", "/"])(
     "may not be %s",
     async (value) => {
-      expect(await refusal(`file("${value}")`)).toContain("would name another operation");
+      for (const tool of ["file", "books"])
+        expect(await refusal(`${tool}("${value}")`)).toContain("would name another operation");
     },
   );
 

@@ -1,0 +1,48 @@
+// What keeps a call's body from being written, whole, in the format that was chosen for it.
+import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
+import { fieldPairs, type Payload, payloadOf } from "./content.ts";
+import { BODY_KEY, type Endpoint } from "./model.ts";
+import { itemsOf } from "./multipart.ts";
+import { keyOf } from "./options.ts";
+import { isText } from "./styles.ts";
+
+export interface Fault {
+  key: string;
+  message: string;
+}
+
+export function bodyFaults(endpoint: Endpoint, args: JsonObject): Fault[] {
+  const payload = payloadOf(endpoint, args);
+  if (!payload) return [];
+  const { fields } = endpoint.body!;
+  const whole = args[BODY_KEY];
+  if (whole !== undefined && !isObject(whole) && isObject(payload.value))
+    return [{ key: BODY_KEY, message: "is no dict, so the body's fields cannot be given beside it" }];
+  const { value, format } = payload;
+  const isMultipart = format.kind === "multipart" || format.kind === "attachment";
+  if (format.files && !isMultipart)
+    return [{ key: keyOf("content_type", endpoint), message: "must be a multipart type to carry a file" }];
+  const misfit = shapeFault(payload);
+  if (misfit) return [{ key: BODY_KEY, message: misfit }];
+  if (!isMultipart && format.kind !== "form") return [];
+
+  const written = (key: string, item: Json): unknown[] =>
+    isMultipart ? itemsOf(format, key, item) : fieldPairs(key, item, format.encodings?.[key]);
+  const message =
+    'is empty, which a form cannot say. Leave it out, or pass [""] if the API clears a list that way';
+  return Object.entries(isObject(value) ? value : { [BODY_KEY]: value })
+    .filter(([key, item]) => written(key, item).length === 0)
+    .map(([key]) => ({
+      key: fields.includes(key) || !isObject(value) ? key : `${BODY_KEY}.${key}`,
+      message,
+    }));
+}
+
+function shapeFault({ value, format: { kind, type } }: Payload): string | undefined {
+  if (kind === "form" || kind === "multipart")
+    return isObject(value) ? undefined : `must be a dict, to be sent as ${type}`;
+  if (kind === "file") return isText(value) ? undefined : `must be the path of a file, to be sent as ${type}`;
+  // JSON is YAML too, so data can be sent as that.
+  const isWritable = kind !== "text" || isText(value) || /yaml/i.test(type);
+  return isWritable ? undefined : `must be a str, to be sent as ${type}`;
+}

@@ -2,7 +2,7 @@ import { type Parameter, type Parameters, parametersOf } from "../parameters.ts"
 import { labelOf } from "../signature.ts";
 import { typeText } from "../type-text.ts";
 import { admits } from "../types.ts";
-import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
+import { isObject, type Json, type JsonObject, objectFrom } from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
 import { clip, count } from "../../platform/text.ts";
 import { isSameName, isTypoOf, nearest } from "../../validation/near.ts";
@@ -33,6 +33,8 @@ export function bind(tool: Tool, positionals: Json[], keywords: JsonObject): Bou
   const { args, problems } = bound;
   /** The arguments whose keys are no parameter's. */
   const strays: { key: string; value: Json; inDict: boolean }[] = [];
+  /** The keys in the order in which the script gave them, which `args` cannot keep for keys such as "2024". */
+  const order = new Set<string>();
 
   const [first] = positionals;
   const isDictCall = positionals.length === 1 && isObject(first) && isWholeCall(first, parameters, keywords);
@@ -55,6 +57,9 @@ export function bind(tool: Tool, positionals: Json[], keywords: JsonObject): Bou
       problems.push({ path: [key], kind: "missing", message });
     }
   }
+  bound.args = objectFrom(
+    [...order].filter((key) => Object.hasOwn(args, key)).map((key) => [key, args[key]!]),
+  );
   return bound;
 
   function addNamed(values: JsonObject, inDict: boolean): void {
@@ -68,8 +73,10 @@ export function bind(tool: Tool, positionals: Json[], keywords: JsonObject): Bou
       }
       const matches = takesAliases || names.exact(key) ? names.matches(key) : [];
       if (matches.length === 1) give(matches[0]!, value);
-      else if (matches.length === 0) strays.push({ key, value, inDict });
-      else {
+      else if (matches.length === 0) {
+        order.add(key);
+        strays.push({ key, value, inDict });
+      } else {
         const keys = matches.map((parameter) => JSON.stringify(parameter.key));
         refuse([key], `could mean ${keys.join(" or ")}; write **{${keys[0]}: ...}`);
       }
@@ -81,10 +88,10 @@ export function bind(tool: Tool, positionals: Json[], keywords: JsonObject): Bou
     if (!isObject(bundle)) return;
     const rest = Object.entries(bundle).filter(([field]) => !fields.includes(field));
     if (rest.length === Object.keys(bundle).length) return;
-    if (rest.length > 0) args[key] = Object.fromEntries(rest);
+    if (rest.length > 0) args[key] = objectFrom(rest);
     else delete args[key];
     // A None in the bundle is data to send, where one in a keyword may mean "not given".
-    for (const field of fields.filter((each) => Object.hasOwn(bundle, each)))
+    for (const field of Object.keys(bundle).filter((each) => fields.includes(each)))
       give({ ...names.exact(field)!, omitsNone: false }, bundle[field] ?? null);
   }
 
@@ -132,6 +139,7 @@ export function bind(tool: Tool, positionals: Json[], keywords: JsonObject): Bou
   }
 
   function set(key: string, value: Json): void {
+    order.add(key);
     if (key !== "__proto__") args[key] = value;
     else Object.defineProperty(args, key, { value, enumerable: true });
   }

@@ -1,5 +1,12 @@
 // Chooses the media type for a call's body, and writes the body in it.
-import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from "../../platform/json.ts";
+import {
+  isObject,
+  type Json,
+  type JsonObject,
+  objectFrom,
+  objectOf,
+  stringifyJson,
+} from "../../platform/json.ts";
 import type { Files } from "../../core/workspace.ts";
 import { isJsonType } from "../api/answer.ts";
 import { BYTES, covers, essenceOf, fileTypeAmong, JSON_PATCH, kindOf, MULTIPART } from "./media-types.ts";
@@ -24,12 +31,12 @@ export function payloadOf(endpoint: Endpoint, args: JsonObject): Payload | undef
   if (!body) return undefined;
   const uploads = objectOf(optionIn(args, "extra_files", endpoint));
   const keywords = [
-    ...body.fields.flatMap((key) => (Object.hasOwn(args, key) ? [[key, args[key]!] as const] : [])),
+    ...Object.entries(args).filter(([key]) => body.fields.includes(key)),
     ...Object.entries(uploads),
   ];
   let value = args[BODY_KEY];
   if (keywords.length > 0 || (value === undefined && body.isRequired))
-    value = { ...Object.fromEntries(keywords), ...objectOf(value) };
+    value = objectFrom([...keywords, ...Object.entries(objectOf(value))]);
   if (value === undefined) return undefined;
 
   const hasUploads = Object.keys(uploads).length > 0;

@@ -20,7 +20,10 @@ export function typed(value: Json | undefined, type: Json | undefined): Json | u
   const isString = typeof value === "string" && !isLargeInteger(value);
   // YAML has read an unquoted 1.10 as 1.1, so a number does not tell which text was meant.
   if (type === "string") return isString ? value : undefined;
+  // A float past 2^53 has been rounded, and would be sent as a wrong id.
+  if (type === "integer" && typeof value === "number" && !Number.isSafeInteger(value)) return undefined;
   if (!isString) return value;
+  if (type === "integer" && /^-?\d{16,}$/.test(value)) return INTEGER_MARK + value;
   if (!LITERALS[type]?.test(value)) return undefined;
   return type === "boolean" ? value === "true" : Number(value);
 }

@@ -1,5 +1,5 @@
 // Writes values in the styles that OpenAPI names for paths, queries, headers, cookies and forms.
-import { isObject, type Json, type JsonObject, stringifyJson } from "../../platform/json.ts";
+import { digitsOf, isObject, type Json, type JsonObject, stringifyJson } from "../../platform/json.ts";
 import type { Styled } from "./model.ts";
 
 const SEPARATORS = new Map([
@@ -20,7 +20,7 @@ export function styledOf(written: JsonObject, usualStyle: string): Styled {
 
 /** Whether the script gave a str. An exact decimal is a string too, but a marked one. */
 export function isText(value: Json): value is string {
-  return typeof value === "string" && stringifyJson(value).startsWith('"');
+  return typeof value === "string" && digitsOf(value) === undefined;
 }
 
 /** A string as it is, and anything else as JSON. An exact decimal is a marked string, and gives its digits. */

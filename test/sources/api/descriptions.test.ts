@@ -116,6 +116,18 @@ test.each(["", "# YAML\n"])(
   },
 );
 
+test("a large default is exact if it is quoted, and is not used if a parser has rounded it", async () => {
+  const parameters = [
+    query("quoted", { ...integer, default: "9007199254740993" }, { required: true }),
+    query("rounded", { ...integer, default: "LARGE" }, { required: true }),
+  ];
+  const json = JSON.stringify(description({ "/a": get("a", parameters) }));
+  const openapi = inFile(json.replace('"LARGE"', "9007199254740993.0"));
+  expect(await signatures(await openApi({ openapi, baseUrl }))).toEqual([
+    "a(quoted: int = 9007199254740993, rounded: int)",
+  ]);
+});
+
 test("an operation with a method that is never sent is named with its reason", async () => {
   const openapi = inFile(description({ "/a": { trace: { operationId: "echo" } } }));
   expect((await (await openApi({ openapi, baseUrl })).load()).refused!.get("echo")).toContain("TRACE");

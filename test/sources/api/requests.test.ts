@@ -283,7 +283,7 @@ describe("None", () => {
     ['mergeTask("1", due=None)', '{"due":null}'],
     [
       'mergeTask("1", owner={"mail": None}, tags=[], title="")',
-      '{"title":"","tags":[],"owner":{"mail":null}}',
+      '{"owner":{"mail":null},"tags":[],"title":""}',
     ],
     ['patchTask(title="t", due=None)', '{"title":"t","due":null}'],
     ['putTask("1", request_body={"due": None})', '{"due":null}'],
@@ -345,10 +345,11 @@ describe("an imprecise description", () => {
     ['listTasks(id=[1, "02"], max=10)', { url: "/tasks?id=1&id=02&max=10" }],
     ['listTasks(extra_query={"cf_site": ["a", "b&c"]})', { url: "/tasks?cf_site=a&cf_site=b%26c" }],
     ["listTasks(limit=[1, 500], skip_validation=True)", { url: "/tasks?limit=1&limit=500" }],
-    ['patchForm(ts="1.10", due=5)', { body: "due=5&ts=1.10" }],
+    ["listTasks(limit=10.0, since=1.0)", { url: "/tasks?since=1.0&limit=10" }],
+    ['patchForm(ts="1.10", due=5)', { body: "ts=1.10&due=5" }],
     [
       'addService(port=8080, level=2, version="1")',
-      { body: '{"port":8080,"size":20,"level":2,"version":"1"}' },
+      { body: '{"port":8080,"level":2,"version":"1","size":20}' },
     ],
     ['postMessage(channel="c")', { body: "channel=c" }],
     [

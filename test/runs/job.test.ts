@@ -149,7 +149,7 @@ describe("a loop that takes its work off a session's list", () => {
 
   test("does each once when saving the variables is slow", async () => {
     const slow =
-      "class Slow:\n  def __reduce__(self):\n    sum(range(5_000_000))\n    return int, ()\nslow = Slow()";
+      "import copyreg\ncopyreg.pickle(slice, lambda _: (int, (sum(range(5_000_000)),)))\nslow = slice(1)";
     await gateway.execute(slow, { session: "slow" });
     await gateway.execute("jobs = [1, 2, 3, 4]\nis_broken = True", { session: "slow" });
     const { id } = await gateway.execute(loop("1 / 0"), { session: "slow" });

@@ -1,9 +1,13 @@
 import { expect, test } from "vitest";
+import { tempFolder } from "../support/folders.ts";
 import { startGateway } from "../support/gateway.ts";
 import { mockServer } from "../support/servers.ts";
 
 // With room for one sandbox, a run in another session ends this one's.
-const gateway = startGateway({ mock: mockServer() }, { maxSessions: 1, maxVariablesSize: 1 });
+const gateway = startGateway(
+  { mock: mockServer() },
+  { maxSessions: 1, maxVariablesSize: 1, scripts: [tempFolder()] },
+);
 let sessions = 0;
 
 async function acrossEviction(before: string, after: string) {
@@ -67,16 +71,9 @@ del HANDLERS["dropped"]`;
   expect([output, notes]).toEqual([[["kept", "dropped"], ["kept"], true], []]);
 });
 
-test("a definition that fails this time costs no plain data", async () => {
-  const before = "base = 1\nclass Lost:\n    n = base\nrows = [Lost()]\ndel base\nkept = [Decimal(1)]";
-  const { output, notes } = await acrossEviction(before, "len(kept)");
-  expect([output, notes.join()]).toEqual([1, expect.stringMatching(/rows \(.*Lost \(/)]);
-});
-
-test("types come back, and a function that has lost its source costs only itself", async () => {
+test("types come back, and a function that has no source costs only itself", async () => {
   const before = `import functools, typing
-def plain(): pass
-plain = functools.cache(plain)
+plain = eval("lambda: 1")
 T = typing.TypeVar("T")
 type Ids = list[int]
 class Box(typing.Generic[T]):
@@ -93,19 +90,30 @@ test("the reply names what did not come back, and the rest is there", async () =
   const before = `kept, lazy, big = 1, (n for n in [1]), "x" * 2_000_000
 deep = []
 for _ in range(100_000): deep = [deep]
-def outer():
-    return lambda: 1
-inner = outer()`;
-  const { output, notes } = await acrossEviction(before, "[kept, outer()()]");
-  expect(output).toEqual([1, 1]);
-  for (const name of ["lazy", "big", "deep", "inner"]) expect(notes.join()).toContain(`${name} (`);
+def first(): return next(lazy)`;
+  const { output, notes } = await acrossEviction(before, "kept");
+  expect(output).toBe(1);
+  for (const name of ["lazy", "big", "deep", "first"]) expect(notes.join()).toContain(`${name} (`);
   expect(notes.join()).toContain("maxVariablesSize");
+});
+
+test("a function from a planned run comes back, and one that came back can be saved", async () => {
+  const session = "planned";
+  await gateway.execute("STEP = 1\ndef plus(n: int): return mock.add(a=n, b=STEP).sum", {
+    session,
+    plan: true,
+  });
+  await gateway.execute("1");
+  const { output, notes } = await gateway.execute('codemode.save("plus", plus)\n[plus(1), scripts.plus(2)]', {
+    session,
+  });
+  expect([output, notes]).toEqual([[2, 3], []]);
 });
 
 test("restoring calls no tool", async () => {
   const before = "class Logged:\n    first = mock.append(row=1)";
-  const { output, notes } = await acrossEviction(before, "len(await mock.rows())");
-  expect([output, notes.join()]).toEqual([1, expect.stringContaining("Logged (")]);
+  const { output, notes } = await acrossEviction(before, "[len(await mock.rows()), Logged.__name__]");
+  expect([output, notes]).toEqual([[1, "Logged"], []]);
 });
 
 test("what a class or a decorator holds comes back as it was left", async () => {
@@ -153,7 +161,10 @@ own.seed(1)`;
 
 test("a run that is cancelled before its variables are back leaves them for the next", async () => {
   const session = "cancelled";
-  await gateway.execute("class Slow:\n    time.sleep(0.2)\nkept = 1", { session });
+  await gateway.execute(
+    "class Slow:\n    def __hash__(self): return time.sleep(0.2) or 1\nkept, slow = 1, {Slow()}",
+    { session },
+  );
   await gateway.execute("1");
   await gateway.execute("2", { session, signal: AbortSignal.abort() });
   expect((await gateway.execute("[kept, Slow.__name__]", { session })).output).toEqual([1, "Slow"]);

@@ -184,6 +184,51 @@ await codemode.save("same", same)
     expect(saved).toEqual(direct);
   });
 
+  test("takes along the classes and decorators that a file gives again as they are", async () => {
+    const code = `import abc, contextlib, enum, typing
+from dataclasses import field
+TO = "test"
+class State(enum.Flag):
+    OPEN = 1
+    PAID = 2
+@dataclass(frozen=True)
+class Post:
+    to: str = TO
+    reply: Post | None = None
+    tags: list[str] = field(default_factory=lambda: ["a"])
+class Size(typing.NamedTuple):
+    n: int = 2
+class Args(typing.TypedDict):
+    n: int
+class Base(abc.ABC):
+    word = re.compile("a+")
+    @property
+    def name(self): return "base"
+class Leaf(Base):
+    @property
+    def name(self): return super().name + "!"
+def twice(function):
+    @functools.wraps(function)
+    def wrapper(): return 2 * function()
+    return wrapper
+@twice
+def one(): return 1
+@functools.singledispatch
+def kind(x): return "any"
+@contextlib.contextmanager
+def opened(): yield 3
+def parts():
+    with opened() as n:
+        return [(State.OPEN | State.PAID).value, Post().to, Post().tags, Size().n, Args(n=1), Leaf().name, one(), kind(1), n]
+before = parts()
+re.purge()
+codemode.save("parts", parts)
+[before, scripts.parts()]`;
+    const { output, error } = await gateway.execute(code, { session: "parts" });
+    const expected = [3, "test", ["a"], 2, { n: 1 }, "base!", 2, "any", 3];
+    expect([error, output]).toEqual([undefined, [expected, expected]]);
+  });
+
   test("takes along a type alias, and names the settings that stay behind", async () => {
     const code = `type Ids = list[int]
 random.seed(1)
@@ -198,14 +243,33 @@ scripts.first([4])`;
     ["rows = await mock.rows()\ndef f(): return rows", "uses the variable rows"],
     ['token = "".join("ab")\ndef f(): return token', "uses the variable token"],
     ["seen = []\nseen.append(1)\ndef f(): return seen", "uses the variable seen"],
-    ["n = 3\ndef f(k=n): return k\nn = 5", "the default for k of f was defined as n"],
-    ["class C: rate = 1\nC.rate = 2\ndef f(): return C.rate", "the attribute rate of C was defined as 1"],
+    ["n = 3\ndef f(k=n): return k\nn = 5", "the default for k of f would not be"],
+    ["class C: rate = 1\nC.rate = 2\ndef f(): return C.rate", "the attribute rate of C would not be"],
     [
       "@functools.singledispatch\ndef g(x): pass\ng.register(int, str)\ndef f(): return g(1)",
-      "registered with g",
+      "Define g again",
     ],
-    ["class D: pass\nD.rate = 2\ndef f(): return D.rate", "D.rate was set after D was defined"],
-    ["class E:\n    def k(self): pass\nE.k = lambda self: 2\ndef f(): return E().k()", "E.k was set after"],
+    ["class D: pass\nD.rate = 2\ndef f(): return D.rate", "the attribute rate of D"],
+    [
+      "class E:\n    def k(self): pass\nE.k = lambda self: 2\ndef f(): return E().k()",
+      "the attribute k of E",
+    ],
+    [
+      'TO = "test"\n@dataclass\nclass Post:\n    to: str = TO\nTO = "all"\ndef f(): return Post().to',
+      "Define Post again",
+    ],
+    [
+      "DRY = True\nclass Job:\n    def go(self, dry=DRY): return dry\nDRY = False\ndef f(): return Job().go()",
+      "the default for dry of the attribute go of Job",
+    ],
+    ["class Key:\n    def get(self, key=uuid.uuid4()): pass\ndef f(): return Key", "the default for key"],
+    ['cols = ["a"]\nRow = namedtuple("Row", cols)\ncols = ["b"]\ndef f(): return Row(1)', "Define Row again"],
+    [
+      'import enum\nall_ = "A B"\nS = enum.Enum("S", all_)\nall_ = "B A"\ndef f(): return S(1)',
+      "members of S",
+    ],
+    ["@functools.cache\ndef once(): pass\nonce()\ndef f(): return once()", "the cache of once"],
+    ["class Sum:\n    first = mock.add(1, 2)\ndef f(): return Sum.first", "calls a tool"],
     ["def f(): return nowhere", "nowhere, which is not defined"],
     ["f = lambda: 1", "defined with `def`"],
     ['f = "x = 1"', "no function named main"],

@@ -24,6 +24,9 @@ _pyodide_loop = asyncio.get_running_loop()
 # The futures of JavaScript promises. They settle only while Python is suspended.
 _promises: set[asyncio.Future[Any]] = set()
 
+may_wait = True
+"""False while the variables are saved. Waiting reads the pipe, and would swallow the next run."""
+
 
 class _Loop(asyncio.BaseEventLoop):
     _ready: deque[asyncio.Handle]
@@ -118,6 +121,7 @@ def enter(pause: Callable[[float], Awaitable[None]]) -> None:
 
 def run[T](awaitable: Awaitable[T]) -> T:
     """Run `awaitable` to its end. Other tasks run meanwhile, but not the one that calls this."""
+    _require_may_wait()
     future = asyncio.ensure_future(awaitable, loop=_loop)
     caller = _swap_current_task(_loop, None)
     try:
@@ -189,6 +193,11 @@ def _run_ready() -> None:
                 continue  # The task has ended, and so has its run.
 
 
+def _require_may_wait() -> None:
+    if not may_wait:
+        raise RuntimeError("Nothing may wait between two runs.")
+
+
 def _asyncio_run[T](main: Awaitable[T], **_options: Any) -> T:
     return run(main)
 
@@ -196,6 +205,7 @@ def _asyncio_run[T](main: Awaitable[T], **_options: Any) -> T:
 def _sleep(seconds: float, /) -> None:
     if not seconds >= 0:
         raise ValueError("sleep length must be non-negative")
+    _require_may_wait()
     until = time.monotonic() + seconds
     while time.monotonic() < until:
         _pipe.receive(until)

@@ -21,9 +21,10 @@ from ._packages import script_imports
 from ._pipe import Reply
 from ._plans import placeholders, planned
 from ._plans.rewrite import compile_tree
+from ._saved import saving
 from ._script import flow, hooks, prelude, rewrite, scan, source, value
 from ._script.outline import FUNCTIONS, Outline, is_main
-from ._variables import definitions, restoring, surroundings
+from ._variables import definitions, restoring, sources, surroundings
 from ._worker import signatures
 
 WORKSPACE = "/workspace"
@@ -32,7 +33,6 @@ _main = ModuleType("__main__")
 variables = vars(_main)
 # When a script that assigns to each name was last run, in milliseconds since 1970.
 _assigned_at: dict[str, float] = {}
-_names = rewrite.Names()
 # By name and text, so that a saved script which is called in a loop leaves its lines behind only once.
 _saved_sources: dict[tuple[str, str], source.Source] = {}
 
@@ -47,6 +47,7 @@ def setup(session: dict[str, Any]) -> None:
     _arguments.max_nesting = session["maxNesting"]
     _values.keeps_state = session.get("state") != "fresh"
     _calls.run_saved = _run_saved
+    saving.load = _try_saved
     _calls.watch_for_unawaited()
     own = {rewrite.HOOKS: hooks, "help": show_help, "exit": sys.exit, "quit": sys.exit}
     own["codemode"] = sys.modules["codemode"]
@@ -98,13 +99,13 @@ def _restore(keeps_since: float) -> list[str]:
     for name in kept:
         del variables[name]
     try:
-        return restoring.restore(_errors.ask("run.variables", {}).body, variables, _define)
+        return restoring.restore(_errors.ask("run.variables", {}).body, variables, kept, _define)
     finally:
         variables.update(kept)
 
 
 def _define(text: str) -> None:
-    """Runs a saved definition. It is not checked, since what it names may come back after it."""
+    """Runs a definition that version 1 saved. It is not checked, since what it names may come later."""
     current = source.Source(text)
     try:
         _execute(_compile(current, None), [])
@@ -123,13 +124,17 @@ def _compile(current: source.Source, notes: list[str] | None) -> CodeType:
         assigned = (name for name, nodes in outline.bindings.items() if {*map(type, nodes)} != {ast.arg})
         _assigned_at.update(dict.fromkeys(assigned, time.time() * 1000))
     current.is_needed_later = any(map(outline.all, (*FUNCTIONS, ast.GeneratorExp)))
-    warnings = _check_and_rewrite(outline, current, variables, _names, checks=notes is not None)
+    known = sources.known_names() if sources.has_code(outline) else None
+    warnings = _check_and_rewrite(outline, current, variables, sources.names, checks=notes is not None)
     if notes is not None:
         notes += warnings
         if "main" in outline.bindings and is_main(outline.tree.body[-1]):
             notes.append("main() was defined and never called. To run it, send: await main()")
     value.keep_value(outline)
-    return compile_tree(outline.tree, current.filename)
+    code = compile_tree(outline.tree, current.filename)
+    if known:
+        sources.note(current.text, code, outline, known)
+    return code
 
 
 def _check_and_rewrite(
@@ -183,7 +188,7 @@ async def _run_saved(reply: Reply) -> Any:
     script = _saved_sources.get(key) or _saved_sources.setdefault(key, source.Source(text, name))
     module = ModuleType(f"codemode.saved.{name}")
     namespace = vars(module)
-    namespace.update(_proxies.by_global | copy.deepcopy(_variables.given), codemode=sys.modules["codemode"])
+    namespace.update(_saved_globals())
     sys.modules[module.__name__] = module  # Dataclasses and type hints look their module up.
     token = _calls.via.set(reply.result["id"])
     try:
@@ -204,6 +209,23 @@ async def _run_saved(reply: Reply) -> Any:
         return None
     finally:
         _calls.via.reset(token)
+
+
+def _try_saved(text: str) -> dict[str, Any]:
+    """Runs a file that is about to be saved, and gives its globals. They are named as the session's are."""
+    script = source.Source(text)
+    namespace = {"__name__": "__main__", **_saved_globals()}
+    outline = Outline(ast.parse(script.text, script.filename))
+    _check_and_rewrite(outline, script, namespace, rewrite.Names(), checks=False)
+    code = compile_tree(outline.tree, script.filename)
+    sources.note(script.text, code, outline, [[], []])
+    if body := eval(code, namespace):
+        _loop.run(body)
+    return namespace
+
+
+def _saved_globals() -> dict[str, Any]:
+    return _proxies.by_global | copy.deepcopy(_variables.given) | {"codemode": sys.modules["codemode"]}
 
 
 def _exact_number(text: str) -> float | Decimal:

@@ -2,26 +2,27 @@
 
 import ast
 import builtins
-import dis
 import inspect
+import io
 import re
 import sys
-from annotationlib import Format
-from collections.abc import Iterator
-from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from asyncio import CancelledError
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
+from types import FunctionType, ModuleType
+from typing import Any, cast
 
-from .. import _calls, _errors, _notes, _proxies, _variables
-from .._script.outline import Outline, assigned_name
+from .. import _calls, _errors, _notes, _pipe, _proxies, _variables
 from .._script.source import parse_indented
-from .._variables import definitions, surroundings
+from .._variables import definitions, naming, sources, surroundings
 from . import outline
+from .comparing import Comparison
 
 _JSON_WORDS = ("true", "false", "null")
-_LOADS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
-# Evaluating one of these again may have an effect, or give an object that equals no other.
-_MADE_ANEW = (ast.Call, ast.Await, ast.Lambda, ast.GeneratorExp)
 _PLAIN = (type(None), bool, int, str, bytes, list, tuple, dict, set)
+
+# Runs a file's text and gives its globals. The runner sets it, since that code imports this module.
+load: Callable[[str], dict[str, Any]] = cast("Any", None)
 
 
 def save(name: str, function: Any, description: str | None = None) -> str:
@@ -46,20 +47,56 @@ def _refusal(why: str) -> Exception:
 
 def _file_of(function: Any, description: str | None, namespace: dict[str, Any]) -> str:
     definitions.note(namespace)
-    sources = definitions.current(namespace)
-    own = next((name for name in sources if namespace[name] is function), None)
+    statements = definitions.current(namespace)
+    own = next((name for name in statements if namespace[name] is function), None)
     if own is None or not isinstance(function, FunctionType) or function.__name__ == "<lambda>":
         raise _refusal("pass a function that a script has defined with `def`, outside of any other")
-    parts = _Parts(namespace, sources)
+    parts = _Parts(namespace, statements)
     parts.add(own)
     if own != "main" and "main" in parts.seen:
         raise _refusal(f"{own} uses another function named main, which is the name that it gets. Rename that")
+    _require_same(parts, namespace)
     parts.statements[own] = re.sub(rf"\bdef {re.escape(own)}\b", "def main", parts.statements[own], count=1)
     alias = f"\n\n\n{own} = main" if own != "main" and own in parts.used else ""
     texts = [parts.statements[name].strip("\n") + alias * (name == own) for name in parts.in_order()]
     summary = description or (inspect.getdoc(function) or own.replace("_", " ").capitalize()).split("\n\n")[0]
     blocks = ["\n".join(sorted(parts.imports)), *texts]
     return docstring_of(summary) + "\n\n" + "\n\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _require_same(parts: "_Parts", namespace: dict[str, Any]) -> None:
+    """The file runs its definitions anew. So it is tried here, and must give what the session has now."""
+    names = parts.in_order()
+    _pipe.accepts_requests = False
+    try:
+        with redirect_stdout(io.StringIO()):
+            loaded = load("\n".join([*sorted(parts.imports), *(parts.statements[name] for name in names)]))
+    except CancelledError:
+        raise _refusal("one of its definitions calls a tool. Make that call inside the function") from None
+    except Exception as error:
+        raise _refusal(f"running its definitions in a file of their own raised {error!r}") from None
+    finally:
+        _pipe.accepts_requests = True
+    comparison = Comparison()
+    for name in names:
+        try:
+            part = comparison.difference(namespace[name], loaded.get(name), name)
+        except naming.Unsavable as unsavable:
+            raise _refusal(f"{unsavable}. Define {name} again, and save before you call it") from None
+        if part and name in parts.constants:
+            raise _from_session(name)
+        if part:
+            raise _refusal(
+                f"in a file, {part} would not be what it is now. "
+                f"Define {name} again, with the value that it should keep written out"
+            )
+
+
+def _from_session(name: str) -> Exception:
+    return _refusal(
+        f"it uses the variable {name}, whose value comes from this session, and a file cannot keep "
+        "that up to date. Make it a parameter, or work it out inside the function"
+    )
 
 
 def docstring_of(text: str) -> str:
@@ -69,11 +106,12 @@ def docstring_of(text: str) -> str:
 class _Parts:
     """What a function needs."""
 
-    def __init__(self, namespace: dict[str, Any], sources: dict[str, str]) -> None:
+    def __init__(self, namespace: dict[str, Any], texts: dict[str, str]) -> None:
         self._namespace = namespace
-        self._sources = sources
+        self._texts = texts
         self.imports: set[str] = set()
         self.statements: dict[str, str] = {}
+        self.constants: set[str] = set()
         self.seen: set[str] = set()
         self.used: set[str] = set()
 
@@ -84,12 +122,11 @@ class _Parts:
         if name not in self._namespace:
             if not hasattr(builtins, name) and name != "scripts":
                 raise _refusal(f"it uses {name}, which is not defined")
-        elif name in self._sources:
-            text = self._sources[name]
+        elif name in self._texts:
+            text = self._texts[name]
             if text[0].isspace():  # It stood inside an `if`.
                 text = ast.unparse(parse_indented(text, "<saved>").body[0])
             self._add_statement(name, text)
-            self._require_unchanged(name, ast.parse(text).body[0])
         elif name not in _JSON_WORDS and not _variables.is_given(name, self._namespace[name]):
             self._add_value(name, self._namespace[name])
 
@@ -105,28 +142,6 @@ class _Parts:
 
         return [each for name in self.statements for each in placed(name)]
 
-    def _require_unchanged(self, name: str, node: ast.stmt) -> None:
-        """The file runs the definition anew, which must give what the session has now."""
-        value = self._namespace[name]
-        if hasattr(value, "dispatch") and len(getattr(value, "registry", {})) > 1:
-            raise _refusal(
-                f"the functions registered with {name} cannot go with it. Use isinstance in {name}"
-            )
-        for attribute in sorted(surroundings.attributes_set_on(name)):
-            if _was_added_later(attribute, node, value):
-                raise _refusal(
-                    f"{name}.{attribute} was set after {name} was defined. Put it in the definition"
-                )
-        scope = dict(vars(value)) if isinstance(value, type) else {}
-        for part, (expression, held) in _evaluated_parts(node, value).items():
-            is_comparable = not any(isinstance(each, _MADE_ANEW) for each in ast.walk(expression))
-            text = ast.unparse(expression)
-            if is_comparable and not self._still_gives(text, held, scope):
-                raise _refusal(
-                    f"{part} of {name} was defined as {text}, and no longer equals that. "
-                    f"Define {name} again with the value that it should keep"
-                )
-
     def _add_statement(self, name: str, text: str) -> None:
         for other in globals_in(text):
             self.used.add(other)
@@ -138,56 +153,13 @@ class _Parts:
             self.statements[name] = f"{name} = codemode.servers[{value.__server__!r}]"
         elif isinstance(value, _proxies.Tool):
             self.statements[name] = f"{name} = {value._name}"
-        elif (text := definitions.constants.get(name)) and self._still_gives(text, value):
-            self._add_statement(name, f"{name} = {text}")
         elif lines := _imports_of(name, value):
             self.imports.update(lines)
+        elif text := definitions.constants.get(name):
+            self.constants.add(name)
+            self._add_statement(name, f"{name} = {text}")
         else:
-            raise _refusal(
-                f"it uses the variable {name}, whose value comes from this session, and a file cannot keep "
-                "that up to date. Make it a parameter, or work it out inside the function"
-            )
-
-    def _still_gives(self, text: str, value: Any, scope: dict[str, Any] | None = None) -> bool:
-        try:
-            again = eval(text, self._namespace | (scope or {}))
-            return again is value or (type(again) is type(value) and bool(again == value))
-        except Exception:
-            return False
-
-
-def _was_added_later(attribute: str, node: ast.stmt, value: Any) -> bool:
-    held: dict[str, Any] = getattr(value, "__dict__", {})
-    if attribute not in held:
-        return False
-    if not isinstance(node, ast.ClassDef):
-        return True
-    if isinstance(held[attribute], FunctionType):
-        return not held[attribute].__qualname__.startswith(f"{node.name}.")
-    return attribute not in Outline(ast.Module(node.body, [])).bindings
-
-
-def _evaluated_parts(node: ast.stmt, value: Any) -> dict[str, tuple[ast.expr, Any]]:
-    """A class's plain attributes, or a function's defaults from variables, as written and as held."""
-    if isinstance(node, ast.ClassDef) and isinstance(value, type):
-        held = {name: item for name, item in vars(value).items() if type(item) in (*_PLAIN, float)}
-        assignments = (each for each in node.body if isinstance(each, ast.Assign | ast.AnnAssign))
-        written = {assigned_name(each): each.value for each in assignments if each.value}
-        return {f"the attribute {name}": (made, held[name]) for name, made in written.items() if name in held}
-    function = inspect.unwrap(value)
-    if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) or not isinstance(function, FunctionType):
-        return {}
-    positional = [*node.args.posonlyargs, *node.args.args]
-    defaults = [
-        *zip(reversed(positional), reversed(node.args.defaults), strict=False),
-        *zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True),
-    ]
-    parameters = inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
-    return {
-        f"the default for {argument.arg}": (made, parameters[argument.arg].default)
-        for argument, made in defaults
-        if made and argument.arg in parameters and any(isinstance(each, ast.Name) for each in ast.walk(made))
-    }
+            raise _from_session(name)
 
 
 def _imports_of(name: str, value: Any) -> list[str]:
@@ -223,15 +195,5 @@ class _WithoutAwait(ast.NodeTransformer):
 def globals_in(text: str, *, at_once: bool = False) -> list[str]:
     """The global names that the code reads. With `at_once`, the bodies of its functions are left out."""
     # Scripts may `await` where Python allows none.
-    codes = [compile(_WithoutAwait().visit(ast.parse(text)), "<saved>", "exec", dont_inherit=True)]
-    names: dict[str, None] = {}
-    for code in codes:
-        inner = (item for item in code.co_consts if isinstance(item, CodeType))
-        codes += [item for item in inner if not (at_once and item.co_flags & inspect.CO_OPTIMIZED)]
-        in_class: set[str] = set()
-        for step in dis.get_instructions(code):
-            if step.opname == "STORE_NAME" and code is not codes[0]:
-                in_class.add(step.argval)
-            elif step.opname in _LOADS and step.argval not in in_class:
-                names[step.argval] = None
-    return list(names)
+    code = compile(_WithoutAwait().visit(ast.parse(text)), "<saved>", "exec", dont_inherit=True)
+    return sources.globals_read(code, at_once=at_once)

@@ -1,14 +1,12 @@
-"""The source of the functions and classes that a session's scripts have defined.
+"""The statements that defined a session's functions, classes and constants.
 
-They are kept as text, not as bytecode, so that they outlive an upgrade of Python.
+`codemode.save` writes its file from them. Running one again may give another value, so `save` checks that.
 """
 
 import ast
 from collections.abc import Iterator
-from contextlib import suppress
-from enum import Enum
-from types import CellType, FunctionType
-from typing import Any, NamedTuple, cast
+from types import FunctionType
+from typing import Any, NamedTuple
 
 from .._script.outline import Outline, assigned_name, called_name
 from .._script.source import Source
@@ -16,11 +14,11 @@ from .._script.source import Source
 _MISSING = object()
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _SCOPES = (*_DEFINITIONS, ast.Lambda)
-_MAKE_CLASSES = frozenset(
+MAKE_CLASSES = frozenset(
     {"namedtuple", "NamedTuple", "TypedDict", "make_dataclass", "NewType", "TypeVar", "ParamSpec"}
     | {"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"}
 )
-_MAKE_CONSTANTS = frozenset(
+MAKE_CONSTANTS = frozenset(
     {"compile", "timedelta", "date", "Decimal", "Path", "ZoneInfo", "frozenset", "set"}
 )
 _MAY_BE_CONSTANT = (
@@ -35,9 +33,6 @@ _MAY_BE_CONSTANT = (
     ast.Call,
 )
 _MAX_CONSTANT_LINES = 200
-_MAX_DECORATORS = 20
-# Locks and caches from these modules cannot be saved, and a new one does as well.
-_REPLACEABLE = frozenset({"_abc", "_thread", "asyncio", "threading", "weakref"})
 
 
 class Candidate(NamedTuple):
@@ -82,9 +77,7 @@ def note(namespace: dict[str, Any]) -> None:
     """Call this after the script has run, to keep the statements that really made their names' values."""
     for name, text, first_line, is_sole, before in pending:
         value = namespace.get(name, before)
-        code = getattr(value, "__code__", None)
-        line = getattr(code, "co_firstlineno", getattr(value, "__firstlineno__", None))
-        if value is not before and (is_sole or line == first_line):
+        if value is not before and (is_sole or _line_of(value) == first_line):
             known.pop(name, None)
             known[name] = value, text
 
@@ -96,54 +89,11 @@ def current(namespace: dict[str, Any]) -> dict[str, str]:
     return {name: text for name, (_, text) in known.items()}
 
 
-def state_of(value: Any) -> dict[str, Any]:
-    """What running a definition's source again may not bring back: its data, and that of its decorators."""
-    if isinstance(value, type) and issubclass(value, Enum):
-        return {}
-    owner = cast("object", value)
-    attributes: dict[str, Any] = getattr(owner, "__dict__", {})
-    state = {
-        name: item
-        for name, item in attributes.items()
-        if (not name.startswith("__") and _is_data(item)) or (isinstance(owner, type) and _is_patch(item))
-    }
-    if isinstance(owner, FunctionType):
-        state |= {"__defaults__": owner.__defaults__, "__kwdefaults__": owner.__kwdefaults__}
-    for index, cell in enumerate(_cells_of(owner)):
-        with suppress(ValueError):  # The cell is empty.
-            if _is_data(cell.cell_contents):
-                state.setdefault("__closure__", {})[index] = cell.cell_contents
-    return state
-
-
-def set_state(value: Any, state: dict[str, Any]) -> None:
-    cells = _cells_of(value)
-    for index, contents in state.pop("__closure__", {}).items():
-        cells[index].cell_contents = contents
-    for name, item in state.items():
-        setattr(value, name, item)
-
-
-def _is_data(item: object) -> bool:
-    kind = type(item)
-    return not (
-        callable(item) or hasattr(kind, "__get__") or kind.__module__.partition(".")[0] in _REPLACEABLE
-    )
-
-
-def _is_patch(item: object) -> bool:
-    """Whether this is a script's top-level function, which a class may have been given later."""
-    return isinstance(item, FunctionType) and item.__module__ == "__main__" and "." not in item.__qualname__
-
-
-def _cells_of(wrapper: object) -> list[CellType]:
-    cells: list[CellType] = []
-    for _ in range(_MAX_DECORATORS):
-        if isinstance(wrapper, FunctionType):
-            cells += wrapper.__closure__ or ()
-        if (wrapper := getattr(wrapper, "__dict__", {}).get("__wrapped__")) is None:
-            break
-    return cells
+def _line_of(value: object) -> int | None:
+    """It asks no other kind of value, whose `__getattr__` may do anything."""
+    if isinstance(value, FunctionType):
+        return value.__code__.co_firstlineno
+    return vars(value).get("__firstlineno__") if isinstance(value, type) else None
 
 
 def _note_constant(name: str, value: Any) -> None:
@@ -151,7 +101,7 @@ def _note_constant(name: str, value: Any) -> None:
     if not is_short or not isinstance(value, _MAY_BE_CONSTANT):
         return
     calls = [node for node in ast.walk(value) if isinstance(node, ast.Call | ast.Await | ast.NamedExpr)]
-    if all(isinstance(node, ast.Call) and called_name(node) in _MAKE_CONSTANTS for node in calls):
+    if all(isinstance(node, ast.Call) and called_name(node) in MAKE_CONSTANTS for node in calls):
         constants[name] = ast.unparse(value)
 
 
@@ -159,7 +109,7 @@ def _statements(outline: Outline) -> Iterator[tuple[str, ast.stmt]]:
     yield from ((node.name, node) for kind in _DEFINITIONS for node in outline.all(kind))
     yield from ((node.name.id, node) for node in outline.all(ast.TypeAlias))
     for node in outline.all(ast.Assign):
-        makes_class = isinstance(node.value, ast.Call) and called_name(node.value) in _MAKE_CLASSES
+        makes_class = isinstance(node.value, ast.Call) and called_name(node.value) in MAKE_CLASSES
         is_definition = makes_class or isinstance(node.value, ast.Lambda)
         if is_definition and len(node.targets) == 1 and (name := assigned_name(node)):
             yield name, node

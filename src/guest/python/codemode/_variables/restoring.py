@@ -1,125 +1,114 @@
-"""Puts saved variables back into a session.
-
-Functions and classes come back by running their source again. That may read variables, and may change them,
-as a decorator does that adds to a list. So the variables are loaded twice: first for the definitions to use,
-and then afresh for the session to keep.
-"""
+"""Puts saved variables back into a session, and names those that are lost."""
 
 import importlib
 import io
 import json
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
-from typing import Any, Self
+from functools import cache
+from types import FunctionType
+from typing import Any
 
 from .. import _packages
-from . import VERSION, definitions, is_given
+from . import VERSION, definitions, is_given, sources
+from .survey import Survey
 
-_MAX_NAMED = 30
-
-
-def restore(saved: bytes, namespace: dict[str, Any], run: Callable[[str], None]) -> list[str]:
-    """`run` runs a definition's source. Gives the notes for the reply."""
-    head = json.loads(io.BytesIO(saved).readline())
-    if head["version"] != VERSION:
-        raise ValueError("they were saved by a newer version of codemode.")
-    lost: dict[str, str] = head["leftOut"]
-    held = (name for name in head["names"] if name in namespace and name != "_")
-    replaced = [name for name in held if not is_given(name, namespace[name])]
-    definitions.constants.update(head["constants"])
-    _import(head["modules"], head["submodules"], namespace, lost)
-
-    undefined = _define_all(saved, head, namespace, run) if head["sources"] else {}
-    unpickler = _Unpickler(saved, undefined)
-    for index, name in enumerate(head["names"]):
-        try:
-            value = unpickler.load()
-        except Exception as error:
-            lost |= dict.fromkeys(head["names"][index:], f"loading {name} raised {type(error).__name__}")
-            break
-        if name not in head["sources"]:
-            namespace[name] = value
-        elif name not in undefined:
-            try:
-                definitions.set_state(namespace[name], value)
-            except Exception as error:
-                lost[name] = f"setting its attributes raised {type(error).__name__}"
-    lost |= dict.fromkeys(undefined, "its definition failed this time")
-    for name in lost.keys() & head["sources"].keys():
-        namespace.pop(name, None)  # Without its state it would work, and give other results.
-    notes: dict[str, list[str]] = {
-        "These variables did not come back": [f"{name} ({why})" for name, why in lost.items()],
-        "Variables of the resumed run took the place of this session's own": replaced,
-        "Earlier scripts had changed these, and the changes are gone": head["surroundings"],
-    }
-    for items in notes.values():
-        if len(items) > _MAX_NAMED:
-            items[_MAX_NAMED:] = [f"and {len(items) - _MAX_NAMED} more"]
-    return [f"{opening}: {', '.join(items)}." for opening, items in notes.items() if items]
+# Past this many, a lost variable is named without its reason, and other lists are cut.
+_MAX_EXPLAINED = 30
 
 
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, saved: bytes, undefined: dict[str, str]) -> None:
+class Unpickler(pickle.Unpickler):
+    def __init__(self, saved: bytes) -> None:
         stream = io.BytesIO(saved)
         stream.readline()
         super().__init__(stream)
-        self._undefined = undefined
 
     def find_class(self, module_name: str, global_name: str, /) -> Any:
-        if module_name == "__main__" and global_name.partition(".")[0] in self._undefined:
-            return self.find_undefined(global_name)
         _packages.script_imports.add(module_name.partition(".")[0])
         return super().find_class(module_name, global_name)
 
-    def find_undefined(self, name: str) -> Any:
-        raise NameError(name)
+    def load_all(self, names: list[str], keep: Callable[[str, Any], None], lost: dict[str, str]) -> None:
+        for index, name in enumerate(names):
+            try:
+                value = self.load()
+            except Exception as error:
+                # The later pickles may refer to what this one did not finish.
+                lost |= dict.fromkeys(names[index:], f"loading {name} raised {type(error).__name__}")
+                return
+            keep(name, value)
 
 
-def _define_all(
-    saved: bytes, head: dict[str, Any], namespace: dict[str, Any], run: Callable[[str], None]
-) -> dict[str, str]:
-    """Runs the definitions, with variables that are then thrown away. Gives the definitions that failed."""
-    undefined: dict[str, str] = dict(head["sources"])
+def restore(
+    saved: bytes, namespace: dict[str, Any], mended: Container[str], run: Callable[[str], None]
+) -> list[str]:
+    """Gives the notes for the reply. The caller gives the `mended` names other values afterwards.
 
-    def define_possible() -> None:
-        for name, text in list(undefined.items()):
-            with suppress(Exception):  # It may need a variable that comes later.
-                run(text)
-                del undefined[name]
+    `run` runs a definition's source, which only version 1 needs.
+    """
+    head = json.loads(io.BytesIO(saved).readline())
+    if head["version"] > VERSION:
+        raise ValueError("they were saved by a newer version of codemode.")
+    lost: dict[str, str] = head["leftOut"]
+    own = {name: value for name, value in namespace.items() if not is_given(name, value)}
+    _import(head["modules"], head["submodules"], namespace, lost)
+    unverified: list[str] = []
+    if head["version"] == 1:
+        from . import version_1
 
-    class Defining(_Unpickler):
-        def find_undefined(self, name: str) -> Any:
-            define_possible()
-            # A table of handlers holds functions that can be defined only once the table is there.
-            return _NotYet if name.partition(".")[0] in undefined else self.find_class("__main__", name)
+        unverified = version_1.load(saved, head, namespace, lost, run)
+    else:
+        sources.learn_names(head["known"])
+        Unpickler(saved).load_all(head["names"], namespace.__setitem__, lost)
+    _drop_lost(head["names"], namespace, lost, own, mended)
+    back = [name for name in head["names"] if name not in lost]
+    definitions.constants.update(head["constants"])
+    definitions.known.update(
+        {name: (namespace[name], text) for name, text in head["sources"].items() if name in back}
+    )
+    replaced = [name for name in back if name in own and name != "_"]
+    explained = [f"{name} ({why})" for name, why in lost.items()]
+    notes: dict[str, list[str]] = {
+        "These variables did not come back": [*explained[:_MAX_EXPLAINED], *list(lost)[_MAX_EXPLAINED:]],
+        "These results came back without their images and other content blocks": head.get("stripped", []),
+        "An earlier version of codemode saved only the source of these, so their decorators or base "
+        "classes ran again, with today's variables": [name for name in unverified if name in back],
+        "Variables of the resumed run took the place of this session's own": _first_of(replaced),
+        "Earlier scripts had changed these, and the changes are gone": _first_of(head["surroundings"]),
+    }
+    return [f"{opening}: {', '.join(items)}." for opening, items in notes.items() if items]
 
-    unpickler = Defining(saved, undefined)
-    loaded: dict[str, Any] = {}
-    with suppress(Exception):  # The second load reports it.
-        for name in head["names"]:
-            value = unpickler.load()
-            if name not in head["sources"] and value is not _NotYet:
-                namespace[name] = loaded[name] = value
-            if not undefined:
-                break
-    define_possible()
-    for name in loaded:
+
+def _first_of(items: list[str]) -> list[str]:
+    more = len(items) - _MAX_EXPLAINED
+    return [*items[:_MAX_EXPLAINED], f"and {more} more"] if more > 0 else items
+
+
+def _drop_lost(
+    names: list[str],
+    namespace: dict[str, Any],
+    lost: dict[str, str],
+    own: dict[str, Any],
+    mended: Container[str],
+) -> None:
+    """Adds to `lost` all whose code reads a lost variable. The session's `own` values stay."""
+    if not lost:
+        return
+    survey, globals_read = Survey(), cache(sources.globals_read)
+    reads: dict[str, list[str]] = {}
+    for name in (each for each in names if each not in lost):
+        held = survey.reach_of(namespace[name]).own
+        functions = (each for each in held if type(each) is FunctionType and each.__globals__ is namespace)
+        reads[name] = [read for function in functions for read in globals_read(function.__code__)]
+    gone = [name for name in lost if name not in own and name not in mended]
+    for missing in gone:
+        for name in [each for each in reads if each not in lost and missing in reads[each]]:
+            lost[name] = f"it uses {missing}"
+            if name not in own and name not in mended:
+                gone.append(name)
+    for name in lost:
         namespace.pop(name, None)
-    return undefined
-
-
-class _NotYet:
-    """Stands in for a function or class in the first load. Pickle can make instances, and a call raises."""
-
-    def __new__(cls, *_args: object, **_kwargs: object) -> Self:
-        return super().__new__(cls)
-
-    def __init__(self, *_args: object, **_kwargs: object) -> None:
-        raise NameError("This was used before its definition had run again.")
-
-    def __setstate__(self, _state: object) -> None:
-        pass
+    namespace.update({name: own[name] for name in lost if name in own})
 
 
 def _import(

@@ -11,9 +11,10 @@ from types import ModuleType
 from typing import Any, cast
 
 from .._script.outline import Outline, called_name
+from .naming import is_own_class
 
 _OWN_FOLDERS = ("/workspace/", "/mnt/")
-_SETTER = re.compile(r"seed|set_\w+|set(context|locale|recursionlimit)|field_size_limit|tzset|use")
+_SETTER = re.compile(r"seed|set_\w+|set(context|locale|recursionlimit)|field_size_limit|tzset|use|register")
 
 _at_start: dict[str, object] = {}
 _modules_seen = 0
@@ -48,12 +49,6 @@ def changes(namespace: dict[str, Any]) -> list[str]:
     return changed
 
 
-def attributes_set_on(name: str) -> set[str]:
-    """The attributes of that variable which some script assigns to."""
-    paths = (text.split(".") for text, root in _set_by_scripts.items() if root == name)
-    return {path[1] for path in paths if len(path) > 1 and not path[-1].endswith("()")}
-
-
 def _note(target: ast.expr, ending: str) -> None:
     path = [ending]
     while isinstance(target, ast.Attribute):
@@ -65,7 +60,7 @@ def _note(target: ast.expr, ending: str) -> None:
 
 def _leads_into_module(root: object, text: str) -> bool:
     if "." in text:
-        return isinstance(root, ModuleType)
+        return isinstance(root, ModuleType) or (isinstance(root, type) and not is_own_class(root))
     # It is a bare function, as after `from random import seed`.
     return callable(root) and getattr(root, "__module__", None) != "__main__"
 

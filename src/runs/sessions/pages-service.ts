@@ -2,6 +2,7 @@
 // sandbox keeps that promise by reading the remaining pages before a write. Only the gateway knows which calls are
 // writes, and which pages a retry has replayed.
 import { pagingParametersOf } from "../../catalog/paging-parameters.ts";
+import { recordOf } from "../../catalog/types.ts";
 import { type CallRecord, isSentCall, isWrite } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { GuestRequest, Service } from "../../core/sandbox.ts";
@@ -16,7 +17,8 @@ export function pagesService(run: Run): Service {
     async "pages.parameters"({ params }: GuestRequest<WrittenCall>) {
       const tool = await toolOf(params, run);
       const takesExtraQuery = tool.leeway?.options.includes("extra_query") ?? false;
-      return { result: { list: pagingParametersOf(tool), takesExtraQuery } };
+      const resultKeys = recordOf(tool.outputSchema ?? {}).fields.map(({ key }) => key);
+      return { result: { list: pagingParametersOf(tool), takesExtraQuery, resultKeys } };
     },
 
     async "pages.effect"({ params }: GuestRequest<WrittenCall>) {

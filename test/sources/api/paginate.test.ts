@@ -1,3 +1,4 @@
+// Where a list ends. paginate-lists.test.ts has the conventions, and paginate-writes.test.ts the loops that write.
 import { expect, test } from "vitest";
 import { startGateway } from "../../support/gateway.ts";
 import { fixtureServer } from "../../support/servers.ts";
@@ -5,59 +6,14 @@ import { sendJson } from "../mcp/web.ts";
 import { description, get, inFile, integer, query, recordingServer, text } from "./stage.ts";
 
 const ALL = [1, 2, 3, 4, 5];
+const all = ALL.map((id) => ({ id }));
 const from = (start: unknown) => ALL.slice(Number(start), Number(start) + 2).map((id) => ({ id }));
 const after = (start: unknown) => (Number(start) + 2 < ALL.length ? String(Number(start) + 2) : null);
 
-/** Each has its parameter, if any, and its answer to that parameter's value. */
-const CONVENTIONS: Record<string, [string, (value: string | null) => unknown]> = {
-  cursor: ["cursor", (at) => ({ items: from(at), cursor: at, next_cursor: after(at) })],
-  token: ["pageToken", (at) => ({ files: from(at), nextPageToken: after(at) ?? undefined })],
-  notion: ["start_cursor", (at) => ({ results: from(at), has_more: !!after(at), next_cursor: after(at) })],
-  slack: [
-    "cursor",
-    (at) => ({ ok: true, members: from(at), response_metadata: { next_cursor: after(at) ?? "" } }),
-  ],
-  hubspot: [
-    "after",
-    (at) => ({ results: from(at), paging: after(at) ? { next: { after: after(at) } } : undefined }),
-  ],
-  stripe: ["starting_after", (at) => ({ data: from(at), has_more: !!after(at) })],
-  relay: [
-    "after",
-    (at) => ({
-      edges: from(at).map((node) => ({ node })),
-      pageInfo: { hasNextPage: !!after(at), endCursor: after(at) },
-    }),
-  ],
-  url: [
-    "offset",
-    (at) => ({ results: from(at), next: after(at) && `https://elsewhere.example/x?offset=${after(at)}` }),
-  ],
-  offset: ["offset", (at) => from(at)],
-  jira: ["startAt", (at) => ({ issues: from(at), total: 5 })],
-  fromOne: ["page", (page) => from(2 * (Number(page ?? 1) - 1))],
-  fromZero: ["page", (page) => from(2 * Number(page))],
-  nextObject: ["cursor", (at) => ({ data: from(at), next_page: after(at) && { cursor: after(at) } })],
-  resultInfo: ["cursor", (at) => ({ result: from(at), result_info: { cursor: after(at) ?? "" } })],
-  listOfLinks: [
-    "marker",
-    (at) => ({
-      items: from(at),
-      links: [{ rel: after(at) ? "next" : "self", href: `?marker=${after(at)}` }],
-    }),
-  ],
-  linkWithId: ["since_id", (at) => ({ items: from(at), next: after(at) && `/x?since_id=${after(at)}` })],
-  nextFlag: ["offset", (at) => ({ items: from(at), next: !!after(at) })],
-  scim: [
-    "startIndex",
-    (at) => ({ Resources: from(Math.max(Number(at) - 1, 0)), startIndex: Number(at ?? 1), totalResults: 5 }),
-  ],
-  staysOnLast: ["page", (page) => ({ items: from(2 * (Math.min(Number(page ?? 1), 3) - 1)), total: 5 })],
-  emptyPage: ["cursor", (at) => (at ? { items: ALL.map((id) => ({ id })) } : { items: [], nextCursor: "x" })],
-};
+/** Each has its parameter, its answer to that parameter's value, and what the error says. */
 const UNCLEAR: Record<string, [string, (value: string | null) => unknown, string]> = {
   noWay: ["q", () => ({ items: from(0), has_more: true }), "not how to ask for it"],
-  short: ["q", () => ({ items: from(0), total: 5 }), "not how to ask for it"],
+  short: ["q", () => ({ items: from(0), total: 5 }), "ended after 2 items, but its total is 5"],
   noParameter: ["q", () => ({ items: from(0), next_cursor: "x" }), "fits none of its parameters"],
   oddName: ["cursor", () => ({ items: from(0), resumeToken: "x" }), "fits none of its parameters"],
   silent: ["q", () => from(0), "whether there is more"],
@@ -66,12 +22,51 @@ const UNCLEAR: Record<string, [string, (value: string | null) => unknown, string
   floatCursor: ["cursor", () => ({ items: from(0), next_cursor: 1.5 }), "fits none of its parameters"],
   deepCursor: ["cursor", () => ({ items: from(0), scan: { cursor: "x" } }), "fits none of its parameters"],
   afterId: ["after", () => ({ items: from(0), limit: 2 }), "whether there is more"],
+  emptyWithToken: ["q", () => ({ items: [], resumeToken: "x" }), "fits none of its parameters"],
+  cappedByCursor: ["cursor", () => ({ items: from(0), next_cursor: null, total: "5" }), "its total is 5"],
+  cappedByFlag: ["q", () => ({ items: from(0), isLast: true, total: 5 }), "its total is 5"],
+  cappedByNumber: [
+    "page",
+    (page) => ({ items: Number(page) > 1 ? [] : from(0), total: 5 }),
+    "its total is 5",
+  ],
+  cappedByCount: ["q", () => ({ results: from(0), next: null, previous: null, count: 5 }), "its total is 5"],
+  timedOut: ["page", () => ({ items: from(0), incomplete_results: true }), "results are incomplete"],
+  shrinks: ["offset", (at) => ({ items: from(at), total: at ? 4 : 5 }), "its total fell from 5 to 4"],
+  failsEmpty: ["offset", (at) => (at ? { success: false, result: [] } : from(0)), "reports a failure"],
+  errorBeside: ["offset", (at) => (at ? { items: [], error: "busy" } : from(0)), "reports a failure: busy"],
+  onlyMessage: ["offset", (at) => (at ? { message: "Slow down" } : from(0)), "items_key="],
   endless: ["cursor", (at) => ({ items: [], next_cursor: String(Number(at) + 1) }), "empty pages in a row"],
   otherList: ["cursor", () => ({ data: { rows: from(0) }, tags: [] }), "items_key="],
   twoLists: ["q", () => ({ cats: from(0), dogs: from(2), total: 2 }), "items_key="],
 };
 
+/** Whole lists that are easily taken for parts. */
+const WHOLE: Record<string, [string, (value: string | null) => unknown]> = {
+  onePage: ["cursor", () => ({ items: all, kind: "list", nextSyncToken: "s", prev_cursor: "p" })],
+  ignoresTrial: ["cursor", () => ({ items: all, workspace: "acme" })],
+  emptyForTrial: ["cursor", (at) => ({ items: at ? [] : all, workspace: "acme" })],
+  fullById: ["after", (at) => ({ items: at ? [] : all, limit: 5 })],
+  withTotal: ["offset", (at) => ({ items: from(at), total: 5 })],
+  totalOfPage: ["offset", (at) => ({ items: from(at), total: from(at).length })],
+  staysOnLast: ["page", (page) => ({ items: from(2 * (Math.min(Number(page ?? 1), 3) - 1)), total: 5 })],
+  emptyPage: ["cursor", (at) => (at ? { items: all } : { items: [], nextCursor: "x" })],
+  // Someone adds an item to the start after the first page, so the second begins with the end of the first.
+  grows: ["offset", (at) => ({ items: from(at ? Number(at) - 1 : 0), total: at ? 6 : 5 })],
+};
+
 const server = await recordingServer({
+  "/refusesTrial"(response, _, given) {
+    if (given.has("cursor")) sendJson(response, 400, { error: "No such cursor" });
+    else sendJson(response, 200, { items: all, workspace: "acme" });
+  },
+  "/failsInTrial"(response, _, given) {
+    if (given.has("cursor")) sendJson(response, 500, {});
+    else sendJson(response, 200, { items: from(0), position: "2" });
+  },
+  "/ofErrors": (response) => sendJson(response, 200, { errors: all }, { "rate-limit-total": "99" }),
+  "/cappedByHeader": (response) =>
+    sendJson(response, 200, from(0), { "x-total-count": "5", link: '</x>; rel="first"' }),
   "/linked": (response) =>
     sendJson(response, 200, from(0), { link: '</other/path?opaque=2>; rel="next", </x>; rel="last"' }),
   "/capped": (response) =>
@@ -83,8 +78,10 @@ const server = await recordingServer({
     });
   },
 });
-const paths: Record<string, object> = { "/linked": get("linked"), "/capped": get("capped") };
-for (const [name, [parameter, answer]] of Object.entries({ ...CONVENTIONS, ...UNCLEAR })) {
+const paths: Record<string, object> = Object.fromEntries(
+  Object.keys(server.routes).map((path) => [path, get(path.slice(1), [query("cursor")])]),
+);
+for (const [name, [parameter, answer]] of Object.entries({ ...WHOLE, ...UNCLEAR })) {
   server.routes[`/${name}`] = (response, _, given) => sendJson(response, 200, answer(given.get(parameter)));
   paths[`/${name}`] = get(name, [
     query(parameter, /offset|start[A-Z]|page$/.test(parameter) ? integer : text),
@@ -106,27 +103,38 @@ for (const [name, [parameter, header, atEnd]] of Object.entries(IN_HEADERS)) {
   };
   paths[`/${name}`] = get(name, [query(parameter, text)]);
 }
+const declaresLink = { type: "object", properties: { value: { type: "array" }, nextLink: text } };
+server.routes["/declared"] = (response) => sendJson(response, 200, { value: all });
+paths["/declared"] = get("declared", [], {
+  responses: { 200: { content: { "application/json": { schema: declaresLink } } } },
+});
 const apis = { api: { openapi: inFile(description(paths)), baseUrl: server.origin } };
 const gateway = startGateway({ mcp: fixtureServer("pages.mjs") }, { apis });
 
-test.each([...Object.keys(CONVENTIONS), "linked"])("it follows the convention %s", async (name) => {
-  const { output, reply } = await gateway.execute(`[x.id async for x in codemode.paginate(api.${name})]`);
-  expect(output, reply).toEqual(ALL);
-});
+test.each([...Object.keys(WHOLE), "linked", "refusesTrial", "declared"])(
+  "it gives the whole of %s",
+  async (name) => {
+    const { output, reply } = await gateway.execute(`[x.id async for x in codemode.paginate(api.${name})]`);
+    expect(output, reply).toEqual(ALL);
+  },
+);
 
 test.each(Object.entries(UNCLEAR))("it does not give a part of %s as the whole", async (name, [, , said]) => {
   const { error } = await gateway.execute(`list(codemode.paginate(api.${name}))`);
   expect(error?.message).toContain(said);
 });
 
-test.each(["headerCursor", "headerEmpty", "headerPage"])("it follows a header, as in %s", async (name) => {
-  const { output, reply } = await gateway.execute(`[x.id async for x in codemode.paginate(api.${name})]`);
-  expect(output, reply).toEqual(ALL);
-});
+test.each(["headerCursor", "headerEmpty", "headerPage", "headerOdd"])(
+  "it follows a header, as in %s",
+  async (name) => {
+    const { output, reply } = await gateway.execute(`[x.id async for x in codemode.paginate(api.${name})]`);
+    expect(output, reply).toEqual(ALL);
+  },
+);
 
-test("it raises on a header that points on in a way that it does not know", async () => {
-  const { error } = await gateway.execute("list(codemode.paginate(api.headerOdd))");
-  expect(error?.message).toContain("'xmscontinuation', which fits none of its parameters");
+test("a server's failure in a trial is not taken for the end", async () => {
+  const { error } = await gateway.execute("list(codemode.paginate(api.failsInTrial))");
+  expect(error?.message).toContain("HTTP 500");
 });
 
 test("a token that is not for paging is not taken for a cursor", async () => {
@@ -134,10 +142,47 @@ test("a token that is not for paging is not taken for a cursor", async () => {
   expect(output, reply).toBe(2);
 });
 
-test("the reply says so where a list ends short of its own total", async () => {
-  const { output, reply } = await gateway.execute("len(await codemode.paginate(api.capped))");
-  expect(output).toBe(2);
-  expect(reply).toContain("ended after 2 items, but its total is 5,000");
+test.each(["capped", "cappedByHeader"])(
+  "%s ends short of its total, which only ignore_total accepts",
+  async (name) => {
+    const { error } = await gateway.execute(`await codemode.paginate(api.${name})`);
+    expect(error?.message).toMatch(/ended after 2 items, but its total is 5.*ignore_total=True/);
+    expect(
+      (await gateway.execute(`len(await codemode.paginate(api.${name}, ignore_total=True))`)).output,
+    ).toBe(2);
+  },
+);
+
+test("a list may be named errors", async () => {
+  const { output, reply } = await gateway.execute(
+    'len(await codemode.paginate(api.ofErrors, items_key="errors"))',
+  );
+  expect(output, reply).toBe(5);
+});
+
+test("a list that the script starts in the middle is not short of its total", async () => {
+  const { output, reply } = await gateway.execute(
+    "[x.id for x in codemode.paginate(api.withTotal, offset=2)]",
+  );
+  expect(output, reply).toEqual([3, 4, 5]);
+});
+
+test("an MCP tool's only page, which has no cursor, takes one call", async () => {
+  const code =
+    'rows = await codemode.paginate(mcp.list_rows, prefix="r", cursor="3")\n[rows, codemode.calls[-1].arguments]';
+  expect((await gateway.execute(code)).output).toEqual([["r3"], { prefix: "r", cursor: "3" }]);
+});
+
+test("a cursor in the text beside an MCP tool's data is no sign of the end", async () => {
+  const { error } = await gateway.execute("await codemode.paginate(mcp.list_with_remark)");
+  expect(error?.message).toContain("came with the text 'For more, pass the cursor abc.'");
+});
+
+test("it finds an offset inside a dict, and keeps the dict's other fields", async () => {
+  const { output, reply } = await gateway.execute(
+    'await codemode.paginate(mcp.list_nested, request={"prefix": "n"})',
+  );
+  expect(output, reply).toEqual(["n1", "n2", "n3"]);
 });
 
 test("it follows an MCP tool's cursor, keeps the other arguments, and takes items_key", async () => {

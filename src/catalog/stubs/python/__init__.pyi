@@ -89,7 +89,7 @@ def search(query: str = "", server: str | _types.Server | None = None, limit: in
 def describe(*targets: object) -> _Text:
     """The signature, docs and result shape of a tool, or the tools of a server."""
 
-def paginate(tool: object, /, *args: Any, items_key: str | None = None, **kwargs: Any) -> _Pages:
+def paginate(tool: object, /, *args: Any, items_key: str | None = None, ignore_total: bool = False, **kwargs: Any) -> _Pages:
     """Every item of a list that a tool gives page by page."""
 
 def save(name: str, function: object, description: str | None = None) -> _Text:

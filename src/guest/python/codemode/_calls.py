@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from types import CodeType, CoroutineType, FrameType
 from typing import Any, cast
 
-from . import _arguments, _errors, _loop, _pipe
+from . import _arguments, _errors, _loop, _open_lists, _pipe
 from ._plans import placeholders
 from ._script import source
 
@@ -56,7 +56,7 @@ class Remote:
         if caller.co_flags & inspect.CO_COROUTINE and not source.is_script(caller.co_filename):
             return self._defer(frame, args, kwargs)
         params = marked(self._params(*_arguments.encode(self._name, args, kwargs)))
-        reply = _errors.ask(self._method, self._watched(params, _needs_real_value(frame)))
+        reply = _errors.ask(self._method, self._before_sending(params, _needs_real_value(frame)))
         if "script" in reply.result:
             return _loop.run(run_saved(reply))
         return placeholders.decode(reply, self._name)
@@ -75,9 +75,13 @@ class Remote:
         _deferred.append((coroutine, self._name, caller.f_lineno))
         return coroutine
 
-    def _watched(self, params: Params, needs_real_value: bool) -> Params:
-        """Tells a plan not to put off a call whose failure or result the script is about to look at."""
-        if (placeholders.watchers or needs_real_value) and self._method == "tool.call":
+    def _before_sending(self, params: Params, needs_real_value: bool) -> Params:
+        if self._method != "tool.call":
+            return params
+        if _open_lists.lists:
+            _open_lists.before_call(self._name, params)
+        # A plan must not put off a call whose failure or result the script is about to look at.
+        if placeholders.watchers or needs_real_value:
             params["isWatched"] = True
         return params
 
@@ -89,7 +93,7 @@ def _needs_real_value(caller: FrameType) -> bool:
 async def tool_call(remote: Remote, params: Params | Exception, *, needs_real_value: bool = False) -> Any:
     if isinstance(params, Exception):
         raise params
-    params = remote._watched(params, needs_real_value)
+    params = remote._before_sending(params, needs_real_value)
     if _loop.has_nothing_else():  # A future and two turns of the loop cost as much as the rest.
         reply = _errors.ask(remote._method, params)
     else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from . import _calls, _pipe
+from . import _calls, _open_lists, _pipe
 
 # Headers that must not follow a redirect to another origin.
 CREDENTIALS = frozenset({"authorization", "cookie", "proxy-authorization", "x-api-key"})
@@ -31,6 +31,7 @@ class Request:
     timeout_seconds: float | None = None
 
     def send(self) -> Response:
+        _open_lists.before_request(self.method.upper())
         try:
             reply = _pipe.request("net.request", self._params(), self.body)
         except _pipe.GatewayError as error:
@@ -38,6 +39,7 @@ class Request:
         return Response(**reply.result, body=reply.body)
 
     async def send_async(self) -> Response:
+        _open_lists.before_request(self.method.upper())
         try:
             reply = await _pipe.request_later("net.request", self._params(), self.body)
         except _pipe.GatewayError as error:

@@ -3,7 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { STATUS_CODES } from "node:http";
 import { decode, encodingOf } from "../../platform/decode.ts";
 import { attempt } from "../../platform/errors.ts";
-import { isObject, jsonIn, mapText } from "../../platform/json.ts";
+import { exactJsonIn, isObject, mapText } from "../../platform/json.ts";
 import type { ToolResult } from "../../core/source.ts";
 import { CREDENTIAL_NAME } from "../../core/credentials.ts";
 import { clip } from "../../platform/text.ts";
@@ -61,7 +61,7 @@ function charsetOf(type: string): string | undefined {
 export function failureOf(answer: ApiAnswer, mask: (text: string) => string): ToolResult {
   const { status, headers, advice, isAfterWrite } = answer;
   const text = textOf(answer).trim();
-  const data = mapText(jsonIn(text) ?? clip(text, ERROR_BODY_CHARS), mask);
+  const data = mapText(exactJsonIn(text) ?? clip(text, ERROR_BODY_CHARS), mask);
   const location = headers.get("location");
   const lines = [
     `HTTP ${status} ${STATUS_CODES[status] ?? ""}`.trim() + (text && `: ${clip(mask(text), MESSAGE_CHARS)}`),
@@ -94,7 +94,7 @@ function contentOf(answer: ApiAnswer, expectsJson: boolean, keys: Key[]): ToolRe
     if (!isJsonType(mimeType) && !expectsJson && !isUntyped) return { content: [], structuredContent: text };
     // The sandbox parses an object or a list itself, so the gateway need not.
     if (/^\s*[[{]/.test(text)) return { content: [{ type: "text", text }] };
-    const value = jsonIn(text);
+    const value = exactJsonIn(text);
     return { content: [], structuredContent: value === undefined || isObject(value) ? text : value };
   }
   const data = body.toString("base64");

@@ -3,6 +3,7 @@ import { limitError } from "../../core/errors.ts";
 import { attempt } from "../../platform/errors.ts";
 import { isNestedPast, type Json } from "../../platform/json.ts";
 import { MB } from "../../core/limits.ts";
+import { withExactArguments } from "../mcp/exact-arguments.ts";
 import { Refusal } from "./refusal.ts";
 
 /** The SDK serialises each message again, recursively, so deep nesting would overflow its stack. */
@@ -21,7 +22,7 @@ export async function readJson(request: Request, maxBodySize: number): Promise<J
   }
   const malformed = (why: string): Refusal =>
     new Refusal(400, `The body ${why}. Send one JSON-RPC message.`, {}, ProtocolErrorCode.ParseError);
-  const body: Json | undefined = attempt(() => JSON.parse(read.text));
+  const body: Json | undefined = attempt(() => JSON.parse(withExactArguments(read.text)));
   if (body === undefined) throw malformed("is not JSON");
   if (isNestedPast(body, MAX_DEPTH)) throw malformed(`is nested past ${MAX_DEPTH} levels`);
   return body;

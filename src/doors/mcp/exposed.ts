@@ -2,7 +2,7 @@
 // the same path as any other, and is resumed or approved in the same ways.
 import type { Tool as McpTool } from "@modelcontextprotocol/server";
 import { loadForDiscovery } from "../../catalog/discovery/loading.ts";
-import { stringifyJson, withRoundedDecimals } from "../../platform/json.ts";
+import { hasLongDecimal, withRoundedDecimals } from "../../platform/json.ts";
 import type { Tool } from "../../core/source.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { Caller, RunRequest } from "../../runs/callers/caller.ts";
@@ -10,6 +10,7 @@ import type { Outcome } from "../../runs/lifecycle/outcome.ts";
 import { mayCover, restricts } from "../../runs/policy/names.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { withPlainNumbers } from "../../validation/tidy.ts";
+import { argumentsJson } from "./exact-arguments.ts";
 import { TOOL_NAME } from "./tool.ts";
 
 /** Model APIs take names of up to this many letters, digits, "_" and "-". */
@@ -59,9 +60,11 @@ export function definitionOf([name, tool]: [string, Tool]): McpTool {
 
 /** The names and the arguments enter the script only inside string literals. */
 export function requestFor({ server, name }: Tool, caller: Caller, args: object = {}): RunRequest {
-  const [owner, tool, json] = [server, name, stringifyJson(args)].map((text) => JSON.stringify(text));
+  const given = argumentsJson(args);
+  const options = hasLongDecimal(given) ? ", parse_float=Decimal" : "";
+  const [owner, tool, json] = [server, name, given].map((text) => JSON.stringify(text));
   return {
-    code: `import json\nawait codemode.servers[${owner}][${tool}](**json.loads(${json}))`,
+    code: `import json\nawait codemode.servers[${owner}][${tool}](**json.loads(${json}${options}))`,
     session: freeSession(caller),
   };
 }

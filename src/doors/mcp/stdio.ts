@@ -2,6 +2,7 @@ import { PassThrough } from "node:stream";
 import { ProtocolErrorCode, type Server } from "@modelcontextprotocol/server";
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import type { Gateway } from "../../gateway/gateway.ts";
+import { withExactArguments } from "./exact-arguments.ts";
 import { createServer, offered, type Told } from "./mcp.ts";
 import { limitError } from "../../core/errors.ts";
 import { FIXED_LIMITS, MB } from "../../core/limits.ts";
@@ -72,7 +73,7 @@ function stdioTransport(gateway: Gateway): StdioServerTransport {
     else transport.send(failure).catch(() => {});
   };
   const lines = new LineReader(() => maxMb() * MB, {
-    onLine: (line) => fitting.write(`${line}\n`),
+    onLine: (line) => fitting.write(`${withExactArguments(line)}\n`),
     onDropped: (start, end) => refuse(envelopeOf(start, end)),
   });
 

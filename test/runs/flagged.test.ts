@@ -7,6 +7,7 @@ import { sendJson } from "../sources/mcp/web.ts";
 import { codemode } from "../support/cli.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startGateway } from "../support/gateway.ts";
+import { startHost } from "../support/host.ts";
 
 const KEY = "key-0123456789";
 const locked = new Set<number>();
@@ -82,6 +83,13 @@ test("a script that deals with the answer succeeds, and a retry still does not s
   locked.clear();
   expect((await retry(failed, code)).error?.code).toBe("resume");
   expect(saved).toEqual([]);
+});
+
+test("a model gets the value and the flagged writes, in a reply that is no error", async () => {
+  const host = await startHost({ config: { codemode: { apis: { db } } } });
+  const { text, isError } = await host.execute(LOOP);
+  expect(text).toMatch(/^5\nThe script ran to its end, but 2 writes may have failed[^]*resume=/);
+  expect(isError).toBe(false);
 });
 
 test("an empty errorPatterns turns the guess off", async () => {

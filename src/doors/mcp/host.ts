@@ -85,5 +85,10 @@ export function toolResult(outcome: Outcome, maxChars: number): CallToolResult {
   }));
   const text = replyText(withSessionNamed(outcome), maxChars);
   const content = [{ type: "text" as const, text }, ...images];
-  return outcome.error ? { content, isError: true } : { content };
+  return isFailure(outcome) ? { content, isError: true } : { content };
+}
+
+/** A flag on a write is a guess from its words, which the model can judge. So a script that ended well is no error. */
+export function isFailure({ error }: Outcome): boolean {
+  return error !== undefined && error.details?.hasScriptEnded !== true;
 }

@@ -12,7 +12,16 @@ import { isObject, type JsonObject } from "../../platform/json.ts";
 import { TASKS_EXTENSION } from "../../core/source.ts";
 import { attend, type Attended } from "../../runs/lifecycle/attend.ts";
 import type { Caller, RunOptions } from "../../runs/callers/caller.ts";
-import { answerOf, canAsk, elicitation, elicitor, type HostLink, hostOf, toolResult } from "./host.ts";
+import {
+  answerOf,
+  canAsk,
+  elicitation,
+  elicitor,
+  type HostLink,
+  hostOf,
+  isFailure,
+  toolResult,
+} from "./host.ts";
 import { notesOf } from "../present/reply.ts";
 import { readRequest } from "./tool.ts";
 
@@ -113,7 +122,7 @@ async function untilEnd(run: Attended, watcher: Parameters<typeof attend>[1]): P
 function taskOf(run: Attended, caller: Caller): JsonObject {
   const outcome = caller.reportOf(run);
   const isCancelled = outcome.status === "failed" && outcome.error?.code === "cancelled";
-  const ended = isCancelled ? "cancelled" : outcome.error ? "failed" : "completed";
+  const ended = isCancelled ? "cancelled" : isFailure(outcome) ? "failed" : "completed";
   return {
     taskId: run.id,
     status: run.end ? ended : "working",

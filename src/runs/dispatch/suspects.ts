@@ -77,7 +77,7 @@ export function flaggedError(run: Run): CodemodeError | undefined {
     `The script ran to its end, but ${what}, so the run does not count as a success. ` +
       "A script that deals with such an answer itself can say so after the call, " +
       "with codemode.acknowledge(codemode.calls[-1].id)",
-    { flagged: flagged.map(({ id }) => id) },
+    { flagged: flagged.map(({ id }) => id), hasScriptEnded: true },
   );
 }
 

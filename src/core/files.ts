@@ -31,3 +31,14 @@ export interface Attributes {
   size?: number;
   modifiedMs?: number;
 }
+
+export type LockKind = "read" | "write" | "none";
+
+/** A lock on the bytes from `start` up to `end`. Of the kind "none", it releases them. */
+export interface FileLock {
+  kind: LockKind;
+  start: number;
+  end: number;
+  /** Whether it belongs to the open file, as `flock`'s does, and not to the process. */
+  isOfFile: boolean;
+}

@@ -5,7 +5,13 @@
 type Import = (...args: any[]) => unknown;
 type Name = (typeof NAMES)[number];
 
-const NAMES = ["_localtime_js", "_mktime_js", "__syscall_fcntl64", "__syscall_fdatasync"] as const;
+const NAMES = [
+  "_localtime_js",
+  "_mktime_js",
+  "__syscall_fcntl64",
+  "__syscall_fdatasync",
+  "__syscall_faccessat",
+] as const;
 
 const targets = {} as Record<Name, Import>;
 

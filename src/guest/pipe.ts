@@ -63,6 +63,10 @@ export function receive(): Uint8Array {
   return takeInterrupt() ?? backlog.shift() ?? readFrame();
 }
 
+export function isInterrupted(): boolean {
+  return interrupt !== undefined;
+}
+
 /** An interrupt that Python has not yet heard of. */
 export function takeInterrupt(): Uint8Array | undefined {
   const taken = interrupt;

@@ -20,6 +20,10 @@ export interface FsStream {
   flags: number;
   position: number;
   getdents?: string[];
+  stream_ops: {
+    llseek(stream: FsStream, offset: number, whence: number): number;
+    fsync?(stream: FsStream): void;
+  };
 }
 
 export interface FsAttributes {
@@ -29,14 +33,17 @@ export interface FsAttributes {
 }
 
 interface Fs {
-  ErrnoError: new (errno: number) => Error;
+  ErrnoError: new (errno: number) => Error & { errno: number };
   createNode(parent: FsNode | null, name: string, mode: number): FsNode;
   getPath(node: FsNode): string;
   isDir(mode: number): boolean;
+  getStream(fd: number): FsStream | undefined;
   closeStream(fd: number): void;
   mkdirTree(path: string): void;
   mount(type: { mount(): FsNode }, options: object, path: string): void;
   chdir(path: string): void;
+  /** Gives an errno, or 0. `wanted` is made of the letters r, w and x. */
+  nodePermissions: (node: FsNode, wanted: string) => number;
   hashAddNode: (node: FsNode) => void;
   lookupPath: (path: string, options?: object) => unknown;
   open: (path: string | FsNode, flags: number | string, mode?: number) => FsStream;
@@ -63,6 +70,21 @@ export function useEmscriptenOf(pyodide: object): void {
 export function fileError(errno = "EIO"): Error {
   const { FS, ERRNO_CODES } = emscripten;
   return new FS.ErrnoError(ERRNO_CODES[errno] ?? ERRNO_CODES.EIO ?? 0);
+}
+
+export function hasErrno(error: unknown, errno: string): boolean {
+  return error instanceof emscripten.FS.ErrnoError && error.errno === emscripten.ERRNO_CODES[errno];
+}
+
+/** Gives what a system call would: 0, or the negative errno of a `fileError`. */
+export function asSystemCall(action: () => void): number {
+  try {
+    action();
+    return 0;
+  } catch (error) {
+    if (error instanceof emscripten.FS.ErrnoError) return -error.errno;
+    throw error;
+  }
 }
 
 export function bytesAt(heap: Int8Array | Uint8Array, offset: number, length: number): Uint8Array {

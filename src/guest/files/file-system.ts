@@ -1,8 +1,10 @@
 // An Emscripten file system whose files are the gateway's. A node lasts for one system call, since the
 // host, a tool or another session may change a file at any time.
 import { type FileKind, type FileStats, type OpenFlags, WORKSPACE_FOLDER } from "../../core/files.ts";
-import { emscripten, fileError, type FsAttributes, type FsNode } from "./emscripten.ts";
+import { replaceImport } from "../imports.ts";
+import { asSystemCall, emscripten, fileError, type FsAttributes, type FsNode } from "./emscripten.ts";
 import { ask, attributesOf, KIND_BITS, statOf } from "./gateway.ts";
+import { serveLocks } from "./locks.ts";
 import { fileStreamOps, FOLDER_OPS, listingOf, O_APPEND } from "./streams.ts";
 
 const O_ACCMODE = 0o3;
@@ -44,6 +46,16 @@ const NODE_OPS = {
 export function mountFolders([folders, hostFolders]: [string[], Record<string, string>]): void {
   const { FS } = emscripten;
   hook();
+  answerAccess();
+  serveLocks(({ node }) => node.node_ops === NODE_OPS);
+  // SQLite ends a commit with this. Emscripten's does nothing, and so would not tell of a write that has failed.
+  replaceImport("__syscall_fdatasync", (descriptor: number) =>
+    asSystemCall(() => {
+      const stream = FS.getStream(descriptor);
+      if (!stream) throw fileError("EBADF");
+      stream.stream_ops.fsync?.(stream);
+    }),
+  );
   for (const folder of folders) {
     FS.mkdirTree(folder);
     FS.mount({ mount: () => nodeOf(null, "/", "folder") }, {}, folder);
@@ -108,6 +120,26 @@ function hook(): void {
       opening = undefined;
     }
   };
+}
+
+/** For all else a node allows everything, so that the gateway's own refusal reaches the script. */
+function answerAccess(): void {
+  const { FS, ERRNO_CODES } = emscripten;
+  const { nodePermissions } = FS;
+  const truePermissions = (node: FsNode, wanted: string): number => {
+    if (node.node_ops !== NODE_OPS) return nodePermissions(node, wanted);
+    const cannotRun = wanted.includes("x") && node.stats?.kind === "file" && (node.stats.mode & 0o100) === 0;
+    const cannotWrite = wanted.includes("w") && !askAbout<boolean>("is_writable", pathOf(node));
+    return cannotRun || cannotWrite ? ERRNO_CODES.EACCES! : 0;
+  };
+  const access = replaceImport("__syscall_faccessat", (...args: number[]) => {
+    FS.nodePermissions = truePermissions;
+    try {
+      return access(...args);
+    } finally {
+      FS.nodePermissions = nodePermissions;
+    }
+  });
 }
 
 /** Servers answer with host paths. One that lies in a served folder leads to that folder, behind the same checks. */

@@ -1,6 +1,6 @@
 // The gateway's `fs.*` methods, failing as Emscripten expects.
 import { NO_BYTES } from "../../core/frames.ts";
-import type { Attributes, FileKind, FileStats, OpenFlags } from "../../core/files.ts";
+import type { Attributes, FileKind, FileStats, LockKind, OpenFlags } from "../../core/files.ts";
 import { notify, type Reply, request } from "../pipe.ts";
 import { fileError, type FsAttributes } from "./emscripten.ts";
 
@@ -15,7 +15,7 @@ const SMALL_WRITE_BYTES = 64 * 1024;
 const MAX_UNANSWERED_WRITES = 64;
 
 export const KIND_BITS: Record<FileKind, number> = { file: 0o100000, folder: 0o40000, link: 0o120000 };
-const LOOKING = new Set(["read", "stat", "stat_open", "list", "read_link"]);
+const LOOKING = new Set(["read", "stat", "stat_open", "list", "read_link", "is_writable"]);
 
 /** Counts this sandbox's other messages. Any of them may have changed a file that is being read ahead. */
 let changeCount = 0;
@@ -29,7 +29,7 @@ export function ask<Result>(method: string, params: object, body = NO_BYTES): Re
 }
 
 /** Does not wait. The gateway takes messages in order, so whatever follows sees its effect. */
-function tell(method: string, params: object, body = NO_BYTES): void {
+export function tell(method: string, params: object, body = NO_BYTES): void {
   beforeSending(method, params);
   notify(`fs.${method}`, params, body);
 }
@@ -65,6 +65,8 @@ export class RemoteFile {
   readonly #flags: OpenFlags;
   /** How many descriptors lead to it. */
   users = 1;
+  /** What `flock` holds on it. */
+  flock: LockKind = "none";
   /** The bytes that follow the last read. Each is given out once, so a second look sees the host's edits. */
   #ahead = NO_BYTES;
   #readEnd = -1;
@@ -78,6 +80,10 @@ export class RemoteFile {
     this.#flags = flags;
     this.handle = ask<number>("open", { path, ...flags }).result;
     if (flags.write) openForWriting++;
+  }
+
+  get isWritable(): boolean {
+    return this.#flags.write === true;
   }
 
   /** Fills `target`, unless the file ends first. Gives the number of bytes. */

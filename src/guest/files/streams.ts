@@ -13,7 +13,7 @@ export const O_APPEND = 0o2000;
 const SEEK_CUR = 1;
 const SEEK_END = 2;
 
-type FileStream = FsStream & { file: RemoteFile };
+export type FileStream = FsStream & { file: RemoteFile };
 
 /** Emscripten's operations on an open file. `opening` gives the flags of the `open` that is under way. */
 export function fileStreamOps(opening: () => OpenFlags): object {

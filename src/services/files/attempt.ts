@@ -50,8 +50,10 @@ export function beginTry(attempt: Try, { files, tally, volumes, hostFolders }: C
   function held(): HeldChange[] {
     if (!hold || heldPaths.size === 0) return [];
     retry?.mergeAppends();
-    const changes = hold.changes((place, action) =>
-      tally.change([place], touched.get(guestPathOf(place)) ? "append" : "replace", action),
+    const changes = hold.changes(
+      (place, action) =>
+        tally.change([place], touched.get(guestPathOf(place)) ? "append" : "replace", action),
+      tally.locks,
     );
     // What was only rewound stays as the earlier tries left it.
     const isNeeded = (folder: string): boolean =>

@@ -1,7 +1,8 @@
-import { mkdirSync, readlinkSync, type Stats } from "node:fs";
+import { accessSync, constants, mkdirSync, readlinkSync, type Stats } from "node:fs";
 import { isAbsolute, posix, sep } from "node:path";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Attributes, FileKind, FileStats, OpenFlags } from "../../core/files.ts";
+import { attempt } from "../../platform/errors.ts";
 import { osError, refusal } from "./errors.ts";
 import { childOf, normalize, parentOf } from "./guest-paths.ts";
 import { isWithin } from "./host-paths.ts";
@@ -78,6 +79,18 @@ export class FileSystem {
     return writer.edit(inner, "keep", (hostPath) => hostPath);
   }
 
+  isWritable(path: string): boolean {
+    const place = this.#existing(path, "follow");
+    return (
+      attempt(() => {
+        const writer = permit(place, this.#protection);
+        // An overlay writes to a copy, so the real file's own mode does not count.
+        if (place.info && !writer.isOverlay) accessSync(place.info.hostPath, constants.W_OK);
+        return true;
+      }) === true
+    );
+  }
+
   /** The target as a relative path, whatever the link holds. */
   readLink(path: string): string {
     const link = this.#existing(path, "keep");
@@ -108,7 +121,9 @@ export class FileSystem {
   }
 
   close(file: OpenFile): void {
-    if (this.#openFiles.delete(file)) file.close();
+    if (!this.#openFiles.delete(file)) return;
+    this.#tally.locks.release(this, file);
+    file.close();
   }
 
   /** Opens a file just for `use`. */

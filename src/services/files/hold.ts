@@ -7,6 +7,7 @@ import type { HeldChange } from "../../core/workspace.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { type FileInfo, infoAt, type WritableBackend } from "./backend.ts";
 import { withGuestPath } from "./errors.ts";
+import type { FileLocks } from "./file-locks.ts";
 import type { Entry } from "./history.ts";
 import { overlayBackend } from "./overlay/backend.ts";
 import { apply, changeAt, inOrder, type PendingChange, pendingChanges } from "./overlay/changes.ts";
@@ -63,7 +64,7 @@ export class Hold {
     }
   }
 
-  changes(perform: Perform): Omit<HeldChange, "since">[] {
+  changes(perform: Perform, locks: FileLocks): Omit<HeldChange, "since">[] {
     const { unapplied } = this;
     return this.#held.flatMap(({ real, writer, layers, retimed }) =>
       inOrder(pendingChanges(layers, retimed)).map((change) => {
@@ -71,6 +72,11 @@ export class Hold {
         const shown = guestPathOf(place);
         const check = (): PendingChange | undefined => {
           const now = changeAt(layers, change.path, retimed);
+          // Its holder would go on writing to the file that this change replaces.
+          if (now && locks.isLockedByAnother(place)) {
+            const problem = `${shown} is locked by another session, and was left as it is.`;
+            throw new CodemodeError("os", `${problem} Retry once that session has let go of it.`);
+          }
           if (!now?.conflict) return now;
           const message = `${shown} has changed since the script changed it, and was left as it is. Retry, so that the script sees the new content.`;
           throw new CodemodeError("os", message);

@@ -1,5 +1,5 @@
 import type { GuestReply, GuestRequest, Handler, Service } from "../../core/sandbox.ts";
-import type { Attributes, OpenFlags } from "../../core/files.ts";
+import type { Attributes, FileLock, OpenFlags } from "../../core/files.ts";
 import { osError, withGuestPath } from "./errors.ts";
 import { describe, type FileSystem } from "./file-system.ts";
 import type { Tally } from "./tally.ts";
@@ -53,6 +53,7 @@ export function fileService(files: FileSystem, tally: Tally): Service {
   return {
     "fs.stat": method(({ path }: ByPath) => ({ result: files.stat(path, "keep") })),
     "fs.host_path": method(({ path }: ByPath) => ({ result: files.hostPath(path) })),
+    "fs.is_writable": method(({ path }: ByPath) => ({ result: files.isWritable(path) })),
     "fs.list": method(({ path }: ByPath) => ({ result: files.list(path) })),
     "fs.read_link": method(({ path }: ByPath) => ({ result: files.readLink(path) })),
     "fs.set": method(({ path, ...attributes }: ByPath & Attributes) => files.set(path, attributes)),
@@ -86,6 +87,12 @@ export function fileService(files: FileSystem, tally: Tally): Service {
         lateErrors.set(handle, error);
       }
     }),
+    "fs.lock": method(({ handle, waits, ...lock }: ByHandle & FileLock & { waits: boolean }) =>
+      tally.locks.set(files, fileOf(handle), lock, waits),
+    ),
+    "fs.test_lock": method(({ handle, ...lock }: ByHandle & FileLock) => ({
+      result: tally.locks.test(files, fileOf(handle), lock),
+    })),
     "fs.flush": method(({ handle }: ByHandle) => throwLateError(handle)),
     "fs.close": method(({ handle }: ByHandle) => {
       const file = handles.get(handle) ?? fileOf(handle);

@@ -2,6 +2,7 @@ import { CodemodeError } from "../../core/errors.ts";
 import { FIXED_LIMITS, MB } from "../../core/limits.ts";
 import type { FileChange } from "../../core/workspace.ts";
 import { attempt } from "../../platform/errors.ts";
+import { FileLocks } from "./file-locks.ts";
 import { guestPathOf, type Place, resolveIn } from "./volume.ts";
 
 /** To "replace" a file is to make, empty, move or remove it. To "edit" it is to write into what it holds. */
@@ -18,6 +19,8 @@ interface Watcher {
 export class Tally {
   refusal: CodemodeError | undefined;
   attempt: Watcher | undefined;
+  /** These outlast the run, as the open files do. */
+  readonly locks = new FileLocks();
   readonly #maxDiskWrite: number;
   #bytes = 0;
   /** Each place as it was when the run first touched it. */

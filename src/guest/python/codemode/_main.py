@@ -18,6 +18,7 @@ from types import FrameType
 from typing import Any, NoReturn
 
 from . import (
+    _flock,
     _locales,
     _loop,
     _net,
@@ -48,6 +49,7 @@ def prepare() -> None:
     """Do all that is the same for every session."""
     _loop.install()
     _net.install()
+    _flock.install()
     _locales.install()
     time.strftime = _strftime.strftime
     sys.meta_path.append(_zones.Finder())

@@ -4,6 +4,7 @@ import { type JsonObject, stringifyJson } from "../../platform/json.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { LogLevel } from "../../core/log.ts";
 import type { GuestReply, GuestRequest, Service } from "../../core/sandbox.ts";
+import { untilAborted } from "../../platform/abort.ts";
 import { count } from "../../platform/text.ts";
 import type { Answered, WrittenCall } from "../decide/call.ts";
 import type { Gate } from "../decide/gate.ts";
@@ -17,7 +18,7 @@ import { signatureOf } from "../../catalog/signature.ts";
 /** The `tool.*` and `run.*` methods, for one run. */
 export function runService(run: Run, gate: Gate, history: History): Service {
   const { maxNesting, maxPrintedChars } = run.generation.settings;
-  const decoder = new TextDecoder();
+  const decoders = { stdout: new TextDecoder(), stderr: new TextDecoder() };
   let loggedChars = 0;
 
   const replyTo = ({ record, result, isScript }: Answered): GuestReply => {
@@ -92,9 +93,20 @@ export function runService(run: Run, gate: Gate, history: History): Service {
     },
 
     "run.output": ({ params, body }: GuestRequest<{ stream: "stdout" | "stderr" }>) => {
-      const text = admit(decoder.decode(body, { stream: true }));
+      const whole = decoders[params.stream].decode(body, { stream: true });
+      const text = admit(whole);
       run.output.printed += text;
-      if (text) for (const watcher of run.watchers) watcher.onOutput?.(text, params.stream);
+      const bytes = text === whole ? body : Buffer.from(text);
+      for (const watcher of run.watchers) {
+        if (text) watcher.onOutput?.(text, params.stream);
+        if (bytes.length > 0) watcher.onBytes?.(bytes, params.stream);
+      }
+    },
+
+    async "run.input"() {
+      const piece = [...run.watchers].find((watcher) => watcher.readInput)?.readInput?.(run.signal);
+      // The sandbox can do nothing else while it waits, so a run that is stopped must get an answer.
+      return { body: piece && (await untilAborted(piece, run.signal)) };
     },
 
     "run.log": ({ params }: GuestRequest<{ level: LogLevel; message: string }>) => {

@@ -64,6 +64,8 @@ export interface Files {
   /** In order of name. */
   list(path: string): [name: string, kind: FileKind][];
   readFile(path: string): Uint8Array;
+  /** Reads from a file of any size. It gives fewer bytes only at the file's end. */
+  readPart(path: string, position: number, maxBytes: number): Uint8Array;
   /** Makes the folders that lead to it. */
   writeFile(path: string, content: Uint8Array): void;
   /** Writes a file of any size, piece by piece. */

@@ -37,6 +37,12 @@ export function wholeFiles(files: FileSystem): Files {
         return file.read(0, size);
       }),
     ),
+    readPart: atPath((path, position: number, maxBytes: number) =>
+      files.withFile(path, {}, (file) => {
+        const left = Math.max(0, file.stat().size - position);
+        return file.read(position, Math.min(maxBytes, left));
+      }),
+    ),
     writeFile: atPath((path, content: Uint8Array) => {
       checkSize(path, content.length);
       makeFolders(posix.dirname(normalize(path)));

@@ -91,7 +91,7 @@ describe("searches", () => {
     expect(await call("search_files", args)).toEqual(paths);
   });
 
-  test("search_content passes over .git, links, and binary and huge files", async () => {
+  test("search_content passes over .git, links, and binary files of any size", async () => {
     expect(await call("search_content", { pattern: "TODO", path: "/mnt/repo" })).toEqual([
       { file: "/mnt/repo/main.py", line: 1, text: "# TODO: one" },
       { file: "/mnt/repo/src/deep/lib.py", line: 1, text: "x = 1  # TODO" },

@@ -2,54 +2,68 @@ import { once } from "node:events";
 import { posix } from "node:path";
 import { Worker } from "node:worker_threads";
 import { causedBy, CodemodeError } from "../../../core/errors.ts";
+import type { FileKind } from "../../../core/files.ts";
 import { FIXED_LIMITS, MB } from "../../../core/limits.ts";
 import type { CallContext } from "../../../core/source.ts";
-import type { WorkspaceView } from "../../../core/workspace.ts";
 import { messageOf } from "../../../platform/errors.ts";
 import { distFile } from "../../../platform/paths.ts";
-import type { Candidate, Hit, Pattern } from "./matcher-thread.ts";
-import { isFolder, unlessUnreadable, walk } from "./tree.ts";
+import { knownEncoding } from "./encodings.ts";
+import type { Answer, Candidate, Hit, Pattern } from "./matcher-thread.ts";
+import { isText, piecesOf } from "./text-pieces.ts";
+import { asStored, isFolder, walk } from "./tree.ts";
 
 // The gateway does nothing else while it gathers a batch.
 const BATCH_ENTRIES = 500;
 const BATCH_BYTES = MB;
 
-type Search = { pattern: string; path: string };
+type Search = { pattern: string; path: string; encoding?: string };
 type Batches = Iterable<Candidate[]>;
 
 export async function searchFiles({ pattern, path }: Search, context: CallContext): Promise<string[]> {
   // An absolute glob names its own starting folder, and is anchored there.
-  const [, start = path, rest] = /^(\/(?:[^*?[{(!/]+\/)*)(.+)$/s.exec(pattern) ?? [];
+  const [, written = path, rest] = /^(\/(?:[^*?[{(!/]+\/)*)(.+)$/s.exec(pattern) ?? [];
+  const start = asStored(context.workspace, written);
   if (!isFolder(context.workspace, start)) return [];
-  const batches = batchesOf(context.workspace, start, (file) => ({ file }));
+  const batches = batchesOf(walk(context.workspace, start), (file) => [{ file }]);
   const hits = await findHits({ kind: "glob", source: rest ? `./${rest}` : pattern }, batches, context);
   return hits.map(({ file }) => posix.join(start, file));
 }
 
-/** In a folder, files that are too large or cannot be read are passed over. */
-export function searchContent({ pattern, path }: Search, context: CallContext): Promise<Hit[]> {
+/** In a folder, binary files and those that cannot be opened are passed over. */
+export function searchContent({ pattern, path, encoding }: Search, context: CallContext): Promise<Hit[]> {
   const { workspace } = context;
-  const read = (file: string): Candidate => ({ file, content: workspace.files.readFile(file) });
-  const batches = isFolder(workspace, path)
-    ? batchesOf(workspace, path, (file) => unlessUnreadable(() => read(posix.join(path, file))))
-    : [[read(path)]];
-  return findHits({ kind: "regex", source: pattern }, batches, context);
+  const { files } = workspace;
+  const isOneFile = !isFolder(workspace, path);
+  if (isOneFile && !isText(files.readPart(path, 0, BATCH_BYTES)))
+    throw new CodemodeError("os", `${path} is not text. Use open(path, "rb").`);
+  const batches = isOneFile
+    ? batchesOf([[path, "file"]], (file) => piecesOf(files, file))
+    : batchesOf(walk(workspace, path), (file) => piecesOf(files, posix.join(path, file)));
+  return findHits(
+    { kind: "regex", source: pattern, encoding: encoding && knownEncoding(encoding) },
+    batches,
+    context,
+  );
 }
 
 function* batchesOf(
-  view: WorkspaceView,
-  top: string,
-  candidateOf: (file: string) => Candidate | undefined,
+  entries: Iterable<[string, FileKind]>,
+  candidatesOf: (file: string) => Iterable<Candidate>,
 ): Generator<Candidate[]> {
   let batch: Candidate[] = [];
-  let [entries, bytes] = [0, 0];
-  for (const [path, kind] of walk(view, top)) {
-    const candidate = kind === "file" ? candidateOf(path) : undefined;
-    if (candidate) batch.push(candidate);
-    bytes += candidate?.content?.length ?? 0;
-    if (++entries < BATCH_ENTRIES && bytes < BATCH_BYTES) continue;
-    yield batch;
-    [batch, entries, bytes] = [[], 0, 0];
+  let [count, bytes] = [0, 0];
+  function take(): Candidate[] {
+    const full = batch;
+    [batch, count, bytes] = [[], 0, 0];
+    return full;
+  }
+  for (const [path, kind] of entries) {
+    for (const candidate of kind === "file" ? candidatesOf(path) : []) {
+      batch.push(candidate);
+      bytes += candidate.content?.length ?? 0;
+      if (bytes >= BATCH_BYTES) yield take();
+    }
+    if (++count >= BATCH_ENTRIES) yield take();
   }
   yield batch;
 }
@@ -76,7 +90,9 @@ async function matchOnThread(pattern: Pattern, batches: Batches, signal: AbortSi
     let hits: Hit[] = [];
     for (const batch of batches) {
       worker.postMessage(batch);
-      hits = hits.concat(await answerOf(worker, signal));
+      const answer = await answerOf(worker, signal);
+      if ("refusal" in answer) throw new CodemodeError("os", answer.refusal);
+      hits = hits.concat(answer.hits);
       if (hits.length > FIXED_LIMITS.searchResults) {
         const message = `The search has over ${FIXED_LIMITS.searchResults} results. Narrow its pattern or path.`;
         throw new CodemodeError("os", message);
@@ -88,11 +104,11 @@ async function matchOnThread(pattern: Pattern, batches: Batches, signal: AbortSi
   }
 }
 
-async function answerOf(worker: Worker, signal: AbortSignal): Promise<Hit[]> {
+async function answerOf(worker: Worker, signal: AbortSignal): Promise<Answer> {
   const timeout = AbortSignal.timeout(FIXED_LIMITS.matchTimeoutMs);
   try {
-    const [hits] = await once(worker, "message", { signal: AbortSignal.any([signal, timeout]) });
-    return hits;
+    const [answer] = await once(worker, "message", { signal: AbortSignal.any([signal, timeout]) });
+    return answer;
   } catch (error) {
     if (signal.aborted) throw cancelled();
     const reason = timeout.aborted

@@ -1,12 +1,12 @@
-import { causedBy, CodemodeError } from "../../../core/errors.ts";
+import { CodemodeError } from "../../../core/errors.ts";
 import { fixedSource, type OwnTool } from "../../fixed-source.ts";
 import type { Json, JsonObject } from "../../../platform/json.ts";
 import type { CallContext, Tool, ToolSource } from "../../../core/source.ts";
-import { decode } from "../../../platform/decode.ts";
-import { isFolder, listFolder, unlessUnreadable } from "./tree.ts";
+import { textOf } from "./encodings.ts";
+import { asStored, exists, listFolder } from "./tree.ts";
 
-/** A tool's schema requires each of these that the tool uses, except where `path` has a default. */
-type Arguments = Record<"path" | "content" | "pattern", string>;
+/** A tool's schema requires each of these that the tool uses, except `encoding`, and `path` where it has a default. */
+type Arguments = Record<"path" | "content" | "pattern", string> & { encoding?: string };
 
 interface BuiltIn extends Pick<Tool, "name" | "description" | "effect"> {
   parameters: Record<string, JsonObject>;
@@ -17,6 +17,11 @@ interface BuiltIn extends Pick<Tool, "name" | "description" | "effect"> {
 const TEXT = { type: "string" };
 const PATH = { type: "string", maxLength: 4096, description: "Relative to /workspace, or under /mnt." };
 const FOLDER = { ...PATH, default: "." };
+const ENCODING = {
+  type: "string",
+  maxLength: 40,
+  description: 'For text that is not Unicode, such as "shift_jis".',
+};
 const PATTERN = { type: "string", minLength: 1, maxLength: 4096 };
 
 const BUILT_INS: BuiltIn[] = [
@@ -24,16 +29,9 @@ const BUILT_INS: BuiltIn[] = [
     name: "read_file",
     description: "Read a text file.",
     effect: "read",
-    parameters: { path: PATH },
+    parameters: { path: PATH, encoding: ENCODING },
     returns: TEXT,
-    run({ path }, { workspace }) {
-      const bytes = workspace.files.readFile(path);
-      try {
-        return decode(bytes).text;
-      } catch (error) {
-        throw causedBy(error, "os", `${path} is not text in one encoding. Use open(path, "rb").`);
-      }
-    },
+    run: ({ path, encoding }, { workspace }) => textOf(path, workspace.files.readFile(path), encoding),
   },
   {
     name: "write_file",
@@ -62,7 +60,7 @@ const BUILT_INS: BuiltIn[] = [
     effect: "read",
     parameters: { path: PATH },
     returns: { type: "boolean" },
-    run: ({ path }, { workspace }) => unlessUnreadable(() => isFolder(workspace, path)) !== undefined,
+    run: ({ path }, { workspace }) => exists(workspace, path),
   },
   {
     name: "search_files",
@@ -85,6 +83,7 @@ const BUILT_INS: BuiltIn[] = [
     parameters: {
       pattern: { ...PATTERN, description: 'A regular expression. Start it with "(?i)" to ignore case.' },
       path: FOLDER,
+      encoding: ENCODING,
     },
     returns: { type: "array", items: record({ file: TEXT, line: { type: "integer" }, text: TEXT }) },
     run: async (args, context) => (await import("./search.ts")).searchContent(args, context),
@@ -107,7 +106,8 @@ function toolOf({ parameters, returns, run, ...tool }: BuiltIn): OwnTool {
     ...(tool.effect !== "read" && { outputArgument: "path" }),
     async call(_tool, args, context) {
       try {
-        return { content: [], structuredContent: await run({ path: ".", ...args } as Arguments, context) };
+        const path = asStored(context.workspace, (args as Partial<Arguments>).path ?? ".");
+        return { content: [], structuredContent: await run({ ...args, path } as Arguments, context) };
       } catch (error) {
         if (!(error instanceof CodemodeError) || error.code !== "os") throw error;
         return { content: [{ type: "text", text: error.message }], isError: true };
@@ -117,6 +117,8 @@ function toolOf({ parameters, returns, run, ...tool }: BuiltIn): OwnTool {
 }
 
 function record(properties: Record<string, JsonObject>): JsonObject {
-  const required = Object.keys(properties).filter((key) => properties[key]?.default === undefined);
+  const required = Object.keys(properties).filter(
+    (key) => properties[key] !== ENCODING && properties[key]?.default === undefined,
+  );
   return { type: "object", properties, required };
 }

@@ -22,6 +22,19 @@ export function* walk(view: WorkspaceView, top: string, folder = ""): Generator<
   }
 }
 
+/** macOS stores "é" as "e" and an accent. Each name that is missing as written gives way to such a twin, if it has one. */
+export function asStored(view: WorkspaceView, path: string): string {
+  if (path.normalize("NFC") === path.normalize("NFD") || exists(view, path)) return path;
+  const [folder, name] = [asStored(view, posix.dirname(path)), posix.basename(path)];
+  const names = unlessUnreadable(() => listFolder(view, folder))?.map(([each]) => each) ?? [];
+  const twin = names.includes(name) ? name : names.find((each) => each.normalize() === name.normalize());
+  return posix.join(folder, twin ?? name);
+}
+
+export function exists(view: WorkspaceView, path: string): boolean {
+  return unlessUnreadable(() => isFolder(view, path)) !== undefined;
+}
+
 export function unlessUnreadable<T>(read: () => T): T | undefined {
   try {
     return read();

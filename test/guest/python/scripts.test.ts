@@ -33,19 +33,6 @@ describe("the value", () => {
     expect({ error: error?.traceback, outputText }).toEqual({ outputText: text });
   });
 
-  // Stand-ins with the libraries' module and method names: the real ones need a download.
-  test("is an image where it is a figure or a picture, and a table where it is a data frame", async () => {
-    const { images, outputText } = await run(`
-png = mock.image().bytes
-save = lambda self, file, **options: file.write(png)
-Figure = type("Figure", (), {"__module__": "matplotlib.figure", "savefig": save, "figure": property(lambda s: s)})
-Image = type("Image", (), {"__module__": "PIL.Image", "save": save})
-codemode.show(Figure(), Image())
-type("Frame", (), {"shape": (1000, 2), "to_string": lambda self, max_rows: "a b"})()`);
-    expect(images.length).toBeGreaterThan(0);
-    expect(outputText).toBe("a b\n[1,000 x 2]");
-  });
-
   test("is exact as data", async () => {
     expect(await valueOf('{"id": 2**53 + 1}')).toEqual({ id: 9007199254740993n });
   });

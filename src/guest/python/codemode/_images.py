@@ -1,14 +1,14 @@
 """Pictures on their way to the host."""
 
 import hashlib
-import io
 import os
 import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, cast
 
-from . import _notes, _pipe
+from . import _drawings, _notes, _pipe
 from ._results import Block, Mixed
 
 _SVG = re.compile(rb"(\xef\xbb\xbf)?\s*(<[?!][^>]*>\s*)*<svg\b")
@@ -19,13 +19,15 @@ _SIGNATURES = (b"\x89PNG", b"\xff\xd8", b"GIF8", b"RIFF")
 
 def show(*pictures: Any) -> None:
     """Puts images in the reply: a result or its blocks, a figure, a PIL image, a path, or bytes."""
-    for picture in pictures:
+    for picture in each_once(pictures):
         if send_if_image(picture):
             continue
         if isinstance(picture, Mixed):
             show(*(block for block in picture._blocks if block.is_image))
         elif isinstance(picture, list | tuple):
             show(*cast("list[Any]", picture))
+        elif is_array_of_objects(picture):
+            show(*picture.flat)
         elif isinstance(picture, str) and _SVG.match(picture[:_SVG_HEAD].encode()):
             _save_svg(picture.encode())
         elif isinstance(picture, str | os.PathLike):
@@ -45,16 +47,22 @@ def send_if_image(value: Any) -> bool:
         elif value.is_image:
             _pipe.notify("run.image", {}, value.bytes)
         return value.is_image
-    # By module name, so that neither library is imported for a value that is not theirs.
-    modules = {kind.__module__ for kind in type(cast("object", value)).__mro__}
-    file = io.BytesIO()
-    if modules & {"matplotlib.figure", "matplotlib.axes._base"}:
-        value.figure.savefig(file, format="png", bbox_inches="tight")
-    elif "PIL.Image" in modules and hasattr(value, "save"):
-        value.save(file, format="PNG")
-    if png := file.getvalue():
-        _send_file(png)
-    return bool(png)
+    drawing = _drawings.drawing_of(value)
+    if drawing is not None:
+        _send_file(_drawings.png_of(drawing))
+    return drawing is not None
+
+
+def each_once(values: Iterable[Any]) -> list[Any]:
+    """Puts a figure in place of all its parts, since drawing it takes long."""
+    wholes = (value if (drawing := _drawings.drawing_of(value)) is None else drawing for value in values)
+    return list({id(whole): whole for whole in wholes}.values())
+
+
+def is_array_of_objects(value: Any) -> bool:
+    """`plt.subplots` and pandas give their axes in such an array."""
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(value, numpy.ndarray) and value.dtype.kind == "O"
 
 
 def show_figures(*_args: Any, **_kwargs: Any) -> None:

@@ -56,12 +56,15 @@ def _show_held_images(value: Any) -> None:
     held: list[Any] = [value] if isinstance(value, Mixed) else []
     if isinstance(value, dict | list | tuple):
         items = cast("Any", value).values() if isinstance(value, dict) else cast("Any", value)
-        held += islice(items, _SEARCHED_ITEMS)
-    for item in held:
+        held += (item for item in islice(items, _SEARCHED_ITEMS) if type(item) not in _DATA)
+    # An array is looked into too, whether it is the value or, as in `fig, axes`, a part of it.
+    for array in filter(_images.is_array_of_objects, [value, *held]):
+        held += islice(array.flat, _SEARCHED_ITEMS)
+    for item in _images.each_once(held):
         if isinstance(item, Mixed):
             with suppress(_errors.Error):  # The journal may have dropped its blocks.
                 _images.show(_results.take_images(item))
-        elif type(item) not in _DATA:
+        else:
             _images.send_if_image(item)
 
 
@@ -79,9 +82,9 @@ def _as_text(value: Any) -> str | None:
         return None
     with suppress(Exception):
         if hasattr(frame := cast("Any", value), "to_string"):
-            # A data frame or series. Its own `to_string` leaves out the middle rows.
+            # A data frame or series. Its own `to_string` leaves out the middle rows, and would round floats.
             size = " x ".join(f"{length:,}" for length in frame.shape)
-            return f"{frame.to_string(max_rows=60)}\n[{size}]"
+            return f"{frame.to_string(max_rows=60, float_format=str)}\n[{size}]"
         simpler = _arguments.simplify(value)
         if isinstance(simpler, dict | list):
             return None

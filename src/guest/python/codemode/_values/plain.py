@@ -96,7 +96,9 @@ class Copier:
         kept: dict[str, Any] = {}
         for key, item in islice(mapping.items(), self._cut.keys):
             name = self._copy_text(str(key))
-            kept[f"{name} ({type(key).__name__})" if name in kept else name] = self.copy(item)
+            while name in kept:
+                name += f" ({type(key).__name__})"
+            kept[name] = self.copy(item)
         left = len(mapping) - self._cut.keys
         return kept | {"…": f"{left:,} more keys"} if left > 0 else kept
 

@@ -12,8 +12,12 @@ import { countMarks, leaveMark } from "../../platform/lock.ts";
 import { userFolders } from "../../platform/paths.ts";
 import { refusal } from "./errors.ts";
 import { fold } from "./host-paths.ts";
-import type { OpenFile } from "./open-file.ts";
 import { guestPathOf, type Place } from "./volume.ts";
+
+interface OpenFile {
+  place: Place;
+  isUnlinked: boolean;
+}
 
 /** A lock on the bytes from `start` up to `end` of the file that `key` stands for. */
 interface Span extends Pick<FileLock, "kind" | "start" | "end"> {

@@ -58,7 +58,7 @@ def _show_held_images(value: Any) -> None:
         items = cast("Any", value).values() if isinstance(value, dict) else cast("Any", value)
         held += (item for item in islice(items, _SEARCHED_ITEMS) if type(item) not in _DATA)
     # An array is looked into too, whether it is the value or, as in `fig, axes`, a part of it.
-    for array in filter(_images.is_array_of_objects, [value, *held]):
+    for array in filter(_images.is_array_of_objects, cast("list[Any]", [value, *held])):
         held += islice(array.flat, _SEARCHED_ITEMS)
     for item in _images.each_once(held):
         if isinstance(item, Mixed):

@@ -22,7 +22,11 @@ test("a direct call over HTTP reaches its server as the host wrote it", async ()
 test("a direct call over stdio does too", async () => {
   const cwd = tempFolder({ "c.json": { mcpServers, codemode: settings } });
   const child = spawn(process.execPath, [cliPath, "serve", "--config", "c.json"], { cwd });
-  onTestFinished(async () => void (await Promise.all([once(child, "close"), child.stdin.end()])));
+  const closed = once(child, "close");
+  onTestFinished(async () => {
+    child.stdin.end();
+    await closed;
+  });
   const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "t", version: "1" } };
   child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize", params })}\n`);
   let answer = "";

@@ -11,7 +11,7 @@ import { withDeclaredIntegers } from "./integers.ts";
 import type { Shapes } from "./shape-store.ts";
 import { nameError, wrongServer, wrongTool } from "./wrong-names.ts";
 import { check } from "./check.ts";
-import { describe, namesOf, pagingParameters, shapeText } from "./describe.ts";
+import { describe, namesOf, shapeText } from "./describe.ts";
 import { search } from "./search.ts";
 
 /** The tools of all sources: finds them by name, checks their arguments and remembers what they return. */
@@ -116,7 +116,6 @@ export class Registry extends Directory {
       "catalog.search": answer(search),
       "catalog.describe": answer(describe),
       "catalog.names": answer(namesOf),
-      "catalog.parameters": answer(pagingParameters),
       "catalog.shape": answer(shapeText),
       "catalog.check": answer(check),
     };

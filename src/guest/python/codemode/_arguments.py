@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import Any, cast
 from uuid import UUID
 
-from . import _errors, _loop, _numbers
+from . import _errors, _loop, _numbers, _tables
 from ._plans import placeholders
 
 max_nesting = 0
@@ -50,6 +50,8 @@ def simplify(value: Any) -> Any:
     """One step towards JSON, for the types that have an obvious form there. Others come back as they are."""
     if type(value) is placeholders.Placeholder:
         return value if placeholders.is_dropped(value) else placeholders.real(value)
+    if (simpler := _tables.simplify(value)) is not value:
+        return simpler
     if isinstance(value, enum.Enum):
         return value.value
     if isinstance(value, datetime.date | datetime.time):
@@ -69,9 +71,9 @@ def simplify(value: Any) -> Any:
     kind = cast("Any", type(value))
     if hasattr(kind, "model_dump"):  # pydantic
         return value.model_dump()
-    if hasattr(kind, "to_dict") and hasattr(kind, "columns"):  # a data frame
+    if hasattr(kind, "to_dict") and hasattr(kind, "columns"):  # a data frame that imitates those of pandas
         return value.to_dict("records")
-    if hasattr(kind, "tolist"):  # numpy's arrays and scalars
+    if hasattr(kind, "tolist"):  # such as array.array
         return value.tolist()
     return value
 

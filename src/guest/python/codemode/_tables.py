@@ -1,4 +1,4 @@
-"""The values of pandas and numpy as plain data. Their own `to_dict` and `tolist` drop labels and garble dates.
+"""The values of pandas and numpy as plain data. Their `to_dict` and `tolist` drop labels and garble dates.
 
 They are known by their modules, so that neither library is imported for a value that is not theirs.
 """

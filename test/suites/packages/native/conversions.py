@@ -46,7 +46,7 @@ class Case(unittest.TestCase):
         self.addCleanup(plt.close, "all")
 
     def check(self, value, expected):
-        """As an argument and as a script's value. JSON tells 1 from 1.0 and True, and keeps the keys' order."""
+        """As an argument and as a script's value. JSON tells 1 from 1.0, and keeps the keys' order."""
         self.assertEqual(json.dumps(sent(value)), json.dumps(expected))
         self.assertEqual(json.dumps(reported([value])["data"]), json.dumps([expected]))
 

@@ -47,7 +47,7 @@ export class Live {
     return this.#send(run, { code, maxValueChars, wantsData, plan }, service, savesAs);
   }
 
-  /** Gives the notes for the reply. Restoring runs the bodies of classes again, so it may neither call nor write. */
+  /** Gives the notes for the reply. Restoring may run a script's `__hash__`, so it may neither call nor write. */
   async restore(run: Run, { bytes, isBehind, keepsSince }: Restorable, savesAs?: string): Promise<string[]> {
     const view = this.view.narrow({ read: true, write: false });
     const packages = Object.entries(run.generation.service).filter(([name]) => name.startsWith("packages."));

@@ -6,7 +6,7 @@ import { startSandbox, testPool, type TestSandbox } from "../../support/sandbox.
 const pool = testPool();
 const service = { "catalog.check": () => ({ result: { errors: [], warnings: [] } }) };
 
-export const newSandbox = () => startSandbox(service, {}, pool);
+export const newSandbox = (globals = {}) => startSandbox(service, { globals }, pool);
 
 export async function valueOf({ run }: TestSandbox, code: string): Promise<any> {
   const { value, error } = await run(code);
@@ -22,8 +22,8 @@ export async function savedBy({ sandbox, run }: TestSandbox): Promise<Uint8Array
 }
 
 /** `lost` has the reason for each name that the reply gives as lost. */
-export async function restoredFrom(body: Uint8Array) {
-  const restored = await newSandbox();
+export async function restoredFrom(body: Uint8Array, globals = {}) {
+  const restored = await newSandbox(globals);
   const end = await restored.run("", { restore: {}, service: { "run.variables": () => ({ body }) } });
   expect([end.error, end.stdout]).toEqual([undefined, ""]);
   const list = end.notes.find((note) => note.includes("did not come back"))?.replace(/^.*?: /, "") ?? "";

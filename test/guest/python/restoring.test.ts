@@ -29,7 +29,7 @@ describe("after the variable that it was made from has changed", async () => {
 });
 
 describe("in a new sandbox", async () => {
-  const old = await newSandbox();
+  const old = await newSandbox({ config: { db: { port: 1 } }, edited: [1] });
   await valueOf(
     old,
     `import copyreg, functools
@@ -48,6 +48,8 @@ def fails():
     return 1 / 0
 type Tree = list[Tree]
 __private = 1
+db = config.db
+exact = codemode._numbers.LongFloat("0.10000000000000000001")
 shown = codemode._results.MixedText("a chart")
 chain = lambda: 0
 for _ in range(5000): chain = lambda inner=chain: inner
@@ -55,7 +57,7 @@ copyreg.pickle(slice, lambda _: time.sleep(600))
 sleeper = slice(1)
 pass`,
   );
-  const restored = await restoredFrom(await savedBy(old));
+  const restored = await restoredFrom(await savedBy(old), { config: { db: { port: 1 } }, edited: [2] });
 
   test("what leans on a lost variable is lost with it, and nothing else is", () => {
     expect(restored.lost).toEqual({
@@ -81,6 +83,9 @@ pass`,
     ["later() + 1", 2],
     ["Tree.__value__.__args__[0] is Tree", true],
     ["__private", 1],
+    ["db is config.db", true],
+    ["edited[0]", 2],
+    ["repr(exact)", "0.10000000000000000001"],
   ])("%s works", async (code, expected) => {
     expect(await valueOf(restored, code)).toBe(expected);
   });

@@ -14,7 +14,19 @@ from decimal import Decimal
 from types import CodeType, ModuleType
 from typing import Any, cast
 
-from . import _arguments, _calls, _errors, _loop, _notes, _open_files, _proxies, _results, _values, _variables
+from . import (
+    _arguments,
+    _calls,
+    _errors,
+    _loop,
+    _notes,
+    _numbers,
+    _open_files,
+    _proxies,
+    _results,
+    _values,
+    _variables,
+)
 from ._discovery import show_help
 from ._explain import report
 from ._packages import script_imports
@@ -54,6 +66,7 @@ def setup(session: dict[str, Any]) -> None:
     builtins.__dict__.update(own)
     variables.update(_results.with_attributes(session["globals"]), codemode=sys.modules["codemode"])
     _variables.given = _results.with_attributes(session["globals"])
+    _variables.note_given(variables)
 
 
 def run(script: dict[str, Any]) -> dict[str, Any]:
@@ -102,6 +115,7 @@ def _restore(keeps_since: float) -> list[str]:
         return restoring.restore(_errors.ask("run.variables", {}).body, variables, kept, _define)
     finally:
         variables.update(kept)
+        _variables.note_given(variables)
 
 
 def _define(text: str) -> None:
@@ -230,7 +244,7 @@ def _saved_globals() -> dict[str, Any]:
 
 def _exact_number(text: str) -> float | Decimal:
     """A float, unless that would lose digits. Only a Decimal argument has so many."""
-    return float(text) if Decimal(repr(float(text))) == Decimal(text) else Decimal(text)
+    return Decimal(text) if _numbers.is_long(text) else _numbers.read_argument(text)
 
 
 def _with_attributes(data: Any, depth: int = 0) -> Any:

@@ -9,6 +9,7 @@ one list stay one list. They name the public functions of this package that make
 must keep their names and parameters.
 """
 
+import gc
 import io
 import json
 import operator
@@ -18,8 +19,9 @@ from types import ModuleType
 from typing import Any
 
 from .. import _loop, _proxies
+from .._results import AttrDict
 from . import definitions, naming, pickling, sources, surroundings
-from .survey import Reach, Survey
+from .survey import Reach, Survey, given_parts
 
 VERSION = 2
 _PLAIN = (type(None), bool, int, float, str, bytes, list, tuple, dict, set)
@@ -52,6 +54,15 @@ class _Sink(io.BytesIO):
         return super().write(data)
 
 
+def note_given(namespace: dict[str, Any]) -> None:
+    """Call this once `namespace` has its copies of the given values, and again if a restore replaces them."""
+    level = [namespace.get(name) for name in given]
+    given_parts.clear()
+    while level := [each for each in level if type(each) in (list, AttrDict) and id(each) not in given_parts]:
+        given_parts.update(map(id, level))
+        level = gc.get_referents(*level)
+
+
 def save_variables(namespace: dict[str, Any], max_bytes: int) -> tuple[bytes, bool]:
     """Gives the bytes, and whether a new sandbox would get from them all that this one holds."""
     survey = Survey()
@@ -70,6 +81,11 @@ def save_variables(namespace: dict[str, Any], max_bytes: int) -> tuple[bytes, bo
                 reaches[name] = survey.reach_of(value)
             except Exception as error:
                 left_out[name] = _why_not(value, error)
+    # A variable that holds a part of a given value must go on sharing it.
+    shared: list[str] = []
+    if any(reach.holds_given for reach in reaches.values()):
+        shared = [name for name in given if name in namespace and is_given(name, namespace[name])]
+    reaches |= {name: survey.reach_of(namespace[name]) for name in shared}
     names = sorted(reaches, key=lambda name: _rank(namespace[name], reaches[name]))
     deep = {name for name in names if reaches[name].is_deep}
     _loop.may_wait = False
@@ -79,8 +95,9 @@ def save_variables(namespace: dict[str, Any], max_bytes: int) -> tuple[bytes, bo
     finally:
         _loop.may_wait = True
     body, stripped = dumped
+    left_out = {name: why for name, why in left_out.items() if name not in shared}
     head: dict[str, Any] = {"version": VERSION, "names": names, "leftOut": left_out, "stripped": stripped}
-    head |= {"modules": modules, "submodules": sorted(definitions.submodules)}
+    head |= {"given": shared, "modules": modules, "submodules": sorted(definitions.submodules)}
     head |= {"known": sources.known_names(), "surroundings": surroundings.changes(namespace)}
     # Only `codemode.save` reads these two.
     head |= {"sources": definitions.current(namespace), "constants": definitions.constants}

@@ -59,7 +59,7 @@ def restore(
         unverified = version_1.load(saved, head, namespace, lost, run)
     else:
         sources.learn_names(head["known"])
-        Unpickler(saved).load_all(head["names"], namespace.__setitem__, lost)
+        _load(saved, head, namespace, lost)
     _drop_lost(head["names"], namespace, lost, own, mended)
     back = [name for name in head["names"] if name not in lost]
     definitions.constants.update(head["constants"])
@@ -77,6 +77,16 @@ def restore(
         "Earlier scripts had changed these, and the changes are gone": _first_of(head["surroundings"]),
     }
     return [f"{opening}: {', '.join(items)}." for opening, items in notes.items() if items]
+
+
+def _load(saved: bytes, head: dict[str, Any], namespace: dict[str, Any], lost: dict[str, str]) -> None:
+    def keep(name: str, value: Any) -> None:
+        # An unchanged value from the `globals` setting gives way if the setting has been edited since.
+        if name not in head["given"] or is_given(name, value):
+            namespace[name] = value
+
+    Unpickler(saved).load_all(head["names"], keep, lost)
+    head["names"] = [name for name in head["names"] if name in namespace or name in lost]
 
 
 def _first_of(items: list[str]) -> list[str]:

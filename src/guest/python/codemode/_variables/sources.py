@@ -74,7 +74,7 @@ def has_code(outline: Outline) -> bool:
 def note(text: str, code: CodeType, outline: Outline, known: list[list[str]]) -> None:
     """Call this before the script runs. `known` is what `known_names` gave before it was rewritten."""
     variables = session_globals()
-    from_asyncio = [name for name in outline.uses if variables.get(name) is getattr(asyncio, name, asyncio)]
+    from_asyncio = [name for name in outline.uses if variables.get(name) is vars(asyncio).get(name, asyncio)]
     scripts[code.co_filename] = Script(text, code, known, from_asyncio)
 
 
@@ -84,7 +84,7 @@ def compile_again(text: str, known: list[list[str]], from_asyncio: list[str]) ->
     script_imports.update(outline.imported_modules())
     earlier = rewrite.Names()
     learn_names(known, earlier)
-    variables = {name: getattr(asyncio, name, asyncio) for name in from_asyncio}
+    variables = {name: vars(asyncio).get(name, asyncio) for name in from_asyncio}
     rewrite.rewrite(outline, flow.Flow(outline, variables), earlier)
     value.keep_value(outline)
     code = compile_tree(outline.tree, current.filename)

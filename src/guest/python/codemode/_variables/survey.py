@@ -19,6 +19,9 @@ _ENDS = (
     *(types.GeneratorType, types.CoroutineType, *hints.REDUCERS),
 )
 
+# The ids of the lists and dicts that the `globals` setting gave the session.
+given_parts: set[int] = set()
+
 
 class Reach(NamedTuple):
     is_deep: bool
@@ -26,11 +29,13 @@ class Reach(NamedTuple):
     own: list[Any]
     # The modules of those that are kept by name.
     modules: set[str]
+    holds_given: bool
 
 
 class _Walk(NamedTuple):
     levels: int
     definitions: list[Any]
+    holds_given: bool
 
 
 class Survey:
@@ -55,7 +60,7 @@ class Survey:
         # At worst, pickle goes through each definition that leads to another, one inside the next.
         levels = sum(walk.levels for walk in walks if any(self._walks[id(each)] for each in walk.definitions))
         is_deep = levels > _SAFE_LEVELS or any(walk.levels == _MAX_LEVELS for walk in walks)
-        return Reach(is_deep, own, modules)
+        return Reach(is_deep, own, modules, any(walk.holds_given for walk in walks))
 
     def _walk_in(self, definition: Any) -> _Walk | None:
         if id(definition) not in self._walks:
@@ -83,13 +88,15 @@ def _parts_of(definition: Any) -> list[Any] | None:
 def _walk(level: list[Any]) -> _Walk:
     """Goes level by level, so that the loops over a large value run in C."""
     definitions: list[Any] = []
+    holds_given = False
     for levels in range(_MAX_LEVELS):
         level = list(filter(gc.is_tracked, level))
         if not level:
-            return _Walk(levels, definitions)
+            return _Walk(levels, definitions, holds_given)
         by_id = dict(zip(map(id, level), level, strict=True))
         if id(naming.session_globals()) in by_id:
             raise naming.Unsavable("it holds globals()")
+        holds_given = holds_given or not by_id.keys().isdisjoint(given_parts)
         level = list(by_id.values())
         if ends := {kind for kind in set(map(type, level)) if issubclass(kind, _ENDS)}:
             is_end = list(map(ends.__contains__, map(type, level)))
@@ -97,4 +104,4 @@ def _walk(level: list[Any]) -> _Walk:
             definitions += [each for each in reached if issubclass(type(each), _DEFINITIONS)]
             level = list(itertools.compress(level, map(operator.not_, is_end)))
         level = gc.get_referents(*level)
-    return _Walk(_MAX_LEVELS, definitions)
+    return _Walk(_MAX_LEVELS, definitions, holds_given)

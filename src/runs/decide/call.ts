@@ -15,6 +15,8 @@ export interface WrittenCall {
   kwargs: JsonObject;
   /** Set where the script may catch its failure, so that a plan must not put it off. */
   isWatched?: boolean;
+  /** Set where `paginate` asks for a page of a list. */
+  isPage?: boolean;
   attachment?: unknown;
   /** The id of the call that started the saved script which makes this one. */
   via?: number;

@@ -27,6 +27,8 @@ export class Dispatcher {
   readonly #scope: CallScope;
   readonly #suspects: Suspects;
   readonly #writesInFlight = new Set<Promise<unknown>>();
+  /** By server: resolves when all of its writes so far have ended, even those that still wait in its queue. */
+  readonly #writesEnded = new Map<string, Promise<void>>();
 
   constructor(scope: CallScope) {
     this.#scope = scope;
@@ -34,7 +36,31 @@ export class Dispatcher {
   }
 
   /** If this rejects before the call has left, the row is still to be refused. */
-  async dispatch(row: CallRecord, call: Call, turn?: Turn): Promise<Answered> {
+  dispatch(row: CallRecord, call: Call, turn?: Turn): Promise<Answered> {
+    if (call.written.isPage) return this.#dispatchPage(row, call, turn);
+    const answered = this.#dispatch(row, call, turn);
+    if (isWrite(row)) {
+      const { server } = call.tool;
+      const earlier = this.#writesEnded.get(server);
+      this.#writesEnded.set(
+        server,
+        answered.then(
+          () => earlier,
+          () => earlier,
+        ),
+      );
+    }
+    return answered;
+  }
+
+  /** A write that is still on its way could land between two pages, and move items from one to the other. */
+  async #dispatchPage(row: CallRecord, call: Call, turn?: Turn): Promise<Answered> {
+    const writesEnded = this.#writesEnded.get(call.tool.server);
+    if (writesEnded) await untilAborted(writesEnded, call.signal);
+    return this.#dispatch(row, call, turn);
+  }
+
+  async #dispatch(row: CallRecord, call: Call, turn?: Turn): Promise<Answered> {
     const { run, files } = this.#scope;
     const { tool, signal } = call;
     const place = { leave: await this.#admitted(call, turn) };

@@ -172,7 +172,13 @@ function startOf({ by }: Convention, value: string | null, rows: Row[], size: nu
 
 /** `list.rows` and `list.size` are the test's to set. `list.log` has a word for each request, such as "close 3". */
 export async function listApi() {
-  const list = { rows: [] as Row[], size: 2, log: [] as string[], failsAt: "" };
+  const list = {
+    rows: [] as Row[],
+    size: 2,
+    log: [] as string[],
+    failsAt: "",
+    slowWrite: Promise.resolve<unknown>(null),
+  };
   const server = await recordingServer();
   const paths: Record<string, object> = {};
 
@@ -207,7 +213,8 @@ export async function listApi() {
   };
   for (const [name, change] of Object.entries(changes)) {
     paths[`/${name}`] = { post: { operationId: name, parameters: [query("id", integer)] } };
-    server.routes[`/${name}`] = (response, _, given) => {
+    server.routes[`/${name}`] = async (response, _, given) => {
+      await list.slowWrite;
       const row = list.rows.find(({ id }) => String(id) === given.get("id"));
       if (!row || list.failsAt === `${name} ${row.id}`) return sendJson(response, 409, { error: "Not now" });
       list.log.push(`${name} ${row.id}`);

@@ -2,9 +2,13 @@
 import { beforeEach, expect, test } from "vitest";
 import { startGateway } from "../../support/gateway.ts";
 import { listApi } from "./lists.ts";
+import { description, get, inFile, recordingServer } from "./stage.ts";
 
 const { list, entry, origin } = await listApi();
-const gateway = startGateway({}, { apis: { api: entry }, allowNet: [new URL(origin).host] });
+const other = await recordingServer();
+const paths = { "/peek": get("peek"), "/release": get("release") };
+const apis = { api: entry, other: { openapi: inFile(description(paths)), baseUrl: other.origin } };
+const gateway = startGateway({}, { apis, allowNet: [new URL(origin).host] });
 
 const IDS = [1, 2, 3, 4, 5, 6];
 const OPEN = 'codemode.paginate(api.offset, state="open")';
@@ -84,6 +88,21 @@ async def count():
   expect(await run(code)).toBe(6);
 });
 
+test("a list is not begun while an earlier write is on its way", async () => {
+  // The write is answered only after a read of another server, which the script makes after it has asked for the list.
+  list.slowWrite = new Promise(
+    (resolve) => (other.routes["/release"] = (response) => resolve(response.end())),
+  );
+  const code = `import asyncio
+async def ids():
+  return [row.id async for row in ${OPEN}]
+async def release():
+  for _ in range(3): await other.peek()
+  await other.release()
+(await asyncio.gather(api.close(id=1), ids(), release()))[1]`;
+  expect(await run(code)).toEqual([2, 3, 4, 5, 6]);
+});
+
 test("a saved script may make the writes, or hold the loop", async () => {
   await run(`async def shut(id: int):\n  await api.close(id=id)\ncodemode.save("shut", shut)`);
   await run(`async for row in ${OPEN}: await scripts.shut(id=row.id)`);
@@ -155,4 +174,12 @@ test("a retry does not join a page from before a write to one from after it", as
   const { error } = await gateway.execute(CLOSE_ALL, { resume: id });
   expect(error?.message).toContain("has only some of the pages that api.offset gave before write");
   expect(list.log.filter((line) => line.startsWith("close"))).toEqual(["close 1"]);
+});
+
+test("a retry replays a list whose task now asks for it before an earlier write", async () => {
+  const start = `import asyncio\nasync def count():\n  return len(await ${OPEN})\n`;
+  const { id } = await gateway.execute(`${start}await api.close(id=1)\nawait count()\n1 / 0`);
+  list.log = [];
+  expect(await run(`${start}(await asyncio.gather(count(), api.close(id=1)))[0]`, { resume: id })).toBe(5);
+  expect(list.log).toEqual([]);
 });

@@ -130,7 +130,8 @@ class Walk:
 
     def _call(self, kwargs: dict[str, Any]) -> Request:
         # A plan must not put the call off, since the next one needs its answer.
-        return "tool.call", self._tool._params(self._args, kwargs) | {"isWatched": True} | self._marks
+        marks = {"isWatched": True, "isPage": True} | self._marks
+        return "tool.call", self._tool._params(self._args, kwargs) | marks
 
     def _close(self) -> None:
         self._request = None

@@ -9,7 +9,7 @@ const pool = testPool();
 const { signal } = new AbortController();
 const service = packageService({ settings: DEFAULT_SETTINGS, pool, log() {}, signal });
 const { run } = await startSandbox(service, { env: { TZ: "Europe/Berlin" } }, pool);
-await run("import locale, time\nfrom datetime import datetime\nfrom zoneinfo import ZoneInfo");
+await run("import locale, time\nfrom datetime import datetime, timedelta\nfrom zoneinfo import ZoneInfo");
 
 async function value(code: string) {
   const { value, error } = await run(code);
@@ -51,8 +51,8 @@ test.each([
   ["Europe/London", "1970, 1, 1", 0],
   ["Europe/Berlin", "9000, 7, 1", 1],
 ])("in %s on %s, daylight time adds %i hours", async (zone, day, hours) => {
-  expect(await value(`datetime(${day}, tzinfo=ZoneInfo("${zone}")).dst().total_seconds() / 3600`)).toBe(
-    hours,
+  expect(await value(`datetime(${day}, tzinfo=ZoneInfo("${zone}")).dst() // timedelta(minutes=1)`)).toBe(
+    hours * 60,
   );
 });
 

@@ -27,6 +27,8 @@ test("compiled wheels load", async () => {
   const { value } = await startSession({ packageIndex, packages: ["numpy>=2.6.0rc1", "msgspec"] });
   expect(await value("import numpy\nnumpy.linalg.solve([[2, 0], [0, 4]], [2, 8]).tolist()")).toEqual([1, 2]);
   expect(await value("import numpy.random\nnumpy.random.default_rng(1).random(3).size")).toBe(3);
+  const converted = await value(`[numpy.float32(0.1), numpy.datetime64("2026-03-01", "ns")]`);
+  expect(converted).toEqual([0.1, "2026-03-01T00:00:00.000000000"]);
   expect(await value(`import msgspec\nmsgspec.json.decode(b"[1]", type=list[int])`)).toEqual([1]);
 });
 

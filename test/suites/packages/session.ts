@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, vi } from "vitest";
 import { DEFAULT_SETTINGS, type Settings } from "../../../src/core/settings.ts";
+import { withRoundedDecimals } from "../../../src/platform/json.ts";
 import { networkService } from "../../../src/services/network/service.ts";
 import { packageService } from "../../../src/services/packages/service.ts";
 import { serveIndex, wheelFile } from "../../services/packages/index-server.ts";
@@ -33,7 +34,7 @@ export async function startSession(overrides: Partial<Settings>) {
     async value(code: string) {
       const { value, error, stderr } = await run(code);
       expect(error?.text ?? stderr).toBe("");
-      return value?.data;
+      return withRoundedDecimals(value?.data ?? null);
     },
     failure: async (code: string) => (await run(code)).error?.text,
   };

@@ -1,6 +1,5 @@
 """The script's value as text: a string as it is, data as JSON, and a preview where that is too long."""
 
-import json
 from collections.abc import Sized
 from contextlib import suppress
 from decimal import Decimal
@@ -8,7 +7,7 @@ from enum import Enum
 from itertools import islice
 from typing import Any, cast
 
-from .. import _arguments, _errors, _images, _proxies, _results
+from .. import _arguments, _errors, _images, _numbers, _proxies, _results
 from .._discovery import Hit, Hits
 from .._results import AttrDict, Mixed
 from . import plain
@@ -30,7 +29,6 @@ _SCALARS = (int, float, bool)
 _DATA = frozenset({*_SCALARS, str, list, dict, AttrDict, type(None)})
 # How far into a list or dict images are looked for.
 _SEARCHED_ITEMS = 100
-_to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 def report(value: Any, script: dict[str, Any], notes: list[str]) -> dict[str, Any]:
@@ -106,7 +104,7 @@ def _render_text(value: Any, text: str, max_chars: int) -> tuple[str, list[str]]
 def _render_data(value: Any, max_chars: int) -> tuple[str, list[str]]:
     for cut in (_WHOLE, *_PREVIEWS):
         with suppress(plain.TooLong):
-            text = _to_json(plain.Copier(cut, max_chars).copy(value))
+            text = _numbers.dumps(plain.Copier(cut, max_chars).copy(value))
             if len(text) <= max_chars:
                 return text, [] if cut is _WHOLE else [_preview_note(value, cut)]
     return '"…"', [_preview_note(value, _PREVIEWS[-1])]

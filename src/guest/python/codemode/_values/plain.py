@@ -1,6 +1,5 @@
 """Any value as JSON data, whole or cut down."""
 
-import json
 import math
 from collections import deque
 from collections.abc import Mapping, MappingView
@@ -8,7 +7,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any, NamedTuple, cast
 
-from .. import _arguments, _proxies
+from .. import _arguments, _numbers, _proxies
 from .._discovery import Hit
 from .._results import AttrDict, Block
 
@@ -68,6 +67,8 @@ class Copier:
             self._open.remove(id(value))
 
     def _copy_object(self, value: Any) -> Any:
+        if type(value) is _numbers.LongFloat:
+            return _numbers.Digits(value)
         if type(value) in (dict, AttrDict):
             return self._copy_mapping(value)
         if isinstance(value, Hit | _proxies.Server | _proxies.Tool):
@@ -120,7 +121,7 @@ def to_data(value: Any) -> Any:
         return Copier(Cut(), _MAX_DATA_CHARS // 100).copy(value)
     except TooLong:
         data = Copier(Cut(), _MAX_DATA_CHARS).copy(value)
-    if len(json.dumps(data)) > _MAX_DATA_CHARS:
+    if len(_numbers.dumps(data)) > _MAX_DATA_CHARS:
         raise TooLong
     return data
 

@@ -20,7 +20,7 @@ def _shape(samples: list[Any], depth: int) -> str:
     dicts = [cast("dict[Any, Any]", sample) for sample in samples if isinstance(sample, dict)]
     lists = [cast("list[Any]", sample) for sample in samples if isinstance(sample, list | tuple)]
     others = (sample for sample in samples if not isinstance(sample, dict | list | tuple))
-    kinds = list(dict.fromkeys("None" if other is None else type(other).__name__ for other in others))
+    kinds = list(dict.fromkeys(_kind_of(other) for other in others))
     if lists:
         items = list(islice((item for sample in lists for item in sample), _SAMPLED_ITEMS))
         # A list costs half a level, so that a list of rows shows its fields.
@@ -30,6 +30,12 @@ def _shape(samples: list[Any], depth: int) -> str:
     if dicts:
         kinds.insert(0, _dict_shape(dicts, depth) if depth > 0 else "dict")
     return " | ".join(kinds)
+
+
+def _kind_of(value: object) -> str:
+    if value is None:
+        return "None"
+    return "float" if isinstance(value, float) else type(value).__name__
 
 
 def _dict_shape(dicts: list[dict[Any, Any]], depth: int) -> str:

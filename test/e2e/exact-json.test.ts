@@ -70,6 +70,14 @@ test.each([
   expect(await run(`raw.got(v=${value})`)).toBe(`got {"v":${sent}}`);
 });
 
+test("keys stay in their order at the top of a call too", async () => {
+  expect(await run('raw.got({"2025": 1.0, "a": 3, "2024": 2})')).toBe('got {"2025":1.0,"a":3,"2024":2}');
+});
+
+test("a script's value shows a long decimal of a result as it came", async () => {
+  expect(await run(structured(`{"sum":${LONG}}`))).toBe(`{"sum": ${LONG}}`);
+});
+
 test("structured content and `codemode.calls` have them too, and the next call gets the same", async () => {
   const code = `r = raw.echo(v=${PYTHON})
 "\\n".join([repr(r.v), repr(codemode.calls[-1].arguments.v), repr(codemode.calls[-1].result.v), raw.got(v=r.v)])`;
@@ -124,7 +132,7 @@ test("a schema and a rule take 1.0 for the number 1, and an integer parameter ge
 });
 
 test.each(["local.seen", "scripts.seen"])("%s gets them, and gives them back", async (tool) => {
-  for (const amount of [LONG]) {
+  for (const amount of ["1.10", LONG]) {
     const code = `r = ${tool}(v=${PYTHON}, amount=Decimal("${amount}"))\nr.seen + repr(r.v)`;
     expect(await run(code)).toBe(`[${REPR}, Decimal('${amount}')]${REPR}`);
   }

@@ -21,6 +21,7 @@ import {
 } from "graphql";
 import { messageOf } from "../../platform/errors.ts";
 import {
+  digitsOf,
   isObject,
   type Json,
   type JsonObject,
@@ -28,6 +29,7 @@ import {
   parseJson,
   someLeaf,
   withRoundedDecimals,
+  withShortestNumbers,
 } from "../../platform/json.ts";
 import { remembered } from "../../platform/maps.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
@@ -151,7 +153,8 @@ export function requireVariables(graph: Graph, query: string, variables: Json): 
 
 /** A server that reads JSON's numbers as doubles would round a large ID, and act on another record. */
 export function withIdsAsText(graph: Graph, query: string, variables: JsonObject): JsonObject {
-  if (!someLeaf(variables, (leaf) => typeof leaf === "bigint")) return variables;
+  if (!someLeaf(variables, (leaf) => typeof leaf === "bigint" || digitsOf(leaf) !== undefined))
+    return variables;
   const { variableDefinitions = [] } = parseQuery(query).operation;
   return mapValues(variables, (value, name) => {
     const definition = variableDefinitions.find(({ variable }) => variable.name.value === name);
@@ -164,7 +167,10 @@ function idsAsText(value: Json, type: GraphQLType | undefined): Json {
   if (Array.isArray(value)) return value.map((item) => idsAsText(item, named));
   if (isObject(value) && isInputObjectType(named))
     return mapValues(value, (item, key) => idsAsText(item, named.getFields()[key]?.type));
-  return typeof value === "bigint" && named?.name === "ID" ? String(value) : value;
+  if (named?.name !== "ID" && named?.name !== "Int") return value;
+  // Many servers refuse 5.0 where they take an integer.
+  const whole = withShortestNumbers(value);
+  return typeof whole === "bigint" && named.name === "ID" ? String(whole) : whole;
 }
 
 function refuse(errors: readonly Error[]): void {

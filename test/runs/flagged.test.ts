@@ -15,6 +15,7 @@ const saved: number[] = [];
 const server = await recordingServer({
   "/save"(response, { body }) {
     const { n } = JSON.parse(String(body));
+    if (n === 100) return sendJson(response, 200, { errors: Array(n).fill("A row is too wide. ".repeat(5)) });
     if (locked.has(n)) return sendJson(response, 200, { error: `Row ${n} is locked for ${KEY}` });
     saved.push(n);
     sendJson(response, 200, { id: n });
@@ -90,6 +91,12 @@ test("a model gets the value and the flagged writes, in a reply that is no error
   const { text, isError } = await host.execute(LOOP);
   expect(text).toMatch(/^5\nThe script ran to its end, but 2 writes may have failed[^]*resume=/);
   expect(isError).toBe(false);
+});
+
+test("a long list of refused rows is flagged too", async () => {
+  const { error, reply } = await gateway.execute("len(await db.save(n=100))");
+  expect(error?.code).toBe("tool");
+  expect(reply).toContain("A row is too wide");
 });
 
 test("an empty errorPatterns turns the guess off", async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { failureIn } from "../../src/runs/dispatch/suspects.ts";
+import { failureIn } from "../../src/runs/dispatch/failure-signs.ts";
 
 const inText = (text: string) => failureIn({ content: [{ type: "text", text }] });
 
@@ -23,6 +23,14 @@ test.each([
   '{"ok": false}',
   '{"success": false, "message": "no"}',
   '{"errors": [{"message": "no"}]}',
+  '{"errors": true, "items": []}',
+  '{"error": true, "message": "no"}',
+  '{"errors": {"name": ["is blank"]}}',
+  '{"errors": [null, "The second row is blank"]}',
+  '{"error": {"code": 0, "message": "Division by zero"}}',
+  '{"status": "fail", "data": {"title": "is required"}}',
+  '{"status": "FAILED"}',
+  '{"jsonrpc": "2.0", "id": 1, "error": {"code": -32000, "message": "no"}}',
 ])("%j looks like a failure", (text) => expect(inText(text)).toBeDefined());
 
 test.each([
@@ -35,6 +43,12 @@ test.each([
   '{"error": null, "rows": []}',
   '{"errors": [], "ok": true}',
   '{"error": {}}',
+  '{"error": "0", "data": {}}',
+  '{"error": "NONE"}',
+  '{"error": false, "errors": {"name": []}}',
+  '{"error": 0.02}',
+  '{"error": {"code": "ok", "message": "", "log_id": "a1"}}',
+  '{"id": 7, "status": "failed"}',
   '{"job": {"error": "old"}}',
   '[{"error": "a row of a log"}]',
   '{"error": ',
@@ -42,4 +56,15 @@ test.each([
 
 test("structured content is looked at too", () => {
   expect(failureIn({ content: [], structuredContent: { error: "quota" } })).toBe("quota");
+});
+
+test.each([
+  [{ state: "error" }, { id: 1, status: "error" }, false],
+  [{ input: { error: "timeout" } }, { id: 1, error: "timeout" }, false],
+  [{ success: false }, { id: 1, success: false }, false],
+  [{ notify: false }, { id: 1, success: false }, true],
+  [{ state: "error" }, { status: "error" }, true],
+  [{ state: "error" }, { id: 1, status: "error", error: "It is locked" }, true],
+])("after %j was sent, whether %j looks like a failure: %s", (sent, structuredContent, isFailure) => {
+  expect(failureIn({ content: [], structuredContent }, { sent }) !== undefined).toBe(isFailure);
 });

@@ -1,9 +1,8 @@
 // Reads a mutation's payload, and tells whether the server has refused.
 import { isObject, type Json, objectOf, stringifyJson } from "../../platform/json.ts";
+import { tellsOfError } from "../../platform/no-error.ts";
 import type { Member, Payload, Probe } from "./payloads.ts";
 
-/** The values with which an enum says that there was no error. */
-const NO_ERROR = /^(none|ok|success|no_?errors?)$/i;
 /** Keys that show work which was done, beside objects and lists. */
 const TRACE_KEY = /^id$|[a-z](?<!Mutation)Id$|_id$|count$|^affected/i;
 
@@ -26,8 +25,8 @@ export function judge(value: Json, payload: Payload, keyOf: KeyOf): Verdict {
     member.probes.flatMap((each) => (each.role === role ? [[each, value[keyOf(each)] ?? null]] : []));
 
   const inner = joined(valuesOf("outcome").map(([probe, item]) => judge(item, probe.payload!, keyOf)));
-  const errors = valuesOf("errors").flatMap(([, item]) => [item].flat().filter(isFilled).map(messageIn));
-  const details = valuesOf("detail").filter(([, item]) => isFilled(item));
+  const errors = valuesOf("errors").flatMap(([, item]) => [item].flat().filter(tellsOfError).map(messageIn));
+  const details = valuesOf("detail").filter(([, item]) => tellsOfError(item));
   const said =
     details.length > 0
       ? messageIn(Object.fromEntries(details.map(([{ field }, item]) => [field, item])))
@@ -69,13 +68,6 @@ function joined(verdicts: Verdict[]): Verdict {
     reasons: verdicts.flatMap(({ reasons }) => reasons),
     isWhole: verdicts.every(({ isWhole }) => isWhole),
   };
-}
-
-/** Some servers give an error with all its fields empty where there is none. */
-function isFilled(value: Json): boolean {
-  if (Array.isArray(value)) return value.some(isFilled);
-  if (isObject(value)) return Object.values(value).some(isFilled);
-  return Boolean(value) && !(typeof value === "string" && NO_ERROR.test(value));
 }
 
 function isTrace(key: string, value: Json): boolean {

@@ -28,34 +28,45 @@ const FORMATTED = wordSet(`
   address amount at available body content count data date description excerpt formatted html label list metafields
   name price reason size slug src summary text time title uri url value`);
 
+/** The last words of arguments that only shape a value, as in `created(format)` and `weight(unit)`. */
+const SHAPING = wordSet(`
+  currency decimals format height lang language length locale precision scale size timezone truncate tz unit units
+  width zone`);
+
 export interface Candidate {
   name: string;
   /** The name of its type, without `!` and `[]`. */
   type: string;
   isLeaf: boolean;
   isList: boolean;
-  hasArguments: boolean;
+  argumentNames: string[];
+  /** Set where a mutation takes a value of the same name and type, which shows that this is a stored setting. */
+  isSettable: boolean;
 }
 
 /** Whether a field may do more than give data. `isOnResult` is set for a field of a mutation's payload. */
 export function mayAct(field: Candidate, isOnResult: boolean): boolean {
   if (isNamedAsAction(field, isOnResult)) return true;
-  return field.hasArguments && !isNamedAsData(field);
+  return field.argumentNames.length > 0 && !isNamedAsData(field);
 }
 
 /** Any word can be a verb, so a field that takes arguments needs a sign that it is none. */
-function isNamedAsData({ name, type, isList }: Candidate): boolean {
+function isNamedAsData({ name, type, isLeaf, isList, argumentNames }: Candidate): boolean {
   const words = wordsOf(name);
   const last = words.at(-1)!;
   if (/^(is|has|can|any|total)$/.test(words[0]!)) return true;
   if (type === "Boolean" || startsWithVerb(name)) return false;
+  if (isLeaf && argumentNames.every((each) => SHAPING.has(wordsOf(each).at(-1)!))) return true;
   return FORMATTED.has(last) || (isList && last.endsWith("s"));
 }
 
-export function isNamedAsAction({ name, type, isLeaf }: Candidate, isOnResult: boolean): boolean {
+export function isNamedAsAction(field: Candidate, isOnResult: boolean): boolean {
+  const { name, type, isLeaf, isSettable } = field;
   const words = wordsOf(name);
   const [first, last] = [words[0]!, words.at(-1)!];
   if (words.some((word) => DESCRIBING.has(word))) return false;
+  // `payRate` may be a setting. `publish` and `deleteFiles` may also be what a mutation is told to do besides.
+  if (isSettable && words.length > 1 && !DESTROYING.has(first) && !DESTROYING.has(last)) return false;
   // `refund: Refund` and `mergeCommit: Commit` are named for what they give.
   const isNoun = !isLeaf && wordsOf(type).includes(last);
   const givesText = isLeaf && !/^(Boolean|Void)$/.test(type);

@@ -2,18 +2,32 @@
 // as plain data, so that a call needs no schema to look for a refusal. mutation.ts does the looking.
 import { type GraphQLNamedType, isAbstractType, isLeafType } from "graphql";
 import { wordsOf } from "./actions.ts";
-import { type Field, fieldsOf, hasId, isList, type Roles, typeOf } from "./roles.ts";
+import {
+  type Field,
+  fieldsOf,
+  hasId,
+  isList,
+  MESSAGE_FIELD,
+  type Roles,
+  SUCCESS_FIELD,
+  typeOf,
+} from "./roles.ts";
 import { defaultSelection, leavesOf } from "./selection.ts";
 
 const ERRORS_FIELD = /^errors?$|Errors?$|_errors?$/;
-const SUCCESS_FIELD = /^(ok|success|succeeded|successful|isSuccess)$/;
 /** Some schemas keep the outcome one level down, as in `responseResult { succeeded }`. */
 const OUTCOME_FIELD = /(result|response|status|outcome)s?$/i;
-const MESSAGE_FIELD = /^(message|messages|reason|errorMessage|errorCode)$/;
 const ERROR_WORDS = new Set(
   `error errors exception failure failed problem denied forbidden unauthorized unauthorised unauthenticated invalid
-   not already conflict exceeded rejected violation violations`.split(/\s+/),
+   not already conflict exceeded rejected violation violations
+   bad cannot incorrect insufficient mismatch too unavailable unsupported wrong`.split(/\s+/),
 );
+/** These may also be in the name of a result, as in `SnapshotTaken`, so a mutation that gives one may have run. */
+const DOUBTFUL_NAME =
+  /(Taken|Missing|Expired|Exists|InUse|Refused|Declined)$|^(Missing|Unknown|Duplicate)[A-Z]/;
+/** The names of results that say what was done, and may hold nothing but a message. */
+const DONE_ENDING =
+  /(Accepted|Added|Completed|Created|Deleted|Done|Queued|Removed|Saved|Scheduled|Sent|Started|Submitted|Updated)$/;
 const SUCCESS_NAME = /success|ok$/i;
 const MAX_DEPTH = 2;
 
@@ -35,7 +49,7 @@ export interface Probe {
 /** One of the types that a mutation may give. */
 export interface Member {
   type: string;
-  /** "likely" is for a member that only holds a message, beside one that holds the mutation's result. */
+  /** "likely" is for a member with only a message or a doubtful name, beside one that holds the mutation's result. */
   isError?: "sure" | "likely";
   probes: Probe[];
   /** Its other lists. A mutation that has one may do part of its work and refuse the rest. */
@@ -135,9 +149,19 @@ function errorMark(
     return undefined;
   if (SUCCESS_NAME.test(member.name) || member.name.endsWith("Payload")) return undefined;
   if (words.some((word) => ERROR_WORDS.has(word))) return "sure";
-  const isResult = (type: GraphQLNamedType): boolean => hasId(type) || /Success|Payload$/.test(type.name);
+  const isResult = (type: GraphQLNamedType): boolean =>
+    hasId(type) || /Success|Payload$/.test(type.name) || saysDone(type.name);
   const holdsMessage = fieldsOf(member).some(({ name }) => MESSAGE_FIELD.test(name));
-  return holdsMessage && !isResult(member) && all.some(isResult) ? "likely" : undefined;
+  const isDoubtful = holdsMessage || DOUBTFUL_NAME.test(member.name);
+  return isDoubtful && !isResult(member) && all.some(isResult) ? "likely" : undefined;
+}
+
+/** `Deleted` and `InviteSent` do, and `NotSent` and `NothingSaved` do not. */
+function saysDone(name: string): boolean {
+  const isDenied = wordsOf(name).some(
+    (word) => ERROR_WORDS.has(word) || /^(no|none|nothing|never|partially)$/.test(word),
+  );
+  return DONE_ENDING.test(name) && !isDenied;
 }
 
 /** GraphQL refuses a query in which two members of a union give different types under one name. */

@@ -6,7 +6,9 @@ import {
   type GraphQLField,
   type GraphQLNamedType,
   type GraphQLSchema,
+  type GraphQLType,
   isAbstractType,
+  isInputObjectType,
   isInterfaceType,
   isLeafType,
   isListType,
@@ -25,17 +27,27 @@ import {
 export type Field = GraphQLField<unknown, unknown>;
 
 const PAYLOAD_NAME = /(payload|result|response|output)$/i;
-const PAYLOAD_FIELD = /^(ok|success|succeeded|clientMutationId|errors?|\w+[Ee]rrors)$/;
+const PAYLOAD_FIELD = /^(clientMutationId|errors?|\w+[Ee]rrors)$/;
+export const SUCCESS_FIELD = /^(ok|success|succeeded|successful|is_?[sS]uccess)$/;
+export const MESSAGE_FIELD = /^(message|messages|reason|error_?[mM]essage|error_?[cC]ode)$/;
 
 export class Roles {
   readonly schema: GraphQLSchema;
   /** The Mutation type, and the namespaces that it leads to. */
   readonly mutators = new Set<GraphQLNamedType>();
   readonly #reachedByQuery = new Set<GraphQLNamedType>();
+  /** The arguments of mutations and the fields of input types, each as `inputKeyOf` gives it. */
+  readonly #inputs: Set<string>;
 
   constructor(schema: GraphQLSchema) {
     this.schema = schema;
     const [query, mutation] = [schema.getQueryType(), schema.getMutationType()];
+    const inputTypes = Object.values(schema.getTypeMap()).filter(isInputObjectType);
+    const inputs = [
+      ...inputTypes.flatMap((type) => Object.values(type.getFields())),
+      ...Object.values(mutation?.getFields() ?? {}).flatMap(({ args }) => args),
+    ];
+    this.#inputs = new Set(inputs.map(inputKeyOf));
     if (query) this.#reachedByQuery.add(query);
     for (const type of this.#reachedByQuery) {
       if (type === mutation || isNamedAsNamespace(type)) continue;
@@ -73,19 +85,31 @@ export class Roles {
       (field) =>
         !field.args.some(isRequiredArgument) &&
         !this.isNamespace(typeOf(field)) &&
-        !mayAct(candidateOf(field), isOnResult),
+        !mayAct(this.#candidateOf(field), isOnResult),
     );
+  }
+
+  #candidateOf(field: Field): Candidate {
+    const type = typeOf(field);
+    return {
+      name: field.name,
+      type: type.name,
+      isLeaf: isLeafType(type),
+      isList: isList(field),
+      argumentNames: field.args.map(({ name }) => name),
+      isSettable: field.args.length === 0 && this.#inputs.has(inputKeyOf(field)),
+    };
   }
 
   #leadsToNamespace(field: Field): boolean {
     const type = typeOf(field);
     if (isNamedAsNamespace(type)) return true;
     const fields = fieldsOf(type);
-    const isPayload = PAYLOAD_NAME.test(type.name) || fields.some(({ name }) => PAYLOAD_FIELD.test(name));
+    const isPayload = PAYLOAD_NAME.test(type.name) || fields.some(tellsOutcome);
     if (!isObjectType(type) || isPayload || hasId(type) || this.#reachedByQuery.has(type)) return false;
     // A name such as `createCart` is an operation's own.
     if (startsWithVerb(field.name) && wordsOf(field.name).length > 1) return false;
-    return field.args.length === 0 || fields.some((each) => isNamedAsAction(candidateOf(each), true));
+    return field.args.length === 0 || fields.some((each) => isNamedAsAction(this.#candidateOf(each), true));
   }
 }
 
@@ -111,13 +135,12 @@ function isNamedAsNamespace(type: GraphQLNamedType): boolean {
   return /(Operations|Actions|Commands)$/.test(type.name) && !hasId(type);
 }
 
-function candidateOf(field: Field): Candidate {
-  const type = typeOf(field);
-  return {
-    name: field.name,
-    type: type.name,
-    isLeaf: isLeafType(type),
-    isList: isList(field),
-    hasArguments: field.args.length > 0,
-  };
+function tellsOutcome(field: Field): boolean {
+  const { name, args } = field;
+  if (PAYLOAD_FIELD.test(name) || SUCCESS_FIELD.test(name)) return true;
+  return MESSAGE_FIELD.test(name) && args.length === 0 && isLeafType(typeOf(field));
+}
+
+function inputKeyOf({ name, type }: { name: string; type: GraphQLType }): string {
+  return `${name}: ${getNamedType(type).name}`;
 }

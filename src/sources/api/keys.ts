@@ -11,13 +11,23 @@ export const KEY_MARK = "***MaskedByCodemode***";
 export const MIN_KEY_CHARS = 8;
 const PLAIN = /^([a-z]{1,12}|\d{1,12})$/;
 
-const PUBLIC_NAME =
-  /(account|tenant|org(ani[sz]ation)?|project|workspace|team|company|customer|shop|store|user(name)?|e-?mail|agent|version|region|accept|language|type|host|origin|referer|beta)([_-]?id)?$/i;
+/** The last words of names whose values say where, as whom or in which form a request is made. */
+const PUBLIC_WORDS = `
+  accept account agent beta branch bucket business channel company customer database dataset domain e-?mail
+  environment group host index language location merchant namespace org organi[sz]ation origin prefer profile project
+  realm referer region schema shop site source space store team tenant type user username version workspace`;
+const PUBLIC_WORD = `(${PUBLIC_WORDS.trim().split(/\s+/).join("|")})`;
+const PUBLIC_NAME = new RegExp(`${PUBLIC_WORD}([_-]?id)?$`, "i");
+/** A scheme that is named only "user" or "account" holds a key for one. */
+const PUBLIC_SCHEME = new RegExp(`(${PUBLIC_WORD}[_-]?id|user[_-]?name)$`, "i");
+const EMAIL_ADDRESS = /^[^\s:@]+@[^\s:@]+\.[a-z]+$/i;
+/** A shorter user beside a real password is the name of an account, such as "deploy_bot_2024". */
+const MIN_USER_KEY_CHARS = 20;
 
 export function keysInEntry({ transport, security }: ApiConfig): string[] {
   const { username, password, searchParams } = new URL(transport.url);
   return [
-    ...Object.values(security).flatMap((value) => keysInValue(value.trim())),
+    ...Object.entries(security).flatMap(([name, value]) => keysInScheme(name, value.trim())),
     ...(username || password ? keysInValue(unescape(`${username}:${password}`)) : []),
     ...[...searchParams, ...Object.entries(transport.headers)].flatMap(([name, value]) =>
       keysIn(name, value),
@@ -26,12 +36,19 @@ export function keysInEntry({ transport, security }: ApiConfig): string[] {
   ];
 }
 
+/** Some APIs describe the account that goes with a key as a security scheme of its own. */
+function keysInScheme(name: string, value: string): string[] {
+  const isAccount = EMAIL_ADDRESS.test(value) || (PUBLIC_SCHEME.test(name) && !value.includes(":"));
+  return isAccount && !CREDENTIAL_NAME.test(name) ? [] : keysInValue(value);
+}
+
 /** The keys in a header, a cookie or a query's parameter. */
 export function keysIn(name: string, value: string): string[] {
   if (/^cookie$/i.test(name))
     return [...value.matchAll(/([^=;\s]+)=([^;]*)/g)].flatMap(([, cookie, held]) => keysIn(cookie!, held!));
   const hasScheme = /^(bearer|basic|token) /i.test(value);
-  const isKey = CREDENTIAL_NAME.test(name) || hasScheme || (looksRandom(value) && !PUBLIC_NAME.test(name));
+  const isPublic = PUBLIC_NAME.test(name) || EMAIL_ADDRESS.test(value);
+  const isKey = CREDENTIAL_NAME.test(name) || hasScheme || (looksRandom(value) && !isPublic);
   return isKey ? keysInValue(value) : [];
 }
 
@@ -54,6 +71,7 @@ function isDistinct(key: string): boolean {
 function keysInPair(pair: string): string[] {
   const [, user, password] = /^([^:]*):(.*)$/s.exec(pair) ?? [];
   if (user === undefined || password === undefined) return [];
-  const isUserKey = looksRandom(user) && !user.includes("@") && !looksRandom(password);
+  const isName = user.includes("@") || (user.length < MIN_USER_KEY_CHARS && isDistinct(password));
+  const isUserKey = looksRandom(user) && !isName && !looksRandom(password);
   return [btoa(Buffer.from(pair).toString("latin1")), isUserKey ? user : pair, password];
 }

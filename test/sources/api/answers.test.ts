@@ -175,9 +175,27 @@ test.each([
   [{ "X-Own": "0a1b2c3d4e5f6a7b" }, "0a1b2c3d4e5f6a7b", true],
   [{ "X-Auth-Email": "ann1@example.com" }, "ann1@example.com", false],
   [{ "Stripe-Account": "acct_0123456789" }, "acct_0123456789", false],
+  [{ "X-Site-Id": "0a1b2c3d4e5f6a7b" }, "0a1b2c3d4e5f6a7b", false],
+  [{ "X-Environment": "production-eu1" }, "production-eu1", false],
+  [{ "On-Behalf-Of": "ann1@example.com" }, "ann1@example.com", false],
+  [{ "X-App-Id": "0a1b2c3d4e5f6a7b" }, "0a1b2c3d4e5f6a7b", true],
+  [{ Authorization: `Basic ${btoa("deploy_bot_2024:s3cret-word")}` }, "deploy_bot_2024", false],
+  [{ Authorization: `Basic ${btoa("0123456789abcdef01234:api_token")}` }, "0123456789abcdef01234", true],
 ])("in %j, whether %s is a key: %s", (headers, part, isKey) => {
   const api: any = { transport: { url: server.origin, headers }, security: {} };
   expect(keysInEntry(api).includes(part)).toBe(isKey);
+});
+
+test.each([
+  ["api_email", "ann@example.com", false],
+  ["Api-Username", "deploy_bot", false],
+  ["accountId", "acct_0123456789", false],
+  ["account", "0a1b2c3d4e5f6a7b", true],
+  ["password", "ann@example.com", true],
+  ["username", "ann:s3cret-word", true],
+])("under the security scheme %s, whether %s is a key: %s", (name, value, isKey) => {
+  const api: any = { transport: { url: server.origin, headers: {} }, security: { [name]: value } };
+  expect(keysInEntry(api).includes(value)).toBe(isKey);
 });
 
 test.each([

@@ -27,7 +27,8 @@ export async function probe(
   const isGraphql = api.kind === "graphql";
   const description = compiled as Description;
   const request = isGraphql ? typenameQuery(api) : await baseRequest(description, api);
-  const judge = isGraphql ? judgeGraphql : judgeBase;
+  const judge = (answer: ApiAnswer): Contact =>
+    isGraphql ? judgeGraphql(answer, client) : judgeBase(answer);
   const send = async (isAnonymous: boolean): Promise<Contact> => {
     const answer = await client.send(
       { ...request, isAnonymous, staysPut: true },
@@ -79,11 +80,17 @@ function judgeBase({ status }: ApiAnswer): Contact {
   return isClear ? { state: "ready" } : { ...UNTESTED, reason: `${UNTESTED.reason} (HTTP ${status})` };
 }
 
-function judgeGraphql(answer: ApiAnswer): Contact {
+function judgeGraphql(answer: ApiAnswer, client: ApiClient): Contact {
   const { status } = answer;
   const { data, errors } = objectOf(jsonIn(textOf(answer)));
   if (objectOf(data).__typename) return { state: "ready" };
   if (status === 429) return UNTESTED;
+  const location = status >= 300 && status < 400 && answer.headers.get("location");
+  if (location)
+    return {
+      state: "unreachable",
+      reason: `redirects to ${clip(client.mask(location), 200)}, where no mutation is sent. If that is the API, put it in its entry`,
+    };
   const { message } = objectOf(listOf(errors)[0]);
   const said = typeof message === "string" ? `: ${clip(message, 200)}` : "";
   return said || status === 403

@@ -6,6 +6,7 @@ import { sha256 } from "../../platform/digest.ts";
 import { ApiClient } from "../api/client.ts";
 import { Definitions } from "../api/definitions.ts";
 import { Reader } from "../api/reader.ts";
+import { DeliveryError } from "../delivery-error.ts";
 import { standaloneContext } from "../kind.ts";
 import { hasCredentials, namedServer } from "./access.ts";
 import { Documents } from "./documents.ts";
@@ -92,7 +93,12 @@ export async function compile(reader: Reader, api: ApiConfig): Promise<Descripti
 export async function baseUrlOf(config: Config): Promise<string> {
   const api = config.apis![0]!;
   const signal = AbortSignal.timeout(config.settings.startTimeout * 1000);
-  const { server } = await compile(new Reader(new ApiClient(api, standaloneContext(config)), signal, 0), api);
+  const reader = new Reader(new ApiClient(api, standaloneContext(config)), signal, 0);
+  const { server } = await compile(reader, api).catch((error: unknown) => {
+    // Both kinds of message continue a sentence.
+    const start = error instanceof DeliveryError ? "The API" : "The description cannot be used:";
+    throw new Error(`${start} ${messageOf(error)}`, { cause: error });
+  });
   const url = namedServer(server, api.description!);
   if (url) return url.href.replace(/\/$/, "");
   throw new Error("The description does not say where its calls go. Pass --base-url.");

@@ -9,6 +9,10 @@ const LARGE_LITERAL = /"(default|const|enum)"\s*:\s*(\[[-\d\s,nul]*?|-?)\d{16}/;
 export async function parse(text: string): Promise<Json> {
   const json: Json | undefined = LARGE_LITERAL.test(text) ? undefined : attempt(() => JSON.parse(text));
   if (json !== undefined) return json;
+  if (/^\s*<(!doctype html|html)/i.test(text))
+    throw new Error(
+      "it is a web page. Name the JSON or YAML file itself, and give the credentials that it needs",
+    );
   const { CORE_SCHEMA, load, Type, types } = (await import("js-yaml")) as typeof import("js-yaml") & {
     types: Record<"merge" | "int", import("js-yaml").Type>;
   };

@@ -280,8 +280,9 @@ describe("bad input", () => {
     );
 
   test.each([
-    ["<html>Sign in</html>", 'no "openapi" or "swagger" version'],
+    ["name: pets", 'no "openapi" or "swagger" version'],
     ["openapi: [3", "neither JSON nor YAML"],
+    ["<!DOCTYPE html>\n<title>API</title>", "it is a web page"],
     [bomb.join("\n"), "more than 10,000,000 values"],
     ["openapi: 3.0.0\nself: &a { again: *a }", "nested more than 200 deep"],
   ])("a description that cannot be used says why (%#)", async (content, said) => {

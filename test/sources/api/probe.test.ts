@@ -71,6 +71,11 @@ test.each([
   expect(server.seen.filter(({ url }) => url.includes("purge"))).toEqual([]);
 });
 
+test("a GraphQL address that redirects is told where to", async () => {
+  const { reason } = await (await openApi(graph("/moved"))).probe!();
+  expect(reason).toContain("redirects to /moved/purge");
+});
+
 test("an operation at the base address is not run, and a key of a security scheme is sent", async () => {
   const components = { securitySchemes: { key: { type: "apiKey", in: "header", name: "x-key" } } };
   const openapi = inFile(description({ "/": get("trigger") }, { components, security: [{ key: [] }] }));
@@ -147,4 +152,7 @@ test("add says what it found, and sends nothing to an address that only the desc
   expect(server.seen).toEqual([]);
   expect(await add("--openapi", named, "--base-url", `${server.origin}/guarded`)).toContain('"refused"');
   expect(await add("--openapi", named, "--base-url", stopped)).toContain('"unreachable"');
+  expect(await add("--openapi", inFile("<html>", "docs.html"))).toContain(
+    "The description cannot be used: it is a web page",
+  );
 });

@@ -1,7 +1,7 @@
 // What keeps a call's body from being written, whole, in the format that was chosen for it.
-import { isObject, type Json, type JsonObject } from "../../platform/json.ts";
+import { isObject, type Json, type JsonObject, listOf, objectOf } from "../../platform/json.ts";
 import { fieldPairs, type Payload, payloadOf } from "./content.ts";
-import { BODY_KEY, type Endpoint } from "./model.ts";
+import { BODY_KEY, type Endpoint, type Format } from "./model.ts";
 import { itemsOf } from "./multipart.ts";
 import { keyOf } from "./options.ts";
 import { isText } from "./styles.ts";
@@ -31,11 +31,19 @@ export function bodyFaults(endpoint: Endpoint, args: JsonObject): Fault[] {
   const message =
     'is empty, which a form cannot say. Leave it out, or pass [""] if the API clears a list that way';
   return Object.entries(isObject(value) ? value : { [BODY_KEY]: value })
-    .filter(([key, item]) => written(key, item).length === 0)
+    .filter(([key, item]) => written(key, item).length === 0 && !isEmptyWithout(key, format, endpoint))
     .map(([key]) => ({
       key: fields.includes(key) || !isObject(value) ? key : `${BODY_KEY}.${key}`,
       message,
     }));
+}
+
+/** Whether a POST that lacks this list means an empty one: it is optional, and holds files or is empty by default. */
+function isEmptyWithout(key: string, { files }: Format, { method, body, input }: Endpoint): boolean {
+  const { properties, required } = input.schema;
+  if (method !== "POST" || !body?.fields.includes(key) || listOf(required).includes(key)) return false;
+  const usual = objectOf(objectOf(properties)[key]).default;
+  return files?.includes(key) === true || (Array.isArray(usual) && usual.length === 0);
 }
 
 function shapeFault({ value, format: { kind, type } }: Payload): string | undefined {

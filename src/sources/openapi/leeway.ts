@@ -3,7 +3,7 @@ import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from ".
 import type { Leeway, Misfit } from "../../core/leeway.ts";
 import { isJsonType } from "../api/answer.ts";
 import { payloadOf } from "./content.ts";
-import { BODY_KEY, deletesByFilter, type Endpoint, isUpdate } from "./model.ts";
+import { BODY_KEY, deletesByFilter, type Endpoint, isUpdate, SAVE_KEY } from "./model.ts";
 import { keyOf, optionIn, OPTIONS } from "./options.ts";
 import { isText } from "./styles.ts";
 
@@ -135,6 +135,8 @@ function adviceOn(misfit: Misfit, endpoint: Endpoint, args: JsonObject): string 
   if (isSkippable(misfit, endpoint))
     return `If the API takes this although its description does not, add ${keyOf("skip_validation", endpoint)}=True.`;
   if (misfit.message !== "is not a parameter") return undefined;
+  if (misfit.path[0] === SAVE_KEY)
+    return "Its description promises no file, so write the result to one yourself. A binary result has .bytes.";
   const inBody = endpoint.body
     ? `, a field in ${BODY_KEY}={...}, a file in ${keyOf("extra_files", endpoint)}={...}`
     : "";

@@ -8,7 +8,7 @@ import { contentOf, payloadOf } from "./content.ts";
 import { fileTypeAmong } from "./media-types.ts";
 import type { Endpoint, Parameter } from "./model.ts";
 import { optionIn } from "./options.ts";
-import { FORM_STYLE, pairsOf, pathText, simpleText } from "./styles.ts";
+import { cookiePairs, FORM_STYLE, pairsOf, pathText, simpleText } from "./styles.ts";
 import { halfCharacterFault } from "./value-faults.ts";
 
 export function requestOf(
@@ -22,10 +22,9 @@ export function requestOf(
     parameters.flatMap((each) =>
       each.in === place && (args[each.key] ?? null) !== null ? [[each, args[each.key]!]] : [],
     );
-  const pairs = (place: Parameter["in"]): string[] =>
-    given(place).flatMap(([each, value]) => pairsOf(each.name, value, each));
+  const listed = given("query").flatMap(([each, value]) => pairsOf(each.name, value, each));
   const extras = Object.entries(objectOf(optionIn(args, "extra_query", endpoint)));
-  const query = [...pairs("query"), ...extras.flatMap(([name, value]) => pairsOf(name, value, FORM_STYLE))];
+  const query = [...listed, ...extras.flatMap(([name, value]) => pairsOf(name, value, FORM_STYLE))];
 
   const next = args[NEXT_PAGE];
   const [path = "", fixed = ""] = (
@@ -41,7 +40,8 @@ export function requestOf(
     accept: [...(preferred.length > 0 ? preferred : produces), "*/*;q=0.1"].join(", "),
   };
   for (const [each, value] of given("header")) headers[each.name] = simpleText(value, each);
-  if (given("cookie").length > 0) headers.cookie = pairs("cookie").join("; ");
+  const cookies = given("cookie").flatMap(([each, value]) => cookiePairs(each.name, value, each));
+  if (cookies.length > 0) headers.cookie = cookies.join("; ");
   const payload = payloadOf(endpoint, args);
   const content = payload && contentOf(payload, files);
   if (content) headers["content-type"] = content.type;

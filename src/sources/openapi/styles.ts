@@ -64,6 +64,13 @@ export function pairsOf(name: string, value: Json, styled: Styled): string[] {
   );
 }
 
+/** Many servers do not decode a cookie, so what may stand in one stays as it is. Those that do read it the same. */
+export function cookiePairs(name: string, value: Json, styled: Styled): string[] {
+  const pairs = pairsOf(name, value, styled);
+  if (styled.style === "cookie") return pairs;
+  return pairs.map((pair) => pair.replaceAll(/(?<==.*)%(23|24|2B|2F|3A|3D|3F|40|7C)/g, decodeURIComponent));
+}
+
 /** What stands for a parameter in a path. */
 export function pathText(name: string, value: Json, styled: Styled): string {
   if (styled.style === "matrix") return `;${pairsOf(name, value, styled).join(";")}`;

@@ -202,9 +202,14 @@ describe("parameters", () => {
     await run('await pets.find(X_Trace="t", theme="dark; admin=1")');
     expect(server.last().headers).toMatchObject({
       "x-trace": "t",
-      cookie: "theme=dark%3B%20admin%3D1",
+      cookie: "theme=dark%3B%20admin=1",
       authorization: "token own-credential",
     });
+  });
+
+  test("a cookie keeps the characters that it may hold, since many servers decode none", async () => {
+    await run('await pets.find(theme="a/b+c:d==%2F")');
+    expect(server.last().headers.cookie).toBe("theme=a/b+c:d==%252F");
   });
 
   test.each(['".."', '"."', '""', '"a/../../b"', '"".join([".", "."])'])(

@@ -81,6 +81,11 @@ const paths = {
     }),
     put: taking("importDevices", { [JSON_TYPE]: record({ name: text }, ["name"]), "text/csv": text }),
   },
+  "/mail": post(
+    "sendMail",
+    MULTIPART,
+    record({ subject: text, files: { type: "array", items: binary }, cc: { ...ids, default: [] }, to: ids }),
+  ),
   "/attachments": post("attach", MULTIPART, binary),
   "/releases": post("release", MULTIPART, record({ file: { ...text, format: "uri" } })),
   "/photo": post(
@@ -311,7 +316,16 @@ describe("None", () => {
   });
 });
 
+test("save_to on an operation that promises no file is told what to do instead", async () => {
+  expect(await refusal('addUser(save_to="a.csv")')).toContain("write the result to one yourself");
+});
+
 describe("an empty value", () => {
+  test("is left out of a posted form where that says the same", async () => {
+    const { body } = await sent('sendMail(subject="a", files=[], cc=[])');
+    expect(body.match(/name="\w+"/g)).toEqual(['name="subject"']);
+  });
+
   test.each([
     ["deleteJobs(id=[])", "id is empty"],
     ["deleteJobs(id=[], skip_validation=True)", "id is empty"],
@@ -325,6 +339,7 @@ describe("an empty value", () => {
     ["patchForm(tags=[])", "tags is empty, which a form cannot say"],
     ["putParts(tags=[])", "tags is empty, which a form cannot say"],
     ["attach([])", "request_body is empty"],
+    ['sendMail(subject="a", to=[])', "to is empty"],
   ])("in %s is refused, since it would vanish", async (call, said) => {
     expect(await refusal(call)).toContain(said);
   });

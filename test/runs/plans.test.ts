@@ -362,7 +362,7 @@ await echo.edit(edits=[{"oldText": "a", "newText": "b\x1b[2J"}], **{"x\nmock.set
         );
         await run("await other.set(v='untouched')", { plan: false });
         expect((await run(code, { action: "decline" })).rows).toEqual([]);
-        expect((await run("(await other.get()).v")).output).toBe("untouched");
+        expect(await run("(await other.get()).v")).toMatchObject({ error: undefined, output: "untouched" });
       }),
       { seed: 15, numRuns: 40 },
     );

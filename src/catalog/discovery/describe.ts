@@ -8,8 +8,6 @@ import { type Catalog, matchesIn, toolsOf } from "./directory.ts";
 import { absenceOf, loadForDiscovery } from "./loading.ts";
 import { nameError, spelledBy, wrongBareName, wrongServer, wrongTool } from "./wrong-names.ts";
 import { toolNames } from "../names.ts";
-import { parametersOf } from "../parameters.ts";
-import { admits } from "../types.ts";
 
 const INSTRUCTIONS_CHARS = 2000;
 const TOOLS_CHARS = 6000;
@@ -146,21 +144,6 @@ export async function namesOf(catalog: Catalog, { server }: { server: string }):
   return toolsOf(source, catalog.isVisible).map(
     (tool) => toolNames(listing).spelling(tool.name) ?? tool.name,
   );
-}
-
-/** What `codemode.paginate` needs to know of a tool that has just been called. */
-export function pagingParameters(
-  { directory, isVisible }: Catalog,
-  request: { server: string; tool: string; exact: boolean },
-): object[] {
-  const [tool] = matchesIn(directory.source(request.server)?.listing(), request.tool, request.exact);
-  if (!tool || !isVisible(tool)) return [];
-  return parametersOf(tool).list.map(({ key, type, schema }) => ({
-    key,
-    default: schema.default ?? null,
-    isText: admits(type, "str", "literal"),
-    isNumber: admits(type, "int", "float"),
-  }));
 }
 
 export function shapeText(

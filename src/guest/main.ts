@@ -2,7 +2,9 @@
 import { boot } from "./boot.ts";
 import { createBridge } from "./bridge.ts";
 import { flushOutput } from "./pipe.ts";
+import { countFromEpoch } from "./time/monotonic.ts";
 
+countFromEpoch();
 const pyodide = await boot(JSON.parse(Deno.args[0] ?? ""));
 Deno.permissions.revokeSync({ name: "read" });
 

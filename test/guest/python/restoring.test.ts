@@ -65,7 +65,7 @@ pass`,
       helper: "it uses send",
       Job: "it uses helper",
       jobs: "it uses helper",
-      chain: "a function with a part that cannot be saved",
+      chain: "it is nested too deeply",
       sleeper: "a slice cannot be saved",
     });
   });

@@ -91,6 +91,7 @@ def run(script: dict[str, Any]) -> dict[str, Any]:
     except BaseException as error:
         planned.close(variables)
         end["error"] = report(error, current)
+        notes += restoring.notes_on(error, variables)
         if isinstance(error, _errors.ValidationError):  # Drop the warning that predicted this error.
             notes[:] = [note for note in notes if str(error) not in note]
     finally:

@@ -18,7 +18,7 @@ sys.modules.update(dict.fromkeys(["pyodide", "pyodide.ffi", "_pyodide"], MagicMo
 sys.path.insert(0, str(Path(__file__).parents[4] / "src/guest/python"))
 
 with patch("asyncio.get_running_loop"):
-    from codemode import ValidationError, _arguments, _images, _notes, _pipe, _values
+    from codemode import ValidationError, _arguments, _images, _notes, _pipe, _values, _variables
 
 _arguments.max_nesting = 100
 SALES = pd.DataFrame({"city": ["Oslo", "Rome", "Oslo"], "year": [2024, 2024, 2025], "sum": [1, 2, 4]})
@@ -193,6 +193,16 @@ class Pictures(Case):
         SALES.hist(figsize=(2, 1))
         self.assertEqual(len(shown(_images.show_figures)), 2)
         self.assertEqual(plt.get_fignums(), [])
+
+
+class Variables(unittest.TestCase):
+    def test_arrays_that_share_memory_are_named(self):
+        grid = np.arange(6).reshape(2, 3)
+        variables = {"grid": grid, "rows": {"last": grid[1]}, "same": grid, "copy": grid.copy()}
+        variables |= {"halves": np.split(np.arange(4), 2), "sales": SALES, "years": SALES["year"]}
+        _variables.surroundings.note_start()
+        saved, _ = _variables.save_variables(variables, 10**6)
+        self.assertEqual(json.loads(saved.partition(b"\n")[0])["copied"], ["grid", "rows"])
 
 
 unittest.main(testRunner=unittest.TextTestRunner(sys.stdout), exit=False)

@@ -16,15 +16,14 @@ import operator
 import sys
 from asyncio import CancelledError
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import _loop, _proxies
 from .._results import AttrDict
-from . import definitions, naming, pickling, sources, surroundings
+from . import copies, definitions, naming, pickling, sources, surroundings
 from .survey import Reach, Survey, given_parts
 
 VERSION = 2
-_PLAIN = (type(None), bool, int, float, str, bytes, list, tuple, dict, set)
 _TOO_LARGE = 'it is too large for the "maxVariablesSize" setting'
 # Python puts these among a module's variables.
 _OF_PYTHON = frozenset(
@@ -38,6 +37,14 @@ given: dict[str, Any] = {}
 _too_large: dict[str, tuple[int, int]] = {}
 # Version 1 has it under this name.
 _server = pickling.server
+
+
+class _Dumped(NamedTuple):
+    body: bytes
+    # By what they could not take along: the names of the variables.
+    without: dict[str, list[str]]
+    # By name: the numpy arrays in each variable.
+    arrays: dict[str, list[Any]]
 
 
 class _Full(Exception):
@@ -80,7 +87,7 @@ def save_variables(namespace: dict[str, Any], max_bytes: int) -> tuple[bytes, bo
             try:
                 reaches[name] = survey.reach_of(value)
             except Exception as error:
-                left_out[name] = _why_not(value, error)
+                left_out[name] = _why_not(value, error, None)
     # A variable that holds a part of a given value must go on sharing it.
     shared: list[str] = []
     if any(reach.holds_given for reach in reaches.values()):
@@ -94,15 +101,18 @@ def save_variables(namespace: dict[str, Any], max_bytes: int) -> tuple[bytes, bo
             names = [name for name in names if name not in left_out]
     finally:
         _loop.may_wait = True
-    body, stripped = dumped
+    # pandas shares memory too, but copies it before a change.
+    arrays = {name: held for name, held in dumped.arrays.items() if not _uses_pandas(reaches[name])}
+    copied = [*copies.parts_of_modules(names, namespace), *copies.sharing_memory(arrays)]
     left_out = {name: why for name, why in left_out.items() if name not in shared}
-    head: dict[str, Any] = {"version": VERSION, "names": names, "leftOut": left_out, "stripped": stripped}
+    head: dict[str, Any] = {"version": VERSION, "names": names, "leftOut": left_out}
+    head |= {"without": dumped.without, "copied": copied}
     head |= {"given": shared, "modules": modules, "submodules": sorted(definitions.submodules)}
     head |= {"known": sources.known_names(), "surroundings": surroundings.changes(namespace)}
     # Only `codemode.save` reads these two.
     head |= {"sources": definitions.current(namespace), "constants": definitions.constants}
-    is_whole = not left_out and not head["surroundings"]
-    return json.dumps(head).encode() + b"\n" + body, is_whole
+    is_whole = not (left_out or copied or head["surroundings"])
+    return json.dumps(head).encode() + b"\n" + dumped.body, is_whole
 
 
 def is_given(name: str, value: Any) -> bool:
@@ -113,6 +123,10 @@ def is_given(name: str, value: Any) -> bool:
 
 def _mark_of(value: Any) -> tuple[int, int]:
     return id(value), operator.length_hint(value)
+
+
+def _uses_pandas(reach: Reach) -> bool:
+    return any(module.partition(".")[0] == "pandas" for module in reach.modules)
 
 
 def _rank(value: Any, reach: Reach) -> tuple[bool, bool, bool]:
@@ -126,20 +140,21 @@ def _rank(value: Any, reach: Reach) -> tuple[bool, bool, bool]:
 
 def _dump(
     names: list[str], values: dict[str, Any], deep: set[str], max_bytes: int, left_out: dict[str, str]
-) -> tuple[bytes, list[str]] | None:
-    """Gives the pickles, and the names of the results that are kept without their other blocks.
-
-    Gives None after leaving a variable out, since the memo then refers to bytes that are gone.
-    """
+) -> _Dumped | None:
+    """Gives None after leaving a variable out, since the memo then refers to bytes that are gone."""
     sink = _Sink(max_bytes)
     pickler = pickling.Pickler(sink)
     sizes: dict[str, int] = {}
-    stripped: list[str] = []
+    without: dict[str, list[str]] = {}
+    arrays: dict[str, list[Any]] = {}
     for name in names:
-        start, stripped_before = sink.tell(), pickler.reducer.stripped
+        start, reducer = sink.tell(), pickler.reducer
         try:
             if name in deep:
-                pickling.CarefulPickler(_Sink(max_bytes)).dump(values[name])
+                careful = pickling.CarefulPickler(_Sink(max_bytes))
+                reducer = careful.reducer
+                careful.dump(values[name])
+                reducer = pickler.reducer
             pickler.dump(values[name])
         except _Full:
             sizes[name] = max_bytes - start
@@ -148,17 +163,21 @@ def _dump(
             left_out[largest] = _TOO_LARGE
             return None
         except (Exception, CancelledError) as error:  # A call from a library's `__reduce__` is cancelled.
-            left_out[name] = _why_not(values[name], error)
+            left_out[name] = _why_not(values[name], error, reducer.last_kind)
             return None
         sizes[name] = sink.tell() - start
-        if pickler.reducer.stripped > stripped_before:
-            stripped.append(name)
-    return sink.getvalue(), stripped
+        while reducer.dropped:
+            without.setdefault(reducer.dropped.pop(), []).append(name)
+        if reducer.arrays:
+            arrays[name], reducer.arrays = reducer.arrays, []
+    return _Dumped(sink.getvalue(), without, arrays)
 
 
-def _why_not(value: object, error: BaseException) -> str:
+def _why_not(value: object, error: BaseException, part: type | None) -> str:
     if isinstance(error, naming.Unsavable):
         return str(error)
-    kind = type(value)
-    has_parts = issubclass(kind, (*_PLAIN, type)) or callable(value) or naming.is_own_class(kind)
-    return f"a {kind.__name__} {'with a part that cannot' if has_parts else 'cannot'} be saved"
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    if part is None or part is type(value):
+        return f"a {type(value).__name__} cannot be saved"
+    return f"the {part.__name__} in it cannot be saved"

@@ -20,6 +20,18 @@ def attributes_of(function: FunctionType) -> dict[str, Any]:
     return {name: getattr(function, name) for name in _ATTRIBUTES} | _annotations_of(function)
 
 
+def is_bare(function: FunctionType) -> bool:
+    """Whether a script's function holds only its code and simple values. It then needs no survey."""
+    if function.__globals__ is not session_globals() or function.__dict__:
+        return False
+    annotate: Any = function.__annotate__
+    if annotate is not None and not (type(annotate) is FunctionType and annotate.__closure__ is None):
+        return False
+    known = {id(function.__globals__), id(function.__builtins__), id(function.__dict__), id(annotate)}
+    held = [each for each in gc.get_referents(function) if id(each) not in known]
+    return not any(map(gc.is_tracked, held))
+
+
 def cells_of(function: FunctionType) -> dict[str, CellType]:
     code = function.__code__
     cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))

@@ -16,7 +16,7 @@ from enum import Enum
 from typing import Any, cast
 
 from .. import _proxies, _results
-from . import classes, enums, functions, hints, instances, naming
+from . import classes, copies, enums, files, functions, hints, instances, naming
 from .naming import Reduced, Unsavable
 
 PROTOCOL = 5
@@ -70,6 +70,7 @@ _REDUCERS: dict[Any, Callable[[Any], Reduced]] = {
     **dict.fromkeys(
         (staticmethod, classmethod), lambda item: (item.__class__, (item.__func__,), item.__dict__)
     ),
+    **dict.fromkeys(files.KINDS, files.reduce_file),
     **dict.fromkeys((_thread.LockType, _thread.RLock), _reduce_lock),
     **dict.fromkeys((getattr({}, name)().__class__ for name in ("keys", "values", "items")), _reduce_view),
     **dict.fromkeys((weakref.WeakKeyDictionary, weakref.WeakValueDictionary), _reduce_weak_mapping),
@@ -86,8 +87,11 @@ class Reducer:
     """Serves one pickler."""
 
     def __init__(self) -> None:
-        # How many results have lost their images and other blocks.
-        self.stripped = 0
+        # What the values could not take along: a result's "blocks", or an exception's "traceback".
+        self.dropped: set[str] = set()
+        self.arrays: list[Any] = []
+        # If pickle fails, it is at a value of this type.
+        self.last_kind: type | None = None
         self._classes = classes.Reducer()
         self._by_type: dict[int, Callable[[Any], Reduced]] = {}
         self._visits: Counter[int] = Counter()
@@ -97,6 +101,7 @@ class Reducer:
         kind = type(cast("object", value))
         if kind is _results.AttrDict:  # Large results are made of these.
             return kind, (), None, None, iter(dict[str, Any].items(value))
+        self.last_kind = kind
         if (reducer := self._by_type.get(id(kind))) is None:
             reducer = self._by_type[id(kind)] = self._reducer_for(kind)
             if (
@@ -119,7 +124,9 @@ class Reducer:
             return _reduce_module
         if naming.is_own_class(kind) and issubclass(kind, Enum):
             return enums.reduce_member
-        if naming.is_own_class(kind) or issubclass(kind, BaseException):
+        if issubclass(kind, BaseException):
+            return functools.partial(self._reduce_exception, instances.Layout(kind))
+        if naming.is_own_class(kind):
             return instances.Layout(kind).reduce
         if kind in _WITHOUT_BLOCKS:
             return self._strip
@@ -127,6 +134,8 @@ class Reducer:
             return self._reduce_hint
         if kind in _REDUCERS:
             return _REDUCERS[kind]
+        if copies.is_array(kind):
+            return self._note_array
         if not naming.is_built_in(kind.__module__):
             return lambda _: NotImplemented
         # One of Python's own objects, such as `dataclasses.MISSING`, must stay that very object.
@@ -148,8 +157,17 @@ class Reducer:
             raise Unsavable(f"the type {hint} is defined by itself")
         return hints.REDUCERS[type(hint)](hint)
 
+    def _reduce_exception(self, layout: instances.Layout, error: BaseException) -> Reduced:
+        if error.__traceback__:
+            self.dropped.add("traceback")
+        return layout.reduce(error)
+
+    def _note_array(self, array: Any) -> Reduced:
+        self.arrays.append(array)
+        return NotImplemented
+
     def _strip(self, result: Any) -> Reduced:
-        self.stripped += 1
+        self.dropped.add("blocks")
         return _WITHOUT_BLOCKS[type(result)](result)
 
 
@@ -164,5 +182,6 @@ class CarefulPickler(pickle._Pickler):
     """Python's own pickler is slow, but raises RecursionError where the C one would be fatal to Pyodide."""
 
     def __init__(self, sink: Any) -> None:
-        self.reducer_override = Reducer().reduce
+        self.reducer = Reducer()
+        self.reducer_override = self.reducer.reduce
         super().__init__(sink, PROTOCOL)

@@ -4,6 +4,7 @@ import importlib
 import io
 import json
 import pickle
+import re
 from collections.abc import Callable, Container
 from contextlib import suppress
 from functools import cache
@@ -16,6 +17,9 @@ from .survey import Survey
 
 # Past this many, a lost variable is named without its reason, and other lists are cut.
 _MAX_EXPLAINED = 30
+
+# Why each variable that this sandbox did not get was lost.
+_lost: dict[str, str] = {}
 
 
 class Unpickler(pickle.Unpickler):
@@ -66,17 +70,37 @@ def restore(
     definitions.known.update(
         {name: (namespace[name], text) for name, text in head["sources"].items() if name in back}
     )
+    _lost.update(lost)
+    without: dict[str, list[str]] = head.get("without", {})
+
+    def still_here(names: list[str]) -> list[str]:
+        return _first_of([name for name in names if name in back and name not in mended])
+
     replaced = [name for name in back if name in own and name != "_"]
     explained = [f"{name} ({why})" for name, why in lost.items()]
     notes: dict[str, list[str]] = {
         "These variables did not come back": [*explained[:_MAX_EXPLAINED], *list(lost)[_MAX_EXPLAINED:]],
-        "These results came back without their images and other content blocks": head.get("stripped", []),
+        "These results came back without their images and other content blocks": still_here(
+            without.get("blocks", [])
+        ),
+        "The exceptions in these came back without their tracebacks": still_here(
+            without.get("traceback", [])
+        ),
+        "These came back as copies, so a change to one no longer reaches the module or array that it shared "
+        "its data with": still_here(head.get("copied", [])),
         "An earlier version of codemode saved only the source of these, so their decorators or base "
         "classes ran again, with today's variables": [name for name in unverified if name in back],
         "Variables of the resumed run took the place of this session's own": _first_of(replaced),
         "Earlier scripts had changed these, and the changes are gone": _first_of(head["surroundings"]),
     }
     return [f"{opening}: {', '.join(items)}." for opening, items in notes.items() if items]
+
+
+def notes_on(error: BaseException, namespace: dict[str, Any]) -> list[str]:
+    """A script may miss a lost variable long after the reply that named it."""
+    quoted: list[str] = re.findall(r"""['"](\w+)['"]""", str(error)) if type(error) is NameError else []
+    missed = (name for name in dict.fromkeys(quoted) if name in _lost and name not in namespace)
+    return [f"{name} was lost with an earlier sandbox ({_lost[name]}). Define it again." for name in missed]
 
 
 def _load(saved: bytes, head: dict[str, Any], namespace: dict[str, Any], lost: dict[str, str]) -> None:

@@ -4,6 +4,7 @@ None of it is saved. So a sandbox that has any is kept for longer, and a reply n
 """
 
 import ast
+import logging
 import os
 import re
 import sys
@@ -15,16 +16,19 @@ from .naming import is_own_class
 
 _OWN_FOLDERS = ("/workspace/", "/mnt/")
 _SETTER = re.compile(r"seed|set_\w+|set(context|locale|recursionlimit)|field_size_limit|tzset|use|register")
+_OF_NEW_LOGGER = logging.NOTSET, (), (), True, False
 
 _at_start: dict[str, object] = {}
+_loggers_at_start: dict[str, object] = {}
 _modules_seen = 0
-_has_own_module = False
+_own_modules: list[str] = []
 # What scripts may have set inside a module, such as `random.seed()`, with the variable that it starts from.
 _set_by_scripts: dict[str, str] = {}
 
 
 def note_start() -> None:
     _at_start.update(_settings())
+    _loggers_at_start.update(_logger_settings())
 
 
 def note_settings(outline: Outline) -> None:
@@ -40,7 +44,11 @@ def note_settings(outline: Outline) -> None:
 def changes(namespace: dict[str, Any]) -> list[str]:
     """Names what differs from a new sandbox."""
     changed = [name for name, value in _settings().items() if value != _at_start[name]]
-    if _imports_own_module():
+    for name, settings in _logger_settings().items():
+        if settings != _loggers_at_start.get(name, _OF_NEW_LOGGER):
+            changed.append(f'the settings of the logger "{name}"')
+    # A module of the user's own may hold any state, so having imported one counts as a change.
+    if own_modules():
         changed.append("any state inside your own modules")
     for text, root in _set_by_scripts.items():
         # `os.environ` and `sys.path` have been compared already.
@@ -65,14 +73,27 @@ def _leads_into_module(root: object, text: str) -> bool:
     return callable(root) and getattr(root, "__module__", None) != "__main__"
 
 
-def _imports_own_module() -> bool:
-    """A module of the user's own may hold any state, so having imported one counts as a change."""
-    global _modules_seen, _has_own_module
+def own_modules() -> list[str]:
+    """The names of those that were imported from the workspace or a mount."""
+    global _modules_seen
     if _modules_seen != len(sys.modules):
         _modules_seen = len(sys.modules)
-        files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
-        _has_own_module = any(isinstance(file, str) and file.startswith(_OWN_FOLDERS) for file in files)
-    return _has_own_module
+        files = {
+            name: getattr(each, "__dict__", {}).get("__file__") for name, each in sys.modules.copy().items()
+        }
+        _own_modules[:] = [name for name, file in files.items() if str(file).startswith(_OWN_FOLDERS)]
+    return _own_modules
+
+
+def _logger_settings() -> dict[str, object]:
+    """A logger comes back by its name, with none of these. Libraries give theirs a `NullHandler`."""
+    loggers = (logging.root, *logging.root.manager.loggerDict.values())
+    return {each.name: _settings_of(each) for each in loggers if isinstance(each, logging.Logger)}
+
+
+def _settings_of(logger: logging.Logger) -> object:
+    handlers = [each for each in logger.handlers if type(each) is not logging.NullHandler]
+    return logger.level, tuple(handlers), tuple(logger.filters), logger.propagate, logger.disabled
 
 
 def _settings() -> dict[str, object]:

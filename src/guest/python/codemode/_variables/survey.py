@@ -45,6 +45,9 @@ class Survey:
         self._walks: dict[int, _Walk | None] = {}
 
     def reach_of(self, value: Any) -> Reach:
+        if type(value) is types.FunctionType and functions.is_bare(value):
+            held = [value, value.__annotate__] if value.__annotate__ else [value]
+            return Reach(is_deep=False, own=held, modules=set(), holds_given=False)
         walks, own, modules = [_walk([value])], list[Any](), set[str]()
         seen: set[int] = set()
         for walk in walks:

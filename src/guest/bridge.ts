@@ -3,7 +3,7 @@ import { MESSAGE_OVERHEAD_BYTES, NO_BYTES } from "../core/frames.ts";
 import { PIPE_LIMITS } from "../core/limits.ts";
 import { bytesAt, fileError, useEmscriptenOf } from "./files/emscripten.ts";
 import { mountFolders } from "./files/file-system.ts";
-import { openForWriting } from "./files/gateway.ts";
+import { forbidChanges, openForWriting } from "./files/gateway.ts";
 import {
   flushOutput,
   receive,
@@ -35,6 +35,7 @@ export function createBridge(pyodide: PyodideAPI): object {
     mount: (foldersJson: string) => mountFolders(JSON.parse(foldersJson)),
     use_zone: (zoneJson: string) => useLocalZone(JSON.parse(zoneJson)),
     count_open_for_writing: () => openForWriting,
+    forbid_file_changes: forbidChanges,
     start_output: startOutput,
     pause: (ms: number) => new Promise((resolve) => setTimeout(resolve, ms)),
   };

@@ -16,10 +16,17 @@ const MAX_UNANSWERED_WRITES = 64;
 
 export const KIND_BITS: Record<FileKind, number> = { file: 0o100000, folder: 0o40000, link: 0o120000 };
 const LOOKING = new Set(["read", "stat", "stat_open", "list", "read_link", "is_writable"]);
+const CHANGING = new Set(["set", "make_folder", "rename", "remove"]);
 
 /** Counts this sandbox's other messages. Any of them may have changed a file that is being read ahead. */
 let changeCount = 0;
 export let openForWriting = 0;
+let areChangesForbidden = false;
+
+/** For the trial run of `codemode.save`. A file that is already open can still be written, so it loses nothing. */
+export function forbidChanges(isForbidden: boolean): void {
+  areChangesForbidden = isForbidden;
+}
 
 export function ask<Result>(method: string, params: object, body = NO_BYTES): Reply<Result> {
   beforeSending(method, params);
@@ -39,7 +46,12 @@ function beforeSending(method: string, params: object): void {
     if (typeof value === "string" && value.length > MAX_PATH_CHARS) throw fileError("ENAMETOOLONG");
     if (typeof value === "number" && !Number.isSafeInteger(value)) throw fileError("EINVAL");
   }
+  if (areChangesForbidden && isChange(method, params)) throw fileError("EROFS");
   if (!LOOKING.has(method)) changeCount++;
+}
+
+function isChange(method: string, { write, create, truncate }: OpenFlags): boolean {
+  return method === "open" ? Boolean(write || create || truncate) : CHANGING.has(method);
 }
 
 /** Undefined where only the owner or the access time would change, which the gateway does not keep. */

@@ -32,6 +32,7 @@ from . import (
     _worker,
     _zones,
 )
+from ._saved import saving
 from ._variables import save_variables, surroundings
 
 # Pyodide ships its standard library as source, so each first import is a compilation.
@@ -70,6 +71,7 @@ def serve(bridge: _pipe.Bridge) -> NoReturn:
     _loop.enter(bridge.pause)
     random.seed()  # Or every copy of the snapshot would draw the same numbers.
     _open_files.count_open = bridge.count_open_for_writing
+    saving.forbid_file_changes = bridge.forbid_file_changes
     start_output = bridge.start_output
     order = _pipe.next_run(None, _warm_up, _WARM_UP_AFTER_MS)
     setup = order["setup"]

@@ -1,6 +1,7 @@
 """Finds where two values would behave differently, by what `_variables` would keep of each."""
 
 import ast
+import asyncio
 import copyreg
 from collections.abc import Iterator
 from enum import EnumType
@@ -71,6 +72,9 @@ class Comparison:
         # What a weak dict holds belongs to this session, as the cache of `singledispatch` does.
         if kind in _ATOMS or kind is WeakKeyDictionary:
             return {}
+        # One that has made a task wait also holds the loop, which changes nothing.
+        if kind is asyncio.Semaphore or kind is asyncio.Lock:
+            return {0: value.locked(), 1: getattr(value, "_value", None)}
         if kind is list or kind is tuple:
             return dict(enumerate(cast("list[Any]", value)))
         if kind is dict:

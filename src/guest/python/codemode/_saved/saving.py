@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import errno
 import inspect
 import io
 import re
@@ -23,6 +24,8 @@ _PLAIN = (type(None), bool, int, str, bytes, list, tuple, dict, set)
 
 # Runs a file's text and gives its globals. The runner sets it, since that code imports this module.
 load: Callable[[str], dict[str, Any]] = cast("Any", None)
+# The bridge gives this one. While changes are forbidden, they raise as they would on a read-only disk.
+forbid_file_changes: Callable[[bool], None] = cast("Any", None)
 
 
 def save(name: str, function: Any, description: str | None = None) -> str:
@@ -68,15 +71,21 @@ def _require_same(parts: "_Parts", namespace: dict[str, Any]) -> None:
     """The file runs its definitions anew. So it is tried here, and must give what the session has now."""
     names = parts.in_order()
     _pipe.accepts_requests = False
+    forbid_file_changes(True)
     try:
         with redirect_stdout(io.StringIO()):
             loaded = load("\n".join([*sorted(parts.imports), *(parts.statements[name] for name in names)]))
     except CancelledError:
         raise _refusal("one of its definitions calls a tool. Make that call inside the function") from None
     except Exception as error:
+        if isinstance(error, OSError) and error.errno == errno.EROFS:
+            raise _refusal(
+                f"one of its definitions changes {error.filename}. Do that inside the function"
+            ) from None
         raise _refusal(f"running its definitions in a file of their own raised {error!r}") from None
     finally:
         _pipe.accepts_requests = True
+        forbid_file_changes(False)
     comparison = Comparison()
     for name in names:
         try:
@@ -158,8 +167,20 @@ class _Parts:
         elif text := definitions.constants.get(name):
             self.constants.add(name)
             self._add_statement(name, f"{name} = {text}")
+        elif module := _own_module_of(value):
+            raise _refusal(
+                f"it uses {name}, which comes from your own module {module}, and that is not saved with it. "
+                "Define what it needs in a script, or import the module inside the function"
+            )
         else:
             raise _from_session(name)
+
+
+def _own_module_of(value: object) -> str | None:
+    for module in surroundings.own_modules():
+        if value is sys.modules.get(module) or (callable(value) and id(value) in naming.members_of(module)):
+            return module
+    return None
 
 
 def _imports_of(name: str, value: Any) -> list[str]:

@@ -21,6 +21,12 @@ MAKE_CLASSES = frozenset(
 MAKE_CONSTANTS = frozenset(
     {"compile", "timedelta", "date", "Decimal", "Path", "ZoneInfo", "frozenset", "set"}
 )
+# These give the same value each time too. Version 1 of the stored variables did not count them as constants.
+_MAKE_MORE_CONSTANTS = frozenset(
+    {"dict", "tuple", "float", "range", "object", "datetime", "timezone", "Fraction", "Template"}
+    | {"split", "strip", "dedent", "maketrans", "partial", "itemgetter", "attrgetter"}
+    | {"getLogger", "Semaphore", "Lock"}
+)
 _MAY_BE_CONSTANT = (
     ast.Constant,
     ast.List,
@@ -32,6 +38,8 @@ _MAY_BE_CONSTANT = (
     ast.JoinedStr,
     ast.Call,
 )
+# As in `Json = dict[str, Any]`. They count only for a name with a capital, as constants have.
+_REFERENCES = (ast.Name, ast.Attribute, ast.Subscript)
 _MAX_CONSTANT_LINES = 200
 
 
@@ -98,11 +106,19 @@ def _line_of(value: object) -> int | None:
 
 def _note_constant(name: str, value: Any) -> None:
     is_short = value.end_lineno - value.lineno < _MAX_CONSTANT_LINES and value.end_col_offset < 10_000
-    if not is_short or not isinstance(value, _MAY_BE_CONSTANT):
+    is_reference = isinstance(value, _REFERENCES) and not name.islower()
+    constants.pop(name, None)
+    if not is_short or not (is_reference or isinstance(value, _MAY_BE_CONSTANT)):
         return
-    calls = [node for node in ast.walk(value) if isinstance(node, ast.Call | ast.Await | ast.NamedExpr)]
-    if all(isinstance(node, ast.Call) and called_name(node) in MAKE_CONSTANTS for node in calls):
+    if all(_is_repeatable(node, name) for node in ast.walk(value)):
         constants[name] = ast.unparse(value)
+
+
+def _is_repeatable(node: ast.AST, assigned: str) -> bool:
+    if isinstance(node, ast.Call):
+        return called_name(node) in MAKE_CONSTANTS or called_name(node) in _MAKE_MORE_CONSTANTS
+    reads_itself = isinstance(node, ast.Name) and node.id == assigned
+    return not reads_itself and not isinstance(node, ast.Await | ast.NamedExpr)
 
 
 def _statements(outline: Outline) -> Iterator[tuple[str, ast.stmt]]:

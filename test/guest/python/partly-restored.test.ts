@@ -22,7 +22,7 @@ def count(): return db.execute("select 1")
 never_raised = ValueError()
 try: 1 / 0
 except Exception as error: errors = [error]
-clocks, wall = [time.monotonic(), time.perf_counter()], time.time()`);
+clocks, wall = [time.monotonic(), time.perf_counter(), time.process_time()], time.time()`);
 await gateway.execute("import os\nos._exit(1)");
 const { reply } = await gateway.execute("pass");
 
@@ -48,7 +48,8 @@ test("a closed file comes back closed, and its file is not touched", async () =>
 });
 
 test("the monotonic clocks have gone on counting", async () => {
-  const code = "[time.time() - wall, time.monotonic() - clocks[0], time.perf_counter() - clocks[1]]";
+  const code =
+    "[time.time() - wall, time.monotonic() - clocks[0], time.perf_counter() - clocks[1], time.process_time() - clocks[2]]";
   const [wall, ...monotonic] = (await outputOf(code)) as [number, ...number[]];
   // The wall clock is read in whole milliseconds.
   expect(Math.min(...monotonic)).toBeGreaterThan(wall - 0.01);

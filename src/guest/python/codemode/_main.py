@@ -53,6 +53,8 @@ def prepare() -> None:
     _flock.install()
     _locales.install()
     time.strftime = _strftime.strftime
+    # Emscripten reads the same clock for these, but into 32 bits, which cannot hold it.
+    time.process_time, time.process_time_ns = time.perf_counter, time.perf_counter_ns
     sys.meta_path.append(_zones.Finder())
     if not hasattr(hashlib, "pbkdf2_hmac"):
         hashlib.pbkdf2_hmac = _pbkdf2.pbkdf2_hmac

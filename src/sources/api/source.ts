@@ -25,7 +25,7 @@ const DIALECTS = {
   graphql: () => import("../graphql/dialect.ts"),
 };
 
-const CACHE_VERSION = 3;
+const CACHE_VERSION = 4;
 
 interface Compilation {
   stamps: Stamp[];

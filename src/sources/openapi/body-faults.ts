@@ -1,10 +1,13 @@
 // What keeps a call's body from being written, whole, in the format that was chosen for it.
-import { isObject, type Json, type JsonObject, listOf, objectOf } from "../../platform/json.ts";
+import { isObject, type JsonObject, listOf, objectOf } from "../../platform/json.ts";
 import { fieldPairs, type Payload, payloadOf } from "./content.ts";
 import { BODY_KEY, type Endpoint, type Format } from "./model.ts";
 import { itemsOf } from "./multipart.ts";
-import { keyOf } from "./options.ts";
+import { keyOf, optionIn } from "./options.ts";
 import { isText } from "./styles.ts";
+
+const EMPTY_FIELD =
+  'is empty, which a form cannot say. Leave it out, or pass [""] if the API clears a list that way';
 
 export interface Fault {
   key: string;
@@ -26,16 +29,29 @@ export function bodyFaults(endpoint: Endpoint, args: JsonObject): Fault[] {
   if (misfit) return [{ key: BODY_KEY, message: misfit }];
   if (!isMultipart && format.kind !== "form") return [];
 
-  const written = (key: string, item: Json): unknown[] =>
-    isMultipart ? itemsOf(format, key, item) : fieldPairs(key, item, format.encodings?.[key]);
-  const message =
-    'is empty, which a form cannot say. Leave it out, or pass [""] if the API clears a list that way';
-  return Object.entries(isObject(value) ? value : { [BODY_KEY]: value })
-    .filter(([key, item]) => written(key, item).length === 0 && !isEmptyWithout(key, format, endpoint))
-    .map(([key]) => ({
-      key: fields.includes(key) || !isObject(value) ? key : `${BODY_KEY}.${key}`,
-      message,
-    }));
+  return Object.entries(isObject(value) ? value : { [BODY_KEY]: value }).flatMap(
+    ([key, item]): Fault | [] => {
+      const written = isMultipart
+        ? itemsOf(format, key, item)
+        : fieldPairs(key, item, format.encodings?.[key]);
+      const name = fields.includes(key) || !isObject(value) ? key : `${BODY_KEY}.${key}`;
+      if (written.length === 0 && !isEmptyWithout(key, format, endpoint))
+        return { key: name, message: EMPTY_FIELD };
+      const isUnclear = Array.isArray(item) && item.length > 0 && isUntyped(key, format, endpoint);
+      if (!isUnclear || optionIn(args, "skip_validation", endpoint)) return [];
+      const message =
+        "is a list, and the description does not say how a form holds it. Pass json.dumps(...) of it for one JSON " +
+        `value, or add ${keyOf("skip_validation", endpoint)}=True to send the field once for each item`;
+      return { key: name, message };
+    },
+  );
+}
+
+/** A field that takes any JSON is one value to its server, which would keep only the last of a list's items. */
+function isUntyped(key: string, { files, encodings }: Format, { body, input }: Endpoint): boolean {
+  if (!body?.fields.includes(key) || files?.includes(key) || encodings?.[key]) return false;
+  const schema = objectOf(objectOf(input.schema.properties)[key]);
+  return !["type", "items", "anyOf", "oneOf", "allOf", "$ref"].some((keyword) => keyword in schema);
 }
 
 /** Whether a POST that lacks this list means an empty one: it is optional, and holds files or is empty by default. */

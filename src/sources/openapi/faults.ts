@@ -2,7 +2,7 @@
 // never sent, even with `skip_validation`, so nothing here may rely on a value fitting its schema.
 import { isObject, type JsonObject } from "../../platform/json.ts";
 import { bodyFaults, type Fault } from "./body-faults.ts";
-import { deletesByFilter, type Endpoint, type Parameter } from "./model.ts";
+import { deletesByFilter, type Endpoint, isUpdate, type Parameter } from "./model.ts";
 import { optionFault } from "./option-faults.ts";
 import { keyOf, OPTIONS } from "./options.ts";
 import { filled } from "./request.ts";
@@ -52,8 +52,9 @@ function parameterFault(parameter: Parameter, endpoint: Endpoint, args: JsonObje
   }
   // An empty dict of optional conditions asks a read for everything, which is what it gets.
   if (isObject(value) && endpoint.method === "GET" && !parameter.isRequired) return undefined;
-  const isNeededList = parameter.isRequired && Array.isArray(value) && value.length === 0;
-  return emptinessFault(pairs, endpoint, args, isNeededList);
+  // An update may clear a list with `tags=`. Anywhere else, that is a filter which the API may ignore.
+  const isFilter = parameter.isRequired || (parameter.in === "query" && !isUpdate(endpoint.method));
+  return emptinessFault(pairs, endpoint, args, isFilter && Array.isArray(value) && value.length === 0);
 }
 
 function pathFault(

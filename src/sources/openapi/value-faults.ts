@@ -16,14 +16,14 @@ export function emptinessFault(
   pairs: string[],
   endpoint: Endpoint,
   args: JsonObject,
-  isNeededList = false,
+  isEmptyList = false,
 ): string | undefined {
   if (pairs.length === 0)
     return (
       "is empty, so the request would not have it at all, and the API would not filter by it. " +
       "Skip the call if nothing is to match, or else leave the argument out"
     );
-  const isRisky = isNeededList || endpoint.method === "DELETE";
+  const isRisky = isEmptyList || endpoint.method === "DELETE";
   const isBlank = pairs.some((pair) => pair.indexOf("=") === pair.length - 1);
   if (!isBlank || !isRisky || optionIn(args, "skip_validation", endpoint)) return undefined;
   const skip = keyOf("skip_validation", endpoint);

@@ -81,7 +81,10 @@ const paths = {
   "/form": post(
     "sendForm",
     "application/x-www-form-urlencoded",
-    { type: "object", properties: { name: text, items: {}, on: {}, address: {}, tags: {}, ids: {} } },
+    {
+      type: "object",
+      properties: { name: text, items: {}, on: {}, address: {}, tags: { type: "array" }, ids: {} },
+    },
     {},
     { encoding: { items: { style: "deepObject" }, ids: { contentType: JSON_TYPE } } },
   ),

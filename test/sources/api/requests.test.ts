@@ -41,6 +41,7 @@ const paths = {
       query("since", { type: "number" }),
       query("limit", { ...integer, maximum: 100 }),
       query("max"),
+      query("among", ids, { explode: false }),
       query("scope", text, { allowReserved: true }),
       { name: "session", in: "cookie", style: "cookie", schema: text },
     ]),
@@ -51,7 +52,11 @@ const paths = {
   "/tasks/{id}": {
     parameters: [inPath("id")],
     patch: taking("mergeTask", { [JSON_PATCH]: { type: "array" }, [MERGE_PATCH]: task }),
-    put: taking("putTask", { [JSON_TYPE]: record({ due: text }) }),
+    put: taking(
+      "putTask",
+      { [JSON_TYPE]: record({ due: text }) },
+      { parameters: [query("tags", ids, { explode: false })] },
+    ),
     post: taking("editTask", { [JSON_TYPE]: record({ title: text, due: text }) }),
     delete: { operationId: "deleteTask", parameters: [query("reason")] },
   },
@@ -84,7 +89,13 @@ const paths = {
   "/mail": post(
     "sendMail",
     MULTIPART,
-    record({ subject: text, files: { type: "array", items: binary }, cc: { ...ids, default: [] }, to: ids }),
+    record({
+      subject: text,
+      files: { type: "array", items: binary },
+      cc: { ...ids, default: [] },
+      to: ids,
+      meta: { nullable: true },
+    }),
   ),
   "/attachments": post("attach", MULTIPART, binary),
   "/releases": post("release", MULTIPART, record({ file: { ...text, format: "uri" } })),
@@ -316,6 +327,12 @@ describe("None", () => {
   });
 });
 
+test("a list for a form's field of any type is sent item by item only if the script says so", async () => {
+  expect(await refusal("sendMail(meta=[1, 2])")).toContain("Pass json.dumps(...) of it");
+  const { body } = await sent("sendMail(meta=[1, 2], skip_validation=True)");
+  expect(body.match(/name="meta"/g)).toHaveLength(2);
+});
+
 test("save_to on an operation that promises no file is told what to do instead", async () => {
   expect(await refusal('addUser(save_to="a.csv")')).toContain("write the result to one yourself");
 });
@@ -332,6 +349,7 @@ describe("an empty value", () => {
     ["deleteJobs(id=None, skip_validation=True)", "id is None"],
     ["stopJobs(id=[])", "id is empty"],
     ["listTasks(id=[])", "id is empty"],
+    ["listTasks(among=[])", "among is empty"],
     ['listTasks(extra_query={"tag": []})', "is empty"],
     ["clearTasks(id=[])", "id is empty"],
     ['clearTasks(label="")', "label is empty"],
@@ -347,6 +365,8 @@ describe("an empty value", () => {
   test.each([
     ['listTasks(max="")', "/tasks?max="],
     ["listTasks(where={})", "/tasks"],
+    ["listTasks(among=[], skip_validation=True)", "/tasks?among="],
+    ['putTask("1", tags=[])', "/tasks/1?tags="],
     ['deleteTask("1", reason=None)', "/tasks/1"],
     ['clearTasks(label="", skip_validation=True)', "/tasks?label="],
   ])("in %s keeps its meaning", async (call, url) => {

@@ -61,3 +61,14 @@ test.each([
 ])("a later %s is told why the name is gone", async (code, said) => {
   expect((await gateway.execute(code)).notes).toContain(said);
 });
+
+test("a retry in the same sandbox names what keeps the failed try's changes, and calls nothing gone", async () => {
+  await gateway.execute("log.setLevel(logging.INFO)\nnumbers = (n for n in range(9))\nbroken = True");
+  const code = "await mock.set(v=1)\ntaken = next(numbers)\nassert not broken\n[taken, log.level]";
+  const { id } = await gateway.execute(code);
+  await gateway.execute("broken = False");
+  const { output, reply } = await gateway.execute(code, { resume: id });
+  expect(output).toEqual([1, 20]);
+  expect(reply).toContain("any changes that an earlier try made: numbers (a generator cannot be saved).");
+  expect(reply).not.toMatch(/did not come back|are gone/);
+});

@@ -109,6 +109,7 @@ def save_variables(namespace: dict[str, Any], max_bytes: int) -> tuple[bytes, bo
     head |= {"without": dumped.without, "copied": copied}
     head |= {"given": shared, "modules": modules, "submodules": sorted(definitions.submodules)}
     head |= {"known": sources.known_names(), "surroundings": surroundings.changes(namespace)}
+    head |= {"sandbox": surroundings.sandbox_id}
     # Only `codemode.save` reads these two.
     head |= {"sources": definitions.current(namespace), "constants": definitions.constants}
     is_whole = not (left_out or copied or head["surroundings"])

@@ -12,7 +12,7 @@ from types import FunctionType
 from typing import Any
 
 from .. import _packages
-from . import VERSION, definitions, is_given, sources
+from . import VERSION, definitions, is_given, sources, surroundings
 from .survey import Survey
 
 # Past this many, a lost variable is named without its reason, and other lists are cut.
@@ -77,9 +77,13 @@ def restore(
         return _first_of([name for name in names if name in back and name not in mended])
 
     replaced = [name for name in back if name in own and name != "_"]
-    explained = [f"{name} ({why})" for name, why in lost.items()]
+    missing = {name: why for name, why in lost.items() if name not in own and name not in mended}
+    unchanged = {name: why for name, why in lost.items() if name in own}
+    gone: list[str] = [] if head.get("sandbox") == surroundings.sandbox_id else head["surroundings"]
     notes: dict[str, list[str]] = {
-        "These variables did not come back": [*explained[:_MAX_EXPLAINED], *list(lost)[_MAX_EXPLAINED:]],
+        "These variables did not come back": _explained(missing),
+        "These variables could not be put back, so they keep their present values, with any changes that an "
+        "earlier try made": _explained(unchanged),
         "These results came back without their images and other content blocks": still_here(
             without.get("blocks", [])
         ),
@@ -91,7 +95,7 @@ def restore(
         "An earlier version of codemode saved only the source of these, so their decorators or base "
         "classes ran again, with today's variables": [name for name in unverified if name in back],
         "Variables of the resumed run took the place of this session's own": _first_of(replaced),
-        "Earlier scripts had changed these, and the changes are gone": _first_of(head["surroundings"]),
+        "Earlier scripts had changed these, and the changes are gone": _first_of(gone),
     }
     return [f"{opening}: {', '.join(items)}." for opening, items in notes.items() if items]
 
@@ -111,6 +115,11 @@ def _load(saved: bytes, head: dict[str, Any], namespace: dict[str, Any], lost: d
 
     Unpickler(saved).load_all(head["names"], keep, lost)
     head["names"] = [name for name in head["names"] if name in namespace or name in lost]
+
+
+def _explained(reasons: dict[str, str]) -> list[str]:
+    explained = [f"{name} ({why})" for name, why in reasons.items()]
+    return [*explained[:_MAX_EXPLAINED], *list(reasons)[_MAX_EXPLAINED:]]
 
 
 def _first_of(items: list[str]) -> list[str]:

@@ -18,6 +18,8 @@ _OWN_FOLDERS = ("/workspace/", "/mnt/")
 _SETTER = re.compile(r"seed|set_\w+|set(context|locale|recursionlimit)|field_size_limit|tzset|use|register")
 _OF_NEW_LOGGER = logging.NOTSET, (), (), True, False
 
+# A retry may restore variables in the sandbox that saved them, which still has all of this.
+sandbox_id = ""
 _at_start: dict[str, object] = {}
 _loggers_at_start: dict[str, object] = {}
 _modules_seen = 0
@@ -27,6 +29,8 @@ _set_by_scripts: dict[str, str] = {}
 
 
 def note_start() -> None:
+    global sandbox_id
+    sandbox_id = os.urandom(8).hex()
     _at_start.update(_settings())
     _loggers_at_start.update(_logger_settings())
 

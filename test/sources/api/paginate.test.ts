@@ -38,6 +38,17 @@ const UNCLEAR: Record<string, [string, (value: string | null) => unknown, string
   onlyMessage: ["offset", (at) => (at ? { message: "Slow down" } : from(0)), "items_key="],
   endless: ["cursor", (at) => ({ items: [], next_cursor: String(Number(at) + 1) }), "empty pages in a row"],
   otherList: ["cursor", () => ({ data: { rows: from(0) }, tags: [] }), "items_key="],
+  // The database breaks ties in another way for the second page, so 1 comes twice and 4 never.
+  unstableOrder: [
+    "offset",
+    (at) => ({ items: at === "2" ? [{ id: 3 }, { id: 1 }] : from(at), total: 5 }),
+    "an item came on two pages",
+  ],
+  unpagedNames: [
+    "page",
+    (page) => (page ? from(2 * (Number(page) - 1)) : all).map(({ id }) => `n${id}`),
+    "give paginate the first page's number",
+  ],
   twoLists: ["q", () => ({ cats: from(0), dogs: from(2), total: 2 }), "items_key="],
 };
 
@@ -51,6 +62,9 @@ const WHOLE: Record<string, [string, (value: string | null) => unknown]> = {
   totalOfPage: ["offset", (at) => ({ items: from(at), total: from(at).length })],
   staysOnLast: ["page", (page) => ({ items: from(2 * (Math.min(Number(page ?? 1), 3) - 1)), total: 5 })],
   emptyPage: ["cursor", (at) => (at ? { items: all } : { items: [], nextCursor: "x" })],
+  unpaged: ["page", (page) => (page ? from(2 * (Number(page) - 1)) : all)],
+  unpagedFromZero: ["page", (page) => (page ? from(2 * Number(page)) : all)],
+  unpagedButCapped: ["page", (page) => (page ? from(2 * (Number(page) - 1)) : all.slice(0, 3))],
   // Someone adds an item to the start after the first page, so the second begins with the end of the first.
   grows: ["offset", (at) => ({ items: from(at ? Number(at) - 1 : 0), total: at ? 6 : 5 })],
 };
@@ -63,6 +77,16 @@ const server = await recordingServer({
   "/failsInTrial"(response, _, given) {
     if (given.has("cursor")) sendJson(response, 500, {});
     else sendJson(response, 200, { items: from(0), position: "2" });
+  },
+  "/inFloats"(response, _, given) {
+    const at = Number(given.get("cursor"));
+    const next = after(at) ? `${after(at)}.0` : "null";
+    response.setHeader("content-type", "application/json");
+    response.end(`{"items": ${JSON.stringify(from(at))}, "next_cursor": ${next}}`);
+  },
+  "/cappedInFloats"(response) {
+    response.setHeader("content-type", "application/json");
+    response.end(`{"items": ${JSON.stringify(from(0))}, "total": 5.0}`);
   },
   "/ofErrors": (response) => sendJson(response, 200, { errors: all }, { "rate-limit-total": "99" }),
   "/cappedByHeader": (response) =>
@@ -111,7 +135,7 @@ paths["/declared"] = get("declared", [], {
 const apis = { api: { openapi: inFile(description(paths)), baseUrl: server.origin } };
 const gateway = startGateway({ mcp: fixtureServer("pages.mjs") }, { apis });
 
-test.each([...Object.keys(WHOLE), "linked", "refusesTrial", "declared"])(
+test.each([...Object.keys(WHOLE), "linked", "refusesTrial", "declared", "inFloats"])(
   "it gives the whole of %s",
   async (name) => {
     const { output, reply } = await gateway.execute(`[x.id async for x in codemode.paginate(api.${name})]`);
@@ -142,7 +166,7 @@ test("a token that is not for paging is not taken for a cursor", async () => {
   expect(output, reply).toBe(2);
 });
 
-test.each(["capped", "cappedByHeader"])(
+test.each(["capped", "cappedByHeader", "cappedInFloats"])(
   "%s ends short of its total, which only ignore_total accepts",
   async (name) => {
     const { error } = await gateway.execute(`await codemode.paginate(api.${name})`);
@@ -152,6 +176,11 @@ test.each(["capped", "cappedByHeader"])(
     ).toBe(2);
   },
 );
+
+test("ignore_total accepts a list whose order changes", async () => {
+  const code = "[x.id for x in codemode.paginate(api.unstableOrder, ignore_total=True)]";
+  expect((await gateway.execute(code)).output).toEqual([1, 2, 3, 1, 5]);
+});
 
 test("a list may be named errors", async () => {
   const { output, reply } = await gateway.execute(

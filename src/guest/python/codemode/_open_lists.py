@@ -42,5 +42,6 @@ def _finish(open_lists: list[OpenList], write: str) -> None:
         except _errors.Error as error:
             raise _errors.Error(
                 f"{write} was not sent. paginate reads the remaining pages of {each.name} before a write, "
-                f"and that failed: {error}"
+                f"and that failed: {error}\nIf the loop needs only the first items, take them before it "
+                "writes: `list(itertools.islice(pages, 10))`."
             ) from None

@@ -127,6 +127,9 @@ def _facts(fields: dict[str, Any], depth: int = 0) -> dict[str, Any]:
             prefix = "next" if name.startswith("next") else "" if _HOLDERS.fullmatch(name) else name
             inner = _facts(cast("dict[str, Any]", value), depth + 1)
             facts |= {prefix + inner_name: item for inner_name, item in inner.items()}
+        elif isinstance(value, float) and value.is_integer():
+            # Some servers have only floats, and write a total or an offset as 20.0.
+            facts[name] = int(value)
         else:
             facts[name] = value
     return facts

@@ -11,6 +11,7 @@ from . import conventions, trials
 from .conventions import Step
 from .page import Answer, Lost, Page, page_of
 from .parameters import Parameters
+from .repeats import Repeats
 from .totals import Tally, total_of
 
 _SIZES = ("limit", "first", "perpage", "pagesize", "maxresults")
@@ -24,8 +25,7 @@ class Pager:
         self._items_key = items_key
         self._tally = Tally(ignores_total=ignores_total)
         self._page = Page([], {}, None, False, "")
-        # The latest page's items as text, since the script may change the items themselves.
-        self._texts: list[str] = []
+        self._repeats = Repeats()
         self._ids: list[str] = []
         self._empty_pages = 0
         self._digests: set[int] = set()
@@ -47,7 +47,8 @@ class Pager:
         page = page_of(answer, self._items_key)
         conventions.add_headers(page, answer.headers)
         self._tally.starts_midway = self._parameters.starts_midway()
-        self._tally.compare(page, is_by_position=bool(self._parameters.page or self._parameters.offset))
+        is_by_position = bool(self._parameters.page or self._parameters.offset)
+        self._tally.compare(page, is_by_position=is_by_position)
 
         ids = _ids_of(page)
         digest = hash(tuple(ids))
@@ -59,7 +60,9 @@ class Pager:
                 return [], None
             raise Lost("it gave the same page twice")
         self._digests.add(digest)
-        items = [] if is_repeat else self._new_items(page)
+        items = [] if is_repeat else self._repeats.new_items(page.items, is_first_by_number=may_repeat)
+        if is_by_position and self._repeats.shows_reordering:
+            self._tally.refuse_reordering()
         self._page, self._ids = page, ids
         self._tally.seen += len(items)
         self._empty_pages = 0 if ids else self._empty_pages + 1
@@ -82,15 +85,6 @@ class Pager:
             return False
         self._nothing_follows_id |= not ids and self._cursor_place == trials.LAST_ID
         return bool(ids) and ids[-1] not in self._ids
-
-    def _new_items(self, page: Page) -> list[Any]:
-        """When someone adds an item to the start of a list, a page begins with the end of the one before."""
-        before = self._texts
-        self._texts = [repr(item) for item in page.items if hasattr(item, "get") and "id" in item]
-        if len(self._texts) < len(page.items) or not page.items or self._texts[0] not in before:
-            return page.items
-        overlap = before[before.index(self._texts[0]) :]
-        return page.items[len(overlap) :] if self._texts[: len(overlap)] == overlap else page.items
 
     def _checked(self, step: Step) -> Step:
         if step is None:

@@ -49,6 +49,13 @@ class Tally:
             )
         self._latest, self._expected = total, min(total, self._expected or total)
 
+    def refuse_reordering(self) -> None:
+        if not self._ignores_total:
+            raise Incomplete(
+                "an item came on two pages, so the order changed while it was read, and other items may be "
+                f"missing. Sort the list by a field that is unique, such as the id. {_WAY_ON}"
+            )
+
     def check_end(self) -> None:
         if self.is_short:
             raise Incomplete(

@@ -97,7 +97,8 @@ class Walk:
         except Lost as lost:
             raise _errors.Error(
                 f"paginate cannot tell how to go on with {self.name}: {lost}. "
-                f"It does not give a part as the whole. Call {self.name} in a loop of your own."
+                f"It does not give a part as the whole. Call {self.name} yourself: once if one answer holds "
+                "the whole list, and else in a loop."
             ) from None
         except Incomplete as incomplete:
             raise _errors.Error(f"paginate cannot give all of {self.name}: {incomplete}.") from None

@@ -7,6 +7,7 @@ import { osError, refusal } from "./errors.ts";
 import { childOf, normalize, parentOf } from "./guest-paths.ts";
 import { isWithin } from "./host-paths.ts";
 import type { Tally } from "./tally.ts";
+import { Inodes } from "./inodes.ts";
 import { OpenFile } from "./open-file.ts";
 import { inodeOf, kindOf } from "./backend.ts";
 import { permit, type Protection } from "./protection.ts";
@@ -36,6 +37,7 @@ export class FileSystem {
   readonly #tally: Tally;
   /** Each with the volumes in which it was last opened. */
   readonly #openFiles = new Map<OpenFile, Volume[]>();
+  readonly #inodes = new Inodes();
 
   constructor(volumes: () => Volume[], protection: Protection, tally: Tally) {
     this.#volumes = volumes;
@@ -44,8 +46,13 @@ export class FileSystem {
   }
 
   stat(path: string, lastLink: LastLink): FileStats {
-    const { info } = this.#existing(path, lastLink);
-    return info ? describe(info.stats, inodeOf(info)) : UNMADE_FOLDER;
+    const place = this.#existing(path, lastLink);
+    const { info } = place;
+    return info ? this.#asShown(describe(info.stats, inodeOf(info)), place) : UNMADE_FOLDER;
+  }
+
+  statOpen(file: OpenFile): FileStats {
+    return { ...statsOf(file), ...this.#inodes.of(file) };
   }
 
   list(path: string): [string, FileKind][] {
@@ -102,6 +109,8 @@ export class FileSystem {
       throw refusal("EMFILE", `A session can have ${FIXED_LIMITS.openFiles} files open. Close some.`);
     }
     const file = this.#open(path, flags);
+    const stats = statsOf(file);
+    this.#inodes.note(file, stats, this.#asShown(stats, file.place));
     this.#openFiles.set(file, this.#volumes());
     return file;
   }
@@ -112,17 +121,19 @@ export class FileSystem {
       const message = `${guestPathOf(file.place)} was changed by a dry run or a plan whose changes were not kept, so this open file cannot be used. Open it again.`;
       throw refusal("EBADF", message);
     }
-    if (file.isUnlinked || this.#openFiles.get(file) === this.#volumes()) return;
+    if (!this.#isBehind(file)) return;
     const place = this.resolve(guestPathOf(file.place), "keep");
     // A reader keeps its file though the name is gone, as on any disk.
     if (file.isWritable || place.info)
       file.open(place, file.isWritable ? permit(place, this.#protection) : undefined);
+    this.#inodes.note(file, statsOf(file));
     this.#openFiles.set(file, this.#volumes());
   }
 
   close(file: OpenFile): void {
     if (!this.#openFiles.delete(file)) return;
     this.#tally.locks.release(this, file);
+    this.#inodes.forget(file);
     file.close();
   }
 
@@ -190,6 +201,19 @@ export class FileSystem {
     return files;
   }
 
+  /** Whether a hold has begun or ended since the file was last used. */
+  #isBehind(file: OpenFile): boolean {
+    return !file.isUnlinked && this.#openFiles.get(file) !== this.#volumes();
+  }
+
+  #asShown(stats: FileStats, place: Place): FileStats {
+    return this.#inodes.shown(stats, (file) =>
+      this.#isBehind(file)
+        ? guestPathOf(file.place) === guestPathOf(place) && !this.#isDropped(file)
+        : undefined,
+    );
+  }
+
   /** Such a file would go on from writes that the real file never got. */
   #isDropped(file: OpenFile): boolean {
     if (!file.isWritable || this.#openFiles.get(file) === this.#volumes()) return false;
@@ -230,7 +254,11 @@ export class FileSystem {
   }
 }
 
-export function describe(stats: Stats, inode: bigint): FileStats {
+function statsOf(file: OpenFile): FileStats {
+  return describe(file.stat(), file.inode());
+}
+
+function describe(stats: Stats, inode: bigint): FileStats {
   const { mode, size, mtimeMs, dev } = stats;
   return {
     kind: kindOf(stats),

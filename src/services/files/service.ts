@@ -1,7 +1,7 @@
 import type { GuestReply, GuestRequest, Handler, Service } from "../../core/sandbox.ts";
 import type { Attributes, FileLock, OpenFlags } from "../../core/files.ts";
 import { osError, withGuestPath } from "./errors.ts";
-import { describe, type FileSystem } from "./file-system.ts";
+import type { FileSystem } from "./file-system.ts";
 import type { Tally } from "./tally.ts";
 import type { OpenFile } from "./open-file.ts";
 import { whenUnlocked } from "./overlay/locks.ts";
@@ -65,7 +65,7 @@ export function fileService(files: FileSystem, tally: Tally): Service {
       return { result: lastHandle };
     }),
     "fs.stat_open": method(({ handle }: ByHandle) => ({
-      result: describe(fileOf(handle).stat(), fileOf(handle).inode()),
+      result: files.statOpen(fileOf(handle)),
     })),
     "fs.set_open": method(({ handle, ...attributes }: ByHandle & Attributes) =>
       fileOf(handle).set(attributes),

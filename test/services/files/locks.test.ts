@@ -35,7 +35,7 @@ const ROWS = `[n for n, in db.execute("select n from t")]`;
 test("a second writer is refused while the first has not committed, and a reader is not", async () => {
   await first.value(create("a.db") + insert(1));
   expect(await second.value(connect("a.db") + ROWS)).toEqual([]);
-  expect(await second.failure(insert(2))).toContain("database is locked");
+  expect(await second.failure(insert(2))).toMatch(/database is locked\n.*Commit or close it/);
   await first.value("db.commit()");
   expect(await second.value(`${insert(2)}db.commit()\n${ROWS}`)).toEqual([1, 2]);
 });

@@ -57,6 +57,7 @@ test.each(WESTERN)("read_file still takes %j for Windows-1252", async (text, dig
 test("an encoding may have Python's name, and a wrong one is refused", async () => {
   const path = `encoded/${ENCODED[0][2]}`;
   expect(await call("read_file", { path, encoding: "cp932" })).toBe("こんにちは");
+  expect(await call("read_file", { path: "picture.png", encoding: "utf-16-le" })).toBe("a");
   await expect(call("read_file", { path, encoding: "utf_8" })).rejects.toThrow("not text in utf_8");
   await expect(call("read_file", { path, encoding: "runes" })).rejects.toThrow('"runes" is not known');
 });

@@ -24,6 +24,9 @@ const ALIASES: Record<string, string> = {
   cp949: "euc-kr",
   cp950: "big5",
   "latin-1": "latin1",
+  "mac-roman": "macintosh",
+  "utf-16-be": "utf-16be",
+  "utf-16-le": "utf-16le",
   "utf-8-sig": "utf-8",
 };
 

@@ -22,7 +22,13 @@ from .tracebacks import clip, format_error, message_of, name_of, user_frames
 _ADVICE = {
     "can't start new thread": "There are no threads. Use `await asyncio.gather(*calls)`.",
     "does not support processes": "There is no shell. Use a tool or the standard library.",
-    "EOF when reading a line": "A script has no input. Put the values in its code.",
+    "EOF when reading a line": (
+        "A script has no input but what is piped into `codemode run`. Put the values in its code."
+    ),
+    "database is locked": (
+        "Another connection, in this session or another, has an open transaction or a cursor with unread "
+        "rows. Commit or close it there. A failed script leaves its connections open."
+    ),
     "already awaited coroutine": "A call can be awaited once. Keep its result: `r = await call`.",
 }
 # Python's own errors for a limit of ours.
@@ -60,6 +66,8 @@ def _hint_for(error: BaseException, current: source.Source) -> list[str]:
         return []
     if advice := [advice for phrase, advice in _ADVICE.items() if phrase in message]:
         return advice
+    if getattr(error, "sqlite_errorname", None) == "SQLITE_READONLY_DBMOVED":
+        return ["The database was replaced, or its changes were dropped, since it was opened. Connect again."]
     if isinstance(error, json.JSONDecodeError):
         return [f"The text is not JSON: {clip(error.doc, 200)!r}. A result that is JSON arrives parsed."]
     if isinstance(error, FileNotFoundError):

@@ -49,6 +49,7 @@ const UNCLEAR: Record<string, [string, (value: string | null) => unknown, string
     (page) => (page ? from(2 * (Number(page) - 1)) : all).map(({ id }) => `n${id}`),
     "give paginate the first page's number",
   ],
+  nextIsNoNumber: ["page", () => ({ data: from(0), next: 77 }), "fits none of its parameters"],
   twoLists: ["q", () => ({ cats: from(0), dogs: from(2), total: 2 }), "items_key="],
 };
 
@@ -62,6 +63,14 @@ const WHOLE: Record<string, [string, (value: string | null) => unknown]> = {
   totalOfPage: ["offset", (at) => ({ items: from(at), total: from(at).length })],
   staysOnLast: ["page", (page) => ({ items: from(2 * (Math.min(Number(page ?? 1), 3) - 1)), total: 5 })],
   emptyPage: ["cursor", (at) => (at ? { items: all } : { items: [], nextCursor: "x" })],
+  nextIsNumber: [
+    "page",
+    (given) => {
+      const page = Number(given ?? 1);
+      return { data: from(2 * (page - 1)), next: page < 3 ? page + 1 : null };
+    },
+  ],
+  nextIsOffset: ["offset", (at) => ({ data: from(at), next: Number(after(at)) || null })],
   unpaged: ["page", (page) => (page ? from(2 * (Number(page) - 1)) : all)],
   unpagedFromZero: ["page", (page) => (page ? from(2 * Number(page)) : all)],
   unpagedButCapped: ["page", (page) => (page ? from(2 * (Number(page) - 1)) : all.slice(0, 3))],

@@ -72,10 +72,21 @@ def pointed(page: Page, parameters: Parameters) -> dict[str, Any] | None:
     if isinstance(value, str) and LINK.match(value):
         return parameters.from_link(value)
     name = parameters.find((key, key.removeprefix("next"))) or parameters.cursor
-    name = name or (parameters.page if key == "nextpage" else None)
+    name = name or (parameters.page if key == "nextpage" else _counter_for(value, page, parameters))
     if name is None:
         raise Lost(f"a page has {key!r}, which fits none of its parameters")
     return parameters.changed({name: value})
+
+
+def _counter_for(value: str | int, page: Page, parameters: Parameters) -> str | None:
+    """A plain "next" may be a page's number or an offset. It is taken for one only if the count agrees."""
+    if parameters.page:
+        number = page_number(page, parameters)
+        if value in ((1, 2) if number is None else (number + 1,)):
+            return parameters.page
+    if parameters.offset and value == int(parameters.current(parameters.offset) or 0) + len(page.items):
+        return parameters.offset
+    return None
 
 
 def can_count(parameters: Parameters) -> bool:

@@ -129,6 +129,17 @@ export class FileSystem {
     this.#openFiles.set(file, this.#volumes());
   }
 
+  /** A plan replaces the files that it changes. Another session would go on reading the old database. */
+  refuseReplaced(file: OpenFile): void {
+    const { volume, path } = file.place;
+    // In an overlay, a file also gets a new inode when it is only opened for writing.
+    if (file.isUnlinked || (typeof volume.writer === "object" && volume.writer.isOverlay)) return;
+    const info = volume.backend.find(path);
+    if (!info || inodeOf(info) === file.inode()) return;
+    const problem = `${guestPathOf(file.place)} has been replaced since it was opened, as by another session's plan.`;
+    throw refusal("EIO", `${problem} Connect again to see its new content.`);
+  }
+
   close(file: OpenFile): void {
     if (!this.#openFiles.delete(file)) return;
     this.#tally.locks.release(this, file);

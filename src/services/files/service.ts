@@ -7,6 +7,8 @@ import type { OpenFile } from "./open-file.ts";
 import { whenUnlocked } from "./overlay/locks.ts";
 
 const LOCK_WAIT_MS = 200;
+/** SQLite locks this byte at the start of each transaction. */
+const SQLITE_PENDING_BYTE = 2 ** 30;
 
 type ByPath = { path: string };
 type ByHandle = { handle: number };
@@ -87,9 +89,10 @@ export function fileService(files: FileSystem, tally: Tally): Service {
         lateErrors.set(handle, error);
       }
     }),
-    "fs.lock": method(({ handle, waits, ...lock }: ByHandle & FileLock & { waits: boolean }) =>
-      tally.locks.set(files, fileOf(handle), lock, waits),
-    ),
+    "fs.lock": method(({ handle, waits, ...lock }: ByHandle & FileLock & { waits: boolean }) => {
+      if (lock.kind === "read" && lock.start === SQLITE_PENDING_BYTE) files.refuseReplaced(fileOf(handle));
+      tally.locks.set(files, fileOf(handle), lock, waits);
+    }),
     "fs.test_lock": method(({ handle, ...lock }: ByHandle & FileLock) => ({
       result: tally.locks.test(files, fileOf(handle), lock),
     })),

@@ -53,3 +53,12 @@ test("a connection refuses to write to a database that was replaced, and the rep
   );
   expect((await gateway.execute(insert(2))).error?.traceback).toContain("Connect again");
 });
+
+test("a connection does not give the old rows of a database that another session's plan has changed", async () => {
+  const connect = `db = sqlite3.connect("f.db")\n`;
+  const count = `db.execute("select count(*) from t").fetchone()[0]`;
+  await valueOf(create("f.db"));
+  await valueOf(connect + insert(1), { ...PLAN, session: "other" });
+  expect((await gateway.execute(count)).error?.traceback).toContain("f.db has been replaced");
+  expect(await valueOf(connect + count)).toBe(1);
+});

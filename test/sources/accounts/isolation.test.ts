@@ -12,14 +12,16 @@ const KEY = "${caller:KEY}";
 const SCRIPTS = {
   local: '(await local.env(name="API_KEY"))["value"]',
   remote: '(await remote.headers())["x-key"]',
-  api: '(await api.me())["key"]',
+  api: '(await api.me())["reversed"][::-1]',
 };
 type Server = keyof typeof SCRIPTS;
 
 test("while many callers call, reconnect and lose their connections, no call has another's key", async () => {
   const mcp = await serve(new LegacyServer().handle);
   const api = await recordingServer({
-    "/me": (response, { headers }) => sendJson(response, 200, { key: headers["x-key"] }),
+    // A key that is echoed as it is would be masked.
+    "/me": (response, { headers }) =>
+      sendJson(response, 200, { reversed: String(headers["x-key"]).split("").toReversed().join("") }),
   });
   const own = { credentials: "caller", headers: { "X-Key": KEY } };
   const { url } = await startTeam({

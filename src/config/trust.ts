@@ -7,7 +7,7 @@ import type { Content, Entry } from "./content.ts";
 import { isTracked } from "../state/git.ts";
 import { isFromProject, type Place } from "./places.ts";
 import { RETIRED_SETTING } from "./settings/layer.ts";
-import { masker } from "../platform/text.ts";
+import { masker } from "../platform/mask.ts";
 import { namedArguments, secretsIn } from "./secrets.ts";
 
 const POWERLESS_SETTINGS = new Set([

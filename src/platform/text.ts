@@ -1,5 +1,3 @@
-export { masker } from "./mask.ts";
-
 /** "1 call", "2,000 calls". */
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
   return `${formatNumber(amount)} ${amount === 1 ? noun : plural}`;

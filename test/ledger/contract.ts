@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { expect, test, vi } from "vitest";
 import type { RunStore } from "../../src/ledger/store.ts";
 import { parseExactJson } from "../../src/platform/json.ts";
-import { masker } from "../../src/platform/text.ts";
+import { masker } from "../../src/platform/mask.ts";
 import { callRecord, openSql, questionOf, retryOf, runRecord } from "./records.ts";
 
 const YES = { answer: { action: "accept" }, by: "ada", route: "console" } as const;

@@ -1,6 +1,7 @@
 import { mapText } from "../../platform/json.ts";
 import type { RunStore } from "../../ledger/store.ts";
-import { masker, printable } from "../../platform/text.ts";
+import { masker } from "../../platform/mask.ts";
+import { printable } from "../../platform/text.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { Viewer } from "./sign-ins.ts";
 

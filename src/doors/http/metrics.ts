@@ -3,7 +3,7 @@ import type { CallRecord } from "../../core/calls.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { bytesOf, holdingsOf } from "./memory.ts";
 import { Counter, Gauge, Histogram, Registry } from "./prometheus.ts";
-import { masker } from "../../platform/text.ts";
+import { masker } from "../../platform/mask.ts";
 
 export interface Metrics {
   countRequest(status: number): void;

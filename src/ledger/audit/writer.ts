@@ -7,7 +7,8 @@ import { errnoOf, messageOf } from "../../platform/errors.ts";
 import { masked, stringifyJson } from "../../platform/json.ts";
 import { DEFAULT_LIMITS, FIXED_LIMITS, MB } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
-import { clip, masker } from "../../platform/text.ts";
+import { masker } from "../../platform/mask.ts";
+import { clip } from "../../platform/text.ts";
 import { auditFile, auditFileNumbers, auditFolder, FORMAT_VERSION, type Retention } from "./files.ts";
 
 const FLUSH_MS = 100;

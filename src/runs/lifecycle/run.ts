@@ -7,7 +7,7 @@ import type { Account, RunRecord, RunStatus, WriteMode } from "../../core/record
 import type { Origin, RunSpan } from "../../core/tracing.ts";
 import type { FileChange } from "../../core/workspace.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { masker } from "../../platform/text.ts";
+import { masker } from "../../platform/mask.ts";
 import { type OpenQuestion, Questions } from "../approvals/questions.ts";
 import type { Journal } from "../callers/journal.ts";
 import { Replay } from "../replay/replay.ts";

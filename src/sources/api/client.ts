@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ApiConfig, OAuthSettings } from "../../core/config.ts";
 import { version } from "../../platform/paths.ts";
 import type { CallContext } from "../../core/source.ts";
-import { masker } from "../../platform/text.ts";
+import { masker } from "../../platform/mask.ts";
 import { Credentials } from "../auth/credentials.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import { inheritedEnvironment } from "../environment.ts";
@@ -22,7 +22,6 @@ const KEPT_TOKENS = 32;
 /** A wait must leave the run this long to use its answer. */
 const RESERVE_MS = 1000;
 
-export type { ApiAnswer };
 export type Deadline = Pick<CallContext, "signal" | "endsInMs" | "trace">;
 
 type Exchange = (outgoing: Omit<Outgoing, "connections">) => Promise<HttpAnswer>;

@@ -1,8 +1,8 @@
 // What the headers of an API's answer say about the next page.
 import type { ToolResult } from "../../core/source.ts";
 import { withoutKeys } from "./answer.ts";
-import { type ApiAnswer, pairsWithout } from "./client.ts";
-import type { Key } from "./exchange.ts";
+import { pairsWithout } from "./client.ts";
+import type { ApiAnswer, Key } from "./exchange.ts";
 
 /** A bare "token" does not count, since such a header may hold a secret that the script must not see. */
 const CURSOR_HEADER =

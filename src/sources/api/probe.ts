@@ -8,7 +8,8 @@ import { notRun } from "../delivery-error.ts";
 import { basesOf, keysOf } from "../openapi/access.ts";
 import type { Description } from "../openapi/model.ts";
 import { textOf } from "./answer.ts";
-import type { ApiAnswer, ApiClient } from "./client.ts";
+import type { ApiClient } from "./client.ts";
+import type { ApiAnswer } from "./exchange.ts";
 import { byStatus } from "./contact.ts";
 import type { ApiRequest } from "./exchange.ts";
 

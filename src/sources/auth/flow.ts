@@ -16,7 +16,8 @@ import { CodemodeError } from "../../core/errors.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Login, Tokens } from "../../core/login.ts";
 import { endpointOf, type Remote } from "../../core/remote.ts";
-import { clip, masker } from "../../platform/text.ts";
+import { masker } from "../../platform/mask.ts";
+import { clip } from "../../platform/text.ts";
 import { discover, issuerFetch, issuerOf, resourceHook } from "./issuer.ts";
 import { configuredClient, expiryOf } from "./refresh.ts";
 

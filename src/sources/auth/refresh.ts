@@ -6,7 +6,7 @@ import {
 } from "@modelcontextprotocol/client";
 import { messageOf } from "../../platform/errors.ts";
 import { loginCommand, type Remote } from "../../core/remote.ts";
-import { masker } from "../../platform/text.ts";
+import { masker } from "../../platform/mask.ts";
 import type { Tokens } from "../../core/login.ts";
 import { issuerFetch } from "./issuer.ts";
 

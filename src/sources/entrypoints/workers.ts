@@ -15,7 +15,8 @@ import {
 import { FIXED_LIMITS, MB } from "../../core/limits.ts";
 import type { GuestRequest, ScriptEnd, Service, WorkerTask } from "../../core/sandbox.ts";
 import { type CallContext, fullName, type Tool, type ToolResult } from "../../core/source.ts";
-import { clip, masker, printable } from "../../platform/text.ts";
+import { masker } from "../../platform/mask.ts";
+import { clip, printable } from "../../platform/text.ts";
 import { ServerQueue } from "../../platform/queue.ts";
 import { type Entrypoint, moduleOf, type Order, type Worker } from "./entrypoint.ts";
 import { Idle } from "./idle.ts";

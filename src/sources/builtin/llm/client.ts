@@ -3,7 +3,8 @@ import { FIXED_LIMITS } from "../../../core/limits.ts";
 import { messageOf } from "../../../platform/errors.ts";
 import { isObject, type Json, listOf, objectOf, stringifyJson, stringOf } from "../../../platform/json.ts";
 import type { LlmSettings } from "../../../core/settings.ts";
-import { clip, count, masker } from "../../../platform/text.ts";
+import { masker } from "../../../platform/mask.ts";
+import { clip, count } from "../../../platform/text.ts";
 import type { OwnTool } from "../../fixed-source.ts";
 
 export interface Message {

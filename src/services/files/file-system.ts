@@ -2,7 +2,7 @@ import { accessSync, constants, mkdirSync, type Stats } from "node:fs";
 import { posix } from "node:path";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Attributes, FileKind, FileStats, OpenFlags } from "../../core/files.ts";
-import { attempt } from "../../platform/errors.ts";
+import { attempt, errnoOf } from "../../platform/errors.ts";
 import { osError, refusal } from "./errors.ts";
 import { childOf, normalize, parentOf } from "./guest-paths.ts";
 import { isWithin } from "./host-paths.ts";
@@ -232,13 +232,19 @@ export class FileSystem {
     );
   }
 
-  #open(path: string, flags: OpenFlags): OpenFile {
+  #open(path: string, flags: OpenFlags, isRepeat = false): OpenFile {
     const place = this.resolve(path, flags.exclusive ? "keep" : "follow");
     if (flags.exclusive && place.info) throw osError("EEXIST", path);
     const writes = flags.write || flags.truncate || (flags.create && !place.info);
     const writer = writes ? permit(place, this.#protection) : undefined;
     if (!flags.truncate && !flags.append) this.#tally.attempt?.retry?.onRead(place);
-    return new OpenFile(place, flags, this.#tally, writer);
+    try {
+      return new OpenFile(place, flags, this.#tally, writer);
+    } catch (error) {
+      // Another process has made the file since we looked, so it must pass the guards as one that exists.
+      if (errnoOf(error) !== "EEXIST" || flags.exclusive || isRepeat) throw error;
+      return this.#open(path, flags, true);
+    }
   }
 
   #existing(path: string, lastLink: LastLink): Named {

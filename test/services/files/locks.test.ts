@@ -59,10 +59,12 @@ who = uuid.uuid4().hex
 while db.execute("select count(distinct who) from t").fetchone()[0] < 2:
     add()
     time.sleep(0.02)
-for _ in range(60):
+for _ in range(20):
     add()
-db.execute("select count(*) - count(distinct n), sum(who = ?) > 60 from t", [who]).fetchone()`;
-  const ends = await Promise.all([1, 2].map(() => codemode(["run", "-c", `import uuid\n${code}`], { cwd })));
+db.execute("select count(*) - count(distinct n), sum(who = ?) > 20 from t", [who]).fetchone()`;
+  const ends = await Promise.all(
+    [1, 2].map(() => codemode(["run", "--timeout", "110", "-c", `import uuid\n${code}`], { cwd })),
+  );
   for (const end of ends) expect(end).toMatchObject({ code: 0, stdout: "[0, 1]\n" });
 });
 

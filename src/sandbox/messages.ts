@@ -22,7 +22,7 @@ export interface Message {
 
 const ENVELOPE = "sandbox/envelope.json";
 /** These bring a call's arguments and a script's value. The numbers in other messages are for the gateway to use. */
-const CARRY_DATA = new Set(["tool.call", "sandbox.next"]);
+const CARRY_DATA = new Set(["tool.call", "catalog.check", "sandbox.next"]);
 
 /** Cuts a stream's chunks into frames. It holds only bytes that have arrived, whatever size a prefix claims. */
 export function frameParser(onFrame: (frame: Frame) => void): (chunk: Buffer) => void {

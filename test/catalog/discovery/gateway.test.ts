@@ -56,3 +56,13 @@ test("a result's shape is shown once the tool has been called", async () => {
   );
   expect(output).toContain('Returns: {"id": int}');
 });
+
+test.each(["10.0", "12345678901234567.89"])("no text is offered in place of the float %s", async (float) => {
+  const { reply } = await codemode.execute(`await my_crm.find(q=${float})`);
+  expect(reply).toMatch(/Nothing was run[^]*q must be a str/);
+  expect(reply).not.toContain("Try:");
+});
+
+test("a whole float passes the check before the run where an integer is wanted", async () => {
+  expect((await codemode.execute("await my_crm.find(page_size=5.0)")).output).toEqual({ "page-size": 5 });
+});

@@ -13,6 +13,7 @@ test.each([
   ['"codemode.calls"', "codemode.calls\n\nLists the session's recent calls"],
   ['"codemode.calls[-1].result"', "Each has id, run, server"],
   ["codemode.paginate", "codemode.paginate(tool, "],
+  ['"paginate"', "codemode.paginate(tool, "],
   ['"codemode.ToolError"', "A ToolError has server, tool, text, data and status"],
   ['"codemode"', "codemode.save(name, "],
   ['(await codemode.search("page through"))[-1]', "codemode.paginate(tool, "],

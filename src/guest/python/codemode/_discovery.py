@@ -77,7 +77,13 @@ def _describe(target: Any) -> str:
         return _manual.overview()
     if isinstance(target, list | tuple):
         return "\n\n".join(map(_describe, target))  # pyright: ignore[reportUnknownArgumentType]
-    return _errors.ask("catalog.describe", {"name": str(target)}).result
+    try:
+        return _errors.ask("catalog.describe", {"name": str(target)}).result
+    except _errors.UnknownNameError:
+        # A tool has the first claim on a bare name such as "search".
+        if entry := _manual.entry_for(f"codemode.{target}"):
+            return _manual.text_of(entry)
+        raise
 
 
 def _helper_entry(target: object) -> _manual.Entry | None:

@@ -28,11 +28,12 @@ _ENTRIES = [
         r"(describe|signature of|schema of)( a| the)? tools?",
     ),
     Entry(
-        "paginate(tool, *args, items_key=None, **kwargs)",
+        "paginate(tool, *args, items_key=None, ignore_total=False, **kwargs)",
         "Gives every item of a list that comes in pages.",
         r"paginat\w*|paging|pages? through|(all|next|every)( the)? (result )?pages?",
         'Write `async for row in codemode.paginate(crm.list_issues, state="open")`, or await it for a list. '
-        "If a page holds several lists, name yours with items_key.",
+        "The loop may change or delete the items. If a page holds several lists, name yours with items_key. "
+        "With ignore_total=True, a list may end short of its total.",
     ),
     Entry(
         "save(name, function, description=None)",

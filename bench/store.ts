@@ -1,4 +1,4 @@
-// What the run store costs: beside "memory", for a durable write, and with several replicas.
+// What the run store costs: beside "memory", for a durable write, for saving variables, and with several replicas.
 // The rows for PostgreSQL need its URL in CODEMODE_TEST_POSTGRES, which `source .ci/postgres` sets.
 import { setTimeout as sleep } from "node:timers/promises";
 import { packageRoot } from "../src/platform/paths.ts";
@@ -16,25 +16,46 @@ const LOAD_MS = 5000;
 const mcpServers = { up: UPSTREAM, writer: { ...UPSTREAM, env: { WRITES: "1" } } };
 const cache = { XDG_CACHE_HOME: join(packageRoot, ".cache") };
 
+interface Work {
+  title: string;
+  code: string;
+  runs: number;
+  per: number;
+  restMs?: number;
+}
+
 /** A sample is `runs` scripts. With no rest between them, each also waits for the saves that follow the last reply. */
-const WORKS = [
+const WORKS: Work[] = [
   { title: "Empty script, after a rest", code: "1", runs: 40, per: 40, restMs: 5 },
   { title: "Empty scripts in a row", code: "1", runs: 200, per: 200 },
   { title: "1,000 reads", code: "for n in range(1000): await up.add(n=n)", runs: 1, per: 1 },
   { title: "One write", code: "for n in range(100): await writer.add(n=n)", runs: 1, per: 100 },
 ];
 
-async function printCosts(): Promise<void> {
-  const stores = { memory: "memory", SQLite: undefined, ...(POSTGRES && { PostgreSQL: POSTGRES }) };
+/** A session as a model leaves it after some turns. */
+const VARIABLES = [
+  "from dataclasses import dataclass",
+  "@dataclass\nclass Row:\n    id: int\n    name: str = ''",
+  ...Array.from(
+    { length: 30 },
+    (_, n) => `def step_${n}(row: Row, by: int = ${n}) -> int: return row.id + by`,
+  ),
+  "rows = [Row(n, f'row {n}') for n in range(1000)]",
+].join("\n");
+/** The rest is long enough for those variables to be saved. */
+const WITH_VARIABLES = [{ title: "Empty script, with variables", code: "1", runs: 10, per: 10, restMs: 50 }];
+
+/** One gateway for each of `columns`, which are settings by name. Each first runs `opening`. */
+async function printCosts(columns: Record<string, object>, opening: string, works: Work[]): Promise<void> {
   const clients: BareClient[] = [];
-  for (const store of Object.values(stores)) {
-    const { launch } = codemode(scratchFolder(), { mcpServers, codemode: { store } });
+  for (const settings of Object.values(columns)) {
+    const { launch } = codemode(scratchFolder(), { mcpServers, codemode: settings });
     clients.push(await new BareClient({ ...launch, env: { ...launch.env, ...cache } }).connect());
-    await clients.at(-1)?.call("execute_code", { code: "await writer.add(n=await up.add(n=1) and 1)" });
+    await clients.at(-1)?.call("execute_code", { code: opening });
   }
   await sleep(SETTLE_MS);
-  const rows = [["Work", ...Object.keys(stores)]];
-  for (const { title, code, runs, per, restMs } of WORKS) {
+  const rows = [["Work", ...Object.keys(columns)]];
+  for (const { title, code, runs, per, restMs } of works) {
     const samples = clients.map((): number[] => []);
     for (let round = 0; round < 31; round++) {
       for (const [at, client] of clients.entries()) {
@@ -98,7 +119,13 @@ async function runsPerSecond(replicas: number): Promise<number> {
 }
 
 console.log(`${machine()}\n`);
-await printCosts();
+const stores = {
+  memory: { store: "memory" },
+  SQLite: {},
+  ...(POSTGRES && { PostgreSQL: { store: POSTGRES } }),
+};
+await printCosts(stores, "await writer.add(n=await up.add(n=1) and 1)", WORKS);
+await printCosts({ "Not saved": { maxVariablesSize: 0 }, Saved: {} }, VARIABLES, WITH_VARIABLES);
 if (POSTGRES) {
   const rows = [["Replicas", "Runs a second"]];
   for (const replicas of [1, 2, 4]) rows.push([`${replicas}`, figure(await runsPerSecond(replicas))]);

@@ -274,7 +274,7 @@ function statsOf(file: OpenFile): FileStats {
   return describe(file.stat(), file.inode());
 }
 
-function describe(stats: Stats, inode: bigint): FileStats {
+export function describe(stats: Stats, inode: bigint): FileStats {
   const { mode, size, mtimeMs, dev } = stats;
   return {
     kind: kindOf(stats),

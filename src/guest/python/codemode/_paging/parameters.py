@@ -7,6 +7,8 @@ from urllib.parse import parse_qsl, urlsplit
 
 from .page import Lost, plain
 
+# As `KEY_MARK` in sources/api/keys.ts.
+_KEY_MARK = "***MaskedByCodemode***"
 _CURSORS = (
     *("cursor", "after", "startcursor", "pagetoken", "nexttoken", "nextpagetoken", "nextcursor"),
     *("pagecursor", "continuationtoken", "paginationtoken", "marker", "pageafter", "continue"),
@@ -96,7 +98,7 @@ class Parameters:
             name = plain(key)
             current = self._value(self.kwargs, name)
             # The gateway adds a key itself, and a link's text cannot stand for a list or a dict.
-            if text == "***" or isinstance(current, list | dict):
+            if text == _KEY_MARK or isinstance(current, list | dict):
                 continue
             if name not in self._by_name:
                 undeclared.setdefault(key, []).append(text)

@@ -7,10 +7,12 @@ export const CLEARS = "x-none-clears";
 
 /** One way in which a call misses its tool's schema. */
 export interface Misfit {
+  /** The keys and indexes that lead to the field, also where it is missing or unknown. */
   path: (string | number)[];
   kind: "missing" | "unknown" | "invalid";
+  /** Follows the field's name: "must be a string, not a number". */
   message: string;
-  /** How to send the call all the same. */
+  /** A sentence on how to go on, which several misfits may share. */
   advice?: string;
 }
 

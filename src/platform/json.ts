@@ -18,6 +18,11 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** Whether it is a string in the JSON. A number that has kept its digits is a string too, but a marked one. */
+export function isText(value: Json | undefined): value is string {
+  return typeof value === "string" && digitsOf(value) === undefined;
+}
+
 /** A list as it is, and anything else as an empty one. */
 export function listOf(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : [];

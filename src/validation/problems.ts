@@ -1,19 +1,13 @@
 import type { ErrorObject } from "ajv";
+import type { Misfit } from "../core/leeway.ts";
 import { collapseAlternatives } from "./alternatives.ts";
 import { isTypoOf, nearest } from "./near.ts";
 import { expectationOf, type Wording } from "./wording.ts";
 
 /** One way in which a value misses its schema. */
-export interface Problem {
-  /** The keys and indexes that lead to the field, also where it is missing or unknown. */
-  path: (string | number)[];
-  kind: "missing" | "unknown" | "invalid";
-  /** Follows the field's name: "must be a string, not a number". */
-  message: string;
+export interface Problem extends Misfit {
   /** For an unknown key, the keys that are known there. */
   known?: string[];
-  /** A sentence on how to go on, which several problems may share. */
-  advice?: string;
 }
 
 const MAX_ERRORS = 2000;

@@ -4,8 +4,8 @@ import { callText, signatureOf } from "../signature.ts";
 import { literalText } from "../type-text.ts";
 import { admits } from "../types.ts";
 import {
-  digitsOf,
   isObject,
+  isText,
   type Json,
   jsonIn,
   type JsonObject,
@@ -112,8 +112,7 @@ function rewritings(value: Json | undefined, choices: Json[]): Json[] {
   if (isObject(value)) return [[value]];
   const json = stringifyJson(value);
   // A float gives no text, since a version that was written as 1.10 is 1.1 by now.
-  if (typeof value !== "string" || digitsOf(value) !== undefined)
-    return /^-?\d+$/.test(json) ? [json, [value]] : [[value]];
+  if (!isText(value)) return /^-?\d+$/.test(json) ? [json, [value]] : [[value]];
   if (value.length > CALL_CHARS) return [];
   if (/^\s*[[{]/.test(value)) return [jsonIn(value) ?? value];
 

@@ -95,7 +95,7 @@ export class Run implements Attended {
     this.generation = this.#lease.generation.of(spec.caller);
     this.calls = new RunCalls(this, journal, retry?.calls);
     for (const note of retry?.notes ?? []) this.notes.add(note);
-    this.replay = retry && new Replay(retry.calls);
+    this.replay = retry && new Replay(retry.calls, this.calls.takenIntoAccount);
     this.variables = retry?.last.variables;
     this.clock = new Clock(spec.timeoutSeconds * 1000, () =>
       this.stop(timedOut(spec, this.servers, this.generation)),

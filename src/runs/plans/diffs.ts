@@ -1,7 +1,7 @@
 import { structuredPatch } from "diff";
 import {
-  digitsOf,
   isObject,
+  isText,
   type Json,
   jsonIn,
   type JsonObject,
@@ -73,8 +73,7 @@ function pairsIn(value: Json, path: string): Diffs {
 }
 
 function diffOf(title: string, before: Json | undefined, after: Json | undefined): Diffs {
-  if (typeof before !== "string" || typeof after !== "string") return [];
-  if (digitsOf(before) ?? digitsOf(after)) return [];
+  if (!isText(before) || !isText(after)) return [];
   const hunks =
     structuredPatch("", "", before, after, "", "", { context: 2, maxEditLength: MAX_EDITS })?.hunks ?? [];
   const lines = hunks.flatMap((hunk) => [

@@ -7,6 +7,7 @@ import {
   exactJsonIn,
   isLongDecimal,
   isObject,
+  isText,
   type Json,
   jsonIn,
   type JsonObject,
@@ -140,10 +141,6 @@ export class Placeholders {
     const need = `It needs the result of call #${id} ${fullName(tool)}, which ${what}.`;
     return new CodemodeError("validation", `${need} Look at that result in the script before you use it.`);
   }
-}
-
-function isText(value: Json): value is string {
-  return typeof value === "string" && digitsOf(value) === undefined;
 }
 
 /** As Python's `repr` writes the number that it has read from these digits. */

@@ -26,7 +26,7 @@ export class Replay {
   readonly #refused = new Set<string>();
   readonly #timelines = new Map<string, Timeline>();
   /** The ids that this run's script has passed to `codemode.acknowledge`. */
-  readonly #named = new Set<number>();
+  readonly #named: ReadonlySet<number>;
   /** By server: the repeatable tool that was sent last, and the last write that this run has replayed since. */
   readonly #resent = new Map<string, { tool: CallRecord["tool"]; replayed?: CallRecord }>();
   /** The earlier tries' finished calls, how many of them this run has replayed, and whether it has sent others. */
@@ -35,7 +35,8 @@ export class Replay {
     writes: { finished: 0, replayed: 0, hasSentNew: false },
   };
 
-  constructor(calls: readonly CallRecord[]) {
+  constructor(calls: readonly CallRecord[], named: ReadonlySet<number>) {
+    this.#named = named;
     for (const record of outstanding(calls).toSorted((a, b) => (a.order ?? 0) - (b.order ?? 0))) {
       const key = keyOf(record);
       if (key === undefined) continue;
@@ -136,7 +137,6 @@ export class Replay {
 
   /** The unmatched writes to one tool, up to and including call `id`. Once they are acknowledged, calls pass them. */
   upTo(id: number): CallRecord[] {
-    this.#named.add(id);
     const tools = [...this.#writes.values()].map((records) => Array.from(records));
     const records = tools.find((writes) => writes.some((record) => record.id === id)) ?? [];
     const { order = 0 } = records.find((record) => record.id === id) ?? {};

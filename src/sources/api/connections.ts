@@ -6,7 +6,7 @@ import { NO_TIMEOUTS, proxyFor } from "../../platform/fetch.ts";
 import { entryOf } from "../../platform/maps.ts";
 import { checkedLookup } from "../../services/network/lookup.ts";
 import { notRun } from "../delivery-error.ts";
-import { closenessOf, closenessOfName, tooClose } from "./distance.ts";
+import { bare, closenessOf, closenessOfName, tooClose } from "./distance.ts";
 
 export class Connections {
   /** For each host, the least closeness from which it has answered. */
@@ -52,8 +52,4 @@ export class Connections {
     const what = `was not asked: ${name} now has an address that is closer to this machine than before`;
     return notRun(`${what}. If that is right, restart codemode or use https`);
   }
-}
-
-function bare(hostname: string): string {
-  return hostname.replaceAll(/[[\]]/g, "");
 }

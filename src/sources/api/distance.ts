@@ -26,6 +26,11 @@ export function closenessOf(address: string): number {
 
 /** Behind a proxy, public names may have no address here. */
 export async function closenessOfName({ hostname }: URL): Promise<number> {
-  const found = await lookup(hostname.replaceAll(/[[\]]/g, ""), { all: true }).catch(() => []);
+  const found = await lookup(bare(hostname), { all: true }).catch(() => []);
   return Math.max(0, ...found.map(({ address }) => closenessOf(address)));
+}
+
+/** Without the brackets that a URL puts around an IPv6 address. */
+export function bare(hostname: string): string {
+  return hostname.replaceAll(/[[\]]/g, "");
 }

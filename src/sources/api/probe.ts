@@ -5,13 +5,12 @@ import type { Contact } from "../../core/source.ts";
 import { jsonIn, listOf, objectOf } from "../../platform/json.ts";
 import { clip } from "../../platform/text.ts";
 import { notRun } from "../delivery-error.ts";
-import { basesOf, keysOf } from "../openapi/access.ts";
+import { basesOf, hasCredentials, keysOf } from "../openapi/access.ts";
 import type { Description } from "../openapi/model.ts";
 import { textOf } from "./answer.ts";
 import type { ApiClient } from "./client.ts";
-import type { ApiAnswer } from "./exchange.ts";
 import { byStatus } from "./contact.ts";
-import type { ApiRequest } from "./exchange.ts";
+import type { ApiAnswer, ApiRequest } from "./exchange.ts";
 
 const UNTESTED: Contact = {
   state: "reachable",
@@ -40,22 +39,15 @@ export async function probe(
   const contact = await send(false);
   if (contact.state !== "ready") return contact;
   const needsKey = !isGraphql && description.endpoints.some(({ security }) => security?.[0]?.length);
-  if (!hasCredentials(api) && !needsKey) return contact;
+  if (!mayHaveKey(api) && !needsKey) return contact;
   // Many servers answer this request to anyone. It has tested the key only if it is refused without one.
   return (await send(true)).state === "refused" ? contact : UNTESTED;
 }
 
-function hasCredentials({ transport, security, account }: ApiConfig): boolean {
-  const { headers, oauth, headersHelper, url } = transport;
-  const { username, search } = new URL(url);
-  return Boolean(
-    Object.keys({ ...headers, ...security }).length ||
-    oauth ||
-    headersHelper ||
-    account ||
-    username ||
-    search,
-  );
+/** A key may also stand in the entry's address. */
+function mayHaveKey(api: ApiConfig): boolean {
+  const { username, search } = new URL(api.transport.url);
+  return hasCredentials(api) || Boolean(username || search);
 }
 
 function typenameQuery({ transport }: ApiConfig): ApiRequest {

@@ -5,7 +5,7 @@ import { isObject, type Json, type JsonObject, objectOf, withRoundedDecimals } f
 import { grouped } from "../../platform/maps.ts";
 import type { Payload, Payloads, Probe } from "./payloads.ts";
 import { fieldsIn, parseQuery } from "./queries.ts";
-import { ACCEPTED, judge, type Verdict, withoutAliases } from "./refusals.ts";
+import { ACCEPTED, joined, judge, type Verdict, withoutAliases } from "./refusals.ts";
 
 export interface Reading {
   data: JsonObject;
@@ -38,10 +38,12 @@ export class Mutation {
   read(data: JsonObject): Reading {
     const verdicts: Verdict[] = [];
     const read = this.#readField(data, [this.#root], this.#payloads.root ?? "", verdicts);
-    const reasons = new Set(verdicts.flatMap((verdict) => verdict.reasons));
-    if (reasons.size === 0) return { data: objectOf(read) };
-    const mayHaveRun = !verdicts.every(({ isWhole }) => isWhole);
-    return { data: objectOf(read), refusal: { text: [...reasons].join("; "), mayHaveRun } };
+    const { reasons, isWhole } = joined(verdicts);
+    if (reasons.length === 0) return { data: objectOf(read) };
+    return {
+      data: objectOf(read),
+      refusal: { text: [...new Set(reasons)].join("; "), mayHaveRun: !isWhole },
+    };
   }
 
   /** The probes go into the text, so that all else is sent as the script wrote it. */

@@ -63,7 +63,7 @@ function memberOf(value: Json, { isAbstract, members }: Payload): Member | undef
   return isAbstract ? members.find(({ type }) => type === objectOf(value).__typename) : members[0];
 }
 
-function joined(verdicts: Verdict[]): Verdict {
+export function joined(verdicts: Verdict[]): Verdict {
   return {
     reasons: verdicts.flatMap(({ reasons }) => reasons),
     isWhole: verdicts.every(({ isWhole }) => isWhole),

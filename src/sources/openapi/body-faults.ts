@@ -1,10 +1,9 @@
 // What keeps a call's body from being written, whole, in the format that was chosen for it.
-import { isObject, type JsonObject, listOf, objectOf } from "../../platform/json.ts";
+import { isObject, isText, type JsonObject, listOf, objectOf } from "../../platform/json.ts";
 import { fieldPairs, type Payload, payloadOf } from "./content.ts";
 import { BODY_KEY, type Endpoint, type Format } from "./model.ts";
 import { itemsOf } from "./multipart.ts";
 import { keyOf, optionIn } from "./options.ts";
-import { isText } from "./styles.ts";
 
 const EMPTY_FIELD =
   'is empty, which a form cannot say. Leave it out, or pass [""] if the API clears a list that way';

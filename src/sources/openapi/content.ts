@@ -1,6 +1,7 @@
 // Chooses the media type for a call's body, and writes the body in it.
 import {
   isObject,
+  isText,
   type Json,
   type JsonObject,
   objectFrom,
@@ -13,7 +14,7 @@ import { BYTES, covers, essenceOf, fileTypeAmong, JSON_PATCH, kindOf, MULTIPART 
 import { BODY_KEY, type Body, type Encoding, type Endpoint, type Format, type Shape } from "./model.ts";
 import { multipartOf } from "./multipart.ts";
 import { optionIn } from "./options.ts";
-import { FORM_STYLE, isText, pairsOf, plainText } from "./styles.ts";
+import { FORM_STYLE, pairsOf, plainText } from "./styles.ts";
 
 export interface Content {
   type: string;

@@ -1,11 +1,17 @@
 // Descriptions say less than their servers take. This decides which misfits with the schema still stop a call.
-import { isObject, type Json, type JsonObject, objectOf, stringifyJson } from "../../platform/json.ts";
+import {
+  isObject,
+  isText,
+  type Json,
+  type JsonObject,
+  objectOf,
+  stringifyJson,
+} from "../../platform/json.ts";
 import type { Leeway, Misfit } from "../../core/leeway.ts";
 import { isJsonType } from "../api/answer.ts";
 import { payloadOf } from "./content.ts";
 import { BODY_KEY, deletesByFilter, type Endpoint, isUpdate, SAVE_KEY } from "./model.ts";
 import { keyOf, optionIn, OPTIONS } from "./options.ts";
-import { isText } from "./styles.ts";
 
 type Recheck = Parameters<Leeway["sift"]>[2];
 

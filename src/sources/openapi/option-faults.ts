@@ -1,9 +1,9 @@
 // No schema describes the options, so they are judged here.
-import { isObject, type Json, type JsonObject, objectOf } from "../../platform/json.ts";
+import { isObject, isText, type Json, type JsonObject, objectOf } from "../../platform/json.ts";
 import { covers } from "./media-types.ts";
 import { BODY_KEY, type Endpoint } from "./model.ts";
 import { keyOf, type Option, optionIn } from "./options.ts";
-import { FORM_STYLE, isText, pairsOf } from "./styles.ts";
+import { FORM_STYLE, pairsOf } from "./styles.ts";
 import { emptinessFault, halfCharacterFault } from "./value-faults.ts";
 
 /** With one of these in its query, a server may treat a read as a write. */

@@ -1,5 +1,5 @@
 // Writes values in the styles that OpenAPI names for paths, queries, headers, cookies and forms.
-import { digitsOf, isObject, type Json, type JsonObject, stringifyJson } from "../../platform/json.ts";
+import { isObject, isText, type Json, type JsonObject, stringifyJson } from "../../platform/json.ts";
 import type { Styled } from "./model.ts";
 
 const SEPARATORS = new Map([
@@ -16,11 +16,6 @@ export function styledOf(written: JsonObject, usualStyle: string): Styled {
   const explode = (written.explode ?? (style === "form" || style === "cookie")) === true;
   const allowReserved = written.allowReserved === true || written["x-ms-skip-url-encoding"] === true;
   return { style, explode, ...(allowReserved && { allowReserved }) };
-}
-
-/** Whether the script gave a str. An exact decimal is a string too, but a marked one. */
-export function isText(value: Json): value is string {
-  return typeof value === "string" && digitsOf(value) === undefined;
 }
 
 /** A string as it is, and anything else as JSON. An exact decimal is a marked string, and gives its digits. */

@@ -35,6 +35,7 @@ export class RunStore {
   readonly questions = this.#lazy("questions");
   readonly variables = this.#lazy("variables");
   readonly vault: Vault = this.#lazy("vault");
+  readonly removals = this.#lazy("removals");
   /** For exceptions and pins. They must outlast the gateway, so beside runs in memory they are in the SQLite file. */
   readonly lastingVault: Vault;
   readonly #file: RunStore | undefined;

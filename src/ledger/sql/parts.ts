@@ -3,6 +3,7 @@ import type { Log } from "../../core/log.ts";
 import { Connection } from "./connection.ts";
 import { SqlJobs } from "./jobs.ts";
 import { SqlQuestions } from "./questions.ts";
+import { SqlRemovals } from "./removals.ts";
 import { SqlRuns } from "./runs.ts";
 import type { Retention } from "./sweep.ts";
 import { SqlVariables } from "./variables.ts";
@@ -15,6 +16,7 @@ export interface Parts {
   questions: SqlQuestions;
   variables: SqlVariables;
   vault: SqlVault;
+  removals: SqlRemovals;
 }
 
 /** `where` is a PostgreSQL URL or a SQLite file. Only that driver is loaded. */
@@ -41,5 +43,6 @@ export async function openParts(
     questions: new SqlQuestions(connection),
     variables: new SqlVariables(connection),
     vault: new SqlVault(connection),
+    removals: new SqlRemovals(connection),
   };
 }

@@ -19,6 +19,7 @@ import { runningConsole } from "../state/console-address.ts";
 import { sha256 } from "../platform/digest.ts";
 import { entryOf } from "../platform/maps.ts";
 import { ServerQueue } from "../platform/queue.ts";
+import { Belongings } from "./belongings.ts";
 import { buildGeneration, declareSources, type Lasting } from "./generation.ts";
 import { Reconciler } from "./reconciler.ts";
 
@@ -42,7 +43,7 @@ export class Gateway implements Runtime {
   readonly store: RunStore;
   readonly place: string;
   readonly keepsVariables: boolean;
-  readonly executor = new Executor(this);
+  readonly executor: Executor = new Executor(this, (caller) => this.#belongings.close(caller));
   /** They are told when the tools, the prompts or the description may have changed. */
   readonly listeners = new Set<() => void>();
   readonly rootsGiven = new Map<string, string>();
@@ -60,6 +61,7 @@ export class Gateway implements Runtime {
   readonly #additions = new Set<Addition>();
   readonly #queues = new Map<string, ServerQueue>();
   readonly #reconciler = new Reconciler();
+  readonly #belongings = new Belongings(this.executor);
   readonly #stopping = new AbortController();
   readonly #lasting: Lasting;
 
@@ -170,6 +172,14 @@ export class Gateway implements Runtime {
     this.#advance();
   }
 
+  /**
+   * Drops all that this process holds of a caller whose runs have ended. Once it resolves, nothing more of theirs is
+   * written to the store. A later request under the name starts from what the store and the disk have.
+   */
+  forget(name: string): Promise<void> {
+    return this.executor.forget(name);
+  }
+
   close(): Promise<void> {
     this.#closing ??= (async () => {
       this.#stopping.abort(new CodemodeError("cancelled", "The gateway is shutting down."));
@@ -187,7 +197,7 @@ export class Gateway implements Runtime {
     const previous = this.#current;
     const { keep, release } = this.#reconciler.next();
     this.config = all.map(({ config }) => config).reduce(joinConfigs);
-    this.generation = buildGeneration(this.config, all, this.#lasting, keep);
+    this.generation = buildGeneration(this.config, all, this.#lasting, keep, this.#belongings);
     // The gateway itself holds a lease on its current generation.
     this.#current = { leases: 1, release };
     if (previous && --previous.leases === 0) previous.release();

@@ -16,7 +16,8 @@ import { type Given, SOURCE_KINDS } from "../sources/kinds.ts";
 import { AuditLog } from "../ledger/audit/writer.ts";
 import { folderTarget, type Target } from "../core/target.ts";
 import type { Keep } from "./reconciler.ts";
-import { ByCaller, entryOf } from "../platform/maps.ts";
+import { type Belongings, type Owner, UNNAMED } from "./belongings.ts";
+import { entryOf, remembered } from "../platform/maps.ts";
 import type { Tool, ToolSource } from "../core/source.ts";
 import { withOverrides } from "../sources/overrides.ts";
 import { withPins } from "../sources/pins.ts";
@@ -25,7 +26,13 @@ import { withPins } from "../sources/pins.ts";
 export type Lasting = Omit<SourceContext, "pool" | "packageService">;
 
 /** Builds all that follows from one config. Each `keep` says which edits replace that part. */
-export function buildGeneration(config: Config, given: Given[], lasting: Lasting, keep: Keep): Generation {
+export function buildGeneration(
+  config: Config,
+  given: Given[],
+  lasting: Lasting,
+  keep: Keep,
+  belongings: Belongings,
+): Generation {
   const { settings, secrets } = config;
   const { log, spares, signal } = lasting;
   const { memoryLimit, denoPath, outputDir, files, mounts, readOnly, maxDiskWrite } = settings;
@@ -40,7 +47,7 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
     [memoryLimit, denoPath],
     () => new Pool({ memoryLimit, denoPath, log, spares, idleMs }),
   );
-  const workspaceOf = (caller: string | undefined): Workspace =>
+  const workspaceOf = ({ name: caller }: Owner): Workspace =>
     createWorkspace({
       settings,
       caller,
@@ -49,20 +56,19 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
       sealedFiles: () => sealedFilesOf(lasting.config()),
       programs: () => lasting.config().settings,
     });
-  const workspaces = keep("workspaces", ofFiles, () => new ByCaller(workspaceOf));
-  const shapes = keep("shapes", null, () => new ByCaller((caller) => new ShapeStore(log, caller)));
+  const workspaces = keep("workspaces", ofFiles, () => belongings.byCaller(workspaceOf));
+  const shapes = keep("shapes", null, () => belongings.byCaller(({ name }) => new ShapeStore(log, name)));
   const context = { ...lasting, pool, packageService: packageService({ settings, pool, log, signal }) };
   const declarations = declareSources(config, given);
-  const sourcesOf = openSources(declarations, context, keep);
+  const sourcesOf = openSources(declarations, context, keep, belongings);
   const personal = new Set(declarations.filter((each) => each.isPerCaller).map(({ name }) => name));
   const targets = new Map<string, Target>();
   const checker = keep("type checker", null, lazyChecker);
 
-  const views = new Map<string | undefined, Generation>();
-  const viewOf = (caller: string | undefined): Generation => {
-    const shapesOf = (tool: Tool): ShapeStore => shapes.of(personal.has(tool.server) ? caller : undefined);
+  const viewOf = remembered((owner: Owner): Generation => {
+    const shapesOf = (tool: Tool): ShapeStore => shapes.of(personal.has(tool.server) ? owner : UNNAMED);
     const registry = new Registry(
-      sourcesOf(caller),
+      sourcesOf(owner),
       config.problems,
       {
         learn: (tool, result) => shapesOf(tool).learn(tool, result),
@@ -76,9 +82,9 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
       checkTypes: async (code, variables, stop) =>
         (await checker.load()).assertTypes(registry, code, { variables, signal: stop }),
     };
-  };
+  });
   const shared: Omit<Generation, "registry" | "checkTypes"> = {
-    of: (caller) => entryOf(views, caller, viewOf),
+    of: (caller) => viewOf(belongings.ownerOf(caller)),
     config,
     settings,
     policies: new Policies(settings),
@@ -98,7 +104,7 @@ export function buildGeneration(config: Config, given: Given[], lasting: Lasting
         server,
         () => declarations.find(({ name }) => name === server)?.target?.() ?? folderTarget(server, config),
       ),
-    workspaceOf: (caller) => workspaces.of(caller),
+    workspaceOf: (caller) => workspaces.of(belongings.ownerOf(caller)),
   };
   return shared.of(undefined);
 }
@@ -118,7 +124,8 @@ function openSources(
   declarations: Declaration[],
   context: SourceContext,
   keep: Keep,
-): (caller: string | undefined) => ToolSource[] {
+  belongings: Belongings,
+): (owner: Owner) => ToolSource[] {
   const { settings, servers } = context.config();
   const { pinTools, expose = [] } = settings;
   const opened = declarations.map((declaration) => {
@@ -128,26 +135,21 @@ function openSources(
       context.showsApps === true &&
       expose.some((glob) => mayCover(glob, name)) &&
       servers.some((server) => server.name === name);
-    const sources = keep(
-      `source ${name}`,
-      [builtFrom, isPerCaller, showsApps],
-      () =>
-        new ByCaller((caller) =>
-          declaration.open(name, { ...context, caller, showsApps, roots: () => context.roots(name) }),
-        ),
+    const sources = keep(`source ${name}`, [builtFrom, isPerCaller, showsApps], () =>
+      belongings.byCaller(({ name: caller }) =>
+        declaration.open(name, { ...context, caller, showsApps, roots: () => context.roots(name) }),
+      ),
     );
     const shape = (source: ToolSource, rules: Overrides): ToolSource =>
       withOverrides(identity === undefined ? source : withPins(source, identity, pinTools, context), rules);
     const shaped =
       overrides &&
-      keep(
-        `overrides ${name}`,
-        [builtFrom, isPerCaller, showsApps, overrides, pinTools],
-        () => new ByCaller((caller) => shape(sources.of(caller), overrides)),
+      keep(`overrides ${name}`, [builtFrom, isPerCaller, showsApps, overrides, pinTools], () =>
+        belongings.byCaller((owner) => shape(sources.of(owner), overrides)),
       );
-    return (caller: string | undefined) => (shaped ?? sources).of(isPerCaller ? caller : undefined);
+    return (owner: Owner) => (shaped ?? sources).of(isPerCaller ? owner : UNNAMED);
   });
-  return (caller) => opened.map((sourceOf) => sourceOf(caller));
+  return (owner) => opened.map((sourceOf) => sourceOf(owner));
 }
 
 /** Opens nothing, so it can be called first to have a bad function or proxy refused before anything changes. */

@@ -14,24 +14,6 @@ export function grouped<Key, Value>(entries: Iterable<readonly [Key, Value]>): M
   return groups;
 }
 
-/** One thing for each caller, made on first use and closed together. */
-export class ByCaller<Value extends { close(): unknown }> {
-  readonly #values = new Map<string | undefined, Value>();
-  readonly #make: (caller: string | undefined) => Value;
-
-  constructor(make: (caller: string | undefined) => Value) {
-    this.#make = make;
-  }
-
-  of(caller: string | undefined): Value {
-    return entryOf(this.#values, caller, this.#make);
-  }
-
-  async close(): Promise<void> {
-    await Promise.all([...this.#values.values()].map(async (value) => value.close()));
-  }
-}
-
 /** A function that works out its answer once for each object. */
 export function remembered<In extends object, Out>(convert: (input: In) => Out): (input: In) => Out {
   const known = new WeakMap<In, Out>();

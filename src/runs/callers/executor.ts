@@ -11,6 +11,7 @@ import { sessionToEnd } from "./sharing.ts";
 
 const IDLE_SWEEP_MS = 1000;
 const HOUR_MS = 3_600_000;
+const FORGOTTEN = "The gateway has ended this caller's sessions.";
 
 /** All callers, and the gateway's room that they have to share. */
 export class Executor implements Commons {
@@ -26,9 +27,13 @@ export class Executor implements Commons {
   /** Called when the last sandbox has ended for being idle. */
   onRest: (() => void) | undefined;
   #isClosed = false;
+  readonly #closeParts: (caller: Caller) => Promise<void>;
+  readonly #forgetting = new Set<Promise<unknown>>();
 
-  constructor(runtime: Runtime) {
+  /** `closeParts` closes what the gateway has opened for a caller, such as their own connections. */
+  constructor(runtime: Runtime, closeParts: (caller: Caller) => Promise<void>) {
     this.runtime = runtime;
+    this.#closeParts = closeParts;
   }
 
   get callers(): Caller[] {
@@ -47,9 +52,28 @@ export class Executor implements Commons {
     return caller;
   }
 
+  /** Drops the caller and ends their sandboxes, which save nothing more. A run that is still going is stopped. */
+  async forget(name: string): Promise<void> {
+    const caller = this.#callers.get(name);
+    if (caller) {
+      this.#callers.delete(name);
+      const reason = new CodemodeError("cancelled", FORGOTTEN);
+      const forgetting = Promise.allSettled([
+        ...[...caller.sessions.values()].map((session) => session.discard(reason)),
+        this.#closeParts(caller),
+      ]);
+      this.#forgetting.add(forgetting);
+      void forgetting.then(() => this.#forgetting.delete(forgetting));
+    }
+    await Promise.all(this.#forgetting);
+  }
+
   /** A named caller never takes more than is left for the others, so there is room for a newcomer. */
   admitRun(caller: Caller): void {
     if (this.#isClosed) throw usageError("The gateway has been closed. Start a new one.");
+    // A request that began before its caller was forgotten must not start a run that the gateway cannot see.
+    if (this.#callers.get(caller.name) !== caller)
+      throw new CodemodeError("cancelled", `${FORGOTTEN} Nothing was run.`);
     const { maxTotalQueuedRuns } = this.runtime.generation.settings;
     const total = this.runs.length;
     const own = caller.name === undefined ? 0 : caller.going.size;
@@ -106,6 +130,7 @@ export class Executor implements Commons {
     await Promise.all(
       this.callers.flatMap((caller) => caller.liveSessions.map((each) => each.dropSandbox())),
     );
+    await Promise.all(this.#forgetting);
   }
 
   #sweep(): void {
@@ -114,7 +139,7 @@ export class Executor implements Commons {
     for (const { name, lastSeenMs, going, liveSessions } of this.callers) {
       if (name === undefined || going.size > 0 || liveSessions.length > 0) continue;
       if (performance.now() - lastSeenMs < FIXED_LIMITS.callerKeepHours * HOUR_MS) continue;
-      this.#callers.delete(name);
+      void this.forget(name);
     }
   }
 

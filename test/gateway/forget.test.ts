@@ -1,0 +1,29 @@
+import { expect, test } from "vitest";
+import { join, startInProcess, tokensOf } from "../doors/http/team.ts";
+
+const { url, gateway } = await startInProcess(
+  { http: { tokens: tokensOf("ada", "bob") } },
+  { tools: { ping: () => "pong" } },
+);
+
+test("forgetting a caller ends their sandbox and their journal, and nobody else's", async () => {
+  const [ada, bob] = [await join(url, "ada"), await join(url, "bob")];
+  await Promise.all([ada.execute("await ping()"), bob.execute("await ping()")]);
+  const { pid } = gateway.executor.caller("ada").liveSessions[0]!;
+  const view = gateway.generation.of("ada");
+  const workspace = view.workspaceOf("ada");
+
+  await gateway.forget("ada");
+  expect(gateway.executor.callers.map(({ name }) => name)).toEqual(["bob"]);
+  expect(() => process.kill(pid!, 0)).toThrow("ESRCH");
+  expect(gateway.generation.of("ada")).not.toBe(view);
+  expect(gateway.generation.workspaceOf("ada")).not.toBe(workspace);
+  expect((await ada.execute("len(codemode.calls)")).text).toMatch(/^0/);
+  expect((await bob.execute("len(codemode.calls)")).text).toBe("1");
+});
+
+test("a request that still holds a forgotten caller starts no run", async () => {
+  const held = gateway.executor.caller("ada");
+  await gateway.forget("ada");
+  await expect(held.submit({ code: "1" })).rejects.toThrow("Nothing was run");
+});

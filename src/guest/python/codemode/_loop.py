@@ -16,6 +16,8 @@ from . import _pipe
 _POLL_INTERVAL_SECONDS = 0.01
 _PAUSE_MS = 1
 _CLEAN_UP_ROUNDS = 20
+# Tasks that take this many steps after a probe are taken to spin until a reply comes, which counts as idle.
+_SPINNING_STEPS = 1000
 
 # Private to asyncio, and so missing from its type stubs.
 _swap_current_task = cast(Any, asyncio.tasks)._swap_current_task
@@ -32,6 +34,7 @@ class _Loop(asyncio.BaseEventLoop):
     _ready: deque[asyncio.Handle]
     _scheduled: list[asyncio.TimerHandle]
     _listened_at = 0.0
+    _steps_since_probe = 0
     pause: Callable[[float], Awaitable[None]]
 
     def turn(self) -> None:
@@ -48,8 +51,9 @@ class _Loop(asyncio.BaseEventLoop):
             # Tasks that are always ready must not starve those that wait for a reply.
             self._listened_at = now
             if _pipe._awaited:
-                _pipe.request("sandbox.poll", {})
+                _pipe.request("sandbox.poll", {}, is_idle=self._steps_since_probe >= _SPINNING_STEPS)
         elif not (handle := self._ready.popleft()).cancelled():
+            self._steps_since_probe = self._steps_since_probe + 1 if _pipe._was_probed else 0
             handle._run()
 
     def _wait(self, until: float | None) -> None:

@@ -27,6 +27,19 @@ _FIRST_REQUEST_ID = 3
 _FIRST_READ_BYTES = 8192
 # Waking the gateway costs more than making a request. A longer batch would leave it idle meanwhile.
 _BATCH_FRAMES = 16
+# The gateway answers these without waiting for any call. A script that is blocked on one is about to go on.
+_LOOK_UPS = (
+    "catalog.",
+    "fs.host_path",
+    "packages.",
+    "pages.",
+    "run.acknowledge",
+    "run.calls",
+    "run.content",
+    "run.headers",
+    "run.printed",
+    "run.result",
+)
 _TOO_LARGE = "A message to the gateway may hold {} MB of JSON and {} MB of bytes. Send less at a time."
 
 
@@ -97,14 +110,15 @@ def connect(bridge: Bridge) -> None:
     _limits.update(json.loads(bridge.limits_json))
 
 
-def request(method: str, params: dict[str, Any], body: bytes = b"") -> Reply:
+def request(method: str, params: dict[str, Any], body: bytes = b"", *, is_idle: bool = True) -> Reply:
     """Block until the gateway answers. No task runs meanwhile; other replies go to their futures."""
+    is_idle = is_idle and not method.startswith(_LOOK_UPS)
     request_id = _next_request()
     _post(request_id, method, params, body)
     _blocked[request_id] = None
     try:
         while (frame := _blocked[request_id]) is None:
-            receive()
+            receive(is_idle=is_idle)
     except BaseException:
         notify("sandbox.cancel", {"id": request_id})
         raise
@@ -134,10 +148,14 @@ def notify(method: str, params: dict[str, Any], body: bytes = b"") -> None:
     _post(_UNNUMBERED_ID, method, params, body)
 
 
-def receive(until: float | None = None) -> None:
-    """Block for one frame, which may be the alarm for `until` on the monotonic clock."""
+def receive(until: float | None = None, *, is_idle: bool = True) -> None:
+    """Block for one frame, which may be the alarm for `until` on the monotonic clock.
+
+    The gateway sends a probe to learn when the script has sent all that it can. It is answered
+    only in a wait that `is_idle`.
+    """
     global _alarm_at, _was_probed
-    if _was_probed:
+    if _was_probed and is_idle:
         _was_probed = False
         notify("sandbox.idle", {})
     if until is not None and (_alarm_at is None or until < _alarm_at):

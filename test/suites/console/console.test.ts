@@ -1,22 +1,22 @@
 import { readFileSync } from "node:fs";
 import { join as joinPath } from "node:path";
-import type { Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
-import { consoleOf, PATIENT, SECRET_KEY } from "../../doors/console/client.ts";
 import { identityProvider } from "../../doors/console/provider.ts";
 import { spawnConsole } from "../../doors/console/spawn.ts";
-import { eventually, join, startTeam, tokensOf } from "../../doors/http/team.ts";
+import { eventually } from "../../doors/http/team.ts";
 import { protectedServer } from "../../sources/auth/issuer.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { startHost } from "../../support/host.ts";
 import { filesystemServer, mockServer } from "../../support/servers.ts";
-import { expectAccessible, newPage, signedIn } from "./pages.ts";
+import { button, expectAccessible, linkIn, newPage, signedIn } from "./pages.ts";
+import { startConsoleTeam } from "./team.ts";
 
 const MARKUP = "<img src=x onerror=alert(1)><b>bold</b>";
 
 const [crm, provider] = await Promise.all([protectedServer(), identityProvider()]);
 const files = tempFolder({ "notes.txt": "one\ntwo\n" });
-const team = await startTeam({
+const team = await startConsoleTeam({
+  callers: ["ada", "bob"],
   mcpServers: {
     mock: mockServer(),
     fs: filesystemServer(files),
@@ -24,16 +24,10 @@ const team = await startTeam({
     notes: { ...mockServer(), credentials: "caller", env: { API_KEY: "${caller:NOTES_KEY}" } },
     down: { command: "no-such-program" },
   },
-  codemode: {
-    ...PATIENT,
-    http: { ...provider.http, tokens: tokensOf("ada", "bob"), secretKeys: [SECRET_KEY] },
-  },
+  http: provider.http,
 });
-const url = consoleOf(team.url);
-const host = await join(team.url, "ada", { era: "legacy" });
-
-const linkIn = (text: string) => /http:\S+/.exec(text)![0];
-const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+const url = team.consoleUrl;
+const host = await team.hostOf("ada");
 
 test("a plan shows as a table with diffs, its text stays text, and approving sends it", async () => {
   const path = joinPath(files, "notes.txt");

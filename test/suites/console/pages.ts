@@ -1,15 +1,19 @@
 import { join as joinPath } from "node:path";
 import axe from "axe-core";
-import type { Page } from "playwright-core";
+import type { Locator, Page } from "playwright-core";
 import { afterAll, expect, onTestFinished } from "vitest";
 import { launchChromium, signInWithToken } from "./browser.ts";
 
 const browser = await launchChromium();
 afterAll(() => browser.close());
 
-/** The test fails if the page throws, breaks its content policy, or reaches beyond loopback. */
-export async function newPage(): Promise<Page> {
-  const page = await browser.newPage();
+/**
+ * The test fails if the page throws, breaks its content policy, or reaches beyond loopback.
+ * With `beside`, it is another window of that page's browser, and shares its storage and cookies.
+ */
+export async function newPage(beside?: Page): Promise<Page> {
+  const context = beside?.context() ?? (await browser.newContext());
+  const page = await context.newPage();
   // Only the test's own limit ends a wait.
   page.setDefaultTimeout(0);
   const faults: string[] = [];
@@ -23,7 +27,7 @@ export async function newPage(): Promise<Page> {
     (request) => request.url().startsWith("http://127.0.0.1:") || faults.push(request.url()),
   );
   onTestFinished(async () => {
-    await page.close();
+    await context.close();
     expect(faults).toEqual([]);
   });
   return page;
@@ -33,6 +37,15 @@ export async function signedIn(link: string, name = "ada"): Promise<Page> {
   const page = await newPage();
   await signInWithToken(page, link, name);
   return page;
+}
+
+export function button(page: Page, name: string): Locator {
+  return page.getByRole("button", { name, exact: true });
+}
+
+/** The first link in a reply. */
+export function linkIn(text: string): string {
+  return /http:\S+/.exec(text)![0];
 }
 
 /** In light at a desktop's width, and in dark at a phone's. */

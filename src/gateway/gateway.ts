@@ -53,6 +53,8 @@ export class Gateway implements Runtime {
   ownConsoleUrl: (() => string) | undefined;
   generation!: Generation;
   config!: Config;
+  /** How often a config has been edited. A library object that joins or leaves changes the settings with no edit. */
+  edits = 0;
 
   #current!: { leases: number; release(): void };
   #own: Addition;
@@ -136,6 +138,7 @@ export class Gateway implements Runtime {
       this.log("warning", 'The edit to the "store" setting takes effect when the gateway is started again.');
     }
     this.#own = { ...this.#own, config };
+    this.edits++;
     this.#advance();
   }
 
@@ -147,6 +150,7 @@ export class Gateway implements Runtime {
     return {
       update: (config) => {
         own.config = config;
+        this.edits++;
         this.#advance();
       },
       detach: async () => {

@@ -27,3 +27,11 @@ test("a request that still holds a forgotten caller starts no run", async () => 
   await gateway.forget("ada");
   await expect(held.submit({ code: "1" })).rejects.toThrow("Nothing was run");
 });
+
+test("forgetting a caller whose sandbox is still starting leaves neither a run nor a sandbox", async () => {
+  const held = gateway.executor.caller("ada");
+  const run = await held.submit({ code: "import asyncio\nawait asyncio.sleep(600)" });
+  await gateway.forget("ada");
+  expect(run.report().error?.code).toBe("cancelled");
+  expect(held.liveSessions).toEqual([]);
+});

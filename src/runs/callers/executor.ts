@@ -29,6 +29,7 @@ export class Executor implements Commons {
   #isClosed = false;
   readonly #closeParts: (caller: Caller) => Promise<void>;
   readonly #forgetting = new Set<Promise<unknown>>();
+  readonly #requests = new Set<{ caller: Caller }>();
 
   /** `closeParts` closes what the gateway has opened for a caller, such as their own connections. */
   constructor(runtime: Runtime, closeParts: (caller: Caller) => Promise<void>) {
@@ -52,14 +53,28 @@ export class Executor implements Commons {
     return caller;
   }
 
+  /** Answers one request. Its caller does not count as absent meanwhile, however long it takes. */
+  async serve<T>(name: string | undefined, answer: (caller: Caller) => Promise<T>): Promise<T> {
+    const request = { caller: this.caller(name) };
+    this.#requests.add(request);
+    try {
+      return await answer(request.caller);
+    } finally {
+      this.#requests.delete(request);
+      request.caller.lastSeenMs = performance.now();
+    }
+  }
+
   /** Drops the caller and ends their sandboxes, which save nothing more. A run that is still going is stopped. */
   async forget(name: string): Promise<void> {
     const caller = this.#callers.get(name);
     if (caller) {
       this.#callers.delete(name);
-      const reason = new CodemodeError("cancelled", FORGOTTEN);
+      const runs = [...caller.going];
+      for (const run of runs) run.stop(new CodemodeError("cancelled", FORGOTTEN));
+      const runsEnded = Promise.all(runs.map((run) => attend(run, {})));
       const forgetting = Promise.allSettled([
-        ...[...caller.sessions.values()].map((session) => session.discard(reason)),
+        ...[...caller.sessions.values()].map((session) => session.discard(runsEnded)),
         this.#closeParts(caller),
       ]);
       this.#forgetting.add(forgetting);
@@ -138,6 +153,7 @@ export class Executor implements Commons {
     // An identity provider can send any number of names.
     for (const { name, lastSeenMs, going, liveSessions } of this.callers) {
       if (name === undefined || going.size > 0 || liveSessions.length > 0) continue;
+      if ([...this.#requests].some(({ caller }) => caller.name === name)) continue;
       if (performance.now() - lastSeenMs < FIXED_LIMITS.callerKeepHours * HOUR_MS) continue;
       void this.forget(name);
     }

@@ -4,7 +4,6 @@ import type { Service } from "../../core/sandbox.ts";
 import { refuseRepeat } from "../replay/repeats.ts";
 import { Gate } from "../decide/gate.ts";
 import { RunFiles } from "../dispatch/files.ts";
-import { attend } from "../lifecycle/attend.ts";
 import { History } from "./history.ts";
 import { errorOf, failure, isInterruption } from "../lifecycle/run-error.ts";
 import type { Generation, Runtime } from "../runtime.ts";
@@ -118,12 +117,10 @@ export class Session {
     await Promise.all([live.close(), this.#saved?.settled()]);
   }
 
-  /** Stops the runs and ends the sandbox, which saves nothing more. Resolves when the store has had the last write. */
-  async discard(reason: CodemodeError): Promise<void> {
+  /** Saves nothing from now on, and ends the sandbox after `runsEnded`. Resolves when the store has had the last write. */
+  async discard(runsEnded: Promise<unknown>): Promise<void> {
     this.#saved?.abandon();
-    const runs = this.#runs.toReversed();
-    for (const run of runs) run.stop(reason);
-    await Promise.all(runs.map((run) => attend(run, {})));
+    await runsEnded;
     await Promise.all([this.dropSandbox(), this.#saved?.settled()]);
   }
 

@@ -73,13 +73,22 @@ export async function removeException(vault: Vault, id: string): Promise<boolean
   return isKnown;
 }
 
+/** The file that version 0.1.0 kept for an exception, if any. */
+export function exceptionFile(id: string): string {
+  return join(filesFolder(), `${id}.json`);
+}
+
+function filesFolder(): string {
+  return join(userFolders().state, "exceptions");
+}
+
 function textOf(exception: Exception): string {
   return stringifyJson({ version: VERSION, ...exception });
 }
 
 /** Exceptions were once files. Those stay, since another project's store may have yet to take them in. */
 async function takeInFiles(vault: Vault, known: string[]): Promise<string[]> {
-  const folder = join(userFolders().state, "exceptions");
+  const folder = filesFolder();
   const added: string[] = [];
   for (const name of listFolder(folder).filter((each) => each.endsWith(".json"))) {
     const key = PREFIX + name.slice(0, -".json".length);

@@ -4,6 +4,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { attempt } from "./errors.ts";
 
 export const listFolder = (folder: string): string[] => attempt(() => readdirSync(folder)) ?? [];
+export const pathsIn = (folder: string): string[] => listFolder(folder).map((name) => join(folder, name));
 export const realPathOf = (path: string): string | undefined => attempt(() => realpathSync(path));
 export const statsOf = (path: string): Stats | undefined =>
   attempt(() => statSync(path, { throwIfNoEntry: false }));

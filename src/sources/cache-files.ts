@@ -1,11 +1,12 @@
 // What a source offers is kept on disk, so that its tools are known before it is started, parsed or fetched.
 import { readFileSync, rmSync, utimesSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { writeFileAtomic } from "../platform/atomic-file.ts";
-import { listFolder, statsOf } from "../platform/disk.ts";
+import { listFolder, pathsIn, statsOf } from "../platform/disk.ts";
 import { attempt, messageOf } from "../platform/errors.ts";
 import { sha256 } from "../platform/digest.ts";
 import { stringifyJson } from "../platform/json.ts";
+import { grouped } from "../platform/maps.ts";
 import { userFolders } from "../platform/paths.ts";
 import { MB } from "../core/limits.ts";
 import type { Log } from "../core/log.ts";
@@ -19,8 +20,10 @@ export class CacheFile {
   readonly #path: string;
   readonly #log: Log;
 
-  constructor(folder: string, key: unknown, log: Log) {
-    this.#path = join(userFolders().cache, folder, `${sha256(stringifyJson(key))}.json`);
+  /** With a `caller`, the file is theirs alone, and its name says so. */
+  constructor(folder: string, key: unknown, log: Log, caller?: string) {
+    const owner = caller === undefined ? "" : `${ownerMark(caller)}-`;
+    this.#path = join(userFolders().cache, folder, `${owner}${sha256(stringifyJson(key))}.json`);
     this.#log = log;
   }
 
@@ -40,6 +43,17 @@ export class CacheFile {
       this.#log("debug", `Tools could not be cached: ${messageOf(error)}`);
     }
   }
+}
+
+/** Gives the function that finds the files which one caller has in these folders of the cache. */
+export function callersCacheFiles(...folders: string[]): (caller: string) => string[] {
+  const paths = folders.flatMap((name) => pathsIn(join(userFolders().cache, name)));
+  const byOwner = grouped(paths.map((path) => [basename(path).split("-")[0], path]));
+  return (caller) => byOwner.get(ownerMark(caller)) ?? [];
+}
+
+function ownerMark(caller: string): string {
+  return sha256(JSON.stringify(caller)).slice(0, 32);
 }
 
 function prune(folder: string): void {

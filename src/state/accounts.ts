@@ -1,14 +1,18 @@
 // A caller's secrets reach the store only sealed with AES-256-GCM. The seal covers the row's key, which names the
-// caller and the server, so a row that is copied to another caller does not open.
+// caller and the server, so a row that is copied to another caller does not open. After the sealed part comes a label,
+// which says whose row it is to someone who has no key. Rows of version 0.1.0 have no label.
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:crypto";
 import type { Entry } from "../core/caller-values.ts";
 import { CodemodeError, configError } from "../core/errors.ts";
 import type { Login, LoginKeeper } from "../core/login.ts";
 import type { Vault } from "../core/store.ts";
 import { sha256 } from "../platform/digest.ts";
+import { jsonIn } from "../platform/json.ts";
 
 const VERSION = "1";
-const PREFIX = "account ";
+export const ACCOUNT_PREFIX = "account ";
+/** Of a login that has begun. */
+export const LOGIN_PREFIX = "login ";
 const CIPHER = "aes-256-gcm";
 
 export interface Account extends Login {
@@ -18,22 +22,33 @@ export interface Account extends Login {
   values?: Record<string, string>;
 }
 
+export interface Label {
+  caller: string | undefined;
+  /** When the caller stored the row, in milliseconds since 1970. */
+  at: number;
+}
+
+/** If the entry is pointed at another origin or program, the account does not follow it there. */
+export function accountKey(caller: string | undefined, { name, transport }: Entry): string {
+  const place = transport.type === "stdio" ? transport.command : new URL(transport.url).origin;
+  return ACCOUNT_PREFIX + sha256(JSON.stringify([caller, name, place]));
+}
+
 /** One caller's account at one server. */
 export class AccountStore implements LoginKeeper {
   readonly key: string;
   readonly #vault: Vault;
+  readonly #caller: string | undefined;
   readonly #secretKeys: () => string[] | undefined;
 
-  /** If the entry is pointed at another origin or program, the account does not follow it there. */
   constructor(
     vault: Vault,
     secretKeys: () => string[] | undefined,
     caller: string | undefined,
     entry: Entry,
   ) {
-    const { name, transport } = entry;
-    const place = transport.type === "stdio" ? transport.command : new URL(transport.url).origin;
-    this.key = PREFIX + sha256(JSON.stringify([caller, name, place]));
+    this.key = accountKey(caller, entry);
+    this.#caller = caller;
     this.#vault = vault;
     this.#secretKeys = secretKeys;
   }
@@ -41,13 +56,19 @@ export class AccountStore implements LoginKeeper {
   /** One that none of the keys opens counts as missing. It stays until the caller connects again. */
   async read(): Promise<Account> {
     const secretKeys = required(this.#secretKeys());
-    return unseal<Account>(await this.#vault.read(this.key), this.key, secretKeys) ?? {};
+    const text = await this.#vault.read(this.key);
+    if (text === undefined) return {};
+    const account = unseal<Account>(text, this.key, secretKeys);
+    const isDisowned = !labelOf(text) && (await this.#vault.read(disownedKey(this.#caller))) !== undefined;
+    return isDisowned ? {} : (account ?? {});
   }
 
   update(change: (account: Account) => Promise<Account | undefined> | Account | undefined): Promise<void> {
     return this.#vault.exclusively(this.key, async () => {
       const account = await change(await this.read());
-      if (account) await this.#vault.write(this.key, seal(account, this.key, required(this.#secretKeys())));
+      if (!account) return;
+      const label = { caller: this.#caller, at: Date.now() };
+      await this.#vault.write(this.key, seal(account, this.key, required(this.#secretKeys()), label));
     });
   }
 
@@ -57,30 +78,64 @@ export class AccountStore implements LoginKeeper {
   }
 }
 
+/** Every account that one of the keys opens. */
+export async function allAccounts(
+  vault: Vault,
+  secretKeys: string[],
+): Promise<{ key: string; account: Account }[]> {
+  const keys = await vault.keys(ACCOUNT_PREFIX);
+  const texts = await Promise.all(keys.map((key) => vault.read(key)));
+  return keys.flatMap((key, at) => {
+    const account = unseal<Account>(texts[at], key, secretKeys);
+    return account ? { key, account } : [];
+  });
+}
+
+/**
+ * A row with no label cannot be found once its entry has left the config, and the entry may come back. After this,
+ * no such row opens for this name.
+ */
+export function disownUnlabelled(vault: Vault, caller: string): Promise<void> {
+  return vault.write(disownedKey(caller), "");
+}
+
+function disownedKey(caller: string | undefined): string {
+  return `disowned ${sha256(JSON.stringify([caller]))}`;
+}
+
 /** Seals every account with the first key, after which the other keys can go. */
 export async function resealAccounts(
   vault: Vault,
   secretKeys: string[],
 ): Promise<{ resealed: number; unreadable: number }> {
   const counts = { resealed: 0, unreadable: 0 };
-  for (const key of await vault.keys(PREFIX)) {
+  for (const key of await vault.keys(ACCOUNT_PREFIX)) {
     if (unseal(await vault.read(key), key, secretKeys.slice(0, 1))) continue;
     await vault.exclusively(key, async () => {
-      const account = unseal<Account>(await vault.read(key), key, secretKeys);
-      if (account) await vault.write(key, seal(account, key, secretKeys));
+      const text = await vault.read(key);
+      if (text === undefined) return;
+      const account = unseal<Account>(text, key, secretKeys);
+      if (account) await vault.write(key, seal(account, key, secretKeys, labelOf(text)));
       counts[account ? "resealed" : "unreadable"]++;
     });
   }
   return counts;
 }
 
-export function seal(value: object, key: string, [secretKey]: string[]): string {
+export function seal(value: object, key: string, [secretKey]: string[], label: Label | undefined): string {
   const nonce = randomBytes(12);
   const cipher = createCipheriv(CIPHER, derived(secretKey!, key), nonce);
   const sealed = Buffer.concat([cipher.update(JSON.stringify(value)), cipher.final()]);
-  return [VERSION, ...[nonce, cipher.getAuthTag(), sealed].map((part) => part.toString("base64url"))].join(
-    ".",
-  );
+  const parts = [nonce, cipher.getAuthTag(), sealed];
+  if (label) parts.push(Buffer.from(JSON.stringify(label)));
+  return [VERSION, ...parts.map((part) => part.toString("base64url"))].join(".");
+}
+
+export function labelOf(text: string): Label | undefined {
+  const [, , , , label] = text.split(".");
+  return label === undefined
+    ? undefined
+    : (jsonIn(Buffer.from(label, "base64url").toString()) as Label | undefined);
 }
 
 export function unseal<Value>(

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { vocabularyOf } from "../field-names.ts";
@@ -23,6 +24,8 @@ const FIRST_RESULTS = 4;
 const MAX_SHAPE_CHARS = 64 * 1024;
 
 export type Shapes = Pick<ShapeStore, "learn" | "resultSchema">;
+
+type Stored = { shape?: Shape; isForeign?: boolean };
 
 interface Learned {
   results: number;
@@ -70,7 +73,7 @@ export class ShapeStore {
   resultSchema(tool: Tool): JsonObject | undefined {
     const declared = declaredResult(tool);
     if (tellsEnough(declared)) return declared;
-    return merge(read(this.#fileOf(tool)).shape, this.#learned.get(tool)?.shape) ?? declared;
+    return merge(this.#read(tool).shape, this.#learned.get(tool)?.shape) ?? declared;
   }
 
   /** Saves what has been learned. The store can still be used afterwards. */
@@ -78,7 +81,7 @@ export class ShapeStore {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     for (const tool of this.#unsaved) {
-      const stored = read(this.#fileOf(tool));
+      const stored = this.#read(tool);
       const shape = merge(stored.shape, this.#learned.get(tool)?.shape);
       if (stored.isForeign || isDeepStrictEqual(shape, stored.shape)) continue;
       try {
@@ -93,11 +96,40 @@ export class ShapeStore {
     this.#unsaved.clear();
   }
 
-  /** Named for the tool's definition, so that a changed tool, or one of the same name in another project, starts afresh. */
-  #fileOf({ server, name, description, inputSchema }: Tool): string {
-    const hash = sha256(stringifyJson([server, name, description, inputSchema]) + (this.#owner ?? ""));
-    return join(userFolders().state, "shapes", `${hash.slice(0, 32)}.json`);
+  #read(tool: Tool): Stored {
+    const stored = read(this.#fileOf(tool));
+    if (this.#owner === undefined || stored.shape || stored.isForeign) return stored;
+    // Version 0.1.0 kept a caller's shapes among the shared ones, where nothing says whose they are.
+    const isDisowned = existsSync(disownedMark(this.#owner));
+    return isDisowned ? {} : read(join(sharedFolder(), this.#nameOf(tool)));
   }
+
+  #fileOf(tool: Tool): string {
+    return join(this.#owner === undefined ? sharedFolder() : shapeFolderOf(this.#owner), this.#nameOf(tool));
+  }
+
+  /** Named for the tool's definition, so that a changed tool, or one of the same name in another project, starts afresh. */
+  #nameOf({ server, name, description, inputSchema }: Tool): string {
+    const hash = sha256(stringifyJson([server, name, description, inputSchema]) + (this.#owner ?? ""));
+    return `${hash.slice(0, 32)}.json`;
+  }
+}
+
+export function shapeFolderOf(caller: string): string {
+  return join(sharedFolder(), "callers", sha256(JSON.stringify(caller)).slice(0, 32));
+}
+
+/** From now on, this name gets none of the shapes that version 0.1.0 had learned for it. */
+export function disownEarlierShapes(caller: string): void {
+  writeFileAtomic(disownedMark(caller), "");
+}
+
+function disownedMark(caller: string): string {
+  return `${shapeFolderOf(caller)}.disowned`;
+}
+
+function sharedFolder(): string {
+  return join(userFolders().state, "shapes");
 }
 
 /** Many tools declare no more than "an object", or "a list of objects". */
@@ -114,7 +146,7 @@ function merge(older: Shape | undefined, newer: Shape | undefined): Shape | unde
 }
 
 /** A missing or damaged file holds nothing. One of another version is left alone. */
-function read(file: string): { shape?: Shape; isForeign?: boolean } {
+function read(file: string): Stored {
   const stored = readRecord(file);
   if (typeof stored?.version === "number" && stored.version !== VERSION) return { isForeign: true };
   return ownSchema("result-shape.json")(stored).length === 0 ? { shape: stored?.shape as Shape } : {};

@@ -7,7 +7,7 @@ import { auditFile, auditFileNumbers, FORMAT_VERSION } from "./files.ts";
 
 export type AuditRecord = AuditEvent & { v: number; time: string; run: string; caller?: string };
 
-/** Every record, oldest first. `onSkip` is called for each line that is incomplete or in a newer format. */
+/** Every record of a run, oldest first. `onSkip` is called for each line that is incomplete or in a newer format. */
 export function* readAudit(onSkip: (why: "torn" | "newer") => void): Generator<AuditRecord> {
   // Files of different retentions overlap in time. A record is held only until a file begins that is later than it,
   // so that the whole log is never in memory.
@@ -17,7 +17,7 @@ export function* readAudit(onSkip: (why: "torn" | "newer") => void): Generator<A
     for (const line of linesOf(auditFile(number))) {
       const record = recordOf(line);
       if (typeof record === "string") onSkip(record);
-      else records.push(record);
+      else if (record) records.push(record);
     }
     const [first] = records.sort(byTime);
     if (!first) continue;
@@ -41,9 +41,10 @@ function linesOf(file: string): string[] {
   }
 }
 
-function recordOf(line: string): AuditRecord | "torn" | "newer" {
+function recordOf(line: string): AuditRecord | "torn" | "newer" | undefined {
   const value = exactJsonIn(line);
   if (isObject(value) && typeof value.v === "number" && value.v > FORMAT_VERSION) return "newer";
+  if (isObject(value) && value.event === "remove") return undefined;
   // The retention on a first line describes the file, not the event.
   if (isObject(value) && "retention" in value) delete value.retention;
   return ownSchema("stored/audit.json")(value).length === 0 ? (value as unknown as AuditRecord) : "torn";

@@ -27,9 +27,9 @@ interface AuditFile {
 
 interface Pending {
   timeMs: number;
-  run: string;
+  run?: string;
   caller: string | undefined;
-  event: AuditEvent;
+  event: AuditEvent | { event: "remove"; deleted: Record<string, number> };
 }
 
 /** Appends events as JSON lines. They are batched, except that a write is on disk before it is sent. */
@@ -59,6 +59,12 @@ export class AuditLog {
     if (event.event === "send" || this.#descriptor === undefined || this.#pending.length >= FLUSH_EVENTS)
       this.#flush();
     else this.#timer ??= setTimeout(() => this.#flush(), FLUSH_MS);
+  }
+
+  /** `codemode callers remove` has deleted this much of each kind. It is the one event that belongs to no run. */
+  recordRemoval(caller: string, deleted: Record<string, number>): void {
+    this.#pending.push({ timeMs: Date.now(), caller, event: { event: "remove", deleted } });
+    this.#flush();
   }
 
   close(): void {

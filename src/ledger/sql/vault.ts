@@ -39,10 +39,11 @@ export class SqlVault extends Part implements Vault {
   }
 
   async keys(prefix: string): Promise<string[]> {
+    const hasPrefix = sql<boolean>`substr(key, 1, ${sql.lit(prefix.length)}) = ${prefix}`;
     const rows = await this.select((query) =>
-      query.selectFrom("codemode_vault").select("key").where(this.#isLive()),
+      query.selectFrom("codemode_vault").select("key").where(hasPrefix).where(this.#isLive()),
     );
-    return rows.map(({ key }) => key).filter((key) => key.startsWith(prefix));
+    return rows.map(({ key }) => key);
   }
 
   async exclusively<T>(key: string, work: () => Promise<T>): Promise<T> {

@@ -123,7 +123,7 @@ export class History {
   }
 
   get #folder(): string {
-    return (this.#knownFolder ??= join(userFolders().state, "jobs", this.#try.job));
+    return (this.#knownFolder ??= join(jobsFolder(), this.#try.job));
   }
 
   #copy(path: string, info: FileInfo): string | undefined {
@@ -175,6 +175,11 @@ export class History {
       this.failure ??= error;
     }
   }
+}
+
+/** It has a folder for each job, under the job's id. */
+export function jobsFolder(): string {
+  return join(userFolders().state, "jobs");
 }
 
 export function stampOf({ volume, path }: Place): string {

@@ -1,6 +1,5 @@
-import { existsSync, mkdirSync, renameSync } from "node:fs";
-import { basename, join } from "node:path";
-import { sha256 } from "../../platform/digest.ts";
+import { mkdirSync, renameSync } from "node:fs";
+import { join } from "node:path";
 import { realLocation } from "../../platform/disk.ts";
 import { userFolders } from "../../platform/paths.ts";
 import type { Mount, Settings } from "../../core/settings.ts";
@@ -21,9 +20,9 @@ import { Uploads } from "./uploads.ts";
 import { fileService } from "./service.ts";
 import type { Volume } from "./volume.ts";
 import { wholeFiles } from "./whole-files.ts";
+import { CALLERS, defaultFolder, outputFolder } from "./workspace-folders.ts";
 
 const UPLOADS_FOLDER = "/mnt/files";
-export const CALLERS = "callers";
 const NONE: string[] = [];
 
 type Unsealed = Omit<Volume, "isSealed">;
@@ -57,7 +56,7 @@ export function createWorkspace(options: WorkspaceOptions): Workspace {
     outputDir && caller !== undefined ? [...own, fold(realLocation(join(outputDir, CALLERS)))] : own;
 
   const backend = outputDir
-    ? folderBackend(caller === undefined ? outputDir : join(outputDir, CALLERS, folderNameOf(caller)))
+    ? folderBackend(caller === undefined ? outputDir : outputFolder(outputDir, caller))
     : folderBackend(defaultFolder(projects, caller), 0o700);
   const uploads = new Uploads(settings.files);
   const real = [
@@ -175,18 +174,4 @@ function codeVolume(folder: string, path: string, fromScripts: string[]): Unseal
   // A tool's code may be next to the user's own config, in a folder that is hidden from scripts.
   const hidden = fromScripts.filter((each) => !isWithin(each, fold(backend.realPath("")), "/"));
   return { folder, backend, writer: "it holds a tool's code", hidden };
-}
-
-/** A folder that has a workspace keeps it when a new config or repository above makes it part of a larger project. */
-function defaultFolder(projects: string[], caller: string | undefined): string {
-  const folders = projects.map((project) =>
-    join(userFolders().state, "projects", folderNameOf(caller ?? basename(project), [project, caller])),
-  );
-  return folders.find((folder) => existsSync(folder)) ?? folders.at(-1)!;
-}
-
-/** Readable where the name is plain, and different for any two identities on any file system. */
-function folderNameOf(name: string, identity: unknown = name): string {
-  const digest = sha256(JSON.stringify(identity)).slice(0, 16);
-  return `${name.replaceAll(/[^a-z\d]+/gi, "_").slice(0, 40)}-${digest}`;
 }

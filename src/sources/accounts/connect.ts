@@ -9,7 +9,7 @@ import type { Login, LoginKeeper } from "../../core/login.ts";
 import type { Remote } from "../../core/remote.ts";
 import type { Vault } from "../../core/store.ts";
 import { count } from "../../platform/text.ts";
-import { AccountStore, required, seal, unseal } from "../../state/accounts.ts";
+import { AccountStore, LOGIN_PREFIX, required, seal, unseal } from "../../state/accounts.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { type Attempt, beginLogin, completeLogin, LOGIN_MINUTES, loginFailure } from "../auth/flow.ts";
 import { knock } from "../open-entry.ts";
@@ -67,7 +67,8 @@ export class Accounts {
     });
     const key = this.#pendingKey(attempt.state);
     const pending = { account: this.#storeOf(entry).key, progress: attempt };
-    await this.#vault.write(key, seal(pending, key, this.#secretKeys), LOGIN_MINUTES * 60_000);
+    const label = { caller: this.#caller, at: Date.now() };
+    await this.#vault.write(key, seal(pending, key, this.#secretKeys, label), LOGIN_MINUTES * 60_000);
     return page;
   }
 
@@ -99,7 +100,7 @@ export class Accounts {
   }
 
   #pendingKey(state: string): string {
-    return `login ${sha256(JSON.stringify([this.#caller, state]))}`;
+    return LOGIN_PREFIX + sha256(JSON.stringify([this.#caller, state]));
   }
 
   #storeOf(entry: Entry): AccountStore {

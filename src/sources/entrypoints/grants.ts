@@ -6,7 +6,7 @@ import { realLocation } from "../../platform/disk.ts";
 import { userFolders } from "../../platform/paths.ts";
 import { isWithin } from "../../services/files/host-paths.ts";
 import { packageFolders } from "../../services/files/protection.ts";
-import { CALLERS } from "../../services/files/workspace.ts";
+import { CALLERS } from "../../services/files/workspace-folders.ts";
 import { NOT_PUBLIC } from "../../services/network/reach.ts";
 import type { Permissions } from "../../sandbox/deno.ts";
 import type { Order } from "./entrypoint.ts";

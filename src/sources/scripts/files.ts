@@ -18,9 +18,12 @@ export interface ScriptFile {
 /** A named caller saves to a folder of their own, and sees the operator's scripts too. */
 export function placesOf(scripts: ScriptPlaces, caller: string | undefined): ScriptPlaces {
   if (caller === undefined || scripts.places.length === 0) return scripts;
-  const path = join(userFolders().state, "scripts", sha256(caller).slice(0, 32));
-  const saveTo = { path, needsTrust: "never" } as const;
+  const saveTo = { path: scriptFolderOf(caller), needsTrust: "never" } as const;
   return { places: [...scripts.places, saveTo], saveTo };
+}
+
+export function scriptFolderOf(caller: string): string {
+  return join(userFolders().state, "scripts", sha256(caller).slice(0, 32));
 }
 
 /** Where two places have a script of one name, the first has it. */

@@ -1,12 +1,14 @@
 // Reads, saves and removes scripts. A script that is replaced or removed is first put among its earlier versions.
 import { readFileSync, rmSync, statSync } from "node:fs";
-import { join } from "node:path";
-import { writeFileAtomic } from "../../platform/atomic-file.ts";
+import { dirname, join } from "node:path";
+import { readRecord, writeFileAtomic } from "../../platform/atomic-file.ts";
 import type { ScriptPlaces } from "../../core/config.ts";
 import { decode } from "../../platform/decode.ts";
-import { listFolder } from "../../platform/disk.ts";
+import { listFolder, pathsIn } from "../../platform/disk.ts";
 import { type CodemodeError, usageError } from "../../core/errors.ts";
 import { FIXED_LIMITS, MB } from "../../core/limits.ts";
+import { stringOf } from "../../platform/json.ts";
+import { grouped } from "../../platform/maps.ts";
 import { userFolders } from "../../platform/paths.ts";
 import { count } from "../../platform/text.ts";
 import { sha256 } from "../../platform/digest.ts";
@@ -14,6 +16,8 @@ import { saveTrust } from "../../state/trust.ts";
 import { type ScriptFile, scriptFiles } from "./files.ts";
 
 const { scriptBytes, scriptVersions, scriptsPerCaller } = FIXED_LIMITS;
+/** Beside a script's versions, this file has the script's path, since the script itself may be removed. */
+const ORIGIN = "origin.json";
 /** Windows keeps the last few for devices, whatever the extension. */
 const NAME = /^(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z][\w-]{0,63}$/i;
 
@@ -71,14 +75,33 @@ export function versionsOf(path: string): string[] {
   return names.toSorted((a, b) => parseInt(b) - parseInt(a)).map((name) => join(folder, name));
 }
 
+/** Gives the function that finds the folders of earlier versions, of all scripts that are or were in one folder. */
+export function versionFolders(): (scriptFolder: string) => string[] {
+  const byOrigin = grouped(
+    pathsIn(allVersions()).map((folder) => [
+      dirname(stringOf(readRecord(join(folder, ORIGIN))?.script)),
+      folder,
+    ]),
+  );
+  // Version 0.1.0 noted no origin, so its folders are found through the scripts that are still there.
+  return (scriptFolder) => [
+    ...new Set([...(byOrigin.get(scriptFolder) ?? []), ...pathsIn(scriptFolder).map(versionsFolder)]),
+  ];
+}
+
 function keepVersion({ path, isRegular }: ScriptFile): void {
   if (!isRegular) return;
   const earlier = versionsOf(path);
   const latest = Number(/(\d+)\.py$/.exec(earlier[0] ?? "")?.[1] ?? 0);
+  writeFileAtomic(join(versionsFolder(path), ORIGIN), JSON.stringify({ script: path }));
   writeFileAtomic(join(versionsFolder(path), `${latest + 1}.py`), readFileSync(path));
   for (const old of earlier.slice(scriptVersions - 1)) rmSync(old, { force: true });
 }
 
 function versionsFolder(path: string): string {
-  return join(userFolders().state, "script-versions", "1", sha256(path).slice(0, 32));
+  return join(allVersions(), sha256(path).slice(0, 32));
+}
+
+function allVersions(): string {
+  return join(userFolders().state, "script-versions", "1");
 }

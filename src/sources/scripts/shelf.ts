@@ -34,7 +34,8 @@ export interface Shelf {
 }
 
 export function shelfOf(server: string, places: ScriptPlace[], context: SourceContext): Shelf {
-  const cache = new CacheFile("scripts", [version, VERSION, places.map(({ path }) => path)], context.log);
+  const key = [version, VERSION, places.map(({ path }) => path)];
+  const cache = new CacheFile("scripts", key, context.log, context.caller);
   let byPath = objectOf(jsonIn(cache.read())) as Record<string, Entry>;
   /** An unchanged script keeps its tool, which keys other caches. */
   const toolsByEntry = new WeakMap<Entry, Tool>();

@@ -51,11 +51,7 @@ export class Layers {
 
   /** Every overlay in our state. */
   static all(): Layers[] {
-    return namesIn(overlaysFolder()).flatMap((name) => {
-      const { version, folder, caller } = readRecord(join(overlaysFolder(), name, "overlay.json")) ?? {};
-      if (version !== VERSION || typeof folder !== "string") return [];
-      return new Layers(folder, typeof caller === "string" ? caller : undefined);
-    });
+    return storedOverlays().map(({ folder, caller }) => new Layers(folder, caller));
   }
 
   /** Whether anything was ever written. Throws where that was in a format that we do not know. */
@@ -180,6 +176,16 @@ export class Layers {
   #recordPath(path: string): string {
     return join(this.#home, "replaced", digest(parentOf(path)), posix.basename(path));
   }
+}
+
+/** `home` is where the overlay is kept, and `folder` the real one. */
+export function storedOverlays(): { home: string; folder: string; caller: string | undefined }[] {
+  return namesIn(overlaysFolder()).flatMap((name) => {
+    const home = join(overlaysFolder(), name);
+    const { version, folder, caller } = readRecord(join(home, "overlay.json")) ?? {};
+    if (version !== VERSION || typeof folder !== "string") return [];
+    return { home, folder, caller: typeof caller === "string" ? caller : undefined };
+  });
 }
 
 function overlaysFolder(): string {

@@ -22,6 +22,8 @@ export interface QuestionRecord {
   run: string;
   job: string;
   caller: string | undefined;
+  /** What let a named caller in. A gateway of that team which no longer takes this credential withdraws the question. */
+  admittedBy?: { team: string; credential: string };
   /** What is at stake, in a few words. */
   subject: string;
   asks: Approval | { kind: "form"; question: Question };

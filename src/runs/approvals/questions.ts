@@ -27,7 +27,11 @@ export interface OpenQuestion extends Worded {
 interface Parked {
   readonly id: string;
   readonly job: string;
-  readonly spec: { caller: string | undefined; retry?: object };
+  readonly spec: {
+    caller: string | undefined;
+    retry?: object;
+    admission?: { by: QuestionRecord["admittedBy"] };
+  };
   readonly signal: AbortSignal;
   readonly runtime: Runtime;
   readonly generation: Generation;
@@ -92,6 +96,7 @@ export class Questions {
       run: id,
       job,
       caller: spec.caller,
+      admittedBy: spec.admission?.by,
       subject,
       asks: asks.kind === "form" ? asks : { ...asks, byOthers },
       expiresAt: Date.now() + timeoutMs,

@@ -1,6 +1,7 @@
+import { randomUUID } from "node:crypto";
 import { basename, join } from "node:path";
 import { CodemodeError, configError } from "../core/errors.ts";
-import { isObject, type Json, type JsonObject } from "../platform/json.ts";
+import { isObject, type Json, type JsonObject, mapValues } from "../platform/json.ts";
 import { objectAt, readTextFile, valueAt } from "./document.ts";
 import type { Dialect } from "./hosts/host.ts";
 import { COMMON_DIALECT, HOSTS } from "./hosts/table.ts";
@@ -60,6 +61,15 @@ export function contentOf(document: JsonObject, place: Place, text = ""): Conten
   );
   if (misspelt) faults.push(`"${misspelt}" is not read. Did you mean "mcpServers"?`);
   return { place, text, entries: entries.filter((entry) => !isOwnEntry(entry.value)), settings, faults };
+}
+
+export function withoutHttpSecrets(content: Content): Content {
+  const { http } = content.settings;
+  if (!isObject(http)) return content;
+  const { tokens = {}, secretKeys: _keys, oidc: _oidc, ...rest } = http;
+  // Each stand-in is random, so that it could never let anyone in.
+  const standIns = isObject(tokens) ? mapValues(tokens, () => randomUUID()) : tokens;
+  return { ...content, settings: { ...content.settings, http: { ...rest, tokens: standIns } } };
 }
 
 export function requireMovedFileVersion(document: JsonObject, path: string): void {

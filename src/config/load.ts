@@ -5,7 +5,7 @@ import { CodemodeError, configError } from "../core/errors.ts";
 import { realLocation } from "../platform/disk.ts";
 import { isObject } from "../platform/json.ts";
 import { Assembly } from "./assembly.ts";
-import { type Content, contentOf, readPlace } from "./content.ts";
+import { type Content, contentOf, readPlace, withoutHttpSecrets } from "./content.ts";
 import { isTracked } from "../state/git.ts";
 import { hostNamed, HOSTS } from "./hosts/table.ts";
 import { isFromProject, type Place, placeAt, type PlaceOptions, placesFor } from "./places.ts";
@@ -19,6 +19,8 @@ export interface LoadOptions extends PlaceOptions {
   strictTrust?: boolean;
   /** Settings that win over every file's. Their paths start from `cwd`. */
   overrides?: WrittenSettings;
+  /** For a command that lets nobody in: it learns the names in `http.tokens`, and needs none of the secrets of `http`. */
+  withoutHttpSecrets?: boolean;
 }
 
 /** Rejects where a named file or any setting is wrong. Whatever else is wrong becomes one of the `problems`. */
@@ -38,7 +40,7 @@ export async function loadConfig(options: LoadOptions): Promise<Config> {
     const why = await distrust(content, options.strictTrust === true);
     assembly.findings.file(place.path, why ? "untrusted" : "loaded");
     if (why) await assembly.withhold(content, why);
-    else await assembly.add(content);
+    else await assembly.add(options.withoutHttpSecrets ? withoutHttpSecrets(content) : content);
     noteSecretFiles(place, assembly.findings, content);
     if (place.isMoved) moved.push(content);
   }

@@ -104,7 +104,8 @@ async function parseYaml(path: string, text: string): Promise<unknown> {
     return defaultLoadersSync[".yaml"](path, text);
   } catch (error) {
     const { reason = "invalid YAML", mark = { line: 0, column: 0 } } = error as YamlError;
-    throw syntaxError(path, mark.line + 1, mark.column + 1, reason);
+    // A reason may end by quoting an alias or a tag, which is what a secret that starts with * or ! is taken for.
+    throw syntaxError(path, mark.line + 1, mark.column + 1, reason.replace(/(: | "| !<).*/s, ""));
   }
 }
 

@@ -27,6 +27,17 @@ export function mayBeSecret(value: string): boolean {
   );
 }
 
+/**
+ * A name as an error may show it. A slip can put a secret where a name belongs: YAML reads `{ann:secret}` as one key,
+ * and a token may be pasted between the braces of a variable.
+ */
+export function withoutPastedSecret(name: string): string {
+  const isRandom = looksRandom(name) && /[a-z]/.test(name) && /\d/.test(name) && !name.includes("@");
+  const [, label] = /^([\w@.-]+\s*[:=])./s.exec(name) ?? [];
+  if (label !== undefined && !looksRandom(label)) return `${label}***`;
+  return isRandom ? "***" : name;
+}
+
 /** A command line's arguments as names and values: `--key value`, `--key=value`, `KEY=value`, `Header: value`. */
 export function namedArguments(args: string[]): [name: string, value: string][] {
   return args.flatMap((arg, index): [string, string][] => {

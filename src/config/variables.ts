@@ -4,6 +4,7 @@ import { configError } from "../core/errors.ts";
 import { isObject, type Json, type JsonObject } from "../platform/json.ts";
 import type { Findings } from "./findings.ts";
 import { readTextFile } from "./document.ts";
+import { withoutPastedSecret } from "./secrets.ts";
 
 /** How a host writes a variable. The last group that matches is the reference; `$${` is a literal `${`. */
 const SYNTAXES = {
@@ -113,8 +114,9 @@ function valueOf(reference: string, where: string, scope: Scope): string | undef
   const value = set || (fallback ?? set);
   if (typeof value !== "string") {
     if (scope.whenUnset) return scope.whenUnset(name, where);
-    const advice = `Set it where codemode is started, or give a default: \${${name}:-value}.`;
-    throw configError(`"${where}" needs the variable ${name}, which is not set. ${advice}`);
+    const shown = withoutPastedSecret(name);
+    const advice = `Set it where codemode is started, or give a default: \${${shown}:-value}.`;
+    throw configError(`"${where}" needs the variable ${shown}, which is not set. ${advice}`);
   }
   if (value === set) scope.findings.variable(name, value);
   return value;

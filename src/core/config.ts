@@ -106,6 +106,17 @@ export interface ConfigProblem {
   file?: string;
   /** The server that it keeps from loading. */
   server?: string;
+  /** Set where it keeps a running gateway from taking up an edit. */
+  refusesEdit?: boolean;
+  /** What a team's ordinary callers get in place of `message`, which may name other callers. `false` is nothing. */
+  forCallers?: string | false;
+}
+
+/** The problems as an ordinary caller of a team may see them. */
+export function problemsForCallers(problems: ConfigProblem[]): ConfigProblem[] {
+  return problems.flatMap((problem) =>
+    problem.forCallers === false ? [] : { ...problem, message: problem.forCallers ?? problem.message },
+  );
 }
 
 export interface BarredServer {

@@ -102,6 +102,8 @@ export interface Settings extends Limits {
   /** One entry for each `policy`, and for each caller in an `http.policies`. The strictest answer wins, so none loosens another. */
   policies: PolicyRules[];
   readOnly: boolean;
+  /** The file that sets `readOnly`. */
+  readOnlySource?: string;
   /** With "plan", the writes that the policy asks about are collected and asked about together. */
   approve: "call" | "plan";
   /** Whether a new or changed tool waits for `codemode trust`. */

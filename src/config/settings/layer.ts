@@ -39,7 +39,7 @@ type WrittenPolicy = Partial<Omit<PolicyRules, "host">>;
 
 /** Settings as users write them. schemas/settings.json describes each. */
 export interface WrittenSettings extends Partial<
-  Omit<Settings, "mounts" | "allowNet" | "env" | "tools" | "policies" | "http">
+  Omit<Settings, "mounts" | "allowNet" | "env" | "tools" | "policies" | "readOnlySource" | "http">
 > {
   $schema?: string;
   /** HTTP APIs by name, as docs/apis.md describes them. */
@@ -61,7 +61,9 @@ export async function layerOf(written: object, source: string, scope: Scope): Pr
     return normalised(await checked(withNumericLimits(expandValues(given, "", scope))), scope, source);
   } catch (cause) {
     const message = `Bad settings in ${source}: ${messageOf(cause)}`;
-    throw new CodemodeError("config", message, { inSettings: true }, { cause });
+    const outline = cause instanceof CodemodeError ? cause.details.outline : undefined;
+    const forCallers = `Bad settings in ${source}${typeof outline === "string" ? `: ${outline}` : "."}`;
+    throw new CodemodeError("config", message, { inSettings: true, forCallers }, { cause });
   }
 }
 
@@ -77,14 +79,10 @@ function withNumericLimits(settings: JsonObject): JsonObject {
 }
 
 async function checked(settings: unknown): Promise<WrittenSettings> {
-  const [{ ownSchema }, { problemText }] = await Promise.all([
-    import("../../validation/own-schemas.ts"),
-    import("../../validation/problems.ts"),
-  ]);
+  const { ownSchema } = await import("../../validation/own-schemas.ts");
   const problems = ownSchema("settings.json")(settings);
   if (problems.length === 0) return settings as WrittenSettings;
-  const faults = problems.map((problem) => problemText(problem));
-  throw new Error([...faults, "See docs/reference.md for every setting."].join("\n"));
+  throw (await import("./faults.ts")).settingsFault(problems);
 }
 
 function normalised(written: WrittenSettings, scope: Scope, source: string): Layer {
@@ -119,6 +117,7 @@ function normalised(written: WrittenSettings, scope: Scope, source: string): Lay
       ...(policy ? [rulesOf(policy, source)] : []),
       ...Object.entries(callers).map(([caller, rules]) => ({ ...rulesOf(rules, source), caller })),
     ],
+    readOnlySource: plain.readOnly ? source : undefined,
     http: withoutUndefined(http),
     llm: llm && { ...llm, apiKey: llm.apiKey || undefined },
   });

@@ -59,12 +59,12 @@ function union(first: string[] | undefined, second: string[]): string[] {
 
 /** `base`, with the servers, APIs, entrypoints and restrictions of `more`. What shapes the sandbox stays as in `base`. */
 export function joinConfigs(base: Config, more: Config): Config {
-  const { tools, policies, readOnly, pinTools, approve, http } = more.settings;
+  const { tools, policies, readOnly, readOnlySource, pinTools, approve, http } = more.settings;
   const { expose = more.settings.expose, llm = more.settings.llm } = base.settings;
   const layers = [
     approve === "plan" ? { approve } : {},
     base.settings,
-    { tools, policies, readOnly, pinTools, http },
+    { tools, policies, readOnly, readOnlySource, pinTools, http },
   ];
   return {
     servers: [

@@ -49,10 +49,23 @@ export type CallLine = Omit<CallView, "arguments"> & { arguments?: string };
 
 export type RunDetail = Omit<JobView, "calls"> & { calls: CallLine[]; mayCancel: boolean };
 
-export interface ToolLine extends Pick<Tool, "name" | "effect"> {
-  summary: string;
+export interface RuleLine {
   action: "allow" | "ask" | "deny";
   reason: string;
+  /** The file that has the rule, or words such as "the flags". */
+  source?: string;
+}
+
+export interface ToolLine extends Pick<Tool, "name" | "effect">, RuleLine {
+  summary: string;
+  /** The other rules that speak of the tool: those of other files, and those that test arguments. */
+  otherRules?: RuleLine[];
+}
+
+export interface ProblemsView {
+  /** Why the gateway still runs on an older config, and what it has taken from the newer one. */
+  ofRefusedEdit: string[];
+  others: string[];
 }
 
 export interface SourceView {

@@ -7,6 +7,7 @@ import type { Caller, RunRequest } from "../../runs/callers/caller.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { ownSchema } from "../../validation/own-schemas.ts";
 import { problemText } from "../../validation/problems.ts";
+import { problemsForCallers } from "../../core/config.ts";
 import { configNotes, describeExecuteCode } from "./description.ts";
 import { serversFor } from "./headline.ts";
 import { pointerTo, withInstructions } from "./instruction-quotes.ts";
@@ -28,7 +29,8 @@ export function toolDefinition(gateway: Gateway, caller: Caller): McpTool {
   const generation = gateway.generation.of(caller.name);
   const { registry, settings, config } = generation;
   const servers = serversFor(caller);
-  const notes = configNotes(config, registry.sources);
+  const problems = caller.name === undefined ? config.problems : problemsForCallers(config.problems);
+  const notes = configNotes({ ...config, problems }, registry.sources);
   const save = registry
     .sourceWith("own")
     .listing()

@@ -19,8 +19,12 @@ const BUILD_FILES = [
   /.\.(bzl|bazel|bzlmod|mk|cmake)$/i,
 ];
 
-export function changesBuildFile({ server, name }: Tool, args: JsonObject): boolean {
-  if (!EDITING_WORD.test(`${server}_${name}`)) return false;
+export function mayChangeFiles({ server, name }: Tool): boolean {
+  return EDITING_WORD.test(`${server}_${name}`);
+}
+
+export function changesBuildFile(tool: Tool, args: JsonObject): boolean {
+  if (!mayChangeFiles(tool)) return false;
   const written = PATH_ARGUMENTS.map((key) => args[key] ?? null).find((value) => value !== null);
   if (typeof written !== "string") return false;
   const path = written.trim().replaceAll("\0", "").replaceAll("\\", "/");

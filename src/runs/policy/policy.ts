@@ -3,7 +3,7 @@ import { remembered } from "../../platform/maps.ts";
 import type { HostPolicy } from "../../core/host-rules.ts";
 import type { PolicyRules, Rule, Settings } from "../../core/settings.ts";
 import type { Tool } from "../../core/source.ts";
-import { changesBuildFile } from "./build-files.ts";
+import { changesBuildFile, mayChangeFiles } from "./build-files.ts";
 import { type HostFinding, hostFindings } from "./hosts.ts";
 import { compare, covers, optionsOf, restricts } from "./names.ts";
 import { findingOn, type Given } from "./tests.ts";
@@ -22,16 +22,22 @@ export interface Verdict {
 
 type Match = { rule: Rule; doubt?: string };
 
+const VERBS = { deny: "denies", ask: "asks about", allow: "allows" };
+
 const ALLOW: Verdict = { action: "allow", reason: "no rule restricts it" };
+const READ_ONLY: Verdict = {
+  action: "deny",
+  reason: "the gateway is read-only, and this tool is not marked read-only",
+};
 
 /** The policy of each caller under one config. */
 export class Policies {
   readonly #byCaller = new Map<string | undefined, Policy>();
 
-  constructor({ policies, readOnly }: Settings) {
+  constructor({ policies, readOnly, readOnlySource }: Settings) {
     for (const name of new Set([undefined, ...policies.map(({ caller }) => caller)])) {
       const layers = policies.filter(({ caller }) => caller === undefined || caller === name);
-      this.#byCaller.set(name, new Policy(layers, readOnly));
+      this.#byCaller.set(name, new Policy(layers, readOnly, readOnlySource));
     }
   }
 
@@ -45,18 +51,19 @@ export class Policy {
   readonly mayAsk: boolean;
   readonly #layers: readonly PolicyRules[];
   readonly #hosts: readonly HostPolicy[];
-  readonly #asksForHost: boolean;
+  /** The layer that has the gateway put the host's usual question. */
+  readonly #asksForHost: PolicyRules | undefined;
   /** For each server, the host that asks about its changes to build files. */
   readonly #buildFileGuards = new Map<string, string>();
-  readonly #readOnly: boolean;
+  readonly #readOnly: Verdict | undefined;
   readonly #hasTests: boolean;
-  readonly #judgeTool = remembered((tool: Tool) => this.#judgeAnew(tool, undefined));
+  readonly #judgeTool = remembered((tool: Tool) => strictest(this.verdictsOn(tool)));
 
-  constructor(layers: readonly PolicyRules[], readOnly: boolean) {
+  constructor(layers: readonly PolicyRules[], readOnly: boolean, readOnlySource?: string) {
     this.#layers = layers;
-    this.#readOnly = readOnly;
+    this.#readOnly = readOnly ? { ...READ_ONLY, source: readOnlySource } : undefined;
     this.#hosts = layers.flatMap(({ host }) => host ?? []);
-    this.#asksForHost = layers.some(({ askForHost }) => askForHost);
+    this.#asksForHost = layers.find(({ askForHost }) => askForHost);
     for (const { title, servers } of this.#hosts)
       for (const { name, guardsBuildFiles } of servers)
         if (guardsBuildFiles) this.#buildFileGuards.set(name, title);
@@ -65,7 +72,7 @@ export class Policy {
       layers.some(({ ask }) => ask.length > 0) ||
       hostRules.some(({ action }) => action === "ask") ||
       this.#buildFileGuards.size > 0 ||
-      this.#asksForHost;
+      this.#asksForHost !== undefined;
     this.#hasTests = layers.some(({ deny, ask, allow }) =>
       [...deny, ...ask, ...allow].some((rule) => testedBy(rule).length > 0),
     );
@@ -73,40 +80,65 @@ export class Policy {
 
   /** Without arguments, it is the verdict on the tool's most harmless call. */
   judge(tool: Tool, given?: Given): Verdict {
-    const verdict = given && this.#hasTests ? this.#judgeAnew(tool, given) : this.#judgeTool(tool);
+    const verdict = given && this.#hasTests ? strictest(this.verdictsOn(tool, given)) : this.#judgeTool(tool);
     const guard = this.#buildFileGuards.get(tool.server);
     if (!guard || !given || !changesBuildFile(tool, given.args)) return verdict;
-    return strictest([verdict, { action: "ask", reason: `${guard} asks before a build file is changed` }]);
+    return strictest([verdict, buildFileVerdict(guard)]);
   }
 
   readonly isVisible = (tool: Tool): boolean => this.judge(tool).action !== "deny";
 
-  #judgeAnew(listed: Tool, given: Given | undefined): Verdict {
-    // A tool's schema may be built only when it is read, so the tool is not copied.
-    const tool: Tool = listed.judgedAs
-      ? Object.create(listed, { effect: { value: listed.judgedAs } })
-      : listed;
-    if (this.#readOnly && tool.effect !== "read") {
-      return { action: "deny", reason: "the gateway is read-only, and this tool is not marked read-only" };
-    }
+  /** What `readOnly`, each host and each layer says alone. */
+  verdictsOn(listed: Tool, given?: Given): Verdict[] {
+    const tool = asJudged(listed);
     const findings = hostFindings(this.#hosts, tool);
     const isApproved = findings.length > 0 && findings.every(({ rule }) => rule?.action === "allow");
-    return strictest([
+    return [
+      ...(this.#readOnly && tool.effect !== "read" ? [this.#readOnly] : []),
       ...findings.map((finding) => this.#judgeAsHost(finding, tool)),
       ...this.#layers.map((rules) => judgeBy(rules, tool, given, isApproved)),
-    ]);
+    ];
+  }
+
+  /** The rules that hold for only some calls of the tool, each with its verdict on those calls. */
+  testsOn(listed: Tool): Verdict[] {
+    const tool = asJudged(listed);
+    const ofLayers = this.#layers.flatMap((layer) =>
+      (["deny", "ask", "allow"] as const).flatMap((action) =>
+        layer[action]
+          .filter((rule) => testedBy(rule).length > 0)
+          .filter((rule) => (action === "allow" ? covers : restricts)(toolsOfRule(rule), tool))
+          .map((rule) => verdictBy(action, { rule }, layer.source)),
+      ),
+    );
+    const guard = this.#buildFileGuards.get(tool.server);
+    return guard && mayChangeFiles(tool) ? [...ofLayers, buildFileVerdict(guard)] : ofLayers;
   }
 
   #judgeAsHost({ host, rule }: HostFinding, tool: Tool): Verdict {
-    if (rule?.action === "deny" || rule?.action === "ask") {
+    if (rule && rule.action !== "prompt") {
       const name = `${tool.server}.${rule.tool}`;
-      const reason = `${host.title}'s own settings ${rule.action === "deny" ? "deny" : "ask about"} "${name}"`;
+      const reason = `${host.title}'s own settings ${rule.action === "ask" ? "ask about" : rule.action} "${name}"`;
       return { action: rule.action, reason, rule: name, source: rule.source, isForHost: rule.isWaivable };
     }
-    if (rule?.action === "allow" || !host.approvesGateway || !this.#asksForHost) return ALLOW;
+    if (!host.approvesGateway || !this.#asksForHost) return ALLOW;
     const reason = `${host.title} has not approved it, and leaves the asking to codemode`;
-    return { action: "ask", reason, isForHost: true };
+    return { action: "ask", reason, source: this.#asksForHost.source, isForHost: true };
   }
+}
+
+/** A tool's schema may be built only when it is read, so the tool is not copied. */
+function asJudged(tool: Tool): Tool {
+  return tool.judgedAs ? Object.create(tool, { effect: { value: tool.judgedAs } }) : tool;
+}
+
+function buildFileVerdict(host: string): Verdict {
+  const reason = `${host} asks before a build file is changed`;
+  return { action: "ask", reason, source: `${host}'s defaults` };
+}
+
+function verdictBy(action: Verdict["action"], match: Match, source: string | undefined): Verdict {
+  return { action, reason: `the policy ${VERBS[action]} ${stringifyJson(match.rule)}`, source, ...match };
 }
 
 export function strictest(verdicts: Verdict[]): Verdict {
@@ -140,12 +172,10 @@ function judgeBy(
       const finding = given ? findingOn(rule.args ?? {}, tool, given, isException) : isException;
       return finding === false ? [] : { rule, doubt: finding === true ? undefined : finding };
     });
-  const by = (action: Verdict["action"], verb: string, match: Match): Verdict => {
-    return { action, reason: `the policy ${verb} ${stringifyJson(match.rule)}`, source, ...match };
-  };
+  const by = (action: Verdict["action"], match: Match): Verdict => verdictBy(action, match, source);
 
   const [denial] = matches(deny, false);
-  if (denial) return by("deny", "denies", denial);
+  if (denial) return by("deny", denial);
 
   const options = allow.flatMap((rule) =>
     optionsOf(toolsOfRule(rule)).map((name) => (typeof rule === "string" ? name : { ...rule, tool: name })),
@@ -164,11 +194,11 @@ function judgeBy(
   const asks = matches(ask, false).filter(({ rule }) => !(isApprovedByHost && isForHost(rule)));
   const standing = asks.filter(({ rule }) => !exceptions.some((exception) => lifts(exception, rule)));
   const own = standing.find(({ rule }) => !isForHost(rule));
-  if (own) return by("ask", "asks about", own);
-  if (standing[0]) return { ...by("ask", "asks about", standing[0]), isForHost: true };
+  if (own) return by("ask", own);
+  if (standing[0]) return { ...by("ask", standing[0]), isForHost: true };
   const rule =
     exceptions.find((exception) => asks.every((each) => lifts(exception, each.rule))) ?? exceptions[0];
-  return rule ? by("allow", "allows", { rule }) : ALLOW;
+  return rule ? by("allow", { rule }) : ALLOW;
 }
 
 /** Only an exception that is narrower than a rule lifts it: in its tools, or by testing more arguments. */

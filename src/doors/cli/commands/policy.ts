@@ -98,9 +98,8 @@ async function explain(gateway: Gateway, name: string, text: string, { caller, j
   const { action, reason, rule, source, doubt } = decided;
   const facts = { tool: call.tool, effect: tool.effect, action, reason, rule, source, doubt, exception };
   if (json) return printJson(facts);
-  print(
-    `${action}: ${call.tool}, because ${reason}${source ? ` in ${source}` : ""}.${doubt ? ` ${doubt}.` : ""}`,
-  );
+  const where = rule ? ` in ${source}` : ` (from ${source})`;
+  print(`${action}: ${call.tool}, because ${reason}${source ? where : ""}.${doubt ? ` ${doubt}.` : ""}`);
 }
 
 async function toolNamed({ registry, sources }: Gateway, written: string): Promise<Tool> {

@@ -13,6 +13,7 @@ export interface Vault {
   /** Removes the text and gives it. Of two who ask at once, one gets it. */
   take(key: string): Promise<string | undefined>;
   keys(prefix: string): Promise<string[]>;
+  entries(prefix: string): Promise<[key: string, text: string][]>;
   /** Runs `work` while no other gateway does under this key. */
   exclusively<T>(key: string, work: () => Promise<T>): Promise<T>;
 }

@@ -34,6 +34,7 @@ export class RunStore {
   readonly jobs = this.#lazy("jobs");
   readonly questions = this.#lazy("questions");
   readonly variables = this.#lazy("variables");
+  readonly callers = this.#lazy("callers");
   readonly vault: Vault = this.#lazy("vault");
   readonly removals = this.#lazy("removals");
   /** For exceptions and pins. They must outlast the gateway, so beside runs in memory they are in the SQLite file. */
@@ -123,6 +124,7 @@ function emptyUntilMade(vault: Vault): Vault {
   return {
     read: async (key) => (existsSync(sqliteFile()) ? vault.read(key) : undefined),
     keys: async (prefix) => (existsSync(sqliteFile()) ? vault.keys(prefix) : []),
+    entries: async (prefix) => (existsSync(sqliteFile()) ? vault.entries(prefix) : []),
     write: (...args) => vault.write(...args),
     take: (key) => vault.take(key),
     exclusively: (key, work) => vault.exclusively(key, work),

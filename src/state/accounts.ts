@@ -83,10 +83,8 @@ export async function allAccounts(
   vault: Vault,
   secretKeys: string[],
 ): Promise<{ key: string; account: Account }[]> {
-  const keys = await vault.keys(ACCOUNT_PREFIX);
-  const texts = await Promise.all(keys.map((key) => vault.read(key)));
-  return keys.flatMap((key, at) => {
-    const account = unseal<Account>(texts[at], key, secretKeys);
+  return (await vault.entries(ACCOUNT_PREFIX)).flatMap(([key, text]) => {
+    const account = unseal<Account>(text, key, secretKeys);
     return account ? { key, account } : [];
   });
 }

@@ -19,6 +19,7 @@ export const COMMANDS: Record<string, () => Promise<{ define(command: Command): 
   policy: () => import("./commands/policy.ts"),
   runs: () => import("./commands/runs.ts"),
   log: () => import("./commands/log.ts"),
+  callers: () => import("./commands/callers.ts"),
   changes: () => import("./commands/changes.ts"),
   stubs: () => import("./commands/stubs.ts"),
   check: () => import("./commands/check.ts"),

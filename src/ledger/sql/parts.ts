@@ -1,5 +1,6 @@
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Log } from "../../core/log.ts";
+import { SqlCallers } from "./callers.ts";
 import { Connection } from "./connection.ts";
 import { SqlJobs } from "./jobs.ts";
 import { SqlQuestions } from "./questions.ts";
@@ -15,6 +16,7 @@ export interface Parts {
   jobs: SqlJobs;
   questions: SqlQuestions;
   variables: SqlVariables;
+  callers: SqlCallers;
   vault: SqlVault;
   removals: SqlRemovals;
 }
@@ -42,6 +44,7 @@ export async function openParts(
     jobs: new SqlJobs(connection),
     questions: new SqlQuestions(connection),
     variables: new SqlVariables(connection),
+    callers: new SqlCallers(connection),
     vault: new SqlVault(connection),
     removals: new SqlRemovals(connection),
   };

@@ -39,11 +39,21 @@ export class SqlVault extends Part implements Vault {
   }
 
   async keys(prefix: string): Promise<string[]> {
-    const hasPrefix = sql<boolean>`substr(key, 1, ${sql.lit(prefix.length)}) = ${prefix}`;
     const rows = await this.select((query) =>
-      query.selectFrom("codemode_vault").select("key").where(hasPrefix).where(this.#isLive()),
+      query.selectFrom("codemode_vault").select("key").where(startsWith(prefix)).where(this.#isLive()),
     );
     return rows.map(({ key }) => key);
+  }
+
+  async entries(prefix: string): Promise<[key: string, text: string][]> {
+    const rows = await this.select((query) =>
+      query
+        .selectFrom("codemode_vault")
+        .select(["key", "text"])
+        .where(startsWith(prefix))
+        .where(this.#isLive()),
+    );
+    return rows.map(({ key, text }) => [key, text]);
   }
 
   async exclusively<T>(key: string, work: () => Promise<T>): Promise<T> {
@@ -82,4 +92,8 @@ export class SqlVault extends Part implements Vault {
   #after(ms: number): RawBuilder<number> {
     return sql`${this.connection.database.now()} + ${ms}`;
   }
+}
+
+function startsWith(prefix: string): RawBuilder<boolean> {
+  return sql`substr(key, 1, ${sql.lit(prefix.length)}) = ${prefix}`;
 }

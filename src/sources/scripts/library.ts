@@ -70,7 +70,10 @@ export function removeScript(file: ScriptFile): void {
 
 /** The paths of the earlier versions of the script at `path`, the latest first. */
 export function versionsOf(path: string): string[] {
-  const folder = versionsFolder(path);
+  return versionsIn(versionsFolder(path));
+}
+
+export function versionsIn(folder: string): string[] {
   const names = listFolder(folder).filter((name) => name.endsWith(".py"));
   return names.toSorted((a, b) => parseInt(b) - parseInt(a)).map((name) => join(folder, name));
 }

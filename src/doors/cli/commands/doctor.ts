@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { doubtsAbout, movedHosts } from "../../../config/hosts/doubts.ts";
 import { HOSTS } from "../../../config/hosts/table.ts";
+import { leftoverWarnings } from "../../callers/warnings.ts";
 import { checkupText, examine } from "../checkup.ts";
 import { addConfigFlags, type CommonFlags, projectFolder } from "../config-flags.ts";
 import { openCodeMode } from "../open.ts";
@@ -15,6 +16,10 @@ export function define(command: Command): void {
       // The report has the problems, so they are not logged as well.
       await using codemode = openCodeMode(flags, { gatewayLog: undefined });
       const checkup = await examine(codemode);
+      const { config, store } = await codemode.gateway;
+      // A store that cannot be read is among the problems already.
+      const leftovers = await leftoverWarnings(config, store).catch(() => new Map<string, string>());
+      checkup.warnings.push(...leftovers.values());
       // Someone whose host misbehaves after init may not know of --profile.
       if (!flags.config && !flags.from && !flags.profile) {
         const cwd = projectFolder(flags.project);

@@ -1,0 +1,63 @@
+// A team gateway's part: it keeps the roster up to date, and warns of what removed callers have left.
+import { hasAuthentication } from "../../core/settings.ts";
+import type { Gateway } from "../../gateway/gateway.ts";
+import { messageOf } from "../../platform/errors.ts";
+import type { Caller } from "../../runs/callers/caller.ts";
+import type { Run } from "../../runs/lifecycle/run.ts";
+import { homeOf, Roster } from "./roster.ts";
+import { leftoverWarnings } from "./warnings.ts";
+
+/** A caller's runs say exactly when they were seen. The note is for when those have expired. */
+const NOTE_EVERY_MS = 3_600_000;
+
+/** Goes on until the result is called. No request waits for it. */
+export function followCallers(gateway: Gateway): () => void {
+  const { store, log, executor } = gateway;
+  let noted = new WeakMap<Caller, number>();
+  let warned = new Set<string>();
+  let known: string | undefined;
+  let last: Promise<void> = Promise.resolve();
+  let isStopped = false;
+
+  function inTurn(work: () => Promise<void>): void {
+    last = last
+      .then(() => (isStopped ? undefined : work()))
+      .catch((error: unknown) => {
+        if (!isStopped) log("warning", `What callers have stored was not looked at. ${messageOf(error)}`);
+      });
+  }
+
+  async function review(): Promise<void> {
+    const { config } = gateway;
+    await new Roster(config, store).noteTokens();
+    const warnings = await leftoverWarnings(config, store);
+    for (const [caller, warning] of warnings) if (!warned.has(caller)) log("warning", warning, { caller });
+    warned = new Set(warnings.keys());
+  }
+
+  function onChange(): void {
+    const { http } = gateway.settings;
+    const now = JSON.stringify([Object.keys(http.tokens), http.jwt, homeOf(gateway.config)]);
+    if (now === known || (known === undefined && !hasAuthentication(http))) return;
+    known = now;
+    noted = new WeakMap();
+    inTurn(review);
+  }
+
+  function onRunEnd(_run: Run, caller: Caller): void {
+    const { name } = caller;
+    if (name === undefined || performance.now() - (noted.get(caller) ?? -Infinity) < NOTE_EVERY_MS) return;
+    noted.set(caller, performance.now());
+    const roster = new Roster(gateway.config, store);
+    inTurn(() => roster.noteSeen(name));
+  }
+
+  gateway.listeners.add(onChange);
+  executor.observers.add(onRunEnd);
+  onChange();
+  return () => {
+    isStopped = true;
+    gateway.listeners.delete(onChange);
+    executor.observers.delete(onRunEnd);
+  };
+}

@@ -4,16 +4,15 @@ import { randomUUID } from "node:crypto";
 import { callerNamesOf, type Entry } from "../../core/caller-values.ts";
 import type { Config } from "../../core/config.ts";
 import { usageError } from "../../core/errors.ts";
-import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Login, LoginKeeper } from "../../core/login.ts";
 import type { Remote } from "../../core/remote.ts";
 import type { Vault } from "../../core/store.ts";
-import { count } from "../../platform/text.ts";
 import { AccountStore, LOGIN_PREFIX, required, seal, unseal } from "../../state/accounts.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { type Attempt, beginLogin, completeLogin, LOGIN_MINUTES, loginFailure } from "../auth/flow.ts";
 import { knock } from "../open-entry.ts";
 import { isConnected } from "./source.ts";
+import { checkedValues } from "./values.ts";
 
 /** One caller's accounts. */
 export class Accounts {
@@ -42,9 +41,8 @@ export class Accounts {
 
   async saveValues(server: string, given: Record<string, unknown>): Promise<void> {
     const entry = this.#entry(server);
-    const names = callerNamesOf(entry);
-    if (names.length === 0) throw usageError(`"${server}" takes a login, not a key.`);
-    const values = Object.fromEntries(names.map((name) => [name, checked(name, given[name])]));
+    if (callerNamesOf(entry).length === 0) throw usageError(`"${server}" takes a login, not a key.`);
+    const values = checkedValues(entry, given);
     await this.#storeOf(entry).update(() => ({ ...fresh(), values }));
   }
 
@@ -116,15 +114,4 @@ export class Accounts {
 
 function fresh(): { id: string; connectedAt: number } {
   return { id: randomUUID(), connectedAt: Date.now() };
-}
-
-function checked(name: string, given: unknown): string {
-  const value = typeof given === "string" ? given.trim() : "";
-  const fault =
-    (value === "" && "is empty. Enter it") ||
-    (/\p{Cc}/u.test(value) && "holds a line break or another control character. Paste it again") ||
-    (value.length > FIXED_LIMITS.callerValueChars &&
-      `is longer than ${count(FIXED_LIMITS.callerValueChars, "character")}. Paste only the key`);
-  if (fault) throw usageError(`${name} ${fault}.`);
-  return value;
 }

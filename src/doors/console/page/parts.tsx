@@ -1,11 +1,12 @@
 // Small pieces that several pages use.
 import type { JSX, RenderableProps, TargetedSubmitEvent } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { pastedFault, trimPasted } from "../../../platform/pasted.ts";
 import { setFilter } from "./route.ts";
 
 const TYPING_PAUSE_MS = 200;
 const WORDS_BY_TONE = {
-  good: ["done", "ready", "allow", "connected"],
+  good: ["done", "ready", "allow", "answered"],
   busy: ["running", "sent", "starting", "write"],
   wait: ["parked", "ask", "unknown", "interrupted", "proposed", "needs your account"],
   bad: ["failed", "deny", "destructive", "not loaded", "unreachable", "refused"],
@@ -73,5 +74,19 @@ export function Form({ onSend, children }: RenderableProps<{ onSend(data: FormDa
     event.preventDefault();
     onSend(new FormData(event.currentTarget));
   };
-  return <form onSubmit={onSubmit}>{children}</form>;
+  const [pasteError, setPasteError] = useState<Error>();
+  // A browser drops a line break from a field, or makes it a space, so the gateway could not tell that it was there.
+  const onPaste = (event: ClipboardEvent): void => {
+    const isKey = event.target instanceof HTMLInputElement && event.target.type === "password";
+    const pasted = trimPasted(event.clipboardData?.getData("text") ?? "");
+    if (!isKey || !/[\r\n]/.test(pasted)) return;
+    event.preventDefault();
+    setPasteError(new Error(`What you pasted ${pastedFault(pasted, "text")}.`));
+  };
+  return (
+    <form onSubmit={onSubmit} onPaste={onPaste} onInput={() => setPasteError(undefined)}>
+      <Problem error={pasteError} />
+      {children}
+    </form>
+  );
 }

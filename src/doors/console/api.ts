@@ -1,6 +1,6 @@
 import type { HttpBindings } from "@hono/node-server";
 import { type Context, Hono } from "hono";
-import { isObject, type JsonObject, stringOf } from "../../platform/json.ts";
+import { isObject, type JsonObject, objectOf, stringOf } from "../../platform/json.ts";
 import { RUN_STATUSES } from "../../core/records.ts";
 import type { RunStore } from "../../ledger/store.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
@@ -38,23 +38,21 @@ export function consoleApi(
 
   get("/sign-in", () => signIns.methods);
   post("/sign-in/link", (_, { code }) => signIns.withLink(stringOf(code)));
-  post("/sign-in/token", (_, { token }) => signIns.withToken(stringOf(token).trim()));
-  post("/sign-in/begin", (request) => signIns.oidcPage(request.var.callbackUrl));
-  post("/sign-in/complete", (request, { code, verifier, nonce }) =>
-    signIns.withOidc({
-      code: stringOf(code),
-      verifier: stringOf(verifier),
-      nonce: stringOf(nonce),
-      redirectUrl: request.var.callbackUrl,
-    }),
+  post("/sign-in/token", (_, { token }) => signIns.withToken(stringOf(token)));
+  post("/sign-in/begin", (request, { mustAsk }) =>
+    signIns.beginOidc(request.var.callbackUrl, mustAsk === true),
   );
+  post("/sign-in/complete", (request, { begun, query }) =>
+    signIns.withOidc(new URL(`${request.var.callbackUrl}?${stringOf(query)}`), objectOf(begun)),
+  );
+  // A sign-in that has ended already is no reason to fail.
+  post("/sign-out", (request) => signIns.end(sessionOf(request)));
 
   api.use(async (request, next) => {
     request.set("desk", { gateway, stores, viewer: await signIns.viewerOf(sessionOf(request)) });
     return next();
   });
   get("/session", (_, { viewer }): SessionView => ({ name: viewer.name, seesAllRuns: viewer.isAdmin }));
-  post("/sign-out", (request) => signIns.end(sessionOf(request)));
 
   get("/questions", (_, desk) => listQuestions(desk));
   get("/questions/:id", (request, desk) => showQuestion(desk, idOf(request)));

@@ -1,105 +1,145 @@
 // OpenID Connect's code flow with PKCE. The browser keeps the state, the nonce and the verifier, so the sign-in can be
 // completed only by the browser that began it, on any replica, and a stranger's request stores nothing.
-import { createHash } from "node:crypto";
-import { decodeJwt } from "jose";
-import { messageOf } from "../../platform/errors.ts";
-import { proxiedFetch } from "../../platform/fetch.ts";
-import { type Json, type JsonObject, objectOf } from "../../platform/json.ts";
-import type { HttpSettings } from "../../core/settings.ts";
-import { clip } from "../../platform/text.ts";
+import * as openid from "openid-client";
+import type { Gateway } from "../../gateway/gateway.ts";
+import { type JsonObject, stringOf } from "../../platform/json.ts";
 import { isSafeKeySource } from "../http/address.ts";
-import type { Identities } from "../http/identity.ts";
+import { type JwtVerifier, UNVERIFIED } from "../http/jwt.ts";
+import { PROVIDER_TIMEOUT_SECONDS, providerFetch } from "../http/provider.ts";
 import { Refusal } from "../http/refusal.ts";
+import { failing, type Step, turnedAway } from "./oidc-faults.ts";
 import { secret } from "./secret.ts";
 
-const TIMEOUT_MS = 10_000;
+const GOOGLE = "https://accounts.google.com";
+/** A token's times are whole seconds, and the clocks of replicas differ a little. */
+const SLACK_SECONDS = 5;
 
-export async function beginSignIn(
-  identities: Identities,
-  http: HttpSettings,
-  redirectUrl: string,
-): Promise<Record<"page" | "state" | "nonce" | "verifier", string>> {
-  const [state, nonce, verifier] = [secret(), secret(), secret()];
-  const parameters = {
-    response_type: "code",
-    client_id: clientOf(http).clientId,
-    redirect_uri: redirectUrl,
-    scope: "openid profile email",
-    state,
-    nonce,
-    code_challenge: createHash("sha256").update(verifier).digest("base64url"),
-    code_challenge_method: "S256",
-  };
-  const page = new URL((await providerOf(identities)).authorization_endpoint);
-  for (const [name, value] of Object.entries(parameters)) page.searchParams.set(name, value);
-  return { page: page.href, state, nonce, verifier };
+/** What the browser keeps while it is at the provider. */
+interface Begun {
+  state: string;
+  nonce: string;
+  verifier: string;
+  /** When the provider was told to ask who the visitor is, if it was. */
+  askedAt?: number;
 }
 
-/** The name of the caller who has come back with `code`. */
-export async function callerOf(
-  identities: Identities,
-  http: HttpSettings,
-  { code, verifier, nonce, redirectUrl }: Record<"code" | "verifier" | "nonce" | "redirectUrl", string>,
-): Promise<string> {
-  const { clientId, clientSecret } = clientOf(http);
-  const { token_endpoint: url, token_endpoint_auth_methods_supported: methods } =
-    await providerOf(identities);
-  const body = new URLSearchParams({
-    grant_type: "authorization_code",
-    code,
-    code_verifier: verifier,
-    redirect_uri: redirectUrl,
-    client_id: clientId,
-  });
-  const headers = new Headers({
-    accept: "application/json",
-    "content-type": "application/x-www-form-urlencoded",
-  });
-  if (clientSecret && Array.isArray(methods) && !methods.includes("client_secret_basic"))
-    body.set("client_secret", clientSecret);
-  else if (clientSecret)
-    headers.set("authorization", `Basic ${btoa([clientId, clientSecret].map(encodeURIComponent).join(":"))}`);
+/** One half of one visitor's sign-in. */
+export class OidcSignIn {
+  readonly #gateway: Gateway;
+  readonly #jwts: JwtVerifier;
+  readonly #client: { clientId: string; clientSecret?: string };
 
-  const request = {
-    method: "POST",
-    body: body.toString(),
-    headers,
-    redirect: "manual",
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-  } as const;
-  const reply = await proxiedFetch(url, request)
-    .then((response) => response.json() as Promise<Json>)
-    .catch(unreachable);
-  const { id_token: token, error = "it gave no ID token" } = objectOf(reply);
-  if (typeof token !== "string")
-    throw new Refusal(
-      401,
-      `The identity provider refused the sign-in: ${clip(JSON.stringify(error), 200)}. Try again.`,
+  constructor(gateway: Gateway, jwts: JwtVerifier, client: { clientId: string; clientSecret?: string }) {
+    this.#gateway = gateway;
+    this.#jwts = jwts;
+    this.#client = client;
+  }
+
+  /** With `mustAsk`, the provider may not let the visitor in as whoever it knows this browser as. */
+  async begin(redirectUrl: string, mustAsk: boolean): Promise<{ page: string; begun: Begun }> {
+    const begun = {
+      state: secret(),
+      nonce: secret(),
+      verifier: secret(),
+      askedAt: mustAsk ? Date.now() : undefined,
+    };
+    const provider = await this.#step("discovery", () => this.#configuration());
+    const page = openid.buildAuthorizationUrl(provider, {
+      redirect_uri: redirectUrl,
+      scope: "openid profile email",
+      state: begun.state,
+      nonce: begun.nonce,
+      code_challenge: await openid.calculatePKCECodeChallenge(begun.verifier),
+      code_challenge_method: "S256",
+      ...(mustAsk && askingAgain(provider.serverMetadata().issuer)),
+    });
+    return { page: page.href, begun };
+  }
+
+  /** The name of the caller whom the provider has sent back to `address`. `begun` is from their browser. */
+  async complete(address: URL, { state, nonce, verifier, askedAt }: JsonObject): Promise<string> {
+    if (![state, nonce, verifier].every(stringOf) || address.searchParams.get("state") !== state)
+      throw new Refusal(401, "This sign-in was not begun here. Try again.");
+    const provider = await this.#step("discovery", () => this.#configuration());
+    const tokens = await this.#step(address.searchParams.has("error") ? "login" : "token", () =>
+      openid.authorizationCodeGrant(provider, address, {
+        expectedState: stringOf(state),
+        expectedNonce: stringOf(nonce),
+        pkceCodeVerifier: stringOf(verifier),
+      }),
     );
-  const name = await identities.ofJwt(token, clientId);
-  if (decodeJwt(token).nonce !== nonce) throw new Refusal(401, "This sign-in was not begun here. Try again.");
-  return name;
+    // The library checks the claims. The signature is checked with the same keys as hosts' tokens are.
+    await this.#step("signature", () => this.#jwts.claimsOf(tokens.id_token!, this.#client.clientId));
+    const claims = tokens.claims()!;
+    if (typeof askedAt === "number" && isLoginBefore(claims, askedAt))
+      throw turnedAway(this.#gateway, "not asked");
+    const hasMore = this.#needsUserinfo(claims) && provider.serverMetadata().userinfo_endpoint;
+    const userinfo = hasMore
+      ? await this.#step("userinfo", () => openid.fetchUserInfo(provider, tokens.access_token, claims.sub))
+      : {};
+    return this.#callerIn(claims, userinfo);
+  }
+
+  /** Some providers give an address only at userinfo, and some give only there whether it is verified. */
+  #needsUserinfo(claims: openid.IDToken): boolean {
+    if (this.#jwts.nameIn(claims) === undefined) return true;
+    return this.#jwts.callerClaim === "email" && claims.email_verified === undefined;
+  }
+
+  #callerIn(claims: openid.IDToken, userinfo: Record<string, unknown>): string {
+    const name = this.#jwts.nameIn(claims) ?? this.#jwts.nameIn(userinfo);
+    if (name === undefined) throw turnedAway(this.#gateway, "no name");
+    const views = [
+      { ...userinfo, ...claims },
+      { ...claims, ...userinfo },
+    ];
+    if (views.some((view) => this.#jwts.isUnverified(view))) throw new Refusal(403, UNVERIFIED);
+    // A user who can choose their name at the provider must not get a named token's sessions and policy.
+    if (Object.hasOwn(this.#gateway.settings.http.tokens, name))
+      throw turnedAway(this.#gateway, "name taken", { caller: name });
+    return name;
+  }
+
+  async #configuration(): Promise<openid.Configuration> {
+    const metadata = await this.#jwts.metadata();
+    if (!isSafeKeySource(metadata.authorization_endpoint ?? ""))
+      throw new Error("its metadata names no https:// page to sign in at");
+    const { clientId, clientSecret } = this.#client;
+    const provider = new openid.Configuration(metadata, clientId, {}, proofOf(metadata, clientSecret));
+    provider.timeout = PROVIDER_TIMEOUT_SECONDS;
+    provider[openid.customFetch] = providerFetch;
+    openid.allowInsecureRequests(provider);
+    return provider;
+  }
+
+  #step<T>(step: Step, work: () => Promise<T>): Promise<T> {
+    return work().catch((error: unknown) => {
+      throw failing(this.#gateway, step, error);
+    });
+  }
 }
 
-function clientOf({ oidc }: HttpSettings): NonNullable<HttpSettings["oidc"]> {
-  if (oidc) return oidc;
-  throw new Refusal(404, 'This gateway has no "http.oidc". Sign in with your token.');
+/** Every provider must know `prompt=login`, whereas ending its own session needs an endpoint and a registration. */
+function askingAgain(issuer: string): Record<string, string> {
+  // Google never asks for a password again, but it can ask which account to use.
+  if (issuer === GOOGLE) return { prompt: "select_account" };
+  // Any `max_age` makes the ID token say when its user logged in. Some providers ask without end if it is 0.
+  return { prompt: "login", max_age: "300" };
 }
 
-async function providerOf(
-  identities: Identities,
-): Promise<JsonObject & Record<"authorization_endpoint" | "token_endpoint", string>> {
-  const metadata = await (await identities.verifier()).metadata().catch(unreachable);
-  const { authorization_endpoint, token_endpoint } = metadata;
-  const isSafe = (url: unknown): url is string => typeof url === "string" && isSafeKeySource(url);
-  if (isSafe(authorization_endpoint) && isSafe(token_endpoint))
-    return { ...metadata, authorization_endpoint, token_endpoint };
-  throw new Refusal(
-    502,
-    "The identity provider names no https:// page to sign in at. Sign in with your token.",
-  );
+/** It compares two ages, so the provider's clock need not agree with ours. */
+function isLoginBefore({ iat, auth_time: loginSeconds = iat }: openid.IDToken, askedAt: number): boolean {
+  return iat - loginSeconds > (Date.now() - askedAt) / 1000 + SLACK_SECONDS;
 }
 
-function unreachable(error: unknown): never {
-  throw new Refusal(502, `The identity provider did not answer (${messageOf(error)}). Try again shortly.`);
+/** How the client proves itself at the token endpoint. */
+function proofOf(metadata: openid.ServerMetadata, clientSecret: string | undefined): openid.ClientAuth {
+  if (!clientSecret) return openid.None();
+  if (metadata.token_endpoint_auth_methods_supported?.includes("client_secret_basic") === false)
+    return openid.ClientSecretPost(clientSecret);
+  // The library's own also escapes "-", "_" and ".". Most ids hold those, and some providers do not decode them.
+  return (_provider, { client_id: id }, body, headers) => {
+    body.set("client_id", id);
+    headers.set("authorization", `Basic ${btoa([id, clientSecret].map(encodeURIComponent).join(":"))}`);
+  };
 }

@@ -3,10 +3,13 @@
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { sha256 } from "../../platform/digest.ts";
+import type { JsonObject } from "../../platform/json.ts";
+import { pastedFault, trimPasted } from "../../platform/pasted.ts";
 import { RunStore } from "../../ledger/store.ts";
 import type { Vault } from "../../core/store.ts";
 import type { Identities } from "../http/identity.ts";
 import { Refusal } from "../http/refusal.ts";
+import type { OidcSignIn } from "./oidc.ts";
 import { secret } from "./secret.ts";
 import type { SignInMethod } from "./views.ts";
 
@@ -61,7 +64,10 @@ export class SignIns {
   }
 
   /** A JWT's sign-in ends when the JWT does. */
-  async withToken(token: string): Promise<string> {
+  async withToken(pasted: string): Promise<string> {
+    const token = trimPasted(pasted);
+    const fault = pastedFault(token, "header");
+    if (fault) throw new Refusal(400, `This token ${fault}.`);
     const name = await this.#requireTeam().ofToken(token);
     if (Object.hasOwn(this.#gateway.settings.http.tokens, name)) return this.#begin(name, LIFE_MS);
     const { exp = 0 } = (await import("jose")).decodeJwt(token);
@@ -71,14 +77,12 @@ export class SignIns {
     return this.#begin(name, Math.min(leftMs, LIFE_MS));
   }
 
-  async withOidc(answer: Record<"code" | "verifier" | "nonce" | "redirectUrl", string>): Promise<string> {
-    const { callerOf } = await import("./oidc.ts");
-    return this.#begin(await callerOf(this.#requireTeam(), this.#gateway.settings.http, answer), LIFE_MS);
+  async beginOidc(redirectUrl: string, mustAsk: boolean): Promise<object> {
+    return (await this.#oidc()).begin(redirectUrl, mustAsk);
   }
 
-  async oidcPage(redirectUrl: string): Promise<object> {
-    const { beginSignIn } = await import("./oidc.ts");
-    return beginSignIn(this.#requireTeam(), this.#gateway.settings.http, redirectUrl);
+  async withOidc(address: URL, begun: JsonObject): Promise<string> {
+    return this.#begin(await (await this.#oidc()).complete(address, begun), LIFE_MS);
   }
 
   async viewerOf(session = ""): Promise<Viewer> {
@@ -107,9 +111,19 @@ export class SignIns {
     throw new Refusal(401, "This console takes only the link that codemode has printed. Open that.");
   }
 
+  async #oidc(): Promise<OidcSignIn> {
+    const team = this.#requireTeam();
+    const { jwt, oidc } = this.#gateway.settings.http;
+    if (!jwt || !oidc)
+      throw new Refusal(404, "This gateway signs people in only with a token. Reload the page.");
+    const { OidcSignIn } = await import("./oidc.ts");
+    return new OidcSignIn(this.#gateway, await team.verifier(), oidc);
+  }
+
   async #begin(name: string | undefined, lifeMs: number): Promise<string> {
     const session = secret();
-    await this.#vault.write(keyOf(session), JSON.stringify({ name, proof: this.#proofOf(name) }), lifeMs);
+    const record = { name, proof: this.#proofOf(name), at: Date.now() };
+    await this.#vault.write(keyOf(session), JSON.stringify(record), lifeMs);
     return session;
   }
 

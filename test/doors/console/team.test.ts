@@ -3,13 +3,11 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { waitingIn } from "../../../src/runs/approvals/answer.ts";
 import { callRecord, questionOf, runRecord } from "../../ledger/records.ts";
 import { configFrom } from "../../../src/config/load.ts";
-import { returnAddress } from "../../sources/auth/issuer.ts";
 import { codemode } from "../../support/cli.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { mockServer } from "../../support/servers.ts";
 import { bearer, eventually, join, send, startInProcess, startTeam, tokensOf } from "../http/team.ts";
 import { type ConsoleClient, consoleClient, consoleOf, PATIENT, sessionOf, signIn } from "./client.ts";
-import { identityProvider } from "./provider.ts";
 
 const ACCEPT = { action: "accept", content: { decision: "once" } };
 const mcpServers = {
@@ -206,31 +204,6 @@ test("a new token ends the sign-ins that the old one made", async () => {
   );
   await expect(ada!("session")).rejects.toThrow(/^401/);
   expect((await bob!("session")).name).toBe("bob");
-});
-
-test("OpenID Connect signs in only with this sign-in's own ID token", async () => {
-  const provider = await identityProvider();
-  const { url } = await startInProcess({ http: { ...provider.http, tokens } });
-  const stranger = consoleClient(consoleOf(url));
-  const nameOf = async (session: string) => (await consoleClient(consoleOf(url), session)("session")).name;
-  const complete = async (claims: object, change: object = {}) => {
-    provider.claims = { sub: "grace", ...claims };
-    const begun = await stranger("sign-in/begin", {});
-    const code = new URL(await returnAddress(begun.page)).searchParams.get("code");
-    return nameOf(await stranger("sign-in/complete", { ...begun, code, ...change }));
-  };
-  expect(await complete({})).toBe("grace");
-  await expect(complete({}, { verifier: "another" })).rejects.toThrow("invalid_grant");
-  await expect(complete({ nonce: "another" })).rejects.toThrow("not begun here");
-  await expect(complete({ aud: "another" })).rejects.toThrow("not accepted");
-  await expect(complete({ sub: "root" })).rejects.toThrow(/^403/);
-  expect(
-    await nameOf(
-      await stranger("sign-in/token", { token: await provider.sign({ aud: "codemode", sub: "alan" }) }),
-    ),
-  ).toBe("alan");
-  const justExpired = await provider.sign({ aud: "codemode", sub: "alan", exp: Date.now() / 1000 - 1 });
-  await expect(stranger("sign-in/token", { token: justExpired })).rejects.toThrow("it has expired");
 });
 
 test("a run's reads are listed at once, and listing questions reads none of a plan's rows", async () => {

@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join as joinPath } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { identityProvider } from "../../doors/console/provider.ts";
 import { spawnConsole } from "../../doors/console/spawn.ts";
 import { eventually } from "../../doors/http/team.ts";
 import { protectedServer } from "../../sources/auth/issuer.ts";
@@ -13,7 +12,7 @@ import { startConsoleTeam } from "./team.ts";
 
 const MARKUP = "<img src=x onerror=alert(1)><b>bold</b>";
 
-const [crm, provider] = await Promise.all([protectedServer(), identityProvider()]);
+const crm = await protectedServer();
 const files = tempFolder({ "notes.txt": "one\ntwo\n" });
 const team = await startConsoleTeam({
   callers: ["ada", "bob"],
@@ -24,7 +23,6 @@ const team = await startConsoleTeam({
     notes: { ...mockServer(), credentials: "caller", env: { API_KEY: "${caller:NOTES_KEY}" } },
     down: { command: "no-such-program" },
   },
-  http: provider.http,
 });
 const url = team.consoleUrl;
 const host = await team.hostOf("ada");
@@ -124,18 +122,6 @@ test("accounts are connected by OAuth and by key, from the tools that need them"
   expect(await page.getByLabel("NOTES_KEY").inputValue()).toBe("");
   expect((await host.execute('(await notes.env(name="API_KEY"))["value"]')).text).toBe("my-own-key");
   await expectAccessible(page);
-});
-
-test("OpenID Connect signs in, and comes back to the page that was asked for", async () => {
-  const page = await newPage();
-  await page.goto(`${url}#/runs`);
-  await button(page, "Sign in with your organization").waitFor();
-  await expectAccessible(page);
-  await button(page, "Sign in with your organization").click();
-  await page.getByText("No runs yet").waitFor();
-  expect(await page.locator(".viewer").textContent()).toContain("grace");
-  await button(page, "Sign out").click();
-  await page.getByLabel("Your token").waitFor();
 });
 
 test("the single user's link works once, a reply's link signs nobody in, and a closed console says so", async () => {

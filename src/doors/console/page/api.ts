@@ -1,40 +1,24 @@
 import { useCallback, useEffect, useState } from "preact/hooks";
+import { type ApiError, isSignedOut, request } from "./request.ts";
+import { checkSignIn, session } from "./session.ts";
 
-const SESSION_KEY = "codemode.session";
 const POLL_MS = 1000;
 const HIDDEN_POLL_MS = 10_000;
 /** After a slow reply, such as to a search of a large store, the page waits this many times as long. */
 const REST_FACTOR = 10;
 
-export class ApiError extends Error {
-  /** 0 where the gateway did not answer. */
-  readonly status: number;
-
-  constructor(status: number, message: string) {
-    super(message);
-    this.status = status;
-  }
-}
-
-export function setSession(session: string | undefined): void {
-  if (session) localStorage.setItem(SESSION_KEY, session);
-  else localStorage.removeItem(SESSION_KEY);
-}
-
-/** With a `body`, it is a POST. */
+/** A request as the person whom this window shows. With a `body`, it is a POST. */
 export async function api<Reply>(path: string, body?: object): Promise<Reply> {
-  const response = await fetch(`console/api/${path}`, {
-    method: body ? "POST" : "GET",
-    headers: {
-      authorization: `Bearer ${localStorage.getItem(SESSION_KEY) ?? ""}`,
-      "content-type": "application/json",
-    },
-    body: body && JSON.stringify(body),
-  }).catch(() => undefined);
-  const reply = await response?.json().catch(() => undefined);
-  if (response?.ok && reply !== undefined) return reply;
-  if (response && reply?.error?.message) throw new ApiError(response.status, reply.error.message);
-  throw new ApiError(0, "The gateway does not answer. Check that it is still running.");
+  const used = session();
+  try {
+    return await request<Reply>(used, path, body);
+  } catch (error) {
+    if (!used || !isSignedOut(error)) throw error;
+    await checkSignIn();
+    if ([used, ""].includes(session())) throw error;
+    // The same person has just signed in again in another window.
+    return api(path, body);
+  }
 }
 
 export interface Loaded<Reply> {

@@ -1,14 +1,15 @@
 import { type JSX, render } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import type { QuestionHead, SessionView } from "../views.ts";
 import { Accounts } from "./accounts.tsx";
-import { api, setSession, useLive } from "./api.ts";
+import { useAction, useLive } from "./api.ts";
 import { Approvals } from "./approvals.tsx";
 import { onKey } from "./keys.ts";
 import { Empty, Problem } from "./parts.tsx";
 import { type Route, useRoute } from "./route.ts";
 import { Run } from "./run.tsx";
 import { Runs } from "./runs.tsx";
+import { checkSignIn, signOut, type Standing, watchStanding } from "./session.ts";
 import { arrive, SignIn } from "./sign-in.tsx";
 import { Tools } from "./tools.tsx";
 import "./base.css";
@@ -21,43 +22,38 @@ const TITLES: Record<string, string> = {
   accounts: "Accounts",
 };
 
-function App({ problem: first }: { problem?: Error }): JSX.Element {
-  const { data: session, error, reload } = useLive<SessionView>("session", () => false);
-  const [problem, setProblem] = useState(first);
-  const refresh = (): void => {
-    setProblem(undefined);
-    reload();
-  };
-  if (error?.status === 401) return <SignIn problem={problem} onSignIn={refresh} />;
-  if (session) return <Console {...session} problem={problem} onStale={refresh} />;
+function App({ standing, problem }: { standing: Standing; problem?: Error }): JSX.Element | null {
+  if (standing.kind === "leaving") return null;
+  if (standing.kind === "signed in") return <Console {...standing.view} problem={problem} />;
+  if (standing.kind !== "unknown") return <SignIn standing={standing} problem={problem} />;
   return (
     <main>
-      <Problem error={error} />
+      <Problem error={standing.error} />
     </main>
   );
 }
 
-function Console(props: SessionView & { problem?: Error; onStale(): void }): JSX.Element {
-  const { name, seesAllRuns, problem, onStale } = props;
+function Console(props: SessionView & { problem?: Error }): JSX.Element {
+  const { name, seesAllRuns, problem } = props;
   const route = useRoute();
   const waiting = useLive<QuestionHead[]>("questions");
   const amount = waiting.data?.length ?? 0;
   const place = `${route.page}/${route.item}`;
   const firstPlace = useRef(place).current;
   const main = useRef<HTMLElement>(null);
-  useEffect(() => {
-    if (waiting.error?.status === 401) onStale();
-  }, [waiting.error?.status]);
+
   useEffect(
     () =>
       void (document.title = `${amount > 0 ? `(${amount}) ` : ""}${TITLES[route.page] ?? "Not found"} · codemode`),
   );
   useEffect(() => main.current?.focus({ preventScroll: true }), [place]);
-  const signOut = (): void =>
-    void api("sign-out", {})
-      .catch(() => {})
-      .then(() => setSession(undefined))
-      .then(onStale);
+  const leaving = useAction();
+  const leave = (): void =>
+    leaving.run(() =>
+      signOut().catch((error: Error) => {
+        throw new Error(`Signing out failed, so you are still signed in. ${error.message}`);
+      }),
+    );
 
   const pageOf = ({ page, item }: Route): JSX.Element => {
     if (page === "approvals") return <Approvals waiting={waiting} run={item} />;
@@ -80,10 +76,14 @@ function Console(props: SessionView & { problem?: Error; onStale(): void }): JSX
           ))}
         </nav>
         <span class="viewer">
-          <span class="quiet">{name}</span> <button onClick={signOut}>Sign out</button>
+          <span class="quiet">{name}</span>{" "}
+          <button onClick={leave} disabled={leaving.isBusy}>
+            Sign out
+          </button>
         </span>
       </header>
       <main key={place} ref={main} tabIndex={-1}>
+        <Problem error={leaving.error} />
         <Problem error={place === firstPlace ? problem : undefined} />
         {pageOf(route)}
       </main>
@@ -98,5 +98,10 @@ function Console(props: SessionView & { problem?: Error; onStale(): void }): JSX
 addEventListener("keydown", onKey);
 // A link that is pasted into an open tab changes only the fragment, which does not load the page again.
 addEventListener("hashchange", () => location.hash.startsWith("#/link/") && location.reload());
-const problem = await arrive().catch((error: Error) => error);
-render(<App problem={problem ?? undefined} />, document.body);
+let problem = (await arrive().catch((error: Error) => error)) ?? undefined;
+await checkSignIn();
+watchStanding((standing) => {
+  render(<App standing={standing} problem={problem} />, document.body);
+  // What went wrong on arrival is old news after the next change.
+  if (standing.kind !== "unknown") problem = undefined;
+});

@@ -1,28 +1,43 @@
 import type { JSX } from "preact";
+import { useEffect } from "preact/hooks";
 import type { SignInMethod } from "../views.ts";
-import { api, setSession, useAction, useLive } from "./api.ts";
+import { api, useAction, useLive } from "./api.ts";
 import { Form, Problem } from "./parts.tsx";
 import { currentRoute } from "./route.ts";
+import {
+  checkSignIn,
+  goOnAs,
+  keepSignIn,
+  loadAgain,
+  mustProviderAsk,
+  noteProviderAsked,
+  session,
+  type Standing,
+} from "./session.ts";
 
 const BEGUN_KEY = "codemode.sign-in";
 
-export function SignIn({ problem, onSignIn }: { problem?: Error; onSignIn(): void }): JSX.Element {
+export function SignIn({ standing, problem }: { standing: Standing; problem?: Error }): JSX.Element {
   const { data: methods, error } = useLive<SignInMethod[]>("sign-in", () => false);
   const action = useAction();
+  useEffect(() => void (document.title = "Sign in · codemode"), []);
   const withToken = (data: FormData): void =>
     action.run(async () => {
-      setSession(await api<string>("sign-in/token", { token: data.get("token") }));
-      onSignIn();
+      await keepSignIn(await api<string>("sign-in/token", { token: data.get("token") }));
+      loadAgain();
     });
   const withProvider = (): void =>
     action.run(async () => {
-      const begun = await api<{ page: string }>("sign-in/begin", {});
+      const { page, begun } = await api<{ page: string; begun: object }>("sign-in/begin", {
+        mustAsk: mustProviderAsk(),
+      });
       sessionStorage.setItem(BEGUN_KEY, JSON.stringify({ ...begun, hash: location.hash }));
-      location.assign(begun.page);
+      location.assign(page);
     });
   return (
     <main class="card sign-in">
       <h1>Sign in to codemode</h1>
+      <Change standing={standing} />
       <Problem error={action.error ?? problem ?? error} />
       {methods?.includes("link") && (
         <p>
@@ -52,25 +67,54 @@ export function SignIn({ problem, onSignIn }: { problem?: Error; onSignIn(): voi
   );
 }
 
+/** Says why this window no longer shows its person. */
+function Change({ standing }: { standing: Standing }): JSX.Element | null {
+  if (standing.kind !== "ended" && standing.kind !== "replaced") return null;
+  const gone = `${standing.person ? `${standing.person} is` : "You are"} no longer signed in`;
+  if (standing.kind === "ended")
+    return (
+      <p class="notice" role="alert">
+        {gone}. The sign-in was ended in another window or at the gateway, or it has expired.
+      </p>
+    );
+  const successor = standing.successor || "the single user";
+  return (
+    <>
+      <p class="notice" role="alert">
+        {gone}, because {successor} has signed in to this browser. What was typed here has been dropped.
+      </p>
+      <p>
+        <button onClick={() => goOnAs(standing.successor)}>Go on as {successor}</button>
+      </p>
+    </>
+  );
+}
+
 /** Deals with an address that carries a secret: a one-time link, or a provider's answer. Leaves a plain one behind. */
 export async function arrive(): Promise<void> {
   const { page, item, query } = currentRoute();
-  const show = (hash: string): void => history.replaceState(null, "", hash || "#/");
   if (page === "link") {
-    show("#/approvals");
-    setSession(await api<string>("sign-in/link", { code: item }));
+    showAddress("#/approvals");
+    await keepSignIn(await api<string>("sign-in/link", { code: item }));
   } else if (page === "callback") {
-    const begun = JSON.parse(sessionStorage.getItem(BEGUN_KEY) ?? "{}");
-    if (begun.state !== query.get("state")) {
-      show("#/accounts");
-      return show(
-        `#/accounts/${encodeURIComponent(await api<string>("accounts/complete", { query: String(query) }))}`,
-      );
-    }
+    const { hash, ...begun } = JSON.parse(sessionStorage.getItem(BEGUN_KEY) ?? "{}");
+    if (begun.state !== query.get("state")) return connectAccount(query);
     sessionStorage.removeItem(BEGUN_KEY);
-    show(begun.hash);
-    if (query.has("error"))
-      throw new Error(`The identity provider refused the sign-in (${query.get("error")}). Try again.`);
-    setSession(await api<string>("sign-in/complete", { ...begun, code: query.get("code") }));
+    showAddress(hash);
+    await keepSignIn(await api<string>("sign-in/complete", { begun, query: String(query) }));
+    noteProviderAsked();
   }
+}
+
+async function connectAccount(query: URLSearchParams): Promise<void> {
+  showAddress("#/accounts");
+  await checkSignIn();
+  if (!session())
+    throw new Error("This login was not used, since the sign-in that began it is not there. Log in again.");
+  const server = await api<string>("accounts/complete", { query: String(query) });
+  showAddress(`#/accounts/${encodeURIComponent(server)}`);
+}
+
+function showAddress(hash: string): void {
+  history.replaceState(null, "", hash || "#/");
 }

@@ -10,6 +10,7 @@ import { bearerOf } from "../http/identity.ts";
 import { Refusal } from "../http/refusal.ts";
 import { answerOf } from "../mcp/host.ts";
 import type { Desk } from "./desk.ts";
+import { listProblems } from "./problems.ts";
 import { answerQuestion, listQuestions, showQuestion } from "./questions.ts";
 import { cancelRun, listRuns, showRun } from "./runs.ts";
 import type { SignIns } from "./sign-ins.ts";
@@ -69,6 +70,7 @@ export function consoleApi(
   get("/runs/:id", (request, desk) => showRun(desk, idOf(request)));
   post("/runs/:id/cancel", (request, _, desk) => cancelRun(desk, idOf(request)));
 
+  get("/problems", (_, desk) => listProblems(desk));
   get("/sources", ({ req }, desk) => listSources(desk, req.query("search") ?? ""));
   post("/sources/check", (_, { server }, desk) => checkSource(desk, stringOf(server)));
 

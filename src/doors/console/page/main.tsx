@@ -4,6 +4,7 @@ import type { QuestionHead, SessionView } from "../views.ts";
 import { Accounts } from "./accounts.tsx";
 import { useAction, useLive } from "./api.ts";
 import { Approvals } from "./approvals.tsx";
+import { ConfigProblems } from "./config-problems.tsx";
 import { onKey } from "./keys.ts";
 import { Empty, Problem } from "./parts.tsx";
 import { type Route, useRoute } from "./route.ts";
@@ -84,6 +85,7 @@ function Console(props: SessionView & { problem?: Error }): JSX.Element {
       </header>
       <main key={place} ref={main} tabIndex={-1}>
         <Problem error={leaving.error} />
+        <ConfigProblems page={route.page} />
         <Problem error={place === firstPlace ? problem : undefined} />
         {pageOf(route)}
       </main>

@@ -169,11 +169,14 @@ export class Gateway implements Runtime {
     for (const source of this.sources) source.rootsChanged?.();
   }
 
-  /** A host has said that it shows apps. The servers of exposed tools are opened anew, to be told so. */
+  /**
+   * Has the servers of exposed tools told that their apps are shown. They hear that only at their start, so they are
+   * opened anew. A door therefore calls this before its hosts' first script, while the servers hold no state.
+   */
   showApps(): void {
-    if (this.#lasting.showsApps || !this.settings.expose?.length) return;
+    if (this.#lasting.showsApps) return;
     this.#lasting.showsApps = true;
-    this.#advance();
+    if (this.settings.expose?.length) this.#advance();
   }
 
   /**

@@ -69,7 +69,12 @@ export class CodeMode extends Runner {
 
   /** Serves `execute_code` over Streamable HTTP, to the callers in the `http` settings. Resolves once it listens. */
   serveHttp(address: Address): Promise<HttpServer> {
-    const serving = Promise.all([this.gateway, import("../http/server.ts")]).then(
+    // A host that shows apps can come at any time, and must not restart a server that others are using.
+    const prepared = this.gateway.then((gateway) => {
+      gateway.showApps();
+      return gateway;
+    });
+    const serving = Promise.all([prepared, import("../http/server.ts")]).then(
       ([gateway, { serveOverHttp }]) => serveOverHttp(gateway, address),
     );
     this.#httpServers.push(serving);

@@ -105,6 +105,8 @@ export function createServer(
     const options = runOptionsOf(params.name, host);
     const wantsTask = era === "legacy" && params.task;
     if (params.name === TOOL_NAME) {
+      // A host that has cached the tools may list them only after its scripts have given a server state.
+      if (host.showsApps) gateway.showApps();
       if (wantsTask) return startTask(caller, params.arguments, options);
       return rootsRound?.(host) ?? executeCode(caller, params.arguments, options, host);
     }

@@ -1,5 +1,4 @@
-// What the tables hold of named callers, for listing and deleting it. A row of variables belongs to the caller of the
-// runs that it names, and sweep.ts sees to it that the row does not outlast them.
+// What the tables hold of named callers, for listing and deleting it.
 
 import { Part } from "./connection.ts";
 import { sql } from "./kysely.ts";
@@ -29,10 +28,11 @@ export class SqlCallers extends Part {
 
   /** Every saved set of variables: a session's, or those that a failed run had started with. */
   async variables(): Promise<{ key: string; caller: string }[]> {
-    const { rows } = await this.connection.use("read", (query) =>
-      sql<{ key: string; caller: string }>`select distinct key, caller from codemode_variables
-        join codemode_runs on id in (expected, run, replace(key, 'start of ', ''))
-        where caller != ${callerText(undefined)}`.execute(query),
+    const rows = await this.select((query) =>
+      query
+        .selectFrom("codemode_variables")
+        .select(["key", "caller"])
+        .where("caller", "!=", callerText(undefined)),
     );
     return rows.map(({ key, caller }) => ({ key, caller: JSON.parse(caller) }));
   }

@@ -56,7 +56,13 @@ export interface Tables {
     record: string;
     answer: string | null;
   };
-  codemode_variables: Stamp & { key: string; expected: string; run: string | null; bytes: Uint8Array | null };
+  codemode_variables: Stamp & {
+    key: string;
+    caller: string;
+    expected: string;
+    run: string | null;
+    bytes: Uint8Array | null;
+  };
   codemode_vault: { key: string; text: string; expires_at: number };
 }
 

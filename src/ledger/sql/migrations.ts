@@ -66,6 +66,13 @@ const MIGRATIONS: ((query: Query, binary: string, retention: Retention) => Promi
     ]);
     await convertRecords(query);
   },
+  // A row's key is a digest, so its owner is taken from the runs that it names.
+  (query) =>
+    execute(query, [
+      "alter table codemode_variables add column caller text not null default 'null'",
+      `update codemode_variables set caller = coalesce((select max(caller) from codemode_runs
+      where id in (expected, run, replace(key, 'start of ', ''))), 'null')`,
+    ]),
 ];
 
 async function execute(query: Query, statements: string[]): Promise<void> {

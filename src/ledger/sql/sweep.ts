@@ -3,7 +3,6 @@ import { LEASE_MS } from "../../core/store.ts";
 import type { Settings } from "../../core/settings.ts";
 import type { Database } from "./database.ts";
 import { sql } from "./kysely.ts";
-import { callerText } from "./rows.ts";
 
 export type Retention = Pick<Settings, "runRetention" | "maxStoreSize">;
 
@@ -55,17 +54,6 @@ export async function sweep(database: Database, retention: Retention): Promise<v
     const batch = going.slice(at, at + BATCH);
     const [jobs, keys] = [batch.map(({ job }) => job ?? ""), batch.map(({ key }) => key ?? "")];
     await database.use("write", async (query) => {
-      // Only its run says whose a session's variables are. Without it, they would pass to the next holder of the name.
-      const ofCallers = query
-        .selectFrom("codemode_runs")
-        .select("id")
-        .where("job", "in", jobs)
-        .where("caller", "!=", callerText(undefined));
-      await query
-        .deleteFrom("codemode_variables")
-        .where(sql`coalesce(run, expected)`, "in", ofCallers)
-        .where("key", "not like", "start of %")
-        .execute();
       for (const table of ["codemode_runs", "codemode_calls", "codemode_questions"] as const) {
         await query.deleteFrom(table).where("job", "in", jobs).execute();
       }

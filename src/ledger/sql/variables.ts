@@ -2,11 +2,12 @@ import type { Urgency, Variables } from "../../core/store.ts";
 import { Part } from "./connection.ts";
 import type { Query } from "./database.ts";
 import { sql } from "./kysely.ts";
+import { callerText } from "./rows.ts";
 
 export class SqlVariables extends Part {
   /** Notes that the variables under `key` are out of date until those of `run` are saved. */
-  async expect(key: string, run: string): Promise<void> {
-    const now = { expected: run, ...this.connection.stamp() };
+  async expect(key: string, run: string, caller?: string): Promise<void> {
+    const now = { caller: callerText(caller), expected: run, ...this.connection.stamp() };
     await this.modify((query) =>
       query
         .insertInto("codemode_variables")
@@ -16,8 +17,8 @@ export class SqlVariables extends Part {
   }
 
   /** Variables that other gateways wait for are saved "now". They are dropped if a later run has been announced. */
-  async save(key: string, { run, bytes }: Variables, urgency: Urgency): Promise<void> {
-    const now = { expected: run, run, bytes, ...this.connection.stamp() };
+  async save(key: string, { run, bytes }: Variables, urgency: Urgency, caller?: string): Promise<void> {
+    const now = { caller: callerText(caller), expected: run, run, bytes, ...this.connection.stamp() };
     const write = (query: Query): Promise<unknown> =>
       query
         .insertInto("codemode_variables")
@@ -35,8 +36,8 @@ export class SqlVariables extends Part {
   async copy(key: string, to: string): Promise<void> {
     const { saved_at, expires_at, quota } = this.connection.stamp();
     await this.connection.use("write", (query) =>
-      sql`insert into codemode_variables (key, expected, run, bytes, saved_at, expires_at, quota)
-        select ${to}, expected, run, bytes, ${saved_at}, ${expires_at}, ${quota} from codemode_variables
+      sql`insert into codemode_variables (key, caller, expected, run, bytes, saved_at, expires_at, quota)
+        select ${to}, caller, expected, run, bytes, ${saved_at}, ${expires_at}, ${quota} from codemode_variables
         where key = ${key} on conflict do nothing`.execute(query),
     );
   }

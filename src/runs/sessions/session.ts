@@ -51,7 +51,7 @@ export class Session {
     const sharedName = scope.sharesSessions
       ? [store.kind === "remote" || place, scope.name, name]
       : undefined;
-    this.#saved = keepsVariables ? new SavedVariables(store.variables, sharedName) : undefined;
+    this.#saved = keepsVariables ? new SavedVariables(store.variables, sharedName, scope.name) : undefined;
     // Behind a load balancer a caller may have had this session on another replica.
     if (scope.name !== undefined) this.#loss = "it has not run on this gateway before";
   }

@@ -47,12 +47,14 @@ export class SavedVariables {
   readonly #adopted = new Set<string>();
   readonly #store: RunStore["variables"];
   readonly #isShared: boolean;
+  readonly #caller: string | undefined;
   #isAbandoned = false;
 
   /** Gateways that give the same `sharedName` share the session. Without one it is this gateway's alone. */
-  constructor(store: RunStore["variables"], sharedName: unknown[] | undefined) {
+  constructor(store: RunStore["variables"], sharedName: unknown[] | undefined, caller?: string) {
     this.key = sharedName ? sha256(JSON.stringify(sharedName)) : randomUUID();
     this.#store = store;
+    this.#caller = caller;
     this.#isShared = sharedName !== undefined;
   }
 
@@ -70,7 +72,7 @@ export class SavedVariables {
     this.#awaited.push(run);
     if (!this.#isShared || this.#isAbandoned) return undefined;
     return (this.#writing = this.#writing
-      .then(() => this.#store.expect(this.key, run))
+      .then(() => this.#store.expect(this.key, run, this.#caller))
       .then(
         () => (this.#seenRuns = new Set([run])),
         () => this.#seenRuns.add(run),
@@ -85,7 +87,7 @@ export class SavedVariables {
     [this.#savedRun, this.isWhole] = [variables.run, isWhole];
     const urgency = this.#isShared ? "now" : "soon";
     this.#writing = this.#writing
-      .then(() => this.#store.save(this.key, variables, urgency))
+      .then(() => this.#store.save(this.key, variables, urgency, this.#caller))
       .catch(() => (this.isWhole = false));
   }
 

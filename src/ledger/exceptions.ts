@@ -34,16 +34,15 @@ export function saveException(vault: Vault, exception: Exception): Promise<void>
 }
 
 export async function exceptions(vault: Vault): Promise<Stored[]> {
-  const known = await vault.keys(PREFIX);
-  const keys = [...known, ...(await takeInFiles(vault, known))].toSorted();
-  const read = async (key: string): Promise<Stored[]> => {
-    const stored = exactJsonIn((await vault.read(key)) ?? "");
+  const texts = new Map(await vault.entries(PREFIX));
+  await takeInFiles(vault, texts);
+  return [...texts.keys()].sort().flatMap((key) => {
+    const stored = exactJsonIn(texts.get(key)!);
     if (!isObject(stored)) return [];
     const { version, ...fields } = stored;
     const isWhole = version === VERSION && isObject(fields.arguments) && Array.isArray(fields.any);
     return isWhole ? [{ id: key.slice(PREFIX.length), ...(fields as unknown as Exception) }] : [];
-  };
-  return (await Promise.all(keys.map(read))).flat();
+  });
 }
 
 /** Gives the id of the exception that covers a call. */
@@ -87,15 +86,14 @@ function textOf(exception: Exception): string {
 }
 
 /** Exceptions were once files. Those stay, since another project's store may have yet to take them in. */
-async function takeInFiles(vault: Vault, known: string[]): Promise<string[]> {
+async function takeInFiles(vault: Vault, texts: Map<string, string>): Promise<void> {
   const folder = filesFolder();
-  const added: string[] = [];
   for (const name of listFolder(folder).filter((each) => each.endsWith(".json"))) {
     const key = PREFIX + name.slice(0, -".json".length);
-    const record = known.includes(key) ? undefined : readRecord(join(folder, name));
+    const record = texts.has(key) ? undefined : readRecord(join(folder, name));
     if (!record) continue;
-    await vault.write(key, stringifyJson(record));
-    added.push(key);
+    const text = stringifyJson(record);
+    await vault.write(key, text);
+    texts.set(key, text);
   }
-  return added;
 }

@@ -1,5 +1,4 @@
 // A team gateway's part: it keeps the roster up to date, and warns of what removed callers have left.
-import { hasAuthentication } from "../../core/settings.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Caller } from "../../runs/callers/caller.ts";
@@ -38,7 +37,7 @@ export function followCallers(gateway: Gateway): () => void {
   function onChange(): void {
     const { http } = gateway.settings;
     const now = JSON.stringify([Object.keys(http.tokens), http.jwt, homeOf(gateway.config)]);
-    if (now === known || (known === undefined && !hasAuthentication(http))) return;
+    if (now === known) return;
     known = now;
     noted = new WeakMap();
     inTurn(review);

@@ -65,6 +65,13 @@ export class Roster {
     return hasAuthentication(http) ? "removed" : "unknown";
   }
 
+  /** It is quick, and false for most gateways that take JWTs or have no named callers. */
+  async mayHaveRemoved(): Promise<boolean> {
+    const { http } = this.#config.settings;
+    if (hasAuthentication(http) && !http.jwt) return true;
+    return (await this.notes()).some((note) => this.accessOf(note.caller, [note]) === "removed");
+  }
+
   /** Notes which names have a token now, and which have lost theirs. */
   async noteTokens(): Promise<void> {
     const { tokens } = this.#config.settings.http;

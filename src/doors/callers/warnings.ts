@@ -2,10 +2,12 @@
 import type { Config } from "../../core/config.ts";
 import type { RunStore } from "../../ledger/store.ts";
 import { countsOf, hasAnything, type KnownCaller, takeInventory } from "./inventory.ts";
+import { Roster } from "./roster.ts";
 import { countsText, nameText, removeCommand, sharingText } from "./wording.ts";
 
 /** By name. */
 export async function leftoverWarnings(config: Config, store: RunStore): Promise<Map<string, string>> {
+  if (!(await new Roster(config, store).mayHaveRemoved())) return new Map();
   const { callers } = await takeInventory(config, store);
   const removed = callers.filter((caller) => caller.access === "removed" && hasAnything(caller));
   return new Map(removed.map((caller) => [caller.name, warningOf(caller)]));

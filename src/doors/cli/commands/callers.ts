@@ -44,7 +44,7 @@ async function withStore(
   flags: CommonFlags,
   work: (config: Config, store: RunStore) => Promise<void>,
 ): Promise<void> {
-  const config = await loadConfig(configOptions(flags));
+  const config = await loadConfig({ ...configOptions(flags), withoutHttpSecrets: true });
   // A file that was not loaded may be the one that names the store or the tokens.
   for (const { message, server } of config.problems) if (!server) tell(message);
   const store = openStore(
@@ -107,6 +107,8 @@ async function remove(given: string, config: Config, store: RunStore, flags: Com
   }
   if (flags.json) printJson({ name, access: caller.access, deleted, otherGateways, failures });
   else print(`Deleted of ${who}: ${countsText(deleted) || "nothing"}.`);
+  if (store.kind === "memory")
+    tell("A gateway that runs has also deleted their runs and accounts from its memory.");
   for (const advice of adviceAfter(caller)) tell(advice);
   if (failures.length === 0) return;
   const message = [`Some of what ${who} has stored is still there:`, ...failures].join("\n  ");

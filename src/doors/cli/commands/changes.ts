@@ -36,7 +36,7 @@ export function define(command: Command): void {
 }
 
 async function overlayMounts(flags: Flags): Promise<string[]> {
-  const { settings, problems } = await loadConfig(configOptions(flags));
+  const { settings, problems } = await loadConfig({ ...configOptions(flags), withoutHttpSecrets: true });
   for (const { message, server } of problems) if (!server) tell(message);
   return settings.mounts.filter(({ mode }) => mode === "overlay").map(({ path }) => path);
 }

@@ -74,7 +74,7 @@ export class Gateway implements Runtime {
     this.log = log;
     this.tracer = tracer;
     this.store = openStore(() => this.generation?.settings ?? config.settings, log);
-    const warned = new Set<string>();
+    let warned = new Set<string>();
     this.#lasting = {
       log,
       spares,
@@ -91,11 +91,10 @@ export class Gateway implements Runtime {
       consoleUrl: () => this.consoleUrl,
       callerConnections: this.callerConnections,
       onChange: () => {
-        // A rule can be checked only once its server has listed its tools. Each mistake is told once.
-        for (const message of policyMistakes(this.config, this.sources)) {
-          if (!warned.has(message)) log("warning", message);
-          warned.add(message);
-        }
+        // A rule can be checked only once its server has listed its tools. A mistake is told once while it lasts.
+        const mistakes = new Set(policyMistakes(this.config, this.sources));
+        for (const message of mistakes) if (!warned.has(message)) log("warning", message);
+        warned = mistakes;
         this.listeners.forEach((listener) => listener());
       },
     };

@@ -1,17 +1,72 @@
-// How a source stands, in the one word that `doctor`, the console and `/healthz/upstreams` all show.
-import type { Contact, SourceStatus } from "./source.ts";
+// A source's state is the outcome of its last real use. `doctor`, the console, `/healthz/upstreams` and the metrics
+// all show that one record. Only a request to the source changes it: a cached listing, a look at the state, or a
+// connection that codemode closed is no use.
 
-export interface Health {
-  state: SourceStatus["state"] | Contact["state"];
+export interface Outcome {
+  /**
+   * "reachable" means that it answered, and that the answer does not show whether it takes the key. "failed" means that
+   * it could not be started, or that its process ended. Of an API that is "not contacted", only the description was read.
+   */
+  state: "ready" | "reachable" | "not contacted" | "refused" | "unreachable" | "failed";
+  /** Whole sentences, with secrets masked. */
   reason?: string;
+  /** Set where the answer was an error of the tool's own. */
+  isToolError?: boolean;
+  /** Set where the same request was refused without the key. */
+  hasTestedKey?: boolean;
+  /** Set where a failure cannot depend on whose key was used. It quotes nothing that the server said to that caller. */
+  reasonForAll?: string;
 }
 
-/** An API is "ready" to be called once its description is read. People are told what its last request showed. */
-export function healthOf(status: SourceStatus): Health {
-  if (status.state === "ready") return status.contact ?? { state: "ready" };
-  return { state: status.state, reason: status.state === "failed" ? status.reason : undefined };
+export interface Use extends Outcome {
+  /** A "check" asks the source for something that cannot act. A "connection" is one that ended between calls. */
+  kind: "start" | "check" | "call" | "connection";
+  /** These two are in milliseconds since 1970. */
+  beganAt: number;
+  at: number;
+}
+
+/** What is known of a source. */
+export interface Standing {
+  last?: Use;
+  /** Only where each caller has their own account: what all their uses show of the server itself. */
+  server?: Use;
+  /** The last use that says something of this caller's key. */
+  key?: Use;
+  needsAccount?: boolean;
+}
+
+export interface Health {
+  state: Outcome["state"] | "idle" | "starting";
+  reason?: string;
+  /** The use that the state comes from, and when it ended, in ISO 8601. */
+  use?: Use["kind"];
+  at?: string;
+}
+
+export function healthAfter({ state, reason, kind, at }: Use): Health {
+  return { state, reason, use: kind, at: new Date(at).toISOString() };
 }
 
 export function isDown(state: string): boolean {
   return ["failed", "not loaded", "unreachable", "refused"].includes(state);
+}
+
+/** The use that gives a source its state, once `next` has ended. */
+export function latest(last: Use | undefined, next: Use): Use {
+  if (!last || last.state === "not contacted") return next;
+  // Calls overlap, and the one that was sent later knows better. A time in the future means that a clock was set back.
+  if (next.beganAt < last.beganAt && last.beganAt <= Date.now()) return last;
+  if (isDown(next.state)) return next;
+  if (next.state === "not contacted") return last.kind === "start" && isDown(last.state) ? next : last;
+  if (last.state === "refused") return endsRefusal(next, last) ? next : last;
+  // An error such as a 404 casts no doubt on a key that has worked.
+  const isStillReady = last.state === "ready" && next.state === "reachable" && !next.reason;
+  return isStillReady ? { ...next, state: "ready" } : next;
+}
+
+/** Many servers let anyone start and list their tools, and look at the key only in a call. */
+function endsRefusal(next: Use, refusal: Use): boolean {
+  if (next.state !== "ready") return false;
+  return next.kind === "call" || next.hasTestedKey === true || refusal.kind !== "call";
 }

@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from "../platform/json.ts";
 import { remembered } from "../platform/maps.ts";
+import type { Standing, Use } from "./health.ts";
 import type { Leeway } from "./leeway.ts";
 import type { FileUse, WorkspaceView } from "./workspace.ts";
 
@@ -113,16 +114,10 @@ export interface ToolChange {
   accept(): Promise<void>;
 }
 
-/** What the last request to an API showed. Its tools come from a description, so having them says nothing of that. */
-export interface Contact {
-  /** "reachable" means that it answered, and that the answer does not show whether it takes the entry's key. */
-  state: "not contacted" | "unreachable" | "refused" | "reachable" | "ready";
-  reason?: string;
-}
-
+/** Whether a source is open for calls. What its last use showed is its `standing`. */
 export type SourceStatus =
   | { state: "idle" | "starting" }
-  | { state: "ready"; startMs: number; contact?: Contact }
+  | { state: "ready"; startMs: number }
   | { state: "failed"; reason: string; needsAccount?: boolean };
 
 export const TASKS_EXTENSION = "io.modelcontextprotocol/tasks";
@@ -151,6 +146,8 @@ export interface CallContext {
   run: object;
   /** How long the run may still take. */
   endsInMs(): number;
+  /** The run's time limit, if that is what has stopped it. */
+  timedOutAfterMs?(): number | undefined;
   workspace: WorkspaceView;
   /** What travels beside the arguments, and is neither shown nor recorded. */
   attachment?: unknown;
@@ -180,8 +177,15 @@ export interface ToolSource {
    * server that is running is asked for its tools again.
    */
   load(options?: { background?: boolean; refresh?: boolean }): Promise<Listing>;
-  /** For a source that can list its tools without its server: tries the server, with a request that cannot act. */
-  probe?(): Promise<Contact>;
+  /**
+   * Tries the server now, with a request that cannot act. With `testsKey`, it also finds out whether that request needs
+   * the key. It rejects if the source cannot be loaded.
+   */
+  probe?(options?: { testsKey?: boolean }): Promise<Use>;
+  /** What its last real use showed. It starts nothing. */
+  standing?(): Promise<Standing>;
+  /** How the last use failed that any gateway of this store made, if it did. */
+  storedFailure?(): Promise<Use | undefined>;
   /** Gives a promise where `listing` has yet to be compared with what the user has accepted. It starts no server. */
   comparePins?(): Promise<void> | undefined;
   /** A result with `isError` is the tool saying no. A rejection is a `CodemodeError`. */

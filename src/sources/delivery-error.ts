@@ -5,6 +5,8 @@ export interface DeliveryFault {
   isLost?: boolean;
   /** The HTTP status. */
   status?: number;
+  /** Set where the failure is about the server or its credentials, and not about this one request. */
+  shows?: "unreachable" | "refused";
 }
 
 /** A request got no answer. The message continues a sentence that starts with the server's name. */
@@ -25,4 +27,14 @@ export function notRun(message: string, cause?: unknown): DeliveryError {
 /** The server may have acted on the request. */
 export function maybeRun(message: string, cause?: unknown): DeliveryError {
   return new DeliveryError(message, { mayHaveRun: true }, { cause });
+}
+
+/** The server gave no answer at all. */
+export function unanswered(message: string, mayHaveRun: boolean, cause?: unknown): DeliveryError {
+  return new DeliveryError(message, { mayHaveRun, shows: "unreachable" }, { cause });
+}
+
+/** The request was not sent, since codemode could get no token for it. */
+export function noToken(message: string, cause?: unknown): DeliveryError {
+  return new DeliveryError(message, { mayHaveRun: false, shows: "refused" }, { cause });
 }

@@ -5,7 +5,9 @@ import type { ToolSource } from "../core/source.ts";
 import { settingsOf, targetOf } from "../core/target.ts";
 import { sha256 } from "../platform/digest.ts";
 import { attempt } from "../platform/errors.ts";
-import type { Declaration, SourceKind } from "./kind.ts";
+import type { ServerHealth } from "./accounts/health.ts";
+import { LastUse, withHealth } from "./health.ts";
+import type { Declaration, SourceContext, SourceKind } from "./kind.ts";
 import { upstream } from "./mcp/source.ts";
 
 type OfKind = Pick<Declaration, "target" | "identity" | "open">;
@@ -18,8 +20,18 @@ function declarationOf({ credentials, ...entry }: Entry, config: Config): Declar
   // An edit to the overrides keeps the source open.
   const { includeTools, excludeTools, parallel, readOnly, repeatable, errorPatterns, profile, ...own } =
     entry;
-  const open: Declaration["open"] = (name, context) =>
-    lazySource(name, async () => (await import("./accounts/source.ts")).callerSource(own, context), true);
+  // The gateway keeps this declaration for as long as the entry stays the same, so all its callers share one record.
+  let server: ServerHealth | undefined;
+  const open: Declaration["open"] = (name, context) => {
+    const shared = (server ??= {
+      last: new LastUse({ ...context, caller: undefined }, [name, own.transport]),
+    });
+    return lazySource(
+      name,
+      async () => (await import("./accounts/source.ts")).callerSource(own, context, shared),
+      true,
+    );
+  };
   return {
     name: own.name,
     builtFrom: own,
@@ -35,7 +47,7 @@ function ofServer(server: ServerConfig, config: Config): OfKind {
     target: () => targetOf(settingsOf(transport), transport, config),
     // A new token leaves it the same server.
     identity: [name, transport.type === "stdio" ? [transport.command, transport.args] : transport.url],
-    open: (_name, context) => upstream(server, context),
+    open: (_name, context) => withHealth(context, (own) => upstream(server, own), [name, transport]),
   };
 }
 
@@ -45,11 +57,12 @@ function ofApi(api: ApiConfig, config: Config): OfKind {
   const content = (): string | undefined =>
     baseUrl || !stamp ? undefined : attempt(() => sha256(readFileSync(new URL(description!))));
   const entry = [transport, security, description, baseUrl ?? stamp];
+  const openApi = (context: SourceContext): ToolSource =>
+    lazySource(name, async () => (await import("./api/source.ts")).apiSource(api, context));
   return {
     target: () => targetOf({ ...settingsOf(transport), description: content() }, entry, config),
     identity: [name, transport.url],
-    open: (_name, context) =>
-      lazySource(name, async () => (await import("./api/source.ts")).apiSource(api, context)),
+    open: (_name, context) => withHealth(context, openApi, [name, transport, security]),
   };
 }
 
@@ -66,8 +79,10 @@ function lazySource(name: string, open: () => Promise<ToolSource>, isPersonal = 
     listing: () => source?.listing(),
     load: async (options) => (await opened()).load(options),
     call: async (tool, args, context) => (source ?? (await opened())).call(tool, args, context),
-    ...(!isPersonal && { probe: async () => (await opened()).probe!() }),
+    probe: async (options) => (await opened()).probe!(options),
     ...(isPersonal && {
+      standing: async () => (await opened()).standing!(),
+      storedFailure: async () => (await opened()).storedFailure!(),
       accountPage: async () => (await opened()).accountPage!(),
       getPrompt: async (prompt, args) => (await opened()).getPrompt!(prompt, args),
       resources: {

@@ -1,6 +1,7 @@
 // The contract for a kind of source. A kind reads the config and declares its sources. The gateway names them,
 // opens each once, applies its entry's overrides, and closes it when no generation needs it any more.
 import type { Config, Overrides } from "../core/config.ts";
+import type { Use } from "../core/health.ts";
 import type { Log } from "../core/log.ts";
 import type { Vault } from "../core/store.ts";
 import type { SandboxPool, Service } from "../core/sandbox.ts";
@@ -41,6 +42,8 @@ export interface SourceContext {
   roots(server?: string): Promise<Root[]>;
   /** Tells the gateway that the listing was replaced, or that a start failed. */
   onChange(): void;
+  /** Is told how each real use of the source ended. */
+  onUse?(use: Use): void;
   /** These two belong to the generation that opened the source. Put their settings in `builtFrom` to use them. */
   pool: SandboxPool;
   packageService: Service;
@@ -61,6 +64,7 @@ export interface SourceContext {
 
 export interface CallerConnection {
   readonly name: string;
+  readonly caller: string | undefined;
   /** When it became idle. It is undefined while it is in use. */
   idleSinceMs: number | undefined;
   /** Closes the connection. The next use opens another. */
@@ -68,7 +72,10 @@ export interface CallerConnection {
 }
 
 /** The part of it that a source needs if it runs no sandbox. */
-export type UpstreamContext = Pick<SourceContext, "log" | "roots" | "onChange" | "lazy" | "showsApps"> & {
+export type UpstreamContext = Pick<
+  SourceContext,
+  "caller" | "log" | "roots" | "onChange" | "onUse" | "lazy" | "showsApps"
+> & {
   config(): Pick<Config, "settings" | "secrets">;
 };
 

@@ -1,4 +1,4 @@
-import { type DeliveryError, maybeRun, notRun } from "./delivery-error.ts";
+import { type DeliveryError, unanswered } from "./delivery-error.ts";
 import { rootCause } from "../platform/errors.ts";
 
 /** The codes of failures that come before a byte of the request is sent. */
@@ -19,11 +19,11 @@ export function networkFault(error: unknown, url: URL, key = "url"): DeliveryErr
   // For a port that the Fetch standard blocks, undici gives only the text "bad port".
   if (syscall === "connect" || UNREACHED.has(code) || message === "bad port") {
     const advice = `Check its "${key}", and that it is running`;
-    return notRun(`could not be reached at ${url.host} (${message}). ${advice}`, error);
+    return unanswered(`could not be reached at ${url.host} (${message}). ${advice}`, false, error);
   }
   if (UNTRUSTED_CODE.test(code)) {
     const advice = "Name the authority's file in NODE_EXTRA_CA_CERTS";
-    return notRun(`has a certificate that is not trusted (${message}). ${advice}`, error);
+    return unanswered(`has a certificate that is not trusted (${message}). ${advice}`, false, error);
   }
-  return maybeRun(`broke off the connection (${message})`, error);
+  return unanswered(`broke off the connection (${message})`, true, error);
 }

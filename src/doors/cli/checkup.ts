@@ -1,10 +1,8 @@
 import type { ConfigFile } from "../../core/config.ts";
-import { CodemodeError } from "../../core/errors.ts";
 import { isDown } from "../../core/health.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { stringifyJson } from "../../platform/json.ts";
 import { bareSetup, type Walls } from "../../core/sandbox.ts";
-import type { Contact, ToolSource } from "../../core/source.ts";
 import { mailbox } from "../../ledger/mailbox.ts";
 import { masker } from "../../platform/mask.ts";
 import { count, formatNumber } from "../../platform/text.ts";
@@ -12,6 +10,14 @@ import { policyMistakes } from "../../runs/policy/mistakes.ts";
 import { missingInputs } from "../../services/files/missing.ts";
 import type { CodeMode } from "../library/codemode.ts";
 import { toolDefinition } from "../mcp/tool.ts";
+import {
+  checkServer,
+  gatewayText,
+  localTime,
+  type ServerCheck,
+  withRefusedAccounts,
+} from "./server-check.ts";
+import { table } from "./table.ts";
 
 /** Measured with the o200k tokenizer on nine real catalogs, each of which is within 6% of it. */
 const CHARS_PER_TOKEN = 4.45;
@@ -23,15 +29,6 @@ const WALL_NAMES: [wall: keyof Walls, name: string][] = [
   ["rlimits", "resource limits"],
   ["seatbelt", "macOS sandbox"],
 ];
-
-export interface ServerCheck {
-  name: string;
-  file?: string;
-  state: Contact["state"] | "failed" | "not loaded" | "for each caller";
-  tools?: number;
-  profile?: string;
-  startMs?: number;
-}
 
 export interface Checkup {
   files: ConfigFile[];
@@ -53,9 +50,14 @@ export async function examine(codemode: CodeMode): Promise<Checkup> {
   const fileOf = new Map([...(config.apis ?? []), ...config.servers].map(({ name, file }) => [name, file]));
   const upstreams = gateway.sources.filter(({ name }) => fileOf.has(name));
 
-  const started = await Promise.all(
-    upstreams.map((source) => checkServer(source, fileOf.get(source.name), { problems, warnings })),
+  const findings = { problems, warnings };
+  const tried = await Promise.all(
+    upstreams.map(async (source) => ({
+      ...(await checkServer(source, findings)),
+      file: fileOf.get(source.name),
+    })),
   );
+  const started = await withRefusedAccounts(tried, config, gateway.store.vault, findings);
   const notLoaded = config.problems.flatMap(({ server, file }): ServerCheck[] =>
     server === undefined ? [] : [{ name: server, file, state: "not loaded" }],
   );
@@ -65,6 +67,10 @@ export async function examine(codemode: CodeMode): Promise<Checkup> {
   if (gateway.store.kind === "memory") problems.push(...mailbox.problems());
   const others = gateway.sources.filter((source) => !upstreams.includes(source));
   for (const source of others) await source.load().catch(() => undefined);
+  for (const source of others) {
+    const stored = await source.storedFailure?.();
+    if (stored) warnings.push(gatewayText(source, stored));
+  }
   problems.push(
     ...new Set(gateway.sources.flatMap((source) => [...(source.listing()?.refused?.values() ?? [])])),
   );
@@ -81,7 +87,10 @@ export async function examine(codemode: CodeMode): Promise<Checkup> {
       after: estimateTokens([toolDefinition(gateway, gateway.executor.caller())]),
     },
     problems: problems.map(masker(config.secrets)),
-    warnings: [...warnings, ...gateway.sources.flatMap((source) => source.listing()?.notices ?? [])],
+    warnings: [
+      ...warnings.map(masker(config.secrets)),
+      ...gateway.sources.flatMap((source) => source.listing()?.notices ?? []),
+    ],
   };
 }
 
@@ -92,27 +101,6 @@ export function estimateTokens(
     stringifyJson({ name, description, inputSchema }),
   );
   return Math.round(texts.join(",").length / CHARS_PER_TOKEN);
-}
-
-async function checkServer(
-  source: ToolSource,
-  file: string | undefined,
-  { problems, warnings }: Pick<Checkup, "problems" | "warnings">,
-): Promise<ServerCheck> {
-  const { name } = source;
-  try {
-    const tools = (await source.load()).tools.filter((tool) => !tool.synthetic).length;
-    const status = source.status();
-    const startMs = "startMs" in status ? Math.round(status.startMs) : undefined;
-    const { state, reason }: Contact = (await source.probe?.()) ?? { state: "ready" };
-    if (reason) (isDown(state) ? problems : warnings).push(reason);
-    return { name, file, state, tools, startMs, profile: source.listing()?.profile };
-  } catch (error) {
-    if (error instanceof CodemodeError && error.details.needsAccount)
-      return { name, file, state: "for each caller" };
-    problems.push(messageOf(error));
-    return { name, file, state: "failed" };
-  }
 }
 
 async function checkSandbox(codemode: CodeMode, problems: string[]): Promise<Checkup["sandbox"]> {
@@ -160,7 +148,7 @@ function bullet(text: string): string {
   return `- ${text.replaceAll("\n", "\n    ")}`;
 }
 
-function serverRow({ name, state, tools, startMs, profile }: ServerCheck): string[] {
+function serverRow({ name, state, at, tools, startMs, profile }: ServerCheck): string[] {
   const start = startMs === undefined || isDown(state) ? "" : `started in ${formatNumber(startMs)} ms`;
   return [
     name,
@@ -168,19 +156,10 @@ function serverRow({ name, state, tools, startMs, profile }: ServerCheck): strin
     tools === undefined ? "" : count(tools, "tool"),
     start,
     profile ? `profile ${profile}` : "",
+    at ? `as of ${localTime(at)}` : "",
   ];
 }
 
 function section(title: string, lines: string[]): string {
   return [title, ...lines].join("\n  ");
-}
-
-function table(rows: string[][]): string[] {
-  const widthOf = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  return rows.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(widthOf(column)))
-      .join("  ")
-      .trimEnd(),
-  );
 }

@@ -1,42 +1,40 @@
 import { summaryOf } from "../../catalog/signature.ts";
-import { healthOf } from "../../core/health.ts";
+import { shownName } from "../../core/source-health.ts";
 import { fullName, type Tool, type ToolSource } from "../../core/source.ts";
 import { type Desk, forShowing } from "./desk.ts";
+import type { SourceWithHealth } from "./health-views.ts";
+import { healthViewOf } from "./health.ts";
+import { rulesOf } from "./rules.ts";
 import type { SourceView, ToolLine } from "./views.ts";
 
 /** For each source. A search finds the others. */
 const SHOWN_TOOLS = 100;
 
-/** The viewer's own sources and rules. Those that nobody has needed yet are started, so that their health is known. */
-export async function listSources(desk: Desk, search: string): Promise<SourceView[]> {
+/** The viewer's own sources and rules. */
+export async function listSources(desk: Desk, search: string): Promise<SourceWithHealth[]> {
   // A look at the viewer's accounts closes the connections of those that have changed, whose state is out of date.
   await Promise.allSettled(sourcesOf(desk).map(async (source) => source.accountPage?.()));
-  const { config, policies } = desk.gateway.generation;
+  const { config } = desk.gateway.generation;
   const words = search.toLowerCase().split(/\s+/);
   const matches = (text: string): boolean => words.every((word) => text.toLowerCase().includes(word));
-  const lineOf = (tool: Tool): ToolLine => {
-    const policy = policies.of(desk.viewer.name);
-    const { action, reason: usual } = policy.judge(tool);
-    // With no arguments, a rule that tests them takes the worst case.
-    const worst = policy.judge(tool, { args: {} });
-    const reason = worst.action === action ? usual : `it depends on the arguments: ${worst.reason}`;
-    return { name: tool.name, summary: summaryOf(tool, 160), effect: tool.effect, action, reason };
-  };
-  const loaded = sourcesOf(desk).map((source): SourceView => {
-    const status = source.status();
-    if (status.state === "idle" || ("needsAccount" in status && status.needsAccount))
-      source.load({ background: true }).catch(() => {});
-    const tools = (source.listing()?.tools ?? []).filter((tool) =>
-      matches(`${fullName(tool)} ${tool.description}`),
-    );
-    const needsAccount = status.state === "failed" && status.needsAccount;
+  const lineOf = (tool: Tool): ToolLine => ({
+    name: tool.name,
+    summary: summaryOf(tool, 160),
+    effect: tool.effect,
+    ...rulesOf(desk, tool),
+  });
+  const viewOf = async (source: ToolSource): Promise<SourceWithHealth> => {
+    const health = await healthViewOf(desk.gateway, source);
+    const offered = source.role === "own" ? [] : (source.listing()?.tools ?? []);
+    const tools = offered.filter((tool) => matches(`${fullName(tool)} ${tool.description}`));
     return {
-      name: source.name,
-      ...(needsAccount ? { state: "needs your account" } : healthOf(status)),
+      name: shownName(source),
+      ...health,
       toolCount: tools.length,
       tools: tools.slice(0, SHOWN_TOOLS).map(lineOf),
     };
-  });
+  };
+  const loaded = await Promise.all(sourcesOf(desk).map(viewOf));
   const notLoaded = config.problems.flatMap(({ server, message }): SourceView[] =>
     server === undefined
       ? []
@@ -48,15 +46,16 @@ export async function listSources(desk: Desk, search: string): Promise<SourceVie
   );
 }
 
-/** Its failure then shows in the list. */
+/** Asks the server itself. The outcome then shows in the list. */
 export async function checkSource(desk: Desk, name: string): Promise<void> {
   const source = sourcesOf(desk).find((each) => each.name === name);
-  await source
-    ?.load({ refresh: true })
-    .then(() => source.probe?.())
-    .catch(() => {});
+  const known = [(await source?.standing?.())?.last, await source?.storedFailure?.()];
+  const testsKey = known.some((use) => use?.state === "refused" || use?.state === "reachable");
+  await source?.probe?.({ testsKey }).catch(() => {});
 }
 
+/** Without the stand-ins for servers that did not load, and with the model of the "llm" setting. */
 function sourcesOf({ gateway, viewer }: Desk): ToolSource[] {
-  return gateway.generation.of(viewer.name).registry.servers;
+  const { servers, sources } = gateway.generation.of(viewer.name).registry;
+  return sources.filter((source) => source.standing || servers.includes(source));
 }

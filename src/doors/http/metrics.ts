@@ -1,9 +1,9 @@
-import { type Health as SourceHealth, healthOf as sourceHealth, isDown } from "../../core/health.ts";
+import { isDown } from "../../core/health.ts";
 import type { CallRecord } from "../../core/calls.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { bytesOf, holdingsOf } from "./memory.ts";
 import { Counter, Gauge, Histogram, Registry } from "./prometheus.ts";
-import { masker } from "../../platform/mask.ts";
+import { upstreamsOf } from "./upstreams.ts";
 
 export interface Metrics {
   countRequest(status: number): void;
@@ -77,12 +77,19 @@ async function snapshotOf(gateway: Gateway): Promise<Registry> {
     new Gauge({ name, help, labelNames: ["upstream"], registers: [now] });
   const up = byUpstream(
     "codemode_upstream_up",
-    "0 for a server that did not load, or whose last start failed.",
+    "0 for a server that did not load, or whose last use failed.",
   );
+  const usedAt = byUpstream("codemode_upstream_last_use_timestamp_seconds", "When that use ended.");
   const own = byUpstream("codemode_caller_connections", "Connections with callers' own credentials.");
-  for (const [upstream, health] of healthOf(gateway)) {
-    if (health.connections === undefined) up.set({ upstream }, Number(!isDown(health.state)));
-    else own.set({ upstream }, health.connections);
+  const keys = byUpstream(
+    "codemode_refused_accounts",
+    "Callers' own accounts that their server has refused.",
+  );
+  for (const [upstream, { state, at, connections, refusedAccounts }] of await upstreamsOf(gateway)) {
+    up.set({ upstream }, Number(!isDown(state)));
+    if (at !== undefined) usedAt.set({ upstream }, Date.parse(at) / 1000);
+    if (connections !== undefined) own.set({ upstream }, connections);
+    if (refusedAccounts !== undefined) keys.set({ upstream }, refusedAccounts);
   }
   counter(now, "process_cpu_seconds_total", "The gateway's own CPU time.").inc((user + system) / 1e6);
   gauge("process_resident_memory_bytes", "The gateway's own memory.", process.memoryUsage.rss());
@@ -91,33 +98,4 @@ async function snapshotOf(gateway: Gateway): Promise<Registry> {
 
 function counter(registry: Registry, name: string, help: string, ...labelNames: string[]): Counter {
   return new Counter({ name, help, labelNames, registers: [registry] });
-}
-
-interface Health {
-  /** "idle" means that nobody has needed it yet, or that its connection has closed since. */
-  state: SourceHealth["state"] | "not loaded" | "for each caller";
-  reason?: string;
-  /** How many callers hold a connection of their own to it. */
-  connections?: number;
-}
-
-/** How each server and API of the config stands. Looking starts none of them. */
-function healthOf({ config, registry, callerConnections }: Gateway): Map<string, Health> {
-  const health = new Map<string, Health>();
-  for (const { server, message } of config.problems)
-    if (server !== undefined)
-      health.set(server, { state: "not loaded", reason: masker(config.secrets)(message) });
-  for (const { name, credentials } of [...config.servers, ...(config.apis ?? [])]) {
-    const status = registry.sources.find((source) => source.name === name)!.status();
-    const connections = [...callerConnections].filter((each) => each.name === name).length;
-    health.set(name, credentials ? { state: "for each caller", connections } : sourceHealth(status));
-  }
-  return health;
-}
-
-export function healthReply(gateway: Gateway): Response {
-  const health = healthOf(gateway);
-  const isWell = ![...health.values()].some(({ state }) => isDown(state));
-  const body = { status: isWell ? "ok" : "degraded", upstreams: Object.fromEntries(health) };
-  return Response.json(body, { status: isWell ? 200 : 503 });
 }

@@ -13,7 +13,8 @@ import type { Gateway } from "../../gateway/gateway.ts";
 import { consoleApp } from "../console/app.ts";
 import type { SignIns } from "../console/sign-ins.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { healthReply, type Metrics } from "./metrics.ts";
+import type { Metrics } from "./metrics.ts";
+import { healthReply } from "./upstreams.ts";
 import { type Identities, METADATA_PATH, resourceMetadata } from "./identity.ts";
 import { Refusal } from "./refusal.ts";
 import { CONSOLE_PATH, MCP_PATH, urlHost } from "./address.ts";
@@ -66,7 +67,7 @@ export function router(
   app.all(`${METADATA_PATH}/*`, ({ env }) =>
     Response.json(resourceMetadata(env.incoming, gateway.settings.http)),
   );
-  app.all(UPSTREAMS_PATH, ({ env }) => callerName(env).then(() => healthReply(gateway)));
+  app.all(UPSTREAMS_PATH, ({ env }) => callerName(env).then((name) => healthReply(gateway, name)));
   app.all(METRICS_PATH, ({ env }) => callerName(env).then(metrics.response));
   app.on("ALL", [MCP_PATH, `${MCP_PATH}/`], async ({ env, req }) => {
     await endpoint.answer(req.raw, env, gateway.executor.caller(await callerName(env)));

@@ -185,6 +185,8 @@ export class Dispatcher {
             signal,
             run,
             endsInMs: () => run.endsInMs,
+            timedOutAfterMs: () =>
+              run.signal.reason?.code === "timeout" ? run.spec.timeoutSeconds * 1000 : undefined,
             workspace,
             attachment: written.attachment,
             trace: span?.context,

@@ -5,6 +5,7 @@ import { isFor } from "../../core/apps.ts";
 import { callerNamesOf, type Entry, withCallerValues } from "../../core/caller-values.ts";
 import type { Config } from "../../core/config.ts";
 import { CodemodeError, limitError } from "../../core/errors.ts";
+import type { Use } from "../../core/health.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { mapText } from "../../platform/json.ts";
 import { allToolsOf, type SourceStatus, type Tool, type ToolSource } from "../../core/source.ts";
@@ -14,6 +15,7 @@ import { timerDelay } from "../../platform/timer.ts";
 import { type Account, AccountStore } from "../../state/accounts.ts";
 import type { CallerConnection, SourceContext } from "../kind.ts";
 import { openEntry } from "../open-entry.ts";
+import { AccountHealth, type ServerHealth } from "./health.ts";
 
 /** Masking a shorter value, such as a user's name, would garble messages. */
 const MIN_SECRET_CHARS = 8;
@@ -32,21 +34,28 @@ export function isConnected(entry: Entry, { values, grant }: Account): boolean {
     : grant !== undefined;
 }
 
-export function callerSource(entry: Entry, context: SourceContext): ToolSource {
+export function callerSource(entry: Entry, context: SourceContext, server: ServerHealth): ToolSource {
   const { name } = entry;
   const secretKeys = (): string[] | undefined => context.config().settings.http.secretKeys;
   const accounts = new AccountStore(context.vault(), secretKeys, context.caller, entry);
-  const connection: CallerConnection = { name, idleSinceMs: undefined, release };
+  const health = new AccountHealth(name, accounts, server, context);
+  const connection: CallerConnection = { name, caller: context.caller, idleSinceMs: undefined, release };
   const closing = new Set<Promise<unknown>>();
   let current: Opened | undefined;
   let status: SourceStatus = { state: "idle" };
   let timer: NodeJS.Timeout | undefined;
   let isClosed = false;
 
+  async function read(): Promise<Account> {
+    const account = await accounts.read();
+    health.follow(account);
+    return account;
+  }
+
   async function use<T>(work: (opened: Opened) => Promise<T>): Promise<T> {
     let opened: Opened;
     try {
-      const account = await accounts.read();
+      const account = await read();
       opened = openedWith(account) ?? open(account);
     } catch (error) {
       const { code = "upstream", details = {} } = error instanceof CodemodeError ? error : {};
@@ -60,6 +69,8 @@ export function callerSource(entry: Entry, context: SourceContext): ToolSource {
       return await work(opened);
     } finally {
       if (--opened.uses === 0) rest(opened);
+      // Whoever hears of a refusal finds it on every replica.
+      await health.storing;
     }
   }
 
@@ -81,7 +92,14 @@ export function callerSource(entry: Entry, context: SourceContext): ToolSource {
     // Its messages also hide the caller's values.
     const hidden = Object.values(values).filter((value) => value.length >= MIN_SECRET_CHARS);
     const config = (): Config => ({ ...context.config(), secrets: [...context.config().secrets, ...hidden] });
-    const source = openEntry({ ...withCallerValues(entry, values), account: own }, { ...context, config });
+    // Other callers read this reason, so even a short value is hidden there.
+    const maskAll = masker(Object.values(values));
+    const onUse = ({ reasonForAll, ...rest }: Use): void =>
+      health.note(id, { ...rest, reasonForAll: reasonForAll && maskAll(reasonForAll) });
+    const source = openEntry(
+      { ...withCallerValues(entry, values), account: own },
+      { ...context, config, onUse },
+    );
     return (current = { source, accountId: id, mask: masker(config().secrets), uses: 0 });
   }
 
@@ -123,6 +141,14 @@ export function callerSource(entry: Entry, context: SourceContext): ToolSource {
     status: () => current?.source.status() ?? status,
     listing: () => current?.source.listing(),
     load: (options) => use(({ source }) => source.load({ refresh: options?.refresh })),
+    probe: (options) => use(({ source }) => source.probe!(options)),
+    // Whether the server is up is known even where the store cannot be read.
+    standing: () =>
+      read().then(
+        (account) => health.standing(isConnected(entry, account)),
+        () => ({ server: server.last.use }),
+      ),
+    storedFailure: () => server.last.storedFailure(),
     call: (tool, args, call) =>
       use(async ({ source, mask }) => {
         const result = await source.call(await asListed(tool, source), args, call);
@@ -134,7 +160,7 @@ export function callerSource(entry: Entry, context: SourceContext): ToolSource {
       read: (uri) => use(({ source }) => source.resources!.read(uri)),
     },
     async accountPage() {
-      const account = await accounts.read();
+      const account = await read();
       if (current && !openedWith(account)) release();
       return isConnected(entry, account) ? undefined : page();
     },

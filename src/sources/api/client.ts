@@ -22,7 +22,9 @@ const KEPT_TOKENS = 32;
 /** A wait must leave the run this long to use its answer. */
 const RESERVE_MS = 1000;
 
-export type Deadline = Pick<CallContext, "signal" | "endsInMs" | "trace">;
+export type Deadline = Pick<CallContext, "signal" | "endsInMs" | "trace"> & {
+  onAnswer?(answer: ApiAnswer): void;
+};
 
 type Exchange = (outgoing: Omit<Outgoing, "connections">) => Promise<HttpAnswer>;
 
@@ -55,6 +57,11 @@ export class ApiClient {
       this.api.transport.oauth = { ...oauth, ...pages };
   }
 
+  /** What to do when the API refuses its credentials, as a sentence without its full stop. */
+  get keyAdvice(): string {
+    return this.api.account?.advice ?? 'Check the "headers", "security" or "oauth" of its entry';
+  }
+
   /** Hides tokens, and the request's keys in each form that they travel in. */
   mask(text: string, keys: Key[] = []): string {
     const values = keys.flatMap(({ value }) => [value, value.split(" ").at(-1)!]);
@@ -67,6 +74,7 @@ export class ApiClient {
     for (let waits = 0; ; waits++) {
       const last = await this.#follow(request, deadline.signal);
       const answer = withMaskedKeys(last, [...this.#keys, ...this.#tokens], request.keys);
+      deadline.onAnswer?.(answer);
       const waitMs = retryAfterMs(answer);
       if (waitMs === undefined) return answer;
       if (!request.isRead || waits === MAX_WAITS || waitMs + RESERVE_MS > deadline.endsInMs())
@@ -127,8 +135,8 @@ export class ApiClient {
     const isForLogin = refusal?.challenge !== undefined;
     if (!isForLogin || (!hasKey && this.api.transport.oauth))
       return { ...answer, url, advice: refusal?.advice };
-    const step = this.api.account?.advice ?? 'Check the "headers", "security" or "oauth" of its entry';
-    return { ...answer, url, advice: `wants credentials. ${step}` };
+
+    return { ...answer, url, advice: `wants credentials. ${this.keyAdvice}` };
   }
 
   #noteTokens(credentials: Headers): void {

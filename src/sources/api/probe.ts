@@ -1,7 +1,7 @@
 // Tries an API without calling any of its operations, since even a GET may act. GraphQL is asked for `__typename`,
 // which runs none of the API's own code. Any other API gets a HEAD at its base address. No redirect is followed.
 import type { ApiConfig } from "../../core/config.ts";
-import type { Contact } from "../../core/source.ts";
+import type { Outcome } from "../../core/health.ts";
 import { jsonIn, listOf, objectOf } from "../../platform/json.ts";
 import { clip } from "../../platform/text.ts";
 import { notRun } from "../delivery-error.ts";
@@ -9,10 +9,10 @@ import { basesOf, hasCredentials, keysOf } from "../openapi/access.ts";
 import type { Description } from "../openapi/model.ts";
 import { textOf } from "./answer.ts";
 import type { ApiClient } from "./client.ts";
-import { byStatus } from "./contact.ts";
+import { byStatus } from "./outcome.ts";
 import type { ApiAnswer, ApiRequest } from "./exchange.ts";
 
-const UNTESTED: Contact = {
+const UNTESTED: Outcome = {
   state: "reachable",
   reason: "answers, but its operations were not contacted, so no key was tested",
 };
@@ -23,25 +23,25 @@ export async function probe(
   api: ApiConfig,
   compiled: unknown,
   signal: AbortSignal,
-): Promise<Contact> {
+): Promise<Outcome> {
   const isGraphql = api.kind === "graphql";
   const description = compiled as Description;
   const request = isGraphql ? typenameQuery(api) : await baseRequest(description, api);
-  const judge = (answer: ApiAnswer): Contact =>
+  const judge = (answer: ApiAnswer): Outcome =>
     isGraphql ? judgeGraphql(answer, client) : judgeBase(answer);
-  const send = async (isAnonymous: boolean): Promise<Contact> => {
+  const send = async (isAnonymous: boolean): Promise<Outcome> => {
     const answer = await client.send(
       { ...request, isAnonymous, staysPut: true },
       { signal, endsInMs: () => 0 },
     );
-    return byStatus(answer.status, answer.advice) ?? judge(answer);
+    return byStatus(answer, client.keyAdvice) ?? judge(answer);
   };
-  const contact = await send(false);
-  if (contact.state !== "ready") return contact;
+  const outcome = await send(false);
+  if (outcome.state !== "ready") return outcome;
   const needsKey = !isGraphql && description.endpoints.some(({ security }) => security?.[0]?.length);
-  if (!mayHaveKey(api) && !needsKey) return contact;
+  if (!mayHaveKey(api) && !needsKey) return outcome;
   // Many servers answer this request to anyone. It has tested the key only if it is refused without one.
-  return (await send(true)).state === "refused" ? contact : UNTESTED;
+  return (await send(true)).state === "refused" ? { ...outcome, hasTestedKey: true } : UNTESTED;
 }
 
 /** A key may also stand in the entry's address. */
@@ -68,12 +68,12 @@ async function baseRequest(description: Description, api: ApiConfig): Promise<Ap
 }
 
 /** A base address is seldom a page, so a 404 is a fine answer. A 403 may be about the address, and not the key. */
-function judgeBase({ status }: ApiAnswer): Contact {
+function judgeBase({ status }: ApiAnswer): Outcome {
   const isClear = status < 300 || status === 404 || status === 405;
   return isClear ? { state: "ready" } : { ...UNTESTED, reason: `${UNTESTED.reason} (HTTP ${status})` };
 }
 
-function judgeGraphql(answer: ApiAnswer, client: ApiClient): Contact {
+function judgeGraphql(answer: ApiAnswer, client: ApiClient): Outcome {
   const { status } = answer;
   const { data, errors } = objectOf(jsonIn(textOf(answer)));
   if (objectOf(data).__typename) return { state: "ready" };
@@ -89,7 +89,7 @@ function judgeGraphql(answer: ApiAnswer, client: ApiClient): Contact {
   return said || status === 403
     ? {
         state: "refused",
-        reason: `refused a query (HTTP ${status}${said}). Check the credentials of its entry`,
+        reason: `refused a query (HTTP ${status}${said}). ${client.keyAdvice}`,
       }
     : {
         state: "unreachable",

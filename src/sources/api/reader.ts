@@ -8,7 +8,7 @@ import type { Settings } from "../../core/settings.ts";
 import { clip } from "../../platform/text.ts";
 import { fold, isWithin } from "../../services/files/host-paths.ts";
 import { sha256 } from "../../platform/digest.ts";
-import { notRun } from "../delivery-error.ts";
+import { DeliveryError } from "../delivery-error.ts";
 import { hasFailed } from "./answer.ts";
 import type { ApiClient, Deadline } from "./client.ts";
 import { requireNoCloser } from "./distance.ts";
@@ -117,7 +117,8 @@ export class Reader {
     const reason = `${url.host} answered with HTTP ${answer.status}${/^[{\w]/.test(said) ? ` (${said})` : ""}`;
     const advice = needsBase || answer.advice;
     const step = advice ? `It ${advice}` : "Check the address in its entry";
-    throw notRun(`has a description that cannot be fetched: ${reason}. ${step}`);
+    const fault = { mayHaveRun: false, status: answer.status };
+    throw new DeliveryError(`has a description that cannot be fetched: ${reason}. ${step}`, fault);
   }
 }
 

@@ -3,14 +3,17 @@ import { CodemodeError } from "../../core/errors.ts";
 import { attempt, messageOf } from "../../platform/errors.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import { version } from "../../platform/paths.ts";
-import type { Contact, Listing, SourceStatus, ToolResult, ToolSource } from "../../core/source.ts";
+import type { Outcome } from "../../core/health.ts";
+import type { Listing, SourceStatus, ToolSource } from "../../core/source.ts";
 import { DeliveryError, notRun } from "../delivery-error.ts";
 import type { UpstreamContext } from "../kind.ts";
 import { withDeadline } from "../deadline.ts";
 import { CacheFile } from "../cache-files.ts";
 import { Failures } from "../mcp/failures.ts";
 import { ApiClient } from "./client.ts";
-import { byStatus } from "./contact.ts";
+import { beginUse, causeForAll, overdue, stateByError } from "../uses.ts";
+import type { ApiAnswer } from "./exchange.ts";
+import { byCall } from "./outcome.ts";
 import type { Operation } from "./dialect.ts";
 import { Reader, type Stamp } from "./reader.ts";
 
@@ -39,12 +42,12 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
   const { name } = api;
   const client = new ApiClient(api, context);
   const failures = new Failures(name, context);
-  const cache = new CacheFile("apis", cacheKeyOf(api), context.log);
+  const cache = new CacheFile("apis", cacheKeyOf(api), context.log, context.caller);
   const closing = new AbortController();
   /** By a tool's schema, which its copies share. A call is sent as the listing that it was checked against has it. */
   const bySchema = new WeakMap<JsonObject, Operation>();
   let status: SourceStatus = { state: "idle" };
-  let contact: Contact = { state: "not contacted" };
+
   let listing: Listing | undefined;
   let description: unknown;
   let knownStamps: Stamp[] | undefined;
@@ -62,6 +65,7 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
 
   async function check(): Promise<Listing> {
     const sinceMs = performance.now();
+    const endUse = beginUse(context, "start");
     if (status.state !== "ready") status = { state: "starting" };
     try {
       await withinStartTimeout(update);
@@ -71,6 +75,9 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
       const failure = failures.of(error instanceof DeliveryError ? error : unusable, { mayHaveRun: false });
       if (!listing) {
         status = { state: "failed", reason: failure.message };
+        const state = stateByError(error) === "refused" ? "refused" : "failed";
+        if (!closing.signal.aborted)
+          endUse({ ...worded({ state, reasonForAll: causeForAll(error) }), reason: failure.message });
         context.onChange();
         throw failure;
       }
@@ -79,6 +86,7 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
       if (!closing.signal.aborted) context.log("warning", notice);
     }
     if (status.state !== "ready") status = { state: "ready", startMs: performance.now() - sinceMs };
+    endUse({ state: "not contacted" });
     if (listing!.cached) listing = { ...listing!, cached: false };
     return listing!;
   }
@@ -88,15 +96,15 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
     return withDeadline(limitMs, 'the "startTimeout" setting', closing.signal, work);
   }
 
-  /** Keeps what a request has shown, with its reason as a whole sentence. */
-  function note({ state, reason }: Contact): void {
-    contact = { state, reason: reason && failures.of(notRun(reason), { mayHaveRun: false }).message };
+  /** The outcome with its reasons as whole sentences. */
+  function worded({ reason, reasonForAll, ...rest }: Outcome): Outcome {
+    return { ...rest, reason: failures.sentence(reason), reasonForAll: failures.sentence(reasonForAll) };
   }
 
-  function noteAnswer({ status: code = 200, isError }: ToolResult): void {
-    // Another error, such as a 404, shows only that something answers.
-    const otherwise = isError && contact.state !== "ready" ? "reachable" : "ready";
-    note(byStatus(code) ?? { state: otherwise });
+  /** For a request that got no answer. */
+  function outcomeOf(error: unknown): Outcome {
+    const state = stateByError(error) ?? "unreachable";
+    return worded({ state, reason: messageOf(error), reasonForAll: causeForAll(error) });
   }
 
   async function update(signal: AbortSignal): Promise<void> {
@@ -131,32 +139,36 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
     name,
     exposure: "object",
     client,
-    status: () => (status.state === "ready" ? { ...status, contact } : status),
+    status: () => status,
     listing: () => listing,
     load,
     async probe() {
       await load();
       const { probe } = await import("./probe.ts");
+      const endUse = beginUse(context, "check");
       const trying = withinStartTimeout((signal) => probe(client, api, description, signal));
-      note(await trying.catch((error: unknown) => ({ state: "unreachable", reason: messageOf(error) })));
-      return contact;
+      return endUse(await trying.then(worded, outcomeOf));
     },
     async call(tool, args, call) {
       const isRead = tool.effect === "read";
+      const sentAt = Date.now();
+      const endUse = beginUse(context, "call");
+      let answer: ApiAnswer | undefined;
+      const watched = { ...call, onAnswer: (given: ApiAnswer) => void (answer = given) };
       try {
         const result = await withDeadline(
           api.callTimeoutMs,
           'the "timeout" in its entry',
           call.signal,
-          (signal) => bySchema.get(tool.inputSchema)!.call(args, { ...call, signal }, isRead),
+          (signal) => bySchema.get(tool.inputSchema)!.call(args, { ...watched, signal }, isRead),
         );
-        noteAnswer(result);
+        if (answer) endUse(worded(byCall(answer, result, client.keyAdvice)));
         return result;
       } catch (error) {
+        const cause = call.signal.aborted ? overdue(call, sentAt) : error;
+        if (stateByError(cause)) endUse(outcomeOf(cause));
         if (!(error instanceof DeliveryError)) throw error;
         const { mayHaveRun } = error.fault;
-        // One slow or broken call does not show that the API is down.
-        if (!mayHaveRun) note({ state: "unreachable", reason: error.message });
         const advice =
           mayHaveRun && !isRead ? "The write may have taken effect, and was not sent again." : "";
         throw failures.of(error, { mayHaveRun, advice });

@@ -8,7 +8,7 @@ import { isObject, jsonIn } from "../../platform/json.ts";
 import { masker } from "../../platform/mask.ts";
 import { clip } from "../../platform/text.ts";
 import { LoginStore } from "../../state/logins.ts";
-import { notRun } from "../delivery-error.ts";
+import { noToken, notRun } from "../delivery-error.ts";
 import { withoutWithheld } from "../environment.ts";
 import type { MachineToken } from "./machine.ts";
 
@@ -143,7 +143,7 @@ async function accessToken(
     );
     return (await store.read()).grant?.tokens.access_token;
   } catch (error) {
-    throw notRun(`could not use its login: ${messageOf(error)}`, error);
+    throw noToken(`could not use its login: ${messageOf(error)}`, error);
   }
 }
 
@@ -164,7 +164,7 @@ function runHeadersHelper(
   const cwd = transport.helperCwd ?? (file && dirname(file));
   const options = { cwd, env, timeout: HELPER_TIMEOUT_MS, windowsHide: true };
   return new Promise((resolve, reject) => {
-    const fail = (what: string): void => reject(notRun(`got no headers: its "headersHelper" ${what}`));
+    const fail = (what: string): void => reject(noToken(`got no headers: its "headersHelper" ${what}`));
     const helper = exec(command, options, (error, stdout, stderr) => {
       if (error?.killed) return fail(`did not end within ${HELPER_TIMEOUT_MS / 1000} s`);
       if (error)

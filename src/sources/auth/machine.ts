@@ -7,7 +7,7 @@ import {
 import { messageOf } from "../../platform/errors.ts";
 import type { Challenge } from "../../core/login.ts";
 import { endpointOf, type Remote } from "../../core/remote.ts";
-import { notRun } from "../delivery-error.ts";
+import { noToken } from "../delivery-error.ts";
 import { discover, issuerFetch, issuerOf, resourceHook } from "./issuer.ts";
 import { expiryOf } from "./refresh.ts";
 
@@ -35,7 +35,7 @@ export function machineToken(remote: Remote): MachineToken {
       const tokens = provider.tokens();
       held = { token: tokens?.access_token, expiresAt: tokens && expiryOf(tokens), discovery };
     } catch (error) {
-      throw notRun(
+      throw noToken(
         `got no token for its client (${messageOf(error)}). Check the "oauth" of its entry`,
         error,
       );

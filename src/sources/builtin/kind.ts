@@ -1,5 +1,7 @@
 import type { ScriptPlaces } from "../../core/config.ts";
-import type { SourceKind } from "../kind.ts";
+import type { ToolSource } from "../../core/source.ts";
+import { withHealth } from "../health.ts";
+import type { SourceContext, SourceKind } from "../kind.ts";
 import { fixedSource, type OwnTool } from "../fixed-source.ts";
 import { llmTool } from "./llm/client.ts";
 import { placesOf } from "../scripts/files.ts";
@@ -14,7 +16,13 @@ export const builtInKind: SourceKind = ({
     name: "codemode",
     yieldsName: true,
     builtFrom: [llm, scripts],
-    open: (name) => ({ ...fixedSource(name, "none", [llmTool(llm), saveTool(scripts)]), role: "own" }),
+    open(name, context) {
+      const open = (own: SourceContext): ToolSource => ({
+        ...fixedSource(name, "none", [llmTool(llm, own), saveTool(scripts)]),
+        role: "own",
+      });
+      return llm ? withHealth(context, open, llm) : open(context);
+    },
   },
   {
     name: "net",

@@ -6,7 +6,9 @@ import { stampOf } from "../../platform/disk.ts";
 import type { EntrypointTool } from "../../core/settings.ts";
 import { asCached, type Listing, type SourceStatus, type Tool, type ToolSource } from "../../core/source.ts";
 import { namedSettings, targetOf } from "../../core/target.ts";
+import { withHealth } from "../health.ts";
 import type { SourceContext, SourceKind } from "../kind.ts";
+import { beginUse } from "../uses.ts";
 import type { Entrypoint } from "./entrypoint.ts";
 import type { Workers } from "./workers.ts";
 
@@ -34,7 +36,7 @@ export const entrypointKind: SourceKind = (config) => {
       yieldsName: true,
       builtFrom,
       target: () => targetOf(Object.fromEntries(parts), tools, config),
-      open: (name, context) => localTools(name, tools, context),
+      open: (name, context) => withHealth(context, (own) => localTools(name, tools, own)),
     },
   ];
 };
@@ -72,6 +74,7 @@ function localTools(
     const startMs = performance.now();
     const due = groups.filter((group) => hasChanged(group) || isWorthRetrying(group));
     if (due.length === 0 && live) return live;
+    const endUse = beginUse(context, "start");
     const readings = await Promise.all(due.map(read));
     context.signal.throwIfAborted();
     due.forEach((group, index) => (group.reading = readings[index]));
@@ -82,6 +85,8 @@ function localTools(
     const tools = groups.flatMap(({ reading }) => reading?.tools ?? []);
     live = { tools, prompts: [], cached: false, ...(refused.size > 0 && { refused }) };
     status = { state: "ready", startMs: performance.now() - startMs };
+    const reason = [...new Set(refused.values())].join("\n") || undefined;
+    endUse({ state: tools.length > 0 ? "ready" : "failed", reason });
     context.onChange();
     return live;
   }
@@ -96,7 +101,18 @@ function localTools(
     async call(tool, args, call) {
       const entrypoint = entrypoints.find((each) => each.name === tool.name);
       if (!entrypoint) throw new CodemodeError("name", `${name} no longer has "${tool.name}".`);
-      return (await untilAborted(openWorkers(), call.signal)).call(entrypoint, tool, args, call);
+      const opened = await untilAborted(openWorkers(), call.signal);
+      const endUse = beginUse(context, "call");
+      try {
+        const result = await opened.call(entrypoint, tool, args, call);
+        endUse({ state: "ready" });
+        return result;
+      } catch (error) {
+        // Its worker died or could not start. Any other error is about this one call.
+        if (error instanceof CodemodeError && error.code === "upstream")
+          endUse({ state: "failed", reason: error.message });
+        throw error;
+      }
     },
     // Calls that are in flight finish.
     close: async () => (await workers)?.close(),

@@ -4,7 +4,7 @@ import { stringifyJson } from "../../platform/json.ts";
 import type { ToolResult } from "../../core/source.ts";
 import { masker } from "../../platform/mask.ts";
 import { clip } from "../../platform/text.ts";
-import { DeliveryError } from "../delivery-error.ts";
+import { DeliveryError, notRun } from "../delivery-error.ts";
 import type { UpstreamContext } from "../kind.ts";
 import { OversizedReply, RPC_CODES, RpcError } from "./wire.ts";
 
@@ -42,6 +42,11 @@ export class Failures {
     return new CodemodeError("upstream", message, { mayHaveRun }, options);
   }
 
+  /** `what` continues a sentence that starts with the server's name. */
+  sentence(what: string | undefined): string | undefined {
+    return what && this.of(notRun(what), { mayHaveRun: false }).message;
+  }
+
   oversized(): CodemodeError {
     const { maxResultSize } = this.#context.config().settings;
     const what = `${this.#subject} ran the call, but its reply is larger than ${maxResultSize} MB`;
@@ -70,4 +75,10 @@ function reasonOf(error: unknown, said: string): string {
   if (error instanceof OversizedReply) return 'sent a reply past the "maxResultSize" setting';
   const verb = error instanceof RpcError ? `answered with error ${error.code}` : "failed";
   return `${verb}: ${clip(said, REASON_CHARS)}`;
+}
+
+export function adviceFor(isRead: boolean, mayHaveRun: boolean): string {
+  if (!mayHaveRun) return "The call did not run.";
+  if (isRead) return "The call only reads, so it is safe to repeat.";
+  return "The outcome is unknown: check whether the call took effect before repeating it.";
 }

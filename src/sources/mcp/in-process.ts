@@ -1,6 +1,7 @@
 import { messageOf } from "../../platform/errors.ts";
 import { parseJson, stringifyJson } from "../../platform/json.ts";
 import { notRun } from "../delivery-error.ts";
+import { withHealth } from "../health.ts";
 import type { OpenWire, Wire, WireEvents } from "./wire.ts";
 import type { SourceKind } from "../kind.ts";
 import { mcpSource } from "./source.ts";
@@ -32,7 +33,7 @@ export const inProcessKind: SourceKind<InProcessGiven> = (_config, given) =>
       return {
         name,
         builtFrom: server,
-        open: (_, context) => mcpSource({ name, isRemote: false, routes }, context),
+        open: (_, context) => withHealth(context, (own) => mcpSource({ name, isRemote: false, routes }, own)),
       };
     });
 

@@ -5,13 +5,15 @@ import { untilAborted } from "../../platform/abort.ts";
 import type { ServerConfig } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { ServerQueue } from "../../platform/queue.ts";
-import type { SourceStatus } from "../../core/source.ts";
+import type { Use } from "../../core/health.ts";
+import type { CallContext, SourceStatus } from "../../core/source.ts";
 import { DeliveryError, notRun } from "../delivery-error.ts";
 import { type OpenWire, OversizedReply, RPC_CODES, RpcError } from "./wire.ts";
 import { Connection, type Offer } from "./connection.ts";
 import { withDeadline } from "../deadline.ts";
-import { Failures } from "./failures.ts";
+import { adviceFor, Failures } from "./failures.ts";
 import type { UpstreamContext } from "../kind.ts";
+import { statusOf, UseWatcher } from "./watcher.ts";
 
 /** The pause after a failed start doubles from the first figure to the last. */
 const FIRST_PAUSE_MS = 250;
@@ -34,6 +36,8 @@ export interface Server extends Pick<ServerConfig, "name" | "callTimeoutMs" | "s
   isRemote: boolean;
   /** The ways to reach it, in the order to try them. */
   routes(): Promise<OpenWire[]> | OpenWire[];
+  /** Whether it lists its tools only to someone with a key. */
+  needsKey?(): Promise<boolean>;
 }
 
 /** Keeps one connection to a server: made on first use, and made again on the next use after it is lost. */
@@ -42,6 +46,7 @@ export class Link {
   /** The connection, while it is ready. */
   live: Connection | undefined;
   readonly failures: Failures;
+  readonly #watcher: UseWatcher;
   readonly #server: Server;
   readonly #context: UpstreamContext;
   readonly #onOffer: (offer: Offer) => void;
@@ -57,6 +62,7 @@ export class Link {
 
   constructor(server: Server, context: UpstreamContext, onOffer: (offer: Offer) => void) {
     this.failures = new Failures(server.name, context);
+    this.#watcher = new UseWatcher(context, this.failures, server.isRemote, this.#closing.signal);
     this.#server = server;
     this.#context = context;
     this.#onOffer = onOffer;
@@ -88,9 +94,10 @@ export class Link {
   async deliver<T>(
     send: (connection: Connection) => Promise<T>,
     isRead: boolean,
-    signal?: AbortSignal,
+    call?: CallContext,
     onRefusal?: (error: RpcError) => T,
   ): Promise<T> {
+    const signal = call?.signal;
     let mayHaveRun = false;
     for (let isRepeat = false; ; isRepeat = true) {
       let connection: Connection | undefined;
@@ -99,7 +106,12 @@ export class Link {
         const ready = (isRepeat ? undefined : this.live) ?? (await untilAborted(this.connect(), signal));
         if (ready.roots.catchingUp) await untilAborted(ready.roots.catchingUp, signal);
         connection = ready;
-        return await send(connection);
+        return await this.#watcher.request(
+          ready,
+          call,
+          () => send(ready),
+          () => this.#listAgain(),
+        );
       } catch (error) {
         if (error instanceof RpcError) {
           if (!isRepeat && error.code === RPC_CODES.headerMismatch) {
@@ -112,10 +124,7 @@ export class Link {
         }
         const fault = error instanceof DeliveryError ? error.fault : undefined;
         if (connection) mayHaveRun ||= fault?.mayHaveRun ?? true;
-        if (connection && fault?.isLost) {
-          this.#forget(connection);
-          connection.peer.retire();
-        }
+        if (connection && fault?.isLost) this.#retire(connection);
 
         if (signal?.aborted) throw new CodemodeError("cancelled", "The call was cancelled.", { mayHaveRun });
         if (error instanceof CodemodeError) throw error;
@@ -125,6 +134,14 @@ export class Link {
         throw this.failures.of(error, { mayHaveRun, advice: adviceFor(isRead, mayHaveRun), lastWords });
       }
     }
+  }
+
+  /** Asks the server for its tools now, even during the pause after a failed start. */
+  async check(): Promise<Use> {
+    this.#retryAt = 0;
+    if (this.live) this.refresh();
+    await this.connect();
+    return this.#watcher.lastListing!;
   }
 
   /** Reads the offer again. If it changes during the reading, it is read once more, however often it changed. */
@@ -138,7 +155,17 @@ export class Link {
     for (const connection of this.#connections) connection.roots.onChange(connection === this.live);
   }
 
+  #listAgain(): Promise<unknown> {
+    this.refresh();
+    return Promise.race([this.#refreshing, sleep(PATIENCE_MS, undefined, { ref: false })]);
+  }
+
   /** Later calls get a new connection. Calls in flight keep the old one, whose answers say whether they ran. */
+  #retire(connection: Connection): void {
+    this.#forget(connection);
+    connection.peer.retire();
+  }
+
   #forget(connection: Connection): void {
     if (this.live !== connection) return;
     this.live = undefined;
@@ -161,6 +188,7 @@ export class Link {
 
     this.status = { state: "starting" };
     const startedAt = performance.now();
+    const endUse = this.#watcher.beginStart();
     let connection: Connection | undefined;
     try {
       let firstRefusal: unknown;
@@ -169,7 +197,10 @@ export class Link {
         this.#isStale = false;
         const { roots, showsApps } = this.#context;
         const opened = (connection = new Connection(open, roots, () => this.refresh(), showsApps));
-        opened.peer.ended.addEventListener("abort", () => void this.#drop(opened));
+        opened.peer.ended.addEventListener("abort", () => {
+          if (this.live === opened) this.#watcher.lost(opened);
+          void this.#drop(opened);
+        });
         this.#connections.add(opened);
         try {
           const offer = await this.#inTime(connection.start());
@@ -177,6 +208,7 @@ export class Link {
           this.#loggedFailure = undefined;
           this.live = connection;
           this.status = { state: "ready", startMs: Math.round(performance.now() - startedAt) };
+          endUse();
           this.#onOffer(offer);
           if (this.#isStale) this.refresh();
           return connection;
@@ -188,7 +220,9 @@ export class Link {
       }
       throw firstRefusal;
     } catch (error) {
-      throw this.#failed(error, connection?.peer.wire.lastWords?.());
+      const failure = this.#failed(error, connection?.peer.wire.lastWords?.());
+      endUse({ error, reason: failure.message });
+      throw failure;
     }
   }
 
@@ -213,6 +247,7 @@ export class Link {
   }
 
   async #reread(connection: Connection): Promise<void> {
+    const endUse = this.#watcher.beginListing(connection);
     try {
       let last: Offer | undefined;
       for (let repeats = 0; this.#isStale && repeats < MAX_REPEATS;) {
@@ -222,8 +257,11 @@ export class Link {
         last = offer;
         this.#onOffer(offer);
       }
-    } catch {
+      endUse();
+    } catch (error) {
+      endUse(error);
       this.#context.log("debug", `${this.#server.name}: its changed tools could not be listed.`);
+      if (error instanceof DeliveryError && error.fault.isLost) this.#retire(connection);
     }
   }
 
@@ -233,14 +271,4 @@ export class Link {
     const limit = startTimeoutMs ? "the start timeout in its entry" : 'the "startTimeout" setting';
     return withDeadline(limitMs, limit, this.#closing.signal, (late) => untilAborted(offer, late));
   }
-}
-
-function adviceFor(isRead: boolean, mayHaveRun: boolean): string {
-  if (!mayHaveRun) return "The call did not run.";
-  if (isRead) return "The call only reads, so it is safe to repeat.";
-  return "The outcome is unknown: check whether the call took effect before repeating it.";
-}
-
-function statusOf(error: unknown): number {
-  return (error instanceof DeliveryError && error.fault.status) || 0;
 }

@@ -2,7 +2,7 @@ import { messageOf } from "../../platform/errors.ts";
 import { isObject, type Json, type JsonObject, objectOf, withRoundedDecimals } from "../../platform/json.ts";
 import type { CallContext } from "../../core/source.ts";
 import { clip } from "../../platform/text.ts";
-import { DeliveryError, maybeRun } from "../delivery-error.ts";
+import { DeliveryError, maybeRun, unanswered } from "../delivery-error.ts";
 import { type Wire, type OpenWire, OversizedReply, RPC_CODES, RpcError } from "./wire.ts";
 
 interface PeerHandlers {
@@ -82,7 +82,7 @@ export class Peer {
       const sendOptions = stream && {
         headers,
         requestSignal: stream.signal,
-        onRequestStreamEnd: () => fail(maybeRun("hung up before it replied")),
+        onRequestStreamEnd: () => fail(unanswered("hung up before it replied", true)),
       };
       this.wire.send(message, sendOptions).catch(fail);
     });

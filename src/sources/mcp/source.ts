@@ -1,5 +1,6 @@
 import { isFor } from "../../core/apps.ts";
-import type { ServerConfig } from "../../core/config.ts";
+import type { HttpTransport, ServerConfig } from "../../core/config.ts";
+import type { Use } from "../../core/health.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { MB } from "../../core/limits.ts";
 import { allToolsOf, type Listing, type Tool, type ToolResult, type ToolSource } from "../../core/source.ts";
@@ -9,6 +10,7 @@ import { CacheFile } from "../cache-files.ts";
 import { withDeadline } from "../deadline.ts";
 import { inheritedEnvironment } from "../environment.ts";
 import type { UpstreamContext } from "../kind.ts";
+import { beginUse } from "../uses.ts";
 import { sendCall } from "./call.ts";
 import type { Connection, Offer } from "./connection.ts";
 import { Link, type Server } from "./link.ts";
@@ -22,10 +24,35 @@ const RISK = { read: 0, write: 1, destructive: 2 };
 /** A configured MCP server. Nothing is started before its first use. */
 export function upstream(config: ServerConfig, context: UpstreamContext): ToolSource {
   const { name, file, transport, account } = config;
-  const server = { ...config, isRemote: transport.type !== "stdio", routes: () => routesTo(config, context) };
+  const server: Server = {
+    ...config,
+    isRemote: transport.type !== "stdio",
+    routes: () => routesTo(config, context),
+  };
+  if (transport.type !== "stdio") server.needsKey = () => refusesStrangers(config, transport, context);
   // What a server offers to one caller is not written where another's source could read it.
   const cache = account ? undefined : new CacheFile("listings", { name, file, transport }, context.log);
   return mcpSource(server, context, cache);
+}
+
+/** Whether a remote server refuses to start and list its tools when it is sent no credentials. */
+async function refusesStrangers(
+  { name, startTimeoutMs }: ServerConfig,
+  { type, url }: HttpTransport,
+  { config }: UpstreamContext,
+): Promise<boolean> {
+  const transport = {
+    type,
+    url: Object.assign(new URL(url), { username: "", password: "" }).href,
+    headers: {},
+  };
+  const account = { id: "", logins: { read: () => ({}), update: async () => {} }, advice: "" };
+  let last: Use | undefined;
+  const quiet = { config, log() {}, roots: async () => [], onChange() {}, onUse: (use: Use) => (last = use) };
+  const stranger = upstream({ name, startTimeoutMs, transport, account }, quiet);
+  await stranger.load().catch(() => {});
+  await stranger.close();
+  return last?.state === "refused";
 }
 
 async function routesTo(config: ServerConfig, context: UpstreamContext): Promise<OpenWire[]> {
@@ -97,12 +124,18 @@ export function mcpSource(server: Server, context: UpstreamContext, cache?: Cach
       await (background ? link.connectInTurn() : link.connect());
       return known!.listing;
     },
+    async probe({ testsKey = false } = {}) {
+      const checked = await link.check();
+      if (!testsKey || checked.state !== "ready" || !server.needsKey) return checked;
+      const endUse = beginUse(context, "check");
+      return (await server.needsKey()) ? endUse({ state: "ready", hasTestedKey: true }) : checked;
+    },
     call(tool, args, call) {
       const send = (connection: Connection): Promise<ToolResult> =>
         withDeadline(server.callTimeoutMs, 'the "timeout" in its entry', call.signal, (signal) =>
           sendCall(connection, current(tool), args, { signal, context: call }),
         );
-      return link.deliver(send, tool.effect === "read", call.signal, link.failures.refusal);
+      return link.deliver(send, tool.effect === "read", call, link.failures.refusal);
     },
     async getPrompt(prompt, args) {
       const params = { name: prompt, arguments: args };

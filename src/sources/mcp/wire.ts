@@ -56,6 +56,8 @@ export const RPC_CODES = {
 export class RpcError extends Error {
   readonly code: number;
   readonly data: Json | undefined;
+  /** The HTTP status that it came with, if that was no success. */
+  status: number | undefined;
 
   /** Takes the `error` of a reply. */
   constructor({ code, message, data }: JsonObject) {

@@ -3,8 +3,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
-import { healthOf } from "../../../src/core/health.ts";
-import { healthReply } from "../../../src/doors/http/metrics.ts";
+import { healthReply } from "../../../src/doors/http/upstreams.ts";
 import { codemode } from "../../support/cli.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { startGateway } from "../../support/gateway.ts";
@@ -65,9 +64,9 @@ test.each([
 ])("an API that is %s", async (_how, entry, state) => {
   const source = await openApi(entry);
   await source.load();
-  expect(healthOf(source.status()).state).toBe("not contacted");
+
   expect(await source.probe!()).toMatchObject({ state });
-  expect(healthOf(source.status()).state).toBe(state);
+
   expect(server.seen.filter(({ url }) => url.includes("purge"))).toEqual([]);
 });
 
@@ -107,7 +106,7 @@ codemode.describe("unused")
 for api in (good, bad, gone):
     try: await api.purge()
     except Exception: pass`);
-  const reply = healthReply(await gateway.gateway);
+  const reply = await healthReply(await gateway.gateway, undefined);
   expect(reply.status).toBe(503);
   expect(await reply.json()).toMatchObject({
     upstreams: {

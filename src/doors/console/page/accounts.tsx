@@ -1,12 +1,12 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { AccountView } from "../views.ts";
+import type { AccountWithUses } from "../health-views.ts";
 import { api, useAction, useLive } from "./api.ts";
 import { Badge, Empty, Form, Problem, Time } from "./parts.tsx";
 
 /** The account at `wanted` comes first. */
 export function Accounts({ wanted }: { wanted?: string }): JSX.Element {
-  const { data, error, reload } = useLive<AccountView[]>("accounts");
+  const { data, error, reload } = useLive<AccountWithUses[]>("accounts");
   const accounts = data?.toSorted((a, b) => Number(b.server === wanted) - Number(a.server === wanted));
   return (
     <>
@@ -24,8 +24,9 @@ export function Accounts({ wanted }: { wanted?: string }): JSX.Element {
   );
 }
 
-function Account({ account, onChange }: { account: AccountView; onChange(): void }): JSX.Element {
-  const { server, fields, isConnected, connectedAt } = account;
+function Account({ account, onChange }: { account: AccountWithUses; onChange(): void }): JSX.Element {
+  const { server, fields, isConnected, connectedAt, key, outage } = account;
+  const isRefused = key?.state === "refused";
   const action = useAction();
   // A new key empties the fields, so that a secret does not stay on the page.
   const [saves, setSaves] = useState(0);
@@ -43,7 +44,7 @@ function Account({ account, onChange }: { account: AccountView; onChange(): void
         <h2>
           {server}{" "}
           <span role="status">
-            <Badge word={isConnected ? "connected" : "not connected"} />
+            <Badge word={wordFor(account)} />
           </span>
         </h2>
         {isConnected && connectedAt && (
@@ -55,6 +56,13 @@ function Account({ account, onChange }: { account: AccountView; onChange(): void
       <p class="quiet">
         Your scripts act as you at {server}. What you give here is stored encrypted, and sent only there.
       </p>
+      {(isConnected || isRefused) && <KeyState use={key} />}
+      {outage?.at && (
+        <p class="problem">
+          The server was {outage.state === "failed" ? "down" : "unreachable"} <Time at={outage.at} />.{" "}
+          <a href="#/tools">Tools</a> has the cause.
+        </p>
+      )}
       <Problem error={action.error} />
       <fieldset disabled={action.isBusy}>
         <Form key={saves} onSend={connect}>
@@ -65,10 +73,10 @@ function Account({ account, onChange }: { account: AccountView; onChange(): void
             </label>
           ))}
           <div class="buttons">
-            <button class={isConnected ? undefined : "primary"}>
-              {isConnected ? "Connect again" : "Connect"}
+            <button class={isConnected && !isRefused ? undefined : "primary"}>
+              {isConnected || isRefused ? "Connect again" : "Connect"}
             </button>
-            {isConnected && (
+            {(isConnected || isRefused) && (
               <button type="button" onClick={disconnect}>
                 Disconnect
               </button>
@@ -77,5 +85,37 @@ function Account({ account, onChange }: { account: AccountView; onChange(): void
         </Form>
       </fieldset>
     </section>
+  );
+}
+
+function wordFor({ isConnected, key }: AccountWithUses): string {
+  if (key?.state === "refused") return "refused";
+  if (!isConnected) return "not connected";
+  return key?.state === "ready" && !key.isToolError ? "answered" : "connected";
+}
+
+/** A server may report a wrong key as an error of the tool's, or even as a result. So no sentence says that it works. */
+function KeyState({ use }: { use: AccountWithUses["key"] }): JSX.Element {
+  if (!use?.at)
+    return <p>No call has used this account yet, so it is not known whether the server takes it.</p>;
+  const time = <Time at={use.at} />;
+  if (use.state === "refused")
+    return (
+      <>
+        <p>This account was refused {time}. Connect it again.</p>
+        <pre class="problem">{use.reason}</pre>
+      </>
+    );
+  if (use.isToolError)
+    return (
+      <p>
+        Your last call, {time}, ended in an error, which <a href="#/runs">its run</a> shows. If that error is
+        about your key, connect again.
+      </p>
+    );
+  return (
+    <p>
+      The server answered your last {use.use === "call" ? "call" : "request"} {time}.
+    </p>
   );
 }

@@ -1,13 +1,16 @@
 import type { JSX } from "preact";
+import { isDown } from "../../../core/health.ts";
 import { count } from "../../../platform/text.ts";
-import type { SourceView } from "../views.ts";
+import type { SourceWithHealth } from "../health-views.ts";
 import { api, useAction, useLive } from "./api.ts";
+import { LastUse } from "./health.tsx";
 import { Badge, Empty, Problem, Search } from "./parts.tsx";
 import { currentRoute, withQuery } from "./route.ts";
+import { Rule } from "./rule.tsx";
 
 export function Tools(): JSX.Element {
   const search = currentRoute().query.get("search") ?? "";
-  const { data, error, reload } = useLive<SourceView[]>(withQuery("sources", { search }));
+  const { data, error, reload } = useLive<SourceWithHealth[]>(withQuery("sources", { search }));
   const isOpen = search !== "" || data?.length === 1;
   return (
     <>
@@ -31,8 +34,22 @@ export function Tools(): JSX.Element {
   );
 }
 
-function Source(props: SourceView & { isOpen: boolean; onCheck(): void }): JSX.Element {
-  const { name, state, reason, tools, toolCount, isOpen, onCheck } = props;
+function Source(props: SourceWithHealth & { isOpen: boolean; onCheck(): void }): JSX.Element {
+  const {
+    name,
+    state,
+    reason,
+    use,
+    at,
+    by,
+    elsewhere,
+    mayCheck,
+    isOwnKeyRefused,
+    tools,
+    toolCount,
+    isOpen,
+    onCheck,
+  } = props;
   const action = useAction();
   const check = (): void => action.run(() => api("sources/check", { server: name }).then(onCheck));
   return (
@@ -41,17 +58,30 @@ function Source(props: SourceView & { isOpen: boolean; onCheck(): void }): JSX.E
         <h2>
           {name} <Badge word={state} />
         </h2>
-        {state === "needs your account" && (
-          <a href={`#/accounts/${encodeURIComponent(name)}`}>Connect your account</a>
+        <LastUse use={use} at={at} by={by} />
+        {(state === "needs your account" || isOwnKeyRefused) && (
+          <a href={`#/accounts/${encodeURIComponent(name)}`}>
+            Connect your account{isOwnKeyRefused && " again"}
+          </a>
         )}
-        {["failed", "unreachable", "refused", "not contacted"].includes(state) && (
+        {mayCheck && state !== "starting" && (
           <button disabled={action.isBusy} onClick={check}>
-            {state === "not contacted" ? "Try it" : "Try again"}
+            {isDown(state) ? "Try again" : "Try it"}
           </button>
         )}
       </header>
-      {reason && state === "reachable" && <p class="quiet">{reason}</p>}
-      {reason && state !== "reachable" && <pre class="problem">{reason}</pre>}
+      {reason && (isDown(state) ? <pre class="problem">{reason}</pre> : <p class="quiet">{reason}</p>)}
+      {state === "refused" && use === "call" && (
+        <p class="quiet">
+          Some servers look at the key only in a call. Such a server stays refused until a call works.
+        </p>
+      )}
+      {elsewhere && (
+        <>
+          <LastUse {...elsewhere} by="another gateway" />
+          <pre class="problem">{elsewhere.reason}</pre>
+        </>
+      )}
       <Problem error={action.error} />
       {tools.length > 0 && (
         <details open={isOpen || undefined}>
@@ -63,10 +93,7 @@ function Source(props: SourceView & { isOpen: boolean; onCheck(): void }): JSX.E
                   <code>{tool.name}</code> <Badge word={tool.effect} />
                   <p class="quiet">{tool.summary}</p>
                 </div>
-                <div>
-                  <Badge word={tool.action} />
-                  <p class="quiet">Because {tool.reason}.</p>
-                </div>
+                <Rule {...tool} />
               </li>
             ))}
           </ul>{" "}

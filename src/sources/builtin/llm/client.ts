@@ -6,6 +6,8 @@ import type { LlmSettings } from "../../../core/settings.ts";
 import { masker } from "../../../platform/mask.ts";
 import { clip, count } from "../../../platform/text.ts";
 import type { OwnTool } from "../../fixed-source.ts";
+import type { SourceContext } from "../../kind.ts";
+import { beginUse, type EndUse, stateByStatus } from "../../uses.ts";
 
 export interface Message {
   role: "system" | "user" | "assistant";
@@ -29,7 +31,12 @@ export function requireLlm(settings: LlmSettings | undefined): LlmSettings {
 }
 
 /** The model's answer, which is "" where it had nothing to say. */
-export async function complete(llm: LlmSettings, messages: Message[], signal?: AbortSignal): Promise<string> {
+export async function complete(
+  llm: LlmSettings,
+  messages: Message[],
+  signal?: AbortSignal,
+  endUse?: EndUse,
+): Promise<string> {
   const [{ OpenAI }, { proxiedFetch }] = await Promise.all([
     import("openai"),
     import("../../../platform/fetch.ts"),
@@ -52,10 +59,16 @@ export async function complete(llm: LlmSettings, messages: Message[], signal?: A
   });
   try {
     const completion = await client.chat.completions.create({ model: llm.model, messages }, { signal });
+    endUse?.({ state: "ready" });
     return answerIn(completion, messages);
   } catch (error) {
     signal?.throwIfAborted();
-    throw failure(llm, error);
+    const failed = failure(llm, error);
+    if (error instanceof OpenAI.APIError) {
+      const state = error.status ? stateByStatus(error.status, error.message) : "unreachable";
+      endUse?.({ state: state ?? "reachable", reason: failed.message });
+    }
+    throw failed;
   }
 }
 
@@ -113,7 +126,10 @@ function adviceFor(error: unknown): string {
 }
 
 /** `codemode.ask_llm`, as a tool like any other: policy, the journal and retries apply to it. */
-export function llmTool(settings: LlmSettings | undefined): OwnTool {
+export function llmTool(
+  settings: LlmSettings | undefined,
+  watcher: Pick<SourceContext, "onUse"> = {},
+): OwnTool {
   const budget = settings?.maxCalls ?? FIXED_LIMITS.llmCalls;
   const spent = new WeakMap<object, number>();
   return {
@@ -137,7 +153,7 @@ export function llmTool(settings: LlmSettings | undefined): OwnTool {
 
       const { prompt, context } = args as { prompt: string; context?: string };
       const content = context ? `${context}\n\n${prompt}` : prompt;
-      const answer = await complete(llm, [{ role: "user", content }], signal);
+      const answer = await complete(llm, [{ role: "user", content }], signal, beginUse(watcher, "call"));
       if (!answer)
         throw new CodemodeError("upstream", "The model's answer was empty. Reword the prompt, or ask again.");
       return { content: [], structuredContent: answer };

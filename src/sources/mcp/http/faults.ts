@@ -13,7 +13,7 @@ export function statusFault(status: number, body: string, hasSession: boolean): 
   const isForgotten = hasSession && (status === 404 || (status === 400 && SESSION_WORDS.test(body)));
   const reply = jsonIn(body);
   if (status < 500 && isObject(reply) && isObject(reply.error)) {
-    const error = new RpcError(reply.error);
+    const error = Object.assign(new RpcError(reply.error), { status });
     const hasId = typeof reply.id === "number";
     // A tool that has run may speak of a session of its own. The connection tells the two apart with a ping.
     if (status === 400 && hasId && SESSION_WORDS.test(error.message)) return error;

@@ -143,7 +143,7 @@ function serverFetch(credentials: Credentials, isSse: boolean): Fetch {
     // The GET stream for list changes is optional, and the scopes that it asks for may differ from those of calls.
     if (refusal.challenge && (init.method !== "GET" || isSse))
       await credentials.noteChallenge(refusal.challenge);
-    throw new DeliveryError(refusal.advice, { status: answer.status, mayHaveRun: false });
+    throw new DeliveryError(refusal.advice, { status: answer.status, mayHaveRun: false, shows: "refused" });
   };
 }
 

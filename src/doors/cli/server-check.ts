@@ -1,0 +1,101 @@
+// What `doctor` finds of one server. It goes by a try of its own, and tells beside that what a gateway has met.
+import type { Config } from "../../core/config.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import { type Health, healthAfter, isDown, latest, type Outcome, type Use } from "../../core/health.ts";
+import { shownName } from "../../core/source-health.ts";
+import type { ToolSource } from "../../core/source.ts";
+import type { Vault } from "../../core/store.ts";
+import { messageOf } from "../../platform/errors.ts";
+import type { RefusedAccount } from "../../sources/accounts/refused.ts";
+
+export interface ServerCheck {
+  name: string;
+  file?: string;
+  state: Outcome["state"] | "not loaded" | "for each caller";
+  /** The time of that state, in ISO 8601. */
+  at?: string;
+  tools?: number;
+  profile?: string;
+  startMs?: number;
+  /** How a gateway's last use of it failed. */
+  gateway?: Health;
+  refusedAccounts?: Omit<RefusedAccount, "server">[];
+}
+
+export interface Findings {
+  problems: string[];
+  warnings: string[];
+}
+
+export async function checkServer(source: ToolSource, findings: Findings): Promise<ServerCheck> {
+  const stored = await source.storedFailure?.();
+  const tried = await tryServer(source, stored, findings);
+  if (stored) findings.warnings.push(gatewayText(source, stored));
+  return { ...tried, gateway: stored && healthAfter(stored) };
+}
+
+async function tryServer(
+  source: ToolSource,
+  stored: Use | undefined,
+  { problems, warnings }: Findings,
+): Promise<ServerCheck> {
+  const { name } = source;
+  try {
+    // Some servers list their tools to anyone, so the start alone would pass a key that a call has found refused.
+    const { key } = await source.standing!();
+    const probed = await source.probe!({ testsKey: (key ?? stored)?.state === "refused" });
+    const tools = (await source.load()).tools.filter((tool) => !tool.synthetic).length;
+    const status = source.status();
+    const startMs = "startMs" in status ? Math.round(status.startMs) : undefined;
+    const { state, reason, at } = latest(stored, (await source.standing!()).last ?? probed);
+    if (reason) (isDown(state) ? problems : warnings).push(reason);
+    const { profile } = source.listing() ?? {};
+    return { name, state, at: new Date(at).toISOString(), tools, startMs, profile };
+  } catch (error) {
+    if (error instanceof CodemodeError && error.details.needsAccount)
+      return { name, state: "for each caller" };
+    problems.push(messageOf(error));
+    const { last } = await source.standing!();
+    return { name, state: last?.state === "refused" ? "refused" : "failed", at: new Date().toISOString() };
+  }
+}
+
+/** A host's gateway may have another environment than `doctor`, and only it makes calls. */
+export function gatewayText(source: ToolSource, { state, reason, kind, at }: Use): string {
+  return `A gateway's last use of "${shownName(source)}" was ${USES[kind]} at ${localTime(at)}, with the outcome "${state}". ${reason}`;
+}
+
+const USES: Record<Use["kind"], string> = {
+  start: "a start",
+  check: "a check",
+  call: "a call",
+  connection: "an open connection",
+};
+
+/** Adds to each server the callers whose key it has refused. */
+export async function withRefusedAccounts(
+  checks: ServerCheck[],
+  config: Config,
+  vault: Vault,
+  { warnings }: Findings,
+): Promise<ServerCheck[]> {
+  const { refusedAccounts } = await import("../../sources/accounts/refused.ts");
+  // A store that cannot be read is reported as a problem of its own.
+  const refused = await refusedAccounts(config, vault).catch((): RefusedAccount[] => []);
+  for (const { server, caller, at } of refused) {
+    const whose = caller === undefined ? "your account" : `the account of "${caller}"`;
+    const step = "Its owner can connect it again on the console's Accounts page.";
+    warnings.push(`The server "${server}" refused ${whose} at ${localTime(at)}. ${step}`);
+  }
+  return checks.map((check) => {
+    const own = refused.filter(({ server }) => server === check.name);
+    return own.length > 0
+      ? { ...check, refusedAccounts: own.map(({ caller, at }) => ({ caller, at })) }
+      : check;
+  });
+}
+
+/** As in "2027-03-01 14:05:09". */
+export function localTime(at: number | string): string {
+  return new Date(at).toLocaleString("sv");
+}

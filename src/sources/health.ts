@@ -1,0 +1,85 @@
+// Keeps the last use of a source. A gateway goes by its own uses, since another may run elsewhere or with another PATH.
+// It also leaves a failure in the store until its next good use, so that `doctor` and the console can tell of it.
+import { isDown, latest, type Use } from "../core/health.ts";
+import type { ToolSource } from "../core/source.ts";
+import { sha256 } from "../platform/digest.ts";
+import { messageOf } from "../platform/errors.ts";
+import { stringifyJson } from "../platform/json.ts";
+import type { SourceContext } from "./kind.ts";
+
+/** While a state stays the same, the store is brought up to date this often. */
+export const STORED_EVERY_MS = 60_000;
+const KEPT_MS = 7 * 24 * 60 * 60 * 1000;
+const VERSION = 1;
+
+export class LastUse {
+  use: Use | undefined;
+  /** Settles once the uses so far are in the store. */
+  storing: Promise<void> = Promise.resolve();
+  readonly #context: SourceContext;
+  readonly #identity: unknown;
+  #stored: Use | undefined;
+
+  /** Gateways whose sources have the same `identity` share a stored failure. Without one, nothing is stored. */
+  constructor(context: SourceContext, identity?: unknown) {
+    this.#context = context;
+    this.#identity = identity;
+  }
+
+  note(use: Use): void {
+    const before = this.use;
+    this.use = latest(before, use);
+    if (!this.#identity || this.use === before) return;
+    // That `doctor` or the console can start a server does not show that the host's gateway can.
+    if (this.#context.lazy && use.kind !== "call") return;
+    const stored = this.#stored;
+    const isSame = stored?.state === use.state && stored.kind === use.kind;
+    if (isSame && use.at - stored.at < STORED_EVERY_MS) return;
+    this.#stored = use;
+    this.storing = this.storing
+      .then(() => this.#store(use))
+      .catch((error: unknown) =>
+        this.#context.log("debug", `A server's state was not stored: ${messageOf(error)}`),
+      );
+  }
+
+  /** A store that cannot be read is reported elsewhere. */
+  async storedFailure(): Promise<Use | undefined> {
+    return this.#identity ? this.#read().catch(() => undefined) : undefined;
+  }
+
+  get #key(): string {
+    return `failure ${sha256(stringifyJson(this.#identity))}`;
+  }
+
+  async #read(): Promise<Use | undefined> {
+    const record = JSON.parse((await this.#context.vault().read(this.#key)) ?? "{}");
+    return record.version === VERSION ? record.use : undefined;
+  }
+
+  async #store(use: Use): Promise<void> {
+    const vault = this.#context.vault();
+    const before = await this.#read();
+    if (latest(before, use) !== use) return;
+    if (isDown(use.state)) await vault.write(this.#key, JSON.stringify({ version: VERSION, use }), KEPT_MS);
+    else if (before) await vault.take(this.#key);
+  }
+}
+
+/** The source that `open` gives, with a record of its last use. */
+export function withHealth(
+  context: SourceContext,
+  open: (context: SourceContext) => ToolSource,
+  identity?: unknown,
+): ToolSource {
+  const last = new LastUse(context, identity);
+  const source = open({ ...context, onUse: (use) => last.note(use) });
+  // A command that runs one script closes the store right after it.
+  const callAndStore: ToolSource["call"] = (...args) => source.call(...args).finally(() => last.storing);
+  return {
+    ...source,
+    ...(context.lazy && { call: callAndStore }),
+    standing: async () => ({ last: last.use }),
+    storedFailure: () => last.storedFailure(),
+  };
+}

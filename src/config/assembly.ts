@@ -22,7 +22,7 @@ import { serverOf } from "./servers/server.ts";
 import { layerOf } from "./settings/layer.ts";
 import { mergeLayers, type RankedLayer } from "./settings/merge.ts";
 import type { Scope } from "./variables.ts";
-import { isObject } from "../platform/json.ts";
+import { isObject, objectOf } from "../platform/json.ts";
 import { userFolders } from "../platform/paths.ts";
 import { projectFolders } from "./project.ts";
 
@@ -35,6 +35,7 @@ export class Assembly {
   readonly #defined = new Set<string>();
   readonly #layers: RankedLayer[] = [];
   readonly #watched: string[] = [];
+  readonly #teamFiles: NonNullable<Config["teamFiles"]> = {};
   readonly #barred: BarredServer[] = [];
   /** Variables that the gateway has only for the moved servers that name them. */
   readonly #privateVariables = new Set<string>();
@@ -47,8 +48,9 @@ export class Assembly {
     for (const entry of entriesIn(settings.apis)) this.#addApi(entry, source, scope);
   }
 
-  async add({ place, entries, settings, faults }: Content): Promise<void> {
+  async add({ place, text, entries, settings, faults }: Content): Promise<void> {
     const file = place.path;
+    if (isObject(settings.http) && text) this.#teamFiles[file] = { text, http: settings.http };
     const scope = await this.#addSettings(withoutApis(settings), place, "braces");
     for (const fault of faults) this.findings.problem({ message: `${file}: ${fault}`, file });
     const moved = place.isMoved
@@ -74,13 +76,15 @@ export class Assembly {
     );
     if (Object.keys(settings).length === 0) return;
     const { policy, readOnly, pinTools } = settings;
-    const restrictions = { policy, readOnly, pinTools };
-    const isRestricted = await this.#addSettings(restrictions, place, "none").then(
-      () => settings.policy !== undefined || settings.readOnly === true,
+    const { policies } = objectOf(settings.http);
+    const restrictions = { policy, readOnly, pinTools, http: policies && { policies } };
+    const isValid = await this.#addSettings(restrictions, place, "none").then(
+      () => true,
       () => false,
     );
+    const isRestricted = isValid && (policy !== undefined || policies !== undefined || readOnly === true);
     const message = `Settings are not loaded${isRestricted ? ", except for their restrictions" : ""}: ${reason}`;
-    this.findings.problem({ message, file });
+    this.findings.problem({ message, file, ...(!isValid && { dropsRules: true }) });
   }
 
   /** The servers and APIs that have loaded so far. */
@@ -118,6 +122,7 @@ export class Assembly {
       settings: mergeLayers(this.#layers),
       projects,
       watched: this.#watched,
+      ...(Object.keys(this.#teamFiles).length > 0 && { teamFiles: this.#teamFiles }),
       ...(this.#barred.length > 0 && { barred: this.#barred }),
       ...this.findings.summary(),
     };

@@ -6,13 +6,13 @@ import { realLocation } from "../platform/disk.ts";
 import { isObject } from "../platform/json.ts";
 import { Assembly } from "./assembly.ts";
 import { type Content, contentOf, readPlace, withoutHttpSecrets } from "./content.ts";
-import { isTracked } from "../state/git.ts";
+
 import { hostNamed, HOSTS } from "./hosts/table.ts";
-import { isFromProject, type Place, placeAt, type PlaceOptions, placesFor } from "./places.ts";
+import { type Place, placeAt, type PlaceOptions, placesFor } from "./places.ts";
 import { projectFolders } from "./project.ts";
 import { noteSecretFiles } from "./secret-files.ts";
 import type { WrittenSettings } from "./settings/layer.ts";
-import { distrust } from "./trust.ts";
+import { distrust, needsTrustIfBroken } from "./trust.ts";
 
 export interface LoadOptions extends PlaceOptions {
   /** Every project file needs trust, not only those that git tracks. */
@@ -96,10 +96,8 @@ async function readOrReport(
     if (place.holds !== "settings") findings.file(place.path, "missing");
   } catch (error) {
     if (!(error instanceof CodemodeError) || place.origin === "named") throw error;
-    // A broken file that came with a clone is only reported, so that it cannot keep the gateway from starting.
-    const needsTrust = async (): Promise<boolean> =>
-      isFromProject(place) && (options.strictTrust === true || isTracked(place.path));
-    if (error.details.inSettings && !(await needsTrust())) throw error;
+    if (error.details.inSettings && !(await needsTrustIfBroken(place, options.strictTrust === true)))
+      throw error;
     findings.file(place.path, "broken");
     noteSecretFiles(place, findings);
     findings.problem({ message: `${error.message} Nothing in it is loaded.`, file: place.path });

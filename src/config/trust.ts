@@ -33,6 +33,11 @@ export async function distrust(content: Content, strict: boolean): Promise<strin
   return trustedFingerprint(place.path) ? "has changed since it was trusted" : "is not trusted yet";
 }
 
+/** A broken file that came with a clone is only reported, so that it cannot keep the gateway from starting. */
+export async function needsTrustIfBroken(place: Place, strict: boolean): Promise<boolean> {
+  return isFromProject(place) && (strict || isTracked(place.path));
+}
+
 export function isTrusted(content: Content): boolean {
   return trustedFingerprint(content.place.path) === fingerprintOf(content);
 }

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Config, ConfigProblem } from "../core/config.ts";
-import { messageOf } from "../platform/errors.ts";
+import type { Config } from "../core/config.ts";
+
 import { trustFolder } from "../state/trust.ts";
 import { stampOf } from "../platform/disk.ts";
-import { loadConfig, type LoadOptions } from "./load.ts";
+import type { LoadOptions } from "./load.ts";
 import { placesFor } from "./places.ts";
+import { reloader } from "./reload.ts";
 
 const POLL_MS = 400;
 
@@ -17,7 +18,7 @@ export function watchConfig(
   current: Config,
   onChange: (config: Config) => void,
 ): () => void {
-  let lastGood = current;
+  const reload = reloader(options, current);
   let announced = current;
   // Unknown at first, so that an edit between the load and this call is not missed.
   let loadedStamp: string | undefined;
@@ -40,33 +41,10 @@ export function watchConfig(
     timer?.refresh();
   }
 
-  async function reload(): Promise<Config> {
-    try {
-      const next = await loadConfig(options);
-      const breakage = next.problems.find(
-        ({ file }) => stateIn(next, file) === "broken" && stateIn(lastGood, file) === "loaded",
-      );
-      if (breakage) return keptWith(lastGood, breakage);
-      lastGood = next;
-      return next;
-    } catch (error) {
-      return keptWith(lastGood, { message: messageOf(error) });
-    }
-  }
-
   return () => {
     clearTimeout(timer);
     timer = undefined;
   };
-}
-
-function keptWith(config: Config, { message, file }: ConfigProblem): Config {
-  const problem = { message: `The last working config stays in use until this is fixed: ${message}`, file };
-  return { ...config, problems: [...config.problems, problem] };
-}
-
-function stateIn(config: Config, path: string | undefined): string | undefined {
-  return config.files.find((file) => file.path === path)?.state;
 }
 
 async function stampOfFiles(options: LoadOptions, config: Config): Promise<string> {

@@ -1,4 +1,5 @@
 import type { OwnAccount } from "./login.ts";
+import type { JsonObject } from "../platform/json.ts";
 import { ancestors, userFolders } from "../platform/paths.ts";
 import type { Settings } from "./settings.ts";
 
@@ -108,6 +109,8 @@ export interface ConfigProblem {
   server?: string;
   /** Set where it keeps a running gateway from taking up an edit. */
   refusesEdit?: boolean;
+  /** Set where an untrusted file's restrictions are faulty, so that none of them applies. */
+  dropsRules?: boolean;
   /** What a team's ordinary callers get in place of `message`, which may name other callers. `false` is nothing. */
   forCallers?: string | false;
 }
@@ -155,6 +158,10 @@ export interface Config {
   projects: string[];
   /** Every place that was looked at, in order. */
   files: ConfigFile[];
+  /** The loaded files that have `http` settings, as they were written. A faulty edit is compared with them. */
+  teamFiles?: Record<string, { text: string; http: JsonObject }>;
+  /** The names whose tokens a refused edit took away. No JWT may take one over, since such an edit gives nothing. */
+  heldNames?: string[];
   /** Other files and folders that it depends on. */
   watched?: string[];
   problems: ConfigProblem[];

@@ -77,6 +77,7 @@ export function joinConfigs(base: Config, more: Config): Config {
     files: [...base.files, ...more.files],
     problems: [...base.problems, ...more.problems],
     barred: [...(base.barred ?? []), ...(more.barred ?? [])],
+    heldNames: [...(base.heldNames ?? []), ...(more.heldNames ?? [])],
     secrets: [...base.secrets, ...more.secrets],
     secretFiles: [...(base.secretFiles ?? []), ...(more.secretFiles ?? [])],
     settings: { ...mergeLayers(layers.map((layer) => ({ layer, isProject: false }))), expose, llm },

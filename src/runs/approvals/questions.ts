@@ -8,6 +8,7 @@ import { timerDelay } from "../../platform/timer.ts";
 import { isInterruption } from "../lifecycle/run-error.ts";
 import type { Generation, Runtime } from "../runtime.ts";
 import { answer, type Answerer, type Asked, mayAnswerOwn, worded } from "./answer.ts";
+import { needsApprover } from "./approvers.ts";
 
 /** A question that a run is parked on. */
 export interface OpenQuestion extends Worded {
@@ -86,8 +87,7 @@ export class Questions {
   #recordOf({ subject, asks }: Subject, timeoutMs: number): QuestionRecord {
     const { id, job, spec, generation, runtime } = this.#run;
     const { audit, auditRetention, maxAuditSize } = generation.settings;
-    const hasApprovers = [generation, runtime.generation].some(({ settings }) => settings.http.approvers);
-    const byOthers = hasApprovers && spec.caller !== undefined;
+    const byOthers = needsApprover(spec.caller, generation, runtime.generation);
     // An answer that names only the job cannot be meant for an earlier question if there was none.
     const isShown = !this.#hasAsked && !spec.retry;
     this.#hasAsked = true;

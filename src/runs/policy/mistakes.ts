@@ -1,27 +1,39 @@
 import type { Config } from "../../core/config.ts";
 import { isObject, stringifyJson } from "../../platform/json.ts";
-import type { Rule, Settings } from "../../core/settings.ts";
+import type { PolicyRules, Rule } from "../../core/settings.ts";
 import { allToolsOf, fullName, type Tool, type ToolSource } from "../../core/source.ts";
 import { nearest } from "../../validation/near.ts";
 import { fileTools } from "../dispatch/files.ts";
+import type { Catalog } from "./asking.ts";
 import { covers, mayCover, restricts } from "./names.ts";
 import { testedBy, toolsOfRule } from "./policy.ts";
+import { teamMistakes } from "./team-mistakes.ts";
 
-/** The rules that can never apply. One that may be for a server whose tools are not known yet is let be. */
+/** What the policy and the `http` settings say that can never apply, each with its next step. */
 export function policyMistakes({ settings, problems }: Config, sources: readonly ToolSource[]): string[] {
   const layers = settings.policies.filter(({ host }) => !host);
-  if (layers.length === 0) return [];
-  const tools = sources.flatMap((source) => [
-    ...allToolsOf(source.listing() ?? { tools: [] }),
-    ...(source.role === "files" ? fileTools(source.name) : []),
-  ]);
-  const isUnsure = (source: ToolSource): boolean =>
-    !source.listing() || !!source.toolAt || !!source.listing()?.refused?.size;
+  const needsTools = layers.length > 0 || settings.http.approvers !== undefined;
+  const known = needsTools ? sources : [];
+  const tools = known.flatMap((source) => allToolsOf(source.listing() ?? { tools: [] }));
+  const ofFiles = known.flatMap((source) => (source.role === "files" ? fileTools(source.name) : []));
   const unlisted = [
-    ...sources.filter(isUnsure).map(({ name }) => name),
+    ...known.filter(isUnsure).map(({ name }) => name),
     ...problems.flatMap(({ server }) => server ?? []),
   ];
+  // A script's own changes to files are asked about only as part of a plan.
+  const askable = settings.approve === "plan" ? [...tools, ...ofFiles] : tools;
+  return [
+    ...ruleMistakes(layers, { tools: [...tools, ...ofFiles], unlisted }),
+    ...teamMistakes(settings, { tools: askable, unlisted }),
+  ];
+}
 
+function isUnsure(source: ToolSource): boolean {
+  return !source.listing() || !!source.toolAt || !!source.listing()?.refused?.size;
+}
+
+/** A rule that may be for a server whose tools are not known yet is let be. */
+function ruleMistakes(layers: PolicyRules[], { tools, unlisted }: Catalog): string[] {
   const mistakeIn = (rule: Rule, isException: boolean): string | undefined => {
     const name = toolsOfRule(rule);
     if (name.startsWith("@") || unlisted.some((server) => mayCover(name, server))) return undefined;
@@ -38,22 +50,12 @@ export function policyMistakes({ settings, problems }: Config, sources: readonly
       ? `tests "${stray}", which is not an argument there.${guess(stray, known)}`
       : undefined;
   };
-  const ofRules = layers.flatMap(({ deny, ask, allow, source }) =>
+  return layers.flatMap(({ deny, ask, allow, source }) =>
     [...deny, ...ask, ...allow].flatMap((rule) => {
       const mistake = mistakeIn(rule, !deny.includes(rule) && !ask.includes(rule));
       return mistake ? `The rule ${stringifyJson(rule)} in ${source} ${mistake}` : [];
     }),
   );
-  return [...ofRules, ...strayCallers(settings)];
-}
-
-/** An identity provider can send any name, so beside one only a near miss is reported. */
-function strayCallers({ policies, http: { tokens, jwt } }: Settings): string[] {
-  return policies.flatMap(({ caller: name }) => {
-    const names = Object.keys(tokens);
-    if (name === undefined || names.includes(name) || (jwt && nearest(name, names).length === 0)) return [];
-    return `http.policies has rules for "${name}", and no token has that name.${guess(name, names)}`;
-  });
 }
 
 function parametersOf({ inputSchema: { properties } }: Tool): string[] {

@@ -1,7 +1,7 @@
 // Runs and jobs as plain data, which is how the store takes and gives them.
 import type { Json, JsonObject } from "../platform/json.ts";
 import type { CallRecord } from "./calls.ts";
-import type { ErrorCode } from "./errors.ts";
+import { CodemodeError, type ErrorCode } from "./errors.ts";
 import type { Target } from "./target.ts";
 import type { FileChange } from "./workspace.ts";
 
@@ -20,6 +20,13 @@ export interface RunError {
   /** The setting behind a limit or a timeout. */
   setting?: string;
   details?: JsonObject;
+}
+
+/** Why a run is stopped, in the words that its caller gets. `by` is set where someone else stops it. */
+export type Stop = { message: string; by?: string };
+
+export function stopError({ message, by }: Stop): CodemodeError {
+  return new CodemodeError("cancelled", message, by === undefined ? {} : { by });
 }
 
 /** What a run has to tell, apart from its calls. */
@@ -69,6 +76,8 @@ export interface RunRecord {
   variables?: { key: string; after?: string };
   /** A digest of the request, once the job has written, where its host may send the request again. */
   request?: string;
+  /** Set once someone has asked the store to stop the run. Its gateway may not have heard yet. */
+  stop?: Stop;
 }
 
 /** A run and its retries, as they stand now. */

@@ -1,12 +1,15 @@
 // What the store must do, on each database.
 import { randomUUID } from "node:crypto";
 import { expect, test, vi } from "vitest";
+import type { Given } from "../../src/core/questions.ts";
+import type { RunStatus } from "../../src/core/records.ts";
 import type { RunStore } from "../../src/ledger/store.ts";
 import { parseExactJson } from "../../src/platform/json.ts";
 import { masker } from "../../src/platform/mask.ts";
 import { callRecord, openSql, questionOf, retryOf, runRecord } from "./records.ts";
 
 const YES = { answer: { action: "accept" }, by: "ada", route: "console" } as const;
+const STOP = { message: "root stopped this run.", by: "root" };
 const patiently = { timeout: 60_000, interval: 100 };
 
 export function testStore(address?: string): void {
@@ -142,6 +145,60 @@ export function testStore(address?: string): void {
     await store.questions.post(question);
     await store.runs.save(retryOf(run), []);
     expect(await other.questions.answer(question, YES)).toBe(false);
+  });
+
+  test("a stop reaches its run with the next save, and outlasts that save", async () => {
+    const run = runRecord({ status: "parked", code: "f('hunter2')" });
+    const save = (status: RunStatus) => store.runs.save({ ...run, status }, [], "now", masker(["hunter2"]));
+    expect(await save("parked")).toBeUndefined();
+    await store.questions.post(questionOf(run));
+    expect(await other.runs.cancel(run, STOP)).toBe(true);
+    expect(await other.runs.cancel(run, { message: "The second stop." })).toBe(false);
+    expect((await other.questions.waiting()).filter(({ job }) => job === run.job)).toEqual([]);
+    expect(await save("running")).toEqual(STOP);
+    expect(await store.runs.stopOf(run.id)).toEqual(STOP);
+
+    // A gateway that shuts down before it has stopped the run must not leave it to be resumed.
+    await save("interrupted");
+    const ended = {
+      status: "failed",
+      account: { error: { message: STOP.message, details: { by: "root" } } },
+    };
+    expect((await jobOf(run)).last).toMatchObject(ended);
+    expect((await other.jobs.show(run.id))!.last).toMatchObject(ended);
+  });
+
+  test("a stop that comes too late changes nothing, and leaves the next try its question", async () => {
+    const [done, first] = [runRecord({ status: "done" }), runRecord({ status: "interrupted" })];
+    const second = retryOf(first, { status: "parked" });
+    for (const run of [done, first, second]) await store.runs.save(run, []);
+    const question = questionOf(second);
+    await store.questions.post(question);
+    for (const run of [done, first]) expect(await other.runs.cancel(run, STOP)).toBe(false);
+    expect(await other.questions.waiting()).toContainEqual(question);
+  });
+
+  test("lists the team's jobs that someone answered in the console, whatever an answer's content says", async () => {
+    const [lead, text] = [`Lead_"${randomUUID()}`, randomUUID()];
+    const answered = async (caller: string | undefined, given: Partial<Given>) => {
+      const run = runRecord({ caller, code: text });
+      const question = questionOf(run);
+      await store.runs.save(run, []);
+      await store.questions.post(question);
+      await store.questions.answer(question, { ...YES, ...given });
+      return run.job;
+    };
+    const decided = await answered("bo", { by: lead });
+    const ofSingleUser = await answered(undefined, { by: lead });
+    await answered("bo", { by: lead, route: "approve" });
+    await answered("bo", { by: lead.toLowerCase() });
+    await answered("bo", { by: `${lead}2` });
+    await answered("bo", { answer: { action: "decline", content: { by: lead, route: "console" } } });
+    const of = { caller: lead, decidedBy: lead };
+    expect(await other.jobs.list({ limit: 9, of, text })).toMatchObject([{ last: { job: decided } }]);
+    expect(await other.jobs.isOf(decided, of)).toBe(true);
+    expect(await other.jobs.isOf(ofSingleUser, of)).toBe(false);
+    expect(await other.jobs.list({ limit: 9, of: "team", text })).toHaveLength(5);
   });
 
   test("lists jobs by caller, text and time, the newest first", async () => {

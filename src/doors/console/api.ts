@@ -53,7 +53,7 @@ export function consoleApi(
     request.set("desk", { gateway, stores, viewer: await signIns.viewerOf(sessionOf(request)) });
     return next();
   });
-  get("/session", (_, { viewer }): SessionView => ({ name: viewer.name, seesAllRuns: viewer.isAdmin }));
+  get("/session", (_, { viewer }): SessionView => ({ name: viewer.name }));
 
   get("/questions", (_, desk) => listQuestions(desk));
   get("/questions/:id", (request, desk) => showQuestion(desk, idOf(request)));

@@ -12,6 +12,11 @@ export interface Desk {
   viewer: Viewer;
 }
 
+/** The single user has no name, and all that is on their machine is theirs. */
+export function owns({ viewer: { name } }: Desk, caller: string | undefined): boolean {
+  return name === undefined || caller === name;
+}
+
 /** Hides the config's secrets, and spells out characters that could make text look like other text. */
 export function forShowing<Value>({ gateway }: Desk, value: Value): Value {
   const mask = masker(gateway.config.secrets);

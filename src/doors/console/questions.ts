@@ -6,12 +6,13 @@ import type { Answer, Question } from "../../core/source.ts";
 import { findIn } from "../../ledger/store.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { answer, type Asked, waitingIn, withMailbox } from "../../runs/approvals/answer.ts";
+import { approversFor, needsApprover } from "../../runs/approvals/approvers.ts";
 import { Refusal } from "../http/refusal.ts";
-import { type Desk, forShowing } from "./desk.ts";
+import { type Desk, forShowing, owns } from "./desk.ts";
 import type { AskedView, QuestionHead, QuestionView } from "./views.ts";
 
 /** The questions that the viewer may see. The page asks each second, so they are not worded here. */
-export async function waitingFor(desk: Desk): Promise<QuestionRecord[]> {
+async function waitingFor(desk: Desk): Promise<QuestionRecord[]> {
   const found = (await findIn(desk.stores, ({ questions }) => questions.waiting())).map(({ item }) => item);
   // Only the single user's console looks beyond its gateway's own store.
   return (desk.stores.includes(desk.gateway.store) ? found : withMailbox(found)).filter((asked) =>
@@ -19,13 +20,25 @@ export async function waitingFor(desk: Desk): Promise<QuestionRecord[]> {
   );
 }
 
-/**
- * A caller sees their own questions. An approver also sees other callers' approvals, but not what servers ask them.
- * A question with no caller is not the team's: it comes from a single user's gateway that shares the store.
- */
-function maySee({ viewer: { name, isApprover } }: Desk, { caller, asks }: QuestionRecord): boolean {
-  if (name === undefined || caller === name) return true;
-  return isApprover && caller !== undefined && asks.kind !== "form";
+/** A question with no caller is not the team's: it comes from a single user's gateway that shares the store. */
+function maySee(desk: Desk, record: QuestionRecord): boolean {
+  return mayAnswer(desk, record) || (desk.viewer.isAdmin && record.caller !== undefined);
+}
+
+/** A caller answers their own questions. An approver also answers other callers' approvals, but not what servers ask. */
+function mayAnswer(desk: Desk, { caller, asks }: QuestionRecord): boolean {
+  return owns(desk, caller) || (desk.viewer.isApprover && caller !== undefined && asks.kind !== "form");
+}
+
+function mayAccept(desk: Desk, record: QuestionRecord): boolean {
+  const { name } = desk.viewer;
+  return name === undefined || acceptorsOf(desk, record).includes(name);
+}
+
+function acceptorsOf({ gateway }: Desk, { caller, asks }: QuestionRecord): string[] {
+  if (caller === undefined) return [];
+  const isForOthers = asks.kind !== "form" && (asks.byOthers || needsApprover(caller, gateway.generation));
+  return isForOthers ? approversFor(caller, gateway.settings.http) : [caller];
 }
 
 export async function listQuestions(desk: Desk): Promise<QuestionHead[]> {
@@ -35,21 +48,20 @@ export async function listQuestions(desk: Desk): Promise<QuestionHead[]> {
 /** A plan can be large, and never changes, so the page asks for it once. */
 export async function showQuestion(desk: Desk, id: string): Promise<QuestionView> {
   const item = await find(desk, id);
-  await item.box.markShown(item);
-  return { ...headOf(desk, item), asked: approvalOf(desk, item.question) ?? inquiryOf(desk, item.question) };
+  const head = headOf(desk, item);
+  if (head.mayAnswer) await item.box.markShown(item);
+  else if (item.asks.kind === "form") return { ...head, asked: { kind: "private" } };
+  return { ...head, asked: approvalOf(desk, item.question) ?? inquiryOf(desk, item.question) };
 }
 
 export async function answerQuestion(desk: Desk, id: string, given: Answer): Promise<void> {
   const asked = await find(desk, id);
+  if (!mayAnswer(desk, asked))
+    throw new Refusal(403, "An admin can see that this waits, but cannot answer it. You can stop its run.");
   if (!isRefusal(asked.question, given) && !mayAccept(desk, asked))
     throw new Refusal(403, "Someone else must approve this. Send its link to an approver.");
   const who = { route: "console", by: desk.viewer.name } as const;
   if (!(await answer(asked, given, who, desk.gateway.generation.audit))) throw gone();
-}
-
-function mayAccept({ gateway, viewer }: Desk, { caller, asks }: QuestionRecord): boolean {
-  if (viewer.name === undefined || caller !== viewer.name || asks.kind === "form") return true;
-  return !asks.byOthers && !gateway.settings.http.approvers;
 }
 
 async function find(desk: Desk, id: string): Promise<Asked> {
@@ -76,8 +88,10 @@ function headOf(desk: Desk, record: QuestionRecord): QuestionHead {
     run,
     job,
     expiresAt,
+    mayAnswer: mayAnswer(desk, record),
     mayAccept: mayAccept(desk, record),
-    ...forShowing(desk, { caller, subject }),
+    isOwn: owns(desk, caller),
+    ...forShowing(desk, { caller, subject, acceptors: acceptorsOf(desk, record) }),
   };
 }
 

@@ -1,14 +1,14 @@
-import { CodemodeError } from "../../core/errors.ts";
-import { hasEnded, type Job } from "../../core/records.ts";
-import type { JobFilter } from "../../ledger/sql/jobs.ts";
+import { hasEnded, type Job, type RunRecord, type Stop, stopError } from "../../core/records.ts";
+import type { JobFilter, Whose } from "../../ledger/sql/jobs.ts";
 import { findIn, type Found } from "../../ledger/store.ts";
 import { stringifyJson } from "../../platform/json.ts";
+import { localUser } from "../../runs/approvals/answer.ts";
 import type { Run } from "../../runs/lifecycle/run.ts";
 import { Refusal } from "../http/refusal.ts";
 import { storedJob, storedLine } from "../present/job.ts";
-import { type Desk, forShowing } from "./desk.ts";
-import { waitingFor } from "./questions.ts";
-import type { RunDetail, RunsView } from "./views.ts";
+import { type Desk, forShowing, owns } from "./desk.ts";
+import { listQuestions } from "./questions.ts";
+import type { QuestionHead, RunDetail, RunsView } from "./views.ts";
 
 const PAGE_RUNS = 50;
 
@@ -16,9 +16,9 @@ export async function listRuns(
   desk: Desk,
   wanted: Pick<JobFilter, "text" | "status" | "before">,
 ): Promise<RunsView> {
-  const { name, isAdmin } = desk.viewer;
+  const { name, isAdmin, isApprover } = desk.viewer;
   await saveLive(desk, (run) => (isAdmin || run.spec.caller === name) && run.keeper.isBehind);
-  const filter = { ...wanted, limit: PAGE_RUNS + 1, of: isAdmin ? undefined : { caller: name } };
+  const filter = { ...wanted, limit: PAGE_RUNS + 1, of: jobsOf(desk) };
   const stored = await findIn(desk.stores, ({ jobs }) => jobs.list(filter));
   const lines = stored.map(({ item }) => item).toSorted((a, b) => b.last.startedAt - a.last.startedAt);
   const next = lines[PAGE_RUNS];
@@ -26,38 +26,70 @@ export async function listRuns(
     const { code: _code, ...view } = storedLine(line, desk.gateway.config);
     return view;
   });
-  return { runs: forShowing(desk, runs), older: next && next.last.startedAt + 1 };
+  return {
+    runs: forShowing(desk, runs),
+    older: next && next.last.startedAt + 1,
+    showsCallers: isAdmin || isApprover,
+  };
 }
 
 export async function showRun(desk: Desk, id: string): Promise<RunDetail> {
-  const { item, store } = await find(desk, id);
+  const { item, store, waiting } = await find(desk, id);
   const job = await storedJob(item, store, desk.gateway.config);
   const calls = job.calls.map((call) => ({ ...call, arguments: stringifyJson(call.arguments, 2) }));
-  return forShowing(desk, { ...job, calls, mayCancel: !hasEnded(item.last) && owns(desk, item) });
+  const mayCancel = mayStop(desk, item) && canGoOn(item.last);
+  return { ...forShowing(desk, { ...job, calls }), mayCancel, waiting };
 }
 
 export async function cancelRun(desk: Desk, id: string): Promise<void> {
   const { item, store } = await find(desk, id);
-  if (!owns(desk, item)) throw new Refusal(403, "Only its own caller can stop a run. Ask them to.");
-  const live = desk.gateway.executor.runs.find((run) => run.id === item.last.id);
-  if (live) live.stop(new CodemodeError("cancelled", "Cancelled in the console."));
-  else await store.runs.cancel(item.last);
+  if (!mayStop(desk, item))
+    throw new Refusal(403, "Only its own caller or an admin can stop a run. Ask one of them.");
+  const { gateway, viewer } = desk;
+  const { last } = item;
+  const by = viewer.name ?? localUser();
+  const stop: Stop =
+    last.caller === viewer.name
+      ? { message: "Cancelled in the console." }
+      : { message: `${by} stopped this run in the console. Ask the user before you try again.`, by };
+  // A run of this gateway need not wait for the store. The store is told too, in case the gateway ends first.
+  const live = canGoOn(last) ? gateway.executor.runs.find((run) => run.id === last.id) : undefined;
+  live?.stop(stopError(stop));
+  if (!(await store.runs.cancel(last, stop)) && !live)
+    throw new Refusal(409, "This try has ended or is being stopped already, so nothing was changed.");
+  gateway.generation.audit?.record(last.id, last.caller, { event: "stop", by, route: "console" });
 }
 
-function owns({ viewer: { name } }: Desk, { last }: Job): boolean {
-  return name === undefined || last.caller === name;
+/** An interrupted run goes on when its caller resumes it, and may then send what was approved. */
+function canGoOn(run: RunRecord): boolean {
+  return !run.stop && (!hasEnded(run) || run.status === "interrupted");
 }
 
-/** Another caller's run gets the same answer as one that never existed, unless it waits for this viewer's approval. */
-async function find(desk: Desk, id: string): Promise<Found<Job>> {
+function mayStop(desk: Desk, { last }: Job): boolean {
+  return desk.viewer.isAdmin || owns(desk, last.caller);
+}
+
+/**
+ * The jobs that the viewer may list, search and open. The single user has all. A team never has that user's runs,
+ * though their gateways may share its store.
+ */
+function jobsOf({ viewer: { name, isAdmin, isApprover } }: Desk): Whose | undefined {
+  if (name === undefined) return undefined;
+  return isAdmin ? "team" : { caller: name, decidedBy: isApprover ? name : undefined };
+}
+
+/** An approver may also open a run while it waits for them. Any other run gets the same answer as one that never was. */
+async function find(desk: Desk, id: string): Promise<Found<Job> & { waiting: QuestionHead[] }> {
   await saveLive(desk, (run) => run.id === id || run.job === id);
   const [found] = await findIn(desk.stores, ({ jobs }) => jobs.show(id));
-  const maySee =
-    found &&
-    (desk.viewer.isAdmin ||
-      owns(desk, found.item) ||
-      (await waitingFor(desk)).some(({ job }) => job === found.item.last.job));
-  if (maySee) return found;
+  if (found) {
+    const { job } = found.item.last;
+    // The questions are read first, so that one that the viewer answers meanwhile counts in one way or the other.
+    const waiting = (await listQuestions(desk)).filter((question) => question.job === job);
+    const whose = jobsOf(desk);
+    if (!whose || waiting.length > 0 || (await found.store.jobs.isOf(job, whose)))
+      return { ...found, waiting };
+  }
   throw new Refusal(404, "You have no run with this id. It may be older than the store keeps.");
 }
 

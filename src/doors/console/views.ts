@@ -9,7 +9,6 @@ import type { Tool } from "../../core/source.ts";
 export interface SessionView {
   /** Left out for the single user. */
   name?: string;
-  seesAllRuns: boolean;
 }
 
 export type SignInMethod = "link" | "token" | "oidc";
@@ -26,15 +25,23 @@ export type AskedView =
   | { kind: "plan"; groups: WriteGroupView[] }
   | { kind: "call"; tool: string; arguments: [name: string, value: string][]; mayAllowForRun: boolean }
   | { kind: "form"; message: string; fields: FieldView[] }
-  | { kind: "page"; message: string; url?: string };
+  | { kind: "page"; message: string; url?: string }
+  /** What a server asks another caller is theirs alone. */
+  | { kind: "private" };
 
 export interface QuestionHead extends Pick<
   QuestionRecord,
   "run" | "job" | "caller" | "subject" | "expiresAt"
 > {
   id: string;
-  /** False where the viewer may only refuse, because someone else must approve. */
+  /** False where the viewer only looks on, as an admin does. */
+  mayAnswer: boolean;
+  /** False also where the viewer may only refuse, because someone else must approve. */
   mayAccept: boolean;
+  /** Whether the run is the viewer's own. */
+  isOwn: boolean;
+  /** The callers who may accept it. */
+  acceptors: string[];
 }
 
 export type QuestionView = QuestionHead & { asked: AskedView };
@@ -43,11 +50,17 @@ export interface RunsView {
   runs: Omit<LineView, "code">[];
   /** The `before` of the next page. */
   older?: number;
+  /** Whether the viewer may have other callers' runs in the list. */
+  showsCallers: boolean;
 }
 
 export type CallLine = Omit<CallView, "arguments"> & { arguments?: string };
 
-export type RunDetail = Omit<JobView, "calls"> & { calls: CallLine[]; mayCancel: boolean };
+export type RunDetail = Omit<JobView, "calls"> & {
+  calls: CallLine[];
+  mayCancel: boolean;
+  waiting: QuestionHead[];
+};
 
 export interface RuleLine {
   action: "allow" | "ask" | "deny";

@@ -83,7 +83,7 @@ function approvedNotes({ status, calls, printed, value }: Outcome): string[] {
 function howToAnswer({ id, page, question }: Outcome): string {
   const command = `run \`codemode approve ${id}\` in a terminal`;
   if (question && isForOthers(question))
-    return `Only an approver may give it. Tell the user to ask one to ${page ? `open ${page}` : command}.`;
+    return `Only an approver may give it. Tell the user to ${page ? `send ${page} to one` : `ask one to ${command}`}.`;
   return `Tell the user to ${page ? `open ${page} or ` : ""}${command}; only they may.`;
 }
 
@@ -140,9 +140,11 @@ function unseenNote(run: Outcome): string {
   const printed = run.printed && `It had printed:\n${middleCut(run.printed.trimEnd(), 500)}`;
   const facts = [...run.notes, ...filesNotes(run.files), ...failureNotes(run), ...retryNotes(run), printed];
   const end = run.error ? `failed: ${clip(run.error.message, 200)}` : "succeeded.";
+  const stopper = run.error?.details?.by;
+  const cancelled = typeof stopper === "string" ? `stopped by ${stopper}` : "cancelled";
   const how =
     run.error?.code === "cancelled"
-      ? "A previous run was cancelled."
+      ? `A previous run was ${cancelled}.`
       : `With no reply to tell of it, a previous run ${end}`;
   return [how, ...facts].filter(Boolean).join("\n");
 }

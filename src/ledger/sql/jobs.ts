@@ -8,7 +8,8 @@ import { move, moveAtEnd, moveByAnswer } from "../transitions.ts";
 import { Part } from "./connection.ts";
 import type { Query } from "./database.ts";
 import { sql } from "./kysely.ts";
-import type { Seen } from "./leases.ts";
+import { type Seen, statusOnceAbandoned } from "./leases.ts";
+import { jobsDecidedBy } from "./questions.ts";
 import { callerText, callOf, questionOf, runOf, shownCallOf, shownRunOf } from "./rows.ts";
 
 /** A run is marked as told just after its reply. One that ended this recently may be about to be. */
@@ -16,9 +17,12 @@ const REPLY_MS = 1000;
 const POLL_MS = 20;
 const JOBS_PER_QUERY = 500;
 
+/** Whose jobs. "team" is all callers who have a name. `decidedBy` adds the team's jobs that this person answered. */
+export type Whose = "team" | { caller: string | undefined; decidedBy?: string };
+
 export interface JobFilter {
   limit: number;
-  of?: { caller: string | undefined };
+  of?: Whose;
   status?: RunStatus;
   /** Part of an id, a script or its output, the name of a tool that was called, or a value that was sent. */
   text?: string;
@@ -53,6 +57,14 @@ export class SqlJobs extends Part {
     return this.#jobOf(tries.map(this.#shown), shownCallOf);
   }
 
+  /** Whether a list of these callers' jobs would have this one. */
+  async isOf(job: string, whose: Whose): Promise<boolean> {
+    const rows = await this.select((query) =>
+      query.selectFrom("codemode_runs").select("id").where("job", "=", job).where(isOf(whose)).limit(1),
+    );
+    return rows.length > 0;
+  }
+
   /** The script of the job's last try, exactly as it ran. */
   async script(id: string): Promise<string | undefined> {
     const row = (await this.#tries(id)).at(-1);
@@ -74,7 +86,7 @@ export class SqlJobs extends Part {
       const isLastTry = sql<boolean>`not exists (select 1 from codemode_runs as later
         where later.job = codemode_runs.job and later.attempt > codemode_runs.attempt)`;
       let found = this.#leases.rows(query).where(isLastTry).orderBy("started_at", "desc").limit(limit);
-      if (of) found = found.where("caller", "=", callerText(of.caller));
+      if (of) found = found.where(isOf(of));
       if (status) found = found.where(await this.#hasStatus(query, status));
       if (before !== undefined) found = found.where("started_at", "<", before);
       return (text ? found.where("job", "in", jobsWith(text)) : found).execute();
@@ -134,18 +146,17 @@ export class SqlJobs extends Part {
     );
   }
 
-  /** A run whose gateway is gone is interrupted, whatever its row says. */
+  /** A run whose gateway is gone has ended, whatever its row says. */
   async #hasStatus(query: Query, status: RunStatus): Promise<Expression<boolean>> {
     const going = await this.#leases.rows(query).where("status", "in", ["running", "parked"]).execute();
-    const lost = going.filter((row) => this.#leases.isAbandoned(row)).map(({ id }) => id);
-    const isLost = sql`id in (${sql.join(["", ...lost])})`;
-    return status === "interrupted"
-      ? sql<boolean>`(status = ${status} or ${isLost})`
-      : sql<boolean>`(status = ${status} and not ${isLost})`;
+    const lost = going.filter((row) => this.#leases.isAbandoned(row));
+    const isAmong = (rows: Seen[]): unknown => sql`id in (${sql.join(["", ...rows.map(({ id }) => id)])})`;
+    const endedSo = lost.filter((row) => statusOnceAbandoned(row) === status);
+    return sql<boolean>`((status = ${status} and not ${isAmong(lost)}) or ${isAmong(endedSo)})`;
   }
 
   readonly #shown = (row: Seen): RunRecord =>
-    shownRunOf(this.#leases.isAbandoned(row) ? { ...row, status: "interrupted" } : row);
+    shownRunOf(this.#leases.isAbandoned(row) ? { ...row, status: statusOnceAbandoned(row) } : row);
 
   async #jobOf(tries: RunRecord[], read: typeof callOf): Promise<Job | undefined> {
     const last = tries.at(-1);
@@ -171,6 +182,14 @@ export class SqlJobs extends Part {
 function settle(call: CallRecord, last: RunRecord, run: string): void {
   const ending = moveAtEnd(call, last, run === last.id);
   if (ending) move(call, ending);
+}
+
+function isOf(whose: Whose): Expression<boolean> {
+  const isTeams = sql<boolean>`caller <> ${callerText(undefined)}`;
+  if (whose === "team") return isTeams;
+  const isOwn = sql<boolean>`caller = ${callerText(whose.caller)}`;
+  if (whose.decidedBy === undefined) return isOwn;
+  return sql<boolean>`(${isOwn} or (${isTeams} and job in ${jobsDecidedBy(whose.decidedBy)}))`;
 }
 
 /** A hyphen and an underscore count as the same, since Python spells a tool's name with the second. */

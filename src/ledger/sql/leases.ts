@@ -6,7 +6,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import type { SelectQueryBuilder } from "kysely";
-import { hasEnded } from "../../core/records.ts";
+import { hasEnded, type RunStatus } from "../../core/records.ts";
 import { LEASE_MS } from "../../core/store.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { isAlive } from "../../platform/lock.ts";
@@ -20,6 +20,16 @@ const MACHINE = sha256(hostname() + (existsSync(NAMESPACE) ? readlinkSync(NAMESP
 
 /** A run's row, with the time since its last save by the database's clock. */
 export type Seen = RunRow & { idle_ms: number };
+
+/** Only an interrupted run goes on by `resume` alone, so one that was stopped never counts as that. */
+export function statusOnceStopped(status: RunStatus): RunStatus {
+  return status === "interrupted" ? "failed" : status;
+}
+
+/** How a run stands whose gateway is gone. */
+export function statusOnceAbandoned({ is_cancelled }: RunRow): RunStatus {
+  return is_cancelled ? "failed" : "interrupted";
+}
 
 export class Leases {
   /** Names this gateway, so that another on the same machine sees at once that it has died. */
@@ -44,10 +54,11 @@ export class Leases {
   }
 
   /** Does nothing if the owner has saved the run since it was read. */
-  async interrupt(query: Query, { id, job, saved_at, is_cancelled }: RunRow): Promise<void> {
+  async interrupt(query: Query, row: RunRow): Promise<void> {
+    const { id, job, saved_at } = row;
     const taken = await query
       .updateTable("codemode_runs")
-      .set({ status: is_cancelled ? "failed" : "interrupted", owner: null })
+      .set({ status: statusOnceAbandoned(row), owner: null })
       .where("id", "=", id)
       .where("saved_at", "=", saved_at)
       .where("status", "in", ["running", "parked"])

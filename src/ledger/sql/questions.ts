@@ -1,6 +1,8 @@
+import type { RawBuilder } from "kysely";
 import type { Given, QuestionRecord } from "../../core/questions.ts";
 import { stringifyJson } from "../../platform/json.ts";
 import { Part } from "./connection.ts";
+import { sql } from "./kysely.ts";
 import { questionOf } from "./rows.ts";
 
 export class SqlQuestions extends Part {
@@ -49,7 +51,7 @@ export class SqlQuestions extends Part {
     const answered = await this.connection.change(job, "durably", (query) =>
       query
         .updateTable("codemode_questions")
-        .set({ answer: stringifyJson(given) })
+        .set({ answer: answerText(given) })
         .where("token", "=", token)
         .where("answer", "is", null)
         .where("expires_at", ">", Date.now())
@@ -58,4 +60,18 @@ export class SqlQuestions extends Part {
     );
     return answered.length > 0;
   }
+}
+
+/** Who answered comes first, where `jobsDecidedBy` finds it and nothing in the answer can pass for it. */
+function answerText({ by, route, ...rest }: Given): string {
+  return stringifyJson({ by, route, ...rest });
+}
+
+/**
+ * The jobs in which this caller answered in the console. On other routes, `by` may be a user of the machine.
+ * A call's row names only the last to decide on it, while an answer stays through all of its job's tries.
+ */
+export function jobsDecidedBy(by: string): RawBuilder<string> {
+  const start = stringifyJson({ by, route: "console" }).slice(0, -1);
+  return sql<string>`(select job from codemode_questions where substr(answer, 1, length(${start})) = ${start})`;
 }

@@ -3,7 +3,7 @@ import type { Selectable } from "kysely";
 import { type CallRecord, isWrite } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { QuestionRecord } from "../../core/questions.ts";
-import type { RunError, RunRecord } from "../../core/records.ts";
+import type { RunError, RunRecord, Stop } from "../../core/records.ts";
 import { fullName, type ToolResult } from "../../core/source.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { exactJsonIn, isObject, jsonIn, mapText, masked, stringifyJson } from "../../platform/json.ts";
@@ -21,11 +21,13 @@ const NO_MASK: Mask = (text) => text;
 
 const errorOf = (code: RunError["code"], message: string): RunError => ({ code, message, text: message });
 
-const LOST_GATEWAY = "The gateway ended before this run did.";
-const ERRORS: Record<string, RunError> = {
-  interrupted: { ...errorOf("cancelled", LOST_GATEWAY), details: { interrupted: true } },
-  failed: errorOf("cancelled", "Cancelled."),
+const LOST_GATEWAY: RunError = {
+  ...errorOf("cancelled", "The gateway ended before this run did."),
+  details: { interrupted: true },
 };
+
+/** Earlier releases did not record why a run was stopped. */
+const PLAIN_STOP: Stop = { message: "Cancelled." };
 
 export function callerText(caller: string | undefined): string {
   return JSON.stringify(caller ?? null);
@@ -52,8 +54,25 @@ export function runOf({ id, record, status, is_cancelled }: RunRow): RunRecord {
     data: new Uint8Array(Buffer.from(String(data), "base64")),
   }));
   const isCancelledSince = is_cancelled === 1 && account.error?.details?.interrupted;
-  const error = (isCancelledSince ? undefined : account.error) ?? ERRORS[status];
+  const error = (isCancelledSince ? undefined : account.error) ?? errorOfStatus(status, run.stop);
   return { ...run, caller: run.caller, status, account: { ...account, images, error } };
+}
+
+/** The error of a run whose gateway did not record its end. */
+function errorOfStatus(status: RunRow["status"], { message, by }: Stop = PLAIN_STOP): RunError | undefined {
+  if (status === "interrupted") return LOST_GATEWAY;
+  if (status !== "failed") return undefined;
+  return { ...errorOf("cancelled", message), ...(by !== undefined && { details: { by } }) };
+}
+
+export function stopOf({ record }: Pick<RunRow, "record">): Stop {
+  return recordIn<RunRecord>(record, [])?.stop ?? PLAIN_STOP;
+}
+
+/** A run's stored text with the stop in it. A damaged one stays as it is. */
+export function withStop(text: string, stop: Stop): string {
+  const run = recordIn<RunRecord>(text, []);
+  return run ? stringifyJson({ ...run, stop }) : text;
 }
 
 /** Without its gateway's secrets. A damaged record has what its row still tells, so that it hides no other run. */

@@ -74,6 +74,6 @@ export async function answer(
 }
 
 /** A container may run under an id that has no name. */
-function localUser(): string {
+export function localUser(): string {
   return attempt(() => userInfo().username) ?? `user ${process.getuid?.()}`;
 }

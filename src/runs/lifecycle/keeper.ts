@@ -1,6 +1,6 @@
 import type { CallRecord } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { hasEnded, type RunRecord } from "../../core/records.ts";
+import { hasEnded, type RunRecord, stopError } from "../../core/records.ts";
 import { LEASE_MS, RENEW_MS, type Urgency } from "../../core/store.ts";
 import type { RunStore } from "../../ledger/store.ts";
 
@@ -73,8 +73,8 @@ export class Keeper {
     const { id, job } = this.#run;
     if (isFirst) {
       const look = async (): Promise<void> => {
-        if (await this.#store.runs.isCancelled(id))
-          this.#run.stop(new CodemodeError("cancelled", "Cancelled."));
+        const stop = await this.#store.runs.stopOf(id);
+        if (stop) this.#run.stop(stopError(stop));
       };
       this.#unwatch = this.#store.watch(job, () => void look().catch(() => {}));
     }
@@ -91,7 +91,8 @@ export class Keeper {
     const calls = hasCalls ? [...unsaved] : [];
     if (hasCalls) unsaved.clear();
     try {
-      await this.#store.runs.save(record, calls, urgency, this.#run.mask);
+      const stop = await this.#store.runs.save(record, calls, urgency, this.#run.mask);
+      if (stop && !hasEnded(record)) this.#run.stop(stopError(stop));
       this.#heldSinceMs = hasEnded(record) ? undefined : startMs;
     } catch (error) {
       for (const call of calls) unsaved.add(call);

@@ -1,4 +1,5 @@
 import { isSentCall } from "../../core/calls.ts";
+import type { CodemodeError } from "../../core/errors.ts";
 import { hasEnded, type Job } from "../../core/records.ts";
 import { answer, type Asked, mayAnswerOwn, worded } from "../approvals/answer.ts";
 import type { OpenQuestion } from "../approvals/questions.ts";
@@ -70,8 +71,9 @@ export class StoredRun implements Attended {
     return { ...outcome, status, waitingFor: subject, question };
   }
 
-  async stop(): Promise<void> {
-    await this.#keeper.store.runs.cancel(this.#job.last);
+  async stop({ message, details }: CodemodeError): Promise<void> {
+    const by = typeof details.by === "string" ? details.by : undefined;
+    await this.#keeper.store.runs.cancel(this.#job.last, { message, by });
     // A reply must wait for the end, and not tell of the question again.
     this.#answered = this.question?.token;
     await this.#refresh();

@@ -70,6 +70,6 @@ test.each([undefined, "memory"])(
 test("`serve --http` without tokens logs a one-time link", async () => {
   const { logs } = await startTeam({});
   const link = await eventually(() => logs.find(({ message }) => message === "console").link);
-  expect(await (await follow(link))("session")).toEqual({ seesAllRuns: true });
+  expect(await (await follow(link))("session")).toEqual({});
   await expect(follow(link)).rejects.toThrow("used already");
 });

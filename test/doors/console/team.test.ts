@@ -40,7 +40,7 @@ describe("a team's console", () => {
     await expect(sessionOf(url, "eve")).rejects.toThrow("401 This token is not known");
     await expect(consoleClient(consoleOf(url))("sign-in/link", { code: "" })).rejects.toThrow(/^401/);
     const again = await signIn(url, "ada");
-    expect(await again("session")).toEqual({ name: "ada", seesAllRuns: false });
+    expect(await again("session")).toEqual({ name: "ada" });
     await again("sign-out", {});
     await expect(again("session")).rejects.toThrow(/^401/);
   });
@@ -72,10 +72,9 @@ describe("a team's console", () => {
       tool: "mock.set",
       arguments: [["v", "1152921504606846977"]],
     });
-    for (const other of [bob!, root!]) {
-      expect(await other("questions")).toEqual([]);
-      await expect(other(`questions/${id}`, ACCEPT)).rejects.toThrow(/^404/);
-    }
+    expect(await bob!("questions")).toEqual([]);
+    await expect(bob!(`questions/${id}`, ACCEPT)).rejects.toThrow(/^404/);
+    await expect(root!(`questions/${id}`, ACCEPT)).rejects.toThrow(/^403/);
     await ada!(`questions/${id}`, ACCEPT);
     await expect(ada!(`questions/${id}`, ACCEPT)).rejects.toThrow("no longer waits");
     expect(
@@ -106,7 +105,6 @@ describe("a team's console", () => {
     expect(await idsOf(root!, "?search=ASYNCIO.sleep")).toEqual([id]);
     await expect(ada!(`runs/${id}`)).rejects.toThrow(/^404/);
     await expect(ada!(`runs/${id}/cancel`, {})).rejects.toThrow(/^404/);
-    await expect(root!(`runs/${id}/cancel`, {})).rejects.toThrow(/^403/);
     await bob!(`runs/${id}/cancel`, {});
     expect((await going).text).toContain("Cancelled in the console");
     await expect(ada!(`runs/${id}`)).rejects.toThrow(/^404/);
@@ -179,7 +177,6 @@ test("with approvers, a caller cannot approve their own write in any way, but ca
   expect((await lead!(`runs/${resume}`)).code).toBe("await pay(1)");
   await lead!(`questions/${id}`, ACCEPT);
   await eventually(() => expect([written, gateway.executor.runs]).toEqual([[1], []]));
-  await expect(lead!(`runs/${resume}`)).rejects.toThrow(/^404/);
 
   const second = await host.execute("await pay(2)");
   await ada!(`questions/${await waiting(ada!)}`, { action: "decline" });

@@ -1,5 +1,6 @@
 // Two replicas on one PostgreSQL, with each request sent to the one that did not get the last.
 import { describe, expect, test } from "vitest";
+import { signIn } from "../../doors/console/client.ts";
 import { eventually, join, startTeam, tokensOf } from "../../doors/http/team.ts";
 import { rowsIn } from "../../e2e/kills.ts";
 import { project } from "../../e2e/restarting.ts";
@@ -11,7 +12,7 @@ import { newDatabase, pgCtl } from "./postgres.ts";
 const [ofContract, store] = [await newDatabase(), await newDatabase()];
 describe("the contract", () => testStore(ofContract));
 
-const http = { tokens: tokensOf("ada", "bo") };
+const http = { tokens: tokensOf("ada", "bo"), admins: ["bo"] };
 const { config, rowsFile, cwd } = project({ store, http, replyWithin: 3, policy: { ask: ["mock.set"] } });
 /** Each has a state folder of its own, as on two machines. */
 const elsewhere = () => ({ XDG_STATE_HOME: tempFolder() });
@@ -52,6 +53,14 @@ test("a question is answered through the other replica, or from another machine'
   const { resume } = await a.execute("await mock.set(v=2)");
   expect((await codemode(["approve", resume, "--yes"], { cwd, env: elsewhere() })).code).toBe(0);
   expect((await b.execute({ resume })).text).toBe('{"v": 2}');
+});
+
+test("an admin stops a run that is parked on the other replica, and its caller hears who did", async () => {
+  const { resume } = await a.execute("await mock.set(v=3)");
+  const admin = await signIn(second.url, "bo");
+  await admin(`runs/${resume}/cancel`, {});
+  await eventually(async () => expect((await a.execute({ resume })).text).toContain("bo stopped this run"));
+  expect(await outcome(a, "await mock.get()")).toBe('{"v": 2}');
 });
 
 test("a replica that was paused has lost its run, and sends nothing more", async () => {

@@ -96,7 +96,7 @@ async function show(id: string, stores: Stores, records: Iterable<AuditRecord>, 
     (call) =>
       caller === job.caller && starts.get(call.run)! + (call.atMs ?? 0) >= since && callFits(call, flags),
   );
-  if (!flags.json) return print([...jobLines({ ...job, calls }), ...own.flatMap(answerLine)].join("\n"));
+  if (!flags.json) return print([...jobLines({ ...job, calls }), ...own.flatMap(decisionLine)].join("\n"));
   const chosen = new Set(calls.map((call) => `${call.id} ${call.tool}`));
   const isChosen = (event: AuditRecord): boolean =>
     !("tool" in event) || chosen.has(`${event.call} ${event.tool}`);
@@ -117,7 +117,8 @@ function withStatus<View extends RunView>(view: View, { status, outcome }: RunVi
   return { ...view, status, outcome };
 }
 
-function answerLine(record: AuditRecord): string[] {
+function decisionLine(record: AuditRecord): string[] {
+  if (record.event === "stop") return [oneLine(record.time, `stop ${record.by} stopped run ${record.run}`)];
   if (record.event !== "answer") return [];
   const { time, subject, isAccepted, by = "the user" } = record;
   return [oneLine(time, `answer ${by} ${isAccepted ? "gave" : "refused"} ${subject}`)];

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { usageError } from "../../../core/errors.ts";
-import { hasEnded, type Job } from "../../../core/records.ts";
+import { hasEnded, type Job, stopError } from "../../../core/records.ts";
 import type { RunStore } from "../../../ledger/store.ts";
+import { localUser } from "../../../runs/approvals/answer.ts";
 import { attend } from "../../../runs/lifecycle/attend.ts";
 import { StoredRun } from "../../../runs/lifecycle/stored-run.ts";
 import { storedJob, storedLine } from "../../present/job.ts";
@@ -63,7 +64,12 @@ async function cancel(job: Job, store: RunStore): Promise<void> {
   const record = job.last;
   if (hasEnded(record) && record.status !== "interrupted") return tell(`Run ${record.id} has ended already.`);
   const run = await StoredRun.of(job, { store });
-  await run.stop();
+  const by = localUser();
+  const ofOperator = {
+    message: `${by} stopped this run with \`codemode runs\`. Ask the user before you try again.`,
+    by,
+  };
+  await run.stop(stopError(record.caller === undefined ? { message: "Cancelled." } : ofOperator));
   await attend(run, { patienceMs: CANCEL_WAIT_MS });
   tell(
     run.end ? `Run ${run.id} is cancelled.` : `Run ${run.id} has been told to stop, and has not stopped yet.`,

@@ -35,10 +35,10 @@ function App({ standing, problem }: { standing: Standing; problem?: Error }): JS
 }
 
 function Console(props: SessionView & { problem?: Error }): JSX.Element {
-  const { name, seesAllRuns, problem } = props;
+  const { name, problem } = props;
   const route = useRoute();
   const waiting = useLive<QuestionHead[]>("questions");
-  const amount = waiting.data?.length ?? 0;
+  const amount = waiting.data?.filter(({ mayAnswer }) => mayAnswer).length ?? 0;
   const place = `${route.page}/${route.item}`;
   const firstPlace = useRef(place).current;
   const main = useRef<HTMLElement>(null);
@@ -58,7 +58,7 @@ function Console(props: SessionView & { problem?: Error }): JSX.Element {
 
   const pageOf = ({ page, item }: Route): JSX.Element => {
     if (page === "approvals") return <Approvals waiting={waiting} run={item} />;
-    if (page === "runs") return item ? <Run id={item} /> : <Runs showsCallers={seesAllRuns} />;
+    if (page === "runs") return item ? <Run id={item} /> : <Runs />;
     if (page === "tools") return <Tools />;
     if (page === "accounts") return <Accounts wanted={item} />;
     return <Empty title="There is no such page">Choose one of the four above.</Empty>;

@@ -7,6 +7,7 @@ import type { CallLine, RunDetail } from "../views.ts";
 import { api, useAction, useLive } from "./api.ts";
 import { Code } from "./code.tsx";
 import { Badge, Problem, Time, toneOf } from "./parts.tsx";
+import { Card, useShown } from "./question.tsx";
 
 /** Past this many calls, the reads that went well are folded away, so that the writes stand out. */
 const MANY_CALLS = 100;
@@ -16,7 +17,10 @@ const mayChange = ({ status }: RunDetail): boolean => status !== "done";
 
 export function Run({ id }: { id: string }): JSX.Element {
   const path = `runs/${encodeURIComponent(id)}`;
-  const { data: job, error, reload } = useLive<RunDetail>(path, mayChange);
+  const { data, error, reload } = useLive<RunDetail>(path, mayChange);
+  // A viewer who may no longer open the run does not keep its last picture.
+  const job = error?.status === 404 ? undefined : data;
+  const questions = useShown(job?.waiting);
   const action = useAction();
   const stop = (): void => action.run(() => api(`${path}/cancel`, {}).then(reload));
   return (
@@ -37,10 +41,11 @@ export function Run({ id }: { id: string }): JSX.Element {
             {job.caller && `${job.caller} · `}
             {whatItDid(job)}
           </p>
-          {job.status === "parked" && (
-            <p class="notice">
-              This run waits for an answer. <a href={`#/approvals/${job.id}`}>See what it asks</a>.
-            </p>
+          {questions.map((head) => (
+            <Card key={head.id} head={head} isOnRunPage onAnswer={reload} />
+          ))}
+          {job.status === "parked" && job.waiting.length === 0 && (
+            <p class="notice">This run waits for an answer from {job.caller ?? "its user"}.</p>
           )}
           {job.tries.map((each) => (
             <Try key={each.id} run={each} calls={job.calls.filter(({ run }) => run === each.id)} />

@@ -6,7 +6,7 @@ import { useLive } from "./api.ts";
 import { Badge, Empty, Problem, Search, Time } from "./parts.tsx";
 import { currentRoute, setFilter, withQuery } from "./route.ts";
 
-export function Runs({ showsCallers }: { showsCallers: boolean }): JSX.Element {
+export function Runs(): JSX.Element {
   const { search = "", status = "", before } = Object.fromEntries(currentRoute().query);
   const { data, error } = useLive<RunsView>(withQuery("runs", { search, status, before }));
   return (
@@ -42,7 +42,7 @@ export function Runs({ showsCallers }: { showsCallers: boolean }): JSX.Element {
                 <Badge word={run.status} />
                 <code>{whatItDid(run)}</code>
                 <span class="quiet">
-                  {showsCallers && run.caller && `${run.caller} · `}
+                  {data.showsCallers && run.caller && `${run.caller} · `}
                   <Time at={run.time} />
                 </span>
               </a>

@@ -2,9 +2,11 @@ import { isDeepStrictEqual } from "node:util";
 import type { Config, ConfigProblem } from "../core/config.ts";
 import { CodemodeError } from "../core/errors.ts";
 import { attempt, messageOf } from "../platform/errors.ts";
+import { isObject, type Json, objectOf } from "../platform/json.ts";
 import { masker } from "../platform/mask.ts";
 import { readTextFile } from "./document.ts";
 import { loadConfig, type LoadOptions } from "./load.ts";
+import { parseDocument } from "./parse.ts";
 
 /** Gives a function that reads the files again, and resolves to the config that a running gateway is to use then. */
 export function reloader(options: LoadOptions, first: Config): () => Promise<Config> {
@@ -14,7 +16,7 @@ export function reloader(options: LoadOptions, first: Config): () => Promise<Con
     let fault: ConfigProblem | undefined;
     try {
       const next = await loadConfig(options);
-      fault = faultIn(next, lastGood);
+      fault = await faultIn(next, lastGood);
       if (!fault) return (inUse = lastGood = next);
     } catch (error) {
       fault = faultOf(error);
@@ -28,7 +30,7 @@ export function reloader(options: LoadOptions, first: Config): () => Promise<Con
 }
 
 /** Why a config that has loaded must still not take the place of `lastGood`. */
-function faultIn(next: Config, lastGood: Config): ConfigProblem | undefined {
+async function faultIn(next: Config, lastGood: Config): Promise<ConfigProblem | undefined> {
   const { policies, readOnlySource } = lastGood.settings;
   const hadRules = (file: string | undefined): boolean =>
     file !== undefined && (file === readOnlySource || policies.some(({ source }) => source === file));
@@ -40,18 +42,34 @@ function faultIn(next: Config, lastGood: Config): ConfigProblem | undefined {
 }
 
 /** To go on without a file that names the team would stop everyone's runs, and could drop its approvers. */
-function lostTeamFile(next: Config, lastGood: Config): ConfigProblem | undefined {
+async function lostTeamFile(next: Config, lastGood: Config): Promise<ConfigProblem | undefined> {
   for (const [file, earlier] of Object.entries(lastGood.teamFiles ?? {})) {
     if (next.teamFiles?.[file]) continue;
     const text = attempt(() => readTextFile(file)?.text);
-    // Trust that was revoked, with no edit, is meant to unload the file.
-    if (stateIn(next, file) === "untrusted" && text !== earlier.text)
+    if (stateIn(next, file) === "untrusted") {
+      // Trust that was revoked, with no edit, is meant to unload the file.
+      if (text === earlier.text) continue;
       return next.problems.find((problem) => problem.file === file);
-    if (text?.trim() || hasSameTeam(next, lastGood)) continue;
+    }
+    if (hasSameTeam(next, lastGood)) continue;
+    if (text?.trim()) {
+      if (!(await hasStrayHttp(file, text))) continue;
+      return { message: `${file}: "http" is not read there. Settings stand under the key "codemode".`, file };
+    }
     const advice = "Put it back. To go on without its settings, write {} in it, or start the gateway again.";
     return { message: `${file} is ${text === undefined ? "missing" : "empty"}. ${advice}`, file };
   }
   return undefined;
+}
+
+/** A misplaced brace or a misspelt "codemode" leaves a valid file, in which the team stands where nothing reads it. */
+async function hasStrayHttp(file: string, text: string): Promise<boolean> {
+  const hasTeam = (value: Json): boolean => {
+    if (!isObject(value)) return false;
+    const { tokens, jwt, approvers, policies } = objectOf(value.http);
+    return Boolean(tokens ?? jwt ?? approvers ?? policies) || Object.values(value).some(hasTeam);
+  };
+  return hasTeam(await parseDocument(file, text));
 }
 
 /** As after a file has only been renamed. */

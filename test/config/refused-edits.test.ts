@@ -86,6 +86,7 @@ describe.each(FORMATS)("in $file", ({ file, print, spoil }) => {
       expect(config.settings.http.tokens).toEqual({ ann: "token-of-ann" });
       expect(messagesIn(config)).toMatch(/token of "bob" no longer works; the token of "cy" no longer/);
       expect(messagesIn(config)).not.toContain("token-of");
+      expect(config.heldNames).toEqual(["bob", "cy"]);
     });
 
     it("takes names out of lists, adds none, and still needs a second person", async () => {
@@ -178,6 +179,8 @@ describe("a file's callers", () => {
   it.each<[string, string | object]>([
     ["tokens is misspelt", TEXT.replace('"tokens"', '"tokns"')],
     ["http is misspelt", TEXT.replace('"http"', '"htp"')],
+    ["codemode is misspelt", TEXT.replace('"codemode"', '"codemod"')],
+    ["http slipped out of codemode", { ...servers("crm"), codemode: {}, http: HTTP }],
     ["an entry slipped out of tokens", documentOf({ tokens: WITHOUT_BOB, bob: TOKENS.bob })],
     ["a comment is not closed", TEXT.replace(BOBS_LINE, "/* $&")],
     ["the file is cut off", TEXT.slice(0, TEXT.search(BOBS_LINE))],
@@ -197,6 +200,12 @@ describe("a file's callers", () => {
     expect(missing.settings).toEqual(first.settings);
     expect(messagesIn(missing)).toMatch(/last working config.*is missing/);
     expect((await edit(`${file}/inside`, "")).settings).toEqual(first.settings);
+  });
+
+  it("all go by a valid edit that removes http", async () => {
+    const config = await (await start()).edit(".mcp.json", `${json(servers("crm"))} /* ${TEXT} */`);
+    expect(callersIn(config)).toEqual([]);
+    expect(config.problems).toEqual([]);
   });
 
   it("go with a file that is renamed", async () => {
@@ -301,6 +310,12 @@ describe.skipIf(!hasGit)("a project file that loses its trust by the edit", () =
     expect(callersIn(await reload())).toEqual(["ann", "cy", "dee"]);
     await codemode(["trust", project, "--revoke"]);
     expect(callersIn(await reload())).toEqual([]);
+  });
+
+  it("keeps its callers' rules after a new start", async () => {
+    const { write, load } = await trusted(documentOf());
+    write(".mcp.json", documentOf({ policies: { ann: { deny: ["crm.drop"] } } }));
+    expect(actionOn(await load(), "drop", "ann")).toBe("deny");
   });
 
   it("keeps its rules through a later slip", async () => {

@@ -33,8 +33,3 @@ export function maybeRun(message: string, cause?: unknown): DeliveryError {
 export function unanswered(message: string, mayHaveRun: boolean, cause?: unknown): DeliveryError {
   return new DeliveryError(message, { mayHaveRun, shows: "unreachable" }, { cause });
 }
-
-/** The request was not sent, since codemode could get no token for it. */
-export function noToken(message: string, cause?: unknown): DeliveryError {
-  return new DeliveryError(message, { mayHaveRun: false, shows: "refused" }, { cause });
-}

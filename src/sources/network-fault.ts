@@ -1,4 +1,5 @@
-import { type DeliveryError, unanswered } from "./delivery-error.ts";
+import { CodemodeError } from "../core/errors.ts";
+import { DeliveryError, notRun, unanswered } from "./delivery-error.ts";
 import { rootCause } from "../platform/errors.ts";
 
 /** The codes of failures that come before a byte of the request is sent. */
@@ -26,4 +27,14 @@ export function networkFault(error: unknown, url: URL, key = "url"): DeliveryErr
     return unanswered(`has a certificate that is not trusted (${message}). ${advice}`, false, error);
   }
   return unanswered(`broke off the connection (${message})`, true, error);
+}
+
+/** A request was not sent, since codemode got no token for it. An issuer that did not answer has refused nothing. */
+export function noToken(message: string, cause?: unknown): DeliveryError {
+  // The login itself could not be read.
+  if (cause instanceof CodemodeError && cause.code === "store") return notRun(message, cause);
+  const { name, code, syscall } = rootCause(cause);
+  const isUnanswered = name === "TimeoutError" || syscall !== undefined || String(code).startsWith("UND_ERR");
+  if (isUnanswered) return unanswered(message, false, cause);
+  return new DeliveryError(message, { mayHaveRun: false, shows: "refused" }, { cause });
 }

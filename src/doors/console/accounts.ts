@@ -1,10 +1,9 @@
 import { healthAfter } from "../../core/health.ts";
 import { type Desk, forShowing } from "./desk.ts";
-import type { AccountWithUses } from "./health-views.ts";
 import type { AccountView } from "./views.ts";
 
 /** Adds to each of the viewer's accounts what its last use showed of the key. */
-export function withLastUses(desk: Desk, accounts: AccountView[]): Promise<AccountWithUses[]> {
+export function withLastUses(desk: Desk, accounts: AccountView[]): Promise<AccountView[]> {
   const { registry } = desk.gateway.generation.of(desk.viewer.name);
   return Promise.all(
     accounts.map(async (account) => {

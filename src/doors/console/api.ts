@@ -9,13 +9,14 @@ import { readJson } from "../http/body.ts";
 import { bearerOf } from "../http/identity.ts";
 import { Refusal } from "../http/refusal.ts";
 import { answerOf } from "../mcp/host.ts";
+import { withLastUses } from "./accounts.ts";
 import type { Desk } from "./desk.ts";
 import { listProblems } from "./problems.ts";
 import { answerQuestion, listQuestions, showQuestion } from "./questions.ts";
 import { cancelRun, listRuns, showRun } from "./runs.ts";
 import type { SignIns } from "./sign-ins.ts";
 import { checkSource, listSources } from "./tools.ts";
-import type { AccountView, SessionView } from "./views.ts";
+import type { SessionView } from "./views.ts";
 
 const MAX_BODY_MB = 1;
 
@@ -74,7 +75,7 @@ export function consoleApi(
   get("/sources", ({ req }, desk) => listSources(desk, req.query("search") ?? ""));
   post("/sources/check", (_, { server }, desk) => checkSource(desk, stringOf(server)));
 
-  get("/accounts", async (_, desk): Promise<AccountView[]> => (await accountsOf(desk)).list());
+  get("/accounts", async (_, desk) => withLastUses(desk, await (await accountsOf(desk)).list()));
   api.post("/accounts/*", (_, next) => {
     if (signIns.isServed || gateway.store.kind !== "memory") return next();
     const advice = 'Leave "store" and "audit" at their defaults, or name a PostgreSQL as the "store".';

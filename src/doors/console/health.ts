@@ -2,7 +2,7 @@ import { healthAfter, isDown, latest, type Use } from "../../core/health.ts";
 import { healthOf } from "../../core/source-health.ts";
 import type { ToolSource } from "../../core/source.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import type { HealthView } from "./health-views.ts";
+import type { HealthView } from "./views.ts";
 
 /** How a source stands for the viewer. One that nobody has needed yet is started, so that its state and tools are known. */
 export async function healthViewOf(gateway: Gateway, source: ToolSource): Promise<HealthView> {
@@ -17,7 +17,8 @@ export async function healthViewOf(gateway: Gateway, source: ToolSource): Promis
   // A call may also fail before it reaches the server, as when the gateway has no room for another connection.
   const status = source.status();
   const isKeptFromServer = status.state === "failed" && status.needsAccount === false && !isFailure(shown);
-  const isNews = stored !== undefined && stored.at !== shown?.at && (isSingle || stored.at > (own?.at ?? 0));
+  const isUnresolved = stored !== undefined && (isSingle || latest(stored, own ?? stored) === stored);
+  const isNews = isUnresolved && stored.at !== shown?.at;
   return {
     ...healthOf(source, isKeptFromServer ? undefined : shown),
     ...(isSingle && shown && { by: shown === stored ? "a gateway" : "this console" }),

@@ -2,7 +2,6 @@ import { summaryOf } from "../../catalog/signature.ts";
 import { shownName } from "../../core/source-health.ts";
 import { fullName, type Tool, type ToolSource } from "../../core/source.ts";
 import { type Desk, forShowing } from "./desk.ts";
-import type { SourceWithHealth } from "./health-views.ts";
 import { healthViewOf } from "./health.ts";
 import { rulesOf } from "./rules.ts";
 import type { SourceView, ToolLine } from "./views.ts";
@@ -11,7 +10,7 @@ import type { SourceView, ToolLine } from "./views.ts";
 const SHOWN_TOOLS = 100;
 
 /** The viewer's own sources and rules. */
-export async function listSources(desk: Desk, search: string): Promise<SourceWithHealth[]> {
+export async function listSources(desk: Desk, search: string): Promise<SourceView[]> {
   // A look at the viewer's accounts closes the connections of those that have changed, whose state is out of date.
   await Promise.allSettled(sourcesOf(desk).map(async (source) => source.accountPage?.()));
   const { config } = desk.gateway.generation;
@@ -23,7 +22,7 @@ export async function listSources(desk: Desk, search: string): Promise<SourceWit
     effect: tool.effect,
     ...rulesOf(desk, tool),
   });
-  const viewOf = async (source: ToolSource): Promise<SourceWithHealth> => {
+  const viewOf = async (source: ToolSource): Promise<SourceView> => {
     const health = await healthViewOf(desk.gateway, source);
     const offered = source.role === "own" ? [] : (source.listing()?.tools ?? []);
     const tools = offered.filter((tool) => matches(`${fullName(tool)} ${tool.description}`));

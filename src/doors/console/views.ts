@@ -81,10 +81,19 @@ export interface ProblemsView {
   others: string[];
 }
 
-export interface SourceView {
-  name: string;
+export interface HealthView extends Omit<Health, "state"> {
   state: Health["state"] | "not loaded" | "needs your account";
-  reason?: string;
+  /** Which process made that use, where it need not have been the one that serves the page. */
+  by?: string;
+  /** A failure that another gateway has met, where the state is from a different use. */
+  elsewhere?: Health;
+  mayCheck?: boolean;
+  /** Set where the viewer's own account was refused. */
+  isOwnKeyRefused?: boolean;
+}
+
+export interface SourceView extends HealthView {
+  name: string;
   /** How many tools match, including those that `tools` leaves out. */
   toolCount: number;
   tools: ToolLine[];
@@ -96,4 +105,8 @@ export interface AccountView {
   fields: string[];
   isConnected: boolean;
   connectedAt?: number;
+  /** The last use that says something of the key. */
+  key?: Health & { isToolError?: boolean };
+  /** Set while the server itself is down. */
+  outage?: Health;
 }

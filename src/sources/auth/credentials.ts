@@ -8,8 +8,9 @@ import { isObject, jsonIn } from "../../platform/json.ts";
 import { masker } from "../../platform/mask.ts";
 import { clip } from "../../platform/text.ts";
 import { LoginStore } from "../../state/logins.ts";
-import { noToken, notRun } from "../delivery-error.ts";
+import { notRun } from "../delivery-error.ts";
 import { withoutWithheld } from "../environment.ts";
+import { noToken } from "../network-fault.ts";
 import type { MachineToken } from "./machine.ts";
 
 export interface Authorized<Answer> {

@@ -7,7 +7,7 @@ import {
 import { messageOf } from "../../platform/errors.ts";
 import type { Challenge } from "../../core/login.ts";
 import { endpointOf, type Remote } from "../../core/remote.ts";
-import { noToken } from "../delivery-error.ts";
+import { noToken } from "../network-fault.ts";
 import { discover, issuerFetch, issuerOf, resourceHook } from "./issuer.ts";
 import { expiryOf } from "./refresh.ts";
 

@@ -1,4 +1,6 @@
 import { join } from "node:path";
+import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
 import { beforeEach, describe, expect, test } from "vitest";
 import { checkSource, listSources } from "../../../src/doors/console/tools.ts";
 import type { Desk } from "../../../src/doors/console/desk.ts";
@@ -9,14 +11,27 @@ import { tempFolder } from "../../support/folders.ts";
 import { startGateway } from "../../support/gateway.ts";
 import { mockServer } from "../../support/servers.ts";
 import { call } from "../mcp/harness.ts";
-import { sendJson } from "../mcp/web.ts";
+import { sendJson, serve } from "../mcp/web.ts";
 import { answering, API, GOOD_KEY, Service } from "./stage.ts";
 
 const service = await Service.start();
+const streams: SSEServerTransport[] = [];
+const events = await serve((request, response) => {
+  if (request.method === "POST") return streams.at(-1)!.handlePostMessage(request, response);
+  const server = new McpServer({ name: "old", version: "1.0.0" });
+  server.registerTool("read", {}, () => ({ content: [] }));
+  streams.push(new SSEServerTransport("/messages", response));
+  return server.connect(streams.at(-1)!);
+});
 const headers = { Authorization: `Bearer ${GOOD_KEY}` };
 const folder = tempFolder({ "api.json": API, "tool.mjs": "export default () => {" });
 const codemode = startGateway(
-  { web: { url: `${service.origin}/mcp`, type: "http", headers }, mock: mockServer() } as never,
+  {
+    web: { url: `${service.origin}/mcp`, type: "http", headers },
+    mock: mockServer(),
+    slow: { url: `${service.origin}/mcp`, type: "http", headers, timeout: 0.05 },
+    sse: { url: `${events.origin}/sse`, type: "sse" },
+  } as never,
   {
     apis: { api: { openapi: join(folder, "api.json"), baseUrl: `${service.origin}/api`, headers } },
     llm: { baseUrl: `${service.origin}/v1`, model: "small", apiKey: "not-the-right-key" },
@@ -184,6 +199,24 @@ test("a process that dies while idle is failed, and looking does not start it", 
     expect(await shown("mock")).toMatchObject({ state: "failed", use: "connection" }),
   );
   expect(gateway.registry.source("mock")!.status().state).toBe("idle");
+});
+
+test("an event stream that its server has closed is a lost session, until the next call", async () => {
+  await use("sse", "read");
+  await streams.at(-1)!.close();
+  await eventually(async () =>
+    expect(await shown("sse")).toMatchObject({ state: "unreachable", use: "connection" }),
+  );
+  await use("sse", "read");
+  expect((await shown("sse")).state).toBe("ready");
+});
+
+test("a call that passes its entry's timeout counts as unanswered", async () => {
+  await use("slow", "hold");
+  expect(await shown("slow")).toMatchObject({
+    state: "unreachable",
+    reason: expect.stringContaining('"timeout"'),
+  });
 });
 
 test("an edit that leaves an entry alone keeps its state", async () => {

@@ -1,12 +1,12 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { AccountWithUses } from "../health-views.ts";
+import type { AccountView } from "../views.ts";
 import { api, useAction, useLive } from "./api.ts";
 import { Badge, Empty, Form, Problem, Time } from "./parts.tsx";
 
 /** The account at `wanted` comes first. */
 export function Accounts({ wanted }: { wanted?: string }): JSX.Element {
-  const { data, error, reload } = useLive<AccountWithUses[]>("accounts");
+  const { data, error, reload } = useLive<AccountView[]>("accounts");
   const accounts = data?.toSorted((a, b) => Number(b.server === wanted) - Number(a.server === wanted));
   return (
     <>
@@ -24,7 +24,7 @@ export function Accounts({ wanted }: { wanted?: string }): JSX.Element {
   );
 }
 
-function Account({ account, onChange }: { account: AccountWithUses; onChange(): void }): JSX.Element {
+function Account({ account, onChange }: { account: AccountView; onChange(): void }): JSX.Element {
   const { server, fields, isConnected, connectedAt, key, outage } = account;
   const isRefused = key?.state === "refused";
   const action = useAction();
@@ -88,14 +88,14 @@ function Account({ account, onChange }: { account: AccountWithUses; onChange(): 
   );
 }
 
-function wordFor({ isConnected, key }: AccountWithUses): string {
+function wordFor({ isConnected, key }: AccountView): string {
   if (key?.state === "refused") return "refused";
   if (!isConnected) return "not connected";
   return key?.state === "ready" && !key.isToolError ? "answered" : "connected";
 }
 
 /** A server may report a wrong key as an error of the tool's, or even as a result. So no sentence says that it works. */
-function KeyState({ use }: { use: AccountWithUses["key"] }): JSX.Element {
+function KeyState({ use }: { use: AccountView["key"] }): JSX.Element {
   if (!use?.at)
     return <p>No call has used this account yet, so it is not known whether the server takes it.</p>;
   const time = <Time at={use.at} />;

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { isDown } from "../../../core/health.ts";
 import { count } from "../../../platform/text.ts";
-import type { SourceWithHealth } from "../health-views.ts";
+import type { SourceView } from "../views.ts";
 import { api, useAction, useLive } from "./api.ts";
 import { LastUse } from "./health.tsx";
 import { Badge, Empty, Problem, Search } from "./parts.tsx";
@@ -10,7 +10,7 @@ import { Rule } from "./rule.tsx";
 
 export function Tools(): JSX.Element {
   const search = currentRoute().query.get("search") ?? "";
-  const { data, error, reload } = useLive<SourceWithHealth[]>(withQuery("sources", { search }));
+  const { data, error, reload } = useLive<SourceView[]>(withQuery("sources", { search }));
   const isOpen = search !== "" || data?.length === 1;
   return (
     <>
@@ -34,7 +34,7 @@ export function Tools(): JSX.Element {
   );
 }
 
-function Source(props: SourceWithHealth & { isOpen: boolean; onCheck(): void }): JSX.Element {
+function Source(props: SourceView & { isOpen: boolean; onCheck(): void }): JSX.Element {
   const {
     name,
     state,

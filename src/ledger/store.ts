@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Log } from "../core/log.ts";
 import type { Settings } from "../core/settings.ts";
-import type { Vault } from "../core/store.ts";
+import { RENEW_MS, type Vault } from "../core/store.ts";
 import { messageOf } from "../platform/errors.ts";
 import { userFolders } from "../platform/paths.ts";
 import type { Parts } from "./sql/parts.ts";
@@ -15,6 +15,8 @@ export function openStore(settings: () => Settings, log: Log): RunStore {
   const { store, audit } = settings();
   return new RunStore(store ?? (audit ? undefined : "memory"), settings, log);
 }
+
+type RemovalsPart = Pick<Parts["removals"], keyof Parts["removals"]>;
 
 export type Found<Item> = { store: RunStore; item: Item };
 export type Look<Item> = (store: RunStore) => Promise<Item[] | Item | undefined>;
@@ -36,7 +38,8 @@ export class RunStore {
   readonly variables = this.#lazy("variables");
   readonly callers = this.#lazy("callers");
   readonly vault: Vault = this.#lazy("vault");
-  readonly removals = this.#lazy("removals");
+  /** Beside runs in memory they are in the SQLite file, where `codemode callers remove` can put them. */
+  readonly removals: RemovalsPart;
   /** For exceptions and pins. They must outlast the gateway, so beside runs in memory they are in the SQLite file. */
   readonly lastingVault: Vault;
   readonly #file: RunStore | undefined;
@@ -54,6 +57,7 @@ export class RunStore {
     this.#log = log;
     this.#file = kind === "memory" ? new RunStore(undefined, settings, log) : undefined;
     this.lastingVault = kind === "remote" ? this.vault : emptyUntilMade((this.#file ?? this).vault);
+    this.removals = this.#file ? noneUntilMade(this.#file.removals) : this.#lazy("removals");
     this.#open = async () => (await import("./sql/parts.ts")).openParts(kind, where, settings, log);
   }
 
@@ -128,5 +132,22 @@ function emptyUntilMade(vault: Vault): Vault {
     write: (...args) => vault.write(...args),
     take: (key) => vault.take(key),
     exclusively: (key, work) => vault.exclusively(key, work),
+  };
+}
+
+/** Likewise for removals. A gateway whose store is in memory does not make the file just to follow them. */
+function noneUntilMade(removals: RemovalsPart): RemovalsPart {
+  const isMade = (): boolean => existsSync(sqliteFile());
+  return {
+    read: async () => (isMade() ? removals.read() : { text: "", now: Date.now() }),
+    confirm: async (...args) => (isMade() ? removals.confirm(...args) : undefined),
+    leave: async (follower) => (isMade() ? removals.leave(follower) : undefined),
+    confirmed: () => removals.confirmed(),
+    change: (edit) => removals.change(edit),
+    async watch(onChange) {
+      if (isMade()) return removals.watch(onChange);
+      const timer = setInterval(onChange, RENEW_MS).unref();
+      return () => clearInterval(timer);
+    },
   };
 }

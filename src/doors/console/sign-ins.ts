@@ -87,8 +87,13 @@ export class SignIns {
 
   async viewerOf(session = ""): Promise<Viewer> {
     const stored = await this.#vault.read(keyOf(session));
-    const { name, proof }: { name?: string; proof?: string } = JSON.parse(stored ?? "{}");
+    const {
+      name,
+      proof,
+      at = 0,
+    }: { name?: string; proof?: string; at?: number } = JSON.parse(stored ?? "{}");
     if (proof !== this.#proofOf(name)) throw new Refusal(401, "You are not signed in. Sign in again.");
+    if (name !== undefined) await this.#team?.checkSignIn(name, at);
     const { admins, approvers } = this.#gateway.settings.http;
     const isAmong = (names: string[] = []): boolean => name === undefined || names.includes(name);
     return { name, isAdmin: isAmong(admins), isApprover: isAmong(approvers) };

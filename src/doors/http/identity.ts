@@ -1,13 +1,16 @@
 import type { IncomingMessage } from "node:http";
+import { isDeepStrictEqual } from "node:util";
 import { entryOf, remembered } from "../../platform/maps.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { sha256 } from "../../platform/digest.ts";
-import { hasAuthentication, type HttpSettings } from "../../core/settings.ts";
+import type { HttpSettings } from "../../core/settings.ts";
+import type { Access } from "./access.ts";
 import type { JwtVerifier } from "./jwt.ts";
 import { Refusal } from "./refusal.ts";
 import { MCP_PATH } from "./address.ts";
 
 export const METADATA_PATH = "/.well-known/oauth-protected-resource";
+const UNKNOWN_TOKEN = "This token is not known. Ask the gateway's operator for one.";
 
 /** Digests are compared instead of tokens, so that the time that a comparison takes reveals nothing. */
 const digestsOf = remembered((tokens: Record<string, string>) =>
@@ -16,18 +19,17 @@ const digestsOf = remembered((tokens: Record<string, string>) =>
 
 /** Names callers by their tokens. It reads the current settings each time, so an edit revokes a token at once. */
 export class Identities {
+  readonly access: Access;
   readonly #gateway: Gateway;
   readonly #verifiers = new Map<string, Promise<JwtVerifier>>();
-  #isRequired: boolean;
 
-  constructor(gateway: Gateway) {
+  constructor(gateway: Gateway, access: Access) {
     this.#gateway = gateway;
-    this.#isRequired = hasAuthentication(gateway.settings.http);
+    this.access = access;
   }
 
-  /** This stays true once it is, so that an edit that removes the last token does not let everyone in. */
   get isRequired(): boolean {
-    return (this.#isRequired ||= hasAuthentication(this.#gateway.settings.http));
+    return this.access.isRequired;
   }
 
   /** Without authentication there is one caller, who has no name. */
@@ -50,21 +52,53 @@ export class Identities {
       ({ digest }) => digest === given,
     );
     if (other) throw new Refusal(401, "Two callers have this token. Ask the operator for your own.");
-    return owner ? owner.name : this.ofJwt(token);
+
+    if (!owner) return this.ofJwt(token);
+    this.access.check(owner.name);
+    return owner.name;
   }
 
-  /** `audience` takes the place of the gateway's own, for an ID token. */
-  async ofJwt(token: string, audience?: string): Promise<string> {
-    const name = await (await this.verifier()).verify(token, audience);
+  async ofJwt(token: string): Promise<string> {
+    const { jwt } = this.#gateway.settings.http;
+    const name = await (await this.verifier()).verify(token);
+    const { iat } = (await import("jose")).decodeJwt(token);
+    return this.admit(name, iat, jwt);
+  }
+
+  /** Lets in a name for which the provider of `jwt` vouched at the time `iat`, in seconds since 1970. */
+  async admit(name: string, iat: number | undefined, jwt: HttpSettings["jwt"]): Promise<string> {
+    const removedAt = await this.access.removedAt(name);
+    const { tokens, jwt: latest } = this.#gateway.settings.http;
+    if (!isDeepStrictEqual(jwt, latest))
+      throw new Refusal(401, "The gateway's settings changed while this token was checked. Try again.");
     // A user who can choose their name at the provider must not get a named token's sessions and policy.
-    if (!Object.hasOwn(this.#gateway.settings.http.tokens, name)) return name;
-    throw new Refusal(403, `Your name belongs to a caller in "http.tokens". Ask the operator to rename it.`);
+    if (Object.hasOwn(tokens, name) || this.#gateway.config.heldNames?.includes(name))
+      throw new Refusal(
+        403,
+        `Your name belongs to a caller in "http.tokens". Ask the operator to rename it.`,
+      );
+    if (removedAt !== undefined && (iat ?? 0) * 1000 <= removedAt) {
+      const why = iat ? "was issued before the" : 'has no "iat" claim to show that it was issued after the';
+      throw new Refusal(
+        401,
+        `This token is not accepted: it ${why} operator removed your access. Sign in again.`,
+      );
+    }
+    this.access.check(name);
+    return name;
+  }
+
+  /** Refuses a console's sign-in from the time `at`, if its caller has been removed since, here or on a replica. */
+  async checkSignIn(name: string, at: number): Promise<void> {
+    if (at <= ((await this.access.removedAt(name)) ?? -1))
+      throw new Refusal(401, "You are not signed in. Sign in again.");
+    this.access.check(name);
   }
 
   async verifier(): Promise<JwtVerifier> {
     const { settings, log } = this.#gateway;
     const { jwt } = settings.http;
-    if (!jwt) throw new Refusal(401, "This token is not known. Ask the gateway's operator for one.");
+    if (!jwt) throw new Refusal(401, UNKNOWN_TOKEN);
     const load = async (): Promise<JwtVerifier> => new (await import("./jwt.ts")).JwtVerifier(jwt, log);
     return entryOf(this.#verifiers, JSON.stringify(jwt), load);
   }

@@ -70,7 +70,7 @@ export function router(
   app.all(UPSTREAMS_PATH, ({ env }) => callerName(env).then((name) => healthReply(gateway, name)));
   app.all(METRICS_PATH, ({ env }) => callerName(env).then(metrics.response));
   app.on("ALL", [MCP_PATH, `${MCP_PATH}/`], async ({ env, req }) => {
-    await endpoint.answer(req.raw, env, gateway.executor.caller(await callerName(env)));
+    await identities.access.serve(await callerName(env), (caller) => endpoint.answer(req.raw, env, caller));
     return RESPONSE_ALREADY_SENT;
   });
   app.notFound(() => new Refusal(404, `Nothing is at this path. MCP is served at ${MCP_PATH}.`).response());

@@ -5,7 +5,9 @@ import type { Caller } from "../../runs/callers/caller.ts";
 import { outcomeWord } from "../../runs/lifecycle/run-error.ts";
 import type { Run } from "../../runs/lifecycle/run.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
+import { followCallers } from "../callers/follow.ts";
 import { SignIns } from "../console/sign-ins.ts";
+import { Access } from "./access.ts";
 import { type Address, assertServable, consoleUrlOf, listen, MCP_PATH, urlHost } from "./address.ts";
 import { hasAuthentication } from "../../core/settings.ts";
 import { Endpoint } from "./endpoint.ts";
@@ -39,13 +41,18 @@ export async function serveOverHttp(gateway: Gateway, address: Address): Promise
   executor.servesHttp = true;
   const metrics = createMetrics(gateway);
   const endpoint = new Endpoint(gateway);
-  const identities = new Identities(gateway);
+  const access = new Access(gateway, endpoint);
+  const identities = new Identities(gateway, access);
   const signIns = new SignIns(gateway, identities);
   const listener = createServer(
     { keepAliveTimeout: KEEP_ALIVE_MS, requestTimeout: FIXED_LIMITS.requestArrivalMs },
     router(gateway, host, endpoint, metrics, identities, signIns),
   );
-  const url = `http://${urlHost(host)}:${await listen(listener, host, address.port)}${MCP_PATH}`;
+  const port = await listen(listener, host, address.port).catch(async (error: unknown) => {
+    await access.close();
+    throw error;
+  });
+  const url = `http://${urlHost(host)}:${port}${MCP_PATH}`;
   listener.on("error", (error) => log("error", `A connection was not accepted: ${error.message}`));
 
   const onRunEnd = ({ id, spec, end, calls, acceptedMs }: Run, { name }: Caller): void => {
@@ -62,14 +69,17 @@ export async function serveOverHttp(gateway: Gateway, address: Address): Promise
   gateway.ownConsoleUrl = consoleUrl;
   if (!identities.isRequired) signIns.offerLinks(consoleUrl(), (link) => log("info", "console", { link }));
   const unfollowKeys = followKeys(gateway);
+  const unfollowCallers = followCallers(gateway);
 
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> =>
     (closing ??= drain(gateway, listener, endpoint).finally(() => {
       unwatchMemory();
       unfollowKeys();
+      unfollowCallers();
       if (gateway.ownConsoleUrl === consoleUrl) gateway.ownConsoleUrl = undefined;
       executor.observers.delete(onRunEnd);
+      return access.close();
     }));
   return { url, close, [Symbol.asyncDispose]: close };
 }

@@ -23,6 +23,7 @@ export function withNewInstructions(
   caller: Caller,
   task?: string,
 ): CallToolResult {
+  if (caller.dismissal) return result;
   const generation = caller.runtime.generation.of(caller.name);
   const quoted = entryOf(quotedIn, caller.sessions.get(outcome.session) ?? caller, () => new Map());
   const isNew = (source: ToolSource): boolean => {

@@ -65,7 +65,7 @@ export function serveTasks(server: Server, caller: Caller, era: HostLink["era"])
   const resultOf = async (run: Attended): Promise<CallToolResult> => {
     // A host may fetch a task's result again, so the run keeps its output.
     await markTold(run, caller);
-    const outcome = run.report();
+    const outcome = caller.reportOf(run);
     const result = toolResult(outcome, caller.runtime.generation.settings.maxOutputChars);
     return withNewInstructions(result, "", outcome, caller, run.id);
   };

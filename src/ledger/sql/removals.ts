@@ -44,7 +44,10 @@ export class SqlRemovals extends Part {
 
   /** A gateway has obeyed all removals up to the time `at`. It must say so again within `LEASE_MS`. */
   async confirm(follower: string, at: number): Promise<void> {
-    const row = { text: String(at), expires_at: sql<number>`${this.connection.database.now()} + ${LEASE_MS}` };
+    const row = {
+      text: String(at),
+      expires_at: sql<number>`${this.connection.database.now()} + ${LEASE_MS}`,
+    };
     await this.modify((query) =>
       query
         .insertInto("codemode_vault")

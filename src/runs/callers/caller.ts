@@ -6,11 +6,12 @@ import { requestDigest } from "../../ledger/keys.ts";
 import { count } from "../../platform/text.ts";
 import { retryOf } from "../replay/retry.ts";
 import { Journal } from "./journal.ts";
-import type { Outcome } from "../lifecycle/outcome.ts";
+import { onlyWrites, type Outcome } from "../lifecycle/outcome.ts";
 import type { Policy } from "../policy/policy.ts";
 import { Turns } from "../../platform/queue.ts";
 import type { Attended } from "../lifecycle/attend.ts";
-import { Run, type RunSpec } from "../lifecycle/run.ts";
+import { type Admission, Run, type RunSpec } from "../lifecycle/run.ts";
+import { failure } from "../lifecycle/run-error.ts";
 import { StoredRun } from "../lifecycle/stored-run.ts";
 import type { Runtime } from "../runtime.ts";
 import { Session, type SessionScope } from "../sessions/session.ts";
@@ -66,6 +67,9 @@ export class Caller implements SessionScope {
   readonly going = new Set<Run>();
   readonly sessions = new Map<string, Session>();
   lastSeenMs = performance.now();
+  admission: Admission | undefined;
+  /** Set once their access has ended. Whoever comes under the name after that is a new `Caller`. */
+  dismissal: CodemodeError | undefined;
   /** Runs that have ended, until a reply has told how. The oldest is first. */
   #untold: Run[] = [];
   readonly #commons: Commons;
@@ -123,8 +127,16 @@ export class Caller implements SessionScope {
   /** The run's facts, with the console's page for its question. That link proves nothing, so a model may see it. */
   reportOf(run: Attended): Outcome {
     const outcome = run.report();
+    if (this.dismissal) return onlyWrites(outcome, failure(this.dismissal));
     const url = outcome.status === "parked" && this.runtime.consoleUrl;
     return url ? { ...outcome, page: `${url}#/approvals/${run.id}` } : outcome;
+  }
+
+  /** Stops every run. Their sandboxes end with them, since a script can go on writing files after an interrupt. */
+  dismiss(reason: CodemodeError): void {
+    this.dismissal ??= reason;
+    for (const run of [...this.going].toReversed()) run.stop(reason);
+    for (const session of this.sessions.values()) if (session.isRunning) session.preempt(reason);
   }
 
   /** Whether other gateways, or this one after a restart, know this caller's sessions by the same names. */
@@ -171,6 +183,7 @@ export class Caller implements SessionScope {
 
   async #start(code: string, request: RunRequest, options: RunOptions, job: Job | undefined): Promise<Run> {
     const roots = job ? await this.runtime.rootsDigest() : "";
+    if (this.dismissal) throw this.dismissal;
     const generation = this.runtime.generation.of(this.name);
     const { settings } = generation;
     if (code.length > settings.maxSourceChars) {
@@ -210,6 +223,7 @@ export class Caller implements SessionScope {
       origin: options.origin,
       opensPages: options.opensPages,
       isFromApp: options.isFromApp,
+      admission: this.admission,
       // A check sends nothing, so it does not count as a try.
       retry: job && !options.checkOnly ? retryOf(job, code, generation, roots) : undefined,
     };
@@ -250,6 +264,7 @@ export class Caller implements SessionScope {
   async #jobOf(id: string): Promise<Job> {
     const { store } = this.runtime;
     const job = await store.jobs.take(this.name, id);
+    if (this.dismissal) throw this.dismissal;
     if (job) return job;
     throw new CodemodeError(
       "resume",

@@ -142,11 +142,16 @@ export class Dispatcher {
       );
   }
 
-  #record({ tool }: Call): Promise<void> {
-    return this.#scope.run.keeper.save("durably").catch((error: unknown) => {
+  async #record({ tool }: Call): Promise<void> {
+    const { keeper, spec } = this.#scope.run;
+    try {
+      await keeper.save("durably");
+      // Another replica may have removed the caller a moment ago.
+      await spec.admission?.confirm();
+    } catch (error) {
       const message = `${fullName(tool)} was not sent, because it could not be recorded first. ${messageOf(error)}`;
       throw causedBy(error, "store", message);
-    });
+    }
   }
 
   /** Cancelling a write leaves its outcome unknown, so the end of the script alone does not cancel it. */

@@ -1,4 +1,4 @@
-import { type Account, type RunRecord, type RunStatus } from "../../core/records.ts";
+import type { Account, RunError, RunRecord, RunStatus } from "../../core/records.ts";
 import { type CallRecord, isWrite } from "../../core/calls.ts";
 import type { PlannedWrite } from "../../core/plan.ts";
 import type { Question } from "../../core/source.ts";
@@ -45,5 +45,25 @@ export function callFacts(
     calls: [...made],
     inherited: standing.filter((call) => isInherited(call) && isWrite(call) && !isSettled(call)),
     retryable: !previews && (attempt > 1 || standing.length > 0 || files.length > 0 || all.some(isLeftOut)),
+  };
+}
+
+/** For a host that has lost its access: why, and what became of the writes. It gets nothing that the run has read. */
+export function onlyWrites({ id, session, calls, inherited }: Outcome, error: RunError): Outcome {
+  const writesOf = (records: readonly CallRecord[]): CallRecord[] =>
+    records.filter(isWrite).map((record) => ({ ...record, result: undefined }));
+  return {
+    id,
+    session,
+    status: "failed",
+    error,
+    calls: writesOf(calls),
+    inherited: writesOf(inherited),
+    printed: "",
+    images: [],
+    files: [],
+    notes: [],
+    retryable: false,
+    unseen: [],
   };
 }

@@ -40,7 +40,15 @@ export interface RunSpec {
   opensPages?: boolean;
   /** Set where the script is the gateway's own, for the call of a server's app. */
   isFromApp?: boolean;
+  admission?: Admission;
   retry?: Retry;
+}
+
+/** How a named caller came in. */
+export interface Admission {
+  by: { team: string; credential: string };
+  /** Asks the store whether they were removed. If so, their runs have been stopped by the time that it resolves. */
+  confirm(): Promise<void>;
 }
 
 export type Ending = Pick<Account, "value" | "error">;

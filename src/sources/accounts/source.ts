@@ -94,8 +94,13 @@ export function callerSource(entry: Entry, context: SourceContext, server: Serve
     const config = (): Config => ({ ...context.config(), secrets: [...context.config().secrets, ...hidden] });
     // Other callers read this reason, so even a short value is hidden there.
     const maskAll = masker(Object.values(values));
-    const onUse = ({ reasonForAll, ...rest }: Use): void =>
-      health.note(id, { ...rest, reasonForAll: reasonForAll && maskAll(reasonForAll) });
+    const onUse = ({ reason, reasonForAll, ...rest }: Use): void =>
+      health.note(id, {
+        ...rest,
+        // An error is worded for a model, and a state for the person themselves.
+        reason: reason?.replace(own.advice, "Connect your account again in the console"),
+        reasonForAll: reasonForAll && maskAll(reasonForAll),
+      });
     const source = openEntry(
       { ...withCallerValues(entry, values), account: own },
       { ...context, config, onUse },

@@ -65,7 +65,10 @@ test.each(["web", "api"])(
     await untilClosed(server);
 
     const { key } = await accountOf(adaPage, server);
-    expect(key).toMatchObject({ state: "refused", reason: expect.stringContaining("connect it again") });
+    expect(key).toMatchObject({
+      state: "refused",
+      reason: expect.stringContaining("Connect your account again"),
+    });
     expect(await adaPage("sources")).toContainEqual(expect.objectContaining({ name: server, ...key }));
     expect(await healthFor("ada", server)).toMatchObject({ status: 503, state: "refused", at: key.at });
     expect(await healthFor("bob", server)).toMatchObject({ status: 200, state: "ready" });

@@ -33,7 +33,7 @@ test("a server that goes down after its start, and a key that is refused, show o
 
   await badge("crm", "refused");
   await card("crm")
-    .getByText(/was refused (now|.* ago)\. Connect it again/)
+    .getByText(/was refused (now|.* ago)/)
     .waitFor();
   await expectAccessible(page);
   const { status, text } = await send(new URL("/healthz/upstreams", team.url), bearer("token-of-ada"));

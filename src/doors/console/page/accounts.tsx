@@ -102,7 +102,7 @@ function KeyState({ use }: { use: AccountView["key"] }): JSX.Element {
   if (use.state === "refused")
     return (
       <>
-        <p>This account was refused {time}. Connect it again.</p>
+        <p>This account was refused {time}.</p>
         <pre class="problem">{use.reason}</pre>
       </>
     );

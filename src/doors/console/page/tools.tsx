@@ -58,7 +58,7 @@ function Source(props: SourceView & { isOpen: boolean; onCheck(): void }): JSX.E
         <h2>
           {name} <Badge word={state} />
         </h2>
-        <LastUse use={use} at={at} by={by} />
+
         {(state === "needs your account" || isOwnKeyRefused) && (
           <a href={`#/accounts/${encodeURIComponent(name)}`}>
             Connect your account{isOwnKeyRefused && " again"}
@@ -70,6 +70,7 @@ function Source(props: SourceView & { isOpen: boolean; onCheck(): void }): JSX.E
           </button>
         )}
       </header>
+      <LastUse use={use} at={at} by={by} />
       {reason && (isDown(state) ? <pre class="problem">{reason}</pre> : <p class="quiet">{reason}</p>)}
       {state === "refused" && use === "call" && (
         <p class="quiet">

@@ -34,9 +34,13 @@ export function consoleApi(
   const get = (path: string, read: (request: Request, desk: Desk) => unknown): void =>
     void api.get(path, async (request) => Response.json(await read(request, request.var.desk)));
   const post = (path: string, act: (request: Request, body: JsonObject, desk: Desk) => unknown): void =>
-    void api.post(path, async (request) =>
-      Response.json((await act(request, await bodyOf(request), request.var.desk)) ?? {}),
-    );
+    void api.post(path, async (request) => {
+      const body = await bodyOf(request);
+      const { desk } = request.var;
+      // The routes that sign in have no desk. For the others, access may have ended while the body arrived.
+      if (desk) desk.viewer = await signIns.viewerOf(sessionOf(request));
+      return Response.json((await act(request, body, desk)) ?? {});
+    });
 
   get("/sign-in", () => signIns.methods);
   post("/sign-in/link", (_, { code }) => signIns.withLink(stringOf(code)));

@@ -114,16 +114,12 @@ export class Access {
   }
 
   readonly #onChange = (): void => {
-    const { settings, edits, executor } = this.#gateway;
+    const { settings, edits } = this.#gateway;
     const [before, after] = [this.#credentials, credentialsOf(settings.http)];
     const isEdit = edits !== this.#edits;
     [this.#credentials, this.#edits] = [after, edits];
     if (before === after || !(this.#follower || hasAuthentication(settings.http))) return;
-    if (!this.#follower) {
-      // The library's own runs have no name either, but no host began them.
-      const fromHosts = [...executor.caller().going].filter(({ spec }) => spec.origin || spec.isFromApp);
-      for (const run of fromHosts.toReversed()) run.stop(reasonFor("unnamed"));
-    }
+    if (!this.#follower) this.#stopUnnamed();
 
     const follower = this.#follower ?? this.#follow();
     const known = new Set([...before.mentioned, ...after.mentioned, ...follower.removed]);
@@ -136,6 +132,14 @@ export class Access {
     }
     if (changed.length > 0) void this.#obey(new Set());
   };
+
+  /** The library's own runs have no name either. They go on, so only what hosts have begun is stopped. */
+  #stopUnnamed(): void {
+    const [caller, reason] = [this.#gateway.executor.caller(), reasonFor("unnamed")];
+    const fromHosts = [...caller.going].filter(({ spec }) => spec.origin || spec.isFromApp);
+    for (const run of fromHosts.toReversed()) run.stop(reason);
+    this.#endpoint.cutOff(caller, reason.message);
+  }
 
   async #obey(named: ReadonlySet<string>): Promise<void> {
     const callers = new Set([...this.#gateway.executor.callers, ...this.#endpoint.callers]);

@@ -4,10 +4,11 @@ import { request } from "node:http";
 import { text as readAll } from "node:stream/consumers";
 import { ResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { describe, expect, type MockInstance, onTestFinished, test, vi } from "vitest";
-
+import { SignIns } from "../../../src/doors/console/sign-ins.ts";
+import { serve } from "../../sources/mcp/web.ts";
 import { codemode } from "../../support/cli.ts";
 import { tempFolder } from "../../support/folders.ts";
-import { signIn } from "../console/client.ts";
+import { consoleOf, sessionOf, signIn } from "../console/client.ts";
 import { startEditable, startIssuer } from "./editable.ts";
 import { bearer, eventually, join, tokensOf } from "./team.ts";
 
@@ -18,7 +19,16 @@ const { jwt, sign } = await startIssuer();
 const mounted = tempFolder();
 const everyone = { tokens: tokensOf("ada", "bo"), jwt, approvers: ["bo"] };
 const withoutAda = { ...everyone, tokens: tokensOf("bo") };
-const team = await startEditable(everyone, { mounts: { out: { path: mounted, mode: "rw" } } });
+const web = await serve(async ({ url }, response) => {
+  team.written.push(url);
+  await team.hooks.onWrite(url);
+  response.end();
+});
+const team = await startEditable(everyone, {
+  mounts: { out: { path: mounted, mode: "rw" } },
+  allowNet: [`127.0.0.1:${web.port}`],
+  maxConcurrentCalls: 2,
+});
 const { store, executor } = team.gateway;
 const bo = await signIn(team.url, "bo");
 
@@ -86,6 +96,21 @@ describe("a token is removed", () => {
     expect(team.written).toEqual([0, 1]);
   });
 
+  test.each([
+    ["a server's queue", "put(row=f'/{row}')"],
+    ["pyfetch", `pyfetch(f'${web.origin}/{row}', method='POST')`],
+  ])("the writes that wait in %s are not sent", async (_, write) => {
+    await reset();
+    team.hooks.onWrite = () => new Promise(() => {});
+    const imports = "import asyncio\nfrom pyodide.http import pyfetch";
+    const ada = await join(team.url, "ada");
+    const reply = ada.execute(`${imports}\nawait asyncio.gather(*[${write} for row in range(6)])`);
+    await eventually(() => expect(team.written).toHaveLength(2));
+    await team.edit(withoutAda);
+    expect((await reply).text).toContain("2 writes with an unknown outcome");
+    expect(team.written.toSorted()).toEqual(["/0", "/1"]);
+  });
+
   test("a task that catches its interrupt writes no file", async () => {
     await reset();
     const { client } = await join(team.url, "ada", { era: "legacy" });
@@ -115,6 +140,25 @@ describe("a token is removed", () => {
     expect(await finish()).toContain(ENDED);
     await stream.closed;
     expect(executor.runs).toHaveLength(0);
+  });
+
+  test("an approver whose answer was still arriving approves nothing", async () => {
+    await reset();
+    const { resume } = await (await join(team.url, "ada")).execute("await send(row=1)");
+    const [{ id }] = await bo("questions");
+    const session = await sessionOf(team.url, "bo");
+    const url = `${consoleOf(team.url)}/api/questions/${id}`;
+    const finish = await sendSlowly(
+      url,
+      session,
+      { action: "accept" },
+      vi.spyOn(SignIns.prototype, "viewerOf"),
+    );
+
+    await team.edit({ ...everyone, tokens: tokensOf("ada") });
+    expect(await finish()).toContain("You are not signed in");
+    expect((await store.jobs.show(resume))?.last.status).toBe("parked");
+    await team.edit(withoutAda);
   });
 });
 

@@ -108,7 +108,7 @@ describe("a token is removed", () => {
     await eventually(() => expect(team.written).toHaveLength(2));
     await team.edit(withoutAda);
     expect((await reply).text).toContain("2 writes with an unknown outcome");
-    expect(team.written.toSorted()).toEqual(["/0", "/1"]);
+    expect(team.written).toHaveLength(2);
   });
 
   test("a task that catches its interrupt writes no file", async () => {

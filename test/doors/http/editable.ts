@@ -11,7 +11,7 @@ type Http = NonNullable<Settings["http"]>;
 
 /** `put` is a write, and `send` one that asks first. `hold` waits until the test lets it go. */
 export async function startEditable(http: Http, more: Settings = {}, options: CodeModeOptions = {}) {
-  const written: any[] = [];
+  const written: unknown[] = [];
   const holds: { signal: AbortSignal; release(): void }[] = [];
   const logs: any[] = [];
   const hooks = { onWrite: (_row: unknown): unknown => undefined };

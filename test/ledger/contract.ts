@@ -179,26 +179,29 @@ export function testStore(address?: string): void {
   });
 
   test("lists the team's jobs that someone answered in the console, whatever an answer's content says", async () => {
-    const [lead, text] = [`Lead_"${randomUUID()}`, randomUUID()];
+    const [lead, text, since] = [`Lead_"😀${randomUUID()}`, randomUUID(), Date.now()];
     const answered = async (caller: string | undefined, given: Partial<Given>) => {
       const run = runRecord({ caller, code: text });
       const question = questionOf(run);
       await store.runs.save(run, []);
       await store.questions.post(question);
-      await store.questions.answer(question, { ...YES, ...given });
+      await store.questions.answer(question, { ...YES, at: since + 1, ...given });
       return run.job;
     };
     const decided = await answered("bo", { by: lead });
     const ofSingleUser = await answered(undefined, { by: lead });
     await answered("bo", { by: lead, route: "approve" });
+    await answered("bo", { by: lead, at: since - 1 });
     await answered("bo", { by: lead.toLowerCase() });
     await answered("bo", { by: `${lead}2` });
-    await answered("bo", { answer: { action: "decline", content: { by: lead, route: "console" } } });
-    const of = { caller: lead, decidedBy: lead };
+    await answered("bo", {
+      answer: { action: "decline", content: { by: lead, route: "console", at: since + 1 } },
+    });
+    const of = { caller: lead, decidedBy: { name: lead, since } };
     expect(await other.jobs.list({ limit: 9, of, text })).toMatchObject([{ last: { job: decided } }]);
     expect(await other.jobs.isOf(decided, of)).toBe(true);
     expect(await other.jobs.isOf(ofSingleUser, of)).toBe(false);
-    expect(await other.jobs.list({ limit: 9, of: "team", text })).toHaveLength(5);
+    expect(await other.jobs.list({ limit: 9, of: "team", text })).toHaveLength(6);
   });
 
   test("lists jobs by caller, text and time, the newest first", async () => {

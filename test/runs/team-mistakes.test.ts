@@ -120,6 +120,7 @@ test("a mistake is logged at the start and whenever an edit makes it, and doctor
     await eventually(() => expect(warnings()).toEqual(containing(told)));
   };
   await editAndExpect(configWith(["ada"]), 'Nobody can approve the calls of "ada"');
+  await editAndExpect(configWith(["lead", "root"], {}), NO_RULE);
   await editAndExpect(configWith(["lead", "ada", "rot"]), 'Did you mean "root"?');
 
   const { stdout, code } = await codemode(["doctor", "--json"], { cwd: folder });

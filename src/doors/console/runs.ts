@@ -1,4 +1,5 @@
 import { hasEnded, type Job, type RunRecord, type Stop, stopError } from "../../core/records.ts";
+import { nameKey, removalsIn } from "../../ledger/removals.ts";
 import type { JobFilter, Whose } from "../../ledger/sql/jobs.ts";
 import { findIn, type Found } from "../../ledger/store.ts";
 import { stringifyJson } from "../../platform/json.ts";
@@ -18,7 +19,7 @@ export async function listRuns(
 ): Promise<RunsView> {
   const { name, isAdmin, isApprover } = desk.viewer;
   await saveLive(desk, (run) => (isAdmin || run.spec.caller === name) && run.keeper.isBehind);
-  const filter = { ...wanted, limit: PAGE_RUNS + 1, of: jobsOf(desk) };
+  const filter = { ...wanted, limit: PAGE_RUNS + 1, of: await jobsOf(desk) };
   const stored = await findIn(desk.stores, ({ jobs }) => jobs.list(filter));
   const lines = stored.map(({ item }) => item).toSorted((a, b) => b.last.startedAt - a.last.startedAt);
   const next = lines[PAGE_RUNS];
@@ -73,9 +74,14 @@ function mayStop(desk: Desk, { last }: Job): boolean {
  * The jobs that the viewer may list, search and open. The single user has all. A team never has that user's runs,
  * though their gateways may share its store.
  */
-function jobsOf({ viewer: { name, isAdmin, isApprover } }: Desk): Whose | undefined {
+async function jobsOf({ gateway, viewer }: Desk): Promise<Whose | undefined> {
+  const { name, isAdmin, isApprover } = viewer;
   if (name === undefined) return undefined;
-  return isAdmin ? "team" : { caller: name, decidedBy: isApprover ? name : undefined };
+  if (isAdmin) return "team";
+  if (!isApprover) return { caller: name };
+  // What was decided before a name was removed is not its next holder's to see.
+  const removal = removalsIn((await gateway.store.removals.read()).text).names[nameKey(name)];
+  return { caller: name, decidedBy: { name, since: removal?.at ?? 0 } };
 }
 
 /** An approver may also open a run while it waits for them. Any other run gets the same answer as one that never was. */
@@ -86,7 +92,7 @@ async function find(desk: Desk, id: string): Promise<Found<Job> & { waiting: Que
     const { job } = found.item.last;
     // The questions are read first, so that one that the viewer answers meanwhile counts in one way or the other.
     const waiting = (await listQuestions(desk)).filter((question) => question.job === job);
-    const whose = jobsOf(desk);
+    const whose = await jobsOf(desk);
     if (!whose || waiting.length > 0 || (await found.store.jobs.isOf(job, whose)))
       return { ...found, waiting };
   }

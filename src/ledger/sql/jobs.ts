@@ -9,7 +9,7 @@ import { Part } from "./connection.ts";
 import type { Query } from "./database.ts";
 import { sql } from "./kysely.ts";
 import { type Seen, statusOnceAbandoned } from "./leases.ts";
-import { jobsDecidedBy } from "./questions.ts";
+import { type Decider, jobsDecidedBy } from "./questions.ts";
 import { callerText, callOf, questionOf, runOf, shownCallOf, shownRunOf } from "./rows.ts";
 
 /** A run is marked as told just after its reply. One that ended this recently may be about to be. */
@@ -18,7 +18,7 @@ const POLL_MS = 20;
 const JOBS_PER_QUERY = 500;
 
 /** Whose jobs. "team" is all callers who have a name. `decidedBy` adds the team's jobs that this person answered. */
-export type Whose = "team" | { caller: string | undefined; decidedBy?: string };
+export type Whose = "team" | { caller: string | undefined; decidedBy?: Decider };
 
 export interface JobFilter {
   limit: number;

@@ -62,16 +62,26 @@ export class SqlQuestions extends Part {
   }
 }
 
-/** Who answered comes first, where `jobsDecidedBy` finds it and nothing in the answer can pass for it. */
-function answerText({ by, route, ...rest }: Given): string {
-  return stringifyJson({ by, route, ...rest });
+/** A caller, and the time from which their name has been theirs, in milliseconds since 1970. */
+export interface Decider {
+  name: string;
+  since: number;
+}
+
+/** Every time from 2001 to 2286 has this many, so times can be compared as text. */
+const TIME_DIGITS = 13;
+
+/** Who answered, how and when come first. There `jobsDecidedBy` finds them, and no content can pass for them. */
+function answerText({ by, route, at, ...rest }: Given): string {
+  return stringifyJson({ by, route, at, ...rest });
 }
 
 /**
  * The jobs in which this caller answered in the console. On other routes, `by` may be a user of the machine.
  * A call's row names only the last to decide on it, while an answer stays through all of its job's tries.
  */
-export function jobsDecidedBy(by: string): RawBuilder<string> {
-  const start = stringifyJson({ by, route: "console" }).slice(0, -1);
-  return sql<string>`(select job from codemode_questions where substr(answer, 1, length(${start})) = ${start})`;
+export function jobsDecidedBy({ name, since }: Decider): RawBuilder<string> {
+  const start = `{"by":${stringifyJson(name)},"route":"console","at":`;
+  return sql<string>`(select job from codemode_questions where substr(answer, 1, length(${start})) = ${start}
+    and substr(answer, length(${start}) + 1, ${sql.lit(TIME_DIGITS)}) > ${String(since).padStart(TIME_DIGITS, "0")})`;
 }

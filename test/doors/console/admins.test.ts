@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { configFrom } from "../../../src/config/load.ts";
 import type { RunRecord } from "../../../src/core/records.ts";
 import { readAudit } from "../../../src/ledger/audit/reader.ts";
+import { removeCaller } from "../../../src/ledger/removals.ts";
 import { callRecord, questionOf, runRecord } from "../../ledger/records.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { eventually, join, startInProcess, tokensOf } from "../http/team.ts";
@@ -156,6 +157,9 @@ test("each approver keeps the job that they decided on, through its tries, for a
   await edit({ approvers: ["max"] });
   await expect(lead(`runs/${job}`)).rejects.toThrow(/^404/);
   expect(await idsOf(lead, "search=Initech")).toEqual([]);
+
+  await removeCaller(gateway.store, "max", async () => {});
+  await expect((await signIn(url, "max"))(`runs/${job}`)).rejects.toThrow(/^404/);
 });
 
 test.each([[["ada"]], [["ada", "laed"]]])(

@@ -48,7 +48,7 @@ export interface HttpSettings {
   allowedOrigins: string[];
   /** The first encrypts callers' accounts. The others only decrypt, which lets a key be replaced. */
   secretKeys?: string[];
-  /** Callers who see everyone's runs in the console. */
+  /** Callers who see all callers' runs and approvals in the console, and can stop any run. */
   admins?: string[];
   /** With these, a caller's approvals must come from one of them who is not that caller. */
   approvers?: string[];

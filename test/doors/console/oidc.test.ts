@@ -2,10 +2,11 @@ import type { ServerResponse } from "node:http";
 import { exportJWK, generateKeyPair } from "jose";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { configFrom } from "../../../src/config/load.ts";
+import { CodemodeError } from "../../../src/core/errors.ts";
 import { sendJson } from "../../sources/mcp/web.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { bearer, PING, send, startInProcess, tokensOf } from "../http/team.ts";
-import { consoleClient, consoleOf } from "./client.ts";
+import { consoleClient, consoleOf, signIn } from "./client.ts";
 import { CLIENT, identityProvider, loginAnswer, type ProviderOptions } from "./provider.ts";
 
 const DISCOVERY = "/.well-known/openid-configuration";
@@ -149,6 +150,17 @@ describe("signing in", () => {
     await expectTold(unasked, /^403 .* did not ask who you are/, "prompt=login");
     expect(await visit()).toBe("grace");
   });
+});
+
+test("a sign-out fails while the store cannot record it, and the sign-in stays", async () => {
+  await use(provider);
+  const ci = await signIn(url, "ci");
+  vi.spyOn(gateway.store.vault, "take").mockRejectedValueOnce(new CodemodeError("store", "It is down."));
+  await expect(ci("sign-out", {})).rejects.toThrow("503 It is down.");
+  expect((await ci("session")).name).toBe("ci");
+  await ci("sign-out", {});
+  await expect(ci("session")).rejects.toThrow(/^401/);
+  await expect(ci("sign-out", {})).resolves.toEqual({});
 });
 
 describe("an address as the caller's name", () => {

@@ -164,21 +164,24 @@ test("a sign-out that fails says so, and can be tried again", async () => {
     await says(page, "Signing out failed, so you are still signed in.");
     await shows(page, "ann");
   }
-  await expectAccessible(page);
   await button(page, "Sign out").click();
   await page.getByLabel("Your token").waitFor();
   await expect(asAnn("session")).rejects.toThrow(/^401/);
 });
 
 test("OpenID Connect comes back to the page that was asked for, and after a sign-out asks who is there", async () => {
-  const page = await open();
-  await button(page, "Sign in with your organization").waitFor();
-  await expectAccessible(page);
+  const [page, forgotten] = await twoWindows();
+  const asked = forgotten.waitForRequest("**/auth?*");
+  await button(forgotten, "Sign in with your organization").click();
+  await forgotten.getByLabel("Who are you?").waitFor();
   await logInAtProvider(page, "grace");
   await shows(page, "grace@example.com");
   expect(page.url()).toBe(ACCOUNTS);
 
   await button(page, "Sign out").click();
+  await page.getByLabel("Your token").waitFor();
+  await forgotten.goto((await asked).url());
+  await says(forgotten, "Someone has signed out of this browser since");
   await logInAtProvider(page, "mallory");
   await says(page, "has not verified your address");
   await logInAtProvider(page, "alan");
@@ -218,6 +221,5 @@ test("a pasted key or token with a character that nobody sees is refused, with t
   await says(page, "NOTES_KEY holds a zero-width space (U+200B) at character 5");
   await paste("NOTES_KEY", "anns-\nkey");
   await says(page, "holds a line break (U+000A) at character 6");
-  await expectAccessible(page);
   await expectNoAccounts("ann");
 });

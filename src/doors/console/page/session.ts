@@ -89,7 +89,11 @@ export function loadAgain(): void {
 
 /** Whether the identity provider might take the visitor for someone who used this browser before. */
 export function mustProviderAsk(): boolean {
-  return heldSession() !== "" || localStorage.getItem(SIGNED_OUT_KEY) !== null;
+  return heldSession() !== "" || hasSomeoneSignedOut();
+}
+
+export function hasSomeoneSignedOut(): boolean {
+  return localStorage.getItem(SIGNED_OUT_KEY) !== null;
 }
 
 export function noteProviderAsked(): void {

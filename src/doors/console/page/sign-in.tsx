@@ -7,6 +7,7 @@ import { currentRoute } from "./route.ts";
 import {
   checkSignIn,
   goOnAs,
+  hasSomeoneSignedOut,
   keepSignIn,
   loadAgain,
   mustProviderAsk,
@@ -101,6 +102,9 @@ export async function arrive(): Promise<void> {
     if (begun.state !== query.get("state")) return connectAccount(query);
     sessionStorage.removeItem(BEGUN_KEY);
     showAddress(hash);
+    // The provider was not told to ask, so it may have answered for the person who has signed out since.
+    if (!begun.askedAt && hasSomeoneSignedOut())
+      throw new Error("Someone has signed out of this browser since this sign-in began. Sign in again.");
     await keepSignIn(await api<string>("sign-in/complete", { begun, query: String(query) }));
     noteProviderAsked();
   }

@@ -1,4 +1,4 @@
-import type { Page } from "playwright-core";
+import type { Page, Route } from "playwright-core";
 import { expect, test } from "vitest";
 import { consoleClient, signIn } from "../../doors/console/client.ts";
 import { identityProvider } from "../../doors/console/provider.ts";
@@ -58,7 +58,14 @@ async function expectNoAccounts(name: string): Promise<void> {
 /** The window hears of no change in another, as one that the browser has frozen. */
 async function deafen(page: Page): Promise<void> {
   await page.addInitScript("addEventListener('storage', (event) => event.stopImmediatePropagation())");
-  await page.route("**/api/questions", () => {});
+  // A poll that is refused would tell it too, so such a poll never ends.
+  const pass = async (route: Route) => {
+    const response = await route.fetch();
+    const isPoll = route.request().method() === "GET" && !response.url().endsWith("/session");
+    if (response.ok() || !isPoll) await route.fulfill({ response });
+  };
+  // The last polls fail as the browser closes.
+  await page.route("**/api/**", (route) => pass(route).catch(() => {}));
   await page.reload();
 }
 
@@ -87,9 +94,7 @@ test.each<[string, (page: Page) => Promise<void>]>([
   await deafen(anns);
   await enter(anns, "ann");
   await anns.getByLabel("NOTES_KEY").fill("anns-key");
-  // A poll would tell the window of the change first.
-  await anns.route("**/api/accounts", () => {});
-  await anns.waitForRequest("**/api/accounts");
+
   await enter(bobs, "bob");
   await act(anns);
   await says(anns, "ann is no longer signed in");

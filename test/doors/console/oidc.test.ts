@@ -3,6 +3,7 @@ import { exportJWK, generateKeyPair } from "jose";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { configFrom } from "../../../src/config/load.ts";
 import { CodemodeError } from "../../../src/core/errors.ts";
+import { SqlVault } from "../../../src/ledger/sql/vault.ts";
 import { sendJson } from "../../sources/mcp/web.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { bearer, PING, send, startInProcess, tokensOf } from "../http/team.ts";
@@ -155,7 +156,7 @@ describe("signing in", () => {
 test("a sign-out fails while the store cannot record it, and the sign-in stays", async () => {
   await use(provider);
   const ci = await signIn(url, "ci");
-  vi.spyOn(gateway.store.vault, "take").mockRejectedValueOnce(new CodemodeError("store", "It is down."));
+  vi.spyOn(SqlVault.prototype, "take").mockRejectedValueOnce(new CodemodeError("store", "It is down."));
   await expect(ci("sign-out", {})).rejects.toThrow("503 It is down.");
   expect((await ci("session")).name).toBe("ci");
   await ci("sign-out", {});

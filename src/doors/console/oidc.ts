@@ -1,9 +1,11 @@
 // OpenID Connect's code flow with PKCE. The browser keeps the state, the nonce and the verifier, so the sign-in can be
 // completed only by the browser that began it, on any replica, and a stranger's request stores nothing.
 import * as openid from "openid-client";
+import type { HttpSettings } from "../../core/settings.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { type JsonObject, stringOf } from "../../platform/json.ts";
 import { isSafeKeySource } from "../http/address.ts";
+import type { Identities } from "../http/identity.ts";
 import { type JwtVerifier, UNVERIFIED } from "../http/jwt.ts";
 import { PROVIDER_TIMEOUT_SECONDS, providerFetch } from "../http/provider.ts";
 import { Refusal } from "../http/refusal.ts";
@@ -13,6 +15,8 @@ import { secret } from "./secret.ts";
 const GOOGLE = "https://accounts.google.com";
 /** A token's times are whole seconds, and the clocks of replicas differ a little. */
 const SLACK_SECONDS = 5;
+
+type Client = NonNullable<HttpSettings["oidc"]>;
 
 /** What the browser keeps while it is at the provider. */
 interface Begun {
@@ -26,11 +30,13 @@ interface Begun {
 /** One half of one visitor's sign-in. */
 export class OidcSignIn {
   readonly #gateway: Gateway;
+  readonly #identities: Identities;
   readonly #jwts: JwtVerifier;
-  readonly #client: { clientId: string; clientSecret?: string };
+  readonly #client: Client;
 
-  constructor(gateway: Gateway, jwts: JwtVerifier, client: { clientId: string; clientSecret?: string }) {
+  constructor(gateway: Gateway, identities: Identities, jwts: JwtVerifier, client: Client) {
     this.#gateway = gateway;
+    this.#identities = identities;
     this.#jwts = jwts;
     this.#client = client;
   }
@@ -86,7 +92,7 @@ export class OidcSignIn {
     return this.#jwts.callerClaim === "email" && claims.email_verified === undefined;
   }
 
-  #callerIn(claims: openid.IDToken, userinfo: Record<string, unknown>): string {
+  async #callerIn(claims: openid.IDToken, userinfo: Record<string, unknown>): Promise<string> {
     const name = this.#jwts.nameIn(claims) ?? this.#jwts.nameIn(userinfo);
     if (name === undefined) throw turnedAway(this.#gateway, "no name");
     const views = [
@@ -94,10 +100,11 @@ export class OidcSignIn {
       { ...claims, ...userinfo },
     ];
     if (views.some((view) => this.#jwts.isUnverified(view))) throw new Refusal(403, UNVERIFIED);
-    // A user who can choose their name at the provider must not get a named token's sessions and policy.
-    if (Object.hasOwn(this.#gateway.settings.http.tokens, name))
-      throw turnedAway(this.#gateway, "name taken", { caller: name });
-    return name;
+    return this.#identities.admit(name, claims.iat, this.#jwts.settings).catch((error: unknown) => {
+      // That refusal names a setting, which is for the operator to read.
+      const isTaken = error instanceof Refusal && error.status === 403;
+      throw isTaken ? turnedAway(this.#gateway, "name taken", { caller: name }) : error;
+    });
   }
 
   async #configuration(): Promise<openid.Configuration> {

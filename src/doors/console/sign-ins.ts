@@ -122,7 +122,7 @@ export class SignIns {
     if (!jwt || !oidc)
       throw new Refusal(404, "This gateway signs people in only with a token. Reload the page.");
     const { OidcSignIn } = await import("./oidc.ts");
-    return new OidcSignIn(this.#gateway, await team.verifier(), oidc);
+    return new OidcSignIn(this.#gateway, team, await team.verifier(), oidc);
   }
 
   async #begin(name: string | undefined, lifeMs: number): Promise<string> {

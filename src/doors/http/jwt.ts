@@ -29,21 +29,21 @@ const TOKEN_FAULTS = [errors.JWKSNoMatchingKey, errors.JWKSMultipleMatchingKeys,
 export class JwtVerifier {
   readonly callerClaim: string;
   readonly metadata: () => Promise<ServerMetadata>;
-  readonly #settings: JwtSettings;
+  readonly settings: JwtSettings;
   readonly #log: Log;
   #keys: Promise<JWTVerifyGetKey> | undefined;
 
   constructor(settings: JwtSettings, log: Log) {
     this.callerClaim = settings.callerClaim ?? "sub";
     this.metadata = restingAfterFailure(() => discover(settings.issuer));
-    this.#settings = settings;
+    this.settings = settings;
     this.#log = log;
   }
 
   /** The name of the token's owner. */
-  async verify(token: string, audience = this.#settings.audience): Promise<string> {
+  async verify(token: string): Promise<string> {
     try {
-      const claims = await this.claimsOf(token, audience);
+      const claims = await this.claimsOf(token, this.settings.audience);
       const name = this.nameIn(claims);
       if (name === undefined) throw new Error(`it has no "${this.callerClaim}" claim to name the caller`);
       if (!this.isUnverified(claims)) return name;
@@ -58,7 +58,7 @@ export class JwtVerifier {
 
   /** Throws unless the provider signed `token` for `audience`, and it has not expired. */
   async claimsOf(token: string, audience: string): Promise<JWTPayload> {
-    const { issuer } = this.#settings;
+    const { issuer } = this.settings;
     const checks = { issuer, audience, requiredClaims: ["exp"], clockTolerance: CLOCK_TOLERANCE_SECONDS };
     return (await jwtVerify(token, this.#keyFor, checks)).payload;
   }
@@ -88,7 +88,7 @@ export class JwtVerifier {
       return await keys(header, token);
     } catch (error) {
       if (TOKEN_FAULTS.some((fault) => error instanceof fault)) throw error;
-      const { issuer, jwksUrl } = this.#settings;
+      const { issuer, jwksUrl } = this.settings;
       const advice = jwksUrl
         ? 'Check "http.jwt.jwksUrl".'
         : 'Check "http.jwt.issuer", or set "http.jwt.jwksUrl".';
@@ -100,7 +100,7 @@ export class JwtVerifier {
   };
 
   async #findKeys(): Promise<JWTVerifyGetKey> {
-    const url = this.#settings.jwksUrl ?? (await this.metadata()).jwks_uri;
+    const url = this.settings.jwksUrl ?? (await this.metadata()).jwks_uri;
     if (url === undefined) throw new Error('its metadata has no "jwks_uri"');
     const fetchKeys = async (address: string, request: RequestInit): Promise<Response> => {
       const reply = await providerFetch(address, request);

@@ -126,6 +126,12 @@ describe("signing in", () => {
     await expectTold(signInAs("ci"), /^403 Another caller/, '"http.tokens"');
   });
 
+  test("fails if the operator changes the provider's settings meanwhile", async () => {
+    await use(provider);
+    provider.intercepted.set("/token", () => use(provider).then(() => false));
+    await expect(signInAs("grace")).rejects.toThrow("settings changed");
+  });
+
   test("takes a host's JWT until it expires", async () => {
     const { audience: aud } = await use(provider);
     const paste = async (claims: object) =>

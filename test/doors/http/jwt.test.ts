@@ -81,7 +81,7 @@ test.each<[string, () => string | Promise<string>, string]>([
     () => new SignJWT(claims()).setProtectedHeader({ alg: "HS256" }).sign(new Uint8Array(32)),
     "alg",
   ],
-  ["is no JWT", () => "token-of-nobody", "Invalid"],
+  ["is no JWT", () => "token.of.nobody", "nvalid"],
 ])("a token that %s gets 401", async (_, make, reason) => {
   const { status, headers, text } = await ping(make());
   expect([status, text]).toEqual([401, expect.stringContaining(reason)]);

@@ -43,7 +43,10 @@ export class Gateway implements Runtime {
   readonly store: RunStore;
   readonly place: string;
   readonly keepsVariables: boolean;
-  readonly executor: Executor = new Executor(this, (caller) => this.#belongings.close(caller));
+  readonly executor: Executor = new Executor(this, {
+    connected: () => new Set([...this.callerConnections].map(({ caller }) => caller)),
+    close: (caller) => this.#belongings.close(caller),
+  });
   /** They are told when the tools, the prompts or the description may have changed. */
   readonly listeners = new Set<() => void>();
   readonly rootsGiven = new Map<string, string>();

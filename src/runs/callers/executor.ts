@@ -1,8 +1,8 @@
 import { CodemodeError, limitError, usageError } from "../../core/errors.ts";
-import { FIXED_LIMITS } from "../../core/limits.ts";
 import { entryOf } from "../../platform/maps.ts";
 import { count } from "../../platform/text.ts";
 import { attend } from "../lifecycle/attend.ts";
+import { callersToForget } from "./absent.ts";
 import { Caller, type Commons } from "./caller.ts";
 import type { Run } from "../lifecycle/run.ts";
 import { outcomeWord } from "../lifecycle/run-error.ts";
@@ -10,8 +10,14 @@ import type { Runtime } from "../runtime.ts";
 import { sessionToEnd } from "./sharing.ts";
 
 const IDLE_SWEEP_MS = 1000;
-const HOUR_MS = 3_600_000;
 const FORGOTTEN = "The gateway has ended this caller's sessions.";
+
+/** What the gateway has opened for each caller, such as their own sources. */
+export interface CallerParts {
+  /** The names of those who have a connection of their own open. */
+  connected(): Set<string | undefined>;
+  close(caller: Caller): Promise<void>;
+}
 
 /** All callers, and the gateway's room that they have to share. */
 export class Executor implements Commons {
@@ -27,14 +33,13 @@ export class Executor implements Commons {
   /** Called when the last sandbox has ended for being idle. */
   onRest: (() => void) | undefined;
   #isClosed = false;
-  readonly #closeParts: (caller: Caller) => Promise<void>;
-  readonly #forgetting = new Set<Promise<unknown>>();
+  readonly #parts: CallerParts;
   readonly #requests = new Set<{ caller: Caller }>();
+  readonly #forgetting = new Set<Promise<unknown>>();
 
-  /** `closeParts` closes what the gateway has opened for a caller, such as their own connections. */
-  constructor(runtime: Runtime, closeParts: (caller: Caller) => Promise<void>) {
+  constructor(runtime: Runtime, parts: CallerParts) {
     this.runtime = runtime;
-    this.#closeParts = closeParts;
+    this.#parts = parts;
   }
 
   get callers(): Caller[] {
@@ -75,7 +80,7 @@ export class Executor implements Commons {
       const runsEnded = Promise.all(runs.map((run) => attend(run, {})));
       const forgetting = Promise.allSettled([
         ...[...caller.sessions.values()].map((session) => session.discard(runsEnded)),
-        this.#closeParts(caller),
+        this.#parts.close(caller),
       ]);
       this.#forgetting.add(forgetting);
       void forgetting.then(() => this.#forgetting.delete(forgetting));
@@ -150,13 +155,16 @@ export class Executor implements Commons {
 
   #sweep(): void {
     this.#endIdleSessions();
-    // An identity provider can send any number of names.
-    for (const { name, lastSeenMs, going, liveSessions } of this.callers) {
-      if (name === undefined || going.size > 0 || liveSessions.length > 0) continue;
-      if ([...this.#requests].some(({ caller }) => caller.name === name)) continue;
-      if (performance.now() - lastSeenMs < FIXED_LIMITS.callerKeepHours * HOUR_MS) continue;
-      void this.forget(name);
-    }
+    for (const { name } of callersToForget(this.#absent())) void this.forget(name!);
+  }
+
+  #absent(): Caller[] {
+    const present = this.#parts.connected();
+    for (const { caller } of this.#requests) present.add(caller.name);
+    return this.callers.filter(({ name, going, sessions }) => {
+      if (name === undefined || present.has(name) || going.size > 0) return false;
+      return [...sessions.values()].every((session) => session.isAtRest);
+    });
   }
 
   #endIdleSessions(): void {

@@ -19,6 +19,10 @@ export class Journal {
     this.#capBytes = capBytes;
   }
 
+  get bytes(): number {
+    return this.#bytes;
+  }
+
   /** New calls must come after those of a job that another gateway numbered. */
   continueAfter(calls: readonly CallRecord[]): void {
     this.#lastId = Math.max(this.#lastId, calls.at(-1)?.id ?? 0);

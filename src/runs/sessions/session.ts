@@ -42,6 +42,8 @@ export class Session {
   /** Why the variables are gone, until a reply has said so. */
   #loss: string | undefined;
   #dropping: Promise<unknown> | undefined;
+  /** Sandboxes that are still saving their variables, or closing. */
+  #endings = 0;
   readonly #saved: SavedVariables | undefined;
 
   constructor(name: string, scope: SessionScope) {
@@ -52,12 +54,23 @@ export class Session {
       ? [store.kind === "remote" || place, scope.name, name]
       : undefined;
     this.#saved = keepsVariables ? new SavedVariables(store.variables, sharedName, scope.name) : undefined;
-    // Behind a load balancer a caller may have had this session on another replica.
-    if (scope.name !== undefined) this.#loss = "it has not run on this gateway before";
+    // A caller may have had this session on another replica, or here before they were forgotten.
+    if (scope.name !== undefined) this.#loss = "it has not run on this gateway lately";
   }
 
   get isIdle(): boolean {
     return this.#runs.length === 0;
+  }
+
+  /** Whether it has no run and no sandbox, and the store has all that it will get. */
+  get isAtRest(): boolean {
+    return this.isIdle && !this.hasSandbox && this.#endings === 0;
+  }
+
+  /** Whether a reply has yet to tell how its last runs ended, or why it has lost variables. */
+  get hasNews(): boolean {
+    if (!this.#lastRun) return false;
+    return this.#lastRun.host !== "told" || (this.#loss !== undefined && !this.isSaved);
   }
 
   /** Whether a new sandbox would find all that this one holds. */
@@ -113,8 +126,13 @@ export class Session {
     this.hasSandbox = false;
     if (!live) return;
     this.#loss = why;
-    await (this.#dropping = live.sandbox.untilSaved());
-    await Promise.all([live.close(), this.#saved?.settled()]);
+    this.#endings++;
+    try {
+      await (this.#dropping = live.sandbox.untilSaved());
+      await Promise.all([live.close(), this.#saved?.settled()]);
+    } finally {
+      this.#endings--;
+    }
   }
 
   /** Saves nothing from now on, and ends the sandbox after `runsEnded`. Resolves when the store has had the last write. */

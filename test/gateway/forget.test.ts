@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { attend } from "../../src/runs/lifecycle/attend.ts";
 import { join, startInProcess, tokensOf } from "../doors/http/team.ts";
 
 const { url, gateway } = await startInProcess(
@@ -34,4 +35,11 @@ test("forgetting a caller whose sandbox is still starting leaves neither a run n
   await gateway.forget("ada");
   expect(run.report().error?.code).toBe("cancelled");
   expect(held.liveSessions).toEqual([]);
+});
+
+test("the variables of a run that has only just ended outlast its caller being forgotten", async () => {
+  const run = await gateway.executor.caller("ada").submit({ code: "rows = list(range(200_000))" });
+  await attend(run, {});
+  await gateway.forget("ada");
+  expect((await (await join(url, "ada")).execute("len(rows)")).text).toBe("200000");
 });

@@ -70,7 +70,7 @@ export class Executor implements Commons {
     }
   }
 
-  /** Drops the caller and ends their sandboxes, which save nothing more. A run that is still going is stopped. */
+  /** Drops the caller, and ends their sandboxes once those have saved. A run that is still going is stopped. */
   async forget(name: string): Promise<void> {
     const caller = this.#callers.get(name);
     if (caller) {
@@ -79,7 +79,7 @@ export class Executor implements Commons {
       for (const run of runs) run.stop(new CodemodeError("cancelled", FORGOTTEN));
       const runsEnded = Promise.all(runs.map((run) => attend(run, {})));
       const forgetting = Promise.allSettled([
-        ...[...caller.sessions.values()].map((session) => session.discard(runsEnded)),
+        ...[...caller.sessions.values()].map((session) => runsEnded.then(() => session.close())),
         this.#parts.close(caller),
       ]);
       this.#forgetting.add(forgetting);

@@ -43,7 +43,7 @@ export class Session {
   #loss: string | undefined;
   #dropping: Promise<unknown> | undefined;
   /** Sandboxes that are still saving their variables, or closing. */
-  #endings = 0;
+  readonly #endings = new Set<Promise<unknown>>();
   readonly #saved: SavedVariables | undefined;
 
   constructor(name: string, scope: SessionScope) {
@@ -64,7 +64,7 @@ export class Session {
 
   /** Whether it has no run and no sandbox, and the store has all that it will get. */
   get isAtRest(): boolean {
-    return this.isIdle && !this.hasSandbox && this.#endings === 0;
+    return this.isIdle && !this.hasSandbox && this.#endings.size === 0;
   }
 
   /** Whether a reply has yet to tell how its last runs ended, or why it has lost variables. */
@@ -126,20 +126,15 @@ export class Session {
     this.hasSandbox = false;
     if (!live) return;
     this.#loss = why;
-    this.#endings++;
-    try {
-      await (this.#dropping = live.sandbox.untilSaved());
-      await Promise.all([live.close(), this.#saved?.settled()]);
-    } finally {
-      this.#endings--;
-    }
+    this.#dropping = live.sandbox.untilSaved();
+    const ending = this.#dropping.then(() => Promise.all([live.close(), this.#saved?.settled()]));
+    this.#endings.add(ending);
+    await ending.finally(() => this.#endings.delete(ending));
   }
 
-  /** Saves nothing from now on, and ends the sandbox after `runsEnded`. Resolves when the store has had the last write. */
-  async discard(runsEnded: Promise<unknown>): Promise<void> {
-    this.#saved?.abandon();
-    await runsEnded;
-    await Promise.all([this.dropSandbox(), this.#saved?.settled()]);
+  /** Call it once its runs have ended. Resolves when no sandbox is left, and the store has had the last write. */
+  async close(): Promise<void> {
+    await Promise.all([this.dropSandbox(), ...this.#endings, this.#saved?.settled()]);
   }
 
   /** Gives up the sandbox in mid-run. */

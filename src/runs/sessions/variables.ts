@@ -48,7 +48,6 @@ export class SavedVariables {
   readonly #store: RunStore["variables"];
   readonly #isShared: boolean;
   readonly #caller: string | undefined;
-  #isAbandoned = false;
 
   /** Gateways that give the same `sharedName` share the session. Without one it is this gateway's alone. */
   constructor(store: RunStore["variables"], sharedName: unknown[] | undefined, caller?: string) {
@@ -70,7 +69,7 @@ export class SavedVariables {
   expect(run: string): Promise<unknown> | undefined {
     this.#lastRun = run;
     this.#awaited.push(run);
-    if (!this.#isShared || this.#isAbandoned) return undefined;
+    if (!this.#isShared) return undefined;
     return (this.#writing = this.#writing
       .then(() => this.#store.expect(this.key, run, this.#caller))
       .then(
@@ -82,7 +81,7 @@ export class SavedVariables {
   /** Variables that were not expected, such as those of an interrupted run, are dropped. */
   save(variables: Variables, isWhole: boolean): void {
     const place = this.#awaited.indexOf(variables.run);
-    if (place === -1 || this.#isAbandoned) return;
+    if (place === -1) return;
     this.#awaited = this.#awaited.slice(place + 1);
     [this.#savedRun, this.isWhole] = [variables.run, isWhole];
     const urgency = this.#isShared ? "now" : "soon";
@@ -93,13 +92,7 @@ export class SavedVariables {
 
   /** Call it for a run that has failed, before `expect`. A retry with the same script then starts where it did. */
   keepStartOf(run: string): void {
-    if (this.#isAbandoned) return;
     this.#writing = this.#writing.then(() => this.#store.copy(this.key, startKey(run))).catch(() => {});
-  }
-
-  /** From now on, the store gets nothing from this session. */
-  abandon(): void {
-    this.#isAbandoned = true;
   }
 
   settled(): Promise<unknown> {

@@ -5,6 +5,7 @@ import type { Run } from "../lifecycle/run.ts";
 /** What a session remembers of its earlier runs. It lives in the gateway, so it outlasts a sandbox. */
 export class History {
   calls: CallRecord[] = [];
+  lastRun: Run | undefined;
   /** Calls of runs that succeeded. No retry will want them once they have left `calls`. */
   readonly #spent = new WeakSet<CallRecord>();
   #printed = "";
@@ -39,5 +40,16 @@ export class History {
     for (const record of this.calls.splice(0, this.calls.length - FIXED_LIMITS.recentCalls)) {
       if (this.#spent.has(record)) run.calls.journal.release(record);
     }
+    this.#passOnUnseen(run);
+    this.lastRun = run;
+  }
+
+  /** The reply to `run` also tells of the runs before it whose own reply was lost. */
+  #passOnUnseen(run: Run): void {
+    const last = this.lastRun;
+    if (!last || last.host === "told") return;
+    // The host has the id of a run in the background, and can ask for its end.
+    const isLost = last.host !== "away" || last.end?.error?.code === "cancelled";
+    run.unseen = [...last.unseen.splice(0), ...(isLost ? [last] : [])].slice(-FIXED_LIMITS.untoldRuns);
   }
 }

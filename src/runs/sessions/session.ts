@@ -1,5 +1,4 @@
 import { CodemodeError } from "../../core/errors.ts";
-import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Service } from "../../core/sandbox.ts";
 import { refuseRepeat } from "../replay/repeats.ts";
 import { Gate } from "../decide/gate.ts";
@@ -38,7 +37,6 @@ export class Session {
   readonly #runs: Run[] = [];
   #current: Run | undefined;
   #live: Live | undefined;
-  #lastRun: Run | undefined;
   /** Why the variables are gone, until a reply has said so. */
   #loss: string | undefined;
   #dropping: Promise<unknown> | undefined;
@@ -69,8 +67,9 @@ export class Session {
 
   /** Whether a reply has yet to tell how its last runs ended, or why it has lost variables. */
   get hasNews(): boolean {
-    if (!this.#lastRun) return false;
-    return this.#lastRun.host !== "told" || (this.#loss !== undefined && !this.isSaved);
+    const { lastRun } = this.#history;
+    if (!lastRun) return false;
+    return lastRun.host !== "told" || (this.#loss !== undefined && !this.isSaved);
   }
 
   /** Whether a new sandbox would find all that this one holds. */
@@ -153,7 +152,8 @@ export class Session {
     for (let run = this.#runs.at(-1); run; run = this.#runs.find(({ signal }) => !signal.aborted)) {
       this.#current = run;
       const end = await this.#perform(run).catch((error: unknown) => ({ error: failure(error) }));
-      this.#remember(run, end.error !== undefined);
+      this.#history.add(run, end.error !== undefined);
+      this.lastUsedMs = performance.now();
       await run.finish(end);
     }
     this.#current = undefined;
@@ -292,17 +292,5 @@ export class Session {
     if (state === "fresh" || sandbox.death) void this.dropSandbox();
     else if (run.isDry && this.#savedFor(run))
       void this.dropSandbox("a dry run leaves its variables as they were");
-  }
-
-  #remember(run: Run, hasFailed: boolean): void {
-    this.#history.add(run, hasFailed);
-    const last = this.#lastRun;
-    if (last && last.host !== "told") {
-      // The host has the id of a run in the background, and can ask for its end.
-      const isLost = last.host !== "away" || last.end?.error?.code === "cancelled";
-      run.unseen = [...last.unseen.splice(0), ...(isLost ? [last] : [])].slice(-FIXED_LIMITS.untoldRuns);
-    }
-    this.#lastRun = run;
-    this.lastUsedMs = performance.now();
   }
 }

@@ -80,11 +80,17 @@ function approvedNotes({ status, calls, printed, value }: Outcome): string[] {
     : [];
 }
 
-function howToAnswer({ id, page, question }: Outcome): string {
+function howToAnswer({ id, page, question, lacksApprover }: Outcome): string {
   const command = `run \`codemode approve ${id}\` in a terminal`;
-  if (question && isForOthers(question))
-    return `Only an approver may give it. Tell the user to ${page ? `send ${page} to one` : `ask one to ${command}`}.`;
-  return `Tell the user to ${page ? `open ${page} or ` : ""}${command}; only they may.`;
+  if (!question || !isForOthers(question))
+    return `Tell the user to ${page ? `open ${page} or ` : ""}${command}; only they may.`;
+  if (lacksApprover) {
+    return (
+      'It needs a second person, and "http.approvers" names no other caller. Tell the user to ask the ' +
+      `gateway's operator to add one, or to ${command} on the gateway's machine.`
+    );
+  }
+  return `Only an approver may give it. Tell the user to ${page ? `send ${page} to one` : `ask one to ${command}`}.`;
 }
 
 function failureNotes({ calls, inherited }: Outcome): string[] {

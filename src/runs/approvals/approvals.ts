@@ -11,13 +11,11 @@ import { exceptionFor } from "../../ledger/exceptions.ts";
 import type { Call } from "../decide/call.ts";
 import { verdictOn } from "../decide/checks.ts";
 import type { Run } from "../lifecycle/run.ts";
-import { approversFor, needsApprover } from "./approvers.ts";
 
 type Asked = { row: CallRecord; call: Call };
 
 const EXCEPTED: Decision = { verdict: "approved" };
 const UNANSWERED: Decision = { verdict: "declined" };
-const UNANSWERABLE: Decision = { verdict: "declined" };
 
 /** Asks the user about one run's rows. A single approval is a plan of one row, in other words. */
 export class Approvals {
@@ -74,7 +72,6 @@ export class Approvals {
     const rows = about.map(({ row }) => row);
     const earlier = earlierDecision(rows, this.#run);
     if (earlier) return earlier;
-    if (this.#lacksApprover) return UNANSWERABLE;
     const what = kind === "call" ? fullName(rows[0]!.tool) : `a plan of ${count(rows.length, "write")}`;
     const asks = {
       kind,
@@ -85,12 +82,6 @@ export class Approvals {
     if (answered) return moveByAnswer(answered.token, answered.given).decision;
     signal.throwIfAborted();
     return UNANSWERED;
-  }
-
-  get #lacksApprover(): boolean {
-    const { spec, generation, runtime } = this.#run;
-    const approvers = approversFor(spec.caller, runtime.generation.settings.http);
-    return needsApprover(spec.caller, generation, runtime.generation) && approvers.length === 0;
   }
 
   /** Whoever asks for a plan wants a person to see it, and a team's gateway leaves nothing to a caller's host. */
@@ -106,24 +97,14 @@ export class Approvals {
     const { calls } = this.#run;
     if (decision.verdict === "approved")
       return rows.forEach((row) => calls.move(row, { to: "approved", decision }));
-    const error = refusalText(decision, what, which);
+    const cause =
+      decision === UNANSWERED
+        ? `Nobody approved ${what} in time (the "approvalTimeout" setting)`
+        : `The user did not approve ${what}`;
+    const error = `${cause}, so ${which} not sent. Ask the user before you try again.`;
     for (const row of rows) calls.move(row, { to: "refused", decision, error });
     throw new CodemodeError("policy", error);
   }
-}
-
-function refusalText(decision: Decision, what: string, which: string): string {
-  if (decision === UNANSWERABLE) {
-    return (
-      `Nobody can approve ${what}, so ${which} not sent. It needs a second person, and "http.approvers" names no ` +
-      "other caller. Tell the user to ask the gateway's operator to add one."
-    );
-  }
-  const cause =
-    decision === UNANSWERED
-      ? `Nobody approved ${what} in time (the "approvalTimeout" setting)`
-      : `The user did not approve ${what}`;
-  return `${cause}, so ${which} not sent. Ask the user before you try again.`;
 }
 
 /**

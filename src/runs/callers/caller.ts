@@ -4,6 +4,7 @@ import { FIXED_LIMITS, MB } from "../../core/limits.ts";
 import { hasEnded, type Job } from "../../core/records.ts";
 import { requestDigest } from "../../ledger/keys.ts";
 import { count } from "../../platform/text.ts";
+import { approversFor } from "../approvals/approvers.ts";
 import { retryOf } from "../replay/retry.ts";
 import { Journal } from "./journal.ts";
 import { onlyWrites, type Outcome } from "../lifecycle/outcome.ts";
@@ -128,8 +129,10 @@ export class Caller implements SessionScope {
   reportOf(run: Attended): Outcome {
     const outcome = run.report();
     if (this.dismissal) return onlyWrites(outcome, failure(this.dismissal));
-    const url = outcome.status === "parked" && this.runtime.consoleUrl;
-    return url ? { ...outcome, page: `${url}#/approvals/${run.id}` } : outcome;
+    if (outcome.status !== "parked") return outcome;
+    const { consoleUrl, generation } = this.runtime;
+    const lacksApprover = approversFor(this.name, generation.settings.http).length === 0;
+    return { ...outcome, page: consoleUrl && `${consoleUrl}#/approvals/${run.id}`, lacksApprover };
   }
 
   /** Stops every run. Their sandboxes end with them, since a script can go on writing files after an interrupt. */

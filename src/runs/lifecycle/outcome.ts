@@ -14,6 +14,8 @@ export interface Outcome extends Account {
   question?: Question;
   /** Where a parked run's question can be answered, if a console is running. */
   page?: string;
+  /** Whether `http.approvers` names nobody who could answer for this caller. It matters to a question for others. */
+  lacksApprover?: boolean;
   /** The writes that a dry run would have asked about. */
   plan?: PlannedWrite[];
   /** This run's calls, in the order in which they were sent or replayed. */

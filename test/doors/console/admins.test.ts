@@ -163,13 +163,15 @@ test("each approver keeps the job that they decided on, through its tries, for a
 });
 
 test.each([[["ada"]], [["ada", "laed"]]])(
-  "with the approvers %j, the caller hears at once that nobody can approve",
+  "with the approvers %j, the caller hears that no approver can answer",
   async (approvers) => {
     await edit({ approvers });
     for (const plan of [false, true]) {
-      const { text, isError } = await host.execute({ code: 'await pay("nobody")', plan });
-      expect(text).toMatch(/Nobody can approve .*"http.approvers" names no other caller/);
-      expect(isError).toBe(true);
+      const { text } = await host.execute({ code: 'await pay("nobody")', plan });
+      expect(text).toContain('"http.approvers" names no other caller');
+      // The run waits, since the operator can still answer it.
+      const [, id] = /`codemode approve (\w+)`/.exec(text)!;
+      await host.execute({ resume: id, cancel: true });
     }
     expect(written).toEqual([]);
   },

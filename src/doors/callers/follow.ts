@@ -1,4 +1,5 @@
 // A team gateway's part: it keeps the roster up to date, and warns of what removed callers have left.
+import type { Config } from "../../core/config.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Caller } from "../../runs/callers/caller.ts";
@@ -12,6 +13,7 @@ const NOTE_EVERY_MS = 3_600_000;
 /** Goes on until the result is called. No request waits for it. */
 export function followCallers(gateway: Gateway): () => void {
   const { store, log, executor } = gateway;
+  let current = new Roster(gateway.config, store);
   let noted = new WeakMap<Caller, number>();
   let warned = new Set<string>();
   let known: string | undefined;
@@ -26,28 +28,33 @@ export function followCallers(gateway: Gateway): () => void {
       });
   }
 
-  async function review(): Promise<void> {
-    const { config } = gateway;
-    await new Roster(config, store).noteTokens();
+  async function review(config: Config, roster: Roster, earlier: Roster): Promise<void> {
+    await roster.takeOver(earlier.gateway);
+    await roster.noteTokens();
     const warnings = await leftoverWarnings(config, store);
     for (const [caller, warning] of warnings) if (!warned.has(caller)) log("warning", warning, { caller });
     warned = new Set(warnings.keys());
   }
 
   function onChange(): void {
-    const { http } = gateway.settings;
-    const now = JSON.stringify([Object.keys(http.tokens), http.jwt, homeOf(gateway.config)]);
+    const { config } = gateway;
+    const { tokens, jwt } = config.settings.http;
+    const [earlier, roster] = [current, new Roster(config, store)];
+    const now = JSON.stringify([Object.keys(tokens), jwt, homeOf(config), roster.gateway]);
     if (now === known) return;
     known = now;
+    current = roster;
     noted = new WeakMap();
-    inTurn(review);
+    inTurn(() => review(config, roster, earlier));
   }
 
   function onRunEnd(_run: Run, caller: Caller): void {
     const { name } = caller;
-    if (name === undefined || performance.now() - (noted.get(caller) ?? -Infinity) < NOTE_EVERY_MS) return;
+    // A caller whose token was just removed must not be noted as one who came with a JWT.
+    if (name === undefined || caller.dismissal) return;
+    if (performance.now() - (noted.get(caller) ?? -Infinity) < NOTE_EVERY_MS) return;
     noted.set(caller, performance.now());
-    const roster = new Roster(gateway.config, store);
+    const roster = current;
     inTurn(() => roster.noteSeen(name));
   }
 

@@ -30,13 +30,13 @@ export type Access = "token" | "jwt" | "removed" | "elsewhere" | "unknown";
 export class Roster {
   readonly #config: Config;
   readonly #vault: Vault;
-  readonly #gateway: string;
+  readonly gateway: string;
 
   constructor(config: Config, store: RunStore) {
     const file = config.files.find(({ state }) => state === "loaded");
     this.#config = config;
     this.#vault = store.lastingVault;
-    this.#gateway = store.kind === "remote" ? "" : (file?.path ?? config.projects.at(-1)!);
+    this.gateway = store.kind === "remote" ? "" : (file?.path ?? config.projects.at(-1)!);
   }
 
   /** Those of every gateway. */
@@ -46,7 +46,7 @@ export class Roster {
   }
 
   isOwn(note: Note): boolean {
-    return note.gateway === this.#gateway;
+    return note.gateway === this.gateway;
   }
 
   /** Whether another gateway, whose config is still there, let the name in when it last ran. */
@@ -72,6 +72,15 @@ export class Roster {
     return (await this.notes()).some((note) => this.accessOf(note.caller, [note]) === "removed");
   }
 
+  /** An edit can give a gateway another first config file. The notes that it made under the earlier one move along. */
+  async takeOver(earlier: string): Promise<void> {
+    if (earlier === this.gateway) return;
+    for (const note of (await this.notes()).filter(({ gateway }) => gateway === earlier)) {
+      await this.#write({ ...note, gateway: this.gateway });
+      await this.#vault.take(keyOf(note));
+    }
+  }
+
   /** Notes which names have a token now, and which have lost theirs. */
   async noteTokens(): Promise<void> {
     const { tokens } = this.#config.settings.http;
@@ -86,7 +95,7 @@ export class Roster {
   }
 
   async noteSeen(caller: string): Promise<void> {
-    const text = await this.#vault.read(keyOf({ caller, gateway: this.#gateway }));
+    const text = await this.#vault.read(keyOf({ caller, gateway: this.gateway }));
     const entry = Object.hasOwn(this.#config.settings.http.tokens, caller) ? "token" : "jwt";
     await this.#save(caller, text === undefined ? undefined : JSON.parse(text), {
       entry,
@@ -106,7 +115,7 @@ export class Roster {
     const home = homeOf(this.#config);
     const known = before?.homes ?? [];
     const homes = known.some((each) => isDeepStrictEqual(each, home)) ? known : [...known, home];
-    const note = { ...before, caller, gateway: this.#gateway, homes, ...news };
+    const note = { ...before, caller, gateway: this.gateway, homes, ...news };
     if (!isDeepStrictEqual(note, before)) await this.#write(note);
   }
 

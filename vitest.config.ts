@@ -20,6 +20,7 @@ const LONG = [
   "catalog/typecheck/{checker,commands}",
   "config/{doctor,entries,init,watch}",
   "docs/{samples,tutorial}",
+  "doors/callers/{names,removal,running}",
   "doors/console/{single,team}",
   "doors/http/{callers,jwt}",
   "doors/library/agents",

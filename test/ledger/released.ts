@@ -173,6 +173,16 @@ for row in ["chain 1", "chain 3", total]: await mock.append(row=row)`;
       const { stdout } = await team.cli("scripts", "show", "greet", "--back", "2", "--caller", "ada");
       expect(stdout).toContain('return "first"');
     });
+
+    test("all that the caller stored is listed, and can be deleted", async () => {
+      const stored = { variables: expect.any(Number), accounts: 1, scripts: 1, scriptVersions: 2 };
+      expect(await team.json("callers")).toMatchObject([{ name: "ada", stored }]);
+      expect((await team.json("callers", "remove", "ada")).deleted).toMatchObject(stored);
+      expect(await team.json("callers")).toEqual([]);
+      expect((await team.json("runs")).filter(({ caller }: any) => caller)).toEqual([]);
+      expect((await team.send({ session: "kept", code: "big" })).text).toContain("NameError");
+      expect((await team.send({ session: "kept", code: "await crm.stats()" })).text).toContain("own account");
+    });
   });
 
   describe("with a changed server", () => {

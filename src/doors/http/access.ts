@@ -158,14 +158,17 @@ export class Access {
     return credential && this.#credentials.allows(credential) ? "replica" : "edit";
   }
 
-  #dismiss(caller: Caller, cause: Cause): Promise<void> {
+  #dismiss(caller: Caller, cause: Cause): Promise<unknown> {
     const { executor, log } = this.#gateway;
     const [name, reason] = [caller.name!, reasonFor(cause)];
     if (!caller.dismissal) log("info", "removed", { caller: name, cause, runs: caller.going.size });
-    caller.dismiss(reason);
+    const stopping = caller.dismiss(reason);
     this.#endpoint.cutOff(caller, reason.message);
     // An open request may still know a caller who has been forgotten, and whose name has a new owner.
-    return executor.callers.includes(caller) ? this.#gateway.forget(name) : Promise.resolve();
+    return Promise.all([
+      stopping,
+      executor.callers.includes(caller) ? this.#gateway.forget(name) : undefined,
+    ]);
   }
 
   /** A run that is going withdraws its own question when it stops. That of an interrupted run waits in the store. */

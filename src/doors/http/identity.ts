@@ -53,6 +53,8 @@ export class Identities {
     );
     if (other) throw new Refusal(401, "Two callers have this token. Ask the operator for your own.");
 
+    // Whoever had a named token must not be sent to the provider to sign in.
+    if (!owner && !token.includes(".")) throw new Refusal(401, UNKNOWN_TOKEN);
     if (!owner) return this.ofJwt(token);
     this.access.check(owner.name);
     return owner.name;

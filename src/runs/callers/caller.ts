@@ -136,10 +136,11 @@ export class Caller implements SessionScope {
   }
 
   /** Stops every run. Their sandboxes end with them, since a script can go on writing files after an interrupt. */
-  dismiss(reason: CodemodeError): void {
+  async dismiss(reason: CodemodeError): Promise<void> {
     this.dismissal ??= reason;
     for (const run of [...this.going].toReversed()) run.stop(reason);
-    for (const session of this.sessions.values()) if (session.isRunning) session.preempt(reason);
+    const running = [...this.sessions.values()].filter((session) => session.isRunning);
+    await Promise.allSettled(running.map((session) => session.dropSandbox()));
   }
 
   /** Whether other gateways, or this one after a restart, know this caller's sessions by the same names. */

@@ -80,6 +80,8 @@ describe("a token is removed", () => {
     await eventually(() => pids.forEach((pid) => expect(() => process.kill(pid, 0)).toThrow("ESRCH")));
     expect(team.logs).toContainEqual({ message: "removed", caller: "ada", cause: "edit", runs: 3 });
 
+    expect((await team.ping("token-of-ada")).text).toContain("This token is not known");
+
     releaseOther();
     expect((await othersRun).text).toMatch(/^untouched/);
     expect(team.written).toEqual([0, 1, 2]);

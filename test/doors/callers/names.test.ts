@@ -263,7 +263,7 @@ describe("the command", () => {
       "remove",
       String.raw`"a\u200bb"`,
     ]);
-    expect(stdout).toBe(`Deleted of ${String.raw`"a\u200bb"`}: 1 account.\n`);
+    expect(stdout).toBe(`Deleted what ${String.raw`"a\u200bb"`} had stored: 1 account.\n`);
     expect(stderr).toContain("can still get in with a new JWT");
   });
 

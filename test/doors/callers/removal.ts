@@ -110,7 +110,7 @@ await crm.append(row=1)
     const { code, stdout, stderr } = await cli("callers", "remove", "ann");
     expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
     expect(stdout).toMatch(
-      /^Deleted of ann: 1 run, .*1 sign-in, 1 unfinished login, 1 exception, .*2 accounts/,
+      /^Deleted what ann had stored: 1 run, .*1 sign-in, 1 unfinished login, 1 exception, .*2 accounts/,
     );
     expect(await listed()).toEqual([other]);
     expect(filesWith("secret of ann.")).toEqual([]);

@@ -105,8 +105,9 @@ async function remove(given: string, config: Config, store: RunStore, flags: Com
     audit.recordRemoval(name, deleted);
     audit.close();
   }
+  const what = countsText(deleted);
   if (flags.json) printJson({ name, access: caller.access, deleted, otherGateways, failures });
-  else print(`Deleted of ${who}: ${countsText(deleted) || "nothing"}.`);
+  else print(what ? `Deleted what ${who} had stored: ${what}.` : `Nothing of ${who} was found to delete.`);
   if (store.kind === "memory")
     tell("A gateway that runs has also deleted their runs and accounts from its memory.");
   for (const advice of adviceAfter(caller)) tell(advice);

@@ -18,11 +18,11 @@ const EXTRA_SUITES = [
 const LONG = [
   "catalog/{discovery/service,stubs}",
   "catalog/typecheck/{checker,commands}",
-  "config/{doctor,entries,init,watch}",
+  "config/{doctor,entries,init,refused-edits,watch}",
   "docs/{samples,tutorial}",
   "doors/callers/{names,removal,running}",
   "doors/console/{single,team}",
-  "doors/http/{callers,jwt}",
+  "doors/http/{access,callers,jwt,refused-edit,removals}",
   "doors/library/agents",
   "doors/mcp/{apps,exposed,instructions,tasks}",
   "doors/present/history",

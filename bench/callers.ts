@@ -13,7 +13,8 @@ import { spawnServer } from "../test/doors/http/serving.ts";
 import { machine, printTable, scratchFolder } from "./measure.ts";
 import { homeIn } from "./speed/contenders.ts";
 
-const CROWDS = [1000, 3000, 6000];
+/** The gateway has as many callers as it keeps after about 3,800. */
+const CROWDS = [1000, 3000, 6000, 9000];
 const ACTIVE_EVERY = 12;
 /** Longer than the gateway takes to notice that callers have left. */
 const SETTLE_MS = 2500;

@@ -5,8 +5,8 @@ import type { ToolSource } from "../core/source.ts";
 import { settingsOf, targetOf } from "../core/target.ts";
 import { sha256 } from "../platform/digest.ts";
 import { attempt } from "../platform/errors.ts";
-import type { ServerHealth } from "./accounts/health.ts";
-import { LastUse, withHealth } from "./health.ts";
+import type { ServerHealth } from "./accounts/account-health.ts";
+import { LastUse, withHealth } from "./health/last-use.ts";
 import type { Declaration, SourceContext, SourceKind } from "./kind.ts";
 import { upstream } from "./mcp/source.ts";
 

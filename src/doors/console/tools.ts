@@ -2,7 +2,7 @@ import { summaryOf } from "../../catalog/signature.ts";
 import { shownName } from "../../core/source-health.ts";
 import { fullName, type Tool, type ToolSource } from "../../core/source.ts";
 import { type Desk, forShowing } from "./desk.ts";
-import { healthViewOf } from "./health.ts";
+import { healthViewOf } from "./health-view.ts";
 import { rulesOf } from "./rules.ts";
 import type { SourceView, ToolLine } from "./views.ts";
 

@@ -1,12 +1,12 @@
 // Access ends when it is taken away. A name has one credential at a time, so all that this gateway holds under a name
-// was begun with that credential. When it stops holding, by an edit here or by a word in the store, the name's runs are
-// stopped, its requests are ended and the gateway forgets it, before anything else can happen. The stop never waits for
-// the store. A write does: it leaves only after a look at the store's removals, so no replica sends one too late.
+// was begun with that credential. When an edit here or a removal in the store takes the credential away, the name's runs
+// are stopped, its requests are ended and the gateway forgets it, before anything else can happen. That never waits for
+// the store. A write does wait: it leaves only after the store's removals have been read, so no replica sends one too late.
 import { CodemodeError } from "../../core/errors.ts";
 import { hasAuthentication, type HttpSettings } from "../../core/settings.ts";
 import { LEASE_MS } from "../../core/store.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { Follower } from "../../ledger/follower.ts";
+import { RemovalFollower } from "../../ledger/removals/follower.ts";
 import { nameKey } from "../../ledger/removals.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { remembered } from "../../platform/maps.ts";
@@ -28,14 +28,14 @@ const credentialsOf = remembered((http: HttpSettings) => new Credentials(http));
 export class Access {
   readonly #gateway: Gateway;
   readonly #endpoint: Endpoint;
-  /** The same for the replicas of one gateway, and after a restart. Unrelated gateways share only a SQLite store. */
+  /** Tells our questions from those of unrelated gateways in one SQLite file. All gateways on PostgreSQL are one team. */
   readonly #team: string;
   /** A gateway whose store is in memory has no replicas, and must work without a disk. */
   readonly #isAlone: boolean;
   #credentials: Credentials;
   #edits: number;
   /** Only a gateway with named callers follows the store. */
-  #follower: Follower | undefined;
+  #follower: RemovalFollower | undefined;
   #sweeper: NodeJS.Timeout | undefined;
 
   constructor(gateway: Gateway, endpoint: Endpoint) {
@@ -60,14 +60,14 @@ export class Access {
       throw new Refusal(503, "The operator is removing this caller's data. Nothing was run.", {
         "retry-after": "1",
       });
-    if (!this.#holds(this.#credentials.of(name)))
+    if (!this.#isValid(this.#credentials.of(name)))
       throw new Refusal(401, "This token is no longer accepted. Ask the gateway's operator for another.");
   }
 
   /** When the operator last removed this name. A JWT from before that is worth nothing. */
   async removedAt(name: string): Promise<number | undefined> {
-    if (!this.#follower?.hasHeard) {
-      await this.#look().catch(() => {
+    if (!this.#follower?.hasReadStore) {
+      await this.#refresh().catch(() => {
         const message = "The gateway cannot read its store, which says who was removed. Try again shortly.";
         throw new Refusal(503, message, { "retry-after": "1" });
       });
@@ -80,7 +80,7 @@ export class Access {
     const credential = name !== undefined && this.#credentials.of(name);
     return this.#gateway.executor.serve(name, (caller) => {
       if (credential)
-        caller.admission ??= { by: { team: this.#team, credential }, confirm: () => this.#look() };
+        caller.admission ??= { by: { team: this.#team, credential }, confirm: () => this.#refresh() };
       return answer(caller);
     });
   }
@@ -91,93 +91,100 @@ export class Access {
     await this.#follower?.close();
   }
 
-  #follow(): Follower {
+  #follow(): RemovalFollower {
     const { store, log } = this.#gateway;
     // A run of a gateway that was killed counts as interrupted only after its lease.
     this.#sweeper = setInterval(() => void this.#withdrawQuestions(), LEASE_MS).unref();
-    return (this.#follower = new Follower(store, log, {
+    return (this.#follower = new RemovalFollower(store, log, {
       allows: (credential) => this.#credentials.allows(credential),
-      obey: (named) => this.#obey(named),
+      enforce: (removedNames) => this.#enforce(removedNames),
       erase: async (key) => (await import("../callers/erase.ts")).eraseHere(this.#gateway, key),
     }));
   }
 
-  async #look(): Promise<void> {
-    await this.#follower
-      ?.look()
-      .catch((error: unknown) => (this.#isAlone ? undefined : Promise.reject(error)));
+  async #refresh(): Promise<void> {
+    try {
+      await this.#follower?.refresh();
+    } catch (error) {
+      if (!this.#isAlone) throw error;
+    }
   }
 
-  #holds(credential: string | undefined): boolean {
+  #isValid(credential: string | undefined): boolean {
     if (credential === undefined || !this.#credentials.allows(credential)) return false;
     return ![credential, providerOf(credential)].some((each) => this.#follower?.isRemoved(each));
   }
 
   readonly #onChange = (): void => {
     const { settings, edits } = this.#gateway;
-    const [before, after] = [this.#credentials, credentialsOf(settings.http)];
+    const before = this.#credentials;
+    const after = credentialsOf(settings.http);
     const isEdit = edits !== this.#edits;
-    [this.#credentials, this.#edits] = [after, edits];
-    if (before === after || !(this.#follower || hasAuthentication(settings.http))) return;
-    if (!this.#follower) this.#stopUnnamed();
+    this.#credentials = after;
+    this.#edits = edits;
+    if (before === after) return;
+    if (!this.#follower) {
+      if (!hasAuthentication(settings.http)) return;
+      this.#stopUnnamed();
+    }
 
     const follower = this.#follower ?? this.#follow();
-    const known = new Set([...before.mentioned, ...after.mentioned, ...follower.removed]);
+    const known = new Set([...before.mentioned, ...after.mentioned, ...follower.removedCredentials]);
     const changed = [...known].filter((each) => before.allows(each) !== after.allows(each));
     for (const credential of changed) {
       const isRemoved = !after.allows(credential);
       // A library object that closes takes its tokens with it, which says nothing of the other replicas.
       const isForOthers = !this.#isAlone && (isEdit || !isRemoved);
-      if (isForOthers || follower.isRemoved(credential)) follower.say(credential, isRemoved);
+      if (isForOthers || follower.isRemoved(credential)) follower.publish(credential, { isRemoved });
     }
-    if (changed.length > 0) void this.#obey(new Set());
+    if (changed.length > 0) void this.#enforce();
   };
 
   /** The library's own runs have no name either. They go on, so only what hosts have begun is stopped. */
   #stopUnnamed(): void {
-    const [caller, reason] = [this.#gateway.executor.caller(), reasonFor("unnamed")];
+    const caller = this.#gateway.executor.caller();
+    const reason = reasonFor("unnamed");
     const fromHosts = [...caller.going].filter(({ spec }) => spec.origin || spec.isFromApp);
     for (const run of fromHosts.toReversed()) run.stop(reason);
     this.#endpoint.cutOff(caller, reason.message);
   }
 
-  async #obey(named: ReadonlySet<string>): Promise<void> {
+  async #enforce(removedNames?: ReadonlySet<string>): Promise<void> {
     const callers = new Set([...this.#gateway.executor.callers, ...this.#endpoint.callers]);
     const leaving = [...callers].flatMap((caller) => {
-      const cause = this.#causeFor(caller, named);
+      const cause = this.#causeFor(caller, removedNames);
       return cause ? [this.#dismiss(caller, cause)] : [];
     });
     await Promise.all([...leaving, this.#withdrawQuestions()]);
   }
 
-  #causeFor({ name, admission }: Caller, named: ReadonlySet<string>): Cause | undefined {
+  #causeFor({ name, admission }: Caller, removedNames?: ReadonlySet<string>): Cause | undefined {
     if (name === undefined) return undefined;
-    if (named.size > 0 && named.has(nameKey(name))) return "command";
+    if (removedNames?.size && removedNames.has(nameKey(name))) return "command";
     const credential = admission?.by.credential ?? this.#credentials.of(name);
-    if (this.#holds(credential)) return undefined;
+    if (this.#isValid(credential)) return undefined;
     return credential && this.#credentials.allows(credential) ? "replica" : "edit";
   }
 
   #dismiss(caller: Caller, cause: Cause): Promise<unknown> {
     const { executor, log } = this.#gateway;
-    const [name, reason] = [caller.name!, reasonFor(cause)];
+    const name = caller.name!;
+    const reason = reasonFor(cause);
     if (!caller.dismissal) log("info", "removed", { caller: name, cause, runs: caller.going.size });
     const stopping = caller.dismiss(reason);
     this.#endpoint.cutOff(caller, reason.message);
     // An open request may still know a caller who has been forgotten, and whose name has a new owner.
-    return Promise.all([
-      stopping,
-      executor.callers.includes(caller) ? this.#gateway.forget(name) : undefined,
-    ]);
+    const isCurrent = executor.callers.includes(caller);
+    return Promise.all([stopping, isCurrent ? this.#gateway.forget(name) : undefined]);
   }
 
-  /** A run that is going withdraws its own question when it stops. That of an interrupted run waits in the store. */
+  /** A live run withdraws its own question when it stops. An interrupted run cannot, so its question is withdrawn here. */
   async #withdrawQuestions(): Promise<void> {
     const { store, log } = this.#gateway;
     try {
       for (const question of await store.questions.waiting()) {
         const { admittedBy, run, caller = "" } = question;
-        if (admittedBy?.team !== this.#team || this.#holds(admittedBy.credential)) continue;
+        if (admittedBy?.team !== this.#team || this.#isValid(admittedBy.credential)) continue;
         // A replica may run it with a token that has not reached our config yet.
         if ((await store.jobs.show(run))?.last.status !== "interrupted") continue;
         await store.questions.withdraw(question);

@@ -5,7 +5,7 @@ import type { Caller } from "../../runs/callers/caller.ts";
 import { outcomeWord } from "../../runs/lifecycle/run-error.ts";
 import type { Run } from "../../runs/lifecycle/run.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { followCallers } from "../callers/follow.ts";
+import { keepRoster } from "../callers/upkeep.ts";
 import { SignIns } from "../console/sign-ins.ts";
 import { Access } from "./access.ts";
 import { type Address, assertServable, consoleUrlOf, listen, MCP_PATH, urlHost } from "./address.ts";
@@ -69,14 +69,14 @@ export async function serveOverHttp(gateway: Gateway, address: Address): Promise
   gateway.ownConsoleUrl = consoleUrl;
   if (!identities.isRequired) signIns.offerLinks(consoleUrl(), (link) => log("info", "console", { link }));
   const unfollowKeys = followKeys(gateway);
-  const unfollowCallers = followCallers(gateway);
+  const stopKeepingRoster = keepRoster(gateway);
 
   let closing: Promise<void> | undefined;
   const close = (): Promise<void> =>
     (closing ??= drain(gateway, listener, endpoint).finally(() => {
       unwatchMemory();
       unfollowKeys();
-      unfollowCallers();
+      stopKeepingRoster();
       if (gateway.ownConsoleUrl === consoleUrl) gateway.ownConsoleUrl = undefined;
       executor.observers.delete(onRunEnd);
       return access.close();

@@ -1,5 +1,5 @@
-// Rows of the vault's table. All removals are one row, so that a gateway hears of them by one look-up of a key. Each
-// gateway that follows them has a row that expires, which says how far it has obeyed.
+// Rows of the vault's table. All removals are one row, so that a gateway reads them with one look-up of a key. Each
+// gateway that follows them has a row that expires, which says how far it has enforced them.
 import { LEASE_MS } from "../../core/store.ts";
 import { Part } from "./connection.ts";
 import type { Query } from "./database.ts";
@@ -42,7 +42,7 @@ export class SqlRemovals extends Part {
     return this.connection.watch(REMOVALS, onChange);
   }
 
-  /** A gateway has obeyed all removals up to the time `at`. It must say so again within `LEASE_MS`. */
+  /** A gateway has enforced all removals up to the time `at`. It must say so again within `LEASE_MS`. */
   async confirm(follower: string, at: number): Promise<void> {
     const row = {
       text: String(at),

@@ -2,7 +2,7 @@ import type { Entry } from "../../core/caller-values.ts";
 import type { Config } from "../../core/config.ts";
 import type { Vault } from "../../core/store.ts";
 import { AccountStore, allAccounts } from "../../state/accounts.ts";
-import type { UsedAccount } from "./health.ts";
+import type { UsedAccount } from "./account-health.ts";
 
 export interface RefusedAccount {
   server: string;

@@ -15,7 +15,7 @@ import { timerDelay } from "../../platform/timer.ts";
 import { type Account, AccountStore } from "../../state/accounts.ts";
 import type { CallerConnection, SourceContext } from "../kind.ts";
 import { openEntry } from "../open-entry.ts";
-import { AccountHealth, type ServerHealth } from "./health.ts";
+import { AccountHealth, type ServerHealth } from "./account-health.ts";
 
 /** Masking a shorter value, such as a user's name, would garble messages. */
 const MIN_SECRET_CHARS = 8;

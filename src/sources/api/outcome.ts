@@ -1,7 +1,7 @@
 import type { Outcome } from "../../core/health.ts";
 import type { ToolResult } from "../../core/source.ts";
 import { listOf, objectOf } from "../../platform/json.ts";
-import { stateByStatus } from "../uses.ts";
+import { stateByStatus } from "../health/uses.ts";
 import type { ApiAnswer } from "./exchange.ts";
 
 /** A server that blames the key says so at the start of its answer. */

@@ -11,7 +11,7 @@ import { withDeadline } from "../deadline.ts";
 import { CacheFile } from "../cache-files.ts";
 import { Failures } from "../mcp/failures.ts";
 import { ApiClient } from "./client.ts";
-import { beginUse, causeForAll, overdue, stateByError } from "../uses.ts";
+import { beginUse, causeForAll, overdue, stateByError } from "../health/uses.ts";
 import type { ApiAnswer } from "./exchange.ts";
 import { byCall } from "./outcome.ts";
 import type { Operation } from "./dialect.ts";

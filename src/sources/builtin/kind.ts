@@ -1,6 +1,6 @@
 import type { ScriptPlaces } from "../../core/config.ts";
 import type { ToolSource } from "../../core/source.ts";
-import { withHealth } from "../health.ts";
+import { withHealth } from "../health/last-use.ts";
 import type { SourceContext, SourceKind } from "../kind.ts";
 import { fixedSource, type OwnTool } from "../fixed-source.ts";
 import { llmTool } from "./llm/client.ts";

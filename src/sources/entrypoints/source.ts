@@ -6,9 +6,9 @@ import { stampOf } from "../../platform/disk.ts";
 import type { EntrypointTool } from "../../core/settings.ts";
 import { asCached, type Listing, type SourceStatus, type Tool, type ToolSource } from "../../core/source.ts";
 import { namedSettings, targetOf } from "../../core/target.ts";
-import { withHealth } from "../health.ts";
+import { withHealth } from "../health/last-use.ts";
 import type { SourceContext, SourceKind } from "../kind.ts";
-import { beginUse } from "../uses.ts";
+import { beginUse } from "../health/uses.ts";
 import type { Entrypoint } from "./entrypoint.ts";
 import type { Workers } from "./workers.ts";
 

@@ -1,7 +1,7 @@
 import { messageOf } from "../../platform/errors.ts";
 import { parseJson, stringifyJson } from "../../platform/json.ts";
 import { notRun } from "../delivery-error.ts";
-import { withHealth } from "../health.ts";
+import { withHealth } from "../health/last-use.ts";
 import type { OpenWire, Wire, WireEvents } from "./wire.ts";
 import type { SourceKind } from "../kind.ts";
 import { mcpSource } from "./source.ts";

@@ -10,7 +10,7 @@ import { CacheFile } from "../cache-files.ts";
 import { withDeadline } from "../deadline.ts";
 import { inheritedEnvironment } from "../environment.ts";
 import type { UpstreamContext } from "../kind.ts";
-import { beginUse } from "../uses.ts";
+import { beginUse } from "../health/uses.ts";
 import { sendCall } from "./call.ts";
 import type { Connection, Offer } from "./connection.ts";
 import { Link, type Server } from "./link.ts";

@@ -3,7 +3,7 @@ import type { Outcome, Use } from "../../core/health.ts";
 import type { CallContext } from "../../core/source.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import type { UpstreamContext } from "../kind.ts";
-import { beginUse, causeForAll, overdue, stateByError, stateByStatus } from "../uses.ts";
+import { beginUse, causeForAll, overdue, stateByError, stateByStatus } from "../health/uses.ts";
 import type { Connection } from "./connection.ts";
 import type { Failures } from "./failures.ts";
 import { OversizedReply, RpcError } from "./wire.ts";

@@ -3,7 +3,7 @@ import { isDown } from "../../../core/health.ts";
 import { count } from "../../../platform/text.ts";
 import type { SourceView } from "../views.ts";
 import { api, useAction, useLive } from "./api.ts";
-import { LastUse } from "./health.tsx";
+import { LastUse } from "./last-use.tsx";
 import { Badge, Empty, Problem, Search } from "./parts.tsx";
 import { currentRoute, withQuery } from "./route.ts";
 import { Rule } from "./rule.tsx";

@@ -7,7 +7,7 @@ import { masker } from "../../../platform/mask.ts";
 import { clip, count } from "../../../platform/text.ts";
 import type { OwnTool } from "../../fixed-source.ts";
 import type { SourceContext } from "../../kind.ts";
-import { beginUse, type EndUse, stateByStatus } from "../../uses.ts";
+import { beginUse, type EndUse, stateByStatus } from "../../health/uses.ts";
 
 export interface Message {
   role: "system" | "user" | "assistant";

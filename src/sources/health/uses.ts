@@ -1,8 +1,8 @@
 // What the end of a request shows of a source. Every kind of source judges its uses here, so that one cause gets one word.
-import type { Outcome, Use } from "../core/health.ts";
-import type { CallContext } from "../core/source.ts";
-import { DeliveryError } from "./delivery-error.ts";
-import type { UpstreamContext } from "./kind.ts";
+import type { Outcome, Use } from "../../core/health.ts";
+import type { CallContext } from "../../core/source.ts";
+import { DeliveryError } from "../delivery-error.ts";
+import type { UpstreamContext } from "../kind.ts";
 
 /** What a proxy answers when the server behind it is down. */
 const DOWN_STATUSES = [502, 503, 504];

@@ -11,7 +11,7 @@ import { leftoverWarnings } from "./warnings.ts";
 const NOTE_EVERY_MS = 3_600_000;
 
 /** Goes on until the result is called. No request waits for it. */
-export function followCallers(gateway: Gateway): () => void {
+export function keepRoster(gateway: Gateway): () => void {
   const { store, log, executor } = gateway;
   let current = new Roster(gateway.config, store);
   let noted = new WeakMap<Caller, number>();

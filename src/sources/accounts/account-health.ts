@@ -4,7 +4,7 @@
 import { isDown, latest, type Standing, type Use } from "../../core/health.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Account, AccountStore } from "../../state/accounts.ts";
-import { type LastUse, STORED_EVERY_MS } from "../health.ts";
+import { type LastUse, STORED_EVERY_MS } from "../health/last-use.ts";
 import type { SourceContext } from "../kind.ts";
 
 export type UsedAccount = Account & { lastUse?: Use & { caller?: string } };

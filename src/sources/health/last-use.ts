@@ -1,11 +1,11 @@
 // Keeps the last use of a source. A gateway goes by its own uses, since another may run elsewhere or with another PATH.
 // It also leaves a failure in the store until its next good use, so that `doctor` and the console can tell of it.
-import { isDown, latest, type Use } from "../core/health.ts";
-import type { ToolSource } from "../core/source.ts";
-import { sha256 } from "../platform/digest.ts";
-import { messageOf } from "../platform/errors.ts";
-import { stringifyJson } from "../platform/json.ts";
-import type { SourceContext } from "./kind.ts";
+import { isDown, latest, type Use } from "../../core/health.ts";
+import type { ToolSource } from "../../core/source.ts";
+import { sha256 } from "../../platform/digest.ts";
+import { messageOf } from "../../platform/errors.ts";
+import { stringifyJson } from "../../platform/json.ts";
+import type { SourceContext } from "../kind.ts";
 
 /** While a state stays the same, the store is brought up to date this often. */
 export const STORED_EVERY_MS = 60_000;

@@ -6,7 +6,6 @@ import { realLocation } from "../platform/disk.ts";
 import { isObject } from "../platform/json.ts";
 import { Assembly } from "./assembly.ts";
 import { type Content, contentOf, readPlace, withoutHttpSecrets } from "./content.ts";
-
 import { hostNamed, HOSTS } from "./hosts/table.ts";
 import { type Place, placeAt, type PlaceOptions, placesFor } from "./places.ts";
 import { projectFolders } from "./project.ts";

@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Config } from "../core/config.ts";
-
 import { trustFolder } from "../state/trust.ts";
 import { stampOf } from "../platform/disk.ts";
 import type { LoadOptions } from "./load.ts";

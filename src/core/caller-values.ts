@@ -1,10 +1,19 @@
 // `${caller:NAME}` in an entry stands for a value that each caller enters in the console.
-import type { ApiConfig, ServerConfig } from "./config.ts";
+import type { ApiConfig, Config, ServerConfig } from "./config.ts";
 import { mapValues } from "../platform/json.ts";
 
 const REFERENCE = /\$\{caller:([A-Za-z_]\w*)\}/g;
 
 export type Entry = ServerConfig | ApiConfig;
+
+export function entriesOf({ servers, apis = [] }: Config): Entry[] {
+  return [...servers, ...apis];
+}
+
+/** The entries that each caller uses with an account of their own. */
+export function personalEntries(config: Config): Entry[] {
+  return entriesOf(config).filter(({ credentials }) => credentials);
+}
 
 /** The names of the values that `text` refers to. */
 export function callerNamesIn(text: string): string[] {

@@ -19,7 +19,7 @@ const NAMES: [RegExp, string][] = [
   [/…/, "an ellipsis"],
 ];
 
-/** Without the plain spaces and line breaks that a selection takes along. */
+/** Without the plain spaces and line breaks that a selection takes along. `trim` would also hide the invisible ones. */
 export function trimPasted(text: string): string {
   const isKept = (unit: string): boolean => !" \t\r\n".includes(unit);
   const units = text.split("");

@@ -16,10 +16,7 @@ export function clip(text: string, maxChars: number): string {
 
 /** Spells out control and direction characters, so that text cannot steer or disguise a terminal. */
 export function printable(text: string): string {
-  return text.replaceAll(
-    /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return text.replaceAll(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, unicodeEscapes);
 }
 
 /** The head and the tail, on whole lines where that loses little. */
@@ -29,4 +26,9 @@ export function middleCut(text: string, maxChars: number, advice = ""): string {
   const head = text.slice(0, Math.ceil(room * 0.6)).replace(/\n[^\n]{0,200}$|[\uD800-\uDBFF]$/, "");
   const tail = text.slice(-Math.floor(room * 0.4)).replace(/^[^\n]{0,200}\n|^[\uDC00-\uDFFF]/, "");
   return `${head}\n[… ${count(text.length - head.length - tail.length, "character")} cut${advice} …]\n${tail}`;
+}
+
+/** Each UTF-16 unit of `text` as `\uXXXX`. */
+export function unicodeEscapes(text: string): string {
+  return text.replaceAll(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }

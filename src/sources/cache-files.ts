@@ -4,7 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { writeFileAtomic } from "../platform/atomic-file.ts";
 import { listFolder, pathsIn, statsOf } from "../platform/disk.ts";
 import { attempt, messageOf } from "../platform/errors.ts";
-import { sha256 } from "../platform/digest.ts";
+import { nameDigest, sha256 } from "../platform/digest.ts";
 import { stringifyJson } from "../platform/json.ts";
 import { grouped } from "../platform/maps.ts";
 import { userFolders } from "../platform/paths.ts";
@@ -22,7 +22,7 @@ export class CacheFile {
 
   /** With a `caller`, the file is theirs alone, and its name says so. */
   constructor(folder: string, key: unknown, log: Log, caller?: string) {
-    const owner = caller === undefined ? "" : `${ownerMark(caller)}-`;
+    const owner = caller === undefined ? "" : `${nameDigest(caller)}-`;
     this.#path = join(userFolders().cache, folder, `${owner}${sha256(stringifyJson(key))}.json`);
     this.#log = log;
   }
@@ -49,11 +49,7 @@ export class CacheFile {
 export function callersCacheFiles(...folders: string[]): (caller: string) => string[] {
   const paths = folders.flatMap((name) => pathsIn(join(userFolders().cache, name)));
   const byOwner = grouped(paths.map((path) => [basename(path).split("-")[0], path]));
-  return (caller) => byOwner.get(ownerMark(caller)) ?? [];
-}
-
-function ownerMark(caller: string): string {
-  return sha256(JSON.stringify(caller)).slice(0, 32);
+  return (caller) => byOwner.get(nameDigest(caller)) ?? [];
 }
 
 function prune(folder: string): void {

@@ -13,7 +13,7 @@ import { entryOf } from "../../platform/maps.ts";
 import type { Log } from "../../core/log.ts";
 import { userFolders } from "../../platform/paths.ts";
 import { fullName, type Tool, type ToolResult } from "../../core/source.ts";
-import { sha256 } from "../../platform/digest.ts";
+import { nameDigest, sha256 } from "../../platform/digest.ts";
 import { ownSchema } from "../../validation/own-schemas.ts";
 
 const VERSION = 1;
@@ -116,7 +116,7 @@ export class ShapeStore {
 }
 
 export function shapeFolderOf(caller: string): string {
-  return join(sharedFolder(), "callers", sha256(JSON.stringify(caller)).slice(0, 32));
+  return join(sharedFolder(), "callers", nameDigest(caller));
 }
 
 /** From now on, this name gets none of the shapes that version 0.1.0 had learned for it. */

@@ -6,6 +6,7 @@ import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { shapeFolderOf } from "../../catalog/discovery/shape-store.ts";
+import { entriesOf } from "../../core/caller-values.ts";
 import type { Config } from "../../core/config.ts";
 import { exceptionFile, exceptions, removeException } from "../../ledger/exceptions.ts";
 import type { RunStore } from "../../ledger/store.ts";
@@ -18,10 +19,11 @@ import { callersCacheFiles } from "../../sources/cache-files.ts";
 import { scriptFolderOf } from "../../sources/scripts/files.ts";
 import { versionFolders, versionsIn } from "../../sources/scripts/library.ts";
 import { ACCOUNT_PREFIX, accountKey, labelOf, LOGIN_PREFIX } from "../../state/accounts.ts";
+import { SIGN_IN_PREFIX, type StoredSignIn } from "../../state/sign-ins.ts";
 
 /** Some things of one kind and one caller. */
 export interface Holding {
-  /** Left out for what version 0.1.0 stored under a digest that fits no known name. */
+  /** Undefined for what version 0.1.0 stored under a digest that fits no known name. */
   caller: string | undefined;
   count: number;
   /** When the caller last added to it, in milliseconds since 1970. */
@@ -29,6 +31,7 @@ export interface Holding {
   remove(): Promise<unknown>;
 }
 
+/** Where to look, and for whom. */
 export interface Scope {
   config: Config;
   store: RunStore;
@@ -45,7 +48,7 @@ export interface Kind {
   find(scope: Scope): Promise<Holding[]> | Holding[];
 }
 
-/** A kind that says whose it is comes before those that need `names`. Removal goes the other way. */
+/** The kinds that record their owner's name come first, since the later ones are found by those names. */
 export const KINDS: Kind[] = [
   { id: "runs", noun: ["run"], find: runs },
   { id: "variables", noun: ["set of variables", "sets of variables"], find: variables },
@@ -92,8 +95,8 @@ async function variables({ store }: Scope): Promise<Holding[]> {
 }
 
 async function signIns({ store: { vault } }: Scope): Promise<Holding[]> {
-  return (await vault.entries("sign-in ")).flatMap(([key, text]) => {
-    const { name: caller, at }: { name?: string; at?: number } = JSON.parse(text);
+  return (await vault.entries(SIGN_IN_PREFIX)).flatMap(([key, text]) => {
+    const { name: caller, at }: StoredSignIn = JSON.parse(text);
     return caller === undefined ? [] : { caller, count: 1, at, remove: () => vault.take(key) };
   });
 }
@@ -118,7 +121,7 @@ async function exceptionsOfCallers({ store: { lastingVault } }: Scope): Promise<
 async function accounts({ config, store: { vault }, names }: Scope): Promise<Holding[]> {
   const rows = (await vault.entries(ACCOUNT_PREFIX)).map(([key, text]) => ({ key, label: labelOf(text) }));
   // A row of version 0.1.0 has no label. Its owner is the name that gives its key with one of the config's entries.
-  const entries = rows.every(({ label }) => label) ? [] : [...config.servers, ...(config.apis ?? [])];
+  const entries = rows.every(({ label }) => label) ? [] : entriesOf(config);
   const everyone = [undefined, ...names, ...rows.map(({ label }) => label?.caller)];
   const owners = new Map(
     entries.flatMap((entry) => everyone.map((caller) => [accountKey(caller, entry), { caller }])),

@@ -65,7 +65,7 @@ export class Roster {
     return hasAuthentication(http) ? "removed" : "unknown";
   }
 
-  /** It is quick, and false for most gateways that take JWTs or have no named callers. */
+  /** A quick check, which spares most gateways with JWTs or with no named callers a whole inventory. */
   async mayHaveRemoved(): Promise<boolean> {
     const { http } = this.#config.settings;
     if (hasAuthentication(http) && !http.jwt) return true;

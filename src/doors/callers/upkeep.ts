@@ -1,4 +1,4 @@
-// A team gateway's part: it keeps the roster up to date, and warns of what removed callers have left.
+// While a team gateway runs, it keeps the roster up to date, and warns of what removed callers have left.
 import type { Config } from "../../core/config.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { messageOf } from "../../platform/errors.ts";
@@ -16,12 +16,13 @@ export function keepRoster(gateway: Gateway): () => void {
   let current = new Roster(gateway.config, store);
   let noted = new WeakMap<Caller, number>();
   let warned = new Set<string>();
-  let known: string | undefined;
-  let last: Promise<void> = Promise.resolve();
+  /** The parts of the config that the last review went by. */
+  let reviewedBasis: string | undefined;
+  let queue: Promise<void> = Promise.resolve();
   let isStopped = false;
 
   function inTurn(work: () => Promise<void>): void {
-    last = last
+    queue = queue
       .then(() => (isStopped ? undefined : work()))
       .catch((error: unknown) => {
         if (!isStopped) log("warning", `What callers have stored was not looked at. ${messageOf(error)}`);
@@ -39,10 +40,11 @@ export function keepRoster(gateway: Gateway): () => void {
   function onChange(): void {
     const { config } = gateway;
     const { tokens, jwt } = config.settings.http;
-    const [earlier, roster] = [current, new Roster(config, store)];
-    const now = JSON.stringify([Object.keys(tokens), jwt, homeOf(config), roster.gateway]);
-    if (now === known) return;
-    known = now;
+    const earlier = current;
+    const roster = new Roster(config, store);
+    const basis = JSON.stringify([Object.keys(tokens), jwt, homeOf(config), roster.gateway]);
+    if (basis === reviewedBasis) return;
+    reviewedBasis = basis;
     current = roster;
     noted = new WeakMap();
     inTurn(() => review(config, roster, earlier));

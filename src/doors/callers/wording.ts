@@ -1,5 +1,5 @@
 import { shellWord } from "../../platform/shell.ts";
-import { count } from "../../platform/text.ts";
+import { count, unicodeEscapes } from "../../platform/text.ts";
 import type { Counts } from "./inventory.ts";
 import { KINDS } from "./kinds.ts";
 
@@ -9,8 +9,7 @@ const UNSEEN = /(?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
 /** A name may be any text that an identity provider sent. All but a plain one is quoted, with nothing invisible. */
 export function nameText(name: string): string {
   if (PLAIN.test(name)) return name;
-  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(name).replaceAll(UNSEEN, (character) => character.split("").map(escaped).join(""));
+  return JSON.stringify(name).replaceAll(UNSEEN, unicodeEscapes);
 }
 
 /** The command takes a name as `nameText` writes it too, which is how one that cannot be typed is given. */

@@ -39,7 +39,7 @@ const REASONS = {
 export type Step = keyof typeof STEPS;
 
 /** Logs that the provider failed or refused at `step`, and gives what the visitor is told. */
-export function failing({ config, settings, log }: Gateway, step: Step, error: unknown): Refusal {
+export function failedAtProvider({ config, settings, log }: Gateway, step: Step, error: unknown): Refusal {
   // Whoever made it has logged its cause.
   if (error instanceof Refusal) return error;
   const { place, check } = STEPS[step];

@@ -9,7 +9,7 @@ import type { Identities } from "../http/identity.ts";
 import { type JwtVerifier, UNVERIFIED } from "../http/jwt.ts";
 import { PROVIDER_TIMEOUT_SECONDS, providerFetch } from "../http/provider.ts";
 import { Refusal } from "../http/refusal.ts";
-import { failing, type Step, turnedAway } from "./oidc-faults.ts";
+import { failedAtProvider, type Step, turnedAway } from "./oidc-faults.ts";
 import { secret } from "./secret.ts";
 
 const GOOGLE = "https://accounts.google.com";
@@ -27,7 +27,7 @@ interface Begun {
   askedAt?: number;
 }
 
-/** One half of one visitor's sign-in. */
+/** A visitor's sign-in takes two requests, `begin` and `complete`. Each gets a new object. */
 export class OidcSignIn {
   readonly #gateway: Gateway;
   readonly #identities: Identities;
@@ -95,6 +95,7 @@ export class OidcSignIn {
   async #callerIn(claims: openid.IDToken, userinfo: Record<string, unknown>): Promise<string> {
     const name = this.#jwts.nameIn(claims) ?? this.#jwts.nameIn(userinfo);
     if (name === undefined) throw turnedAway(this.#gateway, "no name");
+    // Where the ID token and userinfo disagree, a mark of "not verified" in either one counts.
     const views = [
       { ...userinfo, ...claims },
       { ...claims, ...userinfo },
@@ -112,7 +113,7 @@ export class OidcSignIn {
     if (!isSafeKeySource(metadata.authorization_endpoint ?? ""))
       throw new Error("its metadata names no https:// page to sign in at");
     const { clientId, clientSecret } = this.#client;
-    const provider = new openid.Configuration(metadata, clientId, {}, proofOf(metadata, clientSecret));
+    const provider = new openid.Configuration(metadata, clientId, {}, clientAuthOf(metadata, clientSecret));
     provider.timeout = PROVIDER_TIMEOUT_SECONDS;
     provider[openid.customFetch] = providerFetch;
     openid.allowInsecureRequests(provider);
@@ -121,7 +122,7 @@ export class OidcSignIn {
 
   #step<T>(step: Step, work: () => Promise<T>): Promise<T> {
     return work().catch((error: unknown) => {
-      throw failing(this.#gateway, step, error);
+      throw failedAtProvider(this.#gateway, step, error);
     });
   }
 }
@@ -140,7 +141,7 @@ function isLoginBefore({ iat, auth_time: loginSeconds = iat }: openid.IDToken, a
 }
 
 /** How the client proves itself at the token endpoint. */
-function proofOf(metadata: openid.ServerMetadata, clientSecret: string | undefined): openid.ClientAuth {
+function clientAuthOf(metadata: openid.ServerMetadata, clientSecret: string | undefined): openid.ClientAuth {
   if (!clientSecret) return openid.None();
   if (metadata.token_endpoint_auth_methods_supported?.includes("client_secret_basic") === false)
     return openid.ClientSecretPost(clientSecret);

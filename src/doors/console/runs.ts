@@ -1,5 +1,4 @@
 import { hasEnded, type Job, type RunRecord, type Stop, stopError } from "../../core/records.ts";
-import { nameKey, removalsIn } from "../../ledger/removals.ts";
 import type { JobFilter, Whose } from "../../ledger/sql/jobs.ts";
 import { findIn, type Found } from "../../ledger/store.ts";
 import { stringifyJson } from "../../platform/json.ts";
@@ -19,7 +18,7 @@ export async function listRuns(
 ): Promise<RunsView> {
   const { name, isAdmin, isApprover } = desk.viewer;
   await saveLive(desk, (run) => (isAdmin || run.spec.caller === name) && run.keeper.isBehind);
-  const filter = { ...wanted, limit: PAGE_RUNS + 1, of: await jobsOf(desk) };
+  const filter = { ...wanted, limit: PAGE_RUNS + 1, of: jobsOf(desk) };
   const stored = await findIn(desk.stores, ({ jobs }) => jobs.list(filter));
   const lines = stored.map(({ item }) => item).toSorted((a, b) => b.last.startedAt - a.last.startedAt);
   const next = lines[PAGE_RUNS];
@@ -74,14 +73,13 @@ function mayStop(desk: Desk, { last }: Job): boolean {
  * The jobs that the viewer may list, search and open. The single user has all. A team never has that user's runs,
  * though their gateways may share its store.
  */
-async function jobsOf({ gateway, viewer }: Desk): Promise<Whose | undefined> {
-  const { name, isAdmin, isApprover } = viewer;
+function jobsOf({ viewer }: Desk): Whose | undefined {
+  const { name, isAdmin, isApprover, removedAt = 0 } = viewer;
   if (name === undefined) return undefined;
   if (isAdmin) return "team";
   if (!isApprover) return { caller: name };
   // What was decided before a name was removed is not its next holder's to see.
-  const removal = removalsIn((await gateway.store.removals.read()).text).names[nameKey(name)];
-  return { caller: name, decidedBy: { name, since: removal?.at ?? 0 } };
+  return { caller: name, decidedBy: { name, since: removedAt } };
 }
 
 /** An approver may also open a run while it waits for them. Any other run gets the same answer as one that never was. */
@@ -92,7 +90,7 @@ async function find(desk: Desk, id: string): Promise<Found<Job> & { waiting: Que
     const { job } = found.item.last;
     // The questions are read first, so that one that the viewer answers meanwhile counts in one way or the other.
     const waiting = (await listQuestions(desk)).filter((question) => question.job === job);
-    const whose = await jobsOf(desk);
+    const whose = jobsOf(desk);
     if (!whose || waiting.length > 0 || (await found.store.jobs.isOf(job, whose)))
       return { ...found, waiting };
   }

@@ -7,6 +7,7 @@ import type { JsonObject } from "../../platform/json.ts";
 import { pastedFault, trimPasted } from "../../platform/pasted.ts";
 import { RunStore } from "../../ledger/store.ts";
 import type { Vault } from "../../core/store.ts";
+import { SIGN_IN_PREFIX, type StoredSignIn } from "../../state/sign-ins.ts";
 import type { Identities } from "../http/identity.ts";
 import { Refusal } from "../http/refusal.ts";
 import type { OidcSignIn } from "./oidc.ts";
@@ -20,6 +21,8 @@ export interface Viewer {
   name: string | undefined;
   isAdmin: boolean;
   isApprover: boolean;
+  /** When `codemode callers remove` last named them. What came before that belongs to an earlier holder of the name. */
+  removedAt?: number;
 }
 
 export class SignIns {
@@ -87,16 +90,12 @@ export class SignIns {
 
   async viewerOf(session = ""): Promise<Viewer> {
     const stored = await this.#vault.read(keyOf(session));
-    const {
-      name,
-      proof,
-      at = 0,
-    }: { name?: string; proof?: string; at?: number } = JSON.parse(stored ?? "{}");
-    if (proof !== this.#proofOf(name)) throw new Refusal(401, "You are not signed in. Sign in again.");
-    if (name !== undefined) await this.#team?.checkSignIn(name, at);
+    const { name, proof, at = 0 }: StoredSignIn = JSON.parse(stored ?? "{}");
+    if (proof !== this.#proofOf(name)) throw notSignedIn();
+    const removedAt = name === undefined ? undefined : await this.#requireAccess(name, at);
     const { admins, approvers } = this.#gateway.settings.http;
     const isAmong = (names: string[] = []): boolean => name === undefined || names.includes(name);
-    return { name, isAdmin: isAmong(admins), isApprover: isAmong(approvers) };
+    return { name, isAdmin: isAmong(admins), isApprover: isAmong(approvers), removedAt };
   }
 
   async end(session = ""): Promise<void> {
@@ -116,6 +115,15 @@ export class SignIns {
     throw new Refusal(401, "This console takes only the link that codemode has printed. Open that.");
   }
 
+  /** Throws if the caller has been removed since they signed in, here or on a replica. Gives the time of an earlier removal. */
+  async #requireAccess(name: string, signedInAt: number): Promise<number | undefined> {
+    const access = this.#team?.access;
+    const removedAt = await access?.removedAt(name);
+    if (removedAt !== undefined && signedInAt <= removedAt) throw notSignedIn();
+    access?.check(name);
+    return removedAt;
+  }
+
   async #oidc(): Promise<OidcSignIn> {
     const team = this.#requireTeam();
     const { jwt, oidc } = this.#gateway.settings.http;
@@ -127,7 +135,7 @@ export class SignIns {
 
   async #begin(name: string | undefined, lifeMs: number): Promise<string> {
     const session = secret();
-    const record = { name, proof: this.#proofOf(name), at: Date.now() };
+    const record: StoredSignIn = { name, proof: this.#proofOf(name), at: Date.now() };
     await this.#vault.write(keyOf(session), JSON.stringify(record), lifeMs);
     return session;
   }
@@ -141,6 +149,10 @@ export class SignIns {
   }
 }
 
+function notSignedIn(): Refusal {
+  return new Refusal(401, "You are not signed in. Sign in again.");
+}
+
 function keyOf(session: string): string {
-  return `sign-in ${sha256(session)}`;
+  return SIGN_IN_PREFIX + sha256(session);
 }

@@ -85,7 +85,7 @@ export interface HealthView extends Omit<Health, "state"> {
   state: Health["state"] | "not loaded" | "needs your account";
   /** Which process made that use, where it need not have been the one that serves the page. */
   by?: string;
-  /** A failure that another gateway has met, where the state is from a different use. */
+  /** Another gateway's last failure, where the state comes from a different use. */
   elsewhere?: Health;
   mayCheck?: boolean;
   /** Set where the viewer's own account was refused. */

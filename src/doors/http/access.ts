@@ -11,6 +11,7 @@ import { nameKey } from "../../ledger/removals.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { remembered } from "../../platform/maps.ts";
 import type { Caller } from "../../runs/callers/caller.ts";
+import { eraseHere } from "../callers/erase.ts";
 import { Credentials, providerOf } from "./credentials.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { Refusal } from "./refusal.ts";
@@ -98,7 +99,7 @@ export class Access {
     return (this.#follower = new RemovalFollower(store, log, {
       allows: (credential) => this.#credentials.allows(credential),
       enforce: (removedNames) => this.#enforce(removedNames),
-      erase: async (key) => (await import("../callers/erase.ts")).eraseHere(this.#gateway, key),
+      erase: (key) => eraseHere(this.#gateway, key),
     }));
   }
 

@@ -8,9 +8,9 @@ export class Credentials {
   readonly #byName: Map<string, string>;
   /** Stands for all JWTs of the provider, whose callers nobody can list. Each caller's credential starts with it. */
   readonly #provider: string | undefined;
-  readonly #listed: Set<string>;
-  /** A name that has a token is closed to JWTs. */
-  readonly #closed: Set<string>;
+  readonly #ofTokens: Set<string>;
+  /** The JWT credentials of the names that have a token. None of them lets anyone in. */
+  readonly #shutOut: Set<string>;
 
   constructor({ tokens, jwt }: HttpSettings) {
     const digestOf = (...parts: string[]): string => sha256(JSON.stringify(parts));
@@ -19,13 +19,13 @@ export class Credentials {
     this.#byName = new Map(
       Object.entries(tokens).map(([name, token]) => [name, digestOf("token", name, token)]),
     );
-    this.#listed = new Set(this.#byName.values());
-    this.#closed = new Set(provider && Object.keys(tokens).map((name) => ofJwt(provider, name)));
+    this.#ofTokens = new Set(this.#byName.values());
+    this.#shutOut = new Set(provider && Object.keys(tokens).map((name) => ofJwt(provider, name)));
   }
 
-  /** Each credential on which this config says something of its own. */
+  /** The credentials that this config names: its tokens, its provider, and the JWTs that its tokens' names shut out. */
   get mentioned(): string[] {
-    return [...this.#listed, ...this.#closed, this.#provider ?? []].flat();
+    return [...this.#ofTokens, ...this.#shutOut, this.#provider ?? []].flat();
   }
 
   of(name: string): string | undefined {
@@ -33,8 +33,8 @@ export class Credentials {
   }
 
   allows(credential: string): boolean {
-    if (this.#listed.has(credential)) return true;
-    return providerOf(credential) === this.#provider && !this.#closed.has(credential);
+    if (this.#ofTokens.has(credential)) return true;
+    return providerOf(credential) === this.#provider && !this.#shutOut.has(credential);
   }
 }
 

@@ -52,8 +52,7 @@ export class Identities {
       ({ digest }) => digest === given,
     );
     if (other) throw new Refusal(401, "Two callers have this token. Ask the operator for your own.");
-
-    // Whoever had a named token must not be sent to the provider to sign in.
+    // A token with no dot is no JWT, so its holder must not be told to sign in at the provider.
     if (!owner && !token.includes(".")) throw new Refusal(401, UNKNOWN_TOKEN);
     if (!owner) return this.ofJwt(token);
     this.access.check(owner.name);
@@ -70,8 +69,8 @@ export class Identities {
   /** Lets in a name for which the provider of `jwt` vouched at the time `iat`, in seconds since 1970. */
   async admit(name: string, iat: number | undefined, jwt: HttpSettings["jwt"]): Promise<string> {
     const removedAt = await this.access.removedAt(name);
-    const { tokens, jwt: latest } = this.#gateway.settings.http;
-    if (!isDeepStrictEqual(jwt, latest))
+    const { tokens, jwt: current } = this.#gateway.settings.http;
+    if (!isDeepStrictEqual(jwt, current))
       throw new Refusal(401, "The gateway's settings changed while this token was checked. Try again.");
     // A user who can choose their name at the provider must not get a named token's sessions and policy.
     if (Object.hasOwn(tokens, name) || this.#gateway.config.heldNames?.includes(name))
@@ -88,13 +87,6 @@ export class Identities {
     }
     this.access.check(name);
     return name;
-  }
-
-  /** Refuses a console's sign-in from the time `at`, if its caller has been removed since, here or on a replica. */
-  async checkSignIn(name: string, at: number): Promise<void> {
-    if (at <= ((await this.access.removedAt(name)) ?? -1))
-      throw new Refusal(401, "You are not signed in. Sign in again.");
-    this.access.check(name);
   }
 
   async verifier(): Promise<JwtVerifier> {

@@ -1,5 +1,6 @@
 import { createServer, type Server } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { personalEntries } from "../../core/caller-values.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Caller } from "../../runs/callers/caller.ts";
 import { outcomeWord } from "../../runs/lifecycle/run-error.ts";
@@ -119,7 +120,7 @@ function followKeys(gateway: Gateway): () => void {
   const reseal = async (): Promise<void> => {
     const { config, settings, store, log } = gateway;
     const { secretKeys } = settings.http;
-    const isUsed = [...config.servers, ...(config.apis ?? [])].some(({ credentials }) => credentials);
+    const isUsed = personalEntries(config).length > 0;
     if (!(isUsed || secretKeys) || known === String(secretKeys)) return;
     known = String(secretKeys);
     log("info", "keys", await resealAccounts(store.vault, required(secretKeys)));

@@ -1,5 +1,4 @@
 // What the tables hold of named callers, for listing and deleting it.
-
 import { Part } from "./connection.ts";
 import { sql } from "./kysely.ts";
 import { callerText } from "./rows.ts";

@@ -60,7 +60,7 @@ export class SqlJobs extends Part {
   /** Whether a list of these callers' jobs would have this one. */
   async isOf(job: string, whose: Whose): Promise<boolean> {
     const rows = await this.select((query) =>
-      query.selectFrom("codemode_runs").select("id").where("job", "=", job).where(isOf(whose)).limit(1),
+      query.selectFrom("codemode_runs").select("id").where("job", "=", job).where(belongsTo(whose)).limit(1),
     );
     return rows.length > 0;
   }
@@ -86,7 +86,7 @@ export class SqlJobs extends Part {
       const isLastTry = sql<boolean>`not exists (select 1 from codemode_runs as later
         where later.job = codemode_runs.job and later.attempt > codemode_runs.attempt)`;
       let found = this.#leases.rows(query).where(isLastTry).orderBy("started_at", "desc").limit(limit);
-      if (of) found = found.where(isOf(of));
+      if (of) found = found.where(belongsTo(of));
       if (status) found = found.where(await this.#hasStatus(query, status));
       if (before !== undefined) found = found.where("started_at", "<", before);
       return (text ? found.where("job", "in", jobsWith(text)) : found).execute();
@@ -151,8 +151,8 @@ export class SqlJobs extends Part {
     const going = await this.#leases.rows(query).where("status", "in", ["running", "parked"]).execute();
     const lost = going.filter((row) => this.#leases.isAbandoned(row));
     const isAmong = (rows: Seen[]): unknown => sql`id in (${sql.join(["", ...rows.map(({ id }) => id)])})`;
-    const endedSo = lost.filter((row) => statusOnceAbandoned(row) === status);
-    return sql<boolean>`((status = ${status} and not ${isAmong(lost)}) or ${isAmong(endedSo)})`;
+    const withThatStatus = lost.filter((row) => statusOnceAbandoned(row) === status);
+    return sql<boolean>`((status = ${status} and not ${isAmong(lost)}) or ${isAmong(withThatStatus)})`;
   }
 
   readonly #shown = (row: Seen): RunRecord =>
@@ -184,12 +184,12 @@ function settle(call: CallRecord, last: RunRecord, run: string): void {
   if (ending) move(call, ending);
 }
 
-function isOf(whose: Whose): Expression<boolean> {
-  const isTeams = sql<boolean>`caller <> ${callerText(undefined)}`;
-  if (whose === "team") return isTeams;
+function belongsTo(whose: Whose): Expression<boolean> {
+  const hasName = sql<boolean>`caller <> ${callerText(undefined)}`;
+  if (whose === "team") return hasName;
   const isOwn = sql<boolean>`caller = ${callerText(whose.caller)}`;
   if (whose.decidedBy === undefined) return isOwn;
-  return sql<boolean>`(${isOwn} or (${isTeams} and job in ${jobsDecidedBy(whose.decidedBy)}))`;
+  return sql<boolean>`(${isOwn} or (${hasName} and job in ${jobsDecidedBy(whose.decidedBy)}))`;
 }
 
 /** A hyphen and an underscore count as the same, since Python spells a tool's name with the second. */

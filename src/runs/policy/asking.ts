@@ -3,7 +3,7 @@
 import type { PolicyRules, Settings } from "../../core/settings.ts";
 import type { Tool } from "../../core/source.ts";
 import { mayCover, optionsOf, restricts } from "./names.ts";
-import { Policy, testedBy, toolsOfRule } from "./policy.ts";
+import { Policy, testedBy, toolsOfRule, withEffect } from "./policy.ts";
 
 const EFFECTS = ["read", "write", "destructive"] as const;
 
@@ -16,8 +16,9 @@ export interface Catalog {
 /** Where it cannot tell, it says yes. A script that is run with `plan: true` asks anyway, and does not count. */
 export function everAsks(caller: string | undefined, settings: Settings, catalog: Catalog): boolean {
   const layers = settings.policies.filter((layer) => layer.caller === undefined || layer.caller === caller);
-  const ofHosts = layers.map((layer) => ({ ...layer, ask: [] }));
-  if (new Policy(ofHosts, settings.readOnly).mayAsk) return true;
+  // With the "ask" rules taken out, only a host's own settings can still ask.
+  const withoutAsks = layers.map((layer) => ({ ...layer, ask: [] }));
+  if (new Policy(withoutAsks, settings.readOnly).mayAsk) return true;
 
   const asks = layers.flatMap(({ ask }) => ask);
   const names = asks.flatMap((rule) => optionsOf(toolsOfRule(rule)));
@@ -51,7 +52,6 @@ function standInsOf(server: string, rules: string[]): Tool[] {
   );
 }
 
-/** A tool's schema may be built only when it is read, so the tool is not copied. */
 function withEachEffect(tool: Tool): Tool[] {
-  return EFFECTS.map((effect) => Object.create(tool, { effect: { value: effect } }));
+  return EFFECTS.map((effect) => withEffect(tool, effect));
 }

@@ -127,9 +127,13 @@ export class Policy {
   }
 }
 
-/** A tool's schema may be built only when it is read, so the tool is not copied. */
 function asJudged(tool: Tool): Tool {
-  return tool.judgedAs ? Object.create(tool, { effect: { value: tool.judgedAs } }) : tool;
+  return tool.judgedAs ? withEffect(tool, tool.judgedAs) : tool;
+}
+
+/** A tool's schema may be built only when it is read, so the tool is not copied. */
+export function withEffect(tool: Tool, effect: Tool["effect"]): Tool {
+  return Object.create(tool, { effect: { value: effect } });
 }
 
 function buildFileVerdict(host: string): Verdict {

@@ -1,7 +1,7 @@
 // How a caller connects an account. A login that has begun is stored under that caller's own key, so its second half
 // is found only for the caller who began it.
 import { randomUUID } from "node:crypto";
-import { callerNamesOf, type Entry } from "../../core/caller-values.ts";
+import { callerNamesOf, type Entry, personalEntries } from "../../core/caller-values.ts";
 import type { Config } from "../../core/config.ts";
 import { usageError } from "../../core/errors.ts";
 import type { Login, LoginKeeper } from "../../core/login.ts";
@@ -25,7 +25,7 @@ export class Accounts {
     this.#config = config;
     this.#vault = vault;
     this.#caller = caller;
-    this.#entries = [...config.servers, ...(config.apis ?? [])].filter(({ credentials }) => credentials);
+    this.#entries = personalEntries(config);
   }
 
   list(): Promise<{ server: string; fields: string[]; isConnected: boolean; connectedAt?: number }[]> {

@@ -10,7 +10,7 @@ import { Empty, Problem } from "./parts.tsx";
 import { type Route, useRoute } from "./route.ts";
 import { Run } from "./run.tsx";
 import { Runs } from "./runs.tsx";
-import { checkSignIn, signOut, type Standing, watchStanding } from "./session.ts";
+import { checkSignIn, signOut, type SignInState, watchSignIn } from "./session.ts";
 import { arrive, SignIn } from "./sign-in.tsx";
 import { Tools } from "./tools.tsx";
 import "./base.css";
@@ -23,13 +23,13 @@ const TITLES: Record<string, string> = {
   accounts: "Accounts",
 };
 
-function App({ standing, problem }: { standing: Standing; problem?: Error }): JSX.Element | null {
-  if (standing.kind === "leaving") return null;
-  if (standing.kind === "signed in") return <Console {...standing.view} problem={problem} />;
-  if (standing.kind !== "unknown") return <SignIn standing={standing} problem={problem} />;
+function App({ state, problem }: { state: SignInState; problem?: Error }): JSX.Element | null {
+  if (state.kind === "leaving") return null;
+  if (state.kind === "signed in") return <Console {...state.view} problem={problem} />;
+  if (state.kind !== "unknown") return <SignIn state={state} problem={problem} />;
   return (
     <main>
-      <Problem error={standing.error} />
+      <Problem error={state.error} />
     </main>
   );
 }
@@ -102,8 +102,8 @@ addEventListener("keydown", onKey);
 addEventListener("hashchange", () => location.hash.startsWith("#/link/") && location.reload());
 let problem = (await arrive().catch((error: Error) => error)) ?? undefined;
 await checkSignIn();
-watchStanding((standing) => {
-  render(<App standing={standing} problem={problem} />, document.body);
+watchSignIn((state) => {
+  render(<App state={state} problem={problem} />, document.body);
   // What went wrong on arrival is old news after the next change.
-  if (standing.kind !== "unknown") problem = undefined;
+  if (state.kind !== "unknown") problem = undefined;
 });

@@ -14,16 +14,16 @@ const RETRY_MS = 1000;
 const SIGN_OUT_TIMEOUT_MS = 10_000;
 
 /** The single user's name is "". */
-export type Standing =
+export type SignInState =
   | { kind: "signed in"; view: SessionView }
-  | { kind: "stranger" }
+  | { kind: "signed out" }
   | { kind: "ended"; person: string }
   | { kind: "replaced"; person: string; successor: string }
   | { kind: "unknown"; error: Error }
   | { kind: "leaving" };
 
-let standing: Standing | undefined;
-let show: (standing: Standing) => void = () => {};
+let state: SignInState | undefined;
+let show: (state: SignInState) => void = () => {};
 let ownSession = "";
 let retry: number | undefined;
 
@@ -33,12 +33,12 @@ export function session(): string {
 }
 
 /** Tells `listener` who is signed in, now and after each change. */
-export function watchStanding(listener: (standing: Standing) => void): void {
+export function watchSignIn(listener: (state: SignInState) => void): void {
   show = listener;
-  if (standing) show(standing);
-  addEventListener("storage", () => standing?.kind !== "stranger" && void checkSignIn());
+  if (state) show(state);
+  addEventListener("storage", () => state?.kind !== "signed out" && void checkSignIn());
   // The back button can bring a page back as it was left, after its person has gone.
-  addEventListener("pagehide", () => become({ kind: "leaving" }));
+  addEventListener("pagehide", () => setState({ kind: "leaving" }));
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 }
 
@@ -49,9 +49,9 @@ export async function checkSignIn(): Promise<void> {
     const view = held ? await viewOf(held) : undefined;
     if (held !== heldSession()) return await checkSignIn();
     if (!view) localStorage.removeItem(SESSION_KEY);
-    become(standingWith(view), held);
+    setState(stateWith(view), held);
   } catch (error) {
-    if (!standing) become({ kind: "unknown", error: error as Error });
+    if (!state) setState({ kind: "unknown", error: error as Error });
     clearTimeout(retry);
     retry = window.setTimeout(() => void checkSignIn(), RETRY_MS);
   }
@@ -83,7 +83,7 @@ export function goOnAs(person: string): void {
 }
 
 export function loadAgain(): void {
-  become({ kind: "leaving" });
+  setState({ kind: "leaving" });
   location.reload();
 }
 
@@ -111,17 +111,17 @@ function viewOf(held: string): Promise<SessionView | undefined> {
   });
 }
 
-function standingWith(view: SessionView | undefined): Standing {
+function stateWith(view: SessionView | undefined): SignInState {
   const person = sessionStorage.getItem(PERSON_KEY);
-  if (!view) return person === null ? { kind: "stranger" } : { kind: "ended", person };
+  if (!view) return person === null ? { kind: "signed out" } : { kind: "ended", person };
   const name = view.name ?? "";
   if (person === null || person === name) return { kind: "signed in", view };
   return { kind: "replaced", person, successor: name };
 }
 
-function become(next: Standing, held = ""): void {
-  if (standing?.kind === "leaving") return;
-  standing = next;
+function setState(next: SignInState, held = ""): void {
+  if (state?.kind === "leaving") return;
+  state = next;
   ownSession = next.kind === "signed in" ? held : "";
   if (next.kind === "signed in") sessionStorage.setItem(PERSON_KEY, next.view.name ?? "");
   show(next);

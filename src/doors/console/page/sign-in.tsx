@@ -13,12 +13,12 @@ import {
   mustProviderAsk,
   noteProviderAsked,
   session,
-  type Standing,
+  type SignInState,
 } from "./session.ts";
 
 const BEGUN_KEY = "codemode.sign-in";
 
-export function SignIn({ standing, problem }: { standing: Standing; problem?: Error }): JSX.Element {
+export function SignIn({ state, problem }: { state: SignInState; problem?: Error }): JSX.Element {
   const { data: methods, error } = useLive<SignInMethod[]>("sign-in", () => false);
   const action = useAction();
   useEffect(() => void (document.title = "Sign in · codemode"), []);
@@ -38,7 +38,7 @@ export function SignIn({ standing, problem }: { standing: Standing; problem?: Er
   return (
     <main class="card sign-in">
       <h1>Sign in to codemode</h1>
-      <Change standing={standing} />
+      <Change state={state} />
       <Problem error={action.error ?? problem ?? error} />
       {methods?.includes("link") && (
         <p>
@@ -69,23 +69,23 @@ export function SignIn({ standing, problem }: { standing: Standing; problem?: Er
 }
 
 /** Says why this window no longer shows its person. */
-function Change({ standing }: { standing: Standing }): JSX.Element | null {
-  if (standing.kind !== "ended" && standing.kind !== "replaced") return null;
-  const gone = `${standing.person ? `${standing.person} is` : "You are"} no longer signed in`;
-  if (standing.kind === "ended")
+function Change({ state }: { state: SignInState }): JSX.Element | null {
+  if (state.kind !== "ended" && state.kind !== "replaced") return null;
+  const gone = `${state.person ? `${state.person} is` : "You are"} no longer signed in`;
+  if (state.kind === "ended")
     return (
       <p class="notice" role="alert">
         {gone}. The sign-in was ended in another window or at the gateway, or it has expired.
       </p>
     );
-  const successor = standing.successor || "the single user";
+  const successor = state.successor || "the single user";
   return (
     <>
       <p class="notice" role="alert">
         {gone}, because {successor} has signed in to this browser. What was typed here has been dropped.
       </p>
       <p>
-        <button onClick={() => goOnAs(standing.successor)}>Go on as {successor}</button>
+        <button onClick={() => goOnAs(state.successor)}>Go on as {successor}</button>
       </p>
     </>
   );

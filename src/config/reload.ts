@@ -38,11 +38,14 @@ async function faultIn(next: Config, lastGood: Config): Promise<ConfigProblem | 
     if (stateIn(next, file) === "broken") return stateIn(lastGood, file) === "loaded" || hadRules(file);
     return dropsRules && hadRules(file);
   });
-  return breakage ?? lostTeamFile(next, lastGood);
+  return breakage ?? unreadTeam(next, lastGood);
 }
 
-/** To go on without a file that names the team would stop everyone's runs, and could drop its approvers. */
-async function lostTeamFile(next: Config, lastGood: Config): Promise<ConfigProblem | undefined> {
+/**
+ * A file still names the team, but no longer counts. To go on without it would stop everyone's runs, and could drop its
+ * approvers. A file that was deleted or emptied is no fault, since that is a way to take access away.
+ */
+async function unreadTeam(next: Config, lastGood: Config): Promise<ConfigProblem | undefined> {
   for (const [file, earlier] of Object.entries(lastGood.teamFiles ?? {})) {
     if (next.teamFiles?.[file]) continue;
     const text = attempt(() => readTextFile(file)?.text);
@@ -51,13 +54,8 @@ async function lostTeamFile(next: Config, lastGood: Config): Promise<ConfigProbl
       if (text === earlier.text) continue;
       return next.problems.find((problem) => problem.file === file);
     }
-    if (hasSameTeam(next, lastGood)) continue;
-    if (text?.trim()) {
-      if (!(await hasStrayHttp(file, text))) continue;
-      return { message: `${file}: "http" is not read there. Settings stand under the key "codemode".`, file };
-    }
-    const advice = "Put it back. To go on without its settings, write {} in it, or start the gateway again.";
-    return { message: `${file} is ${text === undefined ? "missing" : "empty"}. ${advice}`, file };
+    if (text === undefined || hasSameTeam(next, lastGood) || !(await hasStrayHttp(file, text))) continue;
+    return { message: `${file}: "http" is not read there. Settings stand under the key "codemode".`, file };
   }
   return undefined;
 }
@@ -72,7 +70,7 @@ async function hasStrayHttp(file: string, text: string): Promise<boolean> {
   return hasTeam(await parseDocument(file, text));
 }
 
-/** As after a file has only been renamed. */
+/** As where another file gives the same settings. */
 function hasSameTeam(one: Config, other: Config): boolean {
   const [first, second] = [one, other].map(({ settings: { http, policies } }) => ({
     http,

@@ -85,7 +85,7 @@ export function absolutePath(path: string, folder: string): string {
 /** The text of a file that a config refers to. */
 export function readReferencedFile(path: string, where: string, scope: Scope): string {
   const absolute = absolutePath(path, scope.folder);
-  const file = readTextFile(absolute);
+  const file = readTextFile(absolute, { isUnreadable: true });
   scope.findings.file(absolute, file ? "loaded" : "missing");
   scope.findings.secretFile(absolute);
   if (!file) throw configError(`"${where}" reads ${absolute}, which does not exist.`);

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { dump } from "js-yaml";
 import { stringify } from "smol-toml";
@@ -113,6 +113,14 @@ describe.each(FORMATS)("in $file", ({ file, print, spoil }) => {
       expect(actionOn(config, "add", "ann")).toBe("deny");
     });
 
+    it("needs a second person as soon as it adds approvers, and lets none of them approve yet", async () => {
+      const { edit } = await running({ [file]: print(documentOf({ approvers: undefined })) }, [file]);
+      expect((await edit(file, faulty({ approvers: undefined }))).settings.http.approvers).toBeUndefined();
+      const config = await edit(file, faulty());
+      expect(config.settings.http.approvers).toEqual([]);
+      expect(messagesIn(config)).toContain("no caller may approve their own calls");
+    });
+
     it("applies readOnly", async () => {
       expect(actionOn(await after({}, { readOnly: true }), "save")).toBe("deny");
     });
@@ -185,7 +193,6 @@ describe("a file's callers", () => {
     ["a comment is not closed", TEXT.replace(BOBS_LINE, "/* $&")],
     ["the file is cut off", TEXT.slice(0, TEXT.search(BOBS_LINE))],
     ["the file holds something else", "{ oops"],
-    ["the file is empty", ""],
   ])("stay where %s, and the log has the doubt", async (_how, content) => {
     const { first, edit } = await start();
     const config = await edit(".mcp.json", content);
@@ -193,13 +200,40 @@ describe("a file's callers", () => {
     expect(messagesIn(config)).toMatch(/last working config[^]*cannot tell.*the token of "bob"/);
   });
 
-  it.each([".mcp.json", ".codemoderc.json"])("stay while %s is missing or unreadable", async (file) => {
-    const { first, path, reload, edit } = await running({ [file]: TEXT });
-    rmSync(path(file));
+  describe.each([".mcp.json", ".codemoderc.json", ".codemoderc.yaml"])("in %s", (file) => {
+    it.each<[string, (path: string) => void]>([
+      ["deleted", (path) => rmSync(path)],
+      ["emptied", (path) => writeFileSync(path, "\n")],
+    ])("go when it is %s, also while another file is faulty", async (_how, lose) => {
+      const other = { http: { tokens: { dee: "token-of-dee" } } };
+      const { path, reload, edit } = await running({ [file]: TEXT, [USER_CONFIG]: other });
+      lose(path(file));
+      const config = await reload();
+      expect(callersIn(config)).toEqual(["dee"]);
+      expect(config.problems).toEqual([]);
+
+      expect(callersIn(await edit(file, TEXT))).toContain("ann");
+      lose(path(file));
+      const refused = await edit(USER_CONFIG, { ...other, timout: 1 });
+      expect(isRefused(refused)).toBe(true);
+      expect(callersIn(refused)).toEqual(["dee"]);
+      expect(refused.settings.http.jwt).toBeUndefined();
+    });
+  });
+
+  it("stay while it cannot be read", async () => {
+    const { first, path, edit } = await start();
+    rmSync(path(".mcp.json"));
+    expect((await edit(".mcp.json/inside", "")).settings).toEqual(first.settings);
+  });
+
+  it("stay while a named file is missing, and go when it is emptied", async () => {
+    const { first, path, reload, edit } = await running({ "team.json": TEXT }, ["team.json"]);
+    rmSync(path("team.json"));
     const missing = await reload();
     expect(missing.settings).toEqual(first.settings);
-    expect(messagesIn(missing)).toMatch(/last working config.*is missing/);
-    expect((await edit(`${file}/inside`, "")).settings).toEqual(first.settings);
+    expect(messagesIn(missing)).toMatch(/last working config[^]*cannot tell.*the token of "bob"/);
+    expect(callersIn(await edit("team.json", ""))).toEqual([]);
   });
 
   it("all go by a valid edit that removes http", async () => {
@@ -220,7 +254,7 @@ describe("a file's callers", () => {
       ".mcp.json",
       documentOf({ tokens: WITHOUT_BOB }, { timout: 1, policy: { deny: ["crm.drop"] } }),
     );
-    expect(callersIn(await edit(".mcp.json", ""))).toEqual(["ann", "cy"]);
+    expect(callersIn(await edit(".mcp.json", "{"))).toEqual(["ann", "cy"]);
     const third = await edit(".mcp.json", faulty({ tokens: { ann: TOKENS.ann, bob: TOKENS.bob } }));
     expect(callersIn(third)).toEqual(["ann"]);
     expect(actionOn(third, "drop")).toBe("deny");
@@ -246,18 +280,18 @@ describe("a file's callers", () => {
     );
   });
 
-  it("follow a token's own file, unless that is missing", async () => {
-    const tokens = { ann: "${file:ann.txt}", bob: "${file:bob.txt}" };
-    const files = {
-      ".mcp.json": documentOf({ tokens }),
-      "ann.txt": "token-of-ann",
-      "bob.txt": "token-of-bob",
-    };
-    const { path, edit } = await running(files);
+  it("follow a token's own file, unless that cannot be read", async () => {
+    const names = ["ann", "bob", "cy", "dee", "eve"];
+    const tokens = Object.fromEntries(names.map((name) => [name, `\${file:${name}.txt}`]));
+    const files = Object.fromEntries(names.map((name) => [`${name}.txt`, `token-of-${name}`]));
+    const { path, write, edit } = await running({ ...files, ".mcp.json": documentOf({ tokens }) });
     rmSync(path("ann.txt"));
+    write("ann.txt/inside", "");
+    rmSync(path("cy.txt"));
+    write("dee.txt", "\n");
     const config = await edit("bob.txt", "another-token");
-    expect(callersIn(config)).toEqual(["ann"]);
-    expect(messagesIn(config)).toMatch(/cannot tell.*"ann"/);
+    expect(callersIn(config)).toEqual(["ann", "eve"]);
+    expect(messagesIn(config)).toMatch(/cannot tell.*: the token of "ann"\./);
   });
 
   it("keep approvers and jwt through a typo in their keys", async () => {

@@ -22,7 +22,7 @@ export interface Draft {
   path: string;
   /** Empty where the file is missing or cannot be read. */
   text: string;
-  /** Whether its syntax is right. If not, `settings` is a best effort, and may lack anything. */
+  /** Whether all of it could be read. If not, `settings` is a best effort, and may lack anything. */
   isParsed: boolean;
   settings: JsonObject;
 
@@ -46,13 +46,14 @@ export async function readDrafts(
   return Promise.all(
     [...places, ...deleted].map(async (place): Promise<Draft> => {
       const { path, workspace } = place;
-      const text = attempt(() => readTextFile(path)?.text) ?? "";
+      const content = contentAt(place);
+      const text = content ?? "";
       const document = await parsed(path, text);
 
       return {
         path,
         text,
-        isParsed: document !== undefined && text.trim() !== "",
+        isParsed: content !== undefined && document !== undefined,
         settings: settingsIn(document ?? (await salvaged(path, text)), place),
 
         isTrusted: await isTrusted(place, options.strictTrust === true),
@@ -68,6 +69,11 @@ export function settingIn({ settings, isParsed }: Draft, keys: string[]): Json |
   const [key = ""] = keys.slice(-1);
   if (isParsed) return objectAt(settings, keys.slice(0, -1))[key];
   return holderOf(key, settings, FOREIGN_KEYS)?.[key];
+}
+
+/** A file that was found and is now deleted counts as empty. Gives nothing where the file itself is the fault. */
+function contentAt({ path, origin }: Place): string | undefined {
+  return attempt(() => readTextFile(path)?.text ?? (origin === "named" ? undefined : ""));
 }
 
 function settingsIn(document: JsonObject, place: Place): JsonObject {

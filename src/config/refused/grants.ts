@@ -1,5 +1,6 @@
 // The `http` settings that let someone in, and which of them the files still give.
 import { isDeepStrictEqual } from "node:util";
+import { CodemodeError } from "../../core/errors.ts";
 import type { HttpSettings } from "../../core/settings.ts";
 import { attempt } from "../../platform/errors.ts";
 import { isObject, type Json, type JsonObject, listOf, objectOf, stringOf } from "../../platform/json.ts";
@@ -175,12 +176,16 @@ class Reading {
     return isUnclear;
   }
 
-  /** An unchanged entry whose `${file:...}` is missing or empty says nothing, so it keeps the value in use. */
+  /** To delete or empty a `${file:...}` takes its value away. One that cannot be read says nothing, so the value stays. */
   #valueOf(written: Json, earlier: Json | undefined, inUse: string | undefined, label: string): string {
-    const value = this.#expanded(written);
-    if (value !== "" || written !== earlier || inUse === undefined) return value;
-    this.#unclear.add(label);
-    return inUse;
+    try {
+      return typeof written === "string" ? expand(written, "token", this.#draft.scope) : "";
+    } catch (error) {
+      const isUnreadable = error instanceof CodemodeError && error.details.isUnreadable === true;
+      if (!isUnreadable || written !== earlier || inUse === undefined) return "";
+      this.#unclear.add(label);
+      return inUse;
+    }
   }
 
   /** Empty where it is no text, or its variable has no value. */

@@ -6,7 +6,7 @@ import { type Draft, settingIn } from "./drafts.ts";
 
 const ACTIONS = ["deny", "ask", "allow"] as const;
 
-/** `settings`, with each file's policies and `readOnly` on top. The strictest layer wins, so none can loosen anything. */
+/** `settings`, with each file's restrictions on top. The strictest layer wins, so none can loosen anything. */
 export async function withRestrictionsOf(drafts: Draft[], settings: Settings): Promise<Settings> {
   const policies = [...settings.policies];
   for (const draft of drafts) {
@@ -22,7 +22,10 @@ export async function withRestrictionsOf(drafts: Draft[], settings: Settings): P
   }
   const readOnlySource = drafts.find((draft) => settingIn(draft, ["readOnly"]) === true)?.path;
   const becomesReadOnly = !settings.readOnly && readOnlySource !== undefined;
-  return { ...settings, policies, ...(becomesReadOnly && { readOnly: true, readOnlySource }) };
+  // A first list of approvers makes a second person needed. To be one is access, so its names wait for the repair.
+  const getsApprovers = !settings.http.approvers && drafts.some(namesApprovers);
+  const http = getsApprovers ? { ...settings.http, approvers: [] } : settings.http;
+  return { ...settings, http, policies, ...(becomesReadOnly && { readOnly: true, readOnlySource }) };
 }
 
 /** What `after` restricts beyond `before`, in words. Its layers start with those of `before`. */
@@ -33,7 +36,18 @@ export function additions(before: Settings, after: Settings): string[] {
     );
     return `the rules ${rules.join(", ")} bind ${layer.caller === undefined ? "everyone" : `"${layer.caller}"`}`;
   });
-  return [...(after.readOnly && !before.readOnly ? ["the gateway is read-only"] : []), ...ofLayers];
+  const readOnly = after.readOnly && !before.readOnly ? ["the gateway is read-only"] : [];
+  const approvers =
+    after.http.approvers && !before.http.approvers
+      ? ["no caller may approve their own calls, and those in http.approvers count only after the repair"]
+      : [];
+  return [...readOnly, ...approvers, ...ofLayers];
+}
+
+/** The list of a file that nobody has trusted would not count after the repair either. */
+function namesApprovers(draft: Draft): boolean {
+  const counts = draft.isTrusted || draft.earlier !== undefined;
+  return counts && Boolean(settingIn(draft, ["http", "approvers"]));
 }
 
 async function newRulesIn(

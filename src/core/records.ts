@@ -49,6 +49,8 @@ export type WriteMode = "plan" | "dry";
 export interface RunRecord {
   id: string;
   caller: string | undefined;
+  /** A digest of what let a named caller in. Version 0.1.0 did not record it. */
+  credential?: string;
   session: string;
   /** A run and its retries are one job, which has the first run's id. */
   job: string;

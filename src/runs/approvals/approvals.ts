@@ -109,12 +109,15 @@ export class Approvals {
 
 /**
  * A question outlives its gateway. Its answer holds in the job's next try only for exactly the rows that were asked
- * about and not sent, in the same order and for the same targets.
+ * about and not sent, in the same order and for the same targets. An approval also needs the same credential, since
+ * a name with another token may be another person.
  */
 function earlierDecision(rows: CallRecord[], { calls, spec, generation }: Run): Decision | undefined {
   const last = spec.retry?.last;
   const { decision } = calls.takenUp.get(rows[0]!.id) ?? {};
   if (last?.status !== "interrupted" || !decision?.question) return undefined;
+  const hasNewCredential = last.credential !== undefined && last.credential !== spec.admission?.by.credential;
+  if (hasNewCredential && decision.verdict === "approved") return undefined;
   const answered = calls.earlier.filter(
     (row) =>
       row.run === last.id &&

@@ -178,6 +178,7 @@ export class Run implements Attended {
       job,
       ...this.#place(),
       caller,
+      credential: this.spec.admission?.by.credential,
       session,
       startedAt,
       endedAt,

@@ -2,6 +2,7 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { CodeMode, PythonSandbox } from "../../../src/index.ts";
 import { removeCaller } from "../../../src/ledger/removals.ts";
+import { answer, waitingIn } from "../../../src/runs/approvals/answer.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { signIn } from "../console/client.ts";
 import { startEditable, startIssuer } from "./editable.ts";
@@ -138,6 +139,23 @@ test("a restart without a token withdraws the questions of its interrupted runs,
   const restarted = await start(tokensOf("eve"), own);
   await eventually(async () => expect(await waiting()).toEqual([ofEve, ofOtherDee]));
   await restarted.server.close();
+});
+
+test("an approval of an interrupted run holds for the token that asked, and not for the name's next one", async () => {
+  const before = await startEditable({ tokens: tokensOf("fay", "gil") });
+  const park = async (name: string) =>
+    (await (await join(before.url, name)).execute(`await send(row="${name}")`)).resume;
+  const [ofFay, ofGil] = [await park("fay"), await park("gil")];
+  await before.server.close();
+  await before.gateway.close();
+  for (const asked of await waitingIn(store))
+    if ([ofFay, ofGil].includes(asked.run)) await answer(asked, { action: "accept" }, { route: "approve" });
+
+  const after = await startEditable({ tokens: { ...tokensOf("fay"), gil: "token-of-newcomer" } });
+  onTestFinished(() => after.server.close());
+  await (await join(after.url, "fay")).execute({ resume: ofFay });
+  expect((await (await join(after.url, "newcomer")).execute({ resume: ofGil })).text).toContain("Parked");
+  expect(after.written).toEqual(["fay"]);
 });
 
 describe("a removal by name", () => {

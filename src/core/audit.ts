@@ -24,5 +24,5 @@ export type AuditEvent =
       error?: string;
     })
   | { event: "answer"; subject: string; isAccepted: boolean; by?: string; route?: Route }
-  | { event: "stop"; by: string; route: Route }
+  | { event: "stop"; by: string; route: "console" | "runs" }
   | { event: "end"; outcome: string; ms: number; calls: number; error?: string };

@@ -75,6 +75,15 @@ export async function removeCaller<T>(store: RunStore, name: string, erase: () =
   }
 }
 
+/** A JWT tells its time of issue in whole seconds, so one from the second of a removal is refused. This waits that out. */
+export async function untilNewJwtsCount(store: RunStore, name: string): Promise<void> {
+  const { text, now } = await store.removals.read();
+  const at = removalsIn(text).names[nameKey(name)]?.at ?? 0;
+  const nextSecond = (Math.floor(at / 1000) + 1) * 1000;
+  // A timer may fire a little early, and the store's clock may have been set back.
+  if (now < nextSecond) await sleep(Math.min(nextSecond - now, 1000) + POLL_MS);
+}
+
 async function tellGateways(store: RunStore, name: string, isErasing: boolean): Promise<void> {
   const recorded = await editRemovals(store, (removals, now) => {
     // Gateways confirm by this time, so it must rise even if the clock does not.

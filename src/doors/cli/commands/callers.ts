@@ -3,12 +3,19 @@ import { loadConfig } from "../../../config/load.ts";
 import type { Config } from "../../../core/config.ts";
 import { CodemodeError, usageError } from "../../../core/errors.ts";
 import { AuditLog } from "../../../ledger/audit/writer.ts";
+import { removeCaller, untilNewJwtsCount } from "../../../ledger/removals.ts";
 import { openStore, type RunStore } from "../../../ledger/store.ts";
 import { count } from "../../../platform/text.ts";
 import { disownUnlabelled } from "../../../state/accounts.ts";
 import { nearest } from "../../../validation/near.ts";
 import { eraseCaller } from "../../callers/erase.ts";
-import { countsOf, hasAnything, type KnownCaller, takeInventory } from "../../callers/inventory.ts";
+import {
+  type Counts,
+  countsOf,
+  hasAnything,
+  type KnownCaller,
+  takeInventory,
+} from "../../callers/inventory.ts";
 import type { Access } from "../../callers/roster.ts";
 import { countsText, nameText, sharingText } from "../../callers/wording.ts";
 import { addConfigFlags, type CommonFlags, configOptions } from "../config-flags.ts";
@@ -100,11 +107,7 @@ async function remove(given: string, config: Config, store: RunStore, flags: Com
   }
 
   const { deleted, failures } = await eraseCaller(config, store, caller);
-  if (config.settings.audit) {
-    const audit = new AuditLog(config.secrets, (_level, message) => tell(message), config.settings);
-    audit.recordRemoval(name, deleted);
-    audit.close();
-  }
+  await conclude(name, deleted, config, store);
   const what = countsText(deleted);
   if (flags.json) printJson({ name, access: caller.access, deleted, otherGateways, failures });
   else print(what ? `Deleted what ${who} had stored: ${what}.` : `Nothing of ${who} was found to delete.`);
@@ -116,6 +119,16 @@ async function remove(given: string, config: Config, store: RunStore, flags: Com
   throw new CodemodeError("os", `${message}\nMend that, and run this again before anyone is given the name.`);
 }
 
+/** Records a removal. When this resolves, a JWT that is issued from then on lets the name in. */
+async function conclude(name: string, deleted: Counts, config: Config, store: RunStore): Promise<void> {
+  if (config.settings.audit) {
+    const audit = new AuditLog(config.secrets, (_level, message) => tell(message), config.settings);
+    audit.recordRemoval(name, deleted);
+    audit.close();
+  }
+  if (config.settings.http.jwt) await untilNewJwtsCount(store, name);
+}
+
 async function callerNamed(given: string, config: Config, store: RunStore): Promise<KnownCaller> {
   const { callers, unownedAccounts } = await takeInventory(config, store, given);
   const caller =
@@ -124,6 +137,12 @@ async function callerNamed(given: string, config: Config, store: RunStore): Prom
   const near = nearest(given, callers).map(({ name }) => nameText(name));
   // One of those accounts may be this name's, for an entry that is not in the config now.
   if (unownedAccounts > 0) await disownUnlabelled(store.vault, given);
+  // Someone who has stored nothing may still hold a JWT.
+  const { jwt } = config.settings.http;
+  if (jwt) {
+    await removeCaller(store, given, async () => {});
+    await conclude(given, {}, config, store);
+  }
   throw usageError(
     [
       `No caller ${nameText(given)} is known, so nothing was deleted.`,
@@ -131,6 +150,7 @@ async function callerNamed(given: string, config: Config, store: RunStore): Prom
       ...(unownedAccounts > 0
         ? ["Any account that version 0.1.0 stored for that name no longer works."]
         : []),
+      ...(jwt ? ["Any JWT that has been issued for that name no longer works."] : []),
       "`codemode callers` lists the callers. Give both commands the gateway's --config.",
     ].join(" "),
   );

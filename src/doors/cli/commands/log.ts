@@ -4,10 +4,11 @@ import { wasSent } from "../../../core/calls.ts";
 import { usageError } from "../../../core/errors.ts";
 import type { RunRecord } from "../../../core/records.ts";
 import { auditFolder } from "../../../ledger/audit/files.ts";
-import { type AuditRecord, readAudit } from "../../../ledger/audit/reader.ts";
+import { type AuditRecord, readAudit, type RemovalRecord } from "../../../ledger/audit/reader.ts";
 import { messageOf } from "../../../platform/errors.ts";
 import { matchesGlob } from "../../../platform/glob.ts";
 import { count } from "../../../platform/text.ts";
+import { countsText, nameText } from "../../callers/wording.ts";
 import { eventsOf, jobsIn } from "../../present/events.ts";
 import { storedJob, storedLine } from "../../present/job.ts";
 import { jobLines, listLine, oneLine } from "../../present/lines.ts";
@@ -25,6 +26,7 @@ interface Flags extends CommonFlags {
   tool?: string;
   failed?: boolean;
   writes?: boolean;
+  removals?: boolean;
 }
 
 export function define(command: Command): void {
@@ -37,26 +39,43 @@ export function define(command: Command): void {
     .option("--failed", "only runs with a try that did not succeed")
     .option("--writes", "only runs that sent a write")
     .option("--caller <name>", "only this caller's runs")
+    .option("--removals", "only what `codemode callers remove` has done")
     .option("--json", "print JSON; for one run, its audit events")
     .action(async (id: string | undefined, flags: Flags) => {
+      if (flags.removals && (id ?? flags.tool ?? flags.failed ?? flags.writes) !== undefined)
+        throw usageError("A removal belongs to no run, so --removals goes only with --since and --caller.");
       await using stores = await Stores.open(flags).catch(async (error: unknown) => {
         tell(`Only this machine's runs are shown, since the config is wrong. ${messageOf(error)}`);
         return new Stores(await configFrom({}, process.cwd()));
       });
       const skipped = { torn: 0, newer: 0 };
-      const records = readAudit((why) => skipped[why]++);
-      await (id === undefined ? list(stores, records, flags) : show(id, stores, records, flags));
+      const removals: RemovalRecord[] = [];
+      const records = readAudit(
+        (why) => skipped[why]++,
+        (removal) => removalFits(removal, flags) && removals.push(removal),
+      );
+      if (id !== undefined) await show(id, stores, records, flags);
+      else {
+        // This reads the whole log, and so finds the removals too.
+        const logged = loggedJobs(records);
+        if (flags.removals) listRemovals(removals, flags);
+        else await list(stores, logged, removals, flags);
+      }
       if (skipped.torn) tell(`Skipped ${count(skipped.torn, "line")} that a gateway did not finish writing.`);
       if (skipped.newer)
         tell(`Skipped ${count(skipped.newer, "line")} from a newer codemode. Upgrade to read them.`);
     });
 }
 
-async function list(stores: Stores, records: Iterable<AuditRecord>, flags: Flags): Promise<void> {
+async function list(
+  stores: Stores,
+  logged: Map<string, JobView>,
+  removals: RemovalRecord[],
+  flags: Flags,
+): Promise<void> {
   const { all, json } = flags;
   const limit = all || isNarrow(flags) ? Number.MAX_SAFE_INTEGER : RECENT_RUNS;
   const merged = new Map<string, LineView>();
-  const logged = loggedJobs(records);
   for (const { item } of await stores.find(({ jobs }) => jobs.list({ limit }))) {
     const inFile = logged.get(item.last.id) ?? logged.get(item.last.job);
     const line = storedLine(item, stores.config);
@@ -65,11 +84,37 @@ async function list(stores: Stores, records: Iterable<AuditRecord>, flags: Flags
   for (const job of logged.values()) if (!merged.has(job.id)) merged.set(job.id, job);
   const lines = [...merged.values()]
     .filter((line) => jobFits(line, flags))
-    .toSorted((a, b) => Date.parse(a.time) - Date.parse(b.time))
+    .toSorted(byTime)
     .slice(all ? 0 : -RECENT_RUNS);
-  if (json) printJson(lines.map(listed));
-  else if (lines.length > 0) print(lines.map(listLine).join("\n"));
+  // Programs take each item of the JSON list for a run.
+  if (json) return printJson(lines.map(listed));
+  const texts = [...lines, ...removals]
+    .toSorted(byTime)
+    .slice(all ? 0 : -RECENT_RUNS)
+    .map((each) => ("deleted" in each ? removalLine(each) : listLine(each)));
+  if (texts.length > 0) print(texts.join("\n"));
   else tell(`No run${isNarrow(flags) ? " that fits" : ""} is in the store or in ${auditFolder()}.`);
+}
+
+function listRemovals(removals: RemovalRecord[], flags: Flags): void {
+  const sorted = removals.toSorted(byTime);
+  if (flags.json) printJson(sorted);
+  else if (sorted.length > 0) print(sorted.map(removalLine).join("\n"));
+  else tell(`No removal${isNarrow(flags) ? " that fits" : ""} is in ${auditFolder()}.`);
+}
+
+function removalLine({ time, caller, deleted }: RemovalRecord): string {
+  return oneLine(time, `callers remove ${nameText(caller)} deleted ${countsText(deleted) || "nothing"}`);
+}
+
+function removalFits(removal: RemovalRecord, flags: Flags): boolean {
+  const { since = -Infinity, caller = removal.caller, tool, failed, writes } = flags;
+  const asksForRuns = (tool ?? failed ?? writes) !== undefined;
+  return !asksForRuns && caller === removal.caller && Date.parse(removal.time) >= since;
+}
+
+function byTime(a: { time: string }, b: { time: string }): number {
+  return Date.parse(a.time) - Date.parse(b.time);
 }
 
 function listed(line: LineView): object {

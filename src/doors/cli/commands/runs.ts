@@ -1,6 +1,8 @@
 import type { Command } from "commander";
+import type { Config } from "../../../core/config.ts";
 import { usageError } from "../../../core/errors.ts";
-import { hasEnded, type Job, stopError } from "../../../core/records.ts";
+import { hasEnded, type Job } from "../../../core/records.ts";
+import { AuditLog } from "../../../ledger/audit/writer.ts";
 import type { RunStore } from "../../../ledger/store.ts";
 import { localUser } from "../../../runs/approvals/answer.ts";
 import { attend } from "../../../runs/lifecycle/attend.ts";
@@ -40,7 +42,7 @@ export function define(command: Command): void {
         throw usageError(
           `No run ${id} is stored. \`codemode runs\` lists those that are, and \`codemode log\` older ones.`,
         );
-      if (flags.cancel) return await cancel(found.item, found.store);
+      if (flags.cancel) return await cancel(found.item, found.store, stores.config);
       const job = await storedJob(found.item, found.store, stores.config);
       if (flags.json) printJson(job);
       else print(jobLines(job).join("\n"));
@@ -60,16 +62,22 @@ async function list(stores: Stores, { all, search, json }: Flags): Promise<void>
 }
 
 /** As with `resume`, any id of a chain of retries stands for its last try. */
-async function cancel(job: Job, store: RunStore): Promise<void> {
+async function cancel(job: Job, store: RunStore, { settings }: Config): Promise<void> {
   const record = job.last;
   if (hasEnded(record) && record.status !== "interrupted") return tell(`Run ${record.id} has ended already.`);
-  const run = await StoredRun.of(job, { store });
   const by = localUser();
   const ofOperator = {
     message: `${by} stopped this run with \`codemode runs\`. Ask the user before you try again.`,
     by,
   };
-  await run.stop(stopError(record.caller === undefined ? { message: "Cancelled." } : ofOperator));
+  const stop = record.caller === undefined ? { message: "Cancelled." } : ofOperator;
+  // Only the first to stop a run has stopped it.
+  if ((await store.runs.cancel(record, stop)) && settings.audit) {
+    const audit = new AuditLog([], (_level, message) => tell(message), settings);
+    audit.record(record.id, record.caller, { event: "stop", by, route: "runs" });
+    audit.close();
+  }
+  const run = await StoredRun.of((await store.jobs.take(record.caller, record.id)) ?? job, { store });
   await attend(run, { patienceMs: CANCEL_WAIT_MS });
   tell(
     run.end ? `Run ${run.id} is cancelled.` : `Run ${run.id} has been told to stop, and has not stopped yet.`,

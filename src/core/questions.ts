@@ -16,14 +16,20 @@ export interface Approval {
   isForHost?: boolean;
 }
 
+/** What let a named caller in: the team of gateways, and a digest of their token or their JWTs' provider. */
+export interface AdmittedBy {
+  team: string;
+  credential: string;
+}
+
 export interface QuestionRecord {
   /** Proves that an answer is to this question. It is never shown to a script or a model. */
   token: string;
   run: string;
   job: string;
   caller: string | undefined;
-  /** What let a named caller in. A gateway of that team which no longer takes this credential withdraws the question. */
-  admittedBy?: { team: string; credential: string };
+  /** A gateway of that team which no longer takes this credential withdraws the question. */
+  admittedBy?: AdmittedBy;
   /** What is at stake, in a few words. */
   subject: string;
   asks: Approval | { kind: "form"; question: Question };

@@ -2,7 +2,8 @@
 import { disownEarlierShapes } from "../../catalog/discovery/shape-store.ts";
 import type { Config } from "../../core/config.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { nameKey, removeCaller } from "../../ledger/removals.ts";
+import { nameKey } from "../../ledger/removals/record.ts";
+import { removeCaller } from "../../ledger/removals/remove-caller.ts";
 import type { RunStore } from "../../ledger/store.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { disownUnlabelled } from "../../state/accounts.ts";
@@ -55,7 +56,7 @@ export async function eraseHere({ config, store, log }: Gateway, key: string): P
 /** Goes on past what cannot be deleted, and gives each of those with its cause. */
 async function removeAll(holdings: Held[]): Promise<Map<Held, string>> {
   const failures = new Map<Held, string>();
-  // What names the caller goes last, so that a command that is killed midway can be run again.
+  // The kinds that record the caller's name go last, so that a command that is killed midway can be run again.
   for (const held of holdings.toReversed())
     await held.remove().catch((error: unknown) => failures.set(held, messageOf(error)));
   return failures;

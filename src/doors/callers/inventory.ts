@@ -4,7 +4,7 @@ import type { RunStore } from "../../ledger/store.ts";
 import { grouped } from "../../platform/maps.ts";
 import { callersSpeltIn, type WorkspaceHome } from "../../services/files/workspace-folders.ts";
 import { type Holding, type Kind, KINDS } from "./kinds.ts";
-import { type Access, homeOf, type Note, Roster } from "./roster.ts";
+import { type AccessKind, homeOf, type Note, Roster } from "./roster.ts";
 
 /** How many things there are of each kind, by its id. A kind with none is left out. */
 export type Counts = Record<string, number>;
@@ -13,7 +13,7 @@ export type Held = Holding & { kind: Kind };
 
 export interface KnownCaller {
   name: string;
-  access: Access;
+  access: AccessKind;
   /** Whether this gateway has noted the name. If not, it may be a caller of one that has kept no notes. */
   isNoted: boolean;
   /** The configs of other gateways that use this store and let the name in. */

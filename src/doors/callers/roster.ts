@@ -25,7 +25,7 @@ export interface Note {
 }
 
 /** How a name gets into this gateway. "elsewhere" is a caller of another gateway alone. */
-export type Access = "token" | "jwt" | "removed" | "elsewhere" | "unknown";
+export type AccessKind = "token" | "jwt" | "removed" | "elsewhere" | "unknown";
 
 export class Roster {
   readonly #config: Config;
@@ -55,7 +55,7 @@ export class Roster {
   }
 
   /** `notes` are those of this name. */
-  accessOf(caller: string, notes: Note[]): Access {
+  accessOf(caller: string, notes: Note[]): AccessKind {
     const { http } = this.#config.settings;
     const own = notes.find((note) => this.isOwn(note));
     if (Object.hasOwn(http.tokens, caller)) return "token";

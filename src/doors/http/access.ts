@@ -7,7 +7,7 @@ import { hasAuthentication, type HttpSettings } from "../../core/settings.ts";
 import { LEASE_MS } from "../../core/store.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { RemovalFollower } from "../../ledger/removals/follower.ts";
-import { nameKey } from "../../ledger/removals.ts";
+import { nameKey } from "../../ledger/removals/record.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { remembered } from "../../platform/maps.ts";
 import type { Caller } from "../../runs/callers/caller.ts";

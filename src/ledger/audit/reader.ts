@@ -57,7 +57,6 @@ function linesOf(file: string): string[] {
 function recordOf(line: string): AuditRecord | RemovalRecord | "torn" | "newer" {
   const value = exactJsonIn(line);
   if (isObject(value) && typeof value.v === "number" && value.v > FORMAT_VERSION) return "newer";
-
   // The retention on a first line describes the file, not the event.
   if (isObject(value) && "retention" in value) delete value.retention;
   return ownSchema("stored/audit.json")(value).length === 0

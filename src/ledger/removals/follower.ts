@@ -6,14 +6,14 @@ import { RENEW_MS } from "../../core/store.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { RunStore } from "../store.ts";
 import {
-  type CredentialWord as CredentialChange,
+  type CredentialChange,
   editRemovals,
-  lastNamedAt as lastNameRemovalAt,
+  lastNameRemovalAt,
   nameKey,
-  type NameWord as NameRemoval,
-  removalsIn as parseRemovals,
+  type NameRemoval,
+  parseRemovals,
   type Removals,
-} from "../removals.ts";
+} from "./record.ts";
 
 /** A command that was killed while it deleted a caller's data keeps them out for no longer than this. */
 const ERASING_MS = 60_000;

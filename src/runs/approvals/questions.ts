@@ -1,6 +1,12 @@
 import { randomUUID } from "node:crypto";
 import type { CallRecord } from "../../core/calls.ts";
-import { type Given, isForHost, type QuestionRecord, type Route } from "../../core/questions.ts";
+import {
+  type AdmittedBy,
+  type Given,
+  isForHost,
+  type QuestionRecord,
+  type Route,
+} from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
 import { mailbox, type Worded } from "../../ledger/mailbox.ts";
 import { messageOf } from "../../platform/errors.ts";
@@ -31,7 +37,7 @@ interface Parked {
   readonly spec: {
     caller: string | undefined;
     retry?: object;
-    admission?: { by: QuestionRecord["admittedBy"] };
+    admission?: { by: AdmittedBy };
   };
   readonly signal: AbortSignal;
   readonly runtime: Runtime;

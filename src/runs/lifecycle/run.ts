@@ -3,6 +3,7 @@ import { setMaxListeners } from "node:events";
 import type { AuditEvent } from "../../core/audit.ts";
 import type { CodemodeError } from "../../core/errors.ts";
 import type { PlannedWrite } from "../../core/plan.ts";
+import type { AdmittedBy } from "../../core/questions.ts";
 import type { Account, RunRecord, RunStatus, WriteMode } from "../../core/records.ts";
 import type { Origin, RunSpan } from "../../core/tracing.ts";
 import type { FileChange } from "../../core/workspace.ts";
@@ -46,7 +47,7 @@ export interface RunSpec {
 
 /** How a named caller came in. */
 export interface Admission {
-  by: { team: string; credential: string };
+  by: AdmittedBy;
   /** Asks the store whether they were removed. If so, their runs have been stopped by the time that it resolves. */
   confirm(): Promise<void>;
 }

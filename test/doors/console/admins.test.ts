@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { configFrom } from "../../../src/config/load.ts";
 import type { RunRecord } from "../../../src/core/records.ts";
 import { readAudit } from "../../../src/ledger/audit/reader.ts";
-import { removeCaller } from "../../../src/ledger/removals.ts";
+import { removeCaller } from "../../../src/ledger/removals/remove-caller.ts";
 import { callRecord, questionOf, runRecord } from "../../ledger/records.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { eventually, join, startInProcess, tokensOf } from "../http/team.ts";

@@ -1,7 +1,7 @@
 // How a removal reaches the other gateways of a store. These share the SQLite file; the replica suite has PostgreSQL.
 import { describe, expect, onTestFinished, test } from "vitest";
 import { CodeMode, PythonSandbox } from "../../../src/index.ts";
-import { removeCaller } from "../../../src/ledger/removals.ts";
+import { removeCaller } from "../../../src/ledger/removals/remove-caller.ts";
 import { answer, waitingIn } from "../../../src/runs/approvals/answer.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { signIn } from "../console/client.ts";

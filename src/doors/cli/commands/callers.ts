@@ -3,7 +3,7 @@ import { loadConfig } from "../../../config/load.ts";
 import type { Config } from "../../../core/config.ts";
 import { CodemodeError, usageError } from "../../../core/errors.ts";
 import { AuditLog } from "../../../ledger/audit/writer.ts";
-import { removeCaller, untilNewJwtsCount } from "../../../ledger/removals.ts";
+import { removeCaller, untilNewJwtsCount } from "../../../ledger/removals/remove-caller.ts";
 import { openStore, type RunStore } from "../../../ledger/store.ts";
 import { count } from "../../../platform/text.ts";
 import { disownUnlabelled } from "../../../state/accounts.ts";
@@ -16,13 +16,13 @@ import {
   type KnownCaller,
   takeInventory,
 } from "../../callers/inventory.ts";
-import type { Access } from "../../callers/roster.ts";
+import type { AccessKind } from "../../callers/roster.ts";
 import { countsText, nameText, sharingText } from "../../callers/wording.ts";
 import { addConfigFlags, type CommonFlags, configOptions } from "../config-flags.ts";
 import { table } from "../table.ts";
 import { canPrompt, confirm, print, printJson, tell } from "../terminal.ts";
 
-const ACCESS_TEXTS: Record<Access, string> = {
+const ACCESS_TEXTS: Record<AccessKind, string> = {
   token: "token",
   jwt: "JWT",
   removed: "removed",

@@ -14,7 +14,7 @@ import type { Scope } from "../variables.ts";
 
 /** Each try parses the whole file, so their number is bounded. */
 const MAX_REPAIRS = 500;
-/** Under these, a key such as `readOnly` means something else. */
+/** Under these keys, a key such as `readOnly` is not the gateway's own setting. */
 const FOREIGN_KEYS = new Set([...SERVER_KEYS.flat(), "apis", "globals", "tools", "env", "args"]);
 
 /** A config file as it stands after a faulty edit. */
@@ -25,14 +25,13 @@ export interface Draft {
   /** Whether all of it could be read. If not, `settings` is a best effort, and may lack anything. */
   isParsed: boolean;
   settings: JsonObject;
-
   isTrusted: boolean;
   /** The file as the last working config read it, where it had `http` settings then. */
   earlier?: { text: string; http: JsonObject };
   scope: Scope;
 }
 
-/** The one that wins comes first. */
+/** The files that hold settings. The one whose settings win comes first. */
 export async function readDrafts(
   options: LoadOptions,
   lastGood: Config,
@@ -49,13 +48,11 @@ export async function readDrafts(
       const content = contentAt(place);
       const text = content ?? "";
       const document = await parsed(path, text);
-
       return {
         path,
         text,
         isParsed: content !== undefined && document !== undefined,
         settings: settingsIn(document ?? (await salvaged(path, text)), place),
-
         isTrusted: await isTrusted(place, options.strictTrust === true),
         earlier: lastGood.teamFiles?.[path],
         scope: { syntax: "braces", folder: dirname(path), workspace, findings },

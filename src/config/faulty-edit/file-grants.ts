@@ -1,66 +1,26 @@
-// The `http` settings that let someone in, and which of them the files still give.
-import { isDeepStrictEqual } from "node:util";
+// What one file still grants after a faulty edit. A setting that can be read counts as it stands. For any other, each
+// entry that the file had before the edit is looked for in its text.
 import { CodemodeError } from "../../core/errors.ts";
 import type { HttpSettings } from "../../core/settings.ts";
 import { attempt } from "../../platform/errors.ts";
 import { isObject, type Json, type JsonObject, listOf, objectOf, stringOf } from "../../platform/json.ts";
-import { mergeLayers } from "../settings/merge.ts";
 import { expand } from "../variables.ts";
 import type { Draft } from "./drafts.ts";
-import { Search } from "./search.ts";
+import { TextSearch } from "./text-search.ts";
 
-const LISTS = ["admins", "approvers", "allowedOrigins", "allowedHosts"] as const;
+export const LISTS = ["admins", "approvers", "allowedOrigins", "allowedHosts"] as const;
 const FIELDS = { jwt: ["issuer", "audience", "jwksUrl", "callerClaim"], oidc: ["clientId", "clientSecret"] };
-const PROVIDERS = ["jwt", "oidc"] as const;
+export const PROVIDERS = ["jwt", "oidc"] as const;
 
-type Grants = Partial<HttpSettings>;
+export type Grants = Partial<HttpSettings>;
 
-/** What the files give together. Each of the `doubts` names what is taken as given because a file does not tell. */
-export function grantsIn(
-  drafts: Draft[],
-  inUse: HttpSettings,
-  overrides: Grants = {},
-): { given: HttpSettings; doubts: string[] } {
-  // A file that nobody has trusted has no say in who gets in.
-  const readings = drafts
-    .filter((each) => each.isTrusted || each.earlier)
-    .map((each) => new Reading(each, inUse));
-  const earlierTokens = Object.assign({}, ...drafts.toReversed().map(({ earlier }) => earlier?.http.tokens));
-  const layers = [overrides, ...readings.map((reading) => reading.grants(earlierTokens))];
-  const { http } = mergeLayers(layers.map((each) => ({ layer: { http: each }, isProject: false })));
-  return { given: http, doubts: readings.flatMap((reading) => reading.doubt() ?? []) };
-}
-
-/** What both have. A list of approvers may become empty, and never goes, so a second person is still needed. */
-export function sharedGrants(inUse: HttpSettings, given: HttpSettings): HttpSettings {
-  const tokens = Object.entries(inUse.tokens).filter(([name, token]) => given.tokens[name] === token);
-  const shared = { ...inUse, tokens: Object.fromEntries(tokens) };
-  for (const key of LISTS) shared[key] &&= shared[key].filter((item) => given[key]?.includes(item));
-  for (const key of PROVIDERS) if (!isDeepStrictEqual(inUse[key], given[key])) delete shared[key];
-  return shared;
-}
-
-export function losses(before: HttpSettings, after: HttpSettings): string[] {
-  const names = Object.keys(before.tokens).filter((name) => !Object.hasOwn(after.tokens, name));
-  return [
-    ...names.map((name) => `the token of "${name}" no longer works`),
-    ...PROVIDERS.filter((key) => before[key] && !after[key]).map((key) => `http.${key} lets nobody in`),
-    ...LISTS.flatMap((key) =>
-      (before[key] ?? [])
-        .filter((item) => !after[key]?.includes(item))
-        .map((item) => `"${item}" is out of http.${key}`),
-    ),
-  ];
-}
-
-/** One file's grants. A setting that can be read counts as it stands. Of any other, the earlier entries are looked for. */
-class Reading {
+export class FileGrants {
   readonly #draft: Draft;
   readonly #inUse: HttpSettings;
   readonly #http: JsonObject;
   readonly #earlier: JsonObject;
-  readonly #search: Search;
-  readonly #earlierSearch: Search;
+  readonly #search: TextSearch;
+  readonly #earlierSearch: TextSearch;
   readonly #unclear = new Set<string>();
 
   constructor(draft: Draft, inUse: HttpSettings) {
@@ -68,8 +28,8 @@ class Reading {
     this.#inUse = inUse;
     this.#http = draft.isParsed ? objectOf(draft.settings.http) : {};
     this.#earlier = draft.earlier?.http ?? {};
-    this.#search = new Search(draft.text);
-    this.#earlierSearch = new Search(draft.earlier?.text ?? "");
+    this.#search = new TextSearch(draft.text);
+    this.#earlierSearch = new TextSearch(draft.earlier?.text ?? "");
   }
 
   /** `earlierTokens` are those of all files, since the edit may have moved an entry here. */
@@ -90,11 +50,11 @@ class Reading {
     return `codemode cannot tell from ${this.#draft.path} whether these are meant to stay, so they do: ${kept}.`;
   }
 
-  #tokens(ofAllFiles: JsonObject): Record<string, string> {
+  #tokens(earlierTokens: JsonObject): Record<string, string> {
     const isHere = ([name, written]: [string, Json]): boolean =>
       !this.#draft.isParsed && this.#search.hasPair(name, stringOf(written));
     const earlier = {
-      ...Object.fromEntries(Object.entries(ofAllFiles).filter(isHere)),
+      ...Object.fromEntries(Object.entries(earlierTokens).filter(isHere)),
       ...objectOf(this.#earlier.tokens),
     };
     const tokens = Object.entries(this.#inUse.tokens).flatMap(([name, token]) => {
@@ -115,7 +75,7 @@ class Reading {
     if (typeof earlier !== "string") return undefined;
     // A wrong indent or brace puts an entry beside "tokens". If it stands anywhere else, it has been moved out.
     if (isObject(tokens) && beside !== earlier) return undefined;
-    const isNamed = (search: Search): boolean => search.hasName(name);
+    const isNamed = (search: TextSearch): boolean => search.hasName(name);
     return this.#stays(label, (search) => search.hasPair(name, earlier), isNamed) ? earlier : undefined;
   }
 
@@ -123,11 +83,11 @@ class Reading {
     const written = this.#http[key];
     if (Array.isArray(written)) return written.map((item) => this.#expanded(item));
     if (this.#earlier[key] === undefined) return undefined;
-    const hasKey = (search: Search): boolean => search.spellingsOf(key).length > 0;
+    const hasKey = (search: TextSearch): boolean => search.spellingsOf(key).length > 0;
     const items = listOf(this.#earlier[key]).flatMap((item) => {
       const value = this.#expanded(item);
       if (!this.#inUse[key]?.includes(value)) return [];
-      const isListed = (search: Search): boolean => search.hasItem(key, stringOf(item));
+      const isListed = (search: TextSearch): boolean => search.hasItem(key, stringOf(item));
       return this.#stays(`"${value}" in http.${key}`, isListed, hasKey) ? value : [];
     });
     return items.length > 0 || hasKey(this.#search) ? items : undefined;
@@ -136,8 +96,8 @@ class Reading {
   #provider(key: (typeof PROVIDERS)[number]): object | undefined {
     const label = `http.${key}`;
     const earlier = objectOf(this.#earlier[key]);
-    const hasKey = (search: Search): boolean => search.spellingsOf(key).length > 0;
-    const isSame = (search: Search): boolean =>
+    const hasKey = (search: TextSearch): boolean => search.spellingsOf(key).length > 0;
+    const isSame = (search: TextSearch): boolean =>
       hasKey(search) &&
       FIELDS[key].every((field) => {
         const value = earlier[field];
@@ -157,21 +117,23 @@ class Reading {
   }
 
   /**
-   * Whether an earlier entry stays. `isThere` looks for all of it. That can miss what is written in an unusual way, and
-   * then it misses it in the earlier text too: only `hasTrace` can show that such an entry is gone.
+   * Whether an earlier entry stays. `isThere` looks for the whole entry. It misses one that is written in an unusual way,
+   * in the earlier text too. Such an entry counts as gone only if `hasTrace` does not even find its name.
    */
   #stays(
     label: string,
-    isThere: (search: Search) => boolean,
-    hasTrace: (search: Search) => boolean,
+    isThere: (search: TextSearch) => boolean,
+    hasTrace: (search: TextSearch) => boolean,
   ): boolean {
     const { isParsed, text, earlier } = this.#draft;
     // In a file that parses, the entry is looked for only because it is not in its place.
     if (!isParsed && isThere(this.#search.beforeOpenComment)) return true;
-    const isCutOffOrOther =
+    const isCutOffOrUnrelated =
       !isParsed && (earlier?.text.startsWith(text.trimEnd()) || !/codemode|http/.test(text));
     const isUnclear =
-      isCutOffOrOther || isThere(this.#search) || (!isThere(this.#earlierSearch) && hasTrace(this.#search));
+      isCutOffOrUnrelated ||
+      isThere(this.#search) ||
+      (!isThere(this.#earlierSearch) && hasTrace(this.#search));
     if (isUnclear) this.#unclear.add(label);
     return isUnclear;
   }

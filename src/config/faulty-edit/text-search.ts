@@ -1,5 +1,6 @@
 // What a parser makes of a broken file cannot show that an entry is gone: one stray quote may hide all that follows.
 // So an entry is looked for in the text itself, in a way that fits JSON, YAML and TOML alike.
+import { unicodeEscapes } from "../../platform/text.ts";
 import { isTypoOf } from "../../validation/near.ts";
 import { withoutPasteMarks } from "../parse.ts";
 
@@ -17,7 +18,7 @@ const NEXT_KEY = String.raw`[\w-]+["'\s]*(?::(?![\w/:]|"[/\d])|=)`;
 const YAML_KEY_WITHOUT_COLON = String.raw`^\s*\w+\s+- `;
 const LIST_END = new RegExp([CLOSING_BRACKET, NEXT_KEY, YAML_KEY_WITHOUT_COLON].join("|"), "im");
 
-export class Search {
+export class TextSearch {
   readonly #text: string;
 
   constructor(text: string) {
@@ -26,8 +27,8 @@ export class Search {
   }
 
   /** The same, up to a comment that is opened and never closed. */
-  get beforeOpenComment(): Search {
-    return new Search(this.#text.replace(/^\s*\/\*[^]*/m, ""));
+  get beforeOpenComment(): TextSearch {
+    return new TextSearch(this.#text.replace(/^\s*\/\*[^]*/m, ""));
   }
 
   /** The keys in the text that stand for `key`: itself, or else its typos. */
@@ -63,6 +64,5 @@ function keyPattern(key: string): string {
 
 /** Matches the text, also with a stray quote in it. */
 function loosely(text: string): string {
-  const units = text.split("").map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
-  return units.join(`${QUOTE}?`);
+  return text.split("").map(unicodeEscapes).join(`${QUOTE}?`);
 }

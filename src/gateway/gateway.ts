@@ -69,6 +69,7 @@ export class Gateway implements Runtime {
   readonly #belongings = new Belongings(this.executor);
   readonly #stopping = new AbortController();
   readonly #lasting: Lasting;
+  #knownMistakes = new Set<string>();
 
   constructor(
     config: Config,
@@ -77,7 +78,6 @@ export class Gateway implements Runtime {
     this.log = log;
     this.tracer = tracer;
     this.store = openStore(() => this.generation?.settings ?? config.settings, log);
-    let warned = new Set<string>();
     this.#lasting = {
       log,
       spares,
@@ -94,10 +94,8 @@ export class Gateway implements Runtime {
       consoleUrl: () => this.consoleUrl,
       callerConnections: this.callerConnections,
       onChange: () => {
-        // A rule can be checked only once its server has listed its tools. A mistake is told once while it lasts.
-        const mistakes = new Set(policyMistakes(this.config, this.sources));
-        for (const message of mistakes) if (!warned.has(message)) log("warning", message);
-        warned = mistakes;
+        // A rule can be checked only once its server has listed its tools.
+        void this.#warnOfMistakes();
         this.listeners.forEach((listener) => listener());
       },
     };
@@ -197,6 +195,14 @@ export class Gateway implements Runtime {
       await Promise.all([this.store.close(), this.#reconciler.settled(), this.tracer?.close()]);
     })();
     return this.#closing;
+  }
+
+  /** Each mistake is told once while it lasts. */
+  async #warnOfMistakes(): Promise<void> {
+    const mistakes = await policyMistakes(this.config, this.sources);
+    for (const message of new Set(mistakes))
+      if (!this.#knownMistakes.has(message)) this.log("warning", message);
+    this.#knownMistakes = new Set(mistakes);
   }
 
   #advance(): void {

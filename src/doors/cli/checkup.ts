@@ -74,7 +74,7 @@ export async function examine(codemode: CodeMode): Promise<Checkup> {
   problems.push(
     ...new Set(gateway.sources.flatMap((source) => [...(source.listing()?.refused?.values() ?? [])])),
   );
-  problems.push(...policyMistakes(config, gateway.sources));
+  problems.push(...(await policyMistakes(config, gateway.sources)));
   const tools = upstreams
     .flatMap((source) => source.listing()?.tools ?? [])
     .filter((tool) => !tool.synthetic);

@@ -1,34 +1,42 @@
 import type { Config } from "../../core/config.ts";
 import { isObject, stringifyJson } from "../../platform/json.ts";
-import type { PolicyRules, Rule } from "../../core/settings.ts";
+import { hasAuthentication, type PolicyRules, type Rule, type Settings } from "../../core/settings.ts";
 import { allToolsOf, fullName, type Tool, type ToolSource } from "../../core/source.ts";
 import { nearest } from "../../validation/near.ts";
 import { fileTools } from "../dispatch/files.ts";
 import type { Catalog } from "./asking.ts";
 import { covers, mayCover, restricts } from "./names.ts";
 import { testedBy, toolsOfRule } from "./policy.ts";
-import { teamMistakes } from "./team-mistakes.ts";
 
 /** What the policy and the `http` settings say that can never apply, each with its next step. */
-export function policyMistakes({ settings, problems }: Config, sources: readonly ToolSource[]): string[] {
+export async function policyMistakes(
+  { settings, problems }: Config,
+  sources: readonly ToolSource[],
+): Promise<string[]> {
   const layers = settings.policies.filter(({ host }) => !host);
   const needsTools = layers.length > 0 || settings.http.approvers !== undefined;
   const known = needsTools ? sources : [];
   const tools = known.flatMap((source) => allToolsOf(source.listing() ?? { tools: [] }));
   const ofFiles = known.flatMap((source) => (source.role === "files" ? fileTools(source.name) : []));
   const unlisted = [
-    ...known.filter(isUnsure).map(({ name }) => name),
+    ...known.filter(mayHaveOtherTools).map(({ name }) => name),
     ...problems.flatMap(({ server }) => server ?? []),
   ];
+  const ofRules = ruleMistakes(layers, { tools: [...tools, ...ofFiles], unlisted });
+  if (!hasTeamSettings(settings)) return ofRules;
+
+  const { teamMistakes } = await import("./team-mistakes.ts");
   // A script's own changes to files are asked about only as part of a plan.
   const askable = settings.approve === "plan" ? [...tools, ...ofFiles] : tools;
-  return [
-    ...ruleMistakes(layers, { tools: [...tools, ...ofFiles], unlisted }),
-    ...teamMistakes(settings, { tools: askable, unlisted }),
-  ];
+  return [...ofRules, ...teamMistakes(settings, { tools: askable, unlisted })];
 }
 
-function isUnsure(source: ToolSource): boolean {
+function hasTeamSettings({ http, policies }: Settings): boolean {
+  const hasRoles = http.approvers !== undefined || http.admins !== undefined;
+  return hasAuthentication(http) || hasRoles || policies.some(({ caller }) => caller !== undefined);
+}
+
+function mayHaveOtherTools(source: ToolSource): boolean {
   return !source.listing() || !!source.toolAt || !!source.listing()?.refused?.size;
 }
 

@@ -33,6 +33,7 @@ export class Access {
   readonly #team: string;
   /** A gateway whose store is in memory has no replicas, and must work without a disk. */
   readonly #isAlone: boolean;
+  readonly #dismissals = new Set<Promise<unknown>>();
   #credentials: Credentials;
   #edits: number;
   /** Only a gateway with named callers follows the store. */
@@ -152,11 +153,14 @@ export class Access {
 
   async #enforce(removedNames?: ReadonlySet<string>): Promise<void> {
     const callers = new Set([...this.#gateway.executor.callers, ...this.#endpoint.callers]);
-    const leaving = [...callers].flatMap((caller) => {
+    for (const caller of callers) {
       const cause = this.#causeFor(caller, removedNames);
-      return cause ? [this.#dismiss(caller, cause)] : [];
-    });
-    await Promise.all([...leaving, this.#withdrawQuestions()]);
+      if (!cause) continue;
+      const dismissal = this.#dismiss(caller, cause).finally(() => this.#dismissals.delete(dismissal));
+      this.#dismissals.add(dismissal);
+    }
+    // Earlier dismissals count too. The gateway no longer lists those callers, but their sandboxes may still be saving.
+    await Promise.all([...this.#dismissals, this.#withdrawQuestions()]);
   }
 
   #causeFor({ name, admission }: Caller, removedNames?: ReadonlySet<string>): Cause | undefined {

@@ -20,7 +20,7 @@ const LONG = [
   "catalog/typecheck/{checker,commands}",
   "config/{doctor,entries,init,refused-edits,watch}",
   "docs/{samples,tutorial}",
-  "doors/callers/{names,removal,running}",
+  "doors/callers/{names,record,removal,running}",
   "doors/console/{single,team}",
   "doors/http/{access,callers,jwt,refused-edit,removals}",
   "doors/library/agents",

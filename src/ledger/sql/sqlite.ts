@@ -2,6 +2,7 @@ import { closeSync, existsSync, mkdirSync, openSync, readdirSync, renameSync, st
 import { basename, dirname, join } from "node:path";
 import { DatabaseSync, type DatabaseSyncInstance } from "@photostructure/sqlite";
 import type { RawBuilder, SqliteDatabase, SqliteStatement } from "kysely";
+import { messageOf } from "../../platform/errors.ts";
 import { backOff, withLock } from "../../platform/lock.ts";
 import { entryOf } from "../../platform/maps.ts";
 import { mayBeOnNetworkDrive } from "../../platform/network-drive.ts";
@@ -16,7 +17,9 @@ const LOCK_WAIT_MS = 10_000;
 const POLL_MS = 100;
 const KEPT_STATEMENTS = 200;
 const IN_MEMORY = ":memory:";
-const CODES = { busy: 5, locked: 6, corrupt: 11, notADatabase: 26 };
+// These are SQLite's own words. The driver gives no error code where a statement that returns rows fails.
+const LOCKED = /^database (table |schema )?is locked/;
+const DAMAGED = /^(database disk image is malformed|malformed database schema|file is not a database)/;
 
 interface Opened {
   native: DatabaseSyncInstance;
@@ -90,11 +93,11 @@ export class Sqlite implements Database {
         native.exec(`pragma synchronous = ${access === "durably" || !hasWal ? "full" : "normal"}`);
         return await inTransaction(native, () => work(query));
       } catch (error) {
-        const code = Number(Object(error).errcode) & 0xff;
-        if ((code === CODES.corrupt || code === CODES.notADatabase) && !hasSetAside) {
+        const reason = messageOf(error);
+        if (DAMAGED.test(reason) && !hasSetAside) {
           await this.#setAside(inode);
           hasSetAside = true;
-        } else if ((code !== CODES.busy && code !== CODES.locked) || performance.now() > untilMs) throw error;
+        } else if (!LOCKED.test(reason) || performance.now() > untilMs) throw error;
       }
     }
   }

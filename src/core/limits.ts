@@ -144,9 +144,9 @@ export const FIXED_LIMITS = {
   requestArrivalMs: 60_000,
   /** A named caller with no sandbox and no run is forgotten, journal and all, this long after their last request. */
   callerKeepHours: 24,
-  /** Such callers who are kept until then, of each kind that runs/callers/absent.ts tells apart. */
+  /** At most this many such callers are kept until then, in each of the groups of runs/callers/absent.ts. */
   absentCallers: 250,
-  /** The journals of each kind together. One alone may hold `maxJournalSize`. */
+  /** The journals of one such group together. One alone may hold `maxJournalSize`. */
   absentJournalBytes: 256 * MB,
   /** The audit log is rotated at this size. */
   auditFileBytes: 16 * MB,

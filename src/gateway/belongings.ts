@@ -1,4 +1,4 @@
-// All that a generation makes for one caller hangs from that caller's object, in weak tables. So nothing is kept
+// All that a generation makes for one caller is kept in weak maps, keyed by that caller's object. So nothing is kept
 // under a name, and when the executor forgets a caller, all their parts go with them.
 import { entryOf } from "../platform/maps.ts";
 

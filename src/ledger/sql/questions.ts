@@ -71,7 +71,7 @@ export interface Decider {
 /** Every time from 2001 to 2286 has this many, so times can be compared as text. */
 const TIME_DIGITS = 13;
 
-/** Who answered, how and when come first. There `jobsDecidedBy` finds them, and no content can pass for them. */
+/** `by`, `route` and `at` come first, so `jobsDecidedBy` can match the start of the text, which no form's content can forge. */
 function answerText({ by, route, at, ...rest }: Given): string {
   return stringifyJson({ by, route, at, ...rest });
 }

@@ -7,19 +7,19 @@ import type { Caller } from "./caller.ts";
 const HOUR_MS = 3_600_000;
 
 /**
- * Those of the `absent` callers who are past the limits. Callers make room only for others who have as much to lose,
+ * Those of the `absent` callers who are past the limits. The limits hold for each group of callers with the same stake,
  * so that a flood of hosts that only list tools costs nobody their journal.
  */
 export function callersToForget(absent: readonly Caller[]): Caller[] {
   const latestFirst = absent.toSorted((a, b) => b.lastSeenMs - a.lastSeenMs);
-  const kinds = grouped(latestFirst.map((caller) => [stakeOf(caller), caller]));
-  return [...kinds.values()].flatMap(pastLimits);
+  const groups = grouped(latestFirst.map((caller) => [stakeOf(caller), caller]));
+  return [...groups.values()].flatMap(pastLimits);
 }
 
-/** What only this process has of the caller. */
-function stakeOf({ sessions }: Caller): "nothing" | "a journal" | "news" {
+/** What the caller would lose by being forgotten, since only this process has it. */
+function stakeOf({ sessions }: Caller): "nothing" | "a journal" | "an untold outcome" {
   if (sessions.size === 0) return "nothing";
-  return [...sessions.values()].some((session) => session.hasNews) ? "news" : "a journal";
+  return [...sessions.values()].some((session) => session.hasNews) ? "an untold outcome" : "a journal";
 }
 
 function pastLimits(latestFirst: Caller[]): Caller[] {

@@ -35,21 +35,8 @@ export function Tools(): JSX.Element {
 }
 
 function Source(props: SourceView & { isOpen: boolean; onCheck(): void }): JSX.Element {
-  const {
-    name,
-    state,
-    reason,
-    use,
-    at,
-    by,
-    elsewhere,
-    mayCheck,
-    isOwnKeyRefused,
-    tools,
-    toolCount,
-    isOpen,
-    onCheck,
-  } = props;
+  const { name, tools, toolCount, isOpen, onCheck } = props;
+  const { state, reason, use, at, by, elsewhere, mayCheck, isOwnKeyRefused } = props;
   const action = useAction();
   const check = (): void => action.run(() => api("sources/check", { server: name }).then(onCheck));
   return (
@@ -58,7 +45,6 @@ function Source(props: SourceView & { isOpen: boolean; onCheck(): void }): JSX.E
         <h2>
           {name} <Badge word={state} />
         </h2>
-
         {(state === "needs your account" || isOwnKeyRefused) && (
           <a href={`#/accounts/${encodeURIComponent(name)}`}>
             Connect your account{isOwnKeyRefused && " again"}

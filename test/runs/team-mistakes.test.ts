@@ -97,6 +97,13 @@ test.each<[object, string[]]>([
     { tokens: {}, approvers: ["a"], admins: ["b"] },
     ['"http.approvers" needs callers', '"http.admins" needs callers'],
   ],
+  [
+    { tokens: { ...tokens, root: "two words" }, approvers: ["lead", "root"] },
+    ["http.tokens.root cannot be sent", 'Nobody can approve the calls of "lead"'],
+  ],
+  [{ oidc: { clientId: "console" } }, ['"http.oidc" signs people in at the issuer of "http.jwt"']],
+  [{ jwt: { ...jwt, issuer: "http://id.example" } }, ["must come over HTTPS"]],
+  [{ publicUrl: "https://" }, ['"http.publicUrl" is not a URL']],
   [{ tokens: { ada: "same", bo: "same" } }, ["http.tokens.ada and http.tokens.bo are the same"]],
 ])("of the http settings %j, %j is said", async (http, told) => {
   expect(await mistakesOf(http)).toEqual(containing(told));

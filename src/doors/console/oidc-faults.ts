@@ -1,7 +1,6 @@
 // A sign-in that fails has two readers. The visitor can only try again or ask, and may be a stranger, so they learn
 // nothing of the set-up. The operator finds the cause, and the setting to look at, in the log.
 import type { Gateway } from "../../gateway/gateway.ts";
-import type { JsonObject } from "../../platform/json.ts";
 import { masker } from "../../platform/mask.ts";
 import { clip, printable } from "../../platform/text.ts";
 import { providerFault } from "../http/provider.ts";
@@ -30,10 +29,6 @@ const REASONS = {
     visitor: `Your identity provider did not give the name that this gateway knows people by. Please ${ASK}.`,
     operator: 'Neither the ID token nor userinfo has the claim that "http.jwt.callerClaim" names.',
   },
-  "name taken": {
-    visitor: `Another caller of this gateway has your name. Please ${ASK}.`,
-    operator: 'The name that the provider gave belongs to a caller in "http.tokens". Rename that caller.',
-  },
 };
 
 export type Step = keyof typeof STEPS;
@@ -54,7 +49,7 @@ export function failedAtProvider({ config, settings, log }: Gateway, step: Step,
 }
 
 /** The same, where the provider has answered, but not with a caller who may come in. */
-export function turnedAway({ log }: Gateway, reason: keyof typeof REASONS, facts?: JsonObject): Refusal {
-  log("warning", `A sign-in was refused. ${REASONS[reason].operator}`, facts);
+export function turnedAway({ log }: Gateway, reason: keyof typeof REASONS): Refusal {
+  log("warning", `A sign-in was refused. ${REASONS[reason].operator}`);
   return new Refusal(403, REASONS[reason].visitor);
 }

@@ -4,7 +4,7 @@ import * as openid from "openid-client";
 import type { HttpSettings } from "../../core/settings.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { type JsonObject, stringOf } from "../../platform/json.ts";
-import { isSafeKeySource } from "../http/address.ts";
+import { isSafeKeySource } from "../../core/http-faults.ts";
 import type { Identities } from "../http/identity.ts";
 import { type JwtVerifier, UNVERIFIED } from "../http/jwt.ts";
 import { PROVIDER_TIMEOUT_SECONDS, providerFetch } from "../http/provider.ts";
@@ -77,7 +77,8 @@ export class OidcSignIn {
     // The library checks the claims. The signature is checked with the same keys as hosts' tokens are.
     await this.#step("signature", () => this.#jwts.claimsOf(tokens.id_token!, this.#client.clientId));
     const claims = tokens.claims()!;
-    if (typeof askedAt === "number" && isLoginBefore(claims, askedAt))
+    // Google has asked which account to use, which is no new login.
+    if (typeof askedAt === "number" && claims.iss !== GOOGLE && isLoginBefore(claims, askedAt))
       throw turnedAway(this.#gateway, "not asked");
     const hasMore = this.#needsUserinfo(claims) && provider.serverMetadata().userinfo_endpoint;
     const userinfo = hasMore
@@ -101,11 +102,7 @@ export class OidcSignIn {
       { ...claims, ...userinfo },
     ];
     if (views.some((view) => this.#jwts.isUnverified(view))) throw new Refusal(403, UNVERIFIED);
-    return this.#identities.admit(name, claims.iat, this.#jwts.settings).catch((error: unknown) => {
-      // That refusal names a setting, which is for the operator to read.
-      const isTaken = error instanceof Refusal && error.status === 403;
-      throw isTaken ? turnedAway(this.#gateway, "name taken", { caller: name }) : error;
-    });
+    return this.#identities.admit(name, claims.iat, this.#jwts.settings);
   }
 
   async #configuration(): Promise<openid.Configuration> {

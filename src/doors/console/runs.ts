@@ -35,7 +35,9 @@ export async function listRuns(
 
 export async function showRun(desk: Desk, id: string): Promise<RunDetail> {
   const { item, store, waiting } = await find(desk, id);
-  const job = await storedJob(item, store, desk.gateway.config);
+  const { config, consoleUrl } = desk.gateway;
+  // The single user's console also shows the runs of other gateways, whose approvers it does not know.
+  const job = await storedJob(item, store, config, desk.viewer.name === undefined ? undefined : consoleUrl);
   const calls = job.calls.map((call) => ({ ...call, arguments: stringifyJson(call.arguments, 2) }));
   const mayCancel = mayStop(desk, item) && canGoOn(item.last);
   return { ...forShowing(desk, { ...job, calls }), mayCancel, waiting };

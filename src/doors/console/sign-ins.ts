@@ -68,7 +68,8 @@ export class SignIns {
 
   /** A JWT's sign-in ends when the JWT does. */
   async withToken(pasted: string): Promise<string> {
-    const token = trimPasted(pasted);
+    // A token is often copied from a host's config, with the word that precedes it in the header.
+    const token = trimPasted(pasted).replace(/^bearer +/i, "");
     const fault = pastedFault(token, "header");
     if (fault) throw new Refusal(400, `This token ${fault}.`);
     const name = await this.#requireTeam().ofToken(token);

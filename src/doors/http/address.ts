@@ -1,9 +1,11 @@
 // Where the gateway listens, and whether it is safe to listen there.
-import { type AddressInfo, isIPv4, isIPv6 } from "node:net";
+import { type AddressInfo, isIPv6 } from "node:net";
 import { causedBy, configError, usageError } from "../../core/errors.ts";
 import { once } from "node:events";
 import type { Server } from "node:http";
 import { errnoOf, messageOf } from "../../platform/errors.ts";
+import { isLoopback } from "../../platform/loopback.ts";
+import { httpFaults } from "../../core/http-faults.ts";
 import { hasAuthentication, type HttpSettings } from "../../core/settings.ts";
 
 export const MCP_PATH = "/mcp";
@@ -24,13 +26,6 @@ export function parseAddress(text: string): Address {
   if (Number(port) <= MAX_PORT) return { host: inBrackets ?? name, port: Number(port) };
   throw usageError(
     `--http takes [HOST:]PORT, such as 8080, 10.0.0.5:8080 or [::1]:8080, and not ${JSON.stringify(text)}.`,
-  );
-}
-
-/** It does not resolve names, because what a name resolves to can change later. */
-export function isLoopback(host: string): boolean {
-  return (
-    ["localhost", "::1", "[::1]"].includes(host.toLowerCase()) || (isIPv4(host) && host.startsWith("127."))
   );
 }
 
@@ -57,42 +52,15 @@ export function consoleUrlOf(origin: string, { publicUrl }: Partial<HttpSettings
   return new URL(`.${CONSOLE_PATH}`, publicUrl?.replace(/\/mcp\/$/, "/mcp") ?? origin).href;
 }
 
-/** Keys must come over HTTPS or loopback, because an attacker who replaces them can sign in as anyone. */
-export function isSafeKeySource(url: string): boolean {
-  if (!URL.canParse(url)) return false;
-  const { protocol, hostname } = new URL(url);
-  return protocol === "https:" || (protocol === "http:" && isLoopback(hostname));
-}
-
 /** Throws where listening on `host` with these settings would be unsafe, or could never work. */
 export function assertServable(host: string, http: HttpSettings): void {
-  const { publicUrl, tokens, jwt, oidc, approvers } = http;
-  if (publicUrl !== undefined && !URL.canParse(publicUrl))
-    throw configError(`"http.publicUrl" is not a URL. Write it as in https://codemode.example.com/mcp.`);
+  const [fault] = httpFaults(http);
+  if (fault) throw configError(fault);
+  const { publicUrl } = http;
   const names = publicUrl ? [host, new URL(publicUrl).hostname] : [host];
   const exposed = names.find((name) => !isLoopback(name));
   if (exposed !== undefined && !hasAuthentication(http)) {
     const advice = `Set "http.tokens" or "http.jwt" (see docs/team.md), or stay on loopback.`;
     throw configError(`Anyone who can reach ${exposed} could use your servers. ${advice}`);
   }
-
-  const owners = new Map<string, string>();
-  for (const [name, token] of Object.entries(tokens)) {
-    if (!/^[!-~]+$/.test(token))
-      throw configError(
-        `http.tokens.${name} cannot be sent in a header. Use ASCII, with no space or line break.`,
-      );
-    if (owners.has(token))
-      throw configError(
-        `http.tokens.${owners.get(token)} and http.tokens.${name} are the same. Give each caller their own.`,
-      );
-    owners.set(token, name);
-  }
-
-  if (jwt && !isSafeKeySource(jwt.jwksUrl ?? jwt.issuer))
-    throw configError(`The keys of "http.jwt" must come over HTTPS. Give "jwksUrl" an https:// URL.`);
-  if (oidc && !jwt)
-    throw configError(`"http.oidc" signs people in at the issuer of "http.jwt". Set that too.`);
-  if (approvers && !hasAuthentication(http))
-    throw configError(`"http.approvers" needs callers with names. Set "http.tokens" or "http.jwt".`);
 }

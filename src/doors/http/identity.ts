@@ -11,6 +11,8 @@ import { MCP_PATH } from "./address.ts";
 
 export const METADATA_PATH = "/.well-known/oauth-protected-resource";
 const UNKNOWN_TOKEN = "This token is not known. Ask the gateway's operator for one.";
+const NAME_TAKEN =
+  "Another caller of this gateway has your name. Please ask the gateway's operator, whose log has the cause.";
 
 /** Digests are compared instead of tokens, so that the time that a comparison takes reveals nothing. */
 const digestsOf = remembered((tokens: Record<string, string>) =>
@@ -73,11 +75,12 @@ export class Identities {
     if (!isDeepStrictEqual(jwt, current))
       throw new Refusal(401, "The gateway's settings changed while this token was checked. Try again.");
     // A user who can choose their name at the provider must not get a named token's sessions and policy.
-    if (Object.hasOwn(tokens, name) || this.#gateway.config.heldNames?.includes(name))
-      throw new Refusal(
-        403,
-        `Your name belongs to a caller in "http.tokens". Ask the operator to rename it.`,
-      );
+    if (Object.hasOwn(tokens, name) || this.#gateway.config.heldNames?.includes(name)) {
+      const cause =
+        'The name that the provider gave belongs to a caller in "http.tokens". Rename that caller.';
+      this.#gateway.log("warning", `A sign-in was refused. ${cause}`, { caller: name });
+      throw new Refusal(403, NAME_TAKEN);
+    }
     if (removedAt !== undefined && (iat ?? 0) * 1000 <= removedAt) {
       const why = iat ? "was issued before the" : 'has no "iat" claim to show that it was issued after the';
       throw new Refusal(

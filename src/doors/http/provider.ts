@@ -2,7 +2,7 @@
 import type { ServerMetadata } from "openid-client";
 import { messageOf, rootCause } from "../../platform/errors.ts";
 import { type Fetch, proxiedFetch } from "../../platform/fetch.ts";
-import { isSafeKeySource } from "./address.ts";
+import { isSafeKeySource } from "../../core/http-faults.ts";
 
 export const PROVIDER_TIMEOUT_SECONDS = 10;
 

@@ -10,6 +10,7 @@ import { mapText, masked } from "../../platform/json.ts";
 import { entryOf } from "../../platform/maps.ts";
 import { masker } from "../../platform/mask.ts";
 import { clip, count, formatNumber } from "../../platform/text.ts";
+import { waysToAnswer } from "../../runs/approvals/approvers.ts";
 import { outcomeOf, StoredRun } from "../../runs/lifecycle/stored-run.ts";
 import { notesOf, replyText } from "./reply.ts";
 import type { CallView, JobView, LineView, RunView, Tally, TryView } from "./views.ts";
@@ -22,7 +23,13 @@ export function storedLine({ last, tally }: JobLine, { secrets }: Config): LineV
   return lineOf(last.job, runView(maskedRun(last, masker(secrets))), tally);
 }
 
-export async function storedJob(job: Job, store: RunStore, config: Config): Promise<JobView> {
+/** With the `consoleUrl` of a team's gateway, a parked run's reply points there, as the one that its host got does. */
+export async function storedJob(
+  job: Job,
+  store: RunStore,
+  config: Config,
+  consoleUrl?: string,
+): Promise<JobView> {
   // Secrets are masked before long texts are cut, which could leave half of one.
   const mask = masker(config.secrets);
   const runs = job.tries.map((run) => maskedRun(run, mask));
@@ -31,7 +38,8 @@ export async function storedJob(job: Job, store: RunStore, config: Config): Prom
   const tries = runs.map((last, at): TryView => {
     const soFar = runs.slice(0, at + 1);
     const known = calls.filter((call) => soFar.some(({ id }) => id === call.run));
-    const outcome = { ...outcomeOf({ tries: soFar, last, calls: known }), question, waitingFor };
+    const ways = consoleUrl === undefined ? {} : waysToAnswer(last, consoleUrl, config.settings.http);
+    const outcome = { ...outcomeOf({ tries: soFar, last, calls: known }), question, waitingFor, ...ways };
     // A question that has been answered leaves its run parked until the gateway next saves it.
     if (outcome.status === "parked" && !question) outcome.status = "running";
     const { printed, value, error } = outcome;

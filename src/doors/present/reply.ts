@@ -86,7 +86,7 @@ function howToAnswer({ id, page, question, lacksApprover }: Outcome): string {
     return `Tell the user to ${page ? `open ${page} or ` : ""}${command}; only they may.`;
   if (lacksApprover) {
     return (
-      'It needs a second person, and "http.approvers" names no other caller. Tell the user to ask the ' +
+      "It needs a second person, and this gateway has no other approver. Tell the user to ask the " +
       `gateway's operator to add one, or to ${command} on the gateway's machine.`
     );
   }

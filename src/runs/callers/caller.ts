@@ -4,7 +4,7 @@ import { FIXED_LIMITS, MB } from "../../core/limits.ts";
 import { hasEnded, type Job } from "../../core/records.ts";
 import { requestDigest } from "../../ledger/keys.ts";
 import { count } from "../../platform/text.ts";
-import { approversFor } from "../approvals/approvers.ts";
+import { waysToAnswer } from "../approvals/approvers.ts";
 import { retryOf } from "../replay/retry.ts";
 import { Journal } from "./journal.ts";
 import { onlyWrites, type Outcome } from "../lifecycle/outcome.ts";
@@ -131,8 +131,10 @@ export class Caller implements SessionScope {
     if (this.dismissal) return onlyWrites(outcome, failure(this.dismissal));
     if (outcome.status !== "parked") return outcome;
     const { consoleUrl, generation } = this.runtime;
-    const lacksApprover = approversFor(this.name, generation.settings.http).length === 0;
-    return { ...outcome, page: consoleUrl && `${consoleUrl}#/approvals/${run.id}`, lacksApprover };
+    return {
+      ...outcome,
+      ...waysToAnswer({ id: run.id, caller: this.name }, consoleUrl, generation.settings.http),
+    };
   }
 
   /** Stops every run. Their sandboxes end with them, since a script can go on writing files after an interrupt. */

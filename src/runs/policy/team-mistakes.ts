@@ -1,6 +1,6 @@
 // What keeps a team's callers, approvers and admins from working as the `http` settings mean them to.
+import { httpFaults, needsNames } from "../../core/http-faults.ts";
 import { hasAuthentication, type HttpSettings, type Settings } from "../../core/settings.ts";
-import { grouped } from "../../platform/maps.ts";
 import { isTypoOf, nearest } from "../../validation/near.ts";
 import { approversFor } from "../approvals/approvers.ts";
 import { type Catalog, everAsks } from "./asking.ts";
@@ -10,26 +10,17 @@ export function teamMistakes(settings: Settings, catalog: Catalog): string[] {
   const { http } = settings;
   const ruled = settings.policies.flatMap(({ caller }) => caller ?? []);
   const ofRules = strangers(ruled, "http.policies has rules for", http);
-  if (!hasAuthentication(http)) return [...namelessRoles(http), ...ofRules];
+  if (!hasAuthentication(http)) {
+    const ofAdmins = http.admins?.length ? [needsNames("http.admins")] : [];
+    return [...httpFaults(http), ...ofAdmins, ...ofRules];
+  }
   return [
-    ...sharedTokens(http),
+    ...httpFaults(http),
     ...strangers(http.approvers, "http.approvers has", http),
     ...strangers(http.admins, "http.admins has", http),
     ...ofRules,
     ...approvalMistakes(settings, catalog),
   ];
-}
-
-function namelessRoles({ approvers, admins }: HttpSettings): string[] {
-  const set = [approvers ? "http.approvers" : [], admins?.length ? "http.admins" : []].flat();
-  return set.map((setting) => `"${setting}" needs callers with names. Set "http.tokens" or "http.jwt".`);
-}
-
-function sharedTokens({ tokens }: HttpSettings): string[] {
-  const owners = grouped(Object.entries(tokens).map(([name, token]) => [token, `http.tokens.${name}`]));
-  return [...owners.values()]
-    .filter((names) => names.length > 1)
-    .map((names) => `${names.join(" and ")} are the same. Give each caller their own.`);
 }
 
 /** An identity provider can send any name, so beside one only what looks like a typo of a token's name is reported. */

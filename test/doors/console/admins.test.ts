@@ -168,11 +168,22 @@ test.each([[["ada"]], [["ada", "laed"]]])(
     await edit({ approvers });
     for (const plan of [false, true]) {
       const { text } = await host.execute({ code: 'await pay("nobody")', plan });
-      expect(text).toContain('"http.approvers" names no other caller');
+      expect(text).toContain("this gateway has no other approver");
       // The run waits, since the operator can still answer it.
       const [, id] = /`codemode approve (\w+)`/.exec(text)!;
       await host.execute({ resume: id, cancel: true });
     }
     expect(written).toEqual([]);
+  },
+);
+
+test.each([[["lead"]], [["ada"]]])(
+  "with the approvers %j, a parked run's page gives the next step that its host was given",
+  async (approvers) => {
+    await edit({ approvers });
+    const { text } = await host.execute('await pay("someone")');
+    const [, note, id] = /\[(Parked: .* resume="(\w+)".*)\]/.exec(text)!;
+    expect((await root(`runs/${id}`)).tries[0].notes).toContain(note);
+    await host.execute({ resume: id, cancel: true });
   },
 );

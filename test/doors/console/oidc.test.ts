@@ -3,6 +3,9 @@ import { exportJWK, generateKeyPair } from "jose";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { configFrom } from "../../../src/config/load.ts";
 import { CodemodeError } from "../../../src/core/errors.ts";
+import { OidcSignIn } from "../../../src/doors/console/oidc.ts";
+import type { Identities } from "../../../src/doors/http/identity.ts";
+import { JwtVerifier } from "../../../src/doors/http/jwt.ts";
 import { SqlVault } from "../../../src/ledger/sql/vault.ts";
 import { sendJson } from "../../sources/mcp/web.ts";
 import { tempFolder } from "../../support/folders.ts";
@@ -122,8 +125,49 @@ describe("signing in", () => {
   });
 
   test("cannot take the name of a named token", async () => {
-    await use(provider);
+    const { audience: aud } = await use(provider);
     await expectTold(signInAs("ci"), /^403 Another caller/, '"http.tokens"');
+    logged.length = 0;
+    const pasted = stranger("sign-in/token", { token: await provider.sign({ aud, sub: "ci" }) });
+    await expectTold(pasted, /^403 Another caller/, '"http.tokens"');
+  });
+
+  test.each(["Bearer token-of-ci", " bearer  token-of-ci\n"])(
+    "takes a token that is pasted as %j",
+    async (token) => {
+      await use(provider);
+      expect(await nameOf(await stranger("sign-in/token", { token }))).toBe("ci");
+    },
+  );
+
+  test("after a sign-out, has Google ask which account to use, and takes its earlier login", async () => {
+    const issuer = "https://accounts.google.com";
+    const jwt = await use({ issuer }, { jwksUrl: `${provider.issuer}/jwks` });
+    // Only the name is Google's. Every address is the local provider's, and discovery is not used.
+    const jwts = Object.assign(new JwtVerifier(jwt, gateway.log), {
+      metadata: async () => ({ ...metadata, issuer }),
+    });
+    const anyName = { admit: async (name: string) => name } as unknown as Identities;
+    const attempt = new OidcSignIn(gateway, anyName, jwts, CLIENT);
+    const callback = `${consoleOf(url)}/callback`;
+    expect(new URL((await attempt.begin(callback, false)).page).searchParams.has("prompt")).toBe(false);
+
+    const { page, begun } = await attempt.begin(callback, true);
+    const asked = new URL(page).searchParams;
+    expect(asked.get("prompt")).toBe("select_account");
+    expect(asked.has("max_age")).toBe(false);
+    const iat = Math.floor(Date.now() / 1000);
+    const claims = {
+      iss: issuer,
+      aud: CLIENT.clientId,
+      sub: "grace",
+      nonce: begun.nonce,
+      iat,
+      auth_time: iat - 3600,
+    };
+    answerAt("/token", { id_token: await provider.sign(claims), access_token: "a", token_type: "Bearer" });
+    const query = new URLSearchParams({ code: "c", state: begun.state, iss: issuer });
+    expect(await attempt.complete(new URL(`${callback}?${query}`), { ...begun })).toBe("grace");
   });
 
   test("fails if the operator changes the provider's settings meanwhile", async () => {

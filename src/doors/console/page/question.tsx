@@ -81,7 +81,7 @@ function whoAccepts({ acceptors, isOwn }: QuestionHead, asked: AskedView): strin
   const names = ANY_OF.format(acceptors);
   if (asked.kind === "private") return `Only ${names} can see and answer this.`;
   if (acceptors.length === 0)
-    return 'Nobody can approve this here, since "http.approvers" names no other caller. Ask the operator to add one.';
+    return "Nobody can approve this here, since this gateway has no other approver. Ask the operator to add one.";
   return `Only ${names} can approve this.${isOwn ? " Send them this page's link." : ""}`;
 }
 

@@ -174,6 +174,35 @@ test("a sign-out that fails says so, and can be tried again", async () => {
   await expect(asAnn("session")).rejects.toThrow(/^401/);
 });
 
+test("a slow sign-out says that it is under way, and is not taken for another window's", async () => {
+  const page = await team.pageOf("ann");
+  const held: Route[] = [];
+  await page.route("**/sign-out", (route) => void held.push(route));
+  await button(page, "Sign out").click();
+  await button(page, "Signing out…").waitFor();
+  const route = await eventually(() => (expect(held).toHaveLength(1), held[0]!));
+  const response = await route.fetch();
+  // A poll hears of the end before the sign-out's own answer arrives.
+  await says(page, "ann is no longer signed in");
+  await Promise.all([page.waitForEvent("load"), route.fulfill({ response })]);
+  await page.getByLabel("Your token").waitFor();
+  expect(await page.getByRole("alert").count()).toBe(0);
+});
+
+test("a page whose gateway hangs says that it may be out of date, until an answer comes", async () => {
+  const page = await open();
+  await page.clock.install();
+  await enter(page, "ann");
+  await page.getByLabel("NOTES_KEY").waitFor();
+  const held: Route[] = [];
+  await page.route("**/api/accounts", (route) => void held.push(route), { times: 1 });
+  await eventually(() => expect(held).toHaveLength(1));
+  await page.clock.fastForward(10_000);
+  await says(page, "may be out of date");
+  await held[0]!.continue();
+  await page.getByText("may be out of date").waitFor({ state: "detached" });
+});
+
 test("OpenID Connect comes back to the page that was asked for, and after a sign-out asks who is there", async () => {
   const [page, forgotten] = await twoWindows();
   const asked = forgotten.waitForRequest("**/auth?*");

@@ -1,11 +1,13 @@
 import { useCallback, useEffect, useState } from "preact/hooks";
-import { type ApiError, isSignedOut, request } from "./request.ts";
+import { ApiError, isSignedOut, request } from "./request.ts";
 import { checkSignIn, session } from "./session.ts";
 
 const POLL_MS = 1000;
 const HIDDEN_POLL_MS = 10_000;
 /** After a slow reply, such as to a search of a large store, the page waits this many times as long. */
 const REST_FACTOR = 10;
+const OVERDUE_MS = 10_000;
+const OVERDUE = new ApiError(0, "The gateway has not answered yet, so this page may be out of date.");
 
 /** A request as the person whom this window shows. With a `body`, it is a POST. */
 export async function api<Reply>(path: string, body?: object): Promise<Reply> {
@@ -38,6 +40,10 @@ export function useLive<Reply>(path: string, isLive: (reply: Reply) => boolean =
     let isWanted = true;
     const look = async (): Promise<void> => {
       const startMs = performance.now();
+      // A gateway that hangs gives no error. The request goes on, since it may only be slow.
+      const overdue = window.setTimeout(() => {
+        if (isWanted) setState(({ data }) => ({ data, error: OVERDUE }));
+      }, OVERDUE_MS);
       try {
         const data = await api<Reply>(path);
         if (isWanted) setState({ data });
@@ -46,6 +52,8 @@ export function useLive<Reply>(path: string, isLive: (reply: Reply) => boolean =
         if (isWanted) setState(({ data }) => ({ data, error: error as ApiError }));
         // Asking again would get the same refusal, and put a line in the gateway's log each second.
         if ([401, 404].includes((error as ApiError).status)) return;
+      } finally {
+        clearTimeout(overdue);
       }
       const restMs = Math.min(Math.max(POLL_MS, REST_FACTOR * (performance.now() - startMs)), HIDDEN_POLL_MS);
       if (isWanted) timer = window.setTimeout(() => void look(), document.hidden ? HIDDEN_POLL_MS : restMs);

@@ -79,7 +79,7 @@ function Console(props: SessionView & { problem?: Error }): JSX.Element {
         <span class="viewer">
           <span class="quiet">{name}</span>{" "}
           <button onClick={leave} disabled={leaving.isBusy}>
-            Sign out
+            {leaving.isBusy ? "Signing out…" : "Sign out"}
           </button>
         </span>
       </header>

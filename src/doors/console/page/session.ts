@@ -70,7 +70,8 @@ export async function keepSignIn(fresh: string): Promise<void> {
 export async function signOut(): Promise<void> {
   const ending = ownSession;
   await end(ending);
-  if (ending === heldSession()) {
+  // A poll, or another window, may have noticed the end first and dropped the sign-in already.
+  if ([ending, ""].includes(heldSession())) {
     localStorage.removeItem(SESSION_KEY);
     sessionStorage.removeItem(PERSON_KEY);
   }

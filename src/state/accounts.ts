@@ -55,7 +55,7 @@ export class AccountStore implements LoginKeeper {
 
   /** One that none of the keys opens counts as missing. It stays until the caller connects again. */
   async read(): Promise<Account> {
-    const secretKeys = required(this.#secretKeys());
+    const secretKeys = required(this.#secretKeys(), this.#caller);
     const text = await this.#vault.read(this.key);
     if (text === undefined) return {};
     const account = unseal<Account>(text, this.key, secretKeys);
@@ -68,7 +68,10 @@ export class AccountStore implements LoginKeeper {
       const account = await change(await this.read());
       if (!account) return;
       const label = { caller: this.#caller, at: Date.now() };
-      await this.#vault.write(this.key, seal(account, this.key, required(this.#secretKeys()), label));
+      await this.#vault.write(
+        this.key,
+        seal(account, this.key, required(this.#secretKeys(), this.#caller), label),
+      );
     });
   }
 
@@ -161,8 +164,13 @@ export function unseal<Value>(
   return undefined;
 }
 
-export function required(secretKeys: string[] | undefined): string[] {
+/** A team's `caller` cannot change the config, so they are not told of the setting. The gateway's log has it. */
+export function required(secretKeys: string[] | undefined, caller?: string): string[] {
   if (secretKeys?.length) return secretKeys;
+  if (caller !== undefined)
+    throw configError(
+      "This gateway is not set up to keep accounts. Ask its operator, whose log has the cause.",
+    );
   const advice = 'Put a key from `openssl rand -hex 32` in "http.secretKeys".';
   throw configError(`Callers' accounts cannot be kept without a key to encrypt them. ${advice}`);
 }

@@ -108,7 +108,7 @@ export function consoleApi(
 /** Logins need the SDK's client, which is large, so this is loaded on its first use. */
 async function accountsOf({ gateway, viewer }: Desk): Promise<Accounts> {
   const { Accounts } = await import("../../sources/accounts/connect.ts");
-  return new Accounts(gateway.config, gateway.store.vault, viewer.name);
+  return new Accounts(gateway.config, gateway.store.vault, viewer.name, gateway.log);
 }
 
 async function bodyOf({ req }: Request): Promise<JsonObject> {

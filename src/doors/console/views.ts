@@ -105,6 +105,8 @@ export interface AccountView {
   fields: string[];
   isConnected: boolean;
   connectedAt?: number;
+  /** What is wrong with a stored value, beginning with its name. */
+  fault?: string;
   /** The last use that says something of the key. */
   key?: Health & { isToolError?: boolean };
   /** Set while the server itself is down. */

@@ -3,16 +3,34 @@
 import { randomUUID } from "node:crypto";
 import { callerNamesOf, type Entry, personalEntries } from "../../core/caller-values.ts";
 import type { Config } from "../../core/config.ts";
-import { usageError } from "../../core/errors.ts";
+import { CodemodeError, usageError } from "../../core/errors.ts";
+import type { Log } from "../../core/log.ts";
 import type { Login, LoginKeeper } from "../../core/login.ts";
 import type { Remote } from "../../core/remote.ts";
 import type { Vault } from "../../core/store.ts";
 import { AccountStore, LOGIN_PREFIX, required, seal, unseal } from "../../state/accounts.ts";
 import { sha256 } from "../../platform/digest.ts";
-import { type Attempt, beginLogin, completeLogin, LOGIN_MINUTES, loginFailure } from "../auth/flow.ts";
+import {
+  type Attempt,
+  beginLogin,
+  completeLogin,
+  LOGIN_MINUTES,
+  loginFailure,
+  setupAdvice,
+} from "../auth/flow.ts";
 import { knock } from "../open-entry.ts";
 import { isConnected } from "./source.ts";
-import { checkedValues } from "./values.ts";
+import { checkedValues, faultIn, hasAllValues } from "./values.ts";
+
+export interface ListedAccount {
+  server: string;
+  /** The values to enter. With none, the caller logs in by OAuth. */
+  fields: string[];
+  isConnected: boolean;
+  connectedAt?: number;
+  /** What is wrong with a stored value, beginning with its name. */
+  fault?: string;
+}
 
 /** One caller's accounts. */
 export class Accounts {
@@ -20,21 +38,24 @@ export class Accounts {
   readonly #vault: Vault;
   readonly #caller: string | undefined;
   readonly #entries: Entry[];
+  readonly #log: Log;
 
-  constructor(config: Config, vault: Vault, caller: string | undefined) {
+  constructor(config: Config, vault: Vault, caller: string | undefined, log: Log) {
+    this.#log = log;
     this.#config = config;
     this.#vault = vault;
     this.#caller = caller;
     this.#entries = personalEntries(config);
   }
 
-  list(): Promise<{ server: string; fields: string[]; isConnected: boolean; connectedAt?: number }[]> {
+  list(): Promise<ListedAccount[]> {
     return Promise.all(
       this.#entries.map(async (entry) => {
         const account = await this.#storeOf(entry).read();
-        const { connectedAt } = account;
+        const { connectedAt, values } = account;
+        const fault = values && hasAllValues(entry, values) ? faultIn(entry, values) : undefined;
         const fields = callerNamesOf(entry);
-        return { server: entry.name, fields, isConnected: isConnected(entry, account), connectedAt };
+        return { server: entry.name, fields, isConnected: isConnected(entry, account), connectedAt, fault };
       }),
     );
   }
@@ -61,7 +82,7 @@ export class Accounts {
     const attempt = { redirectUrl, state: randomUUID() };
     const login = { grant: stored.grant, challenge: stored.challenge ?? heard.challenge };
     const page = await beginLogin(remote, login, attempt).catch((error: unknown) => {
-      throw loginFailure(remote, error, attempt, this.#config.secrets);
+      throw this.#failure(remote, error, attempt);
     });
     const key = this.#pendingKey(attempt.state);
     const pending = { account: this.#storeOf(entry).key, progress: attempt };
@@ -83,7 +104,7 @@ export class Accounts {
     const remote = entry as Remote;
     const attempt = pending.progress;
     const grant = await completeLogin(remote, attempt, query).catch((error: unknown) => {
-      throw loginFailure(remote, error, attempt, this.#config.secrets);
+      throw this.#failure(remote, error, attempt);
     });
     await this.#storeOf(entry).update(() => ({ ...fresh(), grant }));
     return entry.name;
@@ -93,8 +114,17 @@ export class Accounts {
     return this.#storeOf(this.#entry(server)).remove();
   }
 
+  /** A team's caller cannot change the config, so a failure that needs such a change goes to the operator's log. */
+  #failure(remote: Remote, error: unknown, attempt: Attempt): CodemodeError {
+    const failure = loginFailure(remote, error, attempt, this.#config.secrets);
+    if (this.#caller === undefined || !setupAdvice(error, remote, attempt)) return failure;
+    this.#log("error", failure.message, { caller: this.#caller });
+    const next = "Please ask the gateway's operator, whose log has the cause.";
+    return new CodemodeError("upstream", `This gateway cannot log you in to "${remote.name}". ${next}`);
+  }
+
   get #secretKeys(): string[] {
-    return required(this.#config.settings.http.secretKeys);
+    return required(this.#config.settings.http.secretKeys, this.#caller);
   }
 
   #pendingKey(state: string): string {

@@ -136,19 +136,26 @@ export function loginFailure(
 }
 
 function reasonOf(error: unknown, remote: Remote, attempt: Attempt): string {
-  if (error instanceof AuthorizationServerMismatchError) {
-    return "the server now names another issuer. If you expected that, run `codemode logout` for it first.";
-  }
+  const advice = setupAdvice(error, remote, attempt);
+  if (error instanceof AuthorizationServerMismatchError)
+    return `the server now names another issuer. ${advice}`;
   const cause = error instanceof Error && error.cause ? ` (${messageOf(error.cause)})` : "";
   const reason = `${clip(messageOf(error), REASON_CHARS).replace(/\.$/, "")}${cause}.`;
+  return advice ? `${reason} ${advice}` : reason;
+}
+
+/** The next step after a failed login, where only the owner of the config can take it. */
+export function setupAdvice(error: unknown, remote: Remote, attempt: Attempt): string | undefined {
+  if (error instanceof AuthorizationServerMismatchError)
+    return "If you expected that, run `codemode logout` for it first.";
   const metadata = attempt.discovery?.authorizationServerMetadata;
   const hasClient = configuredClient(remote) ?? attempt.registered;
   if (
     (metadata && !metadata.registration_endpoint && !hasClient) ||
     error instanceof RegistrationRejectedError
   )
-    return `${reason} If the server has OAuth, register a client with it and put that in the entry's "oauth.clientId".`;
+    return `If the server has OAuth, register a client with it and put that in the entry's "oauth.clientId".`;
   if (error instanceof IssuerMismatchError)
-    return `${reason} If you trust that issuer, put it in the entry's "oauth.issuer".`;
-  return reason;
+    return `If you trust that issuer, put it in the entry's "oauth.issuer".`;
+  return undefined;
 }

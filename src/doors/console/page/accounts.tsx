@@ -25,7 +25,7 @@ export function Accounts({ wanted }: { wanted?: string }): JSX.Element {
 }
 
 function Account({ account, onChange }: { account: AccountView; onChange(): void }): JSX.Element {
-  const { server, fields, isConnected, connectedAt, key, outage } = account;
+  const { server, fields, isConnected, connectedAt, fault, key, outage } = account;
   const isRefused = key?.state === "refused";
   const action = useAction();
   // A new key empties the fields, so that a secret does not stay on the page.
@@ -57,6 +57,7 @@ function Account({ account, onChange }: { account: AccountView; onChange(): void
         Your scripts act as you at {server}. What you give here is stored encrypted, and sent only there.
       </p>
       {(isConnected || isRefused) && <KeyState use={key} />}
+      {fault && <p class="notice">The stored {fault}.</p>}
       {outage?.at && (
         <p class="problem">
           The server was {outage.state === "failed" ? "down" : "unreachable"} <Time at={outage.at} />.{" "}
@@ -76,7 +77,7 @@ function Account({ account, onChange }: { account: AccountView; onChange(): void
             <button class={isConnected && !isRefused ? undefined : "primary"}>
               {isConnected || isRefused ? "Connect again" : "Connect"}
             </button>
-            {(isConnected || isRefused) && (
+            {(isConnected || isRefused || fault) && (
               <button type="button" onClick={disconnect}>
                 Disconnect
               </button>

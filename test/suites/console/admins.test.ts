@@ -56,3 +56,16 @@ test("an approver is led to the run that they approved, sees its writes end, and
   await page.locator(`a.run[href$="${resume}"]`).waitFor();
   expect(await page.locator(".run").allTextContents()).toEqual([expect.stringContaining("ada · ")]);
 });
+
+test("an approver who loses that role is not told that the question has ended", async () => {
+  const { text, resume } = await host.execute('await mock.append(row="later")');
+  const page = await team.pageOf("lead", new URL(linkIn(text)).hash);
+  await button(page, "Allow once").waitFor();
+  team.edit({ http: { approvers: ["ada"] } });
+  await page.getByText(/no longer waits for you.*your role has changed/).waitFor();
+  expect(await page.locator("main button").count()).toBe(0);
+
+  const own = await team.pageOf("ada", `#/runs/${resume}`);
+  await own.getByText("Nobody can approve this here").waitFor();
+  expect(await own.locator("main").textContent()).not.toContain("http.approvers");
+});

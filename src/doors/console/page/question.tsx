@@ -9,6 +9,9 @@ import { Form, Problem, Time } from "./parts.tsx";
 import { Arguments, WriteGroup } from "./plan.tsx";
 
 const ANY_OF = new Intl.ListFormat("en", { type: "disjunction" });
+/** The page knows only that the question has left this person's list. It may still wait for someone else. */
+const GONE =
+  "This no longer waits for you. It was answered elsewhere, has expired or was stopped, or your role has changed.";
 
 export type Shown = QuestionHead & { isWaiting: boolean };
 
@@ -56,7 +59,7 @@ export function Card(props: { head: Shown; isOnRunPage?: boolean; onAnswer(): vo
         </fieldset>
       )}
       <p role="status" class="outcome">
-        {outcome ?? (!isWaiting && "This was answered elsewhere, or has expired, or its run was stopped.")}
+        {outcome ?? (!isWaiting && GONE)}
         {outcome && !isOnRunPage && <OnToRun run={run} />}
       </p>
     </article>

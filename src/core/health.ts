@@ -6,9 +6,13 @@ export interface Outcome {
   /**
    * "reachable" means that it answered, and that the answer does not show whether it takes the key. "failed" means that
    * it could not be started, or that its process ended. Of an API that is "not contacted", only the description was read.
+   * "idle" means that its connection ended in good order between calls, and is made again on its next use.
    */
-  state: "ready" | "reachable" | "not contacted" | "refused" | "unreachable" | "failed";
-  /** Whole sentences, with secrets masked. */
+  state: "ready" | "reachable" | "not contacted" | "idle" | "refused" | "unreachable" | "failed";
+  /**
+   * Whole sentences, with secrets masked. Every caller of a shared source reads them, so there they quote nothing that
+   * it said or printed during a call.
+   */
   reason?: string;
   /** Set where the answer was an error of the tool's own. */
   isToolError?: boolean;
@@ -37,7 +41,7 @@ export interface Standing {
 }
 
 export interface Health {
-  state: Outcome["state"] | "idle" | "starting";
+  state: Outcome["state"] | "starting";
   reason?: string;
   /** The use that the state comes from, and when it ended, in ISO 8601. */
   use?: Use["kind"];
@@ -58,6 +62,7 @@ export function latest(last: Use | undefined, next: Use): Use {
   // Calls overlap, and the one that was sent later knows better. A time in the future means that a clock was set back.
   if (next.beganAt < last.beganAt && last.beganAt <= Date.now()) return last;
   if (isDown(next.state)) return next;
+  if (next.state === "idle") return isDown(last.state) ? last : next;
   if (next.state === "not contacted") return last.kind === "start" && isDown(last.state) ? next : last;
   if (last.state === "refused") return endsRefusal(next, last) ? next : last;
   // An error such as a 404 casts no doubt on a key that has worked.

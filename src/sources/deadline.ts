@@ -1,5 +1,5 @@
 import { timerDelay } from "../platform/timer.ts";
-import { unanswered } from "./delivery-error.ts";
+import { tooLate } from "./delivery-error.ts";
 
 /** Gives `work` a signal that aborts with `signal`, or after `limitMs` with an error that names `limit`. */
 export async function withDeadline<T>(
@@ -11,7 +11,7 @@ export async function withDeadline<T>(
   if (limitMs === undefined) return work(signal);
   const deadline = new AbortController();
   const reason = `did not answer within ${limitMs / 1000} s (${limit})`;
-  const timer = setTimeout(() => deadline.abort(unanswered(reason, true)), timerDelay(limitMs));
+  const timer = setTimeout(() => deadline.abort(tooLate(reason)), timerDelay(limitMs));
   try {
     return await work(AbortSignal.any([signal, deadline.signal]));
   } finally {

@@ -3,9 +3,11 @@ export interface DeliveryFault {
   mayHaveRun: boolean;
   /** The connection is of no more use, and a new one may work. */
   isLost?: boolean;
+  /** Its time ran out. */
+  isLate?: boolean;
   /** The HTTP status. */
   status?: number;
-  /** Set where the failure is about the server or its credentials, and not about this one request. */
+  /** Set where the server gave no answer at all, or did not take the credentials. */
   shows?: "unreachable" | "refused";
 }
 
@@ -32,4 +34,9 @@ export function maybeRun(message: string, cause?: unknown): DeliveryError {
 /** The server gave no answer at all. */
 export function unanswered(message: string, mayHaveRun: boolean, cause?: unknown): DeliveryError {
   return new DeliveryError(message, { mayHaveRun, shows: "unreachable" }, { cause });
+}
+
+/** The server gave no answer in the time that the request had. */
+export function tooLate(message: string): DeliveryError {
+  return new DeliveryError(message, { mayHaveRun: true, shows: "unreachable", isLate: true });
 }

@@ -25,6 +25,7 @@ function declarationOf({ credentials, ...entry }: Entry, config: Config): Declar
   const open: Declaration["open"] = (name, context) => {
     const shared = (server ??= {
       last: new LastUse({ ...context, caller: undefined }, [name, own.transport]),
+      processes: new Map(),
     });
     return lazySource(
       name,

@@ -30,8 +30,15 @@ export interface Findings {
 export async function checkServer(source: ToolSource, findings: Findings): Promise<ServerCheck> {
   const stored = await source.storedFailure?.();
   const tried = await tryServer(source, stored, findings);
-  if (stored) findings.warnings.push(gatewayText(source, stored));
+  const isSameUse = stored && tried.at === healthAfter(stored).at;
+  if (stored && !isSameUse) findings.warnings.push(besideTry(source, stored, tried));
   return { ...tried, gateway: stored && healthAfter(stored) };
+}
+
+function besideTry(source: ToolSource, stored: Use, { state }: ServerCheck): string {
+  if (state !== "ready" && state !== "reachable") return gatewayText(source, stored);
+  const now = `The server "${source.name}" answered doctor just now, so this earlier failure may be over.`;
+  return `${now} ${gatewayText(source, stored)}\nThis warning ends when a gateway next uses it without a failure.`;
 }
 
 async function tryServer(
@@ -47,8 +54,10 @@ async function tryServer(
     const tools = (await source.load()).tools.filter((tool) => !tool.synthetic).length;
     const status = source.status();
     const startMs = "startMs" in status ? Math.round(status.startMs) : undefined;
-    const { state, reason, at } = latest(stored, (await source.standing!()).last ?? probed);
-    if (reason) (isDown(state) ? problems : warnings).push(reason);
+    const use = latest(stored, (await source.standing!()).last ?? probed);
+    const { state, reason, at } = use;
+    if (use === stored) problems.push(untestedText(source, stored));
+    else if (reason) (isDown(state) ? problems : warnings).push(reason);
     const { profile } = source.listing() ?? {};
     return { name, state, at: new Date(at).toISOString(), tools, startMs, profile };
   } catch (error) {
@@ -58,6 +67,11 @@ async function tryServer(
     const { last } = await source.standing!();
     return { name, state: last?.state === "refused" ? "refused" : "failed", at: new Date().toISOString() };
   }
+}
+
+function untestedText(source: ToolSource, refusal: Use): string {
+  const now = `The server "${source.name}" answered doctor just now, but that did not test its key.`;
+  return `${now} ${gatewayText(source, refusal)}\nIf the key has been mended since, the next call that works ends this.`;
 }
 
 /** A host's gateway may have another environment than `doctor`, and only it makes calls. */

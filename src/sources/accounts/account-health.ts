@@ -2,6 +2,7 @@
 // gateway. Whether it takes the key holds for that caller alone, and is kept in their sealed account, so that every
 // replica knows it and connecting again clears it.
 import { isDown, latest, type Standing, type Use } from "../../core/health.ts";
+import type { ToolSource } from "../../core/source.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Account, AccountStore } from "../../state/accounts.ts";
 import { type LastUse, STORED_EVERY_MS } from "../health/last-use.ts";
@@ -12,8 +13,10 @@ export type UsedAccount = Account & { lastUse?: Use & { caller?: string } };
 /** What the callers of one entry share. */
 export interface ServerHealth {
   last: LastUse;
-  /** The account for which the last use failed, where its key may have been the cause. */
-  suspect?: string;
+  /** The caller who last met a failure that their key may have caused, and the kind of use that failed. */
+  suspect?: { caller: string | undefined; kind: Use["kind"] };
+  /** The processes that callers hold, if the server is a program. */
+  processes: Map<ToolSource, AccountHealth>;
 }
 
 /** The uses of one account, from the time that its caller connected it. */
@@ -47,7 +50,7 @@ export class AccountHealth {
   note(id: string, use: Use): void {
     // A call may outlast the account that it was made with.
     if (id !== this.#id) return;
-    this.#noteForAll(id, use);
+    this.#noteForAll(use);
     if (use.state !== "refused") this.#last = latest(this.#last, use);
     if (!isAboutKey(use, this.#key)) return;
     this.#key = latest(this.#key, use);
@@ -73,22 +76,30 @@ export class AccountHealth {
     return { ...use, state: "reachable", reason };
   }
 
-  #noteForAll(id: string, { state, kind, beganAt, at, reasonForAll }: Use): void {
+  #noteForAll({ state, kind, beganAt, at, reasonForAll }: Use): void {
     const server = this.#server;
-    if (state === "not contacted" && server.last.use?.state !== "failed") return;
+    const { caller } = this.#context;
+    if (state === "idle" || (state === "not contacted" && server.last.use?.state !== "failed")) return;
     // A server that refuses a key is up.
     let forAll: Use = { state: "ready", kind, beganAt, at };
     if (reasonForAll) forAll = { ...forAll, state, reason: reasonForAll };
     else if (state === "failed" || state === "unreachable") {
-      // A server may fail to start because of a wrong key. It counts for all if this key has worked, or a second one fails.
-      const hasWorked = this.#key?.state === "ready" && !this.#key.isToolError;
-      const isSecond = (server.suspect ??= id) !== id;
-      if (!hasWorked && !isSecond) return;
-      const reason = `The server "${this.#name}" failed for the last caller who used it. Their Tools page has the cause.`;
+      // A wrong or revoked key can end a program, so it takes a second caller's failure to count for all.
+      const isSecond = (server.suspect ??= { caller, kind }).caller !== caller;
+      if (!isSecond || this.#runsForAnother()) return;
+      const reason = `The server "${this.#name}" failed for the last callers who used it. Their Tools pages have the cause.`;
       forAll = { ...forAll, state, reason };
     }
-    if (!isDown(forAll.state)) server.suspect = undefined;
+    // A program that dies in every call starts well each time.
+    if (!isDown(forAll.state) && (kind === "call" || server.suspect?.kind === "start"))
+      server.suspect = undefined;
     server.last.note(forAll);
+  }
+
+  #runsForAnother(): boolean {
+    return [...this.#server.processes].some(
+      ([source, owner]) => owner !== this && source.status().state === "ready",
+    );
   }
 
   #save(id: string, use: Use): void {

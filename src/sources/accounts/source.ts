@@ -105,6 +105,7 @@ export function callerSource(entry: Entry, context: SourceContext, server: Serve
       { ...withCallerValues(entry, values), account: own },
       { ...context, config, onUse },
     );
+    if (entry.transport.type === "stdio") server.processes.set(source, health);
     return (current = { source, accountId: id, mask: masker(config().secrets), uses: 0 });
   }
 
@@ -124,6 +125,7 @@ export function callerSource(entry: Entry, context: SourceContext, server: Serve
   }
 
   function end({ source }: Opened): void {
+    server.processes.delete(source);
     const closed: Promise<unknown> = Promise.allSettled([source.close()]).then(() => closing.delete(closed));
     closing.add(closed);
   }

@@ -1,7 +1,7 @@
 import type { Outcome } from "../../core/health.ts";
 import type { ToolResult } from "../../core/source.ts";
 import { listOf, objectOf } from "../../platform/json.ts";
-import { stateByStatus } from "../health/uses.ts";
+import { GATEWAY_TIMEOUT, stateByStatus } from "../health/uses.ts";
 import type { ApiAnswer } from "./exchange.ts";
 
 /** A server that blames the key says so at the start of its answer. */
@@ -16,7 +16,8 @@ export function byStatus({ status, headers, body, advice }: ApiAnswer, step: str
   const state = isChallenge ? "refused" : stateByStatus(status, body.subarray(0, READ_BYTES).toString());
   if (!state) return undefined;
   if (state === "unreachable") {
-    const reason = `answered with HTTP ${status}. Check that it is running`;
+    const advice = status === GATEWAY_TIMEOUT ? "" : ". Check that it is running";
+    const reason = `answered with HTTP ${status}${advice}`;
     return { state, reason, reasonForAll: reason };
   }
   if (advice?.startsWith("refused")) return { state, reason: advice };

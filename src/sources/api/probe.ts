@@ -7,6 +7,7 @@ import { clip } from "../../platform/text.ts";
 import { notRun } from "../delivery-error.ts";
 import { basesOf, hasCredentials, keysOf } from "../openapi/access.ts";
 import type { Description } from "../openapi/model.ts";
+import { stateByStatus } from "../health/uses.ts";
 import { textOf } from "./answer.ts";
 import type { ApiClient } from "./client.ts";
 import { byStatus } from "./outcome.ts";
@@ -42,6 +43,21 @@ export async function probe(
   if (!mayHaveKey(api) && !needsKey) return outcome;
   // Many servers answer this request to anyone. It has tested the key only if it is refused without one.
   return (await send(true)).state === "refused" ? { ...outcome, hasTestedKey: true } : UNTESTED;
+}
+
+/** Sends that request once, to learn only whether the API is down. It gives nothing if it is not. */
+export async function probeLife(
+  client: ApiClient,
+  compiled: unknown,
+  signal: AbortSignal,
+): Promise<Outcome | undefined> {
+  const { api } = client;
+  const request =
+    api.kind === "graphql" ? typenameQuery(api) : await baseRequest(compiled as Description, api);
+  const { status } = await client.send({ ...request, staysPut: true }, { signal, endsInMs: () => 0 });
+  const reason = `answered with HTTP ${status}. Check that it is running`;
+  const isDown = status === 500 || stateByStatus(status, "") === "unreachable";
+  return isDown ? { state: "unreachable", reason, reasonForAll: reason } : undefined;
 }
 
 /** A key may also stand in the entry's address. */

@@ -3,7 +3,6 @@ import { CodemodeError } from "../../core/errors.ts";
 import { attempt, messageOf } from "../../platform/errors.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import { version } from "../../platform/paths.ts";
-import type { Outcome } from "../../core/health.ts";
 import type { Listing, SourceStatus, ToolSource } from "../../core/source.ts";
 import { DeliveryError, notRun } from "../delivery-error.ts";
 import type { UpstreamContext } from "../kind.ts";
@@ -11,11 +10,10 @@ import { withDeadline } from "../deadline.ts";
 import { CacheFile } from "../cache-files.ts";
 import { Failures } from "../mcp/failures.ts";
 import { ApiClient } from "./client.ts";
-import { beginUse, causeForAll, overdue, stateByError } from "../health/uses.ts";
-import type { ApiAnswer } from "./exchange.ts";
-import { byCall } from "./outcome.ts";
+import { beginUse, causeForAll, stateByError } from "../health/uses.ts";
 import type { Operation } from "./dialect.ts";
 import { Reader, type Stamp } from "./reader.ts";
+import { CallWatcher } from "./watcher.ts";
 
 /** Each turns a description into plain data, which is cached. It must hold no credential. */
 const COMPILERS = {
@@ -44,6 +42,7 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
   const failures = new Failures(name, context);
   const cache = new CacheFile("apis", cacheKeyOf(api), context.log, context.caller);
   const closing = new AbortController();
+  const watcher = new CallWatcher(client, failures, () => description, closing.signal);
   /** By a tool's schema, which its copies share. A call is sent as the listing that it was checked against has it. */
   const bySchema = new WeakMap<JsonObject, Operation>();
   let status: SourceStatus = { state: "idle" };
@@ -77,7 +76,7 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
         status = { state: "failed", reason: failure.message };
         const state = stateByError(error) === "refused" ? "refused" : "failed";
         if (!closing.signal.aborted)
-          endUse({ ...worded({ state, reasonForAll: causeForAll(error) }), reason: failure.message });
+          endUse({ ...watcher.worded({ state, reasonForAll: causeForAll(error) }), reason: failure.message });
         context.onChange();
         throw failure;
       }
@@ -94,17 +93,6 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
   function withinStartTimeout<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
     const limitMs = context.config().settings.startTimeout * 1000;
     return withDeadline(limitMs, 'the "startTimeout" setting', closing.signal, work);
-  }
-
-  /** The outcome with its reasons as whole sentences. */
-  function worded({ reason, reasonForAll, ...rest }: Outcome): Outcome {
-    return { ...rest, reason: failures.sentence(reason), reasonForAll: failures.sentence(reasonForAll) };
-  }
-
-  /** For a request that got no answer. */
-  function outcomeOf(error: unknown): Outcome {
-    const state = stateByError(error) ?? "unreachable";
-    return worded({ state, reason: messageOf(error), reasonForAll: causeForAll(error) });
   }
 
   async function update(signal: AbortSignal): Promise<void> {
@@ -147,26 +135,17 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
       const { probe } = await import("./probe.ts");
       const endUse = beginUse(context, "check");
       const trying = withinStartTimeout((signal) => probe(client, api, description, signal));
-      return endUse(await trying.then(worded, outcomeOf));
+      return endUse(await trying.then(watcher.worded, watcher.outcomeOf));
     },
     async call(tool, args, call) {
       const isRead = tool.effect === "read";
-      const sentAt = Date.now();
-      const endUse = beginUse(context, "call");
-      let answer: ApiAnswer | undefined;
-      const watched = { ...call, onAnswer: (given: ApiAnswer) => void (answer = given) };
       try {
-        const result = await withDeadline(
-          api.callTimeoutMs,
-          'the "timeout" in its entry',
-          call.signal,
-          (signal) => bySchema.get(tool.inputSchema)!.call(args, { ...watched, signal }, isRead),
+        return await watcher.call(call, (watched) =>
+          withDeadline(api.callTimeoutMs, 'the "timeout" in its entry', call.signal, (signal) =>
+            bySchema.get(tool.inputSchema)!.call(args, { ...watched, signal }, isRead),
+          ),
         );
-        if (answer) endUse(worded(byCall(answer, result, client.keyAdvice)));
-        return result;
       } catch (error) {
-        const cause = call.signal.aborted ? overdue(call, sentAt) : error;
-        if (stateByError(cause)) endUse(outcomeOf(cause));
         if (!(error instanceof DeliveryError)) throw error;
         const { mayHaveRun } = error.fault;
         const advice =

@@ -108,9 +108,16 @@ function localTools(
         endUse({ state: "ready" });
         return result;
       } catch (error) {
-        // Its worker died or could not start. Any other error is about this one call.
+        // Each call has a worker to itself, so only one that could not start says anything of the next call.
         if (error instanceof CodemodeError && error.code === "upstream")
-          endUse({ state: "failed", reason: error.message });
+          endUse(
+            error.details.mayHaveRun
+              ? { state: "reachable", reason: `The worker of ${name}.${tool.name} ended during a call.` }
+              : {
+                  state: "failed",
+                  reason: `The worker of ${name}.${tool.name} could not start. The run's error has the cause.`,
+                },
+          );
         throw error;
       }
     },

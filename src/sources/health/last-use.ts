@@ -1,5 +1,6 @@
 // Keeps the last use of a source. A gateway goes by its own uses, since another may run elsewhere or with another PATH.
 // It also leaves a failure in the store until its next good use, so that `doctor` and the console can tell of it.
+import { setTimeout as sleep } from "node:timers/promises";
 import { isDown, latest, type Use } from "../../core/health.ts";
 import type { ToolSource } from "../../core/source.ts";
 import { sha256 } from "../../platform/digest.ts";
@@ -9,12 +10,14 @@ import type { SourceContext } from "../kind.ts";
 
 /** While a state stays the same, the store is brought up to date this often. */
 export const STORED_EVERY_MS = 60_000;
+/** A good use waits this long before it looks for a stored failure to end, which keeps the store off a call's path. */
+const LATER_MS = 1000;
 const KEPT_MS = 7 * 24 * 60 * 60 * 1000;
 const VERSION = 1;
 
 export class LastUse {
   use: Use | undefined;
-  /** Settles once the uses so far are in the store. */
+  /** Settles once the uses so far are in the store, apart from those that wait for `LATER_MS`. */
   storing: Promise<void> = Promise.resolve();
   readonly #context: SourceContext;
   readonly #identity: unknown;
@@ -27,15 +30,30 @@ export class LastUse {
   }
 
   note(use: Use): void {
+    const { lazy, signal } = this.#context;
+    // Whatever stops the gateway often stops its servers too.
+    if (signal.aborted) return;
     const before = this.use;
     this.use = latest(before, use);
-    if (!this.#identity || this.use === before) return;
+    if (!this.#identity || this.use === before || use.state === "idle") return;
     // That `doctor` or the console can start a server does not show that the host's gateway can.
-    if (this.#context.lazy && use.kind !== "call") return;
+    if (lazy && use.kind !== "call") return;
     const stored = this.#stored;
     const isSame = stored?.state === use.state && stored.kind === use.kind;
     if (isSame && use.at - stored.at < STORED_EVERY_MS) return;
     this.#stored = use;
+    if (lazy || isDown(use.state) || (stored && isDown(stored.state))) this.#enqueue(use);
+    else void this.#enqueueLater(use);
+  }
+
+  async #enqueueLater(use: Use): Promise<void> {
+    // A gateway that closes sooner does it then. A signal of its own keeps many sources from crowding the gateway's.
+    const signal = AbortSignal.any([this.#context.signal]);
+    await sleep(LATER_MS, undefined, { signal, ref: false }).catch(() => {});
+    if (!isDown(this.use!.state)) this.#enqueue(use);
+  }
+
+  #enqueue(use: Use): void {
     this.storing = this.storing
       .then(() => this.#store(use))
       .catch((error: unknown) =>

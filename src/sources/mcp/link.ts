@@ -13,7 +13,8 @@ import { Connection, type Offer } from "./connection.ts";
 import { withDeadline } from "../deadline.ts";
 import { adviceFor, Failures } from "./failures.ts";
 import type { UpstreamContext } from "../kind.ts";
-import { statusOf, UseWatcher } from "./watcher.ts";
+import { Reopener } from "./reopen.ts";
+import { type ServerTraits, statusOf, UseWatcher } from "./watcher.ts";
 
 /** The pause after a failed start doubles from the first figure to the last. */
 const FIRST_PAUSE_MS = 250;
@@ -31,9 +32,8 @@ const backgroundStarts = new ServerQueue(() => Math.max(2, availableParallelism(
 /** How long a start keeps its place. One that takes longer is waiting for something other than the CPU. */
 const TURN_MS = 1000;
 
-export interface Server extends Pick<ServerConfig, "name" | "callTimeoutMs" | "startTimeoutMs"> {
-  /** Writes to a remote server may run side by side by default. Writes to a local one run in order. */
-  isRemote: boolean;
+export interface Server
+  extends ServerTraits, Pick<ServerConfig, "name" | "callTimeoutMs" | "startTimeoutMs"> {
   /** The ways to reach it, in the order to try them. */
   routes(): Promise<OpenWire[]> | OpenWire[];
   /** Whether it lists its tools only to someone with a key. */
@@ -52,6 +52,7 @@ export class Link {
   readonly #onOffer: (offer: Offer) => void;
   readonly #connections = new Set<Connection>();
   readonly #closing = new AbortController();
+  readonly #reopener = new Reopener(() => this.connect(), this.#closing.signal);
   #starting: Promise<Connection> | undefined;
   #queued: AbortController | undefined;
   #refreshing: Promise<void> | undefined;
@@ -62,7 +63,7 @@ export class Link {
 
   constructor(server: Server, context: UpstreamContext, onOffer: (offer: Offer) => void) {
     this.failures = new Failures(server.name, context);
-    this.#watcher = new UseWatcher(context, this.failures, server.isRemote, this.#closing.signal);
+    this.#watcher = new UseWatcher(context, this.failures, server, this.#closing.signal);
     this.#server = server;
     this.#context = context;
     this.#onOffer = onOffer;
@@ -106,12 +107,8 @@ export class Link {
         const ready = (isRepeat ? undefined : this.live) ?? (await untilAborted(this.connect(), signal));
         if (ready.roots.catchingUp) await untilAborted(ready.roots.catchingUp, signal);
         connection = ready;
-        return await this.#watcher.request(
-          ready,
-          call,
-          () => send(ready),
-          () => this.#listAgain(),
-        );
+        this.#reopener.noteUse();
+        return await this.#watcher.request(ready, call, () => send(ready));
       } catch (error) {
         if (error instanceof RpcError) {
           if (!isRepeat && error.code === RPC_CODES.headerMismatch) {
@@ -155,9 +152,9 @@ export class Link {
     for (const connection of this.#connections) connection.roots.onChange(connection === this.live);
   }
 
-  #listAgain(): Promise<unknown> {
-    this.refresh();
-    return Promise.race([this.#refreshing, sleep(PATIENCE_MS, undefined, { ref: false })]);
+  #lost(connection: Connection): void {
+    this.#watcher.lost(connection);
+    if (this.#server.isRemote) void this.#reopener.reopen();
   }
 
   /** Later calls get a new connection. Calls in flight keep the old one, whose answers say whether they ran. */
@@ -198,7 +195,7 @@ export class Link {
         const { roots, showsApps } = this.#context;
         const opened = (connection = new Connection(open, roots, () => this.refresh(), showsApps));
         opened.peer.ended.addEventListener("abort", () => {
-          if (this.live === opened) this.#watcher.lost(opened);
+          if (this.live === opened) this.#lost(opened);
           void this.#drop(opened);
         });
         this.#connections.add(opened);

@@ -27,6 +27,7 @@ export function upstream(config: ServerConfig, context: UpstreamContext): ToolSo
   const server: Server = {
     ...config,
     isRemote: transport.type !== "stdio",
+    isPersonal: account !== undefined,
     routes: () => routesTo(config, context),
   };
   if (transport.type !== "stdio") server.needsKey = () => refusesStrangers(config, transport, context);

@@ -10,6 +10,8 @@ export interface Wire {
   setProtocolVersion?(version: string): void;
   /** The end of the server's stderr and other stray output, not yet masked. */
   lastWords?(): string;
+  /** Whether its process has ended without a crash. */
+  hasEndedInOrder?(): boolean;
   close(): Promise<void>;
 }
 

@@ -390,7 +390,7 @@ describe("answers", () => {
     const before = server.seen.length;
     busy = 0;
     expect((await gateway.execute(`await pets.${call}`)).reply).toContain(said);
-    expect(server.seen.length).toBe(before + 1);
+    expect(server.seen.slice(before).filter(({ method }) => method !== "HEAD")).toHaveLength(1);
   });
 
   test("a read follows a redirect, and a write follows only to the page that it made", async () => {

@@ -172,6 +172,10 @@ test("a program that a new key does not start is down for that caller, and for a
   });
   expect(await healthFor("monitor", "local")).toMatchObject({ status: 200, state: "for each caller" });
 
+  await connect(adaPage, "local", `${BAD_KEY}-too`);
+  await ada.execute("await local.echo()");
+  expect(await healthFor("monitor", "local")).toMatchObject({ status: 200, state: "for each caller" });
+
   writeFileSync(joinPath(folder, "guard.cjs"), "process.exit(1)");
   await connect(bobPage, "local", GOOD_KEY);
   await bob.execute("await local.echo()");

@@ -32,7 +32,7 @@ test("doctor and the console tell what a host's gateway last met, until it meets
   );
 
   const doctor = await codemode(["doctor", "--json"], { cwd });
-  const { servers, warnings } = JSON.parse(doctor.stdout);
+  const { servers, warnings, problems } = JSON.parse(doctor.stdout);
   const at = expect.stringMatching(/^\d{4}-.*Z$/);
   expect(doctor.code).toBe(1);
   expect(servers).toMatchObject([
@@ -40,8 +40,11 @@ test("doctor and the console tell what a host's gateway last met, until it meets
     { name: "mock", state: "ready", at, gateway: { state: "failed", use: "call", at } },
   ]);
   expect(warnings).toContainEqual(
-    expect.stringMatching(/last use of "mock" was a call at \d.*exited with code 3/),
+    expect.stringMatching(/"mock" answered doctor just now.*was a call at \d.*exited with code 3/),
   );
+  expect(problems).toEqual([
+    expect.stringMatching(/"web" answered doctor just now, but that did not test its key/),
+  ]);
 
   await user("sources/check", { server: "mock" });
   expect((await user("sources"))[1]).toMatchObject({

@@ -1,7 +1,8 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { SSEServerTransport } from "@modelcontextprotocol/sdk/server/sse.js";
-import { beforeEach, describe, expect, test } from "vitest";
+import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { checkSource, listSources } from "../../../src/doors/console/tools.ts";
 import type { Desk } from "../../../src/doors/console/desk.ts";
 import { createMetrics } from "../../../src/doors/http/metrics.ts";
@@ -16,7 +17,9 @@ import { answering, API, GOOD_KEY, Service } from "./stage.ts";
 
 const service = await Service.start();
 const streams: SSEServerTransport[] = [];
+let isRestarting = false;
 const events = await serve((request, response) => {
+  if (isRestarting) return response.writeHead(502).end();
   if (request.method === "POST") return streams.at(-1)!.handlePostMessage(request, response);
   const server = new McpServer({ name: "old", version: "1.0.0" });
   server.registerTool("read", {}, () => ({ content: [] }));
@@ -58,13 +61,21 @@ async function shown(name: string) {
   const { state, at } = upstreams[name];
   expect(page).toMatchObject(upstreams[name]);
   expect(lines).toContain(
-    `codemode_upstream_up{upstream="${name}"} ${Number(["ready", "reachable"].includes(state))}`,
+    `codemode_upstream_up{upstream="${name}"} ${Number(["ready", "reachable", "idle"].includes(state))}`,
   );
   expect(lines).toContain(
     `codemode_upstream_last_use_timestamp_seconds{upstream="${name}"} ${Date.parse(at) / 1000}`,
   );
   return upstreams[name];
 }
+
+/** A check follows some failed calls, and the state follows that. */
+const settled = (name: string, expected: object) =>
+  eventually(async () => {
+    const health = await shown(name);
+    expect(health).toMatchObject(expected);
+    return health;
+  });
 
 describe.each(["web", "api"])("%s", (name) => {
   const stateAfter = async (tool: string) => (await use(name, tool), (await shown(name)).state);
@@ -73,11 +84,12 @@ describe.each(["web", "api"])("%s", (name) => {
     expect(await stateAfter("read")).toBe("ready");
   });
 
-  test.each<[string, Service["trouble"], string]>([
+  test.each<[string, Service["trouble"], string, string?]>([
     ["502", answering(502), "unreachable"],
     ["503", answering(503), "unreachable"],
-    ["504", answering(504), "unreachable"],
-    ["a reset", (response) => response.destroy(), "unreachable"],
+    ["504", answering(504), "unreachable", "check"],
+    ["500", answering(500), "unreachable", "check"],
+    ["a reset", (response) => response.destroy(), "unreachable", "check"],
     ["401", answering(401), "refused"],
     ["a 403 that blames the key", answering(403, "Invalid API key"), "refused"],
     [
@@ -85,20 +97,19 @@ describe.each(["web", "api"])("%s", (name) => {
       (response) => sendJson(response, 403, {}, { "www-authenticate": 'Bearer error="insufficient_scope"' }),
       "refused",
     ],
-  ])("%s shows with its time", async (_how, trouble, state) => {
+  ])("%s shows with its time", async (_how, trouble, state, kind = "call") => {
     service.trouble = trouble;
     const before = Date.now();
     await use(name, "read");
-    const health = await shown(name);
-    expect(health).toMatchObject({ state, use: "call", reason: expect.stringContaining(`"${name}"`) });
+    const health = await settled(name, { state });
+    expect(health).toMatchObject({ use: kind, reason: expect.stringContaining(`"${name}"`) });
     expect(Date.parse(health.at)).toBeGreaterThanOrEqual(before);
   });
 
   test("a server that has stopped stays down until it is tried again", async () => {
     await service.stop();
     await use(name, "read");
-    const down = await shown(name);
-    expect(down).toMatchObject({ state: "unreachable", use: "call" });
+    const down = await settled(name, { state: "unreachable" });
     await service.listen();
     const { requests } = service;
     expect(await shown(name)).toEqual(down);
@@ -117,12 +128,28 @@ describe.each(["web", "api"])("%s", (name) => {
     expect(await stateAfter("fail")).toBe("ready");
   });
 
-  test("a 403 for one call is no refusal of the key", async () => {
-    service.trouble = (response) => (
-      (service.trouble = undefined),
-      response.writeHead(403).end("Not your record")
-    );
-    expect(await stateAfter("read")).toBe(name === "web" ? "ready" : "reachable");
+  test.each<[string, NonNullable<Service["trouble"]>]>([
+    ["400", answering(400, "No patient Grace")],
+    ["403", answering(403, "Grace is not your record")],
+    ["a 403 about a page token", answering(403, "Invalid page token for Grace")],
+    ["429", answering(429, "Too many calls for Grace")],
+    ["500", answering(500, "Cannot parse Grace")],
+    ["504", answering(504, "Grace took too long")],
+    ["a reset", (response) => response.destroy()],
+  ])("%s for one call leaves the server up, and its text is not shown", async (_how, trouble) => {
+    const before = await shown(name);
+    await eventually(() => expect(Date.now()).toBeGreaterThan(Date.parse(before.at)));
+    service.trouble = (response) => ((service.trouble = undefined), trouble(response));
+    await use(name, "read");
+    const { state, reason = "" } = await settled(name, { at: expect.not.stringMatching(before.at) });
+    expect(state).toMatch(/^(ready|reachable)$/);
+    expect(reason).not.toContain("Grace");
+  });
+
+  test("what a server that is down says to one call is not shown", async () => {
+    service.trouble = answering(503, "No backend for Grace");
+    await use(name, "read");
+    expect((await settled(name, { state: "unreachable" })).reason).not.toContain("Grace");
   });
 
   test("a cancelled call changes nothing", async () => {
@@ -147,16 +174,24 @@ describe.each(["web", "api"])("%s", (name) => {
     expect((await shown(name)).state).toBe("ready");
   });
 
-  test("a call that takes up its run's whole time counts as unanswered", async () => {
+  test("a tool that takes up its run's whole time leaves the server up", async () => {
     const { error } = await codemode.execute(`await ${name}.hold()`, { timeout: 0.5 });
     service.held.length = 0;
     expect(error?.code).toBe("timeout");
-    await eventually(async () =>
-      expect(await shown(name)).toMatchObject({
-        state: "unreachable",
-        reason: expect.stringContaining("time was up"),
-      }),
-    );
+    await settled(name, { state: "reachable", reason: expect.stringContaining("time was up") });
+  });
+
+  test("a server that answers nothing is down, until it answers the check", async () => {
+    const { config } = gateway;
+    gateway.configure({ ...config, settings: { ...config.settings, startTimeout: 0.05 } });
+    onTestFinished(() => gateway.configure(config));
+    service.trouble = (response) => service.held.push(response);
+    await codemode.execute(`await ${name}.read()`, { timeout: 0.5 });
+    await settled(name, { state: "unreachable", use: "check" });
+    service.trouble = undefined;
+    await eventually(() => expect(service.held.length).toBeGreaterThan(name === "web" ? 2 : 1));
+    for (const response of service.held.splice(0)) response.writeHead(429).end();
+    await settled(name, { state: "reachable", use: "check" });
   });
 
   test.each([
@@ -171,22 +206,28 @@ describe.each(["web", "api"])("%s", (name) => {
   });
 });
 
-test.each([
-  [403, "refused"],
-  [500, "unreachable"],
-])("an MCP server that answers every request with %i is %s", async (status, state) => {
-  service.trouble = answering(status);
+test.each<[string, Service["trouble"], string]>([
+  ["403", answering(403), "refused"],
+  ["400", answering(400), "unreachable"],
+  [
+    "a web page",
+    (response) => response.writeHead(200, { "content-type": "text/html" }).end("<p>Back soon"),
+    "unreachable",
+  ],
+])("an MCP server that answers every request with %s is down", async (_how, trouble, state) => {
   await use("web", "read");
-  await eventually(async () => expect((await shown("web")).state).toBe(state));
+  service.trouble = trouble;
+  await use("web", "read");
+  await settled("web", { state });
   service.trouble = undefined;
 });
 
 test("a process that dies in a call is failed, and the next call makes it ready", async () => {
-  await use("mock", "die", {}, { message: "out of memory" });
+  await use("mock", "die", {}, { message: "No patient Grace" });
   expect(await shown("mock")).toMatchObject({
     state: "failed",
     use: "call",
-    reason: expect.stringMatching(/code 3[^]*out of memory/),
+    reason: 'The server "mock" exited with code 3.',
   });
   await use("mock", "echo");
   expect((await shown("mock")).state).toBe("ready");
@@ -201,22 +242,32 @@ test("a process that dies while idle is failed, and looking does not start it", 
   expect(gateway.registry.source("mock")!.status().state).toBe("idle");
 });
 
-test("an event stream that its server has closed is a lost session, until the next call", async () => {
-  await use("sse", "read");
-  await streams.at(-1)!.close();
-  await eventually(async () =>
-    expect(await shown("sse")).toMatchObject({ state: "unreachable", use: "connection" }),
-  );
-  await use("sse", "read");
-  expect((await shown("sse")).state).toBe("ready");
+test("a process that was asked to stop between calls is idle", async () => {
+  const { pid } = JSON.parse((await use("mock", "stats"))!.content[0]!.text as string);
+  process.kill(pid, "SIGTERM");
+  await settled("mock", { state: "idle", use: "connection" });
 });
 
-test("a call that passes its entry's timeout counts as unanswered", async () => {
+test("an event stream that was closed is opened again, which shows whether its server is up", async () => {
+  await use("sse", "read");
+  await streams.at(-1)!.close();
+  await settled("sse", { state: "ready", use: "start" });
+
+  await use("sse", "read");
+  isRestarting = true;
+  await streams.at(-1)!.close();
+  await settled("sse", { state: "failed", use: "start" });
+  isRestarting = false;
+  await settled("sse", { state: "ready", use: "start" });
+
+  // Nobody has used this stream, so a server that closes each one is not asked for ever.
+  await streams.at(-1)!.close();
+  await settled("sse", { state: "idle", use: "connection" });
+});
+
+test("a call that passes its entry's timeout leaves the server up", async () => {
   await use("slow", "hold");
-  expect(await shown("slow")).toMatchObject({
-    state: "unreachable",
-    reason: expect.stringContaining('"timeout"'),
-  });
+  await settled("slow", { state: "reachable", reason: expect.stringContaining('"timeout"') });
 });
 
 test("an edit that leaves an entry alone keeps its state", async () => {
@@ -226,6 +277,13 @@ test("an edit that leaves an entry alone keeps its state", async () => {
   gateway.configure({ ...gateway.config, settings: { ...gateway.settings, timeout: 77 } });
   expect(await shown("web")).toEqual(before);
   service.trouble = undefined;
+});
+
+test("what the model says of a prompt is not shown", async () => {
+  service.trouble = (response) => sendJson(response, 400, { error: { message: "Grace is too long" } });
+  await use("codemode", "ask_llm", {}, { prompt: "Grace" });
+  service.trouble = undefined;
+  expect((await shown("codemode.ask_llm")).reason).toMatch(/failed: HTTP 400\.$/);
 });
 
 test("the model and local tools have a state too", async () => {
@@ -238,4 +296,13 @@ test("the model and local tools have a state too", async () => {
     state: "failed",
     reason: expect.stringContaining("tool.mjs"),
   });
+});
+
+test("a local tool whose worker ends in one call is up for the next", async () => {
+  writeFileSync(
+    join(folder, "tool.mjs"),
+    'export const defaultSchema = { type: "object" }; export default () => Deno.exit(2);',
+  );
+  expect((await codemode.execute("await local.broken()")).error?.message).toContain("status 2");
+  expect((await shown("local")).state).toBe("reachable");
 });

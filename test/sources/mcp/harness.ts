@@ -41,10 +41,10 @@ export function open(config: ServerConfig, options?: Partial<UpstreamOptions>): 
 }
 
 export function inProcessUpstream(name: string, server: InProcessServer, context: UpstreamContext) {
-  return inProcessKind({} as Config, [{ servers: { [name]: server } }])[0]!.open(
-    name,
-    context as SourceContext,
-  );
+  return inProcessKind({} as Config, [{ servers: { [name]: server } }])[0]!.open(name, {
+    ...context,
+    signal: new AbortController().signal,
+  } as SourceContext);
 }
 
 const run = {};

@@ -128,8 +128,9 @@ describe("SSE", async () => {
   test.each(["sse", "auto"] as const)("type %s connects, and again when the stream ends", async (type) => {
     const upstream = open(remote(type, `${origin}/sse`, { type }));
     const first = await data(upstream, "session");
+    const opened = sessions.size;
     await sessions.get(first.id)!.close();
-    await eventually(() => upstream.status().state).toBe("idle");
+    await eventually(() => sessions.size).toBe(opened + 1);
     expect((await data(upstream, "session")).id).not.toBe(first.id);
   });
 

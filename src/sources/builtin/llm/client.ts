@@ -66,7 +66,9 @@ export async function complete(
     const failed = failure(llm, error);
     if (error instanceof OpenAI.APIError) {
       const state = error.status ? stateByStatus(error.status, error.message) : "unreachable";
-      endUse?.({ state: state ?? "reachable", reason: failed.message });
+      // An endpoint's error may quote the prompt, and other callers read this reason.
+      const { message: reason } = error.status ? failure(llm, error, `HTTP ${error.status}`) : failed;
+      endUse?.({ state: state ?? "reachable", reason });
     }
     throw failed;
   }
@@ -110,8 +112,12 @@ function withoutThoughts(text: string, messages: Message[]): string {
   return isInCodeBlock || THINK_TAG.test(before) ? text : text.slice(end.index + end[0].length);
 }
 
-function failure({ baseUrl, apiKey = "", model }: LlmSettings, error: unknown): CodemodeError {
-  const said = clip(masker([apiKey])(messageOf(error)), 500).replace(/\.$/, "");
+function failure(
+  { baseUrl, apiKey = "", model }: LlmSettings,
+  error: unknown,
+  text = messageOf(error),
+): CodemodeError {
+  const said = clip(masker([apiKey])(text), 500).replace(/\.$/, "");
   const message = `The model ${model} at ${new URL(baseUrl).host} failed: ${said}. ${adviceFor(error)}`;
   // A cause that quotes the key is left out, since programs log errors whole.
   const options = apiKey && messageOf(error).includes(apiKey) ? {} : { cause: error };

@@ -15,6 +15,8 @@ import { endTree } from "./process-tree.ts";
 const KEPT_CHARS = 16_384;
 /** How long output may trail a server's exit. A grandchild can hold the pipes open for ever. */
 const DRAIN_MS = 200;
+/** A program has finished, or was asked to stop. One that runs another, such as npx, exits with 128 plus the signal. */
+const ORDERLY_ENDS = [0, "SIGHUP", "SIGINT", "SIGTERM", 129, 130, 143];
 
 /** Starts a server and speaks with it over its stdin and stdout. */
 export function openStdio(transport: StdioTransport, { maxBytes, env }: WireRules, events: WireEvents): Wire {
@@ -83,6 +85,7 @@ export function openStdio(transport: StdioTransport, { maxBytes, env }: WireRule
         if (child.stdin) batchFurtherWrites(child.stdin);
       }),
     lastWords: () => noise,
+    hasEndedInOrder: () => ORDERLY_ENDS.includes(child.signalCode ?? child.exitCode ?? ""),
     close,
   };
 }

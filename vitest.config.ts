@@ -39,7 +39,7 @@ const LONG = [
   "sources/auth/{oauth,providers}",
   "sources/builtin/{llm/llm,workspace-tools}",
   "sources/entrypoints/{entrypoints,example,javascript,python,serve}",
-  "sources/health/{accounts,processes}",
+  "sources/health/{accounts,own-processes,processes}",
   "sources/mcp/{ending,eras,http,odd-replies,start,stdio}",
   "sources/overrides",
   "sources/scripts/scripts",

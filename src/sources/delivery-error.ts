@@ -5,6 +5,8 @@ export interface DeliveryFault {
   isLost?: boolean;
   /** Its time ran out. */
   isLate?: boolean;
+  /** What other callers may be told in place of the message, where that quotes what was said to this one. */
+  causeForAll?: string;
   /** The HTTP status. */
   status?: number;
   /** Set where the server gave no answer at all, or did not take the credentials. */

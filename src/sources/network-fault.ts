@@ -14,6 +14,9 @@ const UNREACHED = new Set([
 /** OpenSSL has dozens of codes for a certificate that it rejects. */
 const UNTRUSTED_CODE = /CERT|UNABLE_TO_VERIFY/;
 
+/** The OAuth errors with which an issuer blames itself. */
+const ISSUER_FAULTS = ["server_error", "temporarily_unavailable", "too_many_requests"];
+
 /** Why a request failed. Only the host is named, since some URLs hold a key. The advice names the entry's `key`. */
 export function networkFault(error: unknown, url: URL, key = "url"): DeliveryError {
   const { code = "", syscall, message } = rootCause(error);
@@ -29,12 +32,17 @@ export function networkFault(error: unknown, url: URL, key = "url"): DeliveryErr
   return unanswered(`broke off the connection (${message})`, true, error);
 }
 
-/** A request was not sent, since codemode got no token for it. An issuer that did not answer has refused nothing. */
+/** A request was not sent, since codemode got no token for it. An issuer that is down has refused nothing. */
 export function noToken(message: string, cause?: unknown): DeliveryError {
   // The login itself could not be read.
   if (cause instanceof CodemodeError && cause.code === "store") return notRun(message, cause);
-  const { name, code, syscall } = rootCause(cause);
+  const { name, code, syscall, message: said } = rootCause(cause);
   const isUnanswered = name === "TimeoutError" || syscall !== undefined || String(code).startsWith("UND_ERR");
-  if (isUnanswered) return unanswered(message, false, cause);
+  // The SDK also gives "server_error" for a refusal that is not JSON, and then starts its message with the status.
+  const isOutOfOrder = ISSUER_FAULTS.includes(String(code)) && !/^HTTP 4(?!29)/.test(said);
+  if (isUnanswered || isOutOfOrder) {
+    const causeForAll = "got no token, since its authorization server is not working";
+    return new DeliveryError(message, { mayHaveRun: false, shows: "unreachable", causeForAll }, { cause });
+  }
   return new DeliveryError(message, { mayHaveRun: false, shows: "refused" }, { cause });
 }

@@ -54,7 +54,7 @@ export function isConclusive(error: unknown): boolean {
 export function causeForAll(error: unknown): string | undefined {
   if (!(error instanceof DeliveryError) || stateByError(error) !== "unreachable") return undefined;
   const { status } = error.fault;
-  return status === undefined ? error.message : `answered with HTTP ${status}`;
+  return status === undefined ? (error.fault.causeForAll ?? error.message) : `answered with HTTP ${status}`;
 }
 
 /**

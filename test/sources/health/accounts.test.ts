@@ -149,6 +149,19 @@ test("calls that go on as before write nothing to the account", async () => {
   await store.close();
 });
 
+test("an issuer that is down refuses no account, and what it said to one caller is not shown to others", async () => {
+  const back = new URL(await returnAddress(await adaPage("accounts/begin", { server: "crm" })));
+  await adaPage("accounts/complete", { query: back.search });
+  crm.accessTokens.clear();
+  crm.onRefresh = async () => 503;
+  await ada.execute("await crm.echo()");
+  crm.onRefresh = async () => {};
+  const forAll = await healthFor("monitor", "crm");
+  expect(forAll).toMatchObject({ status: 503, refusedAccounts: 0 });
+  expect(forAll.reason).not.toContain("busy");
+  expect((await healthFor("ada", "crm")).reason).toContain("busy");
+});
+
 test("a login that its issuer has ended is refused, and disconnecting forgets that", async () => {
   const back = new URL(await returnAddress(await adaPage("accounts/begin", { server: "crm" })));
   await adaPage("accounts/complete", { query: back.search });

@@ -4,9 +4,15 @@ import { open } from "../mcp/harness.ts";
 import { freePort, remote, sendJson, serve } from "../mcp/web.ts";
 
 const refusing = await serve((_request, response) => sendJson(response, 401, { error: "invalid_client" }));
+const terse = await serve((_request, response) => response.writeHead(401).end("No"));
+const busy = await serve((_request, response) =>
+  sendJson(response, 503, { error: "temporarily_unavailable" }),
+);
 
 test.each([
   ["refuses the client", refusing.origin, "refused"],
+  ["refuses it in plain text", terse.origin, "refused"],
+  ["is busy", busy.origin, "failed"],
   ["is down", `http://127.0.0.1:${await freePort()}`, "failed"],
 ])("a start gets no token, since the issuer %s", async (_how, issuer, state) => {
   const oauth = {

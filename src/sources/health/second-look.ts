@@ -44,7 +44,9 @@ export class SecondLook {
     this.#lastRequest?.abort();
     this.#lastRequest = new AbortController();
     const signal = AbortSignal.any([this.#lastRequest.signal, this.#closing]);
-    const answer = ask(signal).catch(judge);
+    const answer = ask(signal)
+      .catch((error: unknown) => (isBrokenOff(error) ? ask(signal) : Promise.reject(error)))
+      .catch(judge);
     const first = await Promise.race([answer, sleep(limitMs, "late" as const, { ref: false })]);
     if (signal.aborted) return false;
     if (first !== "late" && (!first || !isDown(first.state))) return true;
@@ -56,6 +58,11 @@ export class SecondLook {
       void answer.then((late) => signal.aborted || endUse(late ?? { state: "reachable" }));
     return false;
   }
+}
+
+/** A server that was paused or restarted resets the connections that it had before, and works on a new one. */
+function isBrokenOff(error: unknown): boolean {
+  return error instanceof DeliveryError && error.fault.shows === "unreachable" && error.fault.mayHaveRun;
 }
 
 /** The outcome of a failed call to a server that has passed its check. */

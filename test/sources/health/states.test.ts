@@ -146,6 +146,16 @@ describe.each(["web", "api"])("%s", (name) => {
     expect(reason).not.toContain("Grace");
   });
 
+  test("a check that is broken off is sent once more", async () => {
+    let resets = 0;
+    service.trouble = (response) => {
+      if (++resets === 2) service.trouble = undefined;
+      response.destroy();
+    };
+    await use(name, "read");
+    await settled(name, { state: "reachable" });
+  });
+
   test("what a server that is down says to one call is not shown", async () => {
     service.trouble = answering(503, "No backend for Grace");
     await use(name, "read");

@@ -16,6 +16,7 @@ import { type Account, AccountStore } from "../../state/accounts.ts";
 import type { CallerConnection, SourceContext } from "../kind.ts";
 import { openEntry } from "../open-entry.ts";
 import { AccountHealth, type ServerHealth } from "./account-health.ts";
+import { hasAllValues, whyUnsendable } from "./values.ts";
 
 /** Masking a shorter value, such as a user's name, would garble messages. */
 const MIN_SECRET_CHARS = 8;
@@ -27,11 +28,9 @@ interface Opened {
   uses: number;
 }
 
-export function isConnected(entry: Entry, { values, grant }: Account): boolean {
-  const names = callerNamesOf(entry);
-  return names.length > 0
-    ? names.every((name) => values && Object.hasOwn(values, name))
-    : grant !== undefined;
+export function isConnected(entry: Entry, { values = {}, grant }: Account): boolean {
+  if (callerNamesOf(entry).length === 0) return grant !== undefined;
+  return hasAllValues(entry, values) && whyUnsendable(entry, values) === undefined;
 }
 
 export function callerSource(entry: Entry, context: SourceContext, server: ServerHealth): ToolSource {
@@ -84,7 +83,13 @@ export function callerSource(entry: Entry, context: SourceContext, server: Serve
     release();
     if (isClosed) throw new CodemodeError("cancelled", `The server "${name}" was closed.`);
     if (!isConnected(entry, account)) {
-      const message = `The server "${name}" needs the user's own account. ${advice("connect it")}, then try again.`;
+      const message = [
+        `The server "${name}" needs the user's own account.`,
+        whyUnsendable(entry, values),
+        `${advice("connect it")}, then try again.`,
+      ]
+        .filter(Boolean)
+        .join(" ");
       throw new CodemodeError("upstream", message, { needsAccount: true });
     }
     admit(connection, context);

@@ -39,6 +39,24 @@ const accountAt = async (server: string) =>
   (await ann("accounts")).find((each: any) => each.server === server);
 const load = (server: string) => gateway.generation.of("ann").registry.source(server)!.load();
 
+test.each([
+  ["abcd\u200Befgh", "a zero-width space (U+200B)"],
+  ["abcd\u2013efgh", "a typographic dash (U+2013)"],
+])(
+  "the stored key %j, which no header can carry, is named as the cause, and not the server",
+  async (key, what) => {
+    await storeUnchecked("crm", key);
+    const fault = `KEY holds ${what} at character 5`;
+    const message = await load("crm").then(String, (error: Error) => error.message);
+    expect(message).toContain(`The stored ${fault}`);
+    expect(message).toContain("#/accounts/crm");
+    expect(message).not.toContain("efgh");
+    const account = await accountAt("crm");
+    expect(account).toMatchObject({ isConnected: false, fault: expect.stringContaining(fault) });
+    expect(account).not.toHaveProperty("outage");
+  },
+);
+
 test("a stored key that is only doubtful is still used, and its account names the character", async () => {
   await storeUnchecked("notes", "pass\u00A0word");
   expect((await load("notes")).tools).not.toEqual([]);

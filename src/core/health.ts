@@ -2,7 +2,8 @@
 // all show that one record. Only a request to the source changes it: a cached listing, a look at the state, or a
 // connection that codemode closed is no use.
 
-export interface Outcome {
+/** What the end of one request shows of its source. */
+export interface UseOutcome {
   /**
    * "reachable" means that it answered, and that the answer does not show whether it takes the key. "failed" means that
    * it could not be started, or that its process ended. Of an API that is "not contacted", only the description was read.
@@ -22,7 +23,7 @@ export interface Outcome {
   reasonForAll?: string;
 }
 
-export interface Use extends Outcome {
+export interface Use extends UseOutcome {
   /** A "check" asks the source for something that cannot act. A "connection" is one that ended between calls. */
   kind: "start" | "check" | "call" | "connection";
   /** These two are in milliseconds since 1970. */
@@ -30,18 +31,20 @@ export interface Use extends Outcome {
   at: number;
 }
 
-/** What is known of a source. */
-export interface Standing {
+export interface LastUses {
+  /** The use that gives the source its state. */
   last?: Use;
   /** Only where each caller has their own account: what all their uses show of the server itself. */
   server?: Use;
   /** The last use that says something of this caller's key. */
   key?: Use;
+  /** Set where this caller has connected no account. */
   needsAccount?: boolean;
 }
 
+/** A state as people and monitors are shown it. */
 export interface Health {
-  state: Outcome["state"] | "starting";
+  state: UseOutcome["state"] | "starting";
   reason?: string;
   /** The use that the state comes from, and when it ended, in ISO 8601. */
   use?: Use["kind"];
@@ -56,8 +59,12 @@ export function isDown(state: string): boolean {
   return ["failed", "not loaded", "unreachable", "refused"].includes(state);
 }
 
-/** The use that gives a source its state, once `next` has ended. */
-export function latest(last: Use | undefined, next: Use): Use {
+export function isFailure(use: Use | undefined): boolean {
+  return use !== undefined && isDown(use.state);
+}
+
+/** Which of the two gives a source its state, once `next` has ended. That is `next`, unless it shows less than `last`. */
+export function prevailing(last: Use | undefined, next: Use): Use {
   if (!last || last.state === "not contacted") return next;
   // Calls overlap, and the one that was sent later knows better. A time in the future means that a clock was set back.
   if (next.beganAt < last.beganAt && last.beganAt <= Date.now()) return last;

@@ -2,7 +2,7 @@
 // so the log, `doctor` and the console report the same list.
 import { isLoopback } from "../platform/loopback.ts";
 import { grouped } from "../platform/maps.ts";
-import { hasAuthentication, type HttpSettings } from "./settings.ts";
+import { hasAuthentication, type HttpSettings, isSendable } from "./settings.ts";
 
 /** Each says its next step. */
 export function httpFaults(http: HttpSettings): string[] {
@@ -27,10 +27,6 @@ export function httpFaults(http: HttpSettings): string[] {
 
 export function needsNames(setting: string): string {
   return `"${setting}" needs callers with names. Set "http.tokens" or "http.jwt".`;
-}
-
-export function isSendable(token: string): boolean {
-  return /^[!-~]+$/.test(token);
 }
 
 /** Keys must come over HTTPS or loopback, because an attacker who replaces them can sign in as anyone. */

@@ -60,6 +60,11 @@ export interface HttpSettings {
   maxTotalMemory?: number;
 }
 
+/** Whether a header can carry the token. */
+export function isSendable(token: string): boolean {
+  return /^[!-~]+$/.test(token);
+}
+
 export function hasAuthentication({ tokens, jwt }: HttpSettings): boolean {
   return jwt !== undefined || Object.keys(tokens).length > 0;
 }

@@ -1,11 +1,11 @@
 import { type Health, healthAfter, type Use } from "./health.ts";
 import type { ToolSource } from "./source.ts";
 
-/** How a source stands after `last`. One that keeps no record lives in the gateway, and is always ready. */
+/** The health of a source after its `last` use. One with no `lastUses` lives in the gateway, and is always ready. */
 export function healthOf(source: ToolSource, last: Use | undefined): Health {
   if (last) return healthAfter(last);
   const status = source.status();
-  if (status.state === "ready" && source.standing) return { state: "idle" };
+  if (status.state === "ready" && source.lastUses) return { state: "idle" };
   return status.state === "failed" ? { state: "failed", reason: status.reason } : { state: status.state };
 }
 

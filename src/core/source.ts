@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from "../platform/json.ts";
 import { remembered } from "../platform/maps.ts";
-import type { Standing, Use } from "./health.ts";
+import type { LastUses, Use } from "./health.ts";
 import type { Leeway } from "./leeway.ts";
 import type { FileUse, WorkspaceView } from "./workspace.ts";
 
@@ -114,7 +114,7 @@ export interface ToolChange {
   accept(): Promise<void>;
 }
 
-/** Whether a source is open for calls. What its last use showed is its `standing`. */
+/** Whether a source is open for calls. Its health comes from `lastUses`. */
 export type SourceStatus =
   | { state: "idle" | "starting" }
   | { state: "ready"; startMs: number }
@@ -182,9 +182,9 @@ export interface ToolSource {
    * the key. It rejects if the source cannot be loaded.
    */
   probe?(options?: { testsKey?: boolean }): Promise<Use>;
-  /** What its last real use showed. It starts nothing. */
-  standing?(): Promise<Standing>;
-  /** How the last use failed that any gateway of this store made, if it did. */
+  /** What its last real uses showed. It starts nothing. A source that cannot be down leaves it out. */
+  lastUses?(): Promise<LastUses>;
+  /** The last use by any gateway of this store, if that use failed. */
   storedFailure?(): Promise<Use | undefined>;
   /** Gives a promise where `listing` has yet to be compared with what the user has accepted. It starts no server. */
   comparePins?(): Promise<void> | undefined;

@@ -34,7 +34,10 @@ export function maybeRun(message: string, cause?: unknown): DeliveryError {
 }
 
 /** The server gave no answer at all. */
-export function unanswered(message: string, mayHaveRun: boolean, cause?: unknown): DeliveryError {
+export function unanswered(
+  message: string,
+  { mayHaveRun, cause }: { mayHaveRun: boolean; cause?: unknown },
+): DeliveryError {
   return new DeliveryError(message, { mayHaveRun, shows: "unreachable" }, { cause });
 }
 

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import type { Entry } from "../core/caller-values.ts";
+import { entriesOf, type Entry } from "../core/caller-values.ts";
 import type { ApiConfig, Config, ServerConfig } from "../core/config.ts";
 import type { ToolSource } from "../core/source.ts";
 import { settingsOf, targetOf } from "../core/target.ts";
@@ -14,7 +14,7 @@ type OfKind = Pick<Declaration, "target" | "identity" | "open">;
 
 /** The config's MCP servers and APIs. */
 export const entryKind: SourceKind = (config) =>
-  [...config.servers, ...(config.apis ?? [])].map((entry) => declarationOf(entry, config));
+  entriesOf(config).map((entry) => declarationOf(entry, config));
 
 function declarationOf({ credentials, ...entry }: Entry, config: Config): Declaration {
   // An edit to the overrides keeps the source open.
@@ -82,7 +82,7 @@ function lazySource(name: string, open: () => Promise<ToolSource>, isPersonal = 
     call: async (tool, args, context) => (source ?? (await opened())).call(tool, args, context),
     probe: async (options) => (await opened()).probe!(options),
     ...(isPersonal && {
-      standing: async () => (await opened()).standing!(),
+      lastUses: async () => (await opened()).lastUses!(),
       storedFailure: async () => (await opened()).storedFailure!(),
       accountPage: async () => (await opened()).accountPage!(),
       getPrompt: async (prompt, args) => (await opened()).getPrompt!(prompt, args),

@@ -23,13 +23,19 @@ export function networkFault(error: unknown, url: URL, key = "url"): DeliveryErr
   // For a port that the Fetch standard blocks, undici gives only the text "bad port".
   if (syscall === "connect" || UNREACHED.has(code) || message === "bad port") {
     const advice = `Check its "${key}", and that it is running`;
-    return unanswered(`could not be reached at ${url.host} (${message}). ${advice}`, false, error);
+    return unanswered(`could not be reached at ${url.host} (${message}). ${advice}`, {
+      mayHaveRun: false,
+      cause: error,
+    });
   }
   if (UNTRUSTED_CODE.test(code)) {
     const advice = "Name the authority's file in NODE_EXTRA_CA_CERTS";
-    return unanswered(`has a certificate that is not trusted (${message}). ${advice}`, false, error);
+    return unanswered(`has a certificate that is not trusted (${message}). ${advice}`, {
+      mayHaveRun: false,
+      cause: error,
+    });
   }
-  return unanswered(`broke off the connection (${message})`, true, error);
+  return unanswered(`broke off the connection (${message})`, { mayHaveRun: true, cause: error });
 }
 
 /** A request was not sent, since codemode got no token for it. An issuer that is down has refused nothing. */

@@ -11,7 +11,7 @@ import { jsonIn } from "../platform/json.ts";
 
 const VERSION = "1";
 export const ACCOUNT_PREFIX = "account ";
-/** Of a login that has begun. */
+/** The rows of OAuth logins that have begun, and are not complete. */
 export const LOGIN_PREFIX = "login ";
 const CIPHER = "aes-256-gcm";
 
@@ -79,17 +79,6 @@ export class AccountStore implements LoginKeeper {
   async remove(): Promise<void> {
     await this.#vault.exclusively(this.key, () => this.#vault.take(this.key));
   }
-}
-
-/** Every account that one of the keys opens. */
-export async function allAccounts(
-  vault: Vault,
-  secretKeys: string[],
-): Promise<{ key: string; account: Account }[]> {
-  return (await vault.entries(ACCOUNT_PREFIX)).flatMap(([key, text]) => {
-    const account = unseal<Account>(text, key, secretKeys);
-    return account ? { key, account } : [];
-  });
 }
 
 /**

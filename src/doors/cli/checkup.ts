@@ -12,7 +12,7 @@ import type { CodeMode } from "../library/codemode.ts";
 import { toolDefinition } from "../mcp/tool.ts";
 import {
   checkServer,
-  gatewayText,
+  gatewayFailureText,
   localTime,
   type ServerCheck,
   withRefusedAccounts,
@@ -69,7 +69,7 @@ export async function examine(codemode: CodeMode): Promise<Checkup> {
   for (const source of others) await source.load().catch(() => undefined);
   for (const source of others) {
     const stored = await source.storedFailure?.();
-    if (stored) warnings.push(gatewayText(source, stored));
+    if (stored) warnings.push(gatewayFailureText(source, stored));
   }
   problems.push(
     ...new Set(gateway.sources.flatMap((source) => [...(source.listing()?.refused?.values() ?? [])])),

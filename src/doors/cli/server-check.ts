@@ -1,17 +1,24 @@
-// What `doctor` finds of one server. It goes by a try of its own, and tells beside that what a gateway has met.
+// What `doctor` finds of one server. The state comes from `doctor`'s own try. A gateway's last failure is shown beside it.
 import type { Config } from "../../core/config.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import { type Health, healthAfter, isDown, latest, type Outcome, type Use } from "../../core/health.ts";
+import {
+  type Health,
+  healthAfter,
+  isDown,
+  prevailing,
+  type UseOutcome,
+  type Use,
+} from "../../core/health.ts";
 import { shownName } from "../../core/source-health.ts";
 import type { ToolSource } from "../../core/source.ts";
 import type { Vault } from "../../core/store.ts";
 import { messageOf } from "../../platform/errors.ts";
-import type { RefusedAccount } from "../../sources/accounts/refused.ts";
+import { type RefusedAccount, refusedAccounts } from "../../sources/accounts/refused.ts";
 
 export interface ServerCheck {
   name: string;
   file?: string;
-  state: Outcome["state"] | "not loaded" | "for each caller";
+  state: UseOutcome["state"] | "not loaded" | "for each caller";
   /** The time of that state, in ISO 8601. */
   at?: string;
   tools?: number;
@@ -36,9 +43,9 @@ export async function checkServer(source: ToolSource, findings: Findings): Promi
 }
 
 function besideTry(source: ToolSource, stored: Use, { state }: ServerCheck): string {
-  if (state !== "ready" && state !== "reachable") return gatewayText(source, stored);
+  if (state !== "ready" && state !== "reachable") return gatewayFailureText(source, stored);
   const now = `The server "${source.name}" answered doctor just now, so this earlier failure may be over.`;
-  return `${now} ${gatewayText(source, stored)}\nThis warning ends when a gateway next uses it without a failure.`;
+  return `${now} ${gatewayFailureText(source, stored)}\nThis warning ends when a gateway next uses it without a failure.`;
 }
 
 async function tryServer(
@@ -49,12 +56,12 @@ async function tryServer(
   const { name } = source;
   try {
     // Some servers list their tools to anyone, so the start alone would pass a key that a call has found refused.
-    const { key } = await source.standing!();
+    const { key } = await source.lastUses!();
     const probed = await source.probe!({ testsKey: (key ?? stored)?.state === "refused" });
     const tools = (await source.load()).tools.filter((tool) => !tool.synthetic).length;
     const status = source.status();
     const startMs = "startMs" in status ? Math.round(status.startMs) : undefined;
-    const use = latest(stored, (await source.standing!()).last ?? probed);
+    const use = prevailing(stored, (await source.lastUses!()).last ?? probed);
     const { state, reason, at } = use;
     if (use === stored) problems.push(untestedText(source, stored));
     else if (reason) (isDown(state) ? problems : warnings).push(reason);
@@ -64,18 +71,18 @@ async function tryServer(
     if (error instanceof CodemodeError && error.details.needsAccount)
       return { name, state: "for each caller" };
     problems.push(messageOf(error));
-    const { last } = await source.standing!();
+    const { last } = await source.lastUses!();
     return { name, state: last?.state === "refused" ? "refused" : "failed", at: new Date().toISOString() };
   }
 }
 
 function untestedText(source: ToolSource, refusal: Use): string {
   const now = `The server "${source.name}" answered doctor just now, but that did not test its key.`;
-  return `${now} ${gatewayText(source, refusal)}\nIf the key has been mended since, the next call that works ends this.`;
+  return `${now} ${gatewayFailureText(source, refusal)}\nIf the key has been mended since, the next call that works ends this.`;
 }
 
 /** A host's gateway may have another environment than `doctor`, and only it makes calls. */
-export function gatewayText(source: ToolSource, { state, reason, kind, at }: Use): string {
+export function gatewayFailureText(source: ToolSource, { state, reason, kind, at }: Use): string {
   return `A gateway's last use of "${shownName(source)}" was ${USES[kind]} at ${localTime(at)}, with the outcome "${state}". ${reason}`;
 }
 
@@ -93,7 +100,6 @@ export async function withRefusedAccounts(
   vault: Vault,
   { warnings }: Findings,
 ): Promise<ServerCheck[]> {
-  const { refusedAccounts } = await import("../../sources/accounts/refused.ts");
   // A store that cannot be read is reported as a problem of its own.
   const refused = await refusedAccounts(config, vault).catch((): RefusedAccount[] => []);
   for (const { server, caller, at } of refused) {

@@ -9,7 +9,7 @@ import { readJson } from "../http/body.ts";
 import { bearerOf } from "../http/identity.ts";
 import { Refusal } from "../http/refusal.ts";
 import { answerOf } from "../mcp/host.ts";
-import { withLastUses } from "./accounts.ts";
+import { withKeyHealth } from "./accounts.ts";
 import type { Desk } from "./desk.ts";
 import { listProblems } from "./problems.ts";
 import { answerQuestion, listQuestions, showQuestion } from "./questions.ts";
@@ -79,7 +79,7 @@ export function consoleApi(
   get("/sources", ({ req }, desk) => listSources(desk, req.query("search") ?? ""));
   post("/sources/check", (_, { server }, desk) => checkSource(desk, stringOf(server)));
 
-  get("/accounts", async (_, desk) => withLastUses(desk, await (await accountsOf(desk)).list()));
+  get("/accounts", async (_, desk) => withKeyHealth(desk, await (await accountsOf(desk)).list()));
   api.post("/accounts/*", (_, next) => {
     if (signIns.isServed || gateway.store.kind !== "memory") return next();
     const advice = 'Leave "store" and "audit" at their defaults, or name a PostgreSQL as the "store".';

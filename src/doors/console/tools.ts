@@ -48,7 +48,7 @@ export async function listSources(desk: Desk, search: string): Promise<SourceVie
 /** Asks the server itself. The outcome then shows in the list. */
 export async function checkSource(desk: Desk, name: string): Promise<void> {
   const source = sourcesOf(desk).find((each) => each.name === name);
-  const known = [(await source?.standing?.())?.last, await source?.storedFailure?.()];
+  const known = [(await source?.lastUses?.())?.last, await source?.storedFailure?.()];
   const testsKey = known.some((use) => use?.state === "refused" || use?.state === "reachable");
   await source?.probe?.({ testsKey }).catch(() => {});
 }
@@ -56,5 +56,5 @@ export async function checkSource(desk: Desk, name: string): Promise<void> {
 /** Without the stand-ins for servers that did not load, and with the model of the "llm" setting. */
 function sourcesOf({ gateway, viewer }: Desk): ToolSource[] {
   const { servers, sources } = gateway.generation.of(viewer.name).registry;
-  return sources.filter((source) => source.standing || servers.includes(source));
+  return sources.filter((source) => source.lastUses || servers.includes(source));
 }

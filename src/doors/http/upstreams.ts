@@ -1,9 +1,11 @@
-// How each server stands, for `/healthz/upstreams` and the metrics. Looking starts none of them.
+// The health of each server, for `/healthz/upstreams` and the metrics. Looking starts none of them.
+import { personalEntries } from "../../core/caller-values.ts";
 import { type Health, healthAfter, isDown } from "../../core/health.ts";
 import { healthOf, shownName } from "../../core/source-health.ts";
 import type { ToolSource } from "../../core/source.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { masker } from "../../platform/mask.ts";
+import { refusedAccounts } from "../../sources/accounts/refused.ts";
 
 export interface Upstream extends Omit<Health, "state"> {
   /** "idle" means that nobody has used it yet. */
@@ -14,13 +16,13 @@ export interface Upstream extends Omit<Health, "state"> {
   refusedAccounts?: number;
 }
 
-/** With a `viewer`, a server that takes each caller's own account stands as it does for that caller. */
+/** With a `viewer`, a server that takes each caller's own account has the state that this caller's uses gave it. */
 export async function upstreamsOf(
   gateway: Gateway,
   viewer?: { name: string | undefined },
 ): Promise<Map<string, Upstream>> {
   const { config, callerConnections } = gateway;
-  const personal = [...config.servers, ...(config.apis ?? [])].filter((entry) => entry.credentials);
+  const personal = personalEntries(config);
   const { sources } = gateway.generation.of(personal.length > 0 ? viewer?.name : undefined).registry;
   const refused = personal.length > 0 ? await serversOfRefusedAccounts(gateway) : [];
   const upstreams = new Map<string, Upstream>();
@@ -28,10 +30,10 @@ export async function upstreamsOf(
     if (server !== undefined)
       upstreams.set(server, { state: "not loaded", reason: masker(config.secrets)(message) });
   for (const source of sources) {
-    if (!source.standing) continue;
+    if (!source.lastUses) continue;
     const { name } = source;
     if (!personal.some((entry) => entry.name === name)) {
-      upstreams.set(shownName(source), healthOf(source, (await source.standing()).last));
+      upstreams.set(shownName(source), healthOf(source, (await source.lastUses()).last));
       continue;
     }
     upstreams.set(name, {
@@ -44,14 +46,13 @@ export async function upstreamsOf(
 }
 
 async function personalHealth(source: ToolSource, isOwn: boolean): Promise<Upstream> {
-  const { last, server } = await source.standing!();
+  const { last, server } = await source.lastUses!();
   if (isOwn && last) return healthAfter(last);
   if (server && isDown(server.state)) return healthAfter(server);
   return { ...(server && healthAfter(server)), state: "for each caller" };
 }
 
 async function serversOfRefusedAccounts({ config, store }: Gateway): Promise<string[] | undefined> {
-  const { refusedAccounts } = await import("../../sources/accounts/refused.ts");
   const accounts = await refusedAccounts(config, store.vault).catch(() => undefined);
   return accounts?.map(({ server }) => server);
 }

@@ -1,6 +1,5 @@
 // Who may approve a named caller's writes on a team gateway.
-import { isSendable } from "../../core/http-faults.ts";
-import type { HttpSettings } from "../../core/settings.ts";
+import { type HttpSettings, isSendable } from "../../core/settings.ts";
 import type { Outcome } from "../lifecycle/outcome.ts";
 import type { Generation } from "../runtime.ts";
 

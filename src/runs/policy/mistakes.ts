@@ -1,6 +1,6 @@
 import type { Config } from "../../core/config.ts";
 import { isObject, stringifyJson } from "../../platform/json.ts";
-import { hasAuthentication, type PolicyRules, type Rule, type Settings } from "../../core/settings.ts";
+import type { PolicyRules, Rule, Settings } from "../../core/settings.ts";
 import { allToolsOf, fullName, type Tool, type ToolSource } from "../../core/source.ts";
 import { nearest } from "../../validation/near.ts";
 import { fileTools } from "../dispatch/files.ts";
@@ -32,8 +32,10 @@ export async function policyMistakes(
 }
 
 function hasTeamSettings({ http, policies }: Settings): boolean {
-  const hasRoles = http.approvers !== undefined || http.admins !== undefined;
-  return hasAuthentication(http) || hasRoles || policies.some(({ caller }) => caller !== undefined);
+  // These three are there by default. Any other `http` setting has been written by someone.
+  const { tokens, allowedHosts: _hosts, allowedOrigins: _origins, ...written } = http;
+  const hasHttp = Object.keys({ ...tokens, ...written }).length > 0;
+  return hasHttp || policies.some(({ caller }) => caller !== undefined);
 }
 
 function mayHaveOtherTools(source: ToolSource): boolean {

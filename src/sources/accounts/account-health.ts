@@ -1,14 +1,14 @@
 // A use with a caller's own account says two things. Whether the server is up holds for all callers, and is kept in the
 // gateway. Whether it takes the key holds for that caller alone, and is kept in their sealed account, so that every
 // replica knows it and connecting again clears it.
-import { isDown, latest, type Standing, type Use } from "../../core/health.ts";
+import { isDown, isFailure, prevailing, type LastUses, type Use } from "../../core/health.ts";
 import type { ToolSource } from "../../core/source.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Account, AccountStore } from "../../state/accounts.ts";
 import { type LastUse, STORED_EVERY_MS } from "../health/last-use.ts";
 import type { SourceContext } from "../kind.ts";
 
-export type UsedAccount = Account & { lastUse?: Use & { caller?: string } };
+export type UsedAccount = Account & { lastUse?: Use };
 
 /** What the callers of one entry share. */
 export interface ServerHealth {
@@ -25,8 +25,10 @@ export class AccountHealth {
   readonly #store: AccountStore;
   readonly #server: ServerHealth;
   readonly #context: SourceContext;
-  #id: string | undefined;
+  #accountId: string | undefined;
+  /** The caller's last use that was not refused. */
   #last: Use | undefined;
+  /** The last use that says something of the key. */
   #key: Use | undefined;
   #stored: Use | undefined;
   /** Settles once the uses so far are in the store. */
@@ -39,25 +41,25 @@ export class AccountHealth {
     this.#context = context;
   }
 
-  /** Takes in the account as the store has it now, with what other replicas have met. */
+  /** Takes in the account as the store has it now, with the uses that other replicas have stored. */
   follow({ id, lastUse }: UsedAccount): void {
-    if (id !== this.#id) this.#last = this.#key = undefined;
-    this.#id = id;
+    if (id !== this.#accountId) this.#last = this.#key = undefined;
+    this.#accountId = id;
     this.#stored = lastUse;
     if (lastUse && lastUse.beganAt > (this.#key?.beganAt ?? 0)) this.#key = lastUse;
   }
 
   note(id: string, use: Use): void {
     // A call may outlast the account that it was made with.
-    if (id !== this.#id) return;
+    if (id !== this.#accountId) return;
     this.#noteForAll(use);
-    if (use.state !== "refused") this.#last = latest(this.#last, use);
+    if (use.state !== "refused") this.#last = prevailing(this.#last, use);
     if (!isAboutKey(use, this.#key)) return;
-    this.#key = latest(this.#key, use);
+    this.#key = prevailing(this.#key, use);
     if (isWorthStoring(this.#key, this.#stored)) this.#save(id, this.#key);
   }
 
-  standing(isConnected: boolean): Standing {
+  lastUses(isConnected: boolean): LastUses {
     const server = this.#server.last.use;
     const key = this.#key;
     const needsAccount = !isConnected && key?.state !== "refused";
@@ -65,12 +67,14 @@ export class AccountHealth {
   }
 
   #shown(): Use | undefined {
-    const [server, own, key] = [this.#server.last.use, this.#last, this.#key];
+    const server = this.#server.last.use;
+    const key = this.#key;
     // A failure that was the server's is over once any caller has reached it again.
-    const isOver = own?.reasonForAll !== undefined && server !== undefined && !isDown(server.state);
-    const failures = [isOver ? undefined : own, key, server].filter((use) => use && isDown(use.state));
+    const isOver = this.#last?.reasonForAll !== undefined && server !== undefined && !isDown(server.state);
+    const own = isOver ? undefined : this.#last;
+    const failures = [own, key, server].filter(isFailure);
     if (failures.length > 0) return newest(failures);
-    const use = newest([isOver ? undefined : own, key]);
+    const use = newest([own, key]);
     if (use?.state !== "ready" || key?.state === "ready") return use;
     const reason = `The server "${this.#name}" answers, but no call has shown yet whether it takes your key.`;
     return { ...use, state: "reachable", reason };
@@ -103,19 +107,20 @@ export class AccountHealth {
   }
 
   #save(id: string, use: Use): void {
-    const { caller, log } = this.#context;
     const withUse = (account: UsedAccount): UsedAccount | undefined =>
       account.id === id && use.beganAt >= (account.lastUse?.beganAt ?? 0)
-        ? { ...account, lastUse: { ...use, caller } }
+        ? { ...account, lastUse: use }
         : undefined;
     this.#stored = use;
     this.storing = this.storing
       .then(() => this.#store.update(withUse))
-      .catch((error: unknown) => log("debug", `An account's state was not stored: ${messageOf(error)}`));
+      .catch((error: unknown) =>
+        this.#context.log("debug", `An account's state was not stored: ${messageOf(error)}`),
+      );
   }
 }
 
-/** A start says nothing of a key, unless it is refused or the last one was. */
+/** A start says nothing of a key, unless it is refused or follows a refusal. */
 function isAboutKey({ state, kind, hasTestedKey }: Use, key: Use | undefined): boolean {
   if (isDown(state)) return state === "refused";
   return kind === "call" || hasTestedKey === true || key?.state === "refused";

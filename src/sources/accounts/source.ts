@@ -68,7 +68,7 @@ export function callerSource(entry: Entry, context: SourceContext, server: Serve
       return await work(opened);
     } finally {
       if (--opened.uses === 0) rest(opened);
-      // Whoever hears of a refusal finds it on every replica.
+      // The reply waits for the store, so a caller who is told of a refusal finds it on every replica.
       await health.storing;
     }
   }
@@ -155,9 +155,9 @@ export function callerSource(entry: Entry, context: SourceContext, server: Serve
     load: (options) => use(({ source }) => source.load({ refresh: options?.refresh })),
     probe: (options) => use(({ source }) => source.probe!(options)),
     // Whether the server is up is known even where the store cannot be read.
-    standing: () =>
+    lastUses: () =>
       read().then(
-        (account) => health.standing(isConnected(entry, account)),
+        (account) => health.lastUses(isConnected(entry, account)),
         () => ({ server: server.last.use }),
       ),
     storedFailure: () => server.last.storedFailure(),

@@ -23,6 +23,7 @@ const KEPT_TOKENS = 32;
 const RESERVE_MS = 1000;
 
 export type Deadline = Pick<CallContext, "signal" | "endsInMs" | "trace"> & {
+  /** Is given each answer, also one after which the request is sent again. */
   onAnswer?(answer: ApiAnswer): void;
 };
 
@@ -135,7 +136,6 @@ export class ApiClient {
     const isForLogin = refusal?.challenge !== undefined;
     if (!isForLogin || (!hasKey && this.api.transport.oauth))
       return { ...answer, url, advice: refusal?.advice };
-
     return { ...answer, url, advice: `wants credentials. ${this.keyAdvice}` };
   }
 

@@ -1,4 +1,5 @@
-import type { Outcome } from "../../core/health.ts";
+// What an API's answer shows of its health. Each reason continues a sentence that starts with the API's name.
+import type { UseOutcome } from "../../core/health.ts";
 import type { ToolResult } from "../../core/source.ts";
 import { listOf, objectOf } from "../../platform/json.ts";
 import { GATEWAY_TIMEOUT, stateByStatus } from "../health/uses.ts";
@@ -7,10 +8,8 @@ import type { ApiAnswer } from "./exchange.ts";
 /** A server that blames the key says so at the start of its answer. */
 const READ_BYTES = 2000;
 
-// Each reason here continues a sentence that starts with the API's name.
-
 /** What an answer shows, whichever request it is for. `step` is what to do about a refusal. */
-export function byStatus({ status, headers, body, advice }: ApiAnswer, step: string): Outcome | undefined {
+export function byStatus({ status, headers, body, advice }: ApiAnswer, step: string): UseOutcome | undefined {
   // With a 403, `advice` means that the API asks for other credentials, unless it asks for a wait.
   const isChallenge = status === 403 && advice !== undefined && !headers.has("retry-after");
   const state = isChallenge ? "refused" : stateByStatus(status, body.subarray(0, READ_BYTES).toString());
@@ -28,7 +27,11 @@ export function byStatus({ status, headers, body, advice }: ApiAnswer, step: str
 }
 
 /** What a call shows. `answer` is the last that it got. */
-export function byCall(answer: ApiAnswer, { isError, structuredContent }: ToolResult, step: string): Outcome {
+export function byCall(
+  answer: ApiAnswer,
+  { isError, structuredContent }: ToolResult,
+  step: string,
+): UseOutcome {
   if (!isError) return { state: "ready" };
   const clear = byStatus(answer, step);
   if (clear) return clear;

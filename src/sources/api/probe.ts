@@ -1,7 +1,7 @@
 // Tries an API without calling any of its operations, since even a GET may act. GraphQL is asked for `__typename`,
 // which runs none of the API's own code. Any other API gets a HEAD at its base address. No redirect is followed.
 import type { ApiConfig } from "../../core/config.ts";
-import type { Outcome } from "../../core/health.ts";
+import type { UseOutcome } from "../../core/health.ts";
 import { jsonIn, listOf, objectOf } from "../../platform/json.ts";
 import { clip } from "../../platform/text.ts";
 import { notRun } from "../delivery-error.ts";
@@ -13,7 +13,7 @@ import type { ApiClient } from "./client.ts";
 import { byStatus } from "./outcome.ts";
 import type { ApiAnswer, ApiRequest } from "./exchange.ts";
 
-const UNTESTED: Outcome = {
+const UNTESTED: UseOutcome = {
   state: "reachable",
   reason: "answers, but its operations were not contacted, so no key was tested",
 };
@@ -24,13 +24,13 @@ export async function probe(
   api: ApiConfig,
   compiled: unknown,
   signal: AbortSignal,
-): Promise<Outcome> {
+): Promise<UseOutcome> {
   const isGraphql = api.kind === "graphql";
   const description = compiled as Description;
   const request = isGraphql ? typenameQuery(api) : await baseRequest(description, api);
-  const judge = (answer: ApiAnswer): Outcome =>
+  const judge = (answer: ApiAnswer): UseOutcome =>
     isGraphql ? judgeGraphql(answer, client) : judgeBase(answer);
-  const send = async (isAnonymous: boolean): Promise<Outcome> => {
+  const send = async (isAnonymous: boolean): Promise<UseOutcome> => {
     const answer = await client.send(
       { ...request, isAnonymous, staysPut: true },
       { signal, endsInMs: () => 0 },
@@ -50,7 +50,7 @@ export async function probeLife(
   client: ApiClient,
   compiled: unknown,
   signal: AbortSignal,
-): Promise<Outcome | undefined> {
+): Promise<UseOutcome | undefined> {
   const { api } = client;
   const request =
     api.kind === "graphql" ? typenameQuery(api) : await baseRequest(compiled as Description, api);
@@ -84,12 +84,12 @@ async function baseRequest(description: Description, api: ApiConfig): Promise<Ap
 }
 
 /** A base address is seldom a page, so a 404 is a fine answer. A 403 may be about the address, and not the key. */
-function judgeBase({ status }: ApiAnswer): Outcome {
+function judgeBase({ status }: ApiAnswer): UseOutcome {
   const isClear = status < 300 || status === 404 || status === 405;
   return isClear ? { state: "ready" } : { ...UNTESTED, reason: `${UNTESTED.reason} (HTTP ${status})` };
 }
 
-function judgeGraphql(answer: ApiAnswer, client: ApiClient): Outcome {
+function judgeGraphql(answer: ApiAnswer, client: ApiClient): UseOutcome {
   const { status } = answer;
   const { data, errors } = objectOf(jsonIn(textOf(answer)));
   if (objectOf(data).__typename) return { state: "ready" };

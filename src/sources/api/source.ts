@@ -3,6 +3,7 @@ import { CodemodeError } from "../../core/errors.ts";
 import { attempt, messageOf } from "../../platform/errors.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import { version } from "../../platform/paths.ts";
+import { unicodeEscapes } from "../../platform/text.ts";
 import type { Listing, SourceStatus, ToolSource } from "../../core/source.ts";
 import { DeliveryError, notRun } from "../delivery-error.ts";
 import type { UpstreamContext } from "../kind.ts";
@@ -46,7 +47,6 @@ export function apiSource(api: ApiConfig, context: UpstreamContext): ApiSource {
   /** By a tool's schema, which its copies share. A call is sent as the listing that it was checked against has it. */
   const bySchema = new WeakMap<JsonObject, Operation>();
   let status: SourceStatus = { state: "idle" };
-
   let listing: Listing | undefined;
   let description: unknown;
   let knownStamps: Stamp[] | undefined;
@@ -165,6 +165,5 @@ function cacheKeyOf({ name, kind, description, transport, security, account }: A
 
 /** Plain ASCII takes half the memory as a string, and is quicker to read. */
 function asciiJson(compilation: Compilation): string {
-  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(compilation).replaceAll(/[^ -~]/g, escape);
+  return JSON.stringify(compilation).replaceAll(/[^ -~]/g, unicodeEscapes);
 }

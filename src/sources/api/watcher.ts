@@ -1,13 +1,13 @@
-import type { Outcome } from "../../core/health.ts";
+import type { UseOutcome } from "../../core/health.ts";
 import type { CallContext, ToolResult } from "../../core/source.ts";
 import { messageOf } from "../../platform/errors.ts";
-import { type Question, SecondLook, stillUp } from "../health/second-look.ts";
+import { type Check, SecondLook, stillUp } from "../health/second-look.ts";
 import {
   beginUse,
   causeForAll,
   GATEWAY_TIMEOUT,
   isConclusive,
-  overdue,
+  timeoutFault,
   stateByError,
 } from "../health/uses.ts";
 import type { Failures } from "../mcp/failures.ts";
@@ -23,13 +23,13 @@ export class CallWatcher {
   readonly #client: ApiClient;
   readonly #failures: Failures;
   readonly #secondLook: SecondLook;
-  readonly #question: Question;
+  readonly #check: Check;
 
   constructor(client: ApiClient, failures: Failures, description: () => unknown, closing: AbortSignal) {
     this.#client = client;
     this.#failures = failures;
     this.#secondLook = new SecondLook(client.context, closing);
-    this.#question = {
+    this.#check = {
       ask: async (signal) => {
         const { probeLife } = await import("./probe.ts");
         const outcome = await probeLife(client, description(), signal);
@@ -40,14 +40,14 @@ export class CallWatcher {
   }
 
   /** The outcome with its reasons as whole sentences. */
-  readonly worded = ({ reason, reasonForAll, ...rest }: Outcome): Outcome => ({
+  readonly worded = ({ reason, reasonForAll, ...rest }: UseOutcome): UseOutcome => ({
     ...rest,
     reason: this.#failures.sentence(reason),
     reasonForAll: this.#failures.sentence(reasonForAll),
   });
 
   /** For a request that got no answer. */
-  readonly outcomeOf = (error: unknown): Outcome => {
+  readonly outcomeOf = (error: unknown): UseOutcome => {
     const state = stateByError(error) ?? "unreachable";
     return this.worded({ state, reason: messageOf(error), reasonForAll: causeForAll(error) });
   };
@@ -58,8 +58,8 @@ export class CallWatcher {
   ): Promise<ToolResult> {
     const sentAt = Date.now();
     const endUse = beginUse(this.#client.context, "call");
-    const doubt = (cause: unknown, outcome: Outcome): Promise<void> =>
-      this.#secondLook.after(cause, this.#question, () => endUse(stillUp(outcome)));
+    const doubt = (cause: unknown, outcome: UseOutcome): Promise<void> =>
+      this.#secondLook.after(cause, this.#check, () => endUse(stillUp(outcome)));
     let answer: ApiAnswer | undefined;
     try {
       const result = await send({ ...call, onAnswer: (given) => void (answer = given) });
@@ -69,7 +69,7 @@ export class CallWatcher {
       else endUse(outcome);
       return result;
     } catch (error) {
-      const cause = call.signal.aborted ? overdue(call, sentAt) : error;
+      const cause = call.signal.aborted ? timeoutFault(call, sentAt) : error;
       if (isConclusive(cause)) endUse(this.outcomeOf(cause));
       else if (stateByError(cause)) await doubt(cause, this.outcomeOf(cause));
       throw error;

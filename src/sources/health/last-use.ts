@@ -1,7 +1,7 @@
 // Keeps the last use of a source. A gateway goes by its own uses, since another may run elsewhere or with another PATH.
 // It also leaves a failure in the store until its next good use, so that `doctor` and the console can tell of it.
 import { setTimeout as sleep } from "node:timers/promises";
-import { isDown, latest, type Use } from "../../core/health.ts";
+import { isDown, prevailing, type Use } from "../../core/health.ts";
 import type { ToolSource } from "../../core/source.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { messageOf } from "../../platform/errors.ts";
@@ -34,9 +34,9 @@ export class LastUse {
     // Whatever stops the gateway often stops its servers too.
     if (signal.aborted) return;
     const before = this.use;
-    this.use = latest(before, use);
+    this.use = prevailing(before, use);
     if (!this.#identity || this.use === before || use.state === "idle") return;
-    // That `doctor` or the console can start a server does not show that the host's gateway can.
+    // `doctor` and the console open sources lazily. That they can start a server does not show that a host's gateway can.
     if (lazy && use.kind !== "call") return;
     const stored = this.#stored;
     const isSame = stored?.state === use.state && stored.kind === use.kind;
@@ -78,7 +78,7 @@ export class LastUse {
   async #store(use: Use): Promise<void> {
     const vault = this.#context.vault();
     const before = await this.#read();
-    if (latest(before, use) !== use) return;
+    if (prevailing(before, use) !== use) return;
     if (isDown(use.state)) await vault.write(this.#key, JSON.stringify({ version: VERSION, use }), KEPT_MS);
     else if (before) await vault.take(this.#key);
   }
@@ -92,12 +92,12 @@ export function withHealth(
 ): ToolSource {
   const last = new LastUse(context, identity);
   const source = open({ ...context, onUse: (use) => last.note(use) });
-  // A command that runs one script closes the store right after it.
+  // A command that runs one script closes the store right after it, so its calls wait until their use is stored.
   const callAndStore: ToolSource["call"] = (...args) => source.call(...args).finally(() => last.storing);
   return {
     ...source,
     ...(context.lazy && { call: callAndStore }),
-    standing: async () => ({ last: last.use }),
+    lastUses: async () => ({ last: last.use }),
     storedFailure: () => last.storedFailure(),
   };
 }

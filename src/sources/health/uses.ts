@@ -1,5 +1,5 @@
-// What the end of a request shows of a source. Every kind of source judges its uses here, so that one cause gets one word.
-import type { Outcome, Use } from "../../core/health.ts";
+// What the end of a request shows of a source. Every kind of source judges its uses here, so that one cause gives one state.
+import type { Use, UseOutcome } from "../../core/health.ts";
 import type { CallContext } from "../../core/source.ts";
 import { DeliveryError, tooLate } from "../delivery-error.ts";
 import type { UpstreamContext } from "../kind.ts";
@@ -18,7 +18,7 @@ const BLAMES_KEY = new RegExp(
   "i",
 );
 
-export type EndUse = (outcome: Outcome) => Use;
+export type EndUse = (outcome: UseOutcome) => Use;
 
 /** Call it when the request is sent, since uses count in that order. */
 export function beginUse(context: Pick<UpstreamContext, "onUse">, kind: Use["kind"]): EndUse {
@@ -61,7 +61,7 @@ export function causeForAll(error: unknown): string | undefined {
  * Why a call that was cut off by its run's time limit casts doubt on its source. It does not where the script had spent
  * most of that time on other things.
  */
-export function overdue(call: CallContext | undefined, sentAt: number): DeliveryError | undefined {
+export function timeoutFault(call: CallContext | undefined, sentAt: number): DeliveryError | undefined {
   const waitedMs = Date.now() - sentAt;
   if (waitedMs < (call?.timedOutAfterMs?.() ?? Infinity) / 2) return undefined;
   const message = `had not answered a call after ${Math.round(waitedMs / 1000)} s, when its run's time was up`;

@@ -82,7 +82,7 @@ export class Peer {
       const sendOptions = stream && {
         headers,
         requestSignal: stream.signal,
-        onRequestStreamEnd: () => fail(unanswered("hung up before it replied", true)),
+        onRequestStreamEnd: () => fail(unanswered("hung up before it replied", { mayHaveRun: true })),
       };
       this.wire.send(message, sendOptions).catch(fail);
     });

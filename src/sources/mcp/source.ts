@@ -30,14 +30,14 @@ export function upstream(config: ServerConfig, context: UpstreamContext): ToolSo
     isPersonal: account !== undefined,
     routes: () => routesTo(config, context),
   };
-  if (transport.type !== "stdio") server.needsKey = () => refusesStrangers(config, transport, context);
+  if (transport.type !== "stdio") server.needsKey = () => refusesWithoutKey(config, transport, context);
   // What a server offers to one caller is not written where another's source could read it.
   const cache = account ? undefined : new CacheFile("listings", { name, file, transport }, context.log);
   return mcpSource(server, context, cache);
 }
 
 /** Whether a remote server refuses to start and list its tools when it is sent no credentials. */
-async function refusesStrangers(
+async function refusesWithoutKey(
   { name, startTimeoutMs }: ServerConfig,
   { type, url }: HttpTransport,
   { config }: UpstreamContext,
@@ -50,9 +50,9 @@ async function refusesStrangers(
   const account = { id: "", logins: { read: () => ({}), update: async () => {} }, advice: "" };
   let last: Use | undefined;
   const quiet = { config, log() {}, roots: async () => [], onChange() {}, onUse: (use: Use) => (last = use) };
-  const stranger = upstream({ name, startTimeoutMs, transport, account }, quiet);
-  await stranger.load().catch(() => {});
-  await stranger.close();
+  const keyless = upstream({ name, startTimeoutMs, transport, account }, quiet);
+  await keyless.load().catch(() => {});
+  await keyless.close();
   return last?.state === "refused";
 }
 

@@ -1,15 +1,15 @@
 import { CodemodeError } from "../../core/errors.ts";
-import type { Outcome, Use } from "../../core/health.ts";
+import type { Use, UseOutcome } from "../../core/health.ts";
 import type { CallContext } from "../../core/source.ts";
 import { DeliveryError } from "../delivery-error.ts";
 import type { UpstreamContext } from "../kind.ts";
-import { type Question, SecondLook, stillUp } from "../health/second-look.ts";
+import { type Check, SecondLook, stillUp } from "../health/second-look.ts";
 import {
   beginUse,
   causeForAll,
   type EndUse,
   isConclusive,
-  overdue,
+  timeoutFault,
   stateByError,
   stateByStatus,
 } from "../health/uses.ts";
@@ -72,7 +72,7 @@ export class UseWatcher {
       endUse({ state: "ready", isToolError: Object(result).isError });
       return result;
     } catch (error) {
-      const cause = call?.signal.aborted ? overdue(call, sentAt) : error;
+      const cause = call?.signal.aborted ? timeoutFault(call, sentAt) : error;
       // A `CodemodeError` says that the call was never sent.
       if (cause !== undefined && !(cause instanceof CodemodeError))
         await this.#judge(cause, connection, endUse);
@@ -111,14 +111,14 @@ export class UseWatcher {
   }
 
   /** Asks for the first page of tools, which every version of the protocol has. */
-  #listing(connection: Connection): Question {
+  #listing(connection: Connection): Check {
     return {
       ask: (signal) => connection.peer.request("tools/list", {}, { signal }).then(() => undefined),
       judge: (error) => (this.#isSessionLost(error) ? undefined : this.#ofListing(error, connection)),
     };
   }
 
-  #ofStart(error: unknown, reason: string): Outcome {
+  #ofStart(error: unknown, reason: string): UseOutcome {
     // A start asks for nothing in particular, so a 403 there is about the credentials.
     if (stateByError(error) === "refused" || [401, 403].includes(statusOf(error)))
       return { state: "refused", reason };
@@ -129,7 +129,7 @@ export class UseWatcher {
   }
 
   /** A listing has no arguments, so whatever keeps a server from giving one is about the server. */
-  #ofListing(error: unknown, connection: Connection): Outcome {
+  #ofListing(error: unknown, connection: Connection): UseOutcome {
     if (stateByError(error)) return this.#ofFailure(error, connection);
     const reason = this.#reasonOf(error);
     const status = statusOf(error);
@@ -139,7 +139,7 @@ export class UseWatcher {
     return { state: "unreachable", reason, reasonForAll: this.#failures.sentence(unquoted(error)) };
   }
 
-  #ofFailure(error: unknown, connection: Connection): Outcome {
+  #ofFailure(error: unknown, connection: Connection): UseOutcome {
     const status = statusOf(error);
     const state = error instanceof RpcError ? stateByStatus(status, error.message) : stateByError(error);
     // A process that is one caller's own may have died of their key or their call, so this has no reason for all.

@@ -6,7 +6,7 @@ import { EntryFile } from "../../../config/setup/entries.ts";
 import { decode } from "../../../platform/decode.ts";
 import { statsOf } from "../../../platform/disk.ts";
 import { CodemodeError, usageError } from "../../../core/errors.ts";
-import type { Outcome } from "../../../core/health.ts";
+import type { UseOutcome } from "../../../core/health.ts";
 import { messageOf } from "../../../platform/errors.ts";
 import type { JsonObject } from "../../../platform/json.ts";
 import { shellWord } from "../../../platform/shell.ts";
@@ -22,7 +22,7 @@ interface Flags extends EntryFlags {
   force?: boolean;
 }
 
-const NOT_CONTACTED: Outcome = {
+const NOT_CONTACTED: UseOutcome = {
   state: "not contacted",
   reason: "Check that address, and then try it with `codemode doctor`.",
 };

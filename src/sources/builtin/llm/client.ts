@@ -132,10 +132,7 @@ function adviceFor(error: unknown): string {
 }
 
 /** `codemode.ask_llm`, as a tool like any other: policy, the journal and retries apply to it. */
-export function llmTool(
-  settings: LlmSettings | undefined,
-  watcher: Pick<SourceContext, "onUse"> = {},
-): OwnTool {
+export function llmTool(settings: LlmSettings | undefined, source: Pick<SourceContext, "onUse">): OwnTool {
   const budget = settings?.maxCalls ?? FIXED_LIMITS.llmCalls;
   const spent = new WeakMap<object, number>();
   return {
@@ -159,7 +156,7 @@ export function llmTool(
 
       const { prompt, context } = args as { prompt: string; context?: string };
       const content = context ? `${context}\n\n${prompt}` : prompt;
-      const answer = await complete(llm, [{ role: "user", content }], signal, beginUse(watcher, "call"));
+      const answer = await complete(llm, [{ role: "user", content }], signal, beginUse(source, "call"));
       if (!answer)
         throw new CodemodeError("upstream", "The model's answer was empty. Reword the prompt, or ask again.");
       return { content: [], structuredContent: answer };

@@ -201,7 +201,6 @@ export function testStore(address?: string): void {
     expect(await other.jobs.list({ limit: 9, of, text })).toMatchObject([{ last: { job: decided } }]);
     expect(await other.jobs.isOf(decided, of)).toBe(true);
     expect(await other.jobs.isOf(ofSingleUser, of)).toBe(false);
-    expect(await other.jobs.list({ limit: 9, of: "team", text })).toHaveLength(6);
   });
 
   test("lists jobs by caller, text and time, the newest first", async () => {

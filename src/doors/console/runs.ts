@@ -46,7 +46,7 @@ export async function showRun(desk: Desk, id: string): Promise<RunDetail> {
 export async function cancelRun(desk: Desk, id: string): Promise<void> {
   const { item, store } = await find(desk, id);
   if (!mayStop(desk, item))
-    throw new Refusal(403, "Only its own caller or an admin can stop a run. Ask one of them.");
+    throw new Refusal(403, "You cannot stop this run. Ask the person who started it.");
   const { gateway, viewer } = desk;
   const { last } = item;
   const by = viewer.name ?? localUser();
@@ -67,19 +67,16 @@ function canGoOn(run: RunRecord): boolean {
   return !run.stop && (!hasEnded(run) || run.status === "interrupted");
 }
 
-function mayStop(desk: Desk, { last }: Job): boolean {
-  return desk.viewer.isAdmin || owns(desk, last.caller);
+/** A run with no caller is the machine's own user's. An admin sees it, and leaves it to them. */
+function mayStop(desk: Desk, { last: { caller } }: Job): boolean {
+  return owns(desk, caller) || (desk.viewer.isAdmin && caller !== undefined);
 }
 
-/**
- * The jobs that the viewer may list, search and open. The single user has all. A team never has that user's runs,
- * though their gateways may share its store.
- */
+/** The jobs that the viewer may list, search and open. Admins have all that are in the store, as the single user has. */
 function jobsOf({ viewer }: Desk): Whose | undefined {
   const { name, isAdmin, isApprover, removedAt = 0 } = viewer;
-  if (name === undefined) return undefined;
-  if (isAdmin) return "team";
-  if (!isApprover) return { caller: name };
+  if (isAdmin) return undefined;
+  if (!isApprover || name === undefined) return { caller: name };
   // What was decided before a name was removed is not its next holder's to see.
   return { caller: name, decidedBy: { name, since: removedAt } };
 }

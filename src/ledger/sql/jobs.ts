@@ -17,8 +17,11 @@ const REPLY_MS = 1000;
 const POLL_MS = 20;
 const JOBS_PER_QUERY = 500;
 
-/** Whose jobs. "team" is all callers who have a name. `decidedBy` adds the team's jobs that this person answered. */
-export type Whose = "team" | { caller: string | undefined; decidedBy?: Decider };
+/** Whose jobs. `decidedBy` adds the jobs of named callers that this person answered. */
+export interface Whose {
+  caller: string | undefined;
+  decidedBy?: Decider;
+}
 
 export interface JobFilter {
   limit: number;
@@ -185,10 +188,9 @@ function settle(call: CallRecord, last: RunRecord, run: string): void {
 }
 
 function belongsTo(whose: Whose): Expression<boolean> {
-  const hasName = sql<boolean>`caller <> ${callerText(undefined)}`;
-  if (whose === "team") return hasName;
   const isOwn = sql<boolean>`caller = ${callerText(whose.caller)}`;
   if (whose.decidedBy === undefined) return isOwn;
+  const hasName = sql<boolean>`caller <> ${callerText(undefined)}`;
   return sql<boolean>`(${isOwn} or (${hasName} and job in ${jobsDecidedBy(whose.decidedBy)}))`;
 }
 

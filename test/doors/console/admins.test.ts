@@ -109,14 +109,13 @@ test("an admin stops an interrupted run, whose question then waits no more", asy
   await expectStopped(id);
 });
 
-test("the runs of the single user, whose gateways share the store, are not the team's", async () => {
+test("an admin sees a run of the machine's own user, and nobody in the team can answer or stop it", async () => {
   const { id } = await storeWaiting({ caller: undefined, code: "my_own_business()" });
-  for (const client of [root, lead]) {
-    expect(await client("questions")).toEqual([]);
-    expect(await idsOf(client, "search=my_own_business")).toEqual([]);
-    await expect(client(`runs/${id}`)).rejects.toThrow(/^404/);
-    await expect(client(`runs/${id}/cancel`, {})).rejects.toThrow(/^404/);
-  }
+  for (const client of [root, lead]) expect(await client("questions")).toEqual([]);
+  expect(await root(`runs/${id}`)).toMatchObject({ mayCancel: false, waiting: [] });
+  await expect(root(`runs/${id}/cancel`, {})).rejects.toThrow(/^403/);
+  expect(await idsOf(lead, "search=my_own_business")).toEqual([]);
+  await expect(lead(`runs/${id}`)).rejects.toThrow(/^404/);
 });
 
 test("of what a server asks a caller, an admin sees only that it waits", async () => {

@@ -45,7 +45,7 @@ test("a host's rule names the host's file, and its usual question the file that 
 
 test("a file that is broken at the start is a problem, with its line and column", async () => {
   const { load, path } = world({ ".mcp.json": '{\n  "mcpServers": {}\n  "inputs": []\n}' });
-  expect(listProblems(deskOf(await load()))).toEqual({
+  expect(await listProblems(deskOf(await load()))).toEqual({
     ofRefusedEdit: [],
     others: [expect.stringContaining(`${path(".mcp.json")}:3:3: expected a comma`)],
   });

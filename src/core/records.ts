@@ -25,6 +25,11 @@ export interface RunError {
 /** Why a run is stopped, in the words that its caller gets. `by` is set where someone else stops it. */
 export type Stop = { message: string; by?: string };
 
+/** The stop of someone else's run. `how` names the route, as in "in the console". */
+export function stopBy(by: string, how: string): Stop {
+  return { message: `${by} stopped this run ${how}. Ask the user before you try again.`, by };
+}
+
 export function stopError({ message, by }: Stop): CodemodeError {
   return new CodemodeError("cancelled", message, by === undefined ? {} : { by });
 }

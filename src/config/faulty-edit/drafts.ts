@@ -61,6 +61,11 @@ export async function readDrafts(
   );
 }
 
+/** A file that nobody has trusted has no say in who gets in or approves, and would have none after the repair. */
+export function hasSay({ isTrusted, earlier }: Draft): boolean {
+  return isTrusted || earlier !== undefined;
+}
+
 /** The value of a setting. A missing brace can move it into the object before it. */
 export function settingIn({ settings, isParsed }: Draft, keys: string[]): Json | undefined {
   const [key = ""] = keys.slice(-1);

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { HttpSettings } from "../../core/settings.ts";
 import { mergeLayers } from "../settings/merge.ts";
-import type { Draft } from "./drafts.ts";
+import { type Draft, hasSay } from "./drafts.ts";
 import { FileGrants, type Grants, LISTS, PROVIDERS } from "./file-grants.ts";
 
 /** What the files give together. Each of the `doubts` names what is taken as given because a file does not tell. */
@@ -11,10 +11,7 @@ export function grantsIn(
   inUse: HttpSettings,
   overrides: Grants = {},
 ): { given: HttpSettings; doubts: string[] } {
-  // A file that nobody has trusted has no say in who gets in.
-  const files = drafts
-    .filter((each) => each.isTrusted || each.earlier)
-    .map((each) => new FileGrants(each, inUse));
+  const files = drafts.filter(hasSay).map((each) => new FileGrants(each, inUse));
   const earlierTokens = Object.assign({}, ...drafts.toReversed().map(({ earlier }) => earlier?.http.tokens));
   const layers = [overrides, ...files.map((file) => file.grants(earlierTokens))];
   const { http } = mergeLayers(layers.map((each) => ({ layer: { http: each }, isProject: false })));

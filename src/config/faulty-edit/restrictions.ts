@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { PolicyRules, Settings } from "../../core/settings.ts";
 import { type Json, listOf, objectOf, stringifyJson } from "../../platform/json.ts";
 import { layerOf } from "../settings/layer.ts";
-import { type Draft, settingIn } from "./drafts.ts";
+import { type Draft, hasSay, settingIn } from "./drafts.ts";
 
 const ACTIONS = ["deny", "ask", "allow"] as const;
 
@@ -44,10 +44,8 @@ export function additions(before: Settings, after: Settings): string[] {
   return [...readOnly, ...approvers, ...ofLayers];
 }
 
-/** The list of a file that nobody has trusted would not count after the repair either. */
 function namesApprovers(draft: Draft): boolean {
-  const counts = draft.isTrusted || draft.earlier !== undefined;
-  return counts && Boolean(settingIn(draft, ["http", "approvers"]));
+  return hasSay(draft) && Boolean(settingIn(draft, ["http", "approvers"]));
 }
 
 async function newRulesIn(

@@ -1,6 +1,6 @@
 // Adds, removes and switches the entries of one config file, and leaves the rest of its text as it is.
 import { join } from "node:path";
-import { listFolder } from "../../platform/disk.ts";
+import { pathsIn } from "../../platform/disk.ts";
 import { usageError } from "../../core/errors.ts";
 import { isObject, type Json, type JsonObject, stringifyJson } from "../../platform/json.ts";
 import { withLock } from "../../platform/lock.ts";
@@ -104,10 +104,7 @@ export class EntryFile {
     const missing = `${this.path} has no server or API "${name}".`;
     const moved = movedFolder();
     const places = await placesFor({ cwd: process.cwd() });
-    for (const path of [
-      ...places.map((place) => place.path),
-      ...listFolder(moved).map((file) => join(moved, file)),
-    ]) {
+    for (const path of [...places.map((place) => place.path), ...pathsIn(moved)]) {
       const other = new EntryFile(path, await readDocument(path).catch(() => undefined));
       if (other.find(name))
         throw usageError(

@@ -1,4 +1,4 @@
-import { hasEnded, type Job, type RunRecord, type Stop, stopError } from "../../core/records.ts";
+import { hasEnded, type Job, type RunRecord, type Stop, stopBy, stopError } from "../../core/records.ts";
 import type { JobFilter, Whose } from "../../ledger/sql/jobs.ts";
 import { findIn, type Found } from "../../ledger/store.ts";
 import { stringifyJson } from "../../platform/json.ts";
@@ -51,9 +51,7 @@ export async function cancelRun(desk: Desk, id: string): Promise<void> {
   const { last } = item;
   const by = viewer.name ?? localUser();
   const stop: Stop =
-    last.caller === viewer.name
-      ? { message: "Cancelled in the console." }
-      : { message: `${by} stopped this run in the console. Ask the user before you try again.`, by };
+    last.caller === viewer.name ? { message: "Cancelled in the console." } : stopBy(by, "in the console");
   // A run of this gateway need not wait for the store. The store is told too, in case the gateway ends first.
   const live = canGoOn(last) ? gateway.executor.runs.find((run) => run.id === last.id) : undefined;
   live?.stop(stopError(stop));
@@ -75,8 +73,8 @@ function mayStop(desk: Desk, { last: { caller } }: Job): boolean {
 /** The jobs that the viewer may list, search and open. Admins have all that are in the store, as the single user has. */
 function jobsOf({ viewer }: Desk): Whose | undefined {
   const { name, isAdmin, isApprover, removedAt = 0 } = viewer;
-  if (isAdmin) return undefined;
-  if (!isApprover || name === undefined) return { caller: name };
+  if (isAdmin || name === undefined) return undefined;
+  if (!isApprover) return { caller: name };
   // What was decided before a name was removed is not its next holder's to see.
   return { caller: name, decidedBy: { name, since: removedAt } };
 }

@@ -3,7 +3,7 @@
 import type { PolicyRules, Settings } from "../../core/settings.ts";
 import type { Tool } from "../../core/source.ts";
 import { mayCover, optionsOf, restricts } from "./names.ts";
-import { Policy, testedBy, toolsOfRule, withEffect } from "./policy.ts";
+import { layersOf, Policy, testedBy, toolsOfRule, withEffect } from "./policy.ts";
 
 const EFFECTS = ["read", "write", "destructive"] as const;
 
@@ -15,7 +15,7 @@ export interface Catalog {
 
 /** Where it cannot tell, it says yes. A script that is run with `plan: true` asks anyway, and does not count. */
 export function everAsks(caller: string | undefined, settings: Settings, catalog: Catalog): boolean {
-  const layers = settings.policies.filter((layer) => layer.caller === undefined || layer.caller === caller);
+  const layers = layersOf(caller, settings.policies);
   // With the "ask" rules taken out, only a host's own settings can still ask.
   const withoutAsks = layers.map((layer) => ({ ...layer, ask: [] }));
   if (new Policy(withoutAsks, settings.readOnly).mayAsk) return true;

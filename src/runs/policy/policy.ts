@@ -30,14 +30,18 @@ const READ_ONLY: Verdict = {
   reason: "the gateway is read-only, and this tool is not marked read-only",
 };
 
+/** The layers that bind a caller: those for everyone, and their own. */
+export function layersOf(name: string | undefined, policies: PolicyRules[]): PolicyRules[] {
+  return policies.filter(({ caller }) => caller === undefined || caller === name);
+}
+
 /** The policy of each caller under one config. */
 export class Policies {
   readonly #byCaller = new Map<string | undefined, Policy>();
 
   constructor({ policies, readOnly, readOnlySource }: Settings) {
     for (const name of new Set([undefined, ...policies.map(({ caller }) => caller)])) {
-      const layers = policies.filter(({ caller }) => caller === undefined || caller === name);
-      this.#byCaller.set(name, new Policy(layers, readOnly, readOnlySource));
+      this.#byCaller.set(name, new Policy(layersOf(name, policies), readOnly, readOnlySource));
     }
   }
 

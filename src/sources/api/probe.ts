@@ -27,7 +27,7 @@ export async function probe(
 ): Promise<UseOutcome> {
   const isGraphql = api.kind === "graphql";
   const description = compiled as Description;
-  const request = isGraphql ? typenameQuery(api) : await baseRequest(description, api);
+  const request = await harmlessRequest(api, compiled);
   const judge = (answer: ApiAnswer): UseOutcome =>
     isGraphql ? judgeGraphql(answer, client) : judgeBase(answer);
   const send = async (isAnonymous: boolean): Promise<UseOutcome> => {
@@ -51,9 +51,7 @@ export async function probeLife(
   compiled: unknown,
   signal: AbortSignal,
 ): Promise<UseOutcome | undefined> {
-  const { api } = client;
-  const request =
-    api.kind === "graphql" ? typenameQuery(api) : await baseRequest(compiled as Description, api);
+  const request = await harmlessRequest(client.api, compiled);
   const { status } = await client.send({ ...request, staysPut: true }, { signal, endsInMs: () => 0 });
   const reason = `answered with HTTP ${status}. Check that it is running`;
   const isDown = status === 500 || stateByStatus(status, "") === "unreachable";
@@ -64,6 +62,10 @@ export async function probeLife(
 function mayHaveKey(api: ApiConfig): boolean {
   const { username, search } = new URL(api.transport.url);
   return hasCredentials(api) || Boolean(username || search);
+}
+
+async function harmlessRequest(api: ApiConfig, compiled: unknown): Promise<ApiRequest> {
+  return api.kind === "graphql" ? typenameQuery(api) : baseRequest(compiled as Description, api);
 }
 
 function typenameQuery({ transport }: ApiConfig): ApiRequest {

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Config } from "../../../core/config.ts";
 import { usageError } from "../../../core/errors.ts";
-import { hasEnded, type Job } from "../../../core/records.ts";
+import { hasEnded, type Job, stopBy } from "../../../core/records.ts";
 import { AuditLog } from "../../../ledger/audit/writer.ts";
 import type { RunStore } from "../../../ledger/store.ts";
 import { localUser } from "../../../runs/approvals/answer.ts";
@@ -66,11 +66,7 @@ async function cancel(job: Job, store: RunStore, { settings }: Config): Promise<
   const record = job.last;
   if (hasEnded(record) && record.status !== "interrupted") return tell(`Run ${record.id} has ended already.`);
   const by = localUser();
-  const ofOperator = {
-    message: `${by} stopped this run with \`codemode runs\`. Ask the user before you try again.`,
-    by,
-  };
-  const stop = record.caller === undefined ? { message: "Cancelled." } : ofOperator;
+  const stop = record.caller === undefined ? { message: "Cancelled." } : stopBy(by, "with `codemode runs`");
   // Only the first to stop a run has stopped it.
   if ((await store.runs.cancel(record, stop)) && settings.audit) {
     const audit = new AuditLog([], (_level, message) => tell(message), settings);

@@ -8,7 +8,7 @@ import {
   withShortestNumbers,
 } from "../platform/json.ts";
 import { clip, formatNumber } from "../platform/text.ts";
-import type { PlannedWrite } from "./plan.ts";
+import type { WriteFacts } from "./plan.ts";
 import type { Route } from "./questions.ts";
 import { fullName, type Tool, type ToolResult } from "./source.ts";
 import type { Digests } from "./workspace.ts";
@@ -45,7 +45,7 @@ export interface Decision {
 
 export type ScriptMark = { name: string; hash: string };
 
-export interface CallRecord extends Pick<PlannedWrite, "placeholders" | "diffs"> {
+export interface CallRecord extends WriteFacts {
   /** Unique within a job, and the same in all its tries. Scripts see it, and pass it to `codemode.acknowledge`. */
   readonly id: number;
   /** The try that proposed it last. */

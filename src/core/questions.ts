@@ -1,5 +1,6 @@
 // What a parked run asks, and how it was answered, as the store keeps them.
 import { isObject, type JsonObject } from "../platform/json.ts";
+import type { Stale } from "./plan.ts";
 import type { Settings } from "./settings.ts";
 import type { Answer, Question } from "./source.ts";
 
@@ -10,6 +11,10 @@ export type Route = "host" | "console" | "approve" | "terminal" | "flag" | "libr
 export interface Approval {
   kind: "call" | "plan";
   calls: number[];
+  /** Why further writes may follow these. */
+  more?: string;
+  /** Set where an approved plan has paused. `numbers` are those that the rows have in that plan. */
+  stale?: Stale & { numbers: number[] };
   /** Set where `http.approvers` keeps the run's own caller from allowing it. */
   byOthers?: boolean;
   /** Set where it only takes the place of the host's own question. */

@@ -99,15 +99,21 @@ function approvalOf(desk: Desk, question: Question): AskedView | undefined {
   const { approval, requestedSchema } = question;
   const plan = planOf(question);
   if (plan) {
-    const groups = groupsOf(plan).map(({ rows, ...group }) => ({
-      ...group,
-      rows: rows.map(({ cells, write: { number, placeholders = [], diffs = [] } }) => ({
-        number,
-        cells,
-        placeholders,
-        diffs,
-      })),
-    }));
+    const groups = groupsOf(plan).map(({ tool, isDestructive, common, writes, ...group }) => {
+      const columns = [...group.identifiedBy, ...group.columns];
+      return {
+        tool,
+        isDestructive,
+        common: common.map(([name, value]): [string, string] => [name, stringifyJson(value)]),
+        columns,
+        rows: writes.map(({ number, arguments: args, placeholders = [], diffs = [] }) => ({
+          number,
+          cells: columns.map((name) => (Object.hasOwn(args, name) ? stringifyJson(args[name]) : "")),
+          placeholders,
+          diffs,
+        })),
+      };
+    });
     return { kind: "plan", groups: forShowing(desk, groups) };
   }
   if (!isObject(approval) || typeof approval.tool !== "string") return undefined;

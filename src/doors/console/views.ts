@@ -17,7 +17,10 @@ export type WriteRow = Required<Pick<PlannedWrite, "number" | "placeholders" | "
   cells: string[];
 };
 
-export type WriteGroupView = Omit<PlanGroup, "rows"> & { rows: WriteRow[] };
+export type WriteGroupView = Pick<PlanGroup, "tool" | "isDestructive" | "columns"> & {
+  common: [string, string][];
+  rows: WriteRow[];
+};
 
 export type FieldView = Omit<Field, "choices"> & { choices: { value: string; title: string }[] };
 

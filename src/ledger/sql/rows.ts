@@ -103,7 +103,7 @@ export function callRow(job: string, call: CallRecord, keepsResult: boolean, mas
     : {};
   const record = stringifyJson({ ...rest, tool: { server, name, effect, repeatable, ...marks } });
   const given = args ? argumentsText(args) : null;
-  const { error, diffs } = rest;
+  const { error, diffs, label, before } = rest;
   const hasSecret = mask(record + given) !== record + given;
   return {
     job,
@@ -115,7 +115,11 @@ export function callRow(job: string, call: CallRecord, keepsResult: boolean, mas
     record,
     arguments: given,
     shown: hasSecret
-      ? argumentsText({ arguments: masked(args ?? {}, mask), ...mapText({ error, diffs }, mask) })
+      ? argumentsText({
+          arguments: masked(args ?? {}, mask),
+          before: before && masked(before, mask),
+          ...mapText({ error, diffs, label }, mask),
+        })
       : null,
     result: keepsResult && result ? stringifyJson(result) : null,
   };

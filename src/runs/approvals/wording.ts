@@ -11,17 +11,22 @@ import { planText } from "../plans/text.ts";
 const FORM_CHARS = 4000;
 
 export function questionAbout(
-  { kind, byOthers, isForHost }: Approval,
+  { kind, byOthers, isForHost, more, stale }: Approval,
   rows: readonly CallRecord[],
   run: string,
 ): Question {
   const marks: JsonObject = { ...(byOthers && { byOthers }), ...(isForHost && { isForHost }) };
-  const plan = planFrom(rows);
+  const plan = planFrom(rows, stale?.numbers);
+  if (stale) {
+    const { numbers: _numbers, ...change } = stale;
+    marks.stale = change;
+  }
   if (kind === "plan") {
     const whereToSeeAll = `See all of it with \`codemode approve ${run}\`.`;
     return {
       message: planText(plan, { chars: FORM_CHARS, whereToSeeAll }),
       approval: { plan, ...marks },
+      ...(more && { more }),
       requestedSchema: formOf({
         once: "Send these writes",
         run: "Send them, and allow these tools for the run",
@@ -37,15 +42,26 @@ export function questionAbout(
   };
 }
 
-export function planFrom(rows: readonly CallRecord[]): PlannedWrite[] {
-  return rows.map(({ tool, arguments: args = {}, placeholders, diffs }, index) => ({
-    number: index + 1,
-    tool: fullName(tool),
-    isDestructive: tool.effect === "destructive",
-    arguments: args,
-    ...(placeholders && { placeholders }),
-    ...(diffs && { diffs }),
-  }));
+/** Without `numbers`, the rows are a whole stage, and count from 1. */
+export function planFrom(rows: readonly CallRecord[], numbers?: number[]): PlannedWrite[] {
+  const numberById = new Map(rows.map(({ id }, at) => [id, numbers?.[at] ?? at + 1]));
+  return rows.map((row) => {
+    const { id, tool, placeholders, diffs, identifiedBy, label, before, isUnchanged } = row;
+    const needs = row.needs?.flatMap((needed) => numberById.get(needed) ?? []) ?? [];
+    return {
+      number: numberById.get(id)!,
+      tool: fullName(tool),
+      isDestructive: tool.effect === "destructive",
+      arguments: row.arguments ?? {},
+      ...(label !== undefined && { label }),
+      ...(identifiedBy && { identifiedBy }),
+      ...(before && { before }),
+      ...(isUnchanged && { isUnchanged }),
+      ...(placeholders && { placeholders }),
+      ...(needs.length > 0 && { needs }),
+      ...(diffs && { diffs }),
+    };
+  });
 }
 
 function formOf(choices: Record<string, string>): JsonObject {

@@ -1,50 +1,26 @@
 // A plan holds writes back until the user has seen them together. A stage is the writes collected since the last
 // one ended. The user is asked about the very rows that are then sent, in order, and each of those passes the gate's
-// checks again with its placeholders filled in. The script went on as if each write had succeeded, so a failure stops
-// the run, unless the script was waiting for that write and all after it.
+// checks again with its placeholders filled in.
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { type CallRecord, isWrite, type Refusal, wasSent } from "../../core/calls.ts";
+import { type CallRecord, isWrite, wasSent } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { Handler, Service } from "../../core/sandbox.ts";
-import { messageOf } from "../../platform/errors.ts";
 import { type JsonObject, mapValues } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
-import type { Approvals } from "../approvals/approvals.ts";
 import { planFrom } from "../approvals/wording.ts";
 import type { Answered, Call, CallScope, Collected } from "../decide/call.ts";
-import { unwrap } from "../dispatch/unwrap.ts";
 import type { Comparer } from "../replay/comparer.ts";
 import { asCall, asksAbout } from "./changes.ts";
 import { Placeholders } from "./placeholders.ts";
+import { asOwnError, type PlanGate, Sender } from "./sender.ts";
+import type { Step } from "./step.ts";
 
 /** The requests that neither look at a file nor change one. */
 const LEAVES_FILES_ALONE = /^(?!fs\.)|^fs\.(close|flush|host_path)$/;
 
-interface Step {
-  /** Its place among the script's collected calls. A change to a file has that of the call before it. */
-  number: number;
-  /** How many changes to files the script had made by then. */
-  changeCount: number;
-  call: Call;
-  row: CallRecord;
-  isAsked: boolean;
-  answered?: Answered;
-  /** Set where the script waits for the outcome. */
-  waiter?: { resolve(answered: Answered): void; reject(error: unknown): void };
-}
-
-/** What a plan needs of the gate. */
-interface Sender {
-  readonly approvals: Approvals;
-  sendPlanned(row: CallRecord, planned: Call, signal: AbortSignal): Promise<Answered>;
-  refuse(row: CallRecord, error: unknown, tool: CallRecord["tool"], verdict: Refusal): void;
-}
-
 export class Plan {
   readonly placeholders: Placeholders;
   readonly #steps: Step[] = [];
-  /** The steps before this index have been sent or refused. */
-  #ended = 0;
   /** The steps from this index on make up the open stage. */
   #staged = 0;
   /** By server, the number of its last collected write. */
@@ -58,23 +34,25 @@ export class Plan {
   #sending: Promise<void> = Promise.resolve();
   readonly #closing = new AbortController();
   readonly #scope: CallScope;
-  readonly #gate: Sender;
+  readonly #gate: PlanGate;
+  readonly #sender: Sender;
 
-  constructor(scope: CallScope, gate: Sender) {
+  constructor(scope: CallScope, gate: PlanGate) {
     const { id, generation } = scope.run;
     const answerTo = (number: number): Answered | undefined => this.#steps[number - 1]?.answered;
     this.placeholders = new Placeholders(id, answerTo, generation.settings.maxNesting);
     this.#scope = scope;
     this.#gate = gate;
+    this.#sender = new Sender(scope, gate, () => this.#steps.slice(this.#staged));
   }
 
   /** Whether the call must wait until the stage has been sent, as a read must that would miss one of its writes. */
   holdsUp(call: Call, comparer?: Comparer): boolean {
     if (call.files && this.#waitingOperations > 0) return true;
-    const isLate = this.#lastWithFiles > this.#ended && this.#scope.files.areUsedBy(call);
+    const isLate = this.#lastWithFiles > this.#sender.ended && this.#scope.files.areUsedBy(call);
     if (isWrite(call)) return isLate && comparer?.matchesByFiles(call) === true;
     if (this.#scope.files.needsReal(call)) return true;
-    return !!call.isOpen || isLate || (this.#lastTo.get(call.tool.server) ?? 0) > this.#ended;
+    return !!call.isOpen || isLate || (this.#lastTo.get(call.tool.server) ?? 0) > this.#sender.ended;
   }
 
   /** What a row says of arguments that hold placeholders. They count the writes from the start of their stage. */
@@ -98,7 +76,7 @@ export class Plan {
     const { run, sandbox, files } = this.#scope;
     const needsAnswer =
       !!run.spec.mode || (isAsked && !(await this.#gate.approvals.isExcepted(call.tool, call.args)));
-    const isFree = !needsAnswer && this.#ended === this.#steps.length;
+    const isFree = !needsAnswer && this.#sender.ended === this.#steps.length;
     const usesFiles = files.areUsedBy(call);
     // One that uses files is a stage of its own, since only a stage ends the hold.
     if (isFree && !usesFiles) return undefined;
@@ -183,7 +161,8 @@ export class Plan {
       const steps: Step[] = [];
       for (const change of shown) {
         const { since: changeCount } = change;
-        const number = before.findLast((step) => step.changeCount < changeCount)?.number ?? this.#ended;
+        const number =
+          before.findLast((step) => step.changeCount < changeCount)?.number ?? this.#sender.ended;
         steps.push({
           number,
           changeCount,
@@ -199,14 +178,14 @@ export class Plan {
       for (const change of changes) change.check();
 
       // After a failure that the script waits for, it goes on, and must find its files.
-      const hasSentAll = await this.#sendAll(mixed, stage, signal);
+      const hasSentAll = await this.#sender.sendAll(mixed, stage, signal);
       const left = steps.filter(({ row }) => !wasSent(row));
-      await this.#sendAll(left, stage, signal);
+      await this.#sender.sendAll(left, stage, signal);
       if (hasFiles) files.keep(changes.filter((change) => !isAsked || !change.isUsers));
-      if (hasSentAll) await this.#sendAll(after, stage, signal);
+      if (hasSentAll) await this.#sender.sendAll(after, stage, signal);
     } catch (cause) {
       const error = asOwnError(cause);
-      this.#leaveOut(stage, error);
+      this.#sender.leaveOut(stage, error);
       this.#hasDropped = true;
       const isUnapproved =
         error.code === "policy" && !stage.some(({ row }) => row.decision?.verdict === "approved");
@@ -216,53 +195,6 @@ export class Plan {
       files.ofTry.hold();
       if (hasFiles) this.#stagesWithFiles--;
     }
-  }
-
-  /** Gives false at a failure that the script waits for, as it does for all the writes after it. Any other throws. */
-  async #sendAll(steps: Step[], stage: Step[], signal: AbortSignal): Promise<boolean> {
-    const { run } = this.#scope;
-    for (const step of steps) {
-      const { number, call, row, waiter } = step;
-      if (signal.aborted) throw new CodemodeError("cancelled", "Its run ended before it was sent.");
-      const sending = this.#gate.sendPlanned(row, call, waiter ? call.signal : run.signal);
-      const error = await sending.then((answered) => this.#take(step, answered)).catch(asOwnError);
-      this.#ended = Math.max(this.#ended, number);
-      if (!error) {
-        if (row.isFlagged) this.#stopIfRelied(step, stage);
-        waiter?.resolve(await sending);
-        continue;
-      }
-      const rest = stage.slice(stage.indexOf(step) + 1).filter((each) => !each.call.apply);
-      const what = `Write #${stage.indexOf(step) + 1} of the plan failed`;
-      const leftOut = new CodemodeError("policy", `${what}, so this one was not sent.`);
-      const isAwaited = [step, ...rest, ...this.#steps.slice(this.#staged)].every((each) => each.waiter);
-      const stopped = `${what}, so the run stopped. ${error.message}`;
-      if (!isAwaited) run.stop(new CodemodeError(error.code, stopped, error.details));
-      await sending.then(waiter?.resolve, waiter?.reject ?? (() => {}));
-      if (!isAwaited) throw leftOut;
-      this.#leaveOut(rest, leftOut);
-      return false;
-    }
-    return true;
-  }
-
-  /** Throws if the script collected further writes as if this flagged one had succeeded. */
-  #stopIfRelied(step: Step, stage: Step[]): void {
-    const at = stage.indexOf(step);
-    const later = [...stage.slice(at + 1), ...this.#steps.slice(this.#staged)];
-    if (later.length === 0 || [step, ...later].every((each) => each.waiter)) return;
-    const message = `Write #${at + 1} of the plan may have failed, so the run stopped. ${step.row.error}`;
-    const error = new CodemodeError("tool", message, { flagged: [step.row.id] });
-    this.#scope.run.stop(error);
-    step.waiter?.reject(error);
-    throw error;
-  }
-
-  /** Throws if the tool said no. */
-  #take(step: Step, answered: Answered): undefined {
-    if (answered.result.isError)
-      unwrap(answered.record.tool, answered.result, this.#scope.run.generation.settings.maxNesting);
-    step.answered = answered;
   }
 
   /** Rejects unless the stage was approved. */
@@ -283,17 +215,4 @@ export class Plan {
     run.plan = planFrom(rows);
     throw new CodemodeError("policy", "This was a dry run, so no write was sent.");
   }
-
-  #leaveOut(steps: Step[], error: CodemodeError): void {
-    for (const { number, row, waiter, answered } of steps) {
-      this.#ended = Math.max(this.#ended, number);
-      if (answered || wasSent(row)) continue;
-      this.#gate.refuse(row, error, row.tool, "unsent");
-      waiter?.reject(error);
-    }
-  }
-}
-
-function asOwnError(error: unknown): CodemodeError {
-  return error instanceof CodemodeError ? error : new CodemodeError("upstream", messageOf(error));
 }

@@ -1,5 +1,6 @@
 // A plan as text. Every value is written as JSON, so that none can pass for a line of ours.
 import { groupsOf, type PlanGroup, type PlannedWrite } from "../../core/plan.ts";
+import { stringifyJson } from "../../platform/json.ts";
 import { clip, count, printable } from "../../platform/text.ts";
 
 const CELL_CHARS = 200;
@@ -19,7 +20,15 @@ export function planText(plan: PlannedWrite[], limit?: { chars: number; whereToS
   return printable([title, ...lines, ...rest].join("\n"));
 }
 
-function groupLines({ tool, isDestructive, common, columns, rows }: PlanGroup, room: number): string[] {
+function groupLines(group: PlanGroup, room: number): string[] {
+  const { tool, isDestructive, common, writes } = group;
+  const columns = [...group.identifiedBy, ...group.columns];
+  const rows = writes.map((write) => ({
+    write,
+    cells: columns.map((name) =>
+      Object.hasOwn(write.arguments, name) ? stringifyJson(write.arguments[name]) : "",
+    ),
+  }));
   const short = (cell: string): string => (room === Infinity ? cell : clip(cell, CELL_CHARS));
   const table = [
     ["#", ...columns.map(nameText)],
@@ -36,7 +45,7 @@ function groupLines({ tool, isDestructive, common, columns, rows }: PlanGroup, r
   let left = room;
   const add = (line: string): boolean => (left -= line.length + 1) >= 0 && lines.push(line) > 0;
   const head = [
-    ...common.map(([name, value]) => `  ${nameText(name)}: ${short(value)}`),
+    ...common.map(([name, value]) => `  ${nameText(name)}: ${short(stringifyJson(value))}`),
     ...(isSingle ? [] : [lineOf(table[0]!)]),
   ];
   const linesOf = ({ diffs = [] }: PlannedWrite, at: number): string[] => [

@@ -1,5 +1,4 @@
 import { isObject, objectOf, stringifyJson } from "../../platform/json.ts";
-import { fieldsOf } from "../../core/form.ts";
 import { groupsOf, planOf } from "../../core/plan.ts";
 import { isRefusal, type QuestionRecord } from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
@@ -9,6 +8,7 @@ import { answer, type Asked, waitingIn, withMailbox } from "../../runs/approvals
 import { approversFor, needsApprover } from "../../runs/approvals/approvers.ts";
 import { Refusal } from "../http/refusal.ts";
 import { type Desk, forShowing, owns } from "./desk.ts";
+import { inquiryOf } from "./inquiry.ts";
 import type { AskedView, QuestionHead, QuestionView } from "./views.ts";
 
 /** The questions that the viewer may see. The page asks each second, so they are not worded here. */
@@ -124,24 +124,4 @@ function approvalOf(desk: Desk, question: Question): AskedView | undefined {
     ...forShowing(desk, { tool: approval.tool, arguments: pairs }),
     mayAllowForRun: requestedSchema !== undefined,
   };
-}
-
-/** A server's own question. Only its wording is masked, since its address and its fields' values must still work. */
-function inquiryOf(desk: Desk, question: Question): AskedView {
-  const { mode, url } = question;
-  const message = forShowing(desk, question.message);
-  if (mode === "url") {
-    const isPage = typeof url === "string" && /^https?:\/\//i.test(url) && URL.canParse(url);
-    // Parsing spells out the characters that could disguise an address.
-    return { kind: "page", message, url: isPage ? new URL(url).href : undefined };
-  }
-  const fields = fieldsOf(question).map(({ title, description, choices, ...field }) => ({
-    ...field,
-    ...forShowing(desk, { title, description }),
-    // A browser's form holds only text.
-    choices: choices.flatMap(({ value, title: label }) =>
-      typeof value === "string" ? { value, title: forShowing(desk, label) } : [],
-    ),
-  }));
-  return { kind: "form", message, fields };
 }

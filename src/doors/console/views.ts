@@ -1,10 +1,10 @@
 // What the console's API gives its page. Values are JSON text, since a browser would round large integers.
 import type { Health } from "../../core/health.ts";
-import type { Field } from "../../core/form.ts";
 import type { PlanGroup, PlannedWrite } from "../../core/plan.ts";
 import type { CallView, JobView, LineView } from "../present/views.ts";
 import type { QuestionRecord } from "../../core/questions.ts";
 import type { Tool } from "../../core/source.ts";
+import type { InquiryView } from "./inquiry-views.ts";
 
 export interface SessionView {
   /** Left out for the single user. */
@@ -22,13 +22,10 @@ export type WriteGroupView = Pick<PlanGroup, "tool" | "isDestructive" | "columns
   rows: WriteRow[];
 };
 
-export type FieldView = Omit<Field, "choices"> & { choices: { value: string; title: string }[] };
-
 export type AskedView =
   | { kind: "plan"; groups: WriteGroupView[] }
   | { kind: "call"; tool: string; arguments: [name: string, value: string][]; mayAllowForRun: boolean }
-  | { kind: "form"; message: string; fields: FieldView[] }
-  | { kind: "page"; message: string; url?: string }
+  | InquiryView
   /** What a server asks another caller is theirs alone. */
   | { kind: "private" };
 

@@ -1,6 +1,6 @@
 // The form that a server asks its user to fill in.
 import type { JSX } from "preact";
-import type { FieldView } from "../views.ts";
+import type { FieldView } from "../inquiry-views.ts";
 
 export function Field({ field }: { field: FieldView }): JSX.Element {
   return (

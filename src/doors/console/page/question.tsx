@@ -1,19 +1,15 @@
 // The card of a question that waits, on the Approvals page and on its run's page.
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { count } from "../../../platform/text.ts";
 import type { AskedView, QuestionHead, QuestionView } from "../views.ts";
 import { api, useAction, useLive } from "./api.ts";
-import { contentOf, Field } from "./fields.tsx";
-import { Form, Problem, Time } from "./parts.tsx";
+import { Inquiry, InquiryForm } from "./inquiry.tsx";
+import { type Answerer, Outcome, type Shown, withNextStep } from "./outcome.tsx";
+import { Problem, Time } from "./parts.tsx";
 import { Arguments, WriteGroup } from "./plan.tsx";
 
 const ANY_OF = new Intl.ListFormat("en", { type: "disjunction" });
-/** The page knows only that the question has left this person's list. It may still wait for someone else. */
-const GONE =
-  "This no longer waits for you. It was answered elsewhere, has expired or was stopped, or your role has changed.";
-
-export type Shown = QuestionHead & { isWaiting: boolean };
 
 /** A card stays in its place once it has been shown, so that another never slides under the pointer. */
 export function useShown(waiting: QuestionHead[] = []): Shown[] {
@@ -58,25 +54,8 @@ export function Card(props: { head: Shown; isOnRunPage?: boolean; onAnswer(): vo
           <Choices {...head} asked={data.asked} answer={answer} />
         </fieldset>
       )}
-      <p role="status" class="outcome">
-        {outcome ?? (!isWaiting && GONE)}
-        {outcome && !isOnRunPage && <OnToRun run={run} />}
-      </p>
+      <Outcome head={head} told={outcome} isOnRunPage={isOnRunPage} />
     </article>
-  );
-}
-
-/** It takes the focus from the button that has just gone. */
-function OnToRun({ run }: { run: string }): JSX.Element {
-  const link = useRef<HTMLAnchorElement>(null);
-  useEffect(() => link.current?.focus(), []);
-  return (
-    <>
-      {" "}
-      <a ref={link} href={`#/runs/${run}`}>
-        Follow the run
-      </a>
-    </>
   );
 }
 
@@ -87,8 +66,6 @@ function whoAccepts({ acceptors, isOwn }: QuestionHead, asked: AskedView): strin
     return "Nobody can approve this here, since this gateway has no other approver. Ask the operator to add one.";
   return `Only ${names} can approve this.${isOwn ? " Send them this page's link." : ""}`;
 }
-
-type Answerer = (answer: object, told: string) => void;
 
 function writesIn(asked: AskedView & { kind: "plan" }): string {
   return count(asked.groups.flatMap(({ rows }) => rows).length, "write");
@@ -104,55 +81,26 @@ function Asked({ asked }: { asked: AskedView }): ComponentChildren {
   if (asked.kind === "private") return null;
   if (asked.kind === "call") return <Arguments pairs={asked.arguments} />;
   if (asked.kind === "plan") return asked.groups.map((group) => <WriteGroup group={group} />);
-  return (
-    <>
-      <p class="message">{asked.message}</p>
-      {asked.kind === "page" && asked.url && (
-        <p class="value">
-          <a href={asked.url} target="_blank" rel="noreferrer">
-            {asked.url}
-          </a>
-        </p>
-      )}
-    </>
-  );
+  return <Inquiry asked={asked} />;
 }
 
-function Choices({
-  asked,
-  mayAccept,
-  isOwn,
-  answer,
-}: QuestionView & { answer: Answerer }): ComponentChildren {
+function Choices({ asked, answer, ...head }: QuestionView & { answer: Answerer }): ComponentChildren {
   if (asked.kind === "private") return null;
-  const isApproval = asked.kind === "plan" || asked.kind === "call";
-  const next = isOwn ? " If your assistant has stopped, tell it to go on." : "";
-  const told = `${isApproval ? "Approved" : "Answered"}.${next}`;
-  const accept = (content: object): void => answer({ action: "accept", content }, told);
-  const refuse = (): void =>
-    answer({ action: "decline" }, isApproval ? "Denied. None of this was sent." : "Declined.");
-  const fields = asked.kind === "form" ? asked.fields : [];
-  const labels = { call: "Allow once", form: "Send", page: "Done" };
+  if (asked.kind !== "plan" && asked.kind !== "call")
+    return <InquiryForm head={head} asked={asked} answer={answer} />;
+  const accept = (decision: string): void =>
+    answer({ action: "accept", content: { decision } }, withNextStep("Approved.", head));
   return (
-    <Form onSend={(data) => accept(isApproval ? { decision: "once" } : contentOf(fields, data))}>
-      {fields.map((field) => (
-        <Field field={field} />
-      ))}
-      <div class="buttons">
-        {mayAccept && (
-          <button class="primary">
-            {asked.kind === "plan" ? `Approve ${writesIn(asked)}` : labels[asked.kind]}
-          </button>
-        )}
-        {mayAccept && asked.kind === "call" && asked.mayAllowForRun && (
-          <button type="button" onClick={() => accept({ decision: "run" })}>
-            Allow this tool for the run
-          </button>
-        )}
-        <button type="button" onClick={refuse}>
-          {isApproval ? "Deny" : "Decline"}
+    <div class="buttons">
+      {head.mayAccept && (
+        <button class="primary" onClick={() => accept("once")}>
+          {asked.kind === "plan" ? `Approve ${writesIn(asked)}` : "Allow once"}
         </button>
-      </div>
-    </Form>
+      )}
+      {head.mayAccept && asked.kind === "call" && asked.mayAllowForRun && (
+        <button onClick={() => accept("run")}>Allow this tool for the run</button>
+      )}
+      <button onClick={() => answer({ action: "decline" }, "Denied. None of this was sent.")}>Deny</button>
+    </div>
   );
 }

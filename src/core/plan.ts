@@ -2,12 +2,23 @@ import { isObject, type Json, type JsonObject, stringifyJson } from "../platform
 import { grouped } from "../platform/maps.ts";
 import type { Question } from "./source.ts";
 
+export type Diff = {
+  title: string;
+  /**
+   * A hunk opens with `@@ -40,3 +40,4 @@`, or with `@@` alone where its place is not known. Its lines start with "+", "-"
+   * or a space. A line that starts with "\" is a sentence of ours, such as that the line ends change.
+   */
+  lines: string[];
+  /** The path of the argument whose old and new text it stands for. Both need not be shown beside it. */
+  field?: string[];
+};
+
 /** What a person is told of a write, beside its tool and its arguments. Its row in the ledger holds the same. */
 export type WriteFacts = {
   /** The parts of its arguments that are filled in at sending, such as "<url of #1>". */
   placeholders?: string[];
-  /** Edits of text whose both sides are known. Each line starts with "+", "-", "@", "\" or a space. */
-  diffs?: { title: string; lines: string[] }[];
+  /** Edits of text whose both sides are known. */
+  diffs?: Diff[];
   /** The arguments that say which record it changes, where the run has read that record. */
   identifiedBy?: string[];
   /** The name of that record. */

@@ -24,7 +24,7 @@ export function questionAbout(
   if (kind === "plan") {
     const whereToSeeAll = `See all of it with \`codemode approve ${run}\`.`;
     return {
-      message: planText(plan, { chars: FORM_CHARS, whereToSeeAll }),
+      message: planText(plan, { more, stale, limit: { chars: FORM_CHARS, whereToSeeAll } }),
       approval: { plan, ...marks },
       ...(more && { more }),
       requestedSchema: formOf({

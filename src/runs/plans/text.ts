@@ -1,5 +1,14 @@
 // A plan as text. Every value is written as JSON, so that none can pass for a line of ours.
-import { groupsOf, type PlanGroup, type PlannedWrite } from "../../core/plan.ts";
+import {
+  groupsOf,
+  moreOf,
+  type PlanGroup,
+  type PlannedWrite,
+  planOf,
+  type Stale,
+  staleOf,
+} from "../../core/plan.ts";
+import type { Question } from "../../core/source.ts";
 import { stringifyJson } from "../../platform/json.ts";
 import { clip, count, printable } from "../../platform/text.ts";
 
@@ -7,8 +16,26 @@ const CELL_CHARS = 200;
 /** A wider cell does not widen its column. */
 const COLUMN_CHARS = 40;
 
-/** With `limit`, each tool gets a share of the room, so that none goes unnamed. */
-export function planText(plan: PlannedWrite[], limit?: { chars: number; whereToSeeAll: string }): string {
+export interface PlanSetting {
+  /** Why further writes may follow. */
+  more?: string;
+  /** Set where the sending has paused. */
+  stale?: Stale;
+  /** A sentence on how to leave rows out, where the reader can. It is shown if there are several. */
+  howToSkip?: string;
+  /** Each tool gets a share of this room, so that none goes unnamed. */
+  limit?: { chars: number; whereToSeeAll: string };
+}
+
+/** All of a question, for a terminal, which has room for it. */
+export function questionText(question: Question, howToSkip?: string): string {
+  const plan = planOf(question);
+  return plan
+    ? planText(plan, { more: moreOf(question), stale: staleOf(question), howToSkip })
+    : question.message;
+}
+
+export function planText(plan: PlannedWrite[], { limit }: PlanSetting = {}): string {
   const groups = groupsOf(plan);
   const isFitting = !limit || (plan.length < limit.chars && planText(plan).length <= limit.chars);
   const room = isFitting ? Infinity : limit.chars / groups.length;

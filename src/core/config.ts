@@ -61,6 +61,8 @@ export interface Overrides {
   readOnly?: boolean | string[];
   /** Tools that a retry sends again instead of replaying them: all, none, or globs. */
   repeatable?: boolean | string[];
+  /** Fields of results that change by themselves, so that a plan does not pause for them. */
+  volatile?: string[];
   /** A result whose text matches one of these is a failure. */
   errorPatterns?: RegExp[];
   /** A built-in profile's name, or `false` for none. Left out, it is chosen by the server's own name and tools. */

@@ -46,6 +46,8 @@ export type Stale = {
   read: string;
   /** A field is a path such as `milestone.title`. A value is left out where the record lacks the field. */
   changes: { field: string; was?: Json; now?: Json }[];
+  /** How many further changes there are. */
+  moreChanges?: number;
   /** A sentence in place of `changes`, as where the read fails now. */
   problem?: string;
 };

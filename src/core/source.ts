@@ -42,6 +42,8 @@ export interface Tool extends FileUse {
   parallel: boolean;
   /** Whether a retry sends it again instead of replaying it, as suits a browser's navigation. */
   repeatable?: boolean;
+  /** The fields of its results that change by themselves, as its entry names them. */
+  volatile?: string[];
   /** The tool as its source lists it, before the entry's overrides. */
   declared?: Tool;
   /** Set for a saved script: the hash of its file. A call gives its source, which the sandbox then runs. */

@@ -18,8 +18,17 @@ export const entryKind: SourceKind = (config) =>
 
 function declarationOf({ credentials, ...entry }: Entry, config: Config): Declaration {
   // An edit to the overrides keeps the source open.
-  const { includeTools, excludeTools, parallel, readOnly, repeatable, errorPatterns, profile, ...own } =
-    entry;
+  const {
+    includeTools,
+    excludeTools,
+    parallel,
+    readOnly,
+    repeatable,
+    volatile,
+    errorPatterns,
+    profile,
+    ...own
+  } = entry;
   // The gateway keeps this declaration for as long as the entry stays the same, so all its callers share one record.
   let server: ServerHealth | undefined;
   const open: Declaration["open"] = (name, context) => {
@@ -36,7 +45,16 @@ function declarationOf({ credentials, ...entry }: Entry, config: Config): Declar
   return {
     name: own.name,
     builtFrom: own,
-    overrides: { includeTools, excludeTools, parallel, readOnly, repeatable, errorPatterns, profile },
+    overrides: {
+      includeTools,
+      excludeTools,
+      parallel,
+      readOnly,
+      repeatable,
+      volatile,
+      errorPatterns,
+      profile,
+    },
     ...("kind" in own ? ofApi(own, config) : ofServer(own, config)),
     ...(credentials && { isPerCaller: true, open }),
   };

@@ -68,6 +68,7 @@ function shaped(declared: Tool, overrides: Overrides, profile: Profile | undefin
     parallel: parallel !== false && mayOverlap,
     judgedAs: isGuess && isRead ? declared.effect : declared.judgedAs,
     repeatable: covers(repeatable, name),
+    volatile: overrides.volatile,
     hint: Object.entries(profile?.hints ?? {}).find(([glob]) => matchesGlob(glob, name))?.[1],
   };
 }

@@ -13,7 +13,7 @@ import { httpTransport, webAddress } from "./transport.ts";
 
 /** No host reads these entries, so a key that is not among these is a mistake. */
 const KEYS = `openapi graphql schema baseUrl security headers headersHelper oauth credentials
-  includeTools excludeTools parallel readOnly repeatable errorPatterns profile
+  includeTools excludeTools parallel readOnly repeatable volatile errorPatterns profile
   timeout callTimeout startTimeout disabled enabled description`.split(/\s+/);
 
 /** An entry under `apis` in its normal form, or nothing where it is switched off. */

@@ -73,6 +73,7 @@ export function overridesOf(fields: Fields): Overrides {
     parallel: fields.flagOrList("parallel"),
     readOnly: fields.flagOrList("readOnly"),
     repeatable: fields.flagOrList("repeatable"),
+    volatile: fields.list("volatile"),
     errorPatterns: literal.list("errorPatterns")?.map(patternOf),
     profile: profileOf(fields),
   };

@@ -69,6 +69,8 @@ export interface CallRecord extends WriteFacts {
   decision?: Decision;
   /** Its place among the job's calls, in the order in which they were sent. */
   order?: number;
+  /** Set for a read that ran ahead of a plan's writes, until those are sent and it gets its `order` after them. */
+  isEarly?: true;
   /** When it was sent, counted from the start of its try, and how long it took. */
   atMs?: number;
   ms?: number;

@@ -65,19 +65,36 @@ export class Gate {
       permitted(call, run);
 
       arrive?.();
-      const match = this.#comparer && !call.isOpen ? await this.#comparer.compare(call, turn) : undefined;
-      if (match?.replays) return this.#dispatcher.replay(match.replays);
+      const isAhead = this.plan?.isAhead(call);
+      const match = call.isOpen
+        ? undefined
+        : this.#comparer && (await this.#comparer.compare(call, turn, isAhead));
+      if (match?.replays) {
+        const replayed = this.#dispatcher.replay(match.replays);
+        this.plan?.onReplayed(call, replayed);
+        return replayed;
+      }
       if (turn.ready) await turn.ready;
       if (this.plan?.holdsUp(call)) call = await this.#afterStage(call);
+      // Another task may have ended the next stage meanwhile.
+      while (!isWrite(call) && this.plan?.isAhead(call) && this.plan.holdsUp(call))
+        call = await this.#afterStage(call);
       const isAsked = permitted(call, run).action === "ask";
       row = this.#propose(call, match?.replaces);
 
       const collected = isWrite(call) && (await this.plan?.collect(call, row, isAsked));
       if (collected) return collected.outcome;
       if (call.isOpen) throw notSent(call.tool, "it needs the result of a planned write that was not sent");
-      if (isAsked) await this.#askUser(call, row);
-      else run.calls.move(row, { to: "approved", decision: ALLOWED });
-      return await this.#send(row, call, turn);
+      if (isWrite(call) || !this.plan?.isAhead(call)) return await this.#sendNow(row, call, isAsked, turn);
+
+      const early = await this.plan.readEarly(call, row, this.#sendNow.bind(this, row, call, isAsked, turn));
+      if (early) return early;
+      // The script never sees that failure. The read is made again after the stage, and nobody is asked twice.
+      const { decision = ALLOWED } = row;
+      await this.plan.settle();
+      row = this.#propose(call);
+      run.calls.move(row, { to: "approved", decision });
+      return await this.#send(row, call);
     } catch (error) {
       this.refuse(row ?? this.#proposeRefused(written, call ?? { tool }), error, tool);
       throw error;
@@ -91,6 +108,7 @@ export class Gate {
   async sendPlanned(row: CallRecord, planned: Call, signal: AbortSignal): Promise<Answered> {
     const run = this.#run;
     const { placeholders } = this.plan!;
+    this.plan!.onSending();
     try {
       if (planned.apply) return await this.#send(row, planned);
       const tool = await toolOf(planned.written, run);
@@ -147,6 +165,12 @@ export class Gate {
     await this.#dispatcher.close();
   }
 
+  async #sendNow(row: CallRecord, call: Call, isAsked: boolean, turn: Turn): Promise<Answered> {
+    if (isAsked) await this.#askUser(call, row);
+    else this.#run.calls.move(row, { to: "approved", decision: ALLOWED });
+    return this.#send(row, call, turn);
+  }
+
   async #send(row: CallRecord, call: Call, turn?: Turn): Promise<Answered> {
     const answered = await this.#dispatcher.dispatch(row, call, turn);
     if (answered.isScript) this.#scripts.set(row.id, markOf(call.tool));
@@ -156,7 +180,7 @@ export class Gate {
   /** A read must see the writes that were collected before it. */
   async #afterStage(read: Call, arrive?: () => void): Promise<Call> {
     arrive?.();
-    await this.plan?.settle();
+    await this.plan?.makeWayFor(read, arrive && this.#comparer);
     return prepared(read, this.#scope, this.plan?.placeholders);
   }
 

@@ -227,6 +227,9 @@ export class Dispatcher {
       const error = clip(reasonIn(result), FIXED_LIMITS.auditFieldChars);
       return { to: result.mayHaveRun && isWrite(row) ? "unknown" : "failed", error };
     }
+    // It is made again after the plan's writes, so the reply has no need to name it.
+    if (row.isEarly && this.#suspects.looksLikeFailure(row, result))
+      return { to: "failed", error: "Its answer looks like a failure." };
     const quoted = this.#suspects.check(row, result);
     if (quoted === undefined || !isWrite(row)) return { to: "done" };
     this.#scope.run.calls.amend(row, { isFlagged: true });

@@ -23,21 +23,28 @@ export class Suspects {
 
   /** If the result looks like a failure, notes it and gives its words in quotes. */
   check(record: CallRecord, result: ToolResult): string | undefined {
+    if (!this.looksLikeFailure(record, result)) return undefined;
+    const words = this.#failureIn(record, mapText(result, this.#run.mask)) ?? "that it did not succeed";
+    const quoted = JSON.stringify(clip(words, QUOTED_CHARS));
+    if (++this.#count <= SHOWN) this.#shown.push(`${callText(record)} answered ${quoted}`);
+    return quoted;
+  }
+
+  looksLikeFailure(record: CallRecord, result: ToolResult): boolean {
+    return !result.isError && this.#failureIn(record, result) !== undefined;
+  }
+
+  #failureIn(record: CallRecord, result: ToolResult): string | undefined {
     const { servers, apis = [] } = this.#run.generation.config;
     const isOwn = ({ name }: { name: string }): boolean => name === record.tool.server;
     const api = apis.find(isOwn);
     // With an empty list of patterns, the user says that the server sends no failure as a result.
-    if (result.isError || (servers.find(isOwn) ?? api)?.errorPatterns?.length === 0) return undefined;
-    const call = {
+    if ((servers.find(isOwn) ?? api)?.errorPatterns?.length === 0) return undefined;
+    return failureIn(result, {
       sent: record.arguments,
       isWrite: isWrite(record),
       hasTypedRecords: api?.kind === "graphql",
-    };
-    if (failureIn(result, call) === undefined) return undefined;
-    const words = failureIn(mapText(result, this.#run.mask), call) ?? "that it did not succeed";
-    const quoted = JSON.stringify(clip(words, QUOTED_CHARS));
-    if (++this.#count <= SHOWN) this.#shown.push(`${callText(record)} answered ${quoted}`);
-    return quoted;
+    });
   }
 
   get note(): string | undefined {

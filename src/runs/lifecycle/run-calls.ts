@@ -28,6 +28,8 @@ export class RunCalls {
   readonly earlier: readonly CallRecord[];
   /** Whether any try of the job has sent a write. */
   hasWritten: boolean;
+  /** The servers that this run has sent a write to. */
+  readonly writtenTo = new Set<string>();
   /** For a row that an earlier try had proposed and not sent: the row as that try left it. */
   readonly takenUp = new Map<number, CallRecord>();
   /** The ids that this run's script has passed to `codemode.acknowledge`. */
@@ -88,6 +90,11 @@ export class RunCalls {
     if (!this.#run.isDry || row.run === this.#run.id) this.unsaved.add(row);
   }
 
+  /** A read that ran ahead of a plan's writes counts as made now. */
+  place(row: CallRecord): void {
+    this.amend(row, { order: ++this.#lastOrder, isEarly: undefined });
+  }
+
   /** Call it when the run has ended. */
   close(run: Pick<RunRecord, "status" | "mode">): void {
     for (const row of this.#open) {
@@ -101,6 +108,7 @@ export class RunCalls {
     row.order = ++this.#lastOrder;
     if (!row.isFileChange) this.made.push(row);
     this.hasWritten ||= isWrite(row);
+    if (isWrite(row)) this.writtenTo.add(row.tool.server);
   }
 
   #onEnded(row: CallRecord): void {

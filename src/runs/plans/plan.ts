@@ -10,16 +10,20 @@ import { count } from "../../platform/text.ts";
 import { planFrom } from "../approvals/wording.ts";
 import type { Answered, Call, CallScope, Collected } from "../decide/call.ts";
 import type { Comparer } from "../replay/comparer.ts";
-import { asCall, asksAbout } from "./changes.ts";
+import { EarlyReads } from "./early-reads.ts";
 import { Placeholders } from "./placeholders.ts";
-import { asOwnError, type PlanGate, Sender } from "./sender.ts";
-import type { Step } from "./step.ts";
+import { ScriptOrder } from "./script-order.ts";
+import { type PlanGate, Sender } from "./sender.ts";
+import { StageEnder } from "./stage.ts";
+import type { EarlyRead, Step } from "./step.ts";
 
 /** The requests that neither look at a file nor change one. */
 const LEAVES_FILES_ALONE = /^(?!fs\.)|^fs\.(close|flush|host_path)$/;
 
 export class Plan {
   readonly placeholders: Placeholders;
+  readonly order: ScriptOrder;
+  readonly #early: EarlyReads;
   readonly #steps: Step[] = [];
   /** The steps from this index on make up the open stage. */
   #staged = 0;
@@ -29,13 +33,13 @@ export class Plan {
   /** The stages with files that are being asked about or sent, and the script's file operations that wait for them. */
   #stagesWithFiles = 0;
   #waitingOperations = 0;
-  /** Set once a stage was not sent. What the script writes to files from then on may tell of writes that never were. */
-  #hasDropped = false;
+
   #sending: Promise<void> = Promise.resolve();
   readonly #closing = new AbortController();
   readonly #scope: CallScope;
   readonly #gate: PlanGate;
   readonly #sender: Sender;
+  readonly #ender: StageEnder;
 
   constructor(scope: CallScope, gate: PlanGate) {
     const { id, generation } = scope.run;
@@ -44,6 +48,14 @@ export class Plan {
     this.#scope = scope;
     this.#gate = gate;
     this.#sender = new Sender(scope, gate, () => this.#steps.slice(this.#staged));
+    this.#ender = new StageEnder(scope, this.#sender);
+    this.#early = new EarlyReads(scope);
+    this.order = new ScriptOrder(scope.run.calls.made);
+  }
+
+  /** The reads that ran ahead of collected writes, in the order of their places. */
+  get earlyReads(): readonly EarlyRead[] {
+    return this.#early.all;
   }
 
   /** Whether the call must wait until the stage has been sent, as a read must that would miss one of its writes. */
@@ -52,7 +64,35 @@ export class Plan {
     const isLate = this.#lastWithFiles > this.#sender.ended && this.#scope.files.areUsedBy(call);
     if (isWrite(call)) return isLate && comparer?.matchesByFiles(call) === true;
     if (this.#scope.files.needsReal(call)) return true;
-    return !!call.isOpen || isLate || (this.#lastTo.get(call.tool.server) ?? 0) > this.#sender.ended;
+    if (call.isOpen || isLate) return true;
+    return this.isAhead(call) && (this.#staged > this.#sender.ended || !this.#early.allow(call));
+  }
+
+  /** Whether the call's server has collected writes that are still to be sent. */
+  isAhead({ tool }: Call): boolean {
+    return (this.#lastTo.get(tool.server) ?? 0) > this.#sender.ended;
+  }
+
+  /** Resolves when a call that was held up may go on. A stage that is on its way may be all that it waits for. */
+  async makeWayFor(call: Call, comparer?: Comparer): Promise<void> {
+    if (this.#staged > this.#sender.ended) await this.#sending;
+    if (call.isOpen || this.holdsUp(call, comparer)) await this.settle();
+    this.#scope.run.signal.throwIfAborted();
+  }
+
+  /** For a read that `isAhead`. It gives nothing if the read fails. */
+  readEarly(call: Call, row: CallRecord, send: () => Promise<Answered>): Promise<Answered | undefined> {
+    return this.#early.make({ after: this.#steps.length, call }, row, send);
+  }
+
+  /** A read that a retry has replayed is relied on as much as one that it has sent. */
+  onReplayed(call: Call, answered: Answered): void {
+    if (!isWrite(call) && this.isAhead(call)) this.#early.add({ after: this.#steps.length, call, answered });
+  }
+
+  /** Call it before a write of the plan is sent. */
+  onSending(): void {
+    this.#early.placeUpTo(this.#sender.ended);
   }
 
   /** What a row says of arguments that hold placeholders. They count the writes from the start of their stage. */
@@ -83,6 +123,8 @@ export class Plan {
     const { changeCount } = files.ofTry;
     const step: Step = { number: this.#steps.length + 1, changeCount, call, row, isAsked: needsAnswer };
     this.#steps.push(step);
+    this.#early.onCollected(step);
+    this.order.onCollected(step);
     this.#lastTo.set(call.tool.server, step.number);
     if (usesFiles) this.#lastWithFiles = step.number;
     if (!call.written.isWatched && !isFree) return { outcome: { write: step.number } };
@@ -99,6 +141,7 @@ export class Plan {
       const stage = this.#steps.slice(this.#staged);
       const hasFiles = hasHeld || this.#lastWithFiles > this.#staged;
       this.#staged = this.#steps.length;
+      this.#early.onStageEnd();
       if (hasFiles) this.#stagesWithFiles++;
       this.#sending = this.#sending.then(() => this.#endStage(stage, hasFiles));
     }
@@ -133,6 +176,7 @@ export class Plan {
   async close(): Promise<void> {
     this.drop();
     await this.#sending;
+    this.order.restore();
     const { run } = this.#scope;
     const unsent = this.#steps.filter(
       ({ row, answered }) => !answered && !wasSent(row) && row.state !== "refused",
@@ -142,59 +186,12 @@ export class Plan {
   }
 
   async #endStage(calls: Step[], hasFiles: boolean): Promise<void> {
-    const { run, files } = this.#scope;
-    const signal = AbortSignal.any([run.signal, this.#closing.signal]);
-    let stage = calls;
-    try {
-      const changes = hasFiles && !this.#hasDropped ? files.ofTry.held() : [];
-      const isAsked =
-        calls.some((step) => step.isAsked) || changes.some((change) => asksAbout(change, this.#scope));
-      // A dry run goes on as long as it has nothing to show.
-      if (run.isDry && !isAsked) return;
-      if (signal.aborted && (isAsked || calls.length > 0 || files.isBehind || this.#hasDropped))
-        throw new CodemodeError("cancelled", "Its run ended before it was sent.");
-
-      // A file changes where the script last changed it, and at the latest before the first write that needs files.
-      const first = calls.findIndex(({ call }) => files.areUsedBy(call));
-      const before = first < 0 ? calls : calls.slice(0, first);
-      const shown = isAsked ? changes.filter(({ isUsers }) => isUsers) : [];
-      const steps: Step[] = [];
-      for (const change of shown) {
-        const { since: changeCount } = change;
-        const number =
-          before.findLast((step) => step.changeCount < changeCount)?.number ?? this.#sender.ended;
-        steps.push({
-          number,
-          changeCount,
-          isAsked,
-          call: asCall(change, this.#scope),
-          row: await files.propose(change),
-        });
-      }
-      const after = calls.slice(before.length);
-      const mixed = [...before, ...steps].toSorted((a, b) => a.number - b.number);
-      stage = [...mixed, ...after];
-      if (isAsked) await this.#ask(stage, signal);
-      for (const change of changes) change.check();
-
-      // After a failure that the script waits for, it goes on, and must find its files.
-      const hasSentAll = await this.#sender.sendAll(mixed, stage, signal);
-      const left = steps.filter(({ row }) => !wasSent(row));
-      await this.#sender.sendAll(left, stage, signal);
-      if (hasFiles) files.keep(changes.filter((change) => !isAsked || !change.isUsers));
-      if (hasSentAll) await this.#sender.sendAll(after, stage, signal);
-    } catch (cause) {
-      const error = asOwnError(cause);
-      this.#sender.leaveOut(stage, error);
-      this.#hasDropped = true;
-      const isUnapproved =
-        error.code === "policy" && !stage.some(({ row }) => row.decision?.verdict === "approved");
-      if (!signal.aborted)
-        run.stop(new CodemodeError(error.code, error.message, { ...error.details, isUnapproved }));
-    } finally {
-      files.ofTry.hold();
-      if (hasFiles) this.#stagesWithFiles--;
-    }
+    const signal = AbortSignal.any([this.#scope.run.signal, this.#closing.signal]);
+    // A write must not overtake a read that the script made before it.
+    if (calls.length > 0) await this.#early.ended();
+    const ask = (steps: Step[]): Promise<void> => this.#ask(steps, signal);
+    if (await this.#ender.end({ calls, hasFiles, ask }, signal)) this.#early.placeUpTo(this.#sender.ended);
+    if (hasFiles) this.#stagesWithFiles--;
   }
 
   /** Rejects unless the stage was approved. */

@@ -21,18 +21,19 @@ export class Comparer {
   constructor(scope: CallScope, replay: Replay) {
     this.#scope = scope;
     this.#replay = replay;
+
     this.line = new ReplayLine(scope.sandbox);
   }
 
-  /** An objection stops the whole run, so that no `except` can step over the doubt. */
-  async compare(call: Call, turn?: Turn): Promise<Match> {
+  /** An objection stops the whole run, so that no `except` can step over the doubt. `isAhead` is as a plan says. */
+  async compare(call: Call, turn?: Turn, isAhead = false): Promise<Match> {
     const { tool, signal } = call;
     const key = this.#keyOf(call);
     const replay = this.#replay;
     const place = replay.earlyPlace(tool, key);
     if (place !== undefined) await this.line.wait(place);
     signal.throwIfAborted();
-    const replays = replay.claim(tool, key);
+    const replays = replay.claim(tool, key, isAhead && !this.#scope.run.calls.writtenTo.has(tool.server));
     const obstacle = replays && this.#scope.files.ofTry.cannotRestore(replays.id);
     if (replays && !obstacle) {
       if (!replays.result && !replay.isNamed(replays)) this.#stop(resultIsGone(replays));

@@ -7,7 +7,7 @@ import { entryOf } from "../../platform/maps.ts";
 import { type CallRecord, isSentCall, isWrite, keyOf } from "../../core/calls.ts";
 import { fullName, type Tool } from "../../core/source.ts";
 import { mayBeUndone, mayRepeatWrite, serverIsAhead } from "./objections.ts";
-import { type Step, Timeline } from "./timeline.ts";
+import { inOrder, type Step, Timeline } from "./timeline.ts";
 
 /** The calls of a job that were sent, and that no later call has sent again. */
 export function outstanding(calls: readonly CallRecord[]): CallRecord[] {
@@ -37,7 +37,7 @@ export class Replay {
 
   constructor(calls: readonly CallRecord[], named: ReadonlySet<number>) {
     this.#named = named;
-    for (const record of outstanding(calls).toSorted((a, b) => (a.order ?? 0) - (b.order ?? 0))) {
+    for (const record of inOrder(outstanding(calls))) {
       const key = keyOf(record);
       if (key === undefined) continue;
       if (record.state === "failed") this.#refused.add(key);
@@ -76,13 +76,14 @@ export class Replay {
   }
 
   /** The record that answers this call. Each answers once, so a repeated call matches by occurrence. */
-  claim(tool: Tool, key: string): CallRecord | undefined {
+  claim(tool: Tool, key: string, areWritesHeld = false): CallRecord | undefined {
     const candidates = this.#candidates(tool, key);
     const [step] = candidates;
     const timeline = this.#timelineOf(tool);
     if (!step || tool.repeatable) return undefined;
     // A read whose result is gone is simply sent again.
-    if (!isWrite(step.record) && !(step.record.result && timeline.mayReplayRead(step))) return undefined;
+    if (!isWrite(step.record) && !(step.record.result && timeline.mayReplayRead(step, areWritesHeld)))
+      return undefined;
     candidates.shift();
     timeline.onReplayed(step);
     this.#countsOf(tool).replayed++;

@@ -12,6 +12,15 @@ export interface Step {
   after: number;
 }
 
+/** In the order of sending. A read that ran ahead of writes which were never sent stands at the end of its last try. */
+export function inOrder(calls: readonly CallRecord[]): CallRecord[] {
+  const ends = new Map<string | undefined, number>();
+  for (const { run, order = 0 } of calls) ends.set(run, Math.max(ends.get(run) ?? 0, order));
+  const placeOf = ({ run, replayedBy, order = 0, isEarly }: CallRecord): number =>
+    isEarly ? Math.max(ends.get(run) ?? 0, ends.get(replayedBy) ?? 0) + 0.5 : order;
+  return calls.toSorted((a, b) => placeOf(a) - placeOf(b) || (a.order ?? 0) - (b.order ?? 0));
+}
+
 export class Timeline {
   readonly #writes: Step[] = [];
   /** How many recorded reads follow each write, and have not been replayed yet. */
@@ -40,8 +49,12 @@ export class Timeline {
     return after < this.#at;
   }
 
-  /** After a write of its own, the script gets a live result wherever the server can give a true one. */
-  mayReplayRead({ after }: Step): boolean {
+  /**
+   * After a write of its own, the script gets a live result wherever the server can give a true one. With
+   * `areWritesHeld`, a plan still holds all such writes, and the read is of a record that they leave alone.
+   */
+  mayReplayRead({ record, after }: Step, areWritesHeld: boolean): boolean {
+    if (areWritesHeld && record.isEarly) return after === this.#at;
     if (after !== this.#at || this.#repeated === "new") return false;
     return !(this.#hasSentNew || this.#repeated) || this.ahead().length > 0;
   }

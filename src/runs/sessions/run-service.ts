@@ -119,11 +119,11 @@ export function runService(run: Run, gate: Gate, history: History): Service {
 
     "run.printed": () => ({ body: history.readPrinted() }),
 
-    "run.calls": () => ({
-      result: [...history.without(run.calls.made), ...run.calls.made]
-        .slice(-FIXED_LIMITS.recentCalls)
-        .map(summaryOf),
-    }),
+    "run.calls"() {
+      gate.plan?.order.restore();
+      const calls = [...history.without(run.calls.made), ...run.calls.made];
+      return { result: calls.slice(-FIXED_LIMITS.recentCalls).map(summaryOf) };
+    },
 
     "run.result": ({ params }: GuestRequest<{ id: number }>) => replyTo(recall(params.id)),
 

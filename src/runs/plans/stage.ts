@@ -1,0 +1,94 @@
+// Ends one stage: the user is asked about its writes and the script's held changes to files, and then they are sent.
+import { wasSent } from "../../core/calls.ts";
+import { CodemodeError } from "../../core/errors.ts";
+import type { CallScope } from "../decide/call.ts";
+import { asCall, asksAbout } from "./changes.ts";
+import { asOwnError, type Sender } from "./sender.ts";
+import type { Step } from "./step.ts";
+
+type Change = Parameters<typeof asCall>[0];
+
+/** The writes that were collected since the last stage ended. */
+export interface Stage {
+  calls: Step[];
+  hasFiles: boolean;
+  /** Rejects unless the steps were approved. */
+  ask(steps: Step[]): Promise<void>;
+}
+
+export class StageEnder {
+  /** Set once a stage was not sent. What the script writes to files from then on may tell of writes that never were. */
+  #hasDropped = false;
+  readonly #scope: CallScope;
+  readonly #sender: Sender;
+
+  constructor(scope: CallScope, sender: Sender) {
+    this.#scope = scope;
+    this.#sender = sender;
+  }
+
+  /** Gives false if the stage was cut short, which stops the run. */
+  async end({ calls, hasFiles, ask }: Stage, signal: AbortSignal): Promise<boolean> {
+    const { run, files } = this.#scope;
+    let stage = calls;
+    try {
+      const changes = hasFiles && !this.#hasDropped ? files.ofTry.held() : [];
+      const isAsked =
+        calls.some((step) => step.isAsked) || changes.some((change) => asksAbout(change, this.#scope));
+      // A dry run goes on as long as it has nothing to show.
+      if (run.isDry && !isAsked) return true;
+      if (signal.aborted && (isAsked || calls.length > 0 || files.isBehind || this.#hasDropped))
+        throw new CodemodeError("cancelled", "Its run ended before it was sent.");
+
+      // A file changes where the script last changed it, and at the latest before the first write that needs files.
+      const first = calls.findIndex(({ call }) => files.areUsedBy(call));
+      const before = first < 0 ? calls : calls.slice(0, first);
+      const steps = await this.#stepsFor(isAsked ? changes.filter(({ isUsers }) => isUsers) : [], before);
+      const after = calls.slice(before.length);
+      const mixed = [...before, ...steps].toSorted((a, b) => a.number - b.number);
+      stage = [...mixed, ...after];
+      if (isAsked) await ask(stage);
+      for (const change of changes) change.check();
+
+      // After a failure that the script waits for, it goes on, and must find its files.
+      const hasSentAll = await this.#sender.sendAll(mixed, stage, signal);
+      const left = steps.filter(({ row }) => !wasSent(row));
+      await this.#sender.sendAll(left, stage, signal);
+      if (hasFiles) files.keep(changes.filter((change) => !isAsked || !change.isUsers));
+      if (hasSentAll) await this.#sender.sendAll(after, stage, signal);
+      return true;
+    } catch (cause) {
+      const error = asOwnError(cause);
+      this.#sender.leaveOut(stage, error);
+      this.#hasDropped = true;
+      const isUnapproved =
+        error.code === "policy" && !stage.some(({ row }) => row.decision?.verdict === "approved");
+      if (!signal.aborted)
+        run.stop(new CodemodeError(error.code, error.message, { ...error.details, isUnapproved }));
+      return false;
+    } finally {
+      files.ofTry.hold();
+    }
+  }
+
+  /** Each change has the number of the last of `calls` that the script made before it. */
+  async #stepsFor(changes: Change[], calls: Step[]): Promise<Step[]> {
+    const numbers = new Map<Change, number>();
+    let passed = 0;
+    for (const change of changes.toSorted((a, b) => a.since - b.since)) {
+      while ((calls[passed]?.changeCount ?? Infinity) < change.since) passed++;
+      numbers.set(change, calls[passed - 1]?.number ?? this.#sender.ended);
+    }
+    const steps: Step[] = [];
+    for (const change of changes) {
+      steps.push({
+        number: numbers.get(change)!,
+        changeCount: change.since,
+        isAsked: true,
+        call: asCall(change, this.#scope),
+        row: await this.#scope.files.propose(change),
+      });
+    }
+    return steps;
+  }
+}

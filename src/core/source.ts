@@ -26,6 +26,8 @@ export interface Tool extends FileUse {
   bundle?: { key: string; fields: string[] };
   /** Set for an operation of an OpenAPI description. */
   leeway?: Leeway;
+  /** For such an operation. Each `{…}` in the path holds the key of an argument. */
+  route?: { method: string; path: string };
   /** Set where the server does not say whether the tool only reads. */
   isUnannotated?: boolean;
   /** Set where the server says that the tool reaches nothing outside its own world (`openWorldHint: false`). */

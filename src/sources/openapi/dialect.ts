@@ -76,7 +76,13 @@ function toolOf(server: string, endpoint: Endpoint, { inputs, results }: Descrip
     outputArgument: saveKey,
     bundle: body && { key: BODY_KEY, fields: body.fields },
     leeway: new EndpointLeeway(endpoint),
+    route: { method, path: pathWithKeys(endpoint) },
   };
+}
+
+function pathWithKeys({ path, parameters }: Endpoint): string {
+  const renamed = parameters.filter((each) => each.in === "path" && each.key !== each.name);
+  return renamed.reduce((text, { name, key }) => text.replaceAll(`{${name}}`, () => `{${key}}`), path);
 }
 
 async function send(

@@ -1,0 +1,19 @@
+import type { CallRecord } from "../../core/calls.ts";
+import type { Tool, ToolResult } from "../../core/source.ts";
+import type { JsonObject } from "../../platform/json.ts";
+
+/** The record that a write is about, as the run last read it. */
+export interface Found {
+  read: CallRecord;
+  /** The read's own. Its row lacks the schema if it was replayed, and the rest once the journal is full. */
+  tool: Tool;
+  args: JsonObject;
+  result: ToolResult;
+  isListed: boolean;
+  /** A text, such as a file's, stands under `content`. */
+  record: JsonObject;
+  /** Equal for two writes to the same record, even by different tools. */
+  key: string;
+  /** The same record in a fresh result of that read. Each result is searched only once. */
+  findIn(result: ToolResult): JsonObject | undefined;
+}

@@ -1,0 +1,53 @@
+// Which kinds of record a server has, going by all of its tools, and whether two tools speak of the same kind.
+import type { Tool } from "../../core/source.ts";
+import { meaningOf, parametersOf } from "./usage.ts";
+import { plain, wordsOf } from "./words.ts";
+
+export class Kinds {
+  /** The nouns of the tools that read, and of those that change or delete, each joined into one text. */
+  readonly #read = new Set<string>();
+  readonly #written = new Set<string>();
+  readonly #kinds = new Set<string>();
+  /** By nouns, what the tool that gets one such record needs last, such as `isbn`. */
+  readonly #lastNeeded = new Map<string, string | undefined>();
+
+  constructor(tools: readonly Tool[]) {
+    for (const tool of tools.filter(({ synthetic }) => !synthetic)) {
+      const { verb, nouns } = meaningOf(tool);
+      const { all, required } = parametersOf(tool);
+      const isRead = tool.effect === "read";
+      if (!isRead && verb !== "set" && verb !== "delete") continue;
+      (isRead ? this.#read : this.#written).add(nouns.join());
+      if (verb === "get") this.#lastNeeded.set(nouns.join(), [...required].at(-1));
+      // The price in `set_price(id, price)` is a field.
+      const kind = nouns.findLast((noun) => isRead || !(all.has(plain(noun)) || all.has(`${noun}s`)));
+      if (kind) this.#kinds.add(kind);
+    }
+  }
+
+  has(noun: string | undefined): boolean {
+    return this.#kinds.has(noun ?? "");
+  }
+
+  lastNeededFor(nouns: string[]): string | undefined {
+    return this.#lastNeeded.get(nouns.join());
+  }
+
+  /**
+   * Open invoices are invoices, but purchase orders are no orders where the server has other tools for them. A tool
+   * whose name has no noun is about the only kind that its server has, or that its description names.
+   */
+  areSame(read: { tool: Tool; nouns: string[] }, write: { tool: Tool; nouns: string[] }): boolean {
+    if (read.nouns.join() === write.nouns.join()) return true;
+    const [short, long] = read.nouns.length < write.nouns.length ? [read, write] : [write, read];
+    const kind = long.nouns.at(-1);
+    if (short.nouns.length === 0) {
+      const described = wordsOf(short.tool.description).filter((word) => word === kind || this.has(word));
+      return (described.length > 0 ? described : [...this.#kinds]).every((each) => each === kind);
+    }
+    const hasOwnTools = (long === read ? this.#written : this.#read).has(long.nouns.join());
+    return (
+      short.nouns.at(-1) === kind && short.nouns.every((noun) => long.nouns.includes(noun)) && !hasOwnTools
+    );
+  }
+}

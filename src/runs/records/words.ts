@@ -1,0 +1,57 @@
+// The words by which tools, arguments and fields tell what they are. Nouns stand in the singular.
+import { snakeCase } from "../../catalog/names.ts";
+
+const setOf = (words: string): ReadonlySet<string> => new Set(words.trim().split(/\s+/));
+
+/** Words that end the name of an id, the surest first. */
+export const IDS = [...setOf("id uuid uid gid iid number index key identifier slug sku")];
+/** These tell a record only where a call needs them, since a write may also set them. */
+export const NAMES = [...setOf("path filepath filename uri name username login email")];
+
+/** What records are kept in. The same id in another of these is another record. */
+export const CONTAINERS = setOf(`
+  repo project workspace org tenant account team site space namespace database db schema table collection base
+  bucket board channel calendar branch environment region`);
+
+/** What can be put on a record without changing its other fields. */
+export const ANNOTATIONS = setOf(
+  "comment note reply label tag assignee reviewer watcher reaction attachment",
+);
+
+/** Dicts that only hold a record's fields, in a call or in a result. */
+export const HOLDERS = setOf(`
+  field property attribute body input patch data change update value request request_body param payload record`);
+
+/** Keys of a result that say nothing of what is under them. */
+export const WRAPPERS = setOf(`
+  item data result node edge value record row entry object element hit match list content response payload`);
+
+/** Words of a tool's name that do not say which kind of record it is about. */
+export const FILLERS = setOf(`
+  a an the api all my one many multiple single batch bulk detail info content record object row search
+  open closed overdue unpaid pending active recent latest current`);
+
+const SAME = new Map(
+  Object.entries({ repository: "repo", organization: "org", pr: "pull", people: "person" }),
+);
+const SECRET = /token|secret|passw|passphrase|credential|cookie|authorization|(api|private|access).?key/i;
+
+/** "listPullRequests" gives "list" and "pull". */
+export function wordsOf(name: string): string[] {
+  const words = snakeCase(name).replace(/(?<=pull)_requests?/, "");
+  return words.split("_").filter(Boolean).map(singular);
+}
+
+/** The same for `dueDate` and `due_date`. */
+export function plain(name: string): string {
+  return name.toLowerCase().replaceAll(/[_-]/g, "");
+}
+
+export function looksSecret(name: string): boolean {
+  return SECRET.test(name);
+}
+
+function singular(word: string): string {
+  const one = word.replace(/(?<=..)ies$/, "y").replace(/(?<=ss|x|ch|sh|tus)es$|(?<=.[^su])s$/, "");
+  return SAME.get(one) ?? one;
+}

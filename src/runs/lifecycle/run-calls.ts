@@ -22,6 +22,8 @@ export class RunCalls {
   readonly journal: Journal;
   /** The calls that this run has sent or replayed, in that order. */
   readonly made: CallRecord[] = [];
+  /** The same in the order in which that really happened, which a plan never changes afterwards. */
+  readonly inTime: CallRecord[] = [];
   /** The rows that the store has not yet seen as they are. */
   readonly unsaved = new Set<CallRecord>();
   /** The rows of the job's earlier tries. */
@@ -79,7 +81,7 @@ export class RunCalls {
   /** Notes that the run was given the result of an earlier try's call. */
   replay(row: CallRecord): void {
     this.amend(row, { replayedBy: this.#run.id });
-    this.made.push(row);
+    this.#onMade(row);
     this.#run.audit({ event: "call", ...auditFacts(row), decision: "replayed", bytes: row.bytes });
     this.journal.hold(row);
   }
@@ -104,9 +106,14 @@ export class RunCalls {
     }
   }
 
+  #onMade(row: CallRecord): void {
+    this.made.push(row);
+    this.inTime.push(row);
+  }
+
   #onSent(row: CallRecord): void {
     row.order = ++this.#lastOrder;
-    if (!row.isFileChange) this.made.push(row);
+    if (!row.isFileChange) this.#onMade(row);
     this.hasWritten ||= isWrite(row);
     if (isWrite(row)) this.writtenTo.add(row.tool.server);
   }

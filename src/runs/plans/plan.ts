@@ -197,16 +197,14 @@ export class Plan {
   /** Rejects unless the stage was approved. */
   async #ask(stage: Step[], signal: AbortSignal): Promise<void> {
     const { run } = this.#scope;
-    const { differ } = await import("./diffs.ts");
-    const diffsOf = differ(run.calls.made, run.generation.settings.maxNesting);
+    const { addFacts } = await import("./facts.ts");
     const numbers = new Map(stage.flatMap(({ number, call }, at) => (call.apply ? [] : [[number, at + 1]])));
     const numberOf = (write: number): number => numbers.get(write) ?? 0;
     for (const { row, call } of stage.filter((step) => !step.call.apply)) {
       // The stage before may have been on its way when this write was collected.
       if (call.isOpen) run.calls.amend(row, { ...this.shown(call.args, numberOf), key: undefined });
-      const diffs = diffsOf(call.tool.server, row.arguments ?? {});
-      if (diffs.length > 0) run.calls.amend(row, { diffs });
     }
+    addFacts(run, stage);
     const rows = stage.map(({ row }) => row);
     if (!run.isDry) return this.#gate.approvals.ofPlan(stage, signal);
     run.plan = planFrom(rows);

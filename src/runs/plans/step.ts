@@ -1,5 +1,6 @@
 import type { CallRecord } from "../../core/calls.ts";
 import type { Answered, Call } from "../decide/call.ts";
+import type { Found } from "../records/found.ts";
 
 /** A write that a plan has collected, or a change to a file that it holds. */
 export interface Step {
@@ -10,6 +11,8 @@ export interface Step {
   call: Call;
   row: CallRecord;
   isAsked: boolean;
+  /** The record that it is about, where the run has read it. It is set when the stage is asked about. */
+  found?: Found;
   answered?: Answered;
   /** Set where the script waits for the outcome. */
   waiter?: { resolve(answered: Answered): void; reject(error: unknown): void };

@@ -13,15 +13,9 @@ const knowledgeOf = remembered((_run: Run) => ({ size: 0, servers: new Map<strin
 
 const NO_FACTS = { identifiedBy: undefined, label: undefined, before: undefined, isUnchanged: undefined };
 
-/**
- * Fills in the rows of writes that are about to be asked about, in the order of sending, and gives their records.
- * `made` are the run's calls in the order in which they really were sent or replayed. It may only grow at its end.
- */
-export function describeWrites(
-  run: Run,
-  made: readonly CallRecord[],
-  rows: readonly CallRecord[],
-): Map<CallRecord, Found> {
+/** Fills in the rows of writes that are about to be asked about, in the order of sending. Gives their records. */
+export function describeWrites(run: Run, rows: readonly CallRecord[]): Map<CallRecord, Found> {
+  const made = run.calls.inTime;
   const knowledge = knowledgeOf(run);
   const serverOf = (name: string): Server => entryOf(knowledge.servers, name, () => ({ calls: [] }));
   for (const row of made.slice(knowledge.size)) serverOf(row.tool.server).calls.push(row);

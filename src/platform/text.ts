@@ -14,9 +14,12 @@ export function clip(text: string, maxChars: number): string {
   return `${text.slice(0, Math.max(0, maxChars - 1)).replace(/[\uD800-\uDBFF]$/, "")}…`;
 }
 
-/** Spells out control and direction characters, so that text cannot steer or disguise a terminal. */
+/**
+ * Spells out control and direction characters, so that text cannot steer or disguise a terminal. The marks that
+ * direction.ts sets stay: at a line's start or after a quote, a left-to-right mark can only keep text in its order.
+ */
 export function printable(text: string): string {
-  return text.replaceAll(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, unicodeEscapes);
+  return text.replaceAll(/[^\P{Cc}\n\t]|\p{Bidi_Control}(?<!(?:^|[\n"])\u200E)/gu, unicodeEscapes);
 }
 
 /** The head and the tail, on whole lines where that loses little. */

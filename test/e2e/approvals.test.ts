@@ -24,7 +24,7 @@ describe.each(["legacy", "modern"] as const)("a %s host that can elicit", (era) 
     const { text } = await run("print('a')\nawait mock.append(row=9007199254740993)", decide("once"));
     expect(text).toBe('a\n{"count": 1}');
     expect(asked).toMatchObject([
-      { message: expect.stringMatching(/mock\.append[^]*"row": 9007199254740993/) },
+      { message: expect.stringMatching(/mock\.append[^]*row: 9007199254740993/) },
     ]);
     expect(asked[0].requestedSchema.properties.decision.enum).toEqual(["once", "run", "deny"]);
     await expect
@@ -75,7 +75,7 @@ describe("a host that cannot elicit", () => {
     const approved = await codemode(["approve", resume, "--yes"]);
     expect([approved.code, approved.stderr]).toEqual([
       0,
-      expect.stringContaining(String.raw`"row": "\u001b[2J"`),
+      expect.stringContaining(String.raw`row: "\u001b[2J"`),
     ]);
     expect((await host.execute({ resume })).text).toBe('{"count": 1}');
     expect((await codemode(["approve", resume, "--yes"])).stderr).toContain("is not parked");

@@ -124,7 +124,7 @@ describe("policy", () => {
   test("allowing a tool for the run covers a hundred calls, and not the next run", async () => {
     asked.length = 0;
     await gateway.execute("for i in range(100): await mock.append(row=i)", answering("run"));
-    expect(asked).toEqual(['A script wants to call mock.append with:\n{\n  "row": 0\n}']);
+    expect(asked).toEqual(["A script wants to call mock.append.\n  row: 0"]);
     await gateway.execute("for i in range(2): await mock.append(row=i)", answering("once"));
     expect(asked).toHaveLength(3);
     expect((await gateway.execute("len(await mock.rows())")).output).toBe(102);

@@ -296,7 +296,7 @@ await workspace.write_file(path="a.txt", content="new")
 await workspace.write_file(path="a.txt", content="new\nmore\n")
 await echo.edit(edits=[{"oldText": "a", "newText": "b\x1b[2J"}], **{"x\nmock.set": "\nfake"})`);
     expect(questions[0]!.message).toMatch(
-      /against what call #\d+ read:[^]*\| \+more[^]*\| -a\n {4}\| \+b\\u001b/,
+      /against what call #\d+ read:[^]*\| \+more[^]*\| -a\n {2}\| \+b\\u001b/,
     );
     expect(questions[0]!.message).not.toMatch(/^\s*(fake|mock\.set)/m);
 

@@ -1,15 +1,16 @@
 import { usageError } from "../../core/errors.ts";
 import { stringifyJson } from "../../platform/json.ts";
 import { printable } from "../../platform/text.ts";
+import { spelledOut } from "../../platform/unseen.ts";
 
 /** A line of data, on stdout. */
 export function print(text: string): void {
   process.stdout.write(`${printable(text)}\n`);
 }
 
-/** `print` writes control characters as \u escapes, which are valid JSON, so the data does not change. */
+/** Invisible characters are written as \u escapes, which are valid JSON, so the data does not change. */
 export function printJson(value: unknown): void {
-  print(stringifyJson(value, 2));
+  print(spelledOut(stringifyJson(value, 2)));
 }
 
 /** A line for the user, on stderr. */

@@ -1,6 +1,8 @@
 // A job in a terminal. Scripts and replies are marked, and other text stays on one line, so that none of it can pass
 // for a line of ours.
+import { inOrder } from "../../platform/direction.ts";
 import { stringifyJson } from "../../platform/json.ts";
+import { spelledOut } from "../../platform/unseen.ts";
 import { callFacts, whatItDid } from "./text.ts";
 import type { CallView, JobView, LineView } from "./views.ts";
 
@@ -14,7 +16,7 @@ export function jobLines(job: JobView): string[] {
   const tries = job.tries.flatMap(({ id, status, attempt, time, session, code, reply, error }) => [
     "",
     oneLine(`try ${attempt}`, id, status, time, `session ${session}`),
-    marked("|", code),
+    marked("|", spelledOut(code.replaceAll("\r\n", "\n"))),
     ...job.calls.filter(({ run }) => run === id).map(callLine),
     ...[reply ?? error ?? []].flat().map((text) => marked(">", text)),
   ]);
@@ -28,12 +30,12 @@ function callLine(call: CallView): string {
 }
 
 export function oneLine(...cells: (string | undefined)[]): string {
-  return cells.filter(Boolean).join("  ").replaceAll(/\r?\n/g, "\\n");
+  return inOrder(spelledOut(cells.filter(Boolean).join("  ").replaceAll(/\r?\n/g, "\\n")));
 }
 
 function marked(mark: string, text: string): string {
   return text
     .split(/\r?\n/)
-    .map((line) => `  ${mark} ${line}`)
+    .map((line) => inOrder(`  ${mark} ${line}`))
     .join("\n");
 }

@@ -3,9 +3,8 @@ import type { CallRecord } from "../../core/calls.ts";
 import type { PlannedWrite } from "../../core/plan.ts";
 import type { Approval } from "../../core/questions.ts";
 import { fullName, type Question } from "../../core/source.ts";
-import { type JsonObject, stringifyJson } from "../../platform/json.ts";
-import { printable } from "../../platform/text.ts";
-import { planText } from "../plans/text.ts";
+import type { JsonObject } from "../../platform/json.ts";
+import { planText, singleCallText } from "../plans/text.ts";
 
 /** Hosts' forms do not scroll far. */
 const FORM_CHARS = 4000;
@@ -34,10 +33,10 @@ export function questionAbout(
       }),
     };
   }
-  const { tool, arguments: args } = plan[0]!;
+  const { number: _number, ...call } = plan[0]!;
   return {
-    message: printable(`A script wants to call ${tool} with:\n${stringifyJson(args, 2)}`),
-    approval: { tool, arguments: args, ...marks },
+    message: singleCallText(plan[0]!),
+    approval: { ...call, ...marks },
     requestedSchema: formOf({ once: "Allow once", run: "Allow this tool for the run", deny: "Deny" }),
   };
 }

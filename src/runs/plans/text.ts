@@ -1,20 +1,17 @@
-// A plan as text. Every value is written as JSON, so that none can pass for a line of ours.
-import {
-  groupsOf,
-  moreOf,
-  type PlanGroup,
-  type PlannedWrite,
-  planOf,
-  type Stale,
-  staleOf,
-} from "../../core/plan.ts";
+// A plan or a single call as text, for a terminal or a host's form. Nothing in it is invisible, and no text of a script's
+// or a server's can pass for a line of ours.
+import { cautionsOf, summaryOf, summaryText } from "../../core/plan-summary.ts";
+import { moreOf, type PlanGroup, type PlannedWrite, planOf, type Stale, staleOf } from "../../core/plan.ts";
 import type { Question } from "../../core/source.ts";
-import { stringifyJson } from "../../platform/json.ts";
-import { clip, count, printable } from "../../platform/text.ts";
+import { inOrder } from "../../platform/direction.ts";
+import { clip, count } from "../../platform/text.ts";
+import { spelledOut } from "../../platform/unseen.ts";
+import { firstLines, fittedLines, ROW_CHARS, sizeOf } from "./fitted-text.ts";
+import { headingOf, partsOf, shownGroups, toolText } from "./group-text.ts";
+import { fieldLines, jsonText } from "./value-text.ts";
 
-const CELL_CHARS = 200;
-/** A wider cell does not widen its column. */
-const COLUMN_CHARS = 40;
+/** A sentence may quote a line of the script, or a server's error. */
+const SENTENCE_CHARS = 500;
 
 export interface PlanSetting {
   /** Why further writes may follow. */
@@ -23,71 +20,93 @@ export interface PlanSetting {
   stale?: Stale;
   /** A sentence on how to leave rows out, where the reader can. It is shown if there are several. */
   howToSkip?: string;
-  /** Each tool gets a share of this room, so that none goes unnamed. */
+  /** The text is then no longer than `chars`, and says what it leaves out. */
   limit?: { chars: number; whereToSeeAll: string };
 }
 
 /** All of a question, for a terminal, which has room for it. */
 export function questionText(question: Question, howToSkip?: string): string {
   const plan = planOf(question);
-  return plan
-    ? planText(plan, { more: moreOf(question), stale: staleOf(question), howToSkip })
-    : question.message;
+  if (!plan) return question.message;
+  return planText(plan, { more: moreOf(question), stale: staleOf(question), howToSkip });
 }
 
-export function planText(plan: PlannedWrite[], { limit }: PlanSetting = {}): string {
-  const groups = groupsOf(plan);
-  const isFitting = !limit || (plan.length < limit.chars && planText(plan).length <= limit.chars);
-  const room = isFitting ? Infinity : limit.chars / groups.length;
-  const lines = groups.flatMap((group) => groupLines(group, room));
-  const title = `A script wants to make ${count(plan.length, "write")}${plan.length > 1 ? ", in the order of their numbers" : ""}:`;
-  const rest = isFitting
-    ? []
-    : ["", `This plan is too long to show whole: … marks what is left out. ${limit.whereToSeeAll}`];
-  return printable([title, ...lines, ...rest].join("\n"));
+export function planText(plan: PlannedWrite[], setting: PlanSetting = {}): string {
+  const { stale, limit } = setting;
+  const groups = shownGroups(plan);
+  const changes = stale ? [...staleLines(stale)] : [];
+  const title = stale ? reliedText(plan) : summaryText(summaryOf(plan));
+  const closing = closingLines(plan, groups, setting);
+
+  const chars = limit?.chars ?? Infinity;
+  const whole = firstLines(
+    tableLines(groups, chars / ROW_CHARS),
+    chars - sizeOf([...changes, title, ...closing]),
+  );
+  if (whole.isWhole || !limit) return [...changes, title, ...whole.lines, ...closing].join("\n");
+
+  const first = firstLines(changes, chars / 3);
+  const head = [...first.lines, ...(first.isWhole ? [] : ["  …", ""]), title];
+  const foot = [
+    "",
+    `This plan is too long to show whole: … marks what is left out. ${limit.whereToSeeAll}`,
+    ...closing,
+  ];
+  return [...head, ...fittedLines(groups, chars - sizeOf([...head, ...foot])), ...foot].join("\n");
 }
 
-function groupLines(group: PlanGroup, room: number): string[] {
-  const { tool, isDestructive, common, writes } = group;
-  const columns = [...group.identifiedBy, ...group.columns];
-  const rows = writes.map((write) => ({
-    write,
-    cells: columns.map((name) =>
-      Object.hasOwn(write.arguments, name) ? stringifyJson(write.arguments[name]) : "",
-    ),
-  }));
-  const short = (cell: string): string => (room === Infinity ? cell : clip(cell, CELL_CHARS));
-  const table = [
-    ["#", ...columns.map(nameText)],
-    ...rows.map(({ write, cells }) => [`${write.number}`, ...cells.map(short)]),
-  ];
-  const widest = (at: number): number => table.reduce((most, row) => Math.max(most, row[at]!.length), 0);
-  const widths = table[0]!.map((_, at) => Math.min(widest(at), COLUMN_CHARS));
-  const lineOf = (row: string[]): string =>
-    ["", ...row.map((cell, at) => cell.padEnd(widths[at]!))].join("  ").trimEnd();
-  const isSingle = rows.length === 1;
-  const heading = `${nameText(tool)}${isSingle ? ` (#${rows[0]?.write.number})` : `, ${count(rows.length, "write")}`}`;
-  const lines = ["", isDestructive ? `${heading}  [destructive]` : heading];
-
-  let left = room;
-  const add = (line: string): boolean => (left -= line.length + 1) >= 0 && lines.push(line) > 0;
-  const head = [
-    ...common.map(([name, value]) => `  ${nameText(name)}: ${short(stringifyJson(value))}`),
-    ...(isSingle ? [] : [lineOf(table[0]!)]),
-  ];
-  const linesOf = ({ diffs = [] }: PlannedWrite, at: number): string[] => [
-    ...(isSingle ? [] : [lineOf(table[at + 1]!)]),
-    ...diffs.flatMap(({ title, lines: changes }) => [
-      `    ${title}`,
-      ...changes.map((line) => `    | ${short(line)}`),
-    ]),
-  ];
-  const shown = head.every(add) ? rows.findIndex(({ write }, at) => !linesOf(write, at).every(add)) : 0;
-  return shown < 0
-    ? lines
-    : [...lines, `  … ${count(rows.length - shown, "write is", "writes are")} not shown in full`];
+/** A call that is asked about by itself. */
+export function singleCallText(write: PlannedWrite): string {
+  const title = [`A script wants to call ${toolText(write.tool)}.`, ...cautionsOf(summaryOf([write]))];
+  return [inOrder(title.join(" ")), ...bodyLines(shownGroups([write])[0]!)].join("\n");
 }
 
-function nameText(name: string): string {
-  return /^[\w.$-]+$/.test(name) ? name : JSON.stringify(name);
+function* tableLines(groups: PlanGroup[], maxRows: number): Generator<string> {
+  for (const group of groups) {
+    yield* ["", headingOf(group)];
+    yield* bodyLines(group, maxRows);
+  }
+}
+
+function* bodyLines(group: PlanGroup, maxRows?: number): Generator<string> {
+  for (const { lines, blocks } of partsOf(group, maxRows)) {
+    yield* lines;
+    for (const block of blocks) yield* block;
+  }
+}
+
+function* staleLines({ read, changes, moreChanges, problem }: Stale): Generator<string> {
+  yield sentence(`Sending has paused, since this read no longer gives what the script saw: ${read}`);
+  if (problem !== undefined) yield sentence(`  ${problem}`);
+  for (const { field, was, now } of changes) {
+    const name = /^[\w .$[\]-]+$/.test(field) ? field : jsonText(field);
+    if (was !== undefined && now !== undefined) yield* fieldLines({ name, old: was, value: now }, "  ");
+    else if (was !== undefined) yield* fieldLines({ name: `${name} (now gone)`, value: was }, "  ");
+    else yield* fieldLines({ name: `${name} (added)`, value: now ?? null }, "  ");
+  }
+  if (moreChanges) yield `  and ${count(moreChanges, "more change")}`;
+  yield "";
+}
+
+function reliedText(plan: PlannedWrite[]): string {
+  const relied = `${count(plan.length, "write")} relied on it, and ${plan.length === 1 ? "has" : "have"} not been sent.`;
+  return [relied, ...cautionsOf(summaryOf(plan))].join(" ");
+}
+
+function closingLines(plan: PlannedWrite[], groups: PlanGroup[], { more, howToSkip }: PlanSetting): string[] {
+  const asShown = groups.flatMap(({ writes }) => writes);
+  const lines: string[] = [];
+  if (asShown.some(({ number }, at) => number !== plan[at]!.number))
+    lines.push("The writes are sent in the order of their numbers.");
+  if (more !== undefined) lines.push(sentence(`More writes may follow. ${more}`));
+  if (howToSkip !== undefined && plan.length > 1) {
+    lines.push(howToSkip);
+    if (plan.some(({ needs }) => needs))
+      lines.push("A write that needs the result of a skipped one is skipped too.");
+  }
+  return lines.length > 0 ? ["", ...lines] : [];
+}
+
+function sentence(text: string): string {
+  return inOrder(clip(spelledOut(text).replaceAll("\n", String.raw`\n`), SENTENCE_CHARS));
 }

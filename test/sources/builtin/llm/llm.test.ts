@@ -113,7 +113,7 @@ describe("ask", () => {
     expect(await rows()).not.toContain(1);
     expect((await answering("accept")).error).toBeUndefined();
     // A write inside `try` ends its stage, so the run that goes on asks twice.
-    const stage = "A script wants to make 1 write:";
+    const stage = "A script wants to make 1 write.";
     expect(heard).toEqual(["script", stage, "script", stage, stage]);
   });
 

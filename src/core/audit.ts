@@ -2,8 +2,8 @@ import type { JsonObject } from "../platform/json.ts";
 import type { Route } from "./questions.ts";
 import type { CallState, Decision, ScriptMark } from "./calls.ts";
 
-/** What each of a call's lines says. `by` and `route` are set where a person decided. */
-interface CallFacts extends Pick<Decision, "by" | "route"> {
+/** What each of a call's lines says. `by`, `route` and `reason` are set where a person decided. */
+interface CallFacts extends Pick<Decision, "by" | "route" | "reason"> {
   tool: string;
   arguments?: JsonObject;
   isWrite?: boolean;

@@ -28,7 +28,7 @@ export type CallState =
   | "unknown";
 
 /** Why a call was not sent. docs/policy.md explains each. */
-export type Refusal = "limited" | "invalid" | "denied" | "held" | "declined" | "unsent";
+export type Refusal = "limited" | "invalid" | "denied" | "held" | "declined" | "skipped" | "unsent";
 
 /** How a call came to be sent, or not. All but the verdict is set only where a person decided. */
 export interface Decision {
@@ -41,6 +41,12 @@ export interface Decision {
   question?: string;
   /** Set where they allowed the tool for the rest of the run. */
   isForRun?: boolean;
+  /** Why they denied or skipped it, in their own words. */
+  reason?: string;
+  /** The number of a skipped write in the plan that showed it. */
+  number?: number;
+  /** Set where it is skipped only because it needs a write that they skipped. */
+  isDependent?: boolean;
 }
 
 export type ScriptMark = { name: string; hash: string };
@@ -90,6 +96,11 @@ export interface CallRecord extends WriteFacts {
 
 export function isWrite(call: Pick<CallRecord, "tool">): boolean {
   return call.tool.effect !== "read";
+}
+
+/** Whether a person skipped it, or a write that it needs. Other rows are "skipped" where their run ended first. */
+export function isSkipped({ decision }: Pick<CallRecord, "decision">): boolean {
+  return decision?.verdict === "skipped";
 }
 
 export function isSentCall(row: Pick<CallRecord, "state" | "isFileChange">): boolean {

@@ -77,13 +77,3 @@ export function isForOthers({ approval }: Question): boolean {
 export function isForHost({ approval }: Question): boolean {
   return isObject(approval) && approval.isForHost === true;
 }
-
-/** Some hosts show an approval as just "accept" and "decline". A choice that its form does not offer is a denial. */
-export function choiceOf({ action, content }: Answer): "once" | "run" | "deny" {
-  const decision = action === "accept" ? (content?.decision ?? "once") : "deny";
-  return decision === "once" || decision === "run" ? decision : "deny";
-}
-
-export function isRefusal({ approval }: Question, answer: Answer): boolean {
-  return approval ? choiceOf(answer) === "deny" : answer.action !== "accept";
-}

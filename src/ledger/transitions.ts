@@ -3,8 +3,9 @@
 //
 //     proposed --> approved --> sent --> done | failed | unknown
 //         `------------`----------`----> refused | skipped
+import { type Ruling, rulingOf } from "../core/answers.ts";
 import { type CallRecord, type CallState, type Decision, isWrite } from "../core/calls.ts";
-import { choiceOf, type Given } from "../core/questions.ts";
+import type { Approval, Given } from "../core/questions.ts";
 import { hasEnded, type RunRecord } from "../core/records.ts";
 import { sha256 } from "../platform/digest.ts";
 
@@ -34,16 +35,35 @@ export function move(row: Pick<CallRecord, "state">, { to, ...facts }: Move): bo
   return true;
 }
 
-/** What an answer to the approval with this token does to each of its rows. */
-export function moveByAnswer(token: string, { answer, ...who }: Given): Move & { decision: Decision } {
-  const choice = choiceOf(answer);
-  const facts = { ...who, question: sha256(token) };
-  return choice === "deny"
-    ? { to: "refused", decision: { verdict: "declined", ...facts } }
-    : {
-        to: "approved",
-        decision: { verdict: "approved", ...facts, isForRun: choice === "run" || undefined },
-      };
+/** An answer to an approval, and what it does to each of the rows that it is about, in their order. */
+export interface Moves {
+  ruling: Ruling;
+  moves: (Move & { decision: Decision })[];
+}
+
+/** `rows` are those that the approval names. */
+export function movesByAnswer(
+  { token, given }: { token: string; given: Given },
+  { kind, calls, stale }: Approval,
+  rows: readonly (Pick<CallRecord, "needs"> | undefined)[],
+): Moves {
+  const numberById = new Map(calls.map((id, at) => [id, stale?.numbers[at] ?? at + 1]));
+  const plan = calls.map((id, at) => ({
+    number: numberById.get(id)!,
+    needs: rows[at]?.needs?.flatMap((needed) => numberById.get(needed) ?? []),
+  }));
+  const { answer, by, route, at } = given;
+  const ruling = rulingOf({ plan: kind === "plan" ? plan : undefined, isPaused: !!stale }, answer);
+  const { choice, named, skipped, reason } = ruling;
+  const facts = { by, route, at, question: sha256(token) };
+  const approved: Decision = { verdict: "approved", ...facts, isForRun: choice === "run" || undefined };
+  const moves = plan.map(({ number }): Moves["moves"][number] => {
+    if (choice === "deny") return { to: "refused", decision: { verdict: "declined", ...facts, reason } };
+    if (!skipped.has(number)) return { to: "approved", decision: approved };
+    const isDependent = !named.has(number) || undefined;
+    return { to: "skipped", decision: { verdict: "skipped", ...facts, reason, number, isDependent } };
+  });
+  return { ruling, moves };
 }
 
 /**

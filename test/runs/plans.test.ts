@@ -269,9 +269,9 @@ await workspace.write_file(path="a.txt", content="new")
       "[type(r).__name__ for r in await asyncio.gather(mock.append(row=1), mock.fail(), mock.append(row=2), return_exceptions=True)]",
     );
     expect([gathered.output, gathered.sizes, gathered.rows]).toEqual([
-      ["AttrDict", "ToolError", "PolicyError"],
+      ["AttrDict", "ToolError", "AttrDict"],
       [3],
-      [1],
+      [1, 2],
     ]);
   });
 

@@ -1,6 +1,7 @@
 import { isObject, objectOf, stringifyJson } from "../../platform/json.ts";
 import { groupsOf, planOf } from "../../core/plan.ts";
-import { isRefusal, type QuestionRecord } from "../../core/questions.ts";
+import { isRefusal } from "../../core/answers.ts";
+import type { QuestionRecord } from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
 import { findIn } from "../../ledger/store.ts";
 import { sha256 } from "../../platform/digest.ts";

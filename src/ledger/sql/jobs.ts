@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Expression } from "kysely";
 import type { CallRecord, CallState } from "../../core/calls.ts";
 import { hasEnded, type Job, type RunRecord, type RunStatus } from "../../core/records.ts";
-import { move, moveAtEnd, moveByAnswer } from "../transitions.ts";
+import { move, moveAtEnd, movesByAnswer } from "../transitions.ts";
 import { Part } from "./connection.ts";
 import type { Query } from "./database.ts";
 import { sql } from "./kysely.ts";
@@ -173,9 +173,12 @@ export class SqlJobs extends Part {
     const calls = new Map(rows.map((row) => [row.id, read(row)]));
     for (const { token, run, asks, given } of questions.flatMap((row) => questionOf(row) ?? [])) {
       if (!given || asks.kind === "form") continue;
-      const answered = moveByAnswer(token, given);
-      for (const call of asks.calls.map((id) => calls.get(id)))
-        if (call?.run === run && call.state === "proposed") move(call, answered);
+      const asked = asks.calls.map((id) => calls.get(id));
+      const { moves } = movesByAnswer({ token, given }, asks, asked);
+      // A plan that has paused asks about rows that are approved.
+      const waiting = asks.stale ? ["proposed", "approved"] : ["proposed"];
+      for (const [at, call] of asked.entries())
+        if (call?.run === run && waiting.includes(call.state)) move(call, moves[at]!);
     }
     for (const call of calls.values()) settle(call, last, call.run);
     return { tries, last, calls: [...calls.values()] };

@@ -1,8 +1,9 @@
 // Every answer, by whichever route it comes, is given through `answer`. The store takes one answer for each question,
 // and a question names the rows that it is about, so an answer can count neither twice nor for anything else.
 import { userInfo } from "node:os";
+import { isRefusal } from "../../core/answers.ts";
 import type { CallRecord } from "../../core/calls.ts";
-import { type Given, isForOthers, isRefusal, type QuestionRecord, type Route } from "../../core/questions.ts";
+import { type Given, isForOthers, type QuestionRecord, type Route } from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
 import { saveException } from "../../ledger/exceptions.ts";
 import { mailbox, type Worded } from "../../ledger/mailbox.ts";

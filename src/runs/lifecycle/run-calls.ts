@@ -1,7 +1,7 @@
 // One run's rows of the ledger. Each move is made through this class, so that it also reaches the store with the run's
 // next save, and the audit file when the call has ended.
 import type { AuditEvent } from "../../core/audit.ts";
-import { type CallRecord, isWrite, keyOf, wasSent } from "../../core/calls.ts";
+import { type CallRecord, isSkipped, isWrite, keyOf, wasSent } from "../../core/calls.ts";
 import type { RunRecord } from "../../core/records.ts";
 import { fullName } from "../../core/source.ts";
 import { type Move, move, moveAtEnd } from "../../ledger/transitions.ts";
@@ -24,6 +24,8 @@ export class RunCalls {
   readonly made: CallRecord[] = [];
   /** The same in the order in which that really happened, which a plan never changes afterwards. */
   readonly inTime: CallRecord[] = [];
+  /** Those of its rows that the user skipped, or that need such a row, by id. */
+  readonly skipped = new Map<number, CallRecord>();
   /** The rows that the store has not yet seen as they are. */
   readonly unsaved = new Set<CallRecord>();
   /** The rows of the job's earlier tries. */
@@ -73,6 +75,7 @@ export class RunCalls {
     if (this.#run.isDry && isWrite(row) && step.to === "approved") return false;
     if (!move(row, step)) return false;
     this.unsaved.add(row);
+    if (isSkipped(row)) this.skipped.set(row.id, row);
     if (step.to === "sent") this.#onSent(row);
     else if (step.to !== "approved") this.#onEnded(row);
     return true;
@@ -139,6 +142,7 @@ export function auditFacts(row: CallRecord): Omit<AuditEvent & { event: "send" }
     decision: decision?.verdict ?? "unsent",
     by: decision?.by,
     route: decision?.route,
+    reason: decision?.reason,
     isWrite: isWrite(row) || undefined,
     script,
   };

@@ -2,7 +2,7 @@
 // one ended. The user is asked about the very rows that are then sent, in order, and each of those passes the gate's
 // checks again with its placeholders filled in.
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { type CallRecord, isWrite, wasSent } from "../../core/calls.ts";
+import { type CallRecord, isSkipped, isWrite, wasSent } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { Handler, Service } from "../../core/sandbox.ts";
 import { type JsonObject, mapValues } from "../../platform/json.ts";
@@ -166,6 +166,16 @@ export class Plan {
     });
   }
 
+  /** The numbers of the writes that the user has skipped, and of those that need one. */
+  get skipped(): number[] {
+    return this.#steps.filter(({ row }) => isSkipped(row)).map(({ number }) => number);
+  }
+
+  isSkipped(number: number): boolean {
+    const step = this.#steps[number - 1];
+    return step !== undefined && isSkipped(step.row);
+  }
+
   /** The script has ended, so nothing more is sent. Gives the number of the last write that was. */
   drop(): number {
     this.#closing.abort();
@@ -179,7 +189,7 @@ export class Plan {
     this.order.restore();
     const { run } = this.#scope;
     const unsent = this.#steps.filter(
-      ({ row, answered }) => !answered && !wasSent(row) && row.state !== "refused",
+      ({ row, answered }) => !answered && !wasSent(row) && row.state !== "refused" && !isSkipped(row),
     );
     if (unsent.length > 0 && !run.plan)
       run.notes.add(`${count(unsent.length, "collected write was", "collected writes were")} not sent.`);

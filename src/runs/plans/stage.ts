@@ -1,5 +1,5 @@
 // Ends one stage: the user is asked about its writes and the script's held changes to files, and then they are sent.
-import { wasSent } from "../../core/calls.ts";
+
 import { CodemodeError } from "../../core/errors.ts";
 import type { CallScope } from "../decide/call.ts";
 import { asCall, asksAbout } from "./changes.ts";
@@ -28,8 +28,9 @@ export class StageEnder {
   }
 
   /** Gives false if the stage was cut short, which stops the run. */
-  async end({ calls, hasFiles, ask }: Stage, signal: AbortSignal): Promise<boolean> {
+  async end({ calls: collected, hasFiles, ask }: Stage, signal: AbortSignal): Promise<boolean> {
     const { run, files } = this.#scope;
+    const calls = collected.filter((step) => !this.#sender.isSkipped(step));
     let stage = calls;
     try {
       const changes = hasFiles && !this.#hasDropped ? files.ofTry.held() : [];
@@ -50,12 +51,9 @@ export class StageEnder {
       if (isAsked) await ask(stage);
       for (const change of changes) change.check();
 
-      // After a failure that the script waits for, it goes on, and must find its files.
-      const hasSentAll = await this.#sender.sendAll(mixed, stage, signal);
-      const left = steps.filter(({ row }) => !wasSent(row));
-      await this.#sender.sendAll(left, stage, signal);
+      await this.#sender.sendAll(mixed, stage, signal);
       if (hasFiles) files.keep(changes.filter((change) => !isAsked || !change.isUsers));
-      if (hasSentAll) await this.#sender.sendAll(after, stage, signal);
+      await this.#sender.sendAll(after, stage, signal);
       return true;
     } catch (cause) {
       const error = asOwnError(cause);
@@ -67,6 +65,7 @@ export class StageEnder {
         run.stop(new CodemodeError(error.code, error.message, { ...error.details, isUnapproved }));
       return false;
     } finally {
+      this.#sender.endSkipped(collected);
       files.ofTry.hold();
     }
   }

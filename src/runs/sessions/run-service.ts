@@ -73,8 +73,9 @@ export function runService(run: Run, gate: Gate, history: History): Service {
     },
 
     async "run.settle"({ params: { write, drop } }: GuestRequest<{ write?: number; drop?: boolean }>) {
-      if (drop) return { result: { sent: gate.plan?.drop() ?? 0 } };
+      if (drop) return { result: { sent: gate.plan?.drop() ?? 0, skipped: gate.plan?.skipped ?? [] } };
       const answered = await gate.plan?.settle(write);
+      if (write !== undefined && gate.plan?.isSkipped(write)) return { result: { skipped: true } };
       return answered && replyTo(answered);
     },
 

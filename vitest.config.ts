@@ -24,7 +24,7 @@ const LONG = [
   "doors/console/{single,team}",
   "doors/http/{access,callers,jwt,refused-edit,removals}",
   "doors/library/agents",
-  "doors/mcp/{apps,exposed,instructions,tasks}",
+  "doors/mcp/{apps,exposed,instructions,open-approvals,tasks}",
   "doors/present/history",
   "e2e/{cli,default-plans,exact-json,plans,repeats,restarts,saved-scripts,serve,streams,unusable-state}",
   "gateway/{edits,random-edits,tracing}",

@@ -111,6 +111,8 @@ export interface Settings extends Limits {
   readOnlySource?: string;
   /** With "plan", the writes that the policy asks about are collected and asked about together. */
   approve: "call" | "plan";
+  /** Whether a question that the host cannot ask is opened in the user's browser. */
+  openApprovals?: boolean;
   /** Whether a new or changed tool waits for `codemode trust`. */
   pinTools: boolean;
   audit: boolean;

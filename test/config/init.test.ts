@@ -54,6 +54,7 @@ it("takes a host from its own servers to one working entry, and back", async () 
   const dryRun = await codemode(["init", "--dry-run"], { cwd: project });
   expect(dryRun).toMatchObject({ code: 0, stdout: expect.stringContaining("- mock: moves to") });
   expect(dryRun.stderr).toContain('"ask": ["@destructive"]');
+  expect(dryRun.stderr).toContain('They open in your browser ("openApprovals")');
   expect(await codemode(["init"], { cwd: project })).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("--yes"),
@@ -68,6 +69,7 @@ it("takes a host from its own servers to one working entry, and back", async () 
   expect(json("~/.config/codemode/hosts/claude-desktop.json").codemode).toEqual({
     policy: { ask: ["@destructive"], hostApprovals: true },
     approve: "plan",
+    openApprovals: true,
   });
 
   const { command, args, env } = json(DESKTOP).mcpServers.codemode;

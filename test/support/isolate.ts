@@ -8,6 +8,9 @@ import { packageRoot } from "../../src/platform/paths.ts";
 const home = mkdtempSync(join(tmpdir(), "codemode-home-"));
 
 for (const name of ["CODEMODE_NESTED", "CLAUDE_CONFIG_DIR", "CODEX_HOME"]) delete process.env[name];
+// Without BROWSER and over SSH, a gateway opens no page on the developer's screen.
+delete process.env.BROWSER;
+process.env.SSH_CONNECTION = "tests";
 process.env.CODEMODE_REAL_HOME ??= process.env.HOME;
 process.env.HOME = process.env.USERPROFILE = home;
 process.env.XDG_CONFIG_HOME = join(home, "config");

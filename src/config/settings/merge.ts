@@ -18,6 +18,8 @@ export function mergeLayers(ranked: RankedLayer[]): Settings {
     const users = ranked.find(({ layer, isProject }) => !isProject && layer[key] !== undefined);
     if (users) Object.assign(merged, { [key]: users.layer[key] });
   }
+  // Neither a project nor the file that `init` wrote may open a browser against the user's word.
+  if (ranked.some(({ layer }) => layer.openApprovals === false)) merged.openApprovals = false;
   return merged;
 }
 
@@ -59,11 +61,12 @@ function union(first: string[] | undefined, second: string[]): string[] {
 
 /** `base`, with the servers, APIs, entrypoints and restrictions of `more`. What shapes the sandbox stays as in `base`. */
 export function joinConfigs(base: Config, more: Config): Config {
-  const { tools, policies, readOnly, readOnlySource, pinTools, approve, http } = more.settings;
+  const { tools, policies, readOnly, readOnlySource, pinTools, approve, http, openApprovals } = more.settings;
   const { expose = more.settings.expose, llm = more.settings.llm } = base.settings;
   const layers = [
     approve === "plan" ? { approve } : {},
     base.settings,
+    openApprovals === undefined ? {} : { openApprovals },
     { tools, policies, readOnly, readOnlySource, pinTools, http },
   ];
   return {

@@ -3,7 +3,9 @@ import { isDeepStrictEqual } from "node:util";
 import { configError } from "../../core/errors.ts";
 import { type Json, type JsonObject, listOf, stringifyJson } from "../../platform/json.ts";
 import { objectAt } from "../document.ts";
+import { hostNameOf } from "../hosts/table.ts";
 import { parseDocument } from "../parse.ts";
+import { cannotAsk, usersOpenApprovals } from "./browser.ts";
 import { withoutProperty, withProperty } from "./json-edit.ts";
 import { changesFile, type Move } from "./plan.ts";
 
@@ -41,6 +43,8 @@ async function settingsFor(move: Move, choices: Choices): Promise<Setting[]> {
   const settings = settingsForPlans(move, choices, written);
   if (mustAskForHost(move, objectAt(written, ["policy"]))) settings.push([["policy", "askForHost"], true]);
   if (choices.autoLoadPackages) settings.push([["autoLoadPackages"], true]);
+  const isUnset = !("openApprovals" in written) && (await usersOpenApprovals()) === undefined;
+  if (isUnset && cannotAsk(hostNameOf(move.place.host))) settings.push([["openApprovals"], true]);
   return settings;
 }
 

@@ -10,6 +10,7 @@ import { forwardingOf, isReferenceTo } from "../environment/forwarding.ts";
 import { listedVariables } from "../servers/transport.ts";
 import { isUserLevel, type Place } from "../places.ts";
 import { type HostName, hostNamed } from "../hosts/table.ts";
+import { displayVariables } from "./browser.ts";
 
 /** They decide where the gateway finds the moved servers, and a host may not pass them on. */
 const FOLDER_VARIABLES = ["XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME"];
@@ -40,6 +41,7 @@ export function gatewayEntry(
   const [command, ...args] = [...(isWindows ? [stableNode(), main] : ["/bin/sh", launcherPath()]), ...serve];
   const env = {
     ...Object.fromEntries(folders),
+    ...displayVariables(host),
     ...keptVariables(host, variables, earlier),
     ...forwardingOf(host, variables),
     ...(isWindows

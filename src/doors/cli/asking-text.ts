@@ -4,6 +4,7 @@ import { objectAt } from "../../config/document.ts";
 import { type HostName, HOSTS } from "../../config/hosts/table.ts";
 import { parseDocument } from "../../config/parse.ts";
 import type { Asking } from "../../config/setup/asking.ts";
+import { cannotAsk, usersOpenApprovals } from "../../config/setup/browser.ts";
 import { type Choices, isAsInitWrote, withChoices } from "../../config/setup/choices.ts";
 import type { Move } from "../../config/setup/plan.ts";
 import { type JsonObject, listOf } from "../../platform/json.ts";
@@ -12,9 +13,6 @@ const NAMES_CHARS = 400;
 
 /** Those that a flag can tell to ask nothing. Codex then answers the gateway's questions itself. */
 const HOSTS_WITH_FLAGS: HostName[] = ["claude-code", "cursor", "gemini", "opencode"];
-
-/** Those that are known to have no elicitation. */
-const HOSTS_WITHOUT_FORMS: HostName[] = ["claude-desktop", "gemini", "opencode"];
 
 /** Where a host has switches for tools, and keeps them in no file that codemode reads. */
 const UNSEEN_SWITCHES: Partial<Record<HostName, string>> = {
@@ -26,9 +24,10 @@ const UNSEEN_SWITCHES: Partial<Record<HostName, string>> = {
 export async function askingText(host: HostName, moves: Move[], choices: Choices): Promise<string> {
   const { title } = HOSTS[host];
   const { gateway, approval, approved, prompted, restrictions, otherProjects, losses } = moves[0]!.asking;
-  const policies = await Promise.all(
-    moves.filter(({ entry }) => entry).map((move) => policyOf(move, choices)),
+  const settings = await Promise.all(
+    moves.filter(({ entry }) => entry).map((move) => settingsOf(move, choices)),
   );
+  const policies = settings.map((each) => objectAt(each, ["policy"]));
   const asking = policies.filter(({ ask }) =>
     listOf(ask).some((rule) => rule === "@destructive" || rule === "@write"),
   );
@@ -69,11 +68,11 @@ export async function askingText(host: HostName, moves: Move[], choices: Choices
     const way = asking.every((policy) => isAsInitWrote(policy)) ? " --no-ask leaves it out." : "";
     lines.push(`That is "ask": ["@destructive"] in the file of moved servers.${way}`);
   }
+  if (cannotAsk(host))
+    lines.push(`${title} cannot show codemode's questions. ${await howToAnswer(settings)}`);
   if (isEmpty) return lines.join("\n");
 
   const asksAnything = policies.some(({ ask, askForHost }) => ask ?? askForHost);
-  if (HOSTS_WITHOUT_FORMS.includes(host) && prompted.length > 0 && asksAnything)
-    lines.push(`${title} cannot show codemode's questions. You answer them with \`codemode approve\`.`);
   if (HOSTS_WITH_FLAGS.includes(host) && prompted.length > 0 && asksAnything)
     lines.push(
       `codemode cannot see a flag that switches ${title}'s questions off, and asks all the same. For such runs, approve the server in ${title}'s own way.`,
@@ -115,8 +114,14 @@ function toolsText({ tool, exceptions }: Asking["restrictions"][number]): string
   return exceptions.length > 0 ? `all but ${exceptions.join(" and ")}` : "all";
 }
 
-/** The policy that the file of moved servers will have. */
-async function policyOf(move: Move, choices: Choices): Promise<JsonObject> {
+async function howToAnswer(settings: JsonObject[]): Promise<string> {
+  const values = [await usersOpenApprovals(), ...settings.map(({ openApprovals }) => openApprovals)];
+  if (values.includes(false)) return "You answer them with `codemode approve`.";
+  return 'They open in your browser ("openApprovals"). Without a display, you answer them with `codemode approve`.';
+}
+
+/** The settings that the file of moved servers will have. */
+async function settingsOf(move: Move, choices: Choices): Promise<JsonObject> {
   const text = await withChoices(move, choices);
-  return objectAt(await parseDocument(move.target.path, text), ["codemode", "policy"]);
+  return objectAt(await parseDocument(move.target.path, text), ["codemode"]);
 }

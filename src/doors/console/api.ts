@@ -23,11 +23,15 @@ const MAX_BODY_MB = 1;
 export type ConsoleEnv = { Bindings: HttpBindings; Variables: { desk: Desk; callbackUrl: string } };
 type Request = Context<ConsoleEnv>;
 
+/** The ids of the questions that pages have fetched, since a page last said that it closes. */
+export type Visits = Set<string>;
+
 /** The routes that the page calls. Those below the check of the sign-in need one. */
 export function consoleApi(
   gateway: Gateway,
   stores: readonly RunStore[],
   signIns: SignIns,
+  visits?: Visits,
 ): Hono<ConsoleEnv> {
   const api = new Hono<ConsoleEnv>();
   const sessionOf = ({ req }: Request): string | undefined => bearerOf(req.header("authorization"));
@@ -43,7 +47,7 @@ export function consoleApi(
     });
 
   get("/sign-in", () => signIns.methods);
-  post("/sign-in/link", (_, { code }) => signIns.withLink(stringOf(code)));
+  post("/sign-in/link", ({ env }, { code }) => signIns.withLink(stringOf(code), env.incoming.socket));
   post("/sign-in/token", (_, { token }) => signIns.withToken(stringOf(token)));
   post("/sign-in/begin", (request, { mustAsk }) =>
     signIns.beginOidc(request.var.callbackUrl, mustAsk === true),
@@ -59,9 +63,13 @@ export function consoleApi(
     return next();
   });
   get("/session", (_, { viewer }): SessionView => ({ name: viewer.name }));
+  post("/leave", () => visits?.clear());
 
   get("/questions", (_, desk) => listQuestions(desk));
-  get("/questions/:id", (request, desk) => showQuestion(desk, idOf(request)));
+  get("/questions/:id", (request, desk) => {
+    visits?.add(idOf(request));
+    return showQuestion(desk, idOf(request));
+  });
   post("/questions/:id", (request, body, desk) => answerQuestion(desk, idOf(request), answerOf(body)));
 
   get("/runs", ({ req }, desk) => {

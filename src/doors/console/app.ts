@@ -8,7 +8,7 @@ import type { RunStore } from "../../ledger/store.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { Refusal } from "../http/refusal.ts";
 import { CONSOLE_PATH, consoleUrlOf } from "../http/address.ts";
-import { type ConsoleEnv, consoleApi } from "./api.ts";
+import { type ConsoleEnv, consoleApi, type Visits } from "./api.ts";
 import type { SignIns } from "./sign-ins.ts";
 
 const HEADERS = {
@@ -35,6 +35,7 @@ export function consoleApp(
   gateway: Gateway,
   stores: readonly RunStore[],
   signIns: SignIns,
+  visits?: Visits,
 ): Hono<ConsoleEnv> {
   const app = new Hono<ConsoleEnv>();
   app.use(async (request, next) => {
@@ -62,7 +63,7 @@ export function consoleApp(
   app.get(`${CONSOLE_PATH}/callback`, (request) =>
     request.redirect(`..${CONSOLE_PATH}#/callback${new URL(request.req.url).search}`),
   );
-  app.route(`${CONSOLE_PATH}/api`, consoleApi(gateway, stores, signIns));
+  app.route(`${CONSOLE_PATH}/api`, consoleApi(gateway, stores, signIns, visits));
   app.notFound(() =>
     new Refusal(404, `Nothing is at this path. The console is at ${CONSOLE_PATH}.`).response(),
   );

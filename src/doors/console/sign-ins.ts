@@ -1,5 +1,6 @@
 // The page sends its sign-in as a bearer token, which it keeps in its origin's storage. There is no cookie, so no
 // other site can act through a visitor's browser, and no other port on this machine is sent the sign-in.
+import type { Socket } from "node:net";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { sha256 } from "../../platform/digest.ts";
@@ -11,10 +12,13 @@ import { SIGN_IN_PREFIX, type StoredSignIn } from "../../state/sign-ins.ts";
 import type { Identities } from "../http/identity.ts";
 import { Refusal } from "../http/refusal.ts";
 import type { OidcSignIn } from "./oidc.ts";
+import { isOtherUsers } from "./peer.ts";
 import { secret } from "./secret.ts";
 import type { SignInMethod } from "./views.ts";
 
 const LIFE_MS = FIXED_LIMITS.signInHours * 3_600_000;
+/** Long enough for a browser to start, or to ask its user for a profile. */
+const BRIEF_LINK_MS = 5 * 60_000;
 
 /** The person at the console. The single user has no name, and may see and answer everything. */
 export interface Viewer {
@@ -31,6 +35,8 @@ export class SignIns {
   /** The single user's sign-ins end with this process. A team's are in the store, where every replica finds them. */
   readonly #local = new RunStore("memory", () => this.#gateway.settings).vault;
   #link: { digest: string; renew(): void } | undefined;
+  /** The digests of the brief links that have been neither used nor outlived. */
+  readonly #briefLinks = new Set<string>();
 
   /** Without `identities`, it is the single user's console, whatever the `http` settings say. */
   constructor(gateway: Gateway, identities?: Identities) {
@@ -56,7 +62,20 @@ export class SignIns {
     show(`${consoleUrl}#/link/${code}`);
   }
 
-  async withLink(code: string): Promise<string> {
+  /**
+   * A link to one job's questions, for a browser that the gateway starts. Other users of the machine can read a
+   * command line. So it works once, for a few minutes, and not from their programs.
+   */
+  briefLink(consoleUrl: string, job: string): string {
+    const code = secret();
+    const digest = sha256(code);
+    this.#briefLinks.add(digest);
+    setTimeout(() => this.#briefLinks.delete(digest), BRIEF_LINK_MS).unref();
+    return `${consoleUrl}#/link/${code}?job=${job}`;
+  }
+
+  async withLink(code: string, socket: Socket): Promise<string> {
+    if (!this.#link && !this.#team) return this.#withBriefLink(code, socket);
     if (this.#team || this.#link?.digest !== sha256(code))
       throw new Refusal(
         401,
@@ -109,6 +128,14 @@ export class SignIns {
 
   get #vault(): Vault {
     return this.#team ? this.#gateway.store.vault : this.#local;
+  }
+
+  #withBriefLink(code: string, socket: Socket): Promise<string> {
+    if (isOtherUsers(socket))
+      throw new Refusal(401, "This link works only in a browser of the user who runs codemode.");
+    if (this.#briefLinks.delete(sha256(code))) return this.#begin(undefined, LIFE_MS);
+    const advice = "Run `codemode console` or `codemode approve` in a terminal.";
+    throw new Refusal(401, `This link has been used already, or has expired. ${advice}`);
   }
 
   #requireTeam(): Identities {

@@ -53,11 +53,12 @@ export async function executeCode(
   // An app cannot come back for a run that is still going.
   const watcher = hostWatcher(host, options.isFromApp ? Infinity : replyWithin * 1000 * PATIENCE);
   if (host.era === "legacy" && host.capabilities?.elicitation) watcher.asker = elicitor(host);
+  watcher.showElsewhere = (open) => (mayRelay() ? undefined : host.browser?.show(open));
   while (!mayRelay()) {
     await attend(run, watcher);
     const open = mayRelay() ? undefined : run.question;
     const problem = await open?.posted;
-    if (!problem) break;
+    if (!problem || host.browser?.shows(open)) break;
     // Neither the host nor `codemode approve` can put this question, so waiting for an answer is no use.
     notes.add(`The user could not be asked. ${problem}`);
     await open?.answer({ action: "cancel" }, "host");
@@ -82,7 +83,7 @@ export async function executeCode(
     notes.add("This gateway is shared, so `codemode approve` works only for its operator.");
 
   const report = caller.reportOf(run);
-  const outcome = { ...report, notes: [...report.notes, ...notes] };
+  const outcome = { ...report, notes: [...report.notes, ...notes], isInBrowser: host.browser?.shows(open) };
   await run.markTold();
   const result = (present ?? toolResult)(outcome, maxOutputChars);
   return options.isFromApp ? result : withNewInstructions(result, code, outcome, caller);

@@ -12,6 +12,7 @@ import { APPS_EXTENSION } from "../../core/apps.ts";
 import { isForHost, isForOthers } from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
 import { timerDelay } from "../../platform/timer.ts";
+import type { OpenQuestion } from "../../runs/approvals/questions.ts";
 import type { Asker } from "../../runs/lifecycle/attend.ts";
 import type { RunOptions } from "../../runs/callers/caller.ts";
 import type { Outcome } from "../../runs/lifecycle/outcome.ts";
@@ -24,19 +25,33 @@ import { withSessionNamed } from "./exposed.ts";
  */
 export const APPS_MARK = "apps-";
 
+/** Shows a question that the host cannot ask. */
+export interface UsersBrowser {
+  /** Gives nothing if it does not try, and false as soon as it knows that the question is not shown. */
+  show(open: OpenQuestion): Promise<boolean> | undefined;
+  shows(open: OpenQuestion | undefined): boolean;
+}
+
 /** The host at the other end of one request. */
 export interface HostLink extends Pick<ServerContext, "mcpReq" | "http"> {
   era: "legacy" | "modern";
   capabilities: ClientCapabilities | undefined;
   showsApps: boolean;
+  /** Set where the host runs on the gateway's own machine, and has it to itself. */
+  browser?: UsersBrowser;
 }
 
-export function hostOf(era: HostLink["era"], server: Server, { mcpReq, http }: ServerContext): HostLink {
+export function hostOf(
+  era: HostLink["era"],
+  server: Server,
+  { mcpReq, http }: ServerContext,
+  browser?: UsersBrowser,
+): HostLink {
   const envelope: Record<string, unknown> = mcpReq.envelope ?? {};
   const declared = envelope[CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities | undefined;
   const capabilities = era === "modern" ? declared : server.getClientCapabilities();
   const isMarked = http?.req?.headers.get("mcp-session-id")?.startsWith(APPS_MARK) === true;
-  return { era, capabilities, showsApps: declaresApps(capabilities) || isMarked, mcpReq, http };
+  return { era, capabilities, showsApps: declaresApps(capabilities) || isMarked, mcpReq, http, browser };
 }
 
 export function declaresApps(capabilities: unknown): boolean {

@@ -19,7 +19,7 @@ import type { Gateway } from "../../gateway/gateway.ts";
 import { listPages, readResource } from "./apps/resources.ts";
 import { callDirectly, toolsFor } from "./direct.ts";
 import { executeCode } from "./execute.ts";
-import { type HostLink, hostOf, runOptionsOf } from "./host.ts";
+import { type HostLink, hostOf, runOptionsOf, type UsersBrowser } from "./host.ts";
 import { instructionsFor } from "./instructions.ts";
 import { serveTasks, startTask, TASK_CAPABILITIES } from "./tasks.ts";
 import { loadForDescription, TOOL_NAME } from "./tool.ts";
@@ -42,6 +42,8 @@ export interface ServerOptions {
   greets?: boolean;
   /** Is given each list that goes to the host. */
   told?: Told;
+  /** Where the questions go that the host cannot ask. */
+  browser?: UsersBrowser;
 }
 
 export type Told = Partial<ReturnType<typeof offered>> & { showsApps?: boolean };
@@ -69,7 +71,7 @@ export function offered(
 export function createServer(
   gateway: Gateway,
   caller: Caller,
-  { era, isSoleHost, greets = true, told }: ServerOptions,
+  { era, isSoleHost, greets = true, told, browser }: ServerOptions,
 ): Server {
   const lists = isSoleHost ? { listChanged: true } : {};
   const mayHaveApps = !!gateway.settings.expose?.length;
@@ -101,7 +103,7 @@ export function createServer(
     return { tools };
   });
   server.setRequestHandler("tools/call", async ({ params }, context) => {
-    const host = hostOf(era, server, context);
+    const host = hostOf(era, server, context, browser);
     const options = runOptionsOf(params.name, host);
     const wantsTask = era === "legacy" && params.task;
     if (params.name === TOOL_NAME) {
@@ -118,7 +120,7 @@ export function createServer(
     return rootsRound?.(host) ?? callDirectly(params, gateway, caller, options, host);
   });
   if (mayHaveApps) servePages(server, gateway, caller, era);
-  serveTasks(server, caller, era);
+  serveTasks(server, caller, era, browser);
   server.setRequestHandler("prompts/list", async () => {
     const prompts = await listPrompts(sourcesOf(gateway, caller));
     if (told) told.prompts = offered(gateway, caller).prompts;

@@ -2,6 +2,7 @@ import { PassThrough } from "node:stream";
 import { ProtocolErrorCode, type Server } from "@modelcontextprotocol/server";
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import type { Gateway } from "../../gateway/gateway.ts";
+import { LocalBrowser } from "./browser.ts";
 import { withExactArguments } from "./exact-arguments.ts";
 import { createServer, offered, type Told } from "./mcp.ts";
 import { limitError } from "../../core/errors.ts";
@@ -30,8 +31,9 @@ export async function serveOverStdio(gateway: Gateway, signal?: AbortSignal): Pr
   };
   gateway.listeners.add(announce);
 
+  await using browser = new LocalBrowser(gateway);
   const connection = serveStdio(
-    ({ era }) => (server = createServer(gateway, caller, { era, isSoleHost: true, told })),
+    ({ era }) => (server = createServer(gateway, caller, { era, isSoleHost: true, told, browser })),
     {
       transport: stdioTransport(gateway),
       onerror: (error) => gateway.log("debug", error.message),

@@ -22,6 +22,7 @@ import {
   hostOf,
   isFailure,
   toolResult,
+  type UsersBrowser,
 } from "./host.ts";
 import { notesOf } from "../present/reply.ts";
 import { acceptArguments } from "./added-arguments.ts";
@@ -61,7 +62,12 @@ export async function asTask(run: Attended, caller: Caller): Promise<CallToolRes
   return { content: [], resultType: "task", ...taskOf(run, caller) };
 }
 
-export function serveTasks(server: Server, caller: Caller, era: HostLink["era"]): void {
+export function serveTasks(
+  server: Server,
+  caller: Caller,
+  era: HostLink["era"],
+  browser?: UsersBrowser,
+): void {
   const resultOf = async (run: Attended): Promise<CallToolResult> => {
     // A host may fetch a task's result again, so the run keeps its output.
     await markTold(run, caller);
@@ -85,7 +91,11 @@ export function serveTasks(server: Server, caller: Caller, era: HostLink["era"])
       }),
       async "tasks/result"(run, host) {
         const asker = host.capabilities?.elicitation && elicitor(host, relatedTo(run));
-        await untilEnd(run, { signal: host.mcpReq.signal, asker });
+        await untilEnd(run, {
+          signal: host.mcpReq.signal,
+          asker,
+          showElsewhere: (open) => browser?.show(open),
+        });
         // Nobody reads the reply to a request that was given up.
         return run.end ? { ...(await resultOf(run)), _meta: relatedTo(run) } : {};
       },
@@ -122,6 +132,7 @@ export function serveTasks(server: Server, caller: Caller, era: HostLink["era"])
       );
       // A task's status names the question that it waits for.
       await run.question?.markShown();
+      if (!run.end && run.question && !canAsk(host, run.question.question)) void browser?.show(run.question);
       return { ...(await handle(run, host, params)) };
     });
   }

@@ -62,6 +62,7 @@ function statusNotes(outcome: Outcome): string[] {
           `Wait for more with just ${resume}; add cancel=true to stop it.`,
       ];
     case "parked":
+      if (outcome.isInBrowser) return [browserNote(outcome)];
       return [
         `Parked: it needs ${outcome.waitingFor}. ${howToAnswer(outcome)} ` +
           `Then go on with just ${resume}; add cancel=true to stop it.`,
@@ -78,6 +79,14 @@ function approvedNotes({ status, calls, printed, value }: Outcome): string[] {
   return sent.length > 0
     ? [`${count(sent.length, "write was", "writes were")} approved and sent: ${tally(sent)}`]
     : [];
+}
+
+function browserNote({ id, waitingFor }: Outcome): string {
+  return (
+    `Parked: it needs ${waitingFor}. The page for that is open in the user's browser; only they may answer. ` +
+    `Wait for their answer with just resume="${id}"; add cancel=true to stop it. ` +
+    `If they have no such page, they can run \`codemode approve ${id}\` in a terminal.`
+  );
 }
 
 function howToAnswer({ id, page, question, lacksApprover }: Outcome): string {

@@ -23,8 +23,10 @@ export interface Watcher {
   signal?: AbortSignal;
   /** How long to wait before answering with the output so far. */
   patienceMs?: number;
-  /** Puts a question to the user. Without it, a question ends the wait. */
+  /** Puts a question to the user. Without it or `showElsewhere`, a question ends the wait. */
   asker?: Asker | undefined;
+  /** Shows a question that the host cannot put in another place, while the wait goes on. Gives false if it cannot. */
+  showElsewhere?(open: OpenQuestion): Promise<boolean> | undefined;
   onOutput?(text: string, stream: "stdout" | "stderr"): void;
   /** Hears the same output before it is read as UTF-8. */
   onBytes?(bytes: Uint8Array, stream: "stdout" | "stderr"): void;
@@ -68,7 +70,7 @@ const AFTER_ANSWER_MS = 5000;
 /** Waits until there is something to tell: the run has ended, `watcher` cannot put a question, or time is up. */
 export function attend(run: Attended, watcher: Watcher): Promise<void> {
   return new Promise((resolve) => {
-    const { signal, asker, patienceMs = Infinity } = watcher;
+    const { signal, asker, showElsewhere, patienceMs = Infinity } = watcher;
     const giveUpAt = performance.now() + patienceMs;
     let timer: NodeJS.Timeout | undefined;
     const unfollow = run.follow?.();
@@ -94,25 +96,36 @@ export function attend(run: Attended, watcher: Watcher): Promise<void> {
         else if (!run.end) timer = setTimeout(leave, LAST_STRETCH_MS * 2);
       }, timerDelay(delayMs));
     };
+    const waitOn = (): void => {
+      if (run.watchers.has(waiting)) waitFor(Math.max(giveUpAt - performance.now(), AFTER_ANSWER_MS));
+    };
+    /** Gives false if the question still waits and is shown nowhere, so that a reply must say how to answer. */
+    const show = async (open: OpenQuestion): Promise<boolean> =>
+      (await showElsewhere?.(open)) === true || open.closed.aborted;
     const put = async (open: OpenQuestion, { ask, route }: Asker): Promise<void> => {
-      asked = open;
       clearTimeout(timer);
       try {
         void open.markShown();
         await open.answer(await ask(open.question, open.closed), route);
       } catch {
-        // The host could not ask after all, so the reply says how else to answer.
-        if (!open.closed.aborted) return leave();
+        // The host could not ask after all.
+        if (!open.closed.aborted) {
+          waitOn();
+          if (!(await show(open))) leave();
+          return;
+        }
       }
-      if (run.watchers.has(waiting) && !run.question) {
-        waitFor(Math.max(giveUpAt - performance.now(), AFTER_ANSWER_MS));
-      }
+      if (!run.question) waitOn();
+    };
+    const offer = async (open: OpenQuestion): Promise<void> => {
+      if (!(await show(open)) && !open.isAnnounced) leave();
     };
     const onChange = (): void => {
       const open = run.question;
-      if (run.end) leave();
-      else if (open && asker && open !== asked) void put(open, asker);
-      else if (open && !asker && !open.isAnnounced) leave();
+      if (run.end) return leave();
+      if (!open || open === asked) return;
+      asked = open;
+      void (asker ? put(open, asker) : offer(open));
     };
 
     const waiting: Watcher = { ...watcher, onChange };

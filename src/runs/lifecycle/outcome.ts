@@ -14,6 +14,8 @@ export interface Outcome extends Account {
   question?: Question;
   /** Where a parked run's question can be answered, if a console is running. */
   page?: string;
+  /** Set where the gateway has opened that question in the user's browser. */
+  isInBrowser?: boolean;
   /** Whether `http.approvers` names nobody who could answer for this caller. It matters to a question for others. */
   lacksApprover?: boolean;
   /** The writes that a dry run would have asked about. */

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { windowsProgram } from "../../platform/programs.ts";
 import type { System } from "../mcp/stdio/launch.ts";
 
@@ -13,9 +13,23 @@ export function browserCommand(url: URL, { platform, env }: System): [string, st
 
 /** Fails silently, since the user is also shown the address. */
 export function openBrowser(url: URL): void {
-  const command = browserCommand(url, process);
-  if (!command) return;
-  spawn(...command, { stdio: "ignore", detached: true })
-    .on("error", () => {})
-    .unref();
+  startBrowser(url, { env: process.env })?.on("error", () => {});
+}
+
+/** Gives nothing where there is no display. The program outlives this process, and its output goes nowhere. */
+export function startBrowser(
+  url: URL,
+  how: { env: NodeJS.ProcessEnv; cwd?: string },
+): ChildProcess | undefined {
+  const command = browserCommand(url, { platform: process.platform, env: how.env });
+  const browser = command && spawn(...command, { ...how, stdio: "ignore", detached: true });
+  browser?.unref();
+  return browser;
+}
+
+/** Whether a page that we open comes before the user's eyes. Over SSH it could open on a screen that nobody watches. */
+export function hasDisplay({ platform, env }: System): boolean {
+  if (env.BROWSER) return true;
+  if (env.SSH_CONNECTION || env.SSH_TTY) return false;
+  return platform === "darwin" || platform === "win32" || Boolean(env.DISPLAY || env.WAYLAND_DISPLAY);
 }

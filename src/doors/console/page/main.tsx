@@ -6,6 +6,7 @@ import { useAction, useLive } from "./api.ts";
 import { Approvals } from "./approvals.tsx";
 import { ConfigProblems } from "./config-problems.tsx";
 import { onKey } from "./keys.ts";
+import { sayGoodbye } from "./leaving.ts";
 import { Empty, Problem } from "./parts.tsx";
 import { type Route, useRoute } from "./route.ts";
 import { Run } from "./run.tsx";
@@ -98,6 +99,7 @@ function Console(props: SessionView & { problem?: Error }): JSX.Element {
 }
 
 addEventListener("keydown", onKey);
+addEventListener("pagehide", sayGoodbye);
 // A link that is pasted into an open tab changes only the fragment, which does not load the page again.
 addEventListener("hashchange", () => location.hash.startsWith("#/link/") && location.reload());
 let problem = (await arrive().catch((error: Error) => error)) ?? undefined;

@@ -95,7 +95,8 @@ function Change({ state }: { state: SignInState }): JSX.Element | null {
 export async function arrive(): Promise<void> {
   const { page, item, query } = currentRoute();
   if (page === "link") {
-    showAddress("#/approvals");
+    const job = query.get("job");
+    showAddress(job ? `#/approvals/${encodeURIComponent(job)}` : "#/approvals");
     await keepSignIn(await api<string>("sign-in/link", { code: item }));
   } else if (page === "callback") {
     const { hash, ...begun } = JSON.parse(sessionStorage.getItem(BEGUN_KEY) ?? "{}");

@@ -17,6 +17,7 @@ from ._host import host_path, log, submit_result
 from ._images import show
 from ._journal import acknowledge
 from ._paging import paginate
+from ._plans import texts as _texts
 from ._proxies import servers
 from ._saved.saving import save
 
@@ -49,6 +50,7 @@ def __getattr__(name: str) -> Any:
     if name == "calls":
         return _journal.calls()
     if name == "output":
+        _texts.print_waiting()
         return _errors.ask("run.printed", {}).body.decode(errors="replace")
     if name in _proxies.by_global:
         return _proxies.by_global[name]

@@ -2,6 +2,7 @@
 
 A placeholder can be passed on to a later write, which the gateway fills in as it sends. Any other use asks
 the gateway to end the stage, and then works on the real value. No text ever stands in for a value.
+The result of a write that the user skipped never comes. It reads "<skipped>" in the reply, and nowhere else.
 """
 
 import json
@@ -9,13 +10,16 @@ import math
 import operator
 import sys
 import weakref
-from collections.abc import Callable
-from types import FrameType
-from typing import Any, NamedTuple
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from types import CoroutineType, FrameType
+from typing import Any, NamedTuple, cast
 
 from .. import _errors, _pipe, _results
 
 type Step = tuple[bool, str | int]  # Whether it is an attribute, and its name or key.
+
+SKIPPED = "<skipped>"
 
 _UNKNOWN: Any = object()
 
@@ -28,6 +32,12 @@ watchers = 0
 rewritten: set[str] = set()
 # How many placeholders exist. While there is none, no value needs to be searched.
 alive: int = 0
+# Set while text is made that goes only to the reply.
+shows_skipped = False
+# A run sets it, since the code that it calls imports this module.
+on_first_write: Callable[[], None] = cast("Any", None)
+# The coroutines that the script has started from code that is not rewritten.
+_other_code: list["weakref.ref[CoroutineType[Any, Any, Any]]"] = []
 
 
 class Write:
@@ -37,6 +47,7 @@ class Write:
         self.number = number
         self.name = name
         self.is_dropped = False
+        self.is_skipped = False
         self.waiting: list[weakref.ref[Placeholder]] = []
         # The first error from taking a key that its result turned out not to have.
         self.failure: Exception | None = None
@@ -48,7 +59,13 @@ class Write:
     def resolve(self) -> None:
         """Gives all of its placeholders their values at once, before the script can change the result."""
         self.check()
-        result = _results.decode(_errors.ask("run.settle", {"write": self.number}), self.name)
+        if (
+            self.is_skipped
+            or "skipped" in (reply := _errors.ask("run.settle", {"write": self.number})).result
+        ):
+            self.is_skipped = True
+            return
+        result = _results.decode(reply, self.name)
         waiting, self.waiting = self.waiting, []
         for placeholder in (each for reference in waiting if (each := reference()) is not None):
             value = result
@@ -106,7 +123,10 @@ class Placeholder:
         return _stepped(self, (False, key)) if type(key) in (str, int) else real(self)[key]
 
     def __repr__(self) -> str:
-        return "<the result of a write that was not sent>" if is_dropped(self) else repr(real(self))
+        if shows_skipped and is_skipped(self):
+            return shown(self)
+        is_unsent = any(write.is_dropped for write in _awaited_by(self))
+        return "<the result of a write that was not sent>" if is_unsent else repr(real(self))
 
 
 # A placeholder's own `__setattr__` changes the real value.
@@ -143,15 +163,32 @@ def decode(reply: _pipe.Reply, tool_name: str) -> Any:
     if "write" not in reply.result:
         return _results.decode(reply, tool_name)
     writes.append(Write(reply.result["write"], tool_name))
-    return Placeholder(writes[-1])
+    if len(writes) == 1:
+        on_first_write()
+    placeholder = Placeholder(writes[-1])
+    return real(placeholder) if is_other_code_waiting() else placeholder
 
 
 def may_receive(frame: FrameType | None) -> bool:
     """Whether that code is rewritten, or only hands a result on. Any other could misjudge a placeholder."""
     if frame is None:
         return False
-    module = str(frame.f_globals.get("__name__"))
-    return frame.f_code.co_filename in rewritten or module.startswith(("codemode._", "asyncio."))
+    if frame.f_code.co_filename in rewritten:
+        return True
+    hands_on = str(frame.f_globals.get("__name__")).startswith(("codemode._", "asyncio."))
+    return hands_on and not is_other_code_waiting()
+
+
+def note_other_code(coroutine: "CoroutineType[Any, Any, Any]") -> None:
+    is_other_code_waiting()  # It drops those that have ended.
+    _other_code.append(weakref.ref(coroutine))
+
+
+def is_other_code_waiting() -> bool:
+    """Whether code that is not rewritten may be the one that awaits a call or a task."""
+    while _other_code and not getattr(_other_code[-1](), "cr_frame", None):
+        _other_code.pop()
+    return bool(_other_code)
 
 
 def real(value: Any) -> Any:
@@ -162,26 +199,49 @@ def real(value: Any) -> Any:
         return "".join(map(real, value.__parts__))
     if value.__value__ is _UNKNOWN:
         value.__write__.resolve()
+    if value.__write__.is_skipped:
+        raise _errors.PolicyError(
+            f"This value does not exist: the user skipped the {value.__write__.name} write behind it. "
+            "A script can only keep, print or return such a value. Go on without it."
+        )
     if type(value.__value__) is _Failure:
         raise value.__value__.error
     return value.__value__
 
 
-def as_text(value: Placeholder) -> str | Placeholder:
-    """The text of `value` as it is now, whatever the script changes in it later."""
-    if is_known(value):
-        return format(real(value))
+def shown(value: str | Placeholder) -> str:
+    """A text as the reply shows it."""
+    if type(value) is not Placeholder:
+        return str(value)
     if value.__write__ is None:
-        return value
-    return Placeholder(None, parts=[Placeholder(value.__write__, value.__steps__, is_text=True)])
+        return "".join(map(shown, value.__parts__))
+    return SKIPPED if is_skipped(value) else real(value)
 
 
-def joined(*texts: str | Placeholder) -> str | Placeholder:
-    """One text from those that `as_text` gave, and plain ones."""
-    parts: list[Any] = [
-        part for text in texts for part in (text.__parts__ if type(text) is Placeholder else [text])
-    ]
-    return Placeholder(None, parts=parts) if Placeholder in map(type, parts) else "".join(parts)
+@contextmanager
+def showing_skipped() -> Generator[None]:
+    global shows_skipped
+    before, shows_skipped = shows_skipped, True
+    try:
+        yield
+    finally:
+        shows_skipped = before
+
+
+def is_skipped(value: Placeholder) -> bool:
+    return skipped_write_of(value) is not None
+
+
+def skipped_write_of(value: Placeholder) -> Write | None:
+    """Only the user's answer can tell, so this ends the stage."""
+    for write in dict.fromkeys(_awaited_by(value)):
+        write.resolve()
+    return next((write for write in _awaited_by(value) if write.is_skipped), None)
+
+
+def is_awaited(value: str | Placeholder) -> bool:
+    """Whether it lacks a result that may still come."""
+    return type(value) is Placeholder and not all(write.is_skipped for write in _awaited_by(value))
 
 
 def is_known(value: Placeholder) -> bool:
@@ -189,7 +249,7 @@ def is_known(value: Placeholder) -> bool:
 
 
 def is_dropped(value: Placeholder) -> bool:
-    return any(write.is_dropped for write in _awaited_by(value))
+    return any(write.is_dropped or write.is_skipped for write in _awaited_by(value))
 
 
 def is_lost(value: Placeholder) -> bool:
@@ -225,7 +285,9 @@ def _stepped(owner: Placeholder, step: Step) -> Any:
     # A name such as `get` may be a method or a key, and only the real value can tell.
     is_method = step[0] and hasattr(dict, str(step[1]))
     is_by_script = sys._getframe(2).f_code.co_filename in rewritten
-    if owner.__write__ is None or watchers or is_method or not is_by_script or is_known(owner):
+    if owner.__write__ is None or is_method or not is_by_script or is_known(owner):
+        return _take(real(owner), step)
+    if watchers and not is_skipped(owner):
         return _take(real(owner), step)
     return Placeholder(owner.__write__, (*owner.__steps__, step))
 

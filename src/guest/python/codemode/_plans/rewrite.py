@@ -92,8 +92,13 @@ def _in_place(parent: Any, field: str, node: Any) -> Any:
     if isinstance(parent, ast.Subscript) and isinstance(context, ast.Store):
         return _hook("container" if field == "value" else "all_real", node, changed)
     is_leaving = isinstance(parent, _LEAVING) or field in ("key", "keys")
-    if is_leaving or (field == "value" and _sets_attribute(parent)):
+    if is_leaving:
         return _hook("all_real", node, changed)
+    if field == "value" and _sets_attribute(parent):
+        return _hook("attribute", node, changed)
+    if field == "value" and isinstance(parent, ast.AugAssign) and not isinstance(node, ast.Constant):
+        target = ast.Name(parent.target.id) if isinstance(parent.target, ast.Name) else ast.Constant(None)
+        return _hook("added", node, target, changed)
     is_carried = isinstance(parent, _CARRIERS) and field not in ("slice", "test")
     if may_be_one and not (is_carried and isinstance(context, ast.Load)):
         return _hook("real", node, changed)
@@ -106,11 +111,13 @@ def _part_of(part: ast.expr) -> ast.expr:
         return part
     if part.format_spec is None and part.conversion == -1:
         return _hook("text", part, _rewrite(part.value))
-    return ast.copy_location(ast.JoinedStr([_rewrite(part)]), part)
+    conversion = ast.Constant("" if part.conversion == -1 else chr(part.conversion))
+    spec = _hook("real", part, _rewrite(part.format_spec)) if part.format_spec else ast.Constant("")
+    return _hook("formatted", part, _rewrite(part.value), conversion, spec)
 
 
 def _sets_attribute(statement: ast.AST) -> bool:
-    if not isinstance(statement, ast.Assign | ast.AnnAssign):
+    if not isinstance(statement, ast.Assign | ast.AnnAssign | ast.AugAssign):
         return False
     targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
     parts = (part for target in targets for part in ast.walk(target))

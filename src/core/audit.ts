@@ -7,6 +7,8 @@ interface CallFacts extends Pick<Decision, "by" | "route" | "reason"> {
   tool: string;
   arguments?: JsonObject;
   isWrite?: boolean;
+  /** For a read that a plan made again, the number of the call that it checks. */
+  checks?: number;
   script?: ScriptMark;
 }
 

@@ -66,6 +66,10 @@ export interface CallRecord extends WriteFacts {
   files?: Digests;
   /** Set for a script's own change to a file. That is no call, so it is never replayed and no script sees it. */
   readonly isFileChange?: true;
+  /** Set for a read that a plan made again: the id of the script's own. It is never replayed, and no script sees it. */
+  readonly checks?: number;
+  /** Set for a read whose result a plan could not go on with. A retry reads it anew. */
+  isOutdated?: true;
   /** A digest of the tool, the arguments and the files, which still tells a write from others once those are dropped. */
   key?: string;
   /** The calls whose results fill in its placeholders. */
@@ -103,8 +107,8 @@ export function isSkipped({ decision }: Pick<CallRecord, "decision">): boolean {
   return decision?.verdict === "skipped";
 }
 
-export function isSentCall(row: Pick<CallRecord, "state" | "isFileChange">): boolean {
-  return wasSent(row) && !row.isFileChange;
+export function isSentCall(row: Pick<CallRecord, "state" | "isFileChange" | "checks">): boolean {
+  return wasSent(row) && !row.isFileChange && !row.checks;
 }
 
 /** Whether it has left the gateway, whatever came of it. */

@@ -29,7 +29,7 @@ export function jobsIn(records: Iterable<AuditRecord>, keepsArguments: boolean):
   for (const record of records) {
     const { job, run } = entryOf(runs, record.run, () => begin(record));
     if (record.event === "end") Object.assign(run, endOf(record));
-    if (!("tool" in record) || record.decision === "replayed") continue;
+    if (!("tool" in record) || record.decision === "replayed" || record.checks) continue;
     const key = record.call ?? record;
     if (!keepsArguments) delete record.arguments;
     job.calls.set(key, callOf(record, run, job.calls.get(key)));

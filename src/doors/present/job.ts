@@ -33,7 +33,7 @@ export async function storedJob(
   // Secrets are masked before long texts are cut, which could leave half of one.
   const mask = masker(config.secrets);
   const runs = job.tries.map((run) => maskedRun(run, mask));
-  const calls = job.calls.map((call) => maskedCall(call, mask));
+  const calls = job.calls.filter(({ checks }) => !checks).map((call) => maskedCall(call, mask));
   const { question, waitingFor } = (await StoredRun.of(job, { store })).report();
   const tries = runs.map((last, at): TryView => {
     const soFar = runs.slice(0, at + 1);

@@ -74,11 +74,15 @@ export class SqlJobs extends Part {
     return row && runOf(row).code;
   }
 
-  /** Those of these rows that are still proposed, exactly as they would be sent. */
+  /** Those of these rows that are still to be sent, exactly as they would be sent. */
   async calls(job: string, ids: number[]): Promise<CallRecord[]> {
     const wanted = new Set(ids);
     const rows = await this.select((query) =>
-      query.selectFrom("codemode_calls").selectAll().where("job", "=", job).where("state", "=", "proposed"),
+      query
+        .selectFrom("codemode_calls")
+        .selectAll()
+        .where("job", "=", job)
+        .where("state", "in", ["proposed", "approved"]),
     );
     return rows.filter(({ id }) => wanted.has(id)).map(callOf);
   }
@@ -104,6 +108,7 @@ export class SqlJobs extends Part {
           .selectFrom("codemode_calls")
           .select([...groups, sql<number>`count(*)`.as("count")])
           .where("job", "in", jobs)
+          .where("record", "not like", '{"checks":%')
           .groupBy(groups)
           .orderBy(sql`min(id)`),
       );

@@ -1,5 +1,6 @@
 import type { RawBuilder } from "kysely";
 import type { Given, QuestionRecord } from "../../core/questions.ts";
+import { hasEnded } from "../../core/records.ts";
 import { stringifyJson } from "../../platform/json.ts";
 import { Part } from "./connection.ts";
 import { sql } from "./kysely.ts";
@@ -30,7 +31,17 @@ export class SqlQuestions extends Part {
         .where("expires_at", ">", Date.now())
         .orderBy("expires_at"),
     );
-    return rows.flatMap((row) => questionOf(row) ?? []);
+    const questions = rows.flatMap((row) => questionOf(row) ?? []);
+    const areOver = await Promise.all(questions.map((question) => this.#isOver(question)));
+    return questions.filter((_question, at) => !areOver[at]);
+  }
+
+  /** A plan's pause ends with its gateway, since the next try finds out for itself what has changed. */
+  async #isOver({ asks, run }: QuestionRecord): Promise<boolean> {
+    if (asks.kind === "form" || !asks.stale) return false;
+    const { leases } = this.connection;
+    const [row] = await this.select((query) => leases.rows(query).where("id", "=", run));
+    return !row || hasEnded(row) || leases.isAbandoned(row);
   }
 
   async answerTo({ token }: QuestionRecord): Promise<Given | undefined> {

@@ -95,13 +95,14 @@ export function shownRunOf(row: RunRow): RunRecord {
 }
 
 export function callRow(job: string, call: CallRecord, keepsResult: boolean, mask = NO_MASK): CallRow {
-  const { id, run, state, arguments: args, result, tool, ...rest } = call;
+  const { id, run, state, arguments: args, result, tool, checks, ...rest } = call;
   const { server, name, effect, repeatable, outputSchema } = tool;
   // Of an output schema, only this mark changes how a result is read.
   const marks = outputSchema?.["x-fastmcp-wrap-result"]
     ? { outputSchema: { "x-fastmcp-wrap-result": true } }
     : {};
-  const record = stringifyJson({ ...rest, tool: { server, name, effect, repeatable, ...marks } });
+  // `checks` comes first, so that a query can tell a check by the start of the text.
+  const record = stringifyJson({ checks, ...rest, tool: { server, name, effect, repeatable, ...marks } });
   const given = args ? argumentsText(args) : null;
   const { error, diffs, label, before } = rest;
   const hasSecret = mask(record + given) !== record + given;

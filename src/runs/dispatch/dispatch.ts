@@ -200,8 +200,8 @@ export class Dispatcher {
           });
       call.files?.keep(row.id);
       if (result.isError) result = mapText(result, run.mask);
-      // An HTTP read's response travels in its attachment, so there is nothing to replay.
-      const kept = written.attachment && !isWrite(row) ? undefined : result;
+      // An HTTP read's response travels in its attachment, so there is nothing to replay. Nor is a check replayed.
+      const kept = (written.attachment && !isWrite(row)) || row.checks ? undefined : result;
       run.calls.move(row, { ...this.#judge(row, result), result: kept, ms: tookMs() });
       span?.end(result.isError ? "tool_error" : undefined);
       if (!result.isError && !written.attachment && !tool.script && !call.apply) registry.learn(tool, result);
@@ -227,6 +227,7 @@ export class Dispatcher {
       const error = clip(reasonIn(result), FIXED_LIMITS.auditFieldChars);
       return { to: result.mayHaveRun && isWrite(row) ? "unknown" : "failed", error };
     }
+    if (row.checks) return { to: "done" };
     // It is made again after the plan's writes, so the reply has no need to name it.
     if (row.isEarly && this.#suspects.looksLikeFailure(row, result))
       return { to: "failed", error: "Its answer looks like a failure." };

@@ -1,7 +1,7 @@
 // One run's rows of the ledger. Each move is made through this class, so that it also reaches the store with the run's
 // next save, and the audit file when the call has ended.
 import type { AuditEvent } from "../../core/audit.ts";
-import { type CallRecord, isSkipped, isWrite, keyOf, wasSent } from "../../core/calls.ts";
+import { type CallRecord, isSentCall, isSkipped, isWrite, keyOf, wasSent } from "../../core/calls.ts";
 import type { RunRecord } from "../../core/records.ts";
 import { fullName } from "../../core/source.ts";
 import { type Move, move, moveAtEnd } from "../../ledger/transitions.ts";
@@ -53,14 +53,15 @@ export class RunCalls {
     journal.continueAfter(earlier);
     for (const row of earlier) {
       this.#lastOrder = Math.max(this.#lastOrder, row.order ?? 0);
-      const mayComeAgain = !wasSent(row) && (row.state !== "refused" || row.decision?.route);
+      const mayComeAgain = !wasSent(row) && !row.checks && (row.state !== "refused" || row.decision?.route);
       if (mayComeAgain && !run.isDry) entryOf(this.#unsent, keyOf(row), () => []).push(row);
     }
   }
 
   /** A call that an earlier try had proposed and not sent keeps its row, so that a job lists each write once. */
   propose(proposal: Proposal): CallRecord {
-    const before = this.#unsent.size > 0 ? this.#unsent.get(keyOf(proposal))?.shift() : undefined;
+    const mayBeKnown = this.#unsent.size > 0 && !proposal.checks;
+    const before = mayBeKnown ? this.#unsent.get(keyOf(proposal))?.shift() : undefined;
     const id = before?.id ?? this.journal.nextId();
     const row: CallRecord = { id, run: this.#run.id, state: "proposed", ...proposal };
     if (before) this.takenUp.set(id, before);
@@ -116,7 +117,7 @@ export class RunCalls {
 
   #onSent(row: CallRecord): void {
     row.order = ++this.#lastOrder;
-    if (!row.isFileChange) this.#onMade(row);
+    if (isSentCall(row)) this.#onMade(row);
     this.hasWritten ||= isWrite(row);
     if (isWrite(row)) this.writtenTo.add(row.tool.server);
   }
@@ -144,6 +145,7 @@ export function auditFacts(row: CallRecord): Omit<AuditEvent & { event: "send" }
     route: decision?.route,
     reason: decision?.reason,
     isWrite: isWrite(row) || undefined,
+    checks: row.checks,
     script,
   };
 }

@@ -24,6 +24,8 @@ export class Replay {
   readonly #writes = new Map<string, Set<CallRecord>>();
   /** The keys of writes that were refused before. Such a write is known to be none of the finished ones. */
   readonly #refused = new Set<string>();
+  /** The keys of reads that a plan has found to be out of date. */
+  readonly #outdated = new Set<string>();
   readonly #timelines = new Map<string, Timeline>();
   /** The ids that this run's script has passed to `codemode.acknowledge`. */
   readonly #named: ReadonlySet<number>;
@@ -40,6 +42,10 @@ export class Replay {
     for (const record of inOrder(outstanding(calls))) {
       const key = keyOf(record);
       if (key === undefined) continue;
+      if (record.isOutdated) {
+        this.#outdated.add(key);
+        continue;
+      }
       if (record.state === "failed") this.#refused.add(key);
       else if (isWrite(record)) this.#writesTo(record.tool).add(record);
       if (record.state === "failed" || !(isWrite(record) || record.result)) continue;
@@ -99,6 +105,8 @@ export class Replay {
     const { tool: resent, replayed } = this.#resent.get(tool.server) ?? {};
     if (resent && replayed && !this.#named.has(replayed.id)) return mayBeUndone(tool, resent, replayed);
     if (!isWrite({ tool })) {
+      // The old result is of no use, and no write of the job was to its record.
+      if (this.#outdated.has(key)) return undefined;
       const later = this.#timelineOf(tool).ahead();
       return later.length > 0 ? serverIsAhead(tool, later) : undefined;
     }

@@ -27,7 +27,8 @@ export function describeWrites(run: Run, rows: readonly CallRecord[]): Map<CallR
     if (server.calls.length === 0) continue;
     if (!server.records || server.records.holdsTooMuch) {
       const source = run.generation.registry.sourceOf(writes[0]!.tool);
-      server.records = new ServerRecords(run, source.listing()?.tools ?? []);
+      const facts = { id: run.id, maxNesting: run.generation.settings.maxNesting, mask: run.mask };
+      server.records = new ServerRecords(facts, source.listing()?.tools ?? []);
     }
     server.records.describe(server.calls, writes).forEach(({ facts, found }, at) => {
       const row = writes[at]!;

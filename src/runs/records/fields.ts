@@ -10,11 +10,12 @@ import {
 } from "../../platform/json.ts";
 import { fieldsOf, type Item } from "./results.ts";
 import type { Argument } from "./usage.ts";
-import { looksSecret, plain } from "./words.ts";
+import { looksSecret, plain, wordsOf } from "./words.ts";
 
 export interface Field {
   /** The same for all arguments that set it. */
   name: string;
+  words: string[];
   value: Json;
 }
 
@@ -26,10 +27,11 @@ export function fieldFor({ path, name }: Argument, { record, text }: Item): Fiel
   // A page may have a `title` of its own and another among its `properties`.
   const holder = record[path.at(-2) ?? ""];
   const fields = fieldsOf(isObject(holder) && path.length > 1 ? holder : record);
-  const names = [name, plain(key.replace(/^new(?=[_A-Z])/, ""))];
-  if (text && /^(contents|text)$/.test(name)) names.push("content");
-  const found = names.find((each) => fields.has(each));
-  return found === undefined ? undefined : { name: found, value: fields.get(found)! };
+  const bare = key.replace(/^new(?=[_A-Z])/, "");
+  const keys = text && /^(contents|text)$/.test(name) ? [key, "content"] : [key, bare];
+  const found = keys.find((each) => fields.has(plain(each)));
+  if (found === undefined) return undefined;
+  return { name: plain(found), words: wordsOf(found), value: fields.get(plain(found))! };
 }
 
 /** The part of an old value that stands against the new one. It is undefined where nothing can be shown. */

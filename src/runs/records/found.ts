@@ -14,6 +14,10 @@ export interface Found {
   record: JsonObject;
   /** Equal for two writes to the same record, even by different tools. */
   key: string;
+  /** The id that the write gives. */
+  id: string;
+  /** Set where the run has sent a write to this record since the read. */
+  isWritten: boolean;
   /** The same record in a fresh result of that read. Each result is searched only once. */
   findIn(result: ToolResult): JsonObject | undefined;
 }

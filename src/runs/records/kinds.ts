@@ -1,7 +1,7 @@
 // Which kinds of record a server has, going by all of its tools, and whether two tools speak of the same kind.
 import type { Tool } from "../../core/source.ts";
-import { meaningOf, parametersOf } from "./usage.ts";
-import { plain, wordsOf } from "./words.ts";
+import { meaningOf, parametersOf, withoutField } from "./meaning.ts";
+import { wordsOf } from "./words.ts";
 
 export class Kinds {
   /** The nouns of the tools that read, and of those that change or delete, each joined into one text. */
@@ -19,8 +19,7 @@ export class Kinds {
       if (!isRead && verb !== "set" && verb !== "delete") continue;
       (isRead ? this.#read : this.#written).add(nouns.join());
       if (verb === "get") this.#lastNeeded.set(nouns.join(), [...required].at(-1));
-      // The price in `set_price(id, price)` is a field.
-      const kind = nouns.findLast((noun) => isRead || !(all.has(plain(noun)) || all.has(`${noun}s`)));
+      const kind = (isRead ? nouns : withoutField(nouns, (name) => all.has(name))).at(-1);
       if (kind) this.#kinds.add(kind);
     }
   }

@@ -8,9 +8,10 @@ import { entryOf } from "../../platform/maps.ts";
 import type { Kinds } from "./kinds.ts";
 import { labelOf } from "./label.ts";
 import { fieldsOf, type Item, ownIdOf } from "./results.ts";
-import { idText, scopeOf, type Target } from "./target.ts";
+import { scopeOf } from "./scope.ts";
+import { idText, type Target } from "./target.ts";
 import type { Usage } from "./usage.ts";
-import { IDS, NAMES, plain } from "./words.ts";
+import { ID_WORDS, plain } from "./words.ts";
 
 export interface Read {
   row: CallRecord;
@@ -104,16 +105,11 @@ function valueIn({ given }: Usage, name: string): string | undefined {
 function idsOf({ record, read: { own } }: Entry, { id, nouns }: Target): string[] {
   const fields = fieldsOf(record);
   const word = id.words.at(-1) ?? "";
-  const isId = IDS.includes(word) || NAMES.includes(word);
+  const names = [plain(id.path.at(-1) as string), ...(STAND_INS[word] ?? [])];
+  if (ID_WORDS.includes(word)) names.push(word, `${nouns.at(-1)}${word}`);
   // A route may name its parameter after the kind, as in /repos/{owner}/{repo}.
-  const others = isId
-    ? [word, `${nouns.at(-1)}${word}`, ...(STAND_INS[word] ?? [])]
-    : word === nouns.at(-1)
-      ? ["slug", "name"]
-      : [];
-  const held = [plain(id.path.at(-1) as string), ...others]
-    .map((name) => idText(fields.get(name)))
-    .find(Boolean);
+  else if (word === nouns.at(-1)) names.push("slug", "name");
+  const held = names.map((name) => idText(fields.get(name))).find(Boolean);
   if (!own || own.id.words.at(-1) !== word) return held ? [held] : [];
   if (held === undefined || held === own.value) return [own.value];
   // The server has answered `id=3` with a record whose `id` is another. It may know the record by both.

@@ -5,7 +5,7 @@ import { remembered } from "../../platform/maps.ts";
 import { unwrap } from "../dispatch/unwrap.ts";
 import { idText, type Target } from "./target.ts";
 import type { Usage } from "./usage.ts";
-import { HOLDERS, IDS, NAMES, plain, WRAPPERS, wordsOf } from "./words.ts";
+import { HOLDERS, ID_WORDS, plain, WRAPPERS, wordsOf } from "./words.ts";
 
 export interface Item {
   /** A text stands under `content`. */
@@ -21,6 +21,7 @@ const MAX_DEPTH = 6;
 /** With one of these, a read gives a part of the record, or the record as it once was. */
 const PARTIAL =
   /^(head|tail|offset|limit|range|(start|end|max)?(line|byte|char|length)s?|version|revision|asof)$/;
+const PATH = /^(path|filepath|filename|uri)$/;
 const ABOUT_FILE = /info|meta|stat|detail|summary|preview/i;
 
 /** `own` is the record that the read's arguments name, if it reads a single one. */
@@ -38,21 +39,21 @@ export function itemsIn(
   if (!own) return listedIn(data, usage.nouns, false, 0);
   if (usage.given.some(({ name }) => PARTIAL.test(name))) return [];
 
-  const isFile =
-    /^(file)?(path|name)$|^uri$/.test(own.id.name) && (own.id.name !== "name" || own.nouns.includes("file"));
-  if (isFile && ABOUT_FILE.test(usage.tool.name)) return [];
-  // The text of a JSON file looks like a record, but its keys are no fields of the file.
-  const isFileText =
-    isFile &&
-    !usage.places &&
-    (result.structuredContent ?? undefined) === undefined &&
-    !fieldsOf(Object(data)).has(own.id.name);
-  if (isFileText || isText(data)) {
-    const content = isText(data) ? data : text;
-    return [{ record: { content }, nouns: own.nouns, isListed: false, text: isFile ? "file" : "other" }];
+  const item = { nouns: own.nouns, isListed: false };
+  const isNamedFile = own.nouns.includes("file");
+  if (!isNamedFile && !PATH.test(own.id.name)) {
+    if (isText(data)) return [{ ...item, record: { content: data }, text: "other" }];
+    const record = singleIn(data, own);
+    return record ? [{ ...item, record }] : [];
   }
+  if (ABOUT_FILE.test(usage.tool.name)) return [];
+  if (isText(data)) return [{ ...item, record: { content: data }, text: "file" }];
+  // JSON in a text may be a record about the file, or what a JSON file holds.
   const record = singleIn(data, own);
-  return record ? [{ record, nouns: own.nouns, isListed: false, ...(isFile && { text: "file" }) }] : [];
+  const isRecord = usage.places || result.structuredContent || (record && hasId(record, own));
+  if (isRecord) return record ? [{ ...item, record, text: "file" }] : [];
+  const isSure = isNamedFile && !(record && fieldsOf(record).has("content"));
+  return isSure ? [{ ...item, record: { content: text }, text: "file" }] : [];
 }
 
 /** A record's fields by their plain names, with those in a dict such as `properties` unless it has them itself. */
@@ -67,18 +68,21 @@ export const fieldsOf = remembered((record: JsonObject): ReadonlyMap<string, Jso
 /** The field that tells a record from others of its kind, and its value. */
 export function ownIdOf({ record, nouns }: Pick<Item, "record" | "nouns">): string | undefined {
   const own = new Map(Object.entries(record).map(([key, value]) => [plain(key), value]));
-  for (const word of [...IDS, ...NAMES]) {
+  for (const word of ID_WORDS) {
     const id = idText(own.get(word)) ?? idText(own.get(`${nouns.at(-1)}${word}`));
     if (id !== undefined) return `${word}=${id}`;
   }
   return undefined;
 }
 
+function hasId(record: JsonObject, { id, value }: Target): boolean {
+  return [id.name, id.words.at(-1) ?? ""].some((name) => idText(fieldsOf(record).get(name)) === value);
+}
+
 function singleIn(data: Json, own: Target): JsonObject | undefined {
   if (Array.isArray(data)) {
     const [only] = data;
-    const isIt = data.length === 1 && isObject(only) && idText(fieldsOf(only).get(own.id.name)) === own.value;
-    return isIt ? only : undefined;
+    return data.length === 1 && isObject(only) && hasId(only, own) ? only : undefined;
   }
   if (!isObject(data)) return undefined;
   if (ownIdOf({ record: data, nouns: own.nouns })) return data;
@@ -97,15 +101,23 @@ function listedIn(data: Json, nouns: string[], isListed: boolean, depth: number)
   if (depth > MAX_DEPTH) return [];
   if (Array.isArray(data)) return data.flatMap((item) => listedIn(item, nouns, true, depth + 1));
   if (!isObject(data)) return [];
-  const isEdge = isObject(data.node);
-  const isFlat = isListed && Object.values(data).some((value) => typeof value !== "object");
-  if (!isEdge && (ownIdOf({ record: data, nouns }) || isFlat)) {
+  if (isRecordIn(data, nouns, isListed)) {
     const type = [data["__typename"], data.object].find(isText);
     return [{ record: data, nouns: type ? narrowed(nouns, type) : nouns, isListed }];
   }
   return Object.entries(data).flatMap(([key, value]) =>
     typeof value === "object" ? listedIn(value, narrowed(nouns, key), isListed, depth + 1) : [],
   );
+}
+
+function isRecordIn(data: JsonObject, nouns: string[], isListed: boolean): boolean {
+  if (isObject(data.node)) return false;
+  if (isListed) return Object.values(data).some((value) => typeof value !== "object");
+  // A page may have a `number` or a `name` too.
+  const isPage = Object.entries(data).some(
+    ([key, value]) => Array.isArray(value) && narrowed(nouns, key) === nouns,
+  );
+  return isPage ? "id" in data : ownIdOf({ record: data, nouns }) !== undefined;
 }
 
 /** A key such as `labels` says what is under it better than the tool's name does. */

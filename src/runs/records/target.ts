@@ -1,8 +1,9 @@
-// Which argument of a call names a record, and which others say where that record is kept.
+// Which argument of a call names a record, and of which kind that record is.
 import { isText, type Json, withShortestNumbers } from "../../platform/json.ts";
 import type { Kinds } from "./kinds.ts";
-import { type Argument, parametersOf, type Usage } from "./usage.ts";
-import { ANNOTATIONS, CONTAINERS, IDS, NAMES } from "./words.ts";
+import { parametersOf, withoutField } from "./meaning.ts";
+import { type Argument, gives, isContainer, type Usage } from "./usage.ts";
+import { ANNOTATIONS, CONTAINERS, ID_WORDS, IDS } from "./words.ts";
 
 export interface Target {
   id: Argument;
@@ -14,7 +15,10 @@ export interface Target {
   rest: string[];
 }
 
-const RANKS = [...IDS, ...NAMES];
+type Choice = Omit<Target, "value"> | undefined;
+
+/** Taking one of these off an issue changes the issue, and leaves the thing itself as it is. */
+const MARKS = /^(label|tag|assignee|reviewer|watcher)$/;
 
 /** A list of one id counts as that id. */
 export function idText(value: Json | undefined): string | undefined {
@@ -24,108 +28,84 @@ export function idText(value: Json | undefined): string | undefined {
 }
 
 export function targetOf(usage: Usage, kinds: Kinds): Target | undefined {
-  const target = usage.places ? byRoute(usage) : byNames(usage, kinds);
-  const value = idText(target?.id.value);
-  return target && value !== undefined ? { ...target, value } : undefined;
+  const choice = usage.places ? byRoute(usage) : byNames(usage, kinds);
+  const value = idText(choice?.id.value);
+  return choice && value !== undefined ? { ...choice, value } : undefined;
 }
 
-/** Whether the argument says where records are kept. An owner does that only beside a repository. */
-export function isContainer({ name, words }: Argument, { given }: Usage): boolean {
-  const noun = words.findLast((word) => !RANKS.includes(word)) ?? "";
-  if (noun === "owner") return given.some((each) => each.words[0] === "repo");
-  return name.includes("/") || CONTAINERS.has(noun);
+/** The arguments that may be ids, the likeliest first. */
+export function idsAmong({ given, tool }: Usage): Argument[] {
+  const needsNothing = parametersOf(tool).required.size === 0;
+  const rankOf = ({ words }: Argument): number => ID_WORDS.indexOf(words.at(-1) ?? "");
+  const isNeeded = ({ isRequired, path }: Argument): boolean =>
+    isRequired || (needsNothing && path.length === 1);
+  const isLikely = (id: Argument): number => Number(id.isRequired || rankOf(id) === 0);
+  return given
+    .filter((each) => rankOf(each) >= 0 && (rankOf(each) < IDS.length || isNeeded(each)))
+    .filter(({ words, value }) => words[0] !== "new" && value !== null)
+    .toSorted((a, b) => isLikely(b) - isLikely(a) || rankOf(a) - rankOf(b) || a.path.length - b.path.length);
 }
 
-/** The names of the arguments in which a write must agree with a read, for an id to mean the same in both. */
-export function scopeOf(
-  write: Usage,
-  target: Target,
-  read: Usage,
-  isField: (name: string) => boolean,
-): string[] {
-  const gives = ({ given }: Usage, name: string): boolean => given.some((each) => each.name === name);
-  const takes = (usage: Usage, name: string): boolean =>
-    parametersOf(usage.tool).all.has(name) || gives(usage, name);
-  const isUnique = /^[\da-f-]{24,}$/i.test(target.value);
-  const isScope = (argument: Argument, usage: Usage): boolean => {
-    const { name, words, value, isRequired } = argument;
-    if (name === target.id.name || typeof value === "object") return false;
-    if (write.places && name.includes("/"))
-      return write.places.some((each) => each.name === name && each.after <= target.nouns.length);
-    const isSet = words.every((word) => target.rest.includes(word)) || /^(state|status)$/.test(name);
-    if (isSet || isUnique) return false;
-    const isShared = takes(write, name) && takes(read, name);
-    if (isContainer(argument, usage)) return isShared || (usage === write && isRequired);
-    if (usage === write || !isShared) return false;
-    return isRequired || (gives(write, name) && !isField(name));
-  };
-  const names = [write, read].flatMap((usage) => usage.given.filter((each) => isScope(each, usage)));
-  return [...new Set(names.map(({ name }) => name))];
-}
-
-function byRoute({ places = [], nouns, verb, given }: Usage): Omit<Target, "value"> | undefined {
+function byRoute({ places = [], nouns, verb, given }: Usage): Choice {
   const [outer, last] = [places.at(-2), places.at(-1)];
-  // Taking a label off an issue changes the issue. A repository's own label is a record itself.
-  const isOnRecord = outer && !CONTAINERS.has(nouns[outer.after - 1] ?? "");
-  const place = isOnRecord && verb !== "get" && isMark(nouns.at(-1)) ? outer : last;
+  const isOnOuter = verb === "delete" && MARKS.test(nouns.at(-1) ?? "") && last?.after === nouns.length;
+  const place = isOnOuter && outer && !CONTAINERS.has(nouns[outer.after - 1] ?? "") ? outer : last;
   const id = given.find(({ name }) => name === place?.name);
   return id && place && { id, nouns: nouns.slice(0, place.after), rest: nouns.slice(place.after) };
 }
 
-function byNames(usage: Usage, kinds: Kinds): Omit<Target, "value"> | undefined {
-  const { verb, given, tool } = usage;
-  const nouns = verb === "other" ? withoutVerb(usage.nouns, kinds) : usage.nouns;
-  const ids = idsAmong(usage);
+function byNames(usage: Usage, kinds: Kinds): Choice {
+  const { nouns, subject } = subjectOf(usage, kinds);
+  const choose = (id: Argument, kind: string[]): Choice => ({
+    id,
+    nouns: kind,
+    rest: nouns.filter((noun) => !kind.includes(noun)),
+  });
   const kindOf = ({ words }: Argument): string[] => words.slice(0, -1);
-  const isAbout = (id: Argument, about: string[]): boolean =>
-    kindOf(id).at(-1) === about.at(-1) && kindOf(id).every((word) => about.includes(word));
+  const isAmong = (id: Argument, words: string[]): boolean =>
+    kindOf(id).every((word) => words.includes(word));
+  const isOf = (id: Argument, kind: string[]): boolean =>
+    kindOf(id).at(-1) === kind.at(-1) && isAmong(id, kind);
 
-  // In `set_issue_state(id, state)` and `add_issue_comment(id, body)`, the id is the issue's.
-  const isAdding = verb === "add" || verb === "create";
-  const isGiven = (noun: string): boolean => given.some(({ words }) => words.join() === noun);
-  const last = nouns.at(-1) ?? "";
-  const isOwnText = verb === "set" && nouns.length === 1 && kinds.has(last) && !/^set/i.test(tool.name);
-  const isPart =
-    tool.effect !== "read" && !isOwnText && (isGiven(last) || (isAdding && ANNOTATIONS.has(last)));
-  const whole = isPart ? nouns.slice(0, -1) : nouns;
-
-  const own = ids.find((id) => isAbout(id, nouns) || isAbout(id, whole) || kindOf(id).length === 0);
+  const ids = idsAmong(usage);
+  const own = ids.find((id) => isOf(id, nouns) || isOf(id, subject) || kindOf(id).length === 0);
+  // As the invoice is in `send_reminder(invoice_id)`.
   const others = ids.filter((id) => id !== own && kindOf(id).length > 0 && !isContainer(id, usage));
-  const outer = others.find((id) => kindOf(id).every((word) => nouns.includes(word))) ?? others[0];
-  const isNew = isAdding && !isPart && (verb === "create" || !IDS.includes(own?.words.at(-1) ?? ""));
-  const isOnOuter = outer && verb !== "get" && isMark(last) && !(own && isAbout(own, whole) && isPart);
-  if (own && !isNew && !isOnOuter) {
-    const about = kindOf(own).length > 0 && isAbout(own, nouns) ? nouns : whole;
-    return { id: own, nouns: about, rest: nouns.slice(about.length) };
-  }
-  if (outer)
-    return { id: outer, nouns: kindOf(outer), rest: nouns.filter((noun) => !kindOf(outer).includes(noun)) };
-  const id = given.find(({ name }) => name === kinds.lastNeededFor(whole));
-  const isOwn = id && !isNew && (!isContainer(id, usage) || id.words[0] === whole.at(-1));
-  return isOwn ? { id, nouns: whole, rest: nouns.slice(whole.length) } : undefined;
+  const outer = others.find((id) => isAmong(id, nouns)) ?? others[0];
+
+  const isWhole = subject.length === nouns.length;
+  // The name in `add_user(name)` is that of a new user, even if an older one has it too.
+  const isNew =
+    isWhole &&
+    (usage.verb === "create" || (/^add/i.test(usage.tool.name) && !IDS.includes(own?.words.at(-1) ?? "")));
+  const isMarkOnOuter = outer && isWhole && usage.verb !== "get" && MARKS.test(nouns.at(-1) ?? "");
+  if (own && !isNew && !isMarkOnOuter)
+    return choose(own, kindOf(own).length > 0 && isOf(own, nouns) ? nouns : subject);
+  if (outer) return choose(outer, kindOf(outer));
+
+  // An id may have any name, such as `isbn`. Then it is what the tool that gets one such record needs.
+  const id = usage.given.find(({ name }) => name === kinds.lastNeededFor(subject));
+  const isPlace = id && isContainer(id, usage) && id.words[0] !== subject.at(-1);
+  return id && !isNew && !isPlace ? choose(id, subject) : undefined;
 }
 
-/** The arguments that may be ids, the likeliest first. */
-function idsAmong({ given, tool }: Usage): Argument[] {
-  const needsNothing = parametersOf(tool).required.size === 0;
-  const rankOf = ({ words }: Argument): number => RANKS.indexOf(words.at(-1) ?? "");
-  const isId = (argument: Argument): boolean =>
-    rankOf(argument) < IDS.length || argument.isRequired || (needsNothing && argument.path.length === 1);
-  const orderOf = (id: Argument): number => (id.isRequired || rankOf(id) === 0 ? 0 : 100) + rankOf(id);
-  return given
-    .filter((argument) => rankOf(argument) >= 0 && argument.words[0] !== "new" && isId(argument))
-    .filter(({ value }) => value !== null)
-    .toSorted(
-      (a, b) => orderOf(a) - orderOf(b) || b.words.length - a.words.length || a.path.length - b.path.length,
-    );
+/** In `set_issue_state(id, state)` and `add_issue_comment(id, body)`, the subject is the issue, and the id is its id. */
+function subjectOf(usage: Usage, kinds: Kinds): { nouns: string[]; subject: string[] } {
+  const { verb, tool } = usage;
+  const nouns = verb === "other" ? withoutVerb(usage.nouns, kinds) : usage.nouns;
+  const last = nouns.at(-1) ?? "";
+  // `update_note(id, note)` is about a note, where `set_note(id, note)` is about something that has one.
+  const isOwnText = verb === "set" && nouns.length === 1 && kinds.has(last) && !/^set/i.test(tool.name);
+  if (tool.effect === "read" || isOwnText) return { nouns, subject: nouns };
+  const isAdding =
+    verb === "add" || verb === "create" || (verb === "other" && nouns.length === usage.nouns.length);
+  if (isAdding && ANNOTATIONS.has(last)) return { nouns, subject: nouns.slice(0, -1) };
+  return { nouns, subject: withoutField(nouns, (name) => gives(usage, name)) };
 }
 
-/** For a verb that we do not know, as in `void_invoice` and `invoice_void`. */
+/** For a verb that we do not know, as in `void_invoice` and `invoice_void`. `label_issue` puts a label on an issue. */
 function withoutVerb(words: string[], kinds: Kinds): string[] {
-  return kinds.has(words[0]) && !kinds.has(words.at(-1)) ? words.slice(0, -1) : words.slice(1);
-}
-
-/** Unlike a comment, a label on a record has no life of its own there. */
-function isMark(noun = ""): boolean {
-  return /^(label|tag|assignee|reviewer|watcher)$/.test(noun);
+  const [first = "", ...others] = words;
+  if (kinds.has(first) && !kinds.has(words.at(-1))) return words.slice(0, -1);
+  return ANNOTATIONS.has(first) ? [...others, first] : others;
 }

@@ -1,5 +1,4 @@
-// What a call does, and to which kind of thing, as far as its tool's name or HTTP route and its arguments say.
-import { snakeCase } from "../../catalog/names.ts";
+// One call as we understand it: what its tool does, and its arguments with the dicts around them taken away.
 import type { Tool } from "../../core/source.ts";
 import {
   isObject,
@@ -10,14 +9,11 @@ import {
   objectOf,
   stringOf,
 } from "../../platform/json.ts";
-import { remembered } from "../../platform/maps.ts";
-import { FILLERS, HOLDERS, plain, wordsOf } from "./words.ts";
-
-/** Only "set" puts its arguments in the place of fields. "other" may do anything. */
-export type Verb = "get" | "list" | "set" | "create" | "add" | "delete" | "other";
+import { type Meaning, meaningOf, meaningOfName } from "./meaning.ts";
+import { CONTAINERS, HOLDERS, ID_WORDS, plain, wordsOf } from "./words.ts";
 
 export interface Argument {
-  /** As `plain` gives it. A parameter of a route is named by its place, such as "repo/1". */
+  /** As `plain` gives it. A parameter of a route has the name of its place. */
   name: string;
   words: string[];
   /** The keys that lead to it. The last is its own. */
@@ -26,46 +22,31 @@ export interface Argument {
   isRequired: boolean;
 }
 
-export interface Meaning {
-  verb: Verb;
-  /** The last is the kind of thing, and those before it narrow that. A name such as `get` has none. */
-  nouns: string[];
-  /** Set where it may clear the fields that it leaves out, as a PUT may. */
-  replaces?: boolean;
-  /** For each parameter of its route: its argument, its name by place, and how many of the nouns stand before it. */
-  places?: { key: string; name: string; after: number }[];
-}
-
 export interface Usage extends Meaning {
   tool: Tool;
-  /** With those inside a dict such as `fields`, and without that dict. */
   given: Argument[];
 }
 
-const READS = {
-  get: /^(get|read|fetch|retrieve|show|view|describe|load|lookup)$/,
-  list: /^(list|search|find|query)$/,
-};
-const WRITES = {
-  set: /^(update|edit|set|patch|put|modify|change|rename|retitle|replace|save|write|upsert)$/,
-  create: /^(create|insert|new|post)$/,
-  add: /^(add|append|send|reply)$/,
-  delete: /^(delete|remove|clear|destroy)$/,
-};
-const BY_METHOD: Record<string, Verb> = { PATCH: "set", PUT: "set", DELETE: "delete" };
-const PREPOSITION = /^(by|for|of|in|on|to|from|with)$/;
-/** Arguments that choose what a tool does, and those that choose the kind for a tool that takes any. */
-const ACTION = /^(method|action|operation|op|mode)$/;
+/** An argument that chooses the kind, for a tool that takes any. */
 const KIND = /^(kind|table|collection|entity|resource|model|(object|entity|resource|record)?type)$/;
+const ACTIONS = ["method", "action", "operation", "op", "mode"];
 
 export function usageOf(tool: Tool, args: JsonObject): Usage {
-  const action = Object.entries(args).find(
-    ([key, value]) => !tool.route && ACTION.test(key) && isText(value),
-  );
-  const meaning = action ? withAction(tool, stringOf(action[1])) : meaningOf(tool);
-  const given = argumentsIn(args, [], tool.inputSchema, meaning).filter(
-    ({ path }) => path[0] !== action?.[0],
-  );
+  let meaning = meaningOf(tool);
+  // As in `issue_write(method="create")`.
+  const action = ACTIONS.find((key) => isText(args[key]));
+  const isChosen = action && !tool.route && /^manage|[_-](read|write|get|list)$/.test(tool.name);
+  if (isChosen) {
+    const chosen = meaningOfName(stringOf(args[action]), tool);
+    const own = meaning.nouns.filter((noun) => noun !== "manage");
+    meaning = { ...chosen, nouns: [...own, ...chosen.nouns] };
+  }
+  const isAdding =
+    args.append === true || /^(a|add|append|prepend|increment)$/i.test(stringOf(args[action ?? ""]));
+  if (meaning.verb === "set" && isAdding) meaning = { ...meaning, verb: "add" };
+
+  const all = argumentsIn(args, [], tool.inputSchema, meaning);
+  const given = all.filter(({ path }) => !isChosen || path[0] !== action);
   const kind = given.find(
     ({ name, isRequired }) => KIND.test(name) && (isRequired || tool.effect === "read"),
   );
@@ -73,59 +54,15 @@ export function usageOf(tool: Tool, args: JsonObject): Usage {
   return { ...meaning, nouns, tool, given };
 }
 
-export const meaningOf = remembered((tool: Tool): Meaning => {
-  const named = byName(tool, tool.name);
-  return tool.route ? byRoute(tool, tool.route, named.verb) : named;
-});
-
-/** The names of a tool's parameters, as `plain` gives them. */
-export const parametersOf = remembered(({ inputSchema }: Tool) => ({
-  all: new Set(Object.keys(objectOf(inputSchema.properties)).map(plain)),
-  required: new Set(listOf(inputSchema.required).map((key) => plain(stringOf(key)))),
-}));
-
-/** As in `issue_write(method="create")`. */
-function withAction(tool: Tool, action: string): Meaning {
-  const [own, chosen] = [meaningOf(tool), byName(tool, action)];
-  return { ...chosen, nouns: [...own.nouns, ...chosen.nouns] };
+export function gives({ given }: Usage, name: string): boolean {
+  return given.some((each) => each.name === name);
 }
 
-function byName(tool: Tool, name: string): Meaning {
-  const verbs = Object.entries(tool.effect === "read" ? READS : WRITES) as [Verb, RegExp][];
-  const verbOf = (word = ""): Verb | undefined => verbs.find(([, pattern]) => pattern.test(word))?.[0];
-  const words = wordsOf(name.replace(/create.?or.?(?=update)|(?<=update).?or.?create/i, ""));
-  const at = words.findIndex((word) => verbOf(word));
-  const end = words.findIndex((word) => PREPOSITION.test(word));
-  const server = wordsOf(tool.server);
-  const nouns = words
-    .slice(0, end < 0 ? undefined : end)
-    .filter((word, index) => index !== at && !FILLERS.has(word))
-    .filter((word) => !(at > 0 && word === words[0] && server.includes(word) && at < words.length - 1));
-  if (tool.effect !== "read") {
-    const replaces = /^(put|replace)$/.test(words[at] ?? "");
-    return { verb: verbOf(words[at]) ?? "other", nouns, replaces };
-  }
-  // `get_comments(id=5)` lists the comments of something else, where `comments_get(id=5)` gives one comment.
-  const isPlural = words.at(-1) === nouns.at(-1) && !snakeCase(name).endsWith(words.at(-1) ?? "");
-  return { verb: isPlural && name.endsWith("s") ? "list" : (verbOf(words[at]) ?? "get"), nouns };
-}
-
-function byRoute(tool: Tool, { method, path }: NonNullable<Tool["route"]>, named: Verb): Meaning {
-  const nouns: string[] = [];
-  const places: NonNullable<Meaning["places"]> = [];
-  for (const segment of path.replace(/\.json$/, "").split("/")) {
-    const key = /^\{([^}]+)\}$/.exec(segment)?.[1];
-    const place = places.filter(({ after }) => after === nouns.length).length;
-    if (key) places.push({ key, name: `${nouns.at(-1)}/${place}`, after: nouns.length });
-    else nouns.push(...wordsOf(segment).filter((word) => !FILLERS.has(word)));
-  }
-  if (tool.effect === "read") return { verb: /\}(\.json)?\/?$/.test(path) ? "get" : "list", nouns, places };
-  // A POST to a collection makes something. Its name may be no more than the method and the path.
-  const isToCollection = /s(\.json)?\/?$/.test(path);
-  const isNamed = named !== "other" && !/^post/i.test(tool.name);
-  const ofPost = isNamed ? named : isToCollection ? "create" : "other";
-  const verb = named === "add" ? named : (BY_METHOD[method] ?? ofPost);
-  return { verb, nouns, places, replaces: method === "PUT" };
+/** Whether it says where records are kept. An owner does that only beside a repository. */
+export function isContainer({ name, words }: Argument, { given }: Usage): boolean {
+  const noun = words.findLast((word) => !ID_WORDS.includes(word)) ?? "";
+  if (noun === "owner") return given.some((each) => each.words[0] === "repo");
+  return name.includes("/") || CONTAINERS.has(noun);
 }
 
 function argumentsIn(
@@ -137,14 +74,17 @@ function argumentsIn(
   const required = listOf(schema.required);
   return Object.entries(args).flatMap(([key, value]): Argument[] => {
     const words = wordsOf(key);
-    const isHolder = HOLDERS.has(words.join("_")) || words.join() === meaning.nouns.at(-1);
+    const isKind = words.join() === meaning.nouns.at(-1);
     const own = objectOf(objectOf(schema.properties)[key]);
-    if (isHolder && isObject(value)) return argumentsIn(value, [...outer, key], own, meaning);
+    if (isObject(value) && (isKind || HOLDERS.has(words.join("_"))))
+      return argumentsIn(value, [...outer, key], own, meaning);
+
     // A batch of one is a write to one record.
     const [only, second] = listOf(value);
-    const isBatch = /^(input|record|update)$/.test(words.join()) || (isHolder && meaning.verb !== "set");
+    const isBatch = /^(input|record|update)$/.test(words.join()) || (isKind && meaning.verb !== "set");
     if (isBatch && isObject(only) && second === undefined)
       return argumentsIn(only, [...outer, key, 0], objectOf(own.items), meaning);
+
     const place = outer.length === 0 ? meaning.places?.find((each) => each.key === key) : undefined;
     const name = place?.name ?? plain(key);
     return [{ name, words, path: [...outer, key], value, isRequired: required.includes(key) }];

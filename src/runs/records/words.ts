@@ -1,12 +1,14 @@
 // The words by which tools, arguments and fields tell what they are. Nouns stand in the singular.
 import { snakeCase } from "../../catalog/names.ts";
+import { entryOf } from "../../platform/maps.ts";
 
 const setOf = (words: string): ReadonlySet<string> => new Set(words.trim().split(/\s+/));
 
 /** Words that end the name of an id, the surest first. */
 export const IDS = [...setOf("id uuid uid gid iid number index key identifier slug sku")];
 /** These tell a record only where a call needs them, since a write may also set them. */
-export const NAMES = [...setOf("path filepath filename uri name username login email")];
+const NAMES = [...setOf("path filepath filename uri name username login email")];
+export const ID_WORDS = [...IDS, ...NAMES];
 
 /** What records are kept in. The same id in another of these is another record. */
 export const CONTAINERS = setOf(`
@@ -20,7 +22,7 @@ export const ANNOTATIONS = setOf(
 
 /** Dicts that only hold a record's fields, in a call or in a result. */
 export const HOLDERS = setOf(`
-  field property attribute body input patch data change update value request request_body param payload record`);
+  field property attribute body input patch data change update value request request_body param payload record kwarg`);
 
 /** Keys of a result that say nothing of what is under them. */
 export const WRAPPERS = setOf(`
@@ -36,10 +38,17 @@ const SAME = new Map(
 );
 const SECRET = /token|secret|passw|passphrase|credential|cookie|authorization|(api|private|access).?key/i;
 
+/** A plan has the same few names in each of its writes. */
+const split = new Map<string, string[]>();
+const MAX_REMEMBERED = 5000;
+
 /** "listPullRequests" gives "list" and "pull". */
 export function wordsOf(name: string): string[] {
-  const words = snakeCase(name).replace(/(?<=pull)_requests?/, "");
-  return words.split("_").filter(Boolean).map(singular);
+  if (split.size > MAX_REMEMBERED) split.clear();
+  return entryOf(split, name, () => {
+    const words = snakeCase(name).replace(/(?<=pull)_requests?/, "");
+    return words.split("_").filter(Boolean).map(singular);
+  });
 }
 
 /** The same for `dueDate` and `due_date`. */

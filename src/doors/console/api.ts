@@ -13,7 +13,7 @@ import { withKeyHealth } from "./accounts.ts";
 import type { Desk } from "./desk.ts";
 import { listProblems } from "./problems.ts";
 import { answerQuestion, listQuestions, showQuestion } from "./questions.ts";
-import { cancelRun, listRuns, showRun } from "./runs.ts";
+import { cancelRun, listRuns, showProgress, showRun, showScript } from "./runs.ts";
 import type { SignIns } from "./sign-ins.ts";
 import { checkSource, listSources } from "./tools.ts";
 import type { SessionView } from "./views.ts";
@@ -81,6 +81,8 @@ export function consoleApi(
     });
   });
   get("/runs/:id", (request, desk) => showRun(desk, idOf(request)));
+  get("/runs/:id/progress", (request, desk) => showProgress(desk, idOf(request)));
+  get("/runs/:id/script", (request, desk) => showScript(desk, idOf(request)));
   post("/runs/:id/cancel", (request, _, desk) => cancelRun(desk, idOf(request)));
 
   get("/problems", (_, desk) => listProblems(desk));

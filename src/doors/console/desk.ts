@@ -1,7 +1,7 @@
 import { mapText } from "../../platform/json.ts";
 import type { RunStore } from "../../ledger/store.ts";
 import { masker } from "../../platform/mask.ts";
-import { printable } from "../../platform/text.ts";
+import { spelledOut } from "../../platform/unseen.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { Viewer } from "./sign-ins.ts";
 
@@ -20,5 +20,5 @@ export function owns({ viewer: { name } }: Desk, caller: string | undefined): bo
 /** Hides the config's secrets, and spells out characters that could make text look like other text. */
 export function forShowing<Value>({ gateway }: Desk, value: Value): Value {
   const mask = masker(gateway.config.secrets);
-  return mapText(value, (text) => printable(mask(text).replaceAll("\r\n", "\n")));
+  return mapText(value, (text) => spelledOut(mask(text).replaceAll("\r\n", "\n")));
 }

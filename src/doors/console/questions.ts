@@ -1,8 +1,6 @@
-import { isObject, objectOf, stringifyJson } from "../../platform/json.ts";
-import { groupsOf, planOf } from "../../core/plan.ts";
 import { isRefusal } from "../../core/answers.ts";
 import type { QuestionRecord } from "../../core/questions.ts";
-import type { Answer, Question } from "../../core/source.ts";
+import type { Answer } from "../../core/source.ts";
 import { findIn } from "../../ledger/store.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { answer, type Asked, waitingIn, withMailbox } from "../../runs/approvals/answer.ts";
@@ -10,7 +8,8 @@ import { approversFor, needsApprover } from "../../runs/approvals/approvers.ts";
 import { Refusal } from "../http/refusal.ts";
 import { type Desk, forShowing, owns } from "./desk.ts";
 import { inquiryOf } from "./inquiry.ts";
-import type { AskedView, QuestionHead, QuestionView } from "./views.ts";
+import { reviewOf } from "./review.ts";
+import type { QuestionHead, QuestionView } from "./views.ts";
 
 /** The questions that the viewer may see. The page asks each second, so they are not worded here. */
 async function waitingFor(desk: Desk): Promise<QuestionRecord[]> {
@@ -52,7 +51,7 @@ export async function showQuestion(desk: Desk, id: string): Promise<QuestionView
   const head = headOf(desk, item);
   if (head.mayAnswer) await item.box.markShown(item);
   else if (item.asks.kind === "form") return { ...head, asked: { kind: "private" } };
-  return { ...head, asked: approvalOf(desk, item.question) ?? inquiryOf(desk, item.question) };
+  return { ...head, asked: reviewOf(desk, item.question) ?? inquiryOf(desk, item.question) };
 }
 
 export async function answerQuestion(desk: Desk, id: string, given: Answer): Promise<void> {
@@ -93,36 +92,5 @@ function headOf(desk: Desk, record: QuestionRecord): QuestionHead {
     mayAccept: mayAccept(desk, record),
     isOwn: owns(desk, caller),
     ...forShowing(desk, { caller, subject, acceptors: acceptorsOf(desk, record) }),
-  };
-}
-
-function approvalOf(desk: Desk, question: Question): AskedView | undefined {
-  const { approval, requestedSchema } = question;
-  const plan = planOf(question);
-  if (plan) {
-    const groups = groupsOf(plan).map(({ tool, isDestructive, common, writes, ...group }) => {
-      const columns = [...group.identifiedBy, ...group.columns];
-      return {
-        tool,
-        isDestructive,
-        common: common.map(([name, value]): [string, string] => [name, stringifyJson(value)]),
-        columns,
-        rows: writes.map(({ number, arguments: args, placeholders = [], diffs = [] }) => ({
-          number,
-          cells: columns.map((name) => (Object.hasOwn(args, name) ? stringifyJson(args[name]) : "")),
-          placeholders,
-          diffs,
-        })),
-      };
-    });
-    return { kind: "plan", groups: forShowing(desk, groups) };
-  }
-  if (!isObject(approval) || typeof approval.tool !== "string") return undefined;
-  const args = Object.entries(objectOf(approval.arguments));
-  const pairs = args.map(([name, value]): [string, string] => [name, stringifyJson(value, 2)]);
-  return {
-    kind: "call",
-    ...forShowing(desk, { tool: approval.tool, arguments: pairs }),
-    mayAllowForRun: requestedSchema !== undefined,
   };
 }

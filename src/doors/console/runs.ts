@@ -1,3 +1,4 @@
+import { isWrite } from "../../core/calls.ts";
 import { hasEnded, type Job, type RunRecord, type Stop, stopBy, stopError } from "../../core/records.ts";
 import type { JobFilter, Whose } from "../../ledger/sql/jobs.ts";
 import { findIn, type Found } from "../../ledger/store.ts";
@@ -8,6 +9,7 @@ import { Refusal } from "../http/refusal.ts";
 import { storedJob, storedLine } from "../present/job.ts";
 import { type Desk, forShowing, owns } from "./desk.ts";
 import { listQuestions } from "./questions.ts";
+import type { ProgressView } from "./review-views.ts";
 import type { QuestionHead, RunDetail, RunsView } from "./views.ts";
 
 const PAGE_RUNS = 50;
@@ -41,6 +43,24 @@ export async function showRun(desk: Desk, id: string): Promise<RunDetail> {
   const calls = job.calls.map((call) => ({ ...call, arguments: stringifyJson(call.arguments, 2) }));
   const mayCancel = mayStop(desk, item) && canGoOn(item.last);
   return { ...forShowing(desk, { ...job, calls }), mayCancel, waiting };
+}
+
+/** Much less than `showRun` gives, since a card asks for it again and again while a large plan is sent. */
+export async function showProgress(desk: Desk, id: string): Promise<ProgressView> {
+  const { item, waiting } = await find(desk, id);
+  const { status, account } = item.last;
+  const writes: ProgressView["writes"] = {};
+  for (const { state } of item.calls.filter(isWrite)) writes[state] = (writes[state] ?? 0) + 1;
+  return {
+    // A question that has been answered leaves its run parked until the gateway next saves it.
+    status: status === "parked" && waiting.length === 0 ? "running" : status,
+    error: forShowing(desk, account.error?.message),
+    writes,
+  };
+}
+
+export async function showScript(desk: Desk, id: string): Promise<{ code: string }> {
+  return { code: forShowing(desk, (await find(desk, id)).item.last.code) };
 }
 
 export async function cancelRun(desk: Desk, id: string): Promise<void> {

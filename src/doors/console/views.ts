@@ -1,10 +1,10 @@
 // What the console's API gives its page. Values are JSON text, since a browser would round large integers.
 import type { Health } from "../../core/health.ts";
-import type { PlanGroup, PlannedWrite } from "../../core/plan.ts";
 import type { CallView, JobView, LineView } from "../present/views.ts";
 import type { QuestionRecord } from "../../core/questions.ts";
 import type { Tool } from "../../core/source.ts";
 import type { InquiryView } from "./inquiry-views.ts";
+import type { ReviewView } from "./review-views.ts";
 
 export interface SessionView {
   /** Left out for the single user. */
@@ -13,18 +13,8 @@ export interface SessionView {
 
 export type SignInMethod = "link" | "token" | "oidc";
 
-export type WriteRow = Required<Pick<PlannedWrite, "number" | "placeholders" | "diffs">> & {
-  cells: string[];
-};
-
-export type WriteGroupView = Pick<PlanGroup, "tool" | "isDestructive" | "columns"> & {
-  common: [string, string][];
-  rows: WriteRow[];
-};
-
 export type AskedView =
-  | { kind: "plan"; groups: WriteGroupView[] }
-  | { kind: "call"; tool: string; arguments: [name: string, value: string][]; mayAllowForRun: boolean }
+  | ReviewView
   | InquiryView
   /** What a server asks another caller is theirs alone. */
   | { kind: "private" };

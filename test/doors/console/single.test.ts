@@ -34,7 +34,7 @@ test.each([undefined, "memory"])(
     expect(text).toContain(`open ${url}#/approvals/${resume} or`);
     const [{ id }] = await user("questions");
     expect((await user(`questions/${id}`)).asked.groups).toMatchObject([
-      { columns: ["row"], rows: [{ cells: ["1"] }, { cells: ["2"] }] },
+      { columns: ["row"], rows: [{ cells: [{ value: "1" }] }, { cells: [{ value: "2" }] }] },
     ]);
     await user(`questions/${id}`, { action: "accept" });
     await eventually(async () =>

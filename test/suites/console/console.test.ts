@@ -34,11 +34,8 @@ await fs.edit_file(path="${path}", edits=[{"oldText": "two", "newText": f"rows: 
   const { text, resume } = await host.execute({ code, plan: true });
   const page = await signedIn(linkIn(text));
   await button(page, "Approve 3 writes").waitFor();
-  expect(await page.getByRole("cell").allTextContents()).toEqual([`"${MARKUP}"`, '"second"']);
-  expect(await page.locator(".removed, .added").allTextContents()).toEqual([
-    "-two\n",
-    "+rows: <count of #2>\n",
-  ]);
+  expect(await page.locator(".in-columns .value").allTextContents()).toEqual([`"${MARKUP}"`, '"second"']);
+  expect(await page.locator(".diff :is(del, ins)").allTextContents()).toEqual(["two", "rows: <count of #2>"]);
   expect(await page.locator("main img, main b").count()).toBe(0);
   await eventually(async () => expect(await page.title()).toBe("(1) Approvals · codemode"));
   await expectAccessible(page);
@@ -56,7 +53,8 @@ test("a plan appears on an open page, and denying it from the keyboard sends not
   await expectAccessible(page);
   const { resume } = await host.execute({ code: 'await mock.set(v="denied")', plan: true });
   await button(page, "Deny").waitFor();
-  for (const key of ["j", "Tab", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+  // The run, the tool, the script, the row, the reason, and then the button.
+  for (const key of ["j", ...Array(6).fill("Tab"), "Enter"]) await page.keyboard.press(key);
   await page.getByText("Denied. None of this was sent.").waitFor();
   await eventually(async () => expect(await host.execute({ resume })).toMatchObject({ isError: true }));
   expect((await host.execute("await mock.get()")).text).not.toContain("denied");

@@ -47,7 +47,7 @@ export function useLive<Reply>(path: string, isLive: (reply: Reply) => boolean =
       try {
         const data = await api<Reply>(path);
         if (isWanted) setState({ data });
-        if (!isLive(data)) return;
+        if (!isLive(data)) return document.removeEventListener("visibilitychange", reload);
       } catch (error) {
         if (isWanted) setState(({ data }) => ({ data, error: error as ApiError }));
         // Asking again would get the same refusal, and put a line in the gateway's log each second.

@@ -1,13 +1,20 @@
 // The card of a question that waits, on the Approvals page and on its run's page.
-import type { ComponentChildren, JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
+import type { JSX } from "preact";
+import { useMemo, useRef, useState } from "preact/hooks";
+import { cautionsOf, summaryOf } from "../../../core/plan-summary.ts";
 import { count } from "../../../platform/text.ts";
+import type { ReviewView, WriteRow } from "../review-views.ts";
 import type { AskedView, QuestionHead, QuestionView } from "../views.ts";
 import { api, useAction, useLive } from "./api.ts";
+import { Decision } from "./decision.tsx";
+import { useFollowUp } from "./follow-up.ts";
 import { Inquiry, InquiryForm } from "./inquiry.tsx";
-import { type Answerer, Outcome, type Shown, withNextStep } from "./outcome.tsx";
+import { type Answerer, Outcome, type Shown } from "./outcome.tsx";
 import { Problem, Time } from "./parts.tsx";
-import { Arguments, WriteGroup } from "./plan.tsx";
+import { Plan } from "./plan.tsx";
+import { Progress } from "./progress.tsx";
+import { useReview } from "./review.ts";
+import { Text } from "./text.tsx";
 
 const ANY_OF = new Intl.ListFormat("en", { type: "disjunction" });
 
@@ -20,21 +27,45 @@ export function useShown(waiting: QuestionHead[] = []): Shown[] {
 
 export function Card(props: { head: Shown; isOnRunPage?: boolean; onAnswer(): void }): JSX.Element {
   const { head, isOnRunPage, onAnswer } = props;
-  const { id, run, caller, subject, expiresAt, isWaiting, mayAnswer } = head;
+  const { id, run, job, caller, subject, expiresAt, isWaiting, mayAnswer } = head;
   const { data, error } = useLive<QuestionView>(`questions/${id}`, () => false);
   const [outcome, setOutcome] = useState<string>();
+  const [isAccepted, setIsAccepted] = useState(false);
   const action = useAction();
   const answer: Answerer = (given, told) =>
     action.run(async () => {
       await api(`questions/${id}`, given);
       setOutcome(told);
+      setIsAccepted("action" in given && given.action === "accept");
       onAnswer();
     });
   const isOpen = isWaiting && !outcome;
+  const asked = data?.asked;
+  const approval = asked && isReview(asked) ? asked : undefined;
+  const inquiry = asked && !isReview(asked) && asked.kind !== "private" ? asked : undefined;
+  const review = useReview(approval?.groups, isWaiting || action.isBusy || isAccepted);
+  const card = useRef<HTMLElement>(null);
+  const isHeld = useFollowUp(card, job, asked !== undefined);
+  const mayTick = approval?.kind === "plan" && head.mayAccept && mayAnswer;
+  const ticking = !mayTick ? "none" : isOpen && !action.isBusy ? "open" : "closed";
   return (
-    <article class={isOpen && mayAnswer ? "card waits" : "card"} data-stop tabIndex={-1}>
+    <article
+      ref={card}
+      class={isOpen && mayAnswer ? "card waits" : "card"}
+      data-stop
+      data-answered-job={outcome && job}
+      tabIndex={-1}
+    >
       <header>
-        <h2>{data ? titleOf(data.asked, subject) : `A run needs ${subject}`}</h2>
+        <h2>
+          {approval ? (
+            <Title asked={approval} rows={review.rows} />
+          ) : inquiry ? (
+            "A question"
+          ) : (
+            `A run needs ${subject}`
+          )}
+        </h2>
         <p class="quiet">
           {caller && `${caller} · `}
           {isOnRunPage ? `Run ${run}` : <a href={`#/runs/${run}`}>Run {run}</a>}
@@ -46,15 +77,20 @@ export function Card(props: { head: Shown; isOnRunPage?: boolean; onAnswer(): vo
           )}
         </p>
       </header>
-      {data && <Asked asked={data.asked} />}
-      <Problem error={action.error ?? (isOpen ? error : undefined)} />
-      {data && isOpen && !head.mayAccept && <p class="quiet">{whoAccepts(head, data.asked)}</p>}
-      {data && isOpen && mayAnswer && (
-        <fieldset disabled={action.isBusy}>
-          <Choices {...head} asked={data.asked} answer={answer} />
-        </fieldset>
-      )}
-      <Outcome head={head} told={outcome} isOnRunPage={isOnRunPage} />
+      {approval && <Plan asked={approval} run={run} review={review} ticking={ticking} />}
+      {inquiry && <Inquiry asked={inquiry} />}
+      <div class={approval && "action-bar"}>
+        <Problem error={action.error ?? (isOpen ? error : undefined)} />
+        {asked && isOpen && !head.mayAccept && <p class="quiet">{whoAccepts(head, asked)}</p>}
+        {asked && isOpen && mayAnswer && (
+          <fieldset disabled={action.isBusy || isHeld}>
+            {approval && <Decision head={head} asked={approval} review={review} answer={answer} />}
+            {inquiry && <InquiryForm head={head} asked={inquiry} answer={answer} />}
+          </fieldset>
+        )}
+        <Outcome head={head} told={outcome} isOnRunPage={isOnRunPage} />
+        {approval && isAccepted && !isOnRunPage && <Progress run={run} />}
+      </div>
     </article>
   );
 }
@@ -67,40 +103,23 @@ function whoAccepts({ acceptors, isOwn }: QuestionHead, asked: AskedView): strin
   return `Only ${names} can approve this.${isOwn ? " Send them this page's link." : ""}`;
 }
 
-function writesIn(asked: AskedView & { kind: "plan" }): string {
-  return count(asked.groups.flatMap(({ rows }) => rows).length, "write");
+function isReview(asked: AskedView): asked is ReviewView {
+  return asked.kind === "plan" || asked.kind === "call";
 }
 
-function titleOf(asked: AskedView, subject: string): string {
-  if (asked.kind === "private") return `A run needs ${subject}`;
-  if (asked.kind === "plan") return `A plan of ${writesIn(asked)}`;
-  return asked.kind === "call" ? `A call to ${asked.tool}` : "A question";
-}
-
-function Asked({ asked }: { asked: AskedView }): ComponentChildren {
-  if (asked.kind === "private") return null;
-  if (asked.kind === "call") return <Arguments pairs={asked.arguments} />;
-  if (asked.kind === "plan") return asked.groups.map((group) => <WriteGroup group={group} />);
-  return <Inquiry asked={asked} />;
-}
-
-function Choices({ asked, answer, ...head }: QuestionView & { answer: Answerer }): ComponentChildren {
-  if (asked.kind === "private") return null;
-  if (asked.kind !== "plan" && asked.kind !== "call")
-    return <InquiryForm head={head} asked={asked} answer={answer} />;
-  const accept = (decision: string): void =>
-    answer({ action: "accept", content: { decision } }, withNextStep("Approved.", head));
+function Title({ asked, rows }: { asked: ReviewView; rows: WriteRow[] }): JSX.Element {
+  const summary = useMemo(() => summaryOf(rows), [rows]);
+  const plan = asked.stale
+    ? "Sending has paused, since something has changed"
+    : `A plan of ${count(rows.length, "write")}`;
+  const cautions = asked.stale ? [] : cautionsOf(summary);
   return (
-    <div class="buttons">
-      {head.mayAccept && (
-        <button class="primary" onClick={() => accept("once")}>
-          {asked.kind === "plan" ? `Approve ${writesIn(asked)}` : "Allow once"}
-        </button>
-      )}
-      {head.mayAccept && asked.kind === "call" && asked.mayAllowForRun && (
-        <button onClick={() => accept("run")}>Allow this tool for the run</button>
-      )}
-      <button onClick={() => answer({ action: "decline" }, "Denied. None of this was sent.")}>Deny</button>
-    </div>
+    <>
+      {asked.kind === "call" ? <Text text={`A call to ${asked.tool}`} /> : plan}
+      {cautions.length > 0 && "."}
+      {cautions.map((caution, at) => (
+        <span class={at === 0 && summary.destructive > 0 ? "bad" : undefined}> {caution}</span>
+      ))}
+    </>
   );
 }

@@ -8,9 +8,12 @@ import { api, useAction, useLive } from "./api.ts";
 import { Code } from "./code.tsx";
 import { Badge, Problem, Time, toneOf } from "./parts.tsx";
 import { Card, useShown } from "./question.tsx";
+import { Value } from "./value.tsx";
 
 /** Past this many calls, the reads that went well are folded away, so that the writes stand out. */
 const MANY_CALLS = 100;
+/** Past this many, so are the writes that have not gone wrong. The page draws its calls again each second. */
+const MOST_CALLS = 500;
 
 /** Any other job may yet be retried. */
 const mayChange = ({ status }: RunDetail): boolean => status !== "done";
@@ -60,7 +63,10 @@ function Try({ run, calls }: { run: TryView; calls: CallLine[] }): JSX.Element {
   const { id, attempt, status, session, time, code, printed = "", value, traceback, notes = [] } = run;
   const [showsAll, setShowsAll] = useState(false);
   const isFolded = !showsAll && calls.length > MANY_CALLS;
-  const shown = isFolded ? calls.filter(({ isWrite, state }) => isWrite || state !== "done") : calls;
+  const unfolded = isFolded ? calls.filter(({ isWrite, state }) => isWrite || state !== "done") : calls;
+  const shown = unfolded.filter(
+    ({ state }, at) => showsAll || at < MOST_CALLS || toneOf(state) === "bad" || state === "unknown",
+  );
   const output = [printed.trimEnd(), value].filter(Boolean).join("\n");
   return (
     <section class="try">
@@ -75,7 +81,8 @@ function Try({ run, calls }: { run: TryView; calls: CallLine[] }): JSX.Element {
       {shown.length > 0 && <Timeline calls={shown} nowMs={Date.now() - Date.parse(time)} />}
       {shown.length < calls.length && (
         <button onClick={() => setShowsAll(true)}>
-          Show the {count(calls.length - shown.length, "read")} too
+          Show the{" "}
+          {count(calls.length - shown.length, shown.length < unfolded.length ? "other call" : "read")} too
         </button>
       )}
       {(output || traceback || notes.length > 0) && <h3>Reply</h3>}
@@ -116,7 +123,13 @@ function Timeline({ calls, nowMs }: { calls: CallLine[]; nowMs: number }): JSX.E
               <Badge word={call.state} />
             </summary>
             <p class="quiet">{callFacts(call)}</p>
-            <pre>{call.arguments ?? "Its arguments were too large to keep."}</pre>
+            <pre>
+              {call.arguments === undefined ? (
+                "Its arguments were too large to keep."
+              ) : (
+                <Value json={call.arguments} isWhole />
+              )}
+            </pre>
             {call.error && <pre class="problem">{call.error}</pre>}
           </details>
         </li>

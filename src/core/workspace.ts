@@ -140,7 +140,7 @@ export interface HeldChange {
   since: number;
   /** The same for the same change to the same file. */
   digest(): string;
-  /** Each line starts with "+", "-", "@" or a space. A file that is not text has no hunks. */
+  /** The lines of a plan's `Diff`. A file that is not text has no hunks. */
   diff(): Promise<string[]>;
   /** Throws if someone else has changed the real file since the script did. */
   check(): void;

@@ -236,13 +236,13 @@ seen.content`);
 
   test("shows and sets a file's time", async () => {
     const run = await planned('import os\nos.utime("/mnt/data/a.txt", (86400, 86400))');
-    expect(run.stages[0]![0]!.diffs![0]!.lines).toEqual(["@ time set to 1970-01-02T00:00:00.000Z"]);
+    expect(run.stages[0]![0]!.diffs![0]!.lines).toEqual(["\\ Its time is set to 1970-01-02T00:00:00.000Z."]);
     expect(statSync(join(data, "a.txt")).mtimeMs).toBe(86_400_000);
   });
 
   test.skipIf(process.platform === "win32")("shows a file's new mode", async () => {
     const run = await planned('import os\nos.chmod("/mnt/data/a.txt", 0o700)');
-    expect(run.stages[0]![0]!.diffs![0]!.lines.join()).toMatch(/^@ mode \d+ -> 700$/);
+    expect(run.stages[0]![0]!.diffs![0]!.lines.join()).toMatch(/^\\ Its mode changes from \d+ to 700\.$/);
   });
 
   test("ends its stage for a path inside a command, and a dry run stops there", async () => {

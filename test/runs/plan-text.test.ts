@@ -87,7 +87,7 @@ describe("a plan's text", () => {
       },
       { ...invoice(4412, "INV-0002", 3405.6, "void"), isUnchanged: true, needs: [1] },
     );
-    expect(planText(plan, { more: "Line 3 reads.", howToSkip: "Skip so." })).toBe(`\
+    expect(planText(plan, { more: "More writes may follow. Line 3 reads.", howToSkip: "Skip so." })).toBe(`\
 A script wants to make 3 writes. 1 may destroy something. 1 changes nothing.
 
 billing.update, 2 writes

@@ -8,7 +8,6 @@ import { type JsonObject, stringifyJson } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
 import type { Run } from "../lifecycle/run.ts";
 
-const SHOWN_DIFF_LINES = 2000;
 const NAMED_FILES = 5;
 const NAMES = { created: "create", modified: "change", deleted: "delete" };
 
@@ -101,8 +100,7 @@ export class RunFiles {
   async propose(change: HeldChange): Promise<CallRecord> {
     const { path, isFolder, bytes } = change;
     const lines = await change.diff();
-    const more = lines.splice(SHOWN_DIFF_LINES).length;
-    if (more > 0) lines.push(`@ and ${count(more, "more line")}`);
+
     const row = this.#run.calls.propose({
       tool: this.toolOf(change),
       isFileChange: true,

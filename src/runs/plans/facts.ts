@@ -10,11 +10,11 @@ export function addFacts(run: Run, steps: Pick<Step, "row" | "call" | "found">[]
     run,
     calls.map(({ row }) => row),
   );
-  const diffsOf = differ(run.calls.made, run.generation.settings.maxNesting);
+  const diffsOf = differ(run.calls, run.generation.settings.maxNesting);
   for (const step of calls) {
     const { row } = step;
     step.found = records.get(row);
-    const diffs = diffsOf(row.tool.server, row.arguments ?? {});
+    const diffs = diffsOf(row);
     if (diffs.length > 0) run.calls.amend(row, { diffs });
   }
 }

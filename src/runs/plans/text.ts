@@ -14,7 +14,7 @@ import { fieldLines, jsonText } from "./value-text.ts";
 const SENTENCE_CHARS = 500;
 
 export interface PlanSetting {
-  /** Why further writes may follow. */
+  /** The sentences that say that further writes may follow, and why. */
   more?: string;
   /** Set where the sending has paused. */
   stale?: Stale;
@@ -98,7 +98,7 @@ function closingLines(plan: PlannedWrite[], groups: PlanGroup[], { more, howToSk
   const lines: string[] = [];
   if (asShown.some(({ number }, at) => number !== plan[at]!.number))
     lines.push("The writes are sent in the order of their numbers.");
-  if (more !== undefined) lines.push(sentence(`More writes may follow. ${more}`));
+  if (more !== undefined) lines.push(sentence(more));
   if (howToSkip !== undefined && plan.length > 1) {
     lines.push(howToSkip);
     if (plan.some(({ needs }) => needs))

@@ -30,7 +30,7 @@ const LONG = [
   "gateway/{edits,random-edits,tracing}",
   "guest/python/{random-variables,slips}",
   "ledger/{accepted,released}",
-  "runs/{argument-rules,files,flagged,host-answers,idle,job,sessions,takeover,true-results,variables}",
+  "runs/{argument-rules,files,flagged,host-answers,idle,job,plan-diffs,sessions,takeover,true-results,variables}",
   "sandbox/{deaths,pool,snapshot}",
   "services/files/{changes-command,installed,interrupted,locks,overlay,python,sealed}",
   "services/packages/{service,standard-library}",

@@ -302,7 +302,7 @@ await echo.edit(edits=[{"oldText": "a", "newText": "b\x1b[2J"}], **{"x\nmock.set
 
     const long = await run("for n in range(90): await echo.make(text=str(n) * 300)\nawait mock.delete(id=1)");
     expect(long.questions[0]!.message).toMatch(
-      /not shown in full\n\nmock.delete \(#91\) {2}\[destructive\][^]*codemode approve r\w+/,
+      /not shown in full: #\d+-90\n\nmock.delete \(#91\) {2}\[destructive\][^]*codemode approve r\w+/,
     );
     expect([long.sizes, long.questions[0]!.message.length < 5000]).toEqual([[91], true]);
   });

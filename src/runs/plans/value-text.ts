@@ -52,7 +52,10 @@ export function* fieldLines({ name, value, old }: Field, indent: string): Genera
 
 export function* diffLines({ title, lines }: Diff, indent: string): Generator<string> {
   yield inOrder(indent + spelledOut(title));
-  for (const line of lines) yield* behindMargin(line, indent);
+  for (const line of lines) {
+    if (line.startsWith("\\ ")) yield indent + spelledOut(line.slice(2));
+    else yield* behindMargin(line, indent);
+  }
 }
 
 function* outline(head: string, value: Json, indent: string): Generator<string> {

@@ -99,6 +99,8 @@ export interface Execution {
   isRetryable: boolean;
   /** After a dry run, the writes that it would have asked about. */
   plan?: PlannedWrite[];
+  /** Set where the dry run stopped before the script's end. It says which line stopped it, and why. */
+  more?: string;
   /** The text that `execute_code` would give a model. */
   readonly reply: string;
 }
@@ -158,7 +160,7 @@ export function askerOf(handler: (AskHandler & { route?: Route }) | undefined): 
 }
 
 function executionOf(outcome: Outcome, streams: Record<Stream, string>, maxChars: number): Execution {
-  const { id, value, files, images, plan } = outcome;
+  const { id, value, files, images, plan, more } = outcome;
   // Nothing went wrong in a dry run that stopped at its writes.
   const error = plan ? undefined : outcome.error;
   return {
@@ -171,6 +173,7 @@ function executionOf(outcome: Outcome, streams: Record<Stream, string>, maxChars
     error: error && new ExecutionError(error),
     notes: plan ? [] : notesOf(outcome),
     ...(plan && { plan }),
+    ...(more && { more }),
     isRetryable: outcome.retryable,
     get reply() {
       return replyText(outcome, maxChars);

@@ -64,14 +64,14 @@ export class Approvals {
   }
 
   /** Resolves with each row approved or skipped, and at least one approved. Else it rejects with a "policy" error. */
-  async ofPlan(stage: (Asked & { isAsked: boolean })[], signal: AbortSignal): Promise<void> {
+  async ofPlan(stage: (Asked & { isAsked: boolean })[], signal: AbortSignal, more?: string): Promise<void> {
     const rows = stage.map(({ row }) => row);
     const asked = stage.filter(({ isAsked }) => isAsked).map(({ row }) => row);
     // A loop that looks at each result makes a stage of each write, so the user may allow its tools for the run.
     const decide = async (): Promise<Verdict> => {
       const standing = asked.map(({ tool }) => this.#standing.get(fullName(tool)));
       if (standing[0] && standing.every((each) => each?.all.isForRun)) return standing[0];
-      const verdict = await this.#ask("plan", stage, signal);
+      const verdict = await this.#ask("plan", stage, signal, more);
       // A tool whose every write was skipped has not been allowed.
       const allowed = verdict.all.isForRun ? asked.filter(({ id }) => !verdict.skips?.has(id)) : [];
       for (const { tool } of allowed) this.#standing.set(fullName(tool), { all: verdict.all });
@@ -81,7 +81,7 @@ export class Approvals {
     this.#apply(verdict, rows, "the plan", `its ${count(rows.length, "write was", "writes were")}`);
   }
 
-  async #ask(kind: Approval["kind"], about: Asked[], signal: AbortSignal): Promise<Verdict> {
+  async #ask(kind: Approval["kind"], about: Asked[], signal: AbortSignal, more?: string): Promise<Verdict> {
     const rows = about.map(({ row }) => row);
     const earlier = earlierDecision(rows, this.#run);
     if (earlier) return { all: earlier };
@@ -89,6 +89,7 @@ export class Approvals {
     const asks = {
       kind,
       calls: rows.map(({ id }) => id),
+      ...(more && { more }),
       ...(this.#isForHost(about) && { isForHost: true }),
     };
     const answered = await this.#run.questions.ask({ subject: `approval of ${what}`, asks, rows }, signal);

@@ -6,8 +6,16 @@ import type { Json, JsonObject } from "../../platform/json.ts";
 import type { RunFiles } from "../dispatch/files.ts";
 import type { Run } from "../lifecycle/run.ts";
 
+/** Where a request comes from, as the sandbox says. */
+export interface Place {
+  /** The id of the call that started the saved script which makes it. */
+  via?: number;
+  /** The line of that script, or of the run's own. Only a run with a plan gives it. */
+  line?: number;
+}
+
 /** A call as the script wrote it. */
-export interface WrittenCall {
+export interface WrittenCall extends Place {
   server: string;
   tool: string;
   exact: boolean;
@@ -15,11 +23,14 @@ export interface WrittenCall {
   kwargs: JsonObject;
   /** Set where the script may catch its failure, so that a plan must not put it off. */
   isWatched?: boolean;
+  /** What watches it, such as "try". */
+  watcher?: string;
+  /** Set for a call in a `finally` or the like, which a plan must not drop if the script then raises. */
+  isCleanUp?: boolean;
   /** Set where `paginate` asks for a page of a list. */
   isPage?: boolean;
   attachment?: unknown;
-  /** The id of the call that started the saved script which makes this one. */
-  via?: number;
+
   /** The next page of an earlier result. Only the gateway sets it. */
   page?: string;
 }
@@ -50,6 +61,8 @@ export interface CallScope {
 /** The number of a collected write, for which the script gets a placeholder. */
 export interface Collected {
   write: number;
+  /** Set if the script's next use of a file will end the stage. */
+  usesFiles?: true;
 }
 
 export interface Answered {

@@ -91,7 +91,7 @@ export class Gate {
       if (early) return early;
       // The script never sees that failure. The read is made again after the stage, and nobody is asked twice.
       const { decision = ALLOWED } = row;
-      await this.plan.settle();
+      await this.plan.settle({ cause: "failedRead", place: written, tool });
       row = this.#propose(call);
       run.calls.move(row, { to: "approved", decision });
       return await this.#send(row, call);
@@ -168,7 +168,9 @@ export class Gate {
   async #sendNow(row: CallRecord, call: Call, isAsked: boolean, turn: Turn): Promise<Answered> {
     if (isAsked) await this.#askUser(call, row);
     else this.#run.calls.move(row, { to: "approved", decision: ALLOWED });
-    return this.#send(row, call, turn);
+    const sending = this.#send(row, call, turn);
+    if (!isWrite(call)) this.plan?.lull.onRead(sending);
+    return sending;
   }
 
   async #send(row: CallRecord, call: Call, turn?: Turn): Promise<Answered> {

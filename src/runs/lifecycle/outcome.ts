@@ -20,6 +20,8 @@ export interface Outcome extends Account {
   lacksApprover?: boolean;
   /** The writes that a dry run would have asked about. */
   plan?: PlannedWrite[];
+  /** Why further writes may follow those of `plan`. */
+  more?: string;
   /** This run's calls, in the order in which they were sent or replayed. */
   calls: readonly CallRecord[];
   /** Writes of the runs that this one retries, which it did not make again. */

@@ -86,6 +86,8 @@ export class Run implements Attended {
   changedFile: string | undefined;
   /** The writes that a dry run would have asked about. */
   plan: PlannedWrite[] | undefined;
+  /** Why further writes may follow those of `plan`. */
+  more: string | undefined;
   /** The job that this run was refused for, as a possible repeat. Its reply tells of that job's writes. */
   mayRepeat: string | undefined;
   /** Earlier runs of the session whose end no reply has told, oldest first. */
@@ -240,6 +242,7 @@ export class Run implements Attended {
       waitingFor: this.question?.subject,
       question: this.question?.question,
       plan: this.plan,
+      more: this.more,
       unseen: this.unseen.filter((run) => run.host !== "told").map((run) => run.report()),
       ...this.#account(this.end),
       ...callFacts({ ...this.#place(), id: this.id }, this.calls, this.files),

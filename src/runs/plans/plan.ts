@@ -1,24 +1,24 @@
 // A plan holds writes back until the user has seen them together. A stage is the writes collected since the last
 // one ended. The user is asked about the very rows that are then sent, in order, and each of those passes the gate's
 // checks again with its placeholders filled in.
-import { setImmediate as nextTurn } from "node:timers/promises";
+
 import { type CallRecord, isSkipped, isWrite, wasSent } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
-import type { Handler, Service } from "../../core/sandbox.ts";
-import { type JsonObject, mapValues } from "../../platform/json.ts";
+import type { GuestRequest, Service } from "../../core/sandbox.ts";
+import type { JsonObject } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
 import { planFrom } from "../approvals/wording.ts";
-import type { Answered, Call, CallScope, Collected } from "../decide/call.ts";
+import type { Answered, Call, CallScope, Collected, Place } from "../decide/call.ts";
 import type { Comparer } from "../replay/comparer.ts";
 import { EarlyReads } from "./early-reads.ts";
+import { FileGuard } from "./file-guard.ts";
+import { Lull } from "./lull.ts";
+import { endBy, endByWatched, type StageEnd, StageEnds } from "./more.ts";
 import { Placeholders } from "./placeholders.ts";
 import { ScriptOrder } from "./script-order.ts";
 import { type PlanGate, Sender } from "./sender.ts";
 import { StageEnder } from "./stage.ts";
 import type { EarlyRead, Step } from "./step.ts";
-
-/** The requests that neither look at a file nor change one. */
-const LEAVES_FILES_ALONE = /^(?!fs\.)|^fs\.(close|flush|host_path)$/;
 
 export class Plan {
   readonly placeholders: Placeholders;
@@ -30,9 +30,13 @@ export class Plan {
   /** By server, the number of its last collected write. */
   readonly #lastTo = new Map<string, number>();
   #lastWithFiles = 0;
-  /** The stages with files that are being asked about or sent, and the script's file operations that wait for them. */
-  #stagesWithFiles = 0;
-  #waitingOperations = 0;
+  readonly #files = new FileGuard();
+  /** Where the script stands, while its next use of a file would end the stage. */
+  #place: Place = {};
+  readonly lull: Lull;
+  /** The last write that the script waits for, while the other calls of a gather may still join it. */
+  #awaited: Step | undefined;
+  readonly #ends: StageEnds;
 
   #sending: Promise<void> = Promise.resolve();
   readonly #closing = new AbortController();
@@ -50,6 +54,8 @@ export class Plan {
     this.#sender = new Sender(scope, gate, () => this.#steps.slice(this.#staged));
     this.#ender = new StageEnder(scope, this.#sender);
     this.#early = new EarlyReads(scope);
+    this.#ends = new StageEnds(scope);
+    this.lull = new Lull(scope.sandbox, () => this.#steps.length);
     this.order = new ScriptOrder(scope.run.calls.made);
   }
 
@@ -58,14 +64,16 @@ export class Plan {
     return this.#early.all;
   }
 
-  /** Whether the call must wait until the stage has been sent, as a read must that would miss one of its writes. */
-  holdsUp(call: Call, comparer?: Comparer): boolean {
-    if (call.files && this.#waitingOperations > 0) return true;
-    const isLate = this.#lastWithFiles > this.#sender.ended && this.#scope.files.areUsedBy(call);
-    if (isWrite(call)) return isLate && comparer?.matchesByFiles(call) === true;
-    if (this.#scope.files.needsReal(call)) return true;
-    if (call.isOpen || isLate) return true;
-    return this.isAhead(call) && (this.#staged > this.#sender.ended || !this.#early.allow(call));
+  /** Why the call must wait until the stage has been sent, as a read must that would miss one of its writes. */
+  holdsUp(call: Call, comparer?: Comparer): StageEnd["cause"] | undefined {
+    const { files } = this.#scope;
+    if (call.files && this.#files.hasWaiting) return "toolFile";
+    const isLate = this.#lastWithFiles > this.#sender.ended && files.areUsedBy(call);
+    if (isWrite(call)) return isLate && comparer?.matchesByFiles(call) ? "toolFile" : undefined;
+    if (files.needsReal(call) || isLate) return "toolFile";
+    if (call.isOpen) return "passed";
+    if (!this.isAhead(call)) return undefined;
+    return this.#staged > this.#sender.ended || !this.#early.allow(call) ? "read" : undefined;
   }
 
   /** Whether the call's server has collected writes that are still to be sent. */
@@ -76,7 +84,8 @@ export class Plan {
   /** Resolves when a call that was held up may go on. A stage that is on its way may be all that it waits for. */
   async makeWayFor(call: Call, comparer?: Comparer): Promise<void> {
     if (this.#staged > this.#sender.ended) await this.#sending;
-    if (call.isOpen || this.holdsUp(call, comparer)) await this.settle();
+    const cause = this.holdsUp(call, comparer);
+    if (cause) await this.settle(endBy(cause, call));
     this.#scope.run.signal.throwIfAborted();
   }
 
@@ -113,7 +122,7 @@ export class Plan {
     row: CallRecord,
     isAsked: boolean,
   ): Promise<{ outcome: Promise<Answered> | Collected } | undefined> {
-    const { run, sandbox, files } = this.#scope;
+    const { run, files } = this.#scope;
     const needsAnswer =
       !!run.spec.mode || (isAsked && !(await this.#gate.approvals.isExcepted(call.tool, call.args)));
     const isFree = !needsAnswer && this.#sender.ended === this.#steps.length;
@@ -127,23 +136,23 @@ export class Plan {
     this.order.onCollected(step);
     this.#lastTo.set(call.tool.server, step.number);
     if (usesFiles) this.#lastWithFiles = step.number;
-    if (!call.written.isWatched && !isFree) return { outcome: { write: step.number } };
-    // The other calls of a gather join the stage first.
-    const isWaiting = sandbox.untilIdle().then(() => nextTurn());
-    isWaiting.then(() => this.settle(step.number)).catch(() => {});
+    if (!call.written.isWatched && !isFree)
+      return { outcome: { write: step.number, ...(usesFiles && { usesFiles }) } };
+    if (!this.#awaited) this.#endAtLull().catch(() => {});
+    this.#awaited = step;
     return { outcome: new Promise((resolve, reject) => (step.waiter = { resolve, reject })) };
   }
 
-  /** Ends the stage, unless write `number` is in an earlier one. Gives that write's result. */
-  async settle(number = Infinity): Promise<Answered | undefined> {
+  /** Ends the stage, unless write `number` is in an earlier one, and gives that write's result. The last has no `end`. */
+  async settle(end?: StageEnd, number = Infinity): Promise<Answered | undefined> {
     const { hasHeld } = this.#scope.files.ofTry;
     if ((hasHeld && number === Infinity) || (number > this.#staged && this.#staged < this.#steps.length)) {
       const stage = this.#steps.slice(this.#staged);
       const hasFiles = hasHeld || this.#lastWithFiles > this.#staged;
       this.#staged = this.#steps.length;
       this.#early.onStageEnd();
-      if (hasFiles) this.#stagesWithFiles++;
-      this.#sending = this.#sending.then(() => this.#endStage(stage, hasFiles));
+      this.#sending = this.#sending.then(() => this.#endStage(stage, hasFiles, end));
+      if (hasFiles) this.#files.holdUntil(this.#sending);
     }
     const known = this.#steps[number - 1]?.answered;
     if (known) return known;
@@ -152,18 +161,22 @@ export class Plan {
     return this.#steps[number - 1]?.answered;
   }
 
-  /** A script's use of a file waits for the collected writes that may read or change it, and for a stage that has files. */
-  guardFiles(files: Service): Service {
-    return mapValues(files, (handler, method): Handler => (request) => {
-      if (this.#lastWithFiles > this.#staged && !LEAVES_FILES_ALONE.test(method))
-        this.settle().catch(() => {});
-      if (this.#stagesWithFiles === 0) return handler(request);
-      this.#waitingOperations++;
-      return this.#sending.then(() => {
-        this.#waitingOperations--;
-        return handler(request);
-      });
-    });
+  /** The script's use of `files` under this plan, and the requests that only such a script makes. */
+  serviceWith(files: Service): Service {
+    const onUse = (): void => {
+      if (this.#lastWithFiles > this.#staged)
+        this.settle({ cause: "file", place: this.#place }).catch(() => {});
+    };
+    return {
+      ...this.#files.around(files, onUse),
+      "run.line": ({ params }: GuestRequest<Place>) => void (this.#place = params),
+      "run.end_stage": async ({ params: place }: GuestRequest<Place & { cause: string }>) => {
+        if (place.cause === "calls") await this.settle({ cause: "calls", place });
+        // A script that has failed has its stage sent only for the sake of a clean-up.
+        else if (this.#steps.slice(this.#sender.ended).some(({ call }) => call.written.isCleanUp))
+          await this.settle({ cause: "failure", place });
+      },
+    };
   }
 
   /** The numbers of the writes that the user has skipped, and of those that need one. */
@@ -188,6 +201,7 @@ export class Plan {
     await this.#sending;
     this.order.restore();
     const { run } = this.#scope;
+    if (!run.signal.aborted) this.#ends.onScriptEnd();
     const unsent = this.#steps.filter(
       ({ row, answered }) => !answered && !wasSent(row) && row.state !== "refused" && !isSkipped(row),
     );
@@ -195,17 +209,23 @@ export class Plan {
       run.notes.add(`${count(unsent.length, "collected write was", "collected writes were")} not sent.`);
   }
 
-  async #endStage(calls: Step[], hasFiles: boolean): Promise<void> {
+  async #endAtLull(): Promise<void> {
+    await this.lull.reached();
+    const { call, number } = this.#awaited!;
+    this.#awaited = undefined;
+    await this.settle(endByWatched(call), number);
+  }
+
+  async #endStage(calls: Step[], hasFiles: boolean, end?: StageEnd): Promise<void> {
     const signal = AbortSignal.any([this.#scope.run.signal, this.#closing.signal]);
     // A write must not overtake a read that the script made before it.
     if (calls.length > 0) await this.#early.ended();
-    const ask = (steps: Step[]): Promise<void> => this.#ask(steps, signal);
+    const ask = (steps: Step[]): Promise<void> => this.#ask(steps, signal, end);
     if (await this.#ender.end({ calls, hasFiles, ask }, signal)) this.#early.placeUpTo(this.#sender.ended);
-    if (hasFiles) this.#stagesWithFiles--;
   }
 
   /** Rejects unless the stage was approved. */
-  async #ask(stage: Step[], signal: AbortSignal): Promise<void> {
+  async #ask(stage: Step[], signal: AbortSignal, end?: StageEnd): Promise<void> {
     const { run } = this.#scope;
     const { addFacts } = await import("./facts.ts");
     const numbers = new Map(stage.flatMap(({ number, call }, at) => (call.apply ? [] : [[number, at + 1]])));
@@ -216,7 +236,9 @@ export class Plan {
     }
     addFacts(run, stage);
     const rows = stage.map(({ row }) => row);
-    if (!run.isDry) return this.#gate.approvals.ofPlan(stage, signal);
+    const more = this.#ends.explain(end, numberOf);
+    if (!run.isDry) return this.#gate.approvals.ofPlan(stage, signal, more);
+    run.more = more;
     run.plan = planFrom(rows);
     throw new CodemodeError("policy", "This was a dry run, so no write was sent.");
   }

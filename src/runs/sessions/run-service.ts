@@ -6,7 +6,7 @@ import type { LogLevel } from "../../core/log.ts";
 import type { GuestReply, GuestRequest, Service } from "../../core/sandbox.ts";
 import { untilAborted } from "../../platform/abort.ts";
 import { count } from "../../platform/text.ts";
-import type { Answered, WrittenCall } from "../decide/call.ts";
+import type { Answered, Place, WrittenCall } from "../decide/call.ts";
 import type { Gate } from "../decide/gate.ts";
 import type { History } from "./history.ts";
 import type { CallRecord } from "../../core/calls.ts";
@@ -36,9 +36,9 @@ export function runService(run: Run, gate: Gate, history: History): Service {
     return { record, result: record.result ?? { content: [] } };
   };
   const callOwn = (tool: string, { params, signal }: GuestRequest<JsonObject>): Promise<Answered> => {
-    const { via, ...kwargs } = params;
+    const { via, line, ...kwargs } = params;
     const server = run.generation.registry.sourceWith("own").name;
-    return gate.enter({ server, tool, kwargs, via: via as number | undefined }, signal);
+    return gate.enter({ server, tool, kwargs, ...({ via, line } as Place) }, signal);
   };
   /** How much of `text` may still be printed or logged. Going past that stops the run. */
   const admit = (text: string): string => {
@@ -54,27 +54,32 @@ export function runService(run: Run, gate: Gate, history: History): Service {
     "tool.call": ({ params, signal }: GuestRequest<WrittenCall>) =>
       gate.enterOrCollect(params, signal).then((end) => ("record" in end ? replyTo(end) : { result: end })),
 
-    "run.next_page": ({ params, signal }: GuestRequest<{ id: number; via?: number }>) => {
+    "run.next_page": ({ params, signal }: GuestRequest<Place & { id: number }>) => {
       const { record, result } = recall(params.id);
       if (typeof result.paging !== "object")
         throw limitError("maxJournalSize", `The link to the page after call #${params.id} is no longer held`);
       const { [NEXT_PAGE]: _earlier, ...kwargs } = record.arguments ?? {};
       const { server, name: tool } = record.tool;
-      const call = { server, tool, kwargs, page: result.paging.next, via: params.via };
+      const call = { server, tool, kwargs, page: result.paging.next, via: params.via, line: params.line };
       return gate.enter(call, signal).then(replyTo);
     },
 
-    "net.request": (request: GuestRequest<HttpRequest>) => {
+    "net.request": (request: GuestRequest<HttpRequest & Place>) => {
+      const { via, line } = request.params;
       const { name } = run.generation.registry.sourceWith("net");
       return exchange(request, async (kwargs, attachment) => {
-        const call = { server: name, tool: "request", kwargs, attachment, via: request.params.via };
+        const call = { server: name, tool: "request", kwargs, attachment, via, line };
         return (await gate.enter(call, request.signal)).result;
       });
     },
 
-    async "run.settle"({ params: { write, drop } }: GuestRequest<{ write?: number; drop?: boolean }>) {
+    async "run.settle"({ params }: GuestRequest<Place & { write?: number; drop?: boolean }>) {
+      const { write, drop } = params;
       if (drop) return { result: { sent: gate.plan?.drop() ?? 0, skipped: gate.plan?.skipped ?? [] } };
-      const answered = await gate.plan?.settle(write);
+      const answered = await gate.plan?.settle(
+        write ? { cause: "look", place: params, write } : undefined,
+        write,
+      );
       if (write !== undefined && gate.plan?.isSkipped(write)) return { result: { skipped: true } };
       return answered && replyTo(answered);
     },

@@ -176,7 +176,7 @@ export class Session {
       {},
       lent,
       live.view.service,
-      gate.plan?.guardFiles(live.view.service),
+      gate.plan?.serviceWith(live.view.service),
       runService(run, gate, this.#history),
       pagesService(run),
       registry.service(isVisible),

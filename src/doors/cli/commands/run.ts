@@ -30,7 +30,7 @@ export function define(command: Command): void {
       "retry a run without repeating its finished calls; by default with its own script",
     )
     .option("--plan", "collect the writes, and ask about them together")
-    .option("--dry-run", "print the first writes that the script would make, and send none")
+    .option("--dry-run", "print the writes that the script would make, or say why more may follow; send none")
     .option("--json", "print the outcome as JSON")
     .option("-y, --yes", "approve every call that the policy asks about")
     .action(run);
@@ -60,11 +60,11 @@ async function run(file: string | undefined, flags: Flags): Promise<void> {
     dryRun: flags.dryRun,
     ask: terminalAsker(flags.yes),
   });
-  const { plan } = execution;
+  const { plan, more } = execution;
   process.exitCode = execution.error ? (execution.error.code === "usage" ? 2 : 1) : 0;
-  if (flags.json) printJson({ ...jsonOf(execution), ...(flags.dryRun && { plan: plan ?? [] }) });
+  if (flags.json) printJson({ ...jsonOf(execution), ...(flags.dryRun && { plan: plan ?? [], more }) });
   else printer.show(execution);
-  if (flags.dryRun && !flags.json && plan) print(planText(plan));
+  if (flags.dryRun && !flags.json && plan) print(planText(plan, { more }));
   if (flags.dryRun) return tell("[This was a dry run, so no write was sent.]");
   const isStored = (await codemode.gateway).store.kind !== "memory";
   if (isStored && execution.error && execution.isRetryable)

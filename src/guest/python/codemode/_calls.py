@@ -11,7 +11,7 @@ from types import CodeType, CoroutineType, FrameType
 from typing import Any, cast
 
 from . import _arguments, _errors, _loop, _open_lists, _pipe
-from ._plans import placeholders
+from ._plans import blocks, placeholders, places
 from ._script import source
 
 type Params = dict[str, Any]
@@ -30,7 +30,9 @@ run_saved: Callable[[_pipe.Reply], Coroutine[Any, Any, Any]] = cast("Any", None)
 
 
 def marked(params: Params) -> Params:
-    """Names the saved script that makes this request."""
+    """Names the saved script that makes this request, and under a plan its line."""
+    if placeholders.mark:
+        return params | places.here()
     if (call_id := via.get()) is not None:
         params["via"] = call_id
     return params
@@ -59,7 +61,7 @@ class Remote:
         reply = _errors.ask(self._method, self._before_sending(params, _needs_real_value(frame)))
         if "script" in reply.result:
             return _loop.run(run_saved(reply))
-        return placeholders.decode(reply, self._name)
+        return _decode(reply, self._name)
 
     def _later(self, /, *args: Any, **kwargs: Any) -> Coroutine[Any, Any, Any]:
         return self._defer(sys._getframe(1), args, kwargs)
@@ -80,9 +82,8 @@ class Remote:
             return params
         if _open_lists.lists:
             _open_lists.before_call(self._name, params)
-        # A plan must not put off a call whose failure or result the script is about to look at.
-        if placeholders.watchers or needs_real_value:
-            params["isWatched"] = True
+        if placeholders.mark:
+            blocks.mark_call(params, needs_real_value=needs_real_value)
         return params
 
 
@@ -101,7 +102,13 @@ async def tool_call(remote: Remote, params: Params | Exception, *, needs_real_va
         reply = await _errors.ask_later(remote._method, params, more_follow=more_follow)
     if "script" in reply.result:
         return await run_saved(reply)
-    return placeholders.decode(reply, remote._name)
+    return _decode(reply, remote._name)
+
+
+def _decode(reply: _pipe.Reply, name: str) -> Any:
+    if "usesFiles" in reply.result:
+        places.follow()
+    return placeholders.decode(reply, name)
 
 
 def settle(tasks: set[asyncio.Task[Any]]) -> list[str]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import _errors, _results
-from ._plans import placeholders
+from ._plans import placeholders, places
 
 
 class Headers(_results.AttrDict):
@@ -68,6 +68,6 @@ def acknowledge(call_id: int) -> None:
 def calls() -> list[Call]:
     # Under a plan, `calls[-1]` must be the write that the script has just made, so that write is sent first.
     if placeholders.writes:
-        _errors.ask("run.settle", {})
+        _errors.ask("run.end_stage", {"cause": "calls", **places.here()})
     records = _results.with_attributes(_errors.ask("run.calls", {}).result)
     return [Call(record, error=record.get("error")) for record in records]

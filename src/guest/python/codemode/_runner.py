@@ -31,7 +31,7 @@ from ._discovery import show_help
 from ._explain import report
 from ._packages import script_imports
 from ._pipe import Reply
-from ._plans import placeholders, planned
+from ._plans import blocks, placeholders, places, planned
 from ._plans.rewrite import compile_tree
 from ._saved import saving
 from ._script import flow, hooks, prelude, rewrite, scan, source, value
@@ -81,6 +81,7 @@ def run(script: dict[str, Any]) -> dict[str, Any]:
     end: dict[str, Any] = {"notes": notes}
     if "plan" in script:
         planned.start(script["plan"])
+        places.script = current.filename
     try:
         code = _compile(current, notes)
         if script.get("checkOnly"):
@@ -89,6 +90,7 @@ def run(script: dict[str, Any]) -> dict[str, Any]:
             variables["_"] = result
             end["value"] = _values.report(result, script, notes)
     except BaseException as error:
+        blocks.send_clean_up(error)
         planned.close(variables)
         end["error"] = report(error, current)
         notes += restoring.notes_on(error, variables)
@@ -96,6 +98,8 @@ def run(script: dict[str, Any]) -> dict[str, Any]:
             notes[:] = [note for note in notes if str(error) not in note]
     finally:
         planned.close(variables)
+        blocks.forget()
+        places.stop_following()
         definitions.note(variables)
         definitions.pending.clear()
         _calls.take_dropped(current.filename)

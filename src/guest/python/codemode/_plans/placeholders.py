@@ -16,6 +16,7 @@ from types import CoroutineType, FrameType
 from typing import Any, NamedTuple, cast
 
 from .. import _errors, _pipe, _results
+from . import places
 
 type Step = tuple[bool, str | int]  # Whether it is an attribute, and its name or key.
 
@@ -26,7 +27,7 @@ _UNKNOWN: Any = object()
 # What leads a placeholder in a call's arguments. It is set while a run is planned.
 mark: str | None = None
 writes: list["Write"] = []
-# How many `try` blocks the script is in. There it wants to see a failure, so nothing is put off.
+# How many watching `blocks` the script is in. There it wants to see a failure, so nothing is put off.
 watchers = 0
 # The file names of the scripts that were rewritten to handle placeholders.
 rewritten: set[str] = set()
@@ -61,7 +62,8 @@ class Write:
         self.check()
         if (
             self.is_skipped
-            or "skipped" in (reply := _errors.ask("run.settle", {"write": self.number})).result
+            or "skipped"
+            in (reply := _errors.ask("run.settle", {"write": self.number, **places.here()})).result
         ):
             self.is_skipped = True
             return

@@ -2,8 +2,7 @@
 
 import builtins
 import sys
-from collections.abc import Generator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 from .. import _errors, _open_files
@@ -73,12 +72,3 @@ def close(namespace: dict[str, Any]) -> None:
     with suppress(Exception):
         variables = {name: value for name, value in namespace.items() if not name.startswith("__")}
         namespace.update(search.real_except(placeholders.is_lost, variables)[0])
-
-
-@contextmanager
-def watching() -> Generator[None]:
-    placeholders.watchers += 1
-    try:
-        yield
-    finally:
-        placeholders.watchers -= 1

@@ -11,7 +11,7 @@ from types import CodeType
 from typing import Any, cast
 
 from .._script import rewrite
-from . import placeholders
+from . import mark_blocks, placeholders
 
 # The builtin through which a rewritten script reaches the `planned` module.
 HOOKS = "__codemode_plan__"
@@ -46,6 +46,7 @@ def compile_tree(tree: ast.Module, filename: str) -> CodeType:
     """Compiles a script, which is first rewritten if the run has a plan."""
     if placeholders.mark:
         placeholders.rewritten.add(filename)
+        mark_blocks.mark(tree)
         ast.fix_missing_locations(_rewrite(tree))
     return compile(tree, filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
 
@@ -53,8 +54,6 @@ def compile_tree(tree: ast.Module, filename: str) -> CodeType:
 def _rewrite(node: Any) -> Any:
     if isinstance(node, ast.JoinedStr):
         return _hook("joined", node, *map(_part_of, node.values))
-    if _needs_all_watched(node):
-        placeholders.watchers += 1  # Its calls may start anywhere, so this holds for the whole run.
     for field, child in ast.iter_fields(node):
         if field in _LEFT_ALONE:
             continue
@@ -63,7 +62,7 @@ def _rewrite(node: Any) -> Any:
         else:
             setattr(node, field, _in_place(node, field, child))
     match node:
-        case ast.Call(func=ast.Attribute(value=ast.Name(id=rewrite.HOOKS))):
+        case ast.Call(func=ast.Attribute(value=ast.Name(id=rewrite.HOOKS | mark_blocks.HOOKS))):
             pass  # Our own hooks take placeholders.
         case ast.Call():
             node.func = _hook("guard", node.func, node.func)
@@ -71,11 +70,6 @@ def _rewrite(node: Any) -> Any:
             for statement in node.body:
                 if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
                     statement.value = _hook("all_real", statement.value, statement.value)
-        case ast.With() if not any("suppress" in ast.unparse(item.context_expr) for item in node.items):
-            pass  # It lets every failure out.
-        case ast.Try() | ast.TryStar() | ast.With():
-            watch = ast.With([ast.withitem(_hook("watching", node))], node.body)
-            node.body = [ast.copy_location(watch, node)]
         case _:
             pass
     return node
@@ -122,12 +116,3 @@ def _sets_attribute(statement: ast.AST) -> bool:
     targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
     parts = (part for target in targets for part in ast.walk(target))
     return any(isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Store) for part in parts)
-
-
-def _needs_all_watched(node: ast.AST) -> bool:
-    """It collects failures, or it runs code that is not rewritten and can read any variable."""
-    match node:
-        case ast.keyword(arg="return_exceptions") | ast.Attribute(value=ast.Name(id="asyncio"), attr="wait"):
-            return True
-        case _:
-            return isinstance(node, ast.Name) and node.id in ("eval", "exec")

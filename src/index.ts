@@ -4,11 +4,13 @@ export type { Json, JsonObject } from "./platform/json.ts";
 export type { LogLevel } from "./core/log.ts";
 export type { Answer, Question } from "./core/source.ts";
 export type { PlannedWrite } from "./core/plan.ts";
+export type { SkippedWrite } from "./doors/present/skipped.ts";
 export type { FileChange } from "./core/workspace.ts";
 export type { Image } from "./core/records.ts";
 export type { Asked, AskOptions } from "./doors/library/ask.ts";
 export { CodeMode, type CodeModeOptions } from "./doors/library/codemode.ts";
 export {
+  type ApprovalAnswer,
   type AskHandler,
   type ExecuteOptions,
   type Execution,

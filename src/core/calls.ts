@@ -74,6 +74,8 @@ export interface CallRecord extends WriteFacts {
   key?: string;
   /** The calls whose results fill in its placeholders. */
   needs?: number[];
+  /** While it holds placeholders: its arguments as the sandbox gave them, and the row of each write that they name. */
+  unfilled?: { arguments: JsonObject; rows: Record<number, number> };
   /** The saved script that made it. */
   script?: ScriptMark;
   decision?: Decision;
@@ -136,7 +138,7 @@ function sorted(value: Json): Json {
   return Object.fromEntries(entries.map(([key, item]) => [key, sorted(item)]));
 }
 
-function argumentsText(args: JsonObject | undefined): string {
+export function argumentsText(args: JsonObject | undefined): string {
   if (!args) return "…";
   const pairs = Object.entries(args).map(([key, value]) => `${key}=${clip(stringifyJson(value), 60)}`);
   return clip(pairs.join(", "), ARGUMENT_CHARS);

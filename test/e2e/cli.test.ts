@@ -74,10 +74,10 @@ test.runIf(process.platform === "linux" && existsSync("/usr/bin/script"))(
     let screen = "";
     child.stdout.setEncoding("utf8").on("data", (text: string) => {
       screen += text;
-      if (text.includes("Enter declines")) child.stdin.write("2\n");
+      if (text.includes("[y/N]")) child.stdin.write("run\n");
     });
     expect(await new Promise((resolve) => child.on("close", resolve))).toBe(0);
-    expect(screen).toMatch(/mock\.append with[^]*2\. Allow this tool for the run[^]*\[1, 2, 3\]/);
+    expect(screen).toMatch(/mock\.append[^]*allow this tool for the run[^]*\[1, 2, 3\]/);
     expect(screen.match(/wants to call/g)).toHaveLength(1);
   },
 );

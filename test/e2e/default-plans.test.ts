@@ -2,7 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { applyMoves } from "../../src/config/setup/apply.ts";
 import { planMoves } from "../../src/config/setup/plan.ts";
-import { terminalFieldsOf } from "../../src/doors/cli/ask-user.ts";
+
 import { world } from "../config/world.ts";
 import { codemode } from "../support/cli.ts";
 import { startHost } from "../support/host.ts";
@@ -27,11 +27,6 @@ describe("a host that can ask", async () => {
     expect(asked).toHaveLength(1);
     expect(asked[0].requestedSchema.properties.decision.enum).toContain("run");
     expect(rowsIn(rowsFile)).toEqual([0, 1, 2]);
-  });
-
-  test("gets a choice that a terminal lacks, where 2 has always denied a plan", () => {
-    const question = { ...asked[0], approval: { plan: [] } };
-    expect(terminalFieldsOf(question)[0]!.choices.map(({ value }) => value)).toEqual(["once", "deny"]);
   });
 
   test("is asked again in the next run, and about another tool", async () => {

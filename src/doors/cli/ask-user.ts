@@ -1,35 +1,39 @@
 import type { Json, JsonObject } from "../../platform/json.ts";
 import { type Field, fieldsOf } from "../../core/form.ts";
-import { planOf } from "../../core/plan.ts";
-import { planText } from "../../runs/plans/text.ts";
+import { planOf, staleOf } from "../../core/plan.ts";
+import { questionText } from "../../runs/plans/text.ts";
+import type { Route } from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
 import type { AskHandler } from "../library/execution.ts";
+import { askApproval } from "./ask-approval.ts";
 import { canPrompt, prompt, tell } from "./terminal.ts";
 
-/** For a command that runs scripts itself. `yes` covers approvals, not an upstream's forms. */
+/**
+ * For a command that runs scripts itself. `yes` covers approvals, and not an upstream's forms. Nor does it cover a plan
+ * that has paused, since the user gave it before the record changed.
+ */
 export function terminalAsker(yes: boolean | undefined): AskHandler {
+  const isCovered = (question: Question): boolean => !!question.approval && !staleOf(question);
   const ask: AskHandler = (question, closed) => {
-    if (yes && planOf(question)) tell(wholeText(question));
-    if (yes && question.approval) return { action: "accept" };
-    if (canPrompt()) return askOnTerminal(question, closed);
-    const advice = question.approval ? " --yes approves beforehand." : "";
-    tell(`${wholeText(question)}\nDeclined: there is no terminal to ask on.${advice}`);
+    if (yes && isCovered(question)) {
+      if (planOf(question)) tell(questionText(question));
+      return { action: "accept" };
+    }
+    if (canPrompt()) return (question.approval ? askApproval : askOnTerminal)(question, closed);
+    const advice = isCovered(question) ? " --yes approves beforehand." : "";
+    const end = staleOf(question) ? "Stopped" : "Declined";
+    tell(`${questionText(question)}\n${end}: there is no terminal to ask on.${advice}`);
     return { action: "decline" };
   };
-  return Object.assign(ask, { route: yes ? "flag" : "terminal" });
+  const routeOf = (question: Question): Route => (yes && isCovered(question) ? "flag" : "terminal");
+  return Object.assign(ask, { routeOf });
 }
 
-/** A terminal has room for all of a plan. */
-export function wholeText(question: Question): string {
-  const plan = planOf(question);
-  return plan ? planText(plan) : question.message;
-}
-
-/** Puts a run's question to the user on the terminal: an approval, or an upstream's own form. */
+/** Puts an upstream's own form to the user on the terminal. */
 export async function askOnTerminal(question: Question, closed?: AbortSignal): Promise<Answer> {
-  tell(wholeText(question));
+  tell(question.message);
   if (typeof question.url === "string") tell(`Open this page, and answer when you are done: ${question.url}`);
-  const fields = terminalFieldsOf(question);
+  const fields = fieldsOf(question);
   if (fields.length === 0) {
     return { action: /^y(es)?$/i.test(await prompt("Accept? [y/N]", closed)) ? "accept" : "decline" };
   }
@@ -40,13 +44,6 @@ export async function askOnTerminal(question: Question, closed?: AbortSignal): P
     else if (field.isRequired) return { action: "decline" };
   }
   return { action: "accept", content };
-}
-
-/** Choices are typed as numbers, so a plan has only two: neither 2 nor a call's "Deny", which is 3, ever sends it. */
-export function terminalFieldsOf(question: Question): Field[] {
-  const fields = fieldsOf(question);
-  if (!planOf(question)) return fields;
-  return fields.map((field) => ({ ...field, choices: field.choices.filter(({ value }) => value !== "run") }));
 }
 
 /** An empty line gives nothing, so that a stray Enter never approves. */

@@ -44,7 +44,9 @@ export class ExecutionPrinter {
     };
   }
 
-  show({ outputText, error, notes, images, isRetryable }: Execution): void {
+  show({ outputText, error, skipped, notes: all, images, isRetryable }: Execution): void {
+    const notes = [...all];
+    if (skipped) tell(`[${notes.shift()}]`);
     // The value is UTF-8, and would spoil an archive, a picture or text in another encoding.
     if (outputText && !this.#isUtf8) tell(outputText);
     else if (outputText) this.#write(`${this.#isMidLine ? "\n" : ""}${outputText}\n`);
@@ -61,9 +63,11 @@ export class ExecutionPrinter {
   }
 }
 
-export function jsonOf({ id, output, stdout, stderr, files, images, error, notes }: Execution): object {
+export function jsonOf(execution: Execution): object {
+  const { id, skipped, output, stdout, stderr, files, images, error, notes } = execution;
   return {
     id,
+    ...(skipped && { skipped }),
     output,
     stdout,
     stderr,

@@ -10,6 +10,7 @@ import type { Outcome } from "../../runs/lifecycle/outcome.ts";
 import { failure } from "../../runs/lifecycle/run-error.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { notesOf, replyText } from "../present/reply.ts";
+import { type SkippedWrite, skippedNotes, skippedWrites } from "../present/skipped.ts";
 import { readRequest } from "../mcp/tool.ts";
 import { messageOf } from "../../platform/errors.ts";
 import type { Log, LogLevel } from "../../core/log.ts";
@@ -19,8 +20,24 @@ type Stream = "stdout" | "stderr";
 /** Hears a script line by line as it runs: stdout as "info", stderr as "warning", and `codemode.log`. */
 export type LogHandler = (level: LogLevel, line: string, origin: Stream | "log") => void;
 
+/** An answer to an approval. If it cannot be read, nothing is sent. */
+export type ApprovalAnswer = {
+  action: "accept" | "decline";
+  content?: {
+    /** "run" also allows the tools for the run. "ignore" and "skip" are for a plan that has paused. */
+    decision?: "once" | "run" | "ignore" | "skip" | "deny";
+    /** The numbers of a plan's writes to leave out, as a list or as text such as "2,5-7". */
+    skip?: readonly number[] | string;
+    /** Why they are skipped, or why it is denied. The model is told. */
+    reason?: string;
+  };
+};
+
 /** Answers an approval, or an upstream's own question. `closed` aborts when no answer is wanted any more. */
-export type AskHandler = (question: Question, closed: AbortSignal) => Answer | Promise<Answer>;
+export type AskHandler = (
+  question: Question,
+  closed: AbortSignal,
+) => Answer | ApprovalAnswer | Promise<Answer | ApprovalAnswer>;
 
 /** Paths of host files, or contents by name. */
 export type Uploads = string[] | Record<string, string | Uint8Array>;
@@ -84,6 +101,8 @@ export class ExecutionError extends CodemodeError {
 export interface Execution {
   /** The run's id, for `resume` and `codemode log`. Absent where the script was refused outright. */
   id: string | undefined;
+  /** Set where the user skipped writes, which the output may count as done. The first of `notes` then says so. */
+  skipped?: SkippedWrite[];
   /** The script's value as data, or null. */
   output: Json;
   /** The value as a reader would see it. */
@@ -127,6 +146,7 @@ export async function execute(gateway: Gateway, code: string, options: ExecuteOp
     if (options.keepsDigits) return execution;
     execution.output = withRoundedDecimals(execution.output);
     if (execution.plan) execution.plan = withRoundedDecimals(execution.plan);
+    if (execution.skipped) execution.skipped = withRoundedDecimals(execution.skipped);
     return execution;
   } catch (error) {
     if (!(error instanceof CodemodeError)) throw error;
@@ -146,17 +166,17 @@ export async function execute(gateway: Gateway, code: string, options: ExecuteOp
 }
 
 /** The CLI's handlers say by which route they answer. */
-export function askerOf(handler: (AskHandler & { route?: Route }) | undefined): Asker {
+export function askerOf(handler: (AskHandler & { routeOf?(question: Question): Route }) | undefined): Asker {
   const ask: Asker["ask"] = async (question, closed) => {
     try {
       // The CLI shows the arguments with their own digits. A program gets a plain copy.
-      const given = handler?.route ? question : structuredClone(withRoundedDecimals(question));
-      return (await handler?.(given, closed)) ?? { action: "decline" };
+      const given = handler?.routeOf ? question : structuredClone(withRoundedDecimals(question));
+      return ((await handler?.(given, closed)) as Answer | undefined) ?? { action: "decline" };
     } catch {
       return { action: "cancel" };
     }
   };
-  return { route: handler?.route ?? "library", ask };
+  return { routeOf: handler?.routeOf ?? (() => "library"), ask };
 }
 
 function executionOf(outcome: Outcome, streams: Record<Stream, string>, maxChars: number): Execution {
@@ -165,13 +185,14 @@ function executionOf(outcome: Outcome, streams: Record<Stream, string>, maxChars
   const error = plan ? undefined : outcome.error;
   return {
     id,
+    ...(outcome.skipped.length > 0 && { skipped: skippedWrites(outcome) }),
     output: value?.data ?? null,
     outputText: value?.text ?? "",
     ...streams,
     files,
     images,
     error: error && new ExecutionError(error),
-    notes: plan ? [] : notesOf(outcome),
+    notes: plan ? skippedNotes(outcome) : notesOf(outcome),
     ...(plan && { plan }),
     ...(more && { more }),
     isRetryable: outcome.retryable,

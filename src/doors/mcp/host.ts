@@ -85,7 +85,7 @@ export function elicitor(host: HostLink, meta?: JsonObject): Asker {
       await host.mcpReq.send(elicitation(asked, host), { signal: closed, timeout: timerDelay(Infinity) }),
     );
   };
-  return { route: "host", ask };
+  return { routeOf: () => "host", ask };
 }
 
 /**
@@ -111,8 +111,13 @@ export function canAsk({ capabilities }: HostLink, question: Question): boolean 
 export function answerOf(response: unknown): Answer {
   if (!isObject(response)) return { action: "cancel" };
   const { action, content } = response;
-  if (action === "accept") return isObject(content) ? { action, content } : { action };
-  return { action: action === "decline" ? action : "cancel" };
+  if (action === "decline") {
+    const { reason } = objectOf(content);
+    return typeof reason === "string" ? { action, content: { reason } } : { action };
+  }
+  if (action === "accept" && isObject(content)) return { action, content };
+  // Content that cannot be read may have been meant to skip a write.
+  return { action: action === "accept" && (content ?? undefined) === undefined ? action : "cancel" };
 }
 
 export function toolResult(outcome: Outcome, maxChars: number): CallToolResult {

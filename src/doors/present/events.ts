@@ -46,7 +46,7 @@ function endOf({ outcome, ms, error = "" }: AuditEvent & { event: "end" }): Part
 
 /** `before` is what the call's earlier events said. */
 function callOf(record: CallEvent, run: TryView, before: CallView | undefined): CallView {
-  const { call: id, tool, decision, by, route, script } = record;
+  const { call: id, tool, decision, by, route, reason, script } = record;
   const { ms, bytes, error } = record.event === "call" ? record : {};
   const isSend = record.event === "send";
   const state = isSend ? "unknown" : stateIn(record);
@@ -60,6 +60,7 @@ function callOf(record: CallEvent, run: TryView, before: CallView | undefined): 
     decision: state === "proposed" || decision === "replayed" ? undefined : decision,
     by,
     route,
+    reason,
     error,
     atMs: Date.parse(record.time) - Date.parse(run.time) - (ms ?? 0),
     ms,

@@ -92,7 +92,13 @@ function maskedRun(run: RunRecord, mask: Mask): RunRecord {
 }
 
 function maskedCall(call: CallRecord, mask: Mask): CallRecord {
-  return { ...call, arguments: masked(call.arguments, mask), error: call.error && mask(call.error) };
+  const { error, label, decision } = call;
+  return {
+    ...call,
+    ...mapText({ error, label }, mask),
+    arguments: masked(call.arguments, mask),
+    decision: decision && { ...decision, reason: decision.reason && mask(decision.reason) },
+  };
 }
 
 function runView(run: RunRecord): RunView {
@@ -124,6 +130,7 @@ function callView(call: CallRecord): CallView {
     decision: decision?.verdict,
     by: decision?.by,
     route: decision?.route,
+    reason: decision?.reason,
     error,
     atMs,
     ms,

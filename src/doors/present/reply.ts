@@ -6,14 +6,31 @@ import { type CallRecord, callsText, isWrite } from "../../core/calls.ts";
 import { hasEnded } from "../../core/records.ts";
 import { isForOthers } from "../../core/questions.ts";
 import type { Outcome } from "../../runs/lifecycle/outcome.ts";
+import { skippedNotes } from "./skipped.ts";
 
 const SHOWN_FILES = 20;
 /** OpenCode passes on only the first 2,000 lines or 50 KB of a reply. These leave room for what a door adds. */
 const SAFE_LINES = 1500;
 const SAFE_BYTES = 40_000;
 
-/** What a model reads: what was printed, the value or the error, then notes, within `maxChars`. */
+/** What a model reads, within `maxChars`. What the user skipped comes first, since the rest may count it as done. */
 export function replyText(outcome: Outcome, maxChars: number): string {
+  const [skipped] = skippedNotes(outcome);
+  if (skipped === undefined) return accountText(outcome, maxChars) || emptyText(outcome);
+  const opening = `[${clip(skipped, Math.max(maxChars * 0.4, 1000))}]`;
+  const account = accountText(
+    { ...outcome, skipped: [] },
+    Math.max(maxChars - opening.length - 2, maxChars * 0.3),
+  );
+  return account ? `${opening}\n\n${account}` : opening;
+}
+
+function emptyText({ images }: Outcome): string {
+  return images.length > 0 ? "(image)" : "(no output)";
+}
+
+/** What was printed, the value or the error, then notes. */
+function accountText(outcome: Outcome, maxChars: number): string {
   const bracketed = [...notesOf(outcome), ...approvedNotes(outcome), ...retryNotes(outcome)].map(
     (note) => `[${note}]`,
   );
@@ -29,7 +46,7 @@ export function replyText(outcome: Outcome, maxChars: number): string {
   const body = [printed, result].filter(Boolean).join("\n");
   // A host that drops the end of a long reply must not drop the notes, which say that a run is parked or what it wrote.
   const parts = mayLoseEnd(`${body}\n\n${notes}`) ? [notes, body] : [body, notes];
-  return parts.filter(Boolean).join("\n\n") || (outcome.images.length > 0 ? "(image)" : "(no output)");
+  return parts.filter(Boolean).join("\n\n");
 }
 
 function mayLoseEnd(reply: string): boolean {
@@ -39,6 +56,7 @@ function mayLoseEnd(reply: string): boolean {
 /** What there is to say of a run beside its own output. */
 export function notesOf(outcome: Outcome): string[] {
   return [
+    ...skippedNotes(outcome),
     ...outcome.unseen.map(unseenNote),
     ...outcome.notes,
     ...filesNotes(outcome.files),
@@ -153,7 +171,14 @@ function replayNotes({ id, status, calls, inherited }: Outcome): string[] {
 
 function unseenNote(run: Outcome): string {
   const printed = run.printed && `It had printed:\n${middleCut(run.printed.trimEnd(), 500)}`;
-  const facts = [...run.notes, ...filesNotes(run.files), ...failureNotes(run), ...retryNotes(run), printed];
+  const facts = [
+    ...skippedNotes(run),
+    ...run.notes,
+    ...filesNotes(run.files),
+    ...failureNotes(run),
+    ...retryNotes(run),
+    printed,
+  ];
   const end = run.error ? `failed: ${clip(run.error.message, 200)}` : "succeeded.";
   const stopper = run.error?.details?.by;
   const cancelled = typeof stopper === "string" ? `stopped by ${stopper}` : "cancelled";

@@ -3,7 +3,7 @@ import type { Route } from "../../core/questions.ts";
 import { count } from "../../platform/text.ts";
 import type { CallView, LineView } from "./views.ts";
 
-const ROUTES: Record<Route, string> = {
+export const ROUTES: Record<Route, string> = {
   host: "in the host",
   console: "in the console",
   approve: "with `codemode approve`",
@@ -18,9 +18,10 @@ export function whatItDid({ summary, attempt }: Pick<LineView, "summary" | "atte
 
 /** Who decided on a call and how, and what else its row says beside its state, arguments and error. */
 export function callFacts(call: Omit<CallView, "arguments">): string {
-  const { state, decision, by, route, ms, bytes, script, replaces } = call;
+  const { state, decision, by, route, reason, ms, bytes, script, replaces } = call;
   const facts = [
     [decision, by && `by ${by}`, route && ROUTES[route]].filter(Boolean).join(" "),
+    reason !== undefined && `reason ${JSON.stringify(reason)}`,
     replaces !== undefined && `in place of #${replaces}`,
     state === "unknown" && ms === undefined && "sent, with no end on record",
     ms !== undefined && `${ms} ms`,

@@ -29,7 +29,7 @@ export interface CallView
       CallRecord,
       "run" | "state" | "arguments" | "error" | "atMs" | "ms" | "bytes" | "script" | "replaces"
     >,
-    Pick<Decision, "by" | "route"> {
+    Pick<Decision, "by" | "route" | "reason"> {
   /** Earlier releases gave a refused call no number. */
   id?: number;
   tool: string;

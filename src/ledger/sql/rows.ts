@@ -104,7 +104,7 @@ export function callRow(job: string, call: CallRecord, keepsResult: boolean, mas
   // `checks` comes first, so that a query can tell a check by the start of the text.
   const record = stringifyJson({ checks, ...rest, tool: { server, name, effect, repeatable, ...marks } });
   const given = args ? argumentsText(args) : null;
-  const { error, diffs, label, before } = rest;
+  const { error, diffs, label, before, decision } = rest;
   const hasSecret = mask(record + given) !== record + given;
   return {
     job,
@@ -119,6 +119,7 @@ export function callRow(job: string, call: CallRecord, keepsResult: boolean, mas
       ? argumentsText({
           arguments: masked(args ?? {}, mask),
           before: before && masked(before, mask),
+          decision: decision?.reason ? { ...decision, reason: mask(decision.reason) } : undefined,
           ...mapText({ error, diffs, label }, mask),
         })
       : null,

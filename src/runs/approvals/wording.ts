@@ -5,15 +5,13 @@ import type { Approval } from "../../core/questions.ts";
 import { fullName, type Question } from "../../core/source.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import { planText, singleCallText } from "../plans/text.ts";
+import { approvalForm } from "./form.ts";
 
 /** Hosts' forms do not scroll far. */
 const FORM_CHARS = 4000;
 
-export function questionAbout(
-  { kind, byOthers, isForHost, more, stale }: Approval,
-  rows: readonly CallRecord[],
-  run: string,
-): Question {
+export function questionAbout(approval: Approval, rows: readonly CallRecord[], run: string): Question {
+  const { kind, byOthers, isForHost, more, stale } = approval;
   const marks: JsonObject = { ...(byOthers && { byOthers }), ...(isForHost && { isForHost }) };
   const plan = planFrom(rows, stale?.numbers);
   if (stale) {
@@ -26,18 +24,14 @@ export function questionAbout(
       message: planText(plan, { more, stale, limit: { chars: FORM_CHARS, whereToSeeAll } }),
       approval: { plan, ...marks },
       ...(more && { more }),
-      requestedSchema: formOf({
-        once: "Send these writes",
-        run: "Send them, and allow these tools for the run",
-        deny: "Deny",
-      }),
+      requestedSchema: approvalForm(approval),
     };
   }
   const { number: _number, ...call } = plan[0]!;
   return {
     message: singleCallText(plan[0]!),
     approval: { ...call, ...marks },
-    requestedSchema: formOf({ once: "Allow once", run: "Allow this tool for the run", deny: "Deny" }),
+    requestedSchema: approvalForm(approval),
   };
 }
 
@@ -61,10 +55,4 @@ export function planFrom(rows: readonly CallRecord[], numbers?: number[]): Plann
       ...(diffs && { diffs }),
     };
   });
-}
-
-function formOf(choices: Record<string, string>): JsonObject {
-  const [values, names] = [Object.keys(choices), Object.values(choices)];
-  const decision = { type: "string", title: "Decision", enum: values, enumNames: names, default: "once" };
-  return { type: "object", properties: { decision }, required: ["decision"] };
 }

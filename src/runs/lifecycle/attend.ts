@@ -7,7 +7,8 @@ import type { OpenQuestion } from "../approvals/questions.ts";
 import type { Outcome } from "./outcome.ts";
 
 export interface Asker {
-  route: Route;
+  /** How the answer to this question comes. */
+  routeOf(question: Question): Route;
   ask(question: Question, closed: AbortSignal): Promise<Answer>;
 }
 
@@ -102,11 +103,11 @@ export function attend(run: Attended, watcher: Watcher): Promise<void> {
     /** Gives false if the question still waits and is shown nowhere, so that a reply must say how to answer. */
     const show = async (open: OpenQuestion): Promise<boolean> =>
       (await showElsewhere?.(open)) === true || open.closed.aborted;
-    const put = async (open: OpenQuestion, { ask, route }: Asker): Promise<void> => {
+    const put = async (open: OpenQuestion, { ask, routeOf }: Asker): Promise<void> => {
       clearTimeout(timer);
       try {
         void open.markShown();
-        await open.answer(await ask(open.question, open.closed), route);
+        await open.answer(await ask(open.question, open.closed), routeOf(open.question));
       } catch {
         // The host could not ask after all.
         if (!open.closed.aborted) {

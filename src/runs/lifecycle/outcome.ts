@@ -1,5 +1,5 @@
 import type { Account, RunError, RunRecord, RunStatus } from "../../core/records.ts";
-import { type CallRecord, isWrite } from "../../core/calls.ts";
+import { type CallRecord, isSkipped, isWrite } from "../../core/calls.ts";
 import type { PlannedWrite } from "../../core/plan.ts";
 import type { Question } from "../../core/source.ts";
 import { outstanding } from "../replay/replay.ts";
@@ -24,6 +24,8 @@ export interface Outcome extends Account {
   more?: string;
   /** This run's calls, in the order in which they were sent or replayed. */
   calls: readonly CallRecord[];
+  /** The writes that the user skipped, and those that need one. */
+  skipped: readonly CallRecord[];
   /** Writes of the runs that this one retries, which it did not make again. */
   inherited: readonly CallRecord[];
   /** Whether a retry with this run's id would spare or guard any call, file or variable. */
@@ -37,7 +39,7 @@ export function callFacts(
   { id: run, attempt, previews }: Pick<RunRecord, "id" | "attempt" | "previews">,
   { all, made, earlier }: Record<"all" | "made" | "earlier", readonly CallRecord[]>,
   files: Account["files"],
-): Pick<Outcome, "calls" | "inherited" | "retryable"> {
+): Pick<Outcome, "calls" | "skipped" | "inherited" | "retryable"> {
   const standing = outstanding([...earlier.filter(({ replayedBy }) => replayedBy !== run), ...made]).filter(
     ({ state }) => state !== "failed",
   );
@@ -49,6 +51,7 @@ export function callFacts(
     isWrite(call) && (call.state === "skipped" || call.decision?.verdict === "declined");
   return {
     calls: [...made],
+    skipped: all.filter(isSkipped),
     inherited: standing.filter((call) => isInherited(call) && isWrite(call) && !isSettled(call)),
     retryable: !previews && (attempt > 1 || standing.length > 0 || files.length > 0 || all.some(isLeftOut)),
   };
@@ -64,6 +67,7 @@ export function onlyWrites({ id, session, calls, inherited }: Outcome, error: Ru
     status: "failed",
     error,
     calls: writesOf(calls),
+    skipped: [],
     inherited: writesOf(inherited),
     printed: "",
     images: [],

@@ -3,21 +3,20 @@ import { isDeepStrictEqual } from "node:util";
 import { CodemodeError, usageError } from "../../../core/errors.ts";
 import { planOf } from "../../../core/plan.ts";
 import { isObject, jsonIn, objectOf } from "../../../platform/json.ts";
-import type { Answer } from "../../../core/source.ts";
-import { isRefusal } from "../../../core/answers.ts";
+import type { Answer, Question } from "../../../core/source.ts";
+import { isRefusal, offerOf, rulingOf } from "../../../core/answers.ts";
 import type { Exception } from "../../../core/questions.ts";
 import { answer, type Asked, waitingIn, withMailbox } from "../../../runs/approvals/answer.ts";
 import { exceptionId } from "../../../ledger/exceptions.ts";
-import { askOnTerminal, wholeText } from "../ask-user.ts";
+import { approvalAnswer, type ApprovalFlags } from "../approval-flags.ts";
+import { skipText } from "../ask-approval.ts";
+import { askOnTerminal } from "../ask-user.ts";
 import { addPlaceFlags, type CommonFlags } from "../config-flags.ts";
 import { Stores } from "../stores.ts";
 import { canPrompt, print, printJson, tell } from "../terminal.ts";
 
-interface Flags extends CommonFlags {
-  forRun?: boolean;
-  always?: boolean;
+interface Flags extends CommonFlags, ApprovalFlags {
   any?: string[];
-  deny?: boolean;
   answer?: string;
 }
 
@@ -31,10 +30,32 @@ export function define(command: Command): void {
     .option("--any <argument...>", "with --always: arguments that may have any value")
     .option("--answer <json>", "fill in an upstream's form, without asking")
     .addOption(
-      new Option("--deny", "refuse, without asking").conflicts(["yes", "forRun", "always", "answer"]),
+      new Option(
+        "--skip [numbers]",
+        "leave out these writes of a plan, such as 2,5-7; alone, those that a paused plan shows",
+      ).conflicts(["always", "answer"]),
     )
+    .addOption(
+      new Option(
+        "--ignore",
+        "send a paused plan, and ignore the changed fields for the rest of the run",
+      ).conflicts("answer"),
+    )
+    .addOption(
+      new Option("--deny", "refuse, without asking").conflicts([
+        "yes",
+        "forRun",
+        "always",
+        "answer",
+        "skip",
+        "ignore",
+      ]),
+    )
+    .option("--reason <text>", "with --deny or --skip: why, for the model")
     .option("--json", "print the list, or the run's question, as JSON")
     .action(async (run: string | undefined, flags: Flags) => {
+      if (run === undefined && flags.skip !== undefined)
+        throw usageError("--skip needs a run, as in: codemode approve ID --yes --skip 2,5-7");
       await using stores = await Stores.open(flags);
       const waiting = withMailbox((await stores.find(waitingIn)).map(({ item }) => item));
       await (run === undefined ? list(waiting, flags) : approve(run, waiting, flags));
@@ -67,7 +88,9 @@ async function approve(run: string, waiting: Asked[], flags: Flags): Promise<voi
   if (parked.caller) tell(`Caller: ${parked.caller}`);
   const exception = flags.always || flags.any ? exceptionOf(parked, flags) : undefined;
   const given = await answerTo(parked, flags);
-  if (!parked.isShown && isAnswered(flags) && !isRefusal(parked.question, given)) {
+  // A skip lasts for the whole job, and its numbers may be meant for an earlier question.
+  const isHarmless = isRefusal(parked.question, given) && flags.skip === undefined;
+  if (!parked.isShown && isAnswered(flags) && !isHarmless) {
     const why = `Run ${run} has gone on to the question above, which nobody had been shown, so nothing was approved.`;
     throw new CodemodeError("resume", `${why} To approve it, run this command again.`);
   }
@@ -81,9 +104,16 @@ async function approve(run: string, waiting: Asked[], flags: Flags): Promise<voi
     tell(
       `Such calls need no approval from now on. To undo that: codemode policy --remove ${exceptionId(exception)}`,
     );
-  tell(
-    `${isRefusal(parked.question, given) ? "Refused" : "Accepted"}. Tell the model to go on with resume="${run}".`,
-  );
+  tell(`${endText(parked.question, given)} Tell the model to go on with resume="${run}".`);
+}
+
+function endText(question: Question, given: Answer): string {
+  const offer = offerOf(question);
+  const ruling = question.approval ? rulingOf(offer, given) : undefined;
+  const end = isRefusal(question, given) ? "Refused." : "Accepted.";
+  if (!ruling?.skipped.size) return end;
+  const goesOn = ruling.choice === "skip" && offer.isPaused;
+  return `${skipText(offer, ruling)}\n${goesOn ? "The rest of the plan goes on." : end}`;
 }
 
 function exceptionOf({ question, target, caller }: Asked, { always, any = [] }: Flags): Exception {
@@ -101,21 +131,25 @@ function exceptionOf({ question, target, caller }: Asked, { always, any = [] }: 
   return { tool: call.tool, target, caller, arguments: call.arguments, any };
 }
 
-function isAnswered({ yes, forRun, always, deny, answer: form }: Flags): boolean {
-  return Boolean(yes ?? forRun ?? always ?? deny) || form !== undefined;
+function isAnswered({ yes, forRun, always, deny, ignore, skip, answer: form }: Flags): boolean {
+  return (yes ?? forRun ?? always ?? deny ?? ignore ?? skip ?? form) !== undefined;
 }
 
 async function answerTo({ question }: Asked, flags: Flags): Promise<Answer> {
-  const { forRun, deny, answer: form } = flags;
+  const { deny, skip, reason, ignore, answer: form } = flags;
+  if (question.approval && form !== undefined)
+    throw usageError("--answer is for an upstream's form. Pass --yes, --for-run or --deny.");
+  if (question.approval) return approvalAnswer(question, flags);
+  if ((skip ?? reason ?? ignore) !== undefined)
+    throw usageError(
+      "This is a server's own question, so --skip, --ignore and --reason do not apply. Pass --answer or --deny.",
+    );
   const isGiven = isAnswered(flags);
   if (!isGiven && canPrompt()) return askOnTerminal(question);
-  tell(wholeText(question));
-  if (!isGiven) throw usageError("There is no terminal to ask on: pass --yes, --for-run or --deny.");
+  tell(question.message);
+  if (!isGiven) throw usageError("There is no terminal to ask on: pass --answer, --yes or --deny.");
   if (deny) return { action: "decline" };
-  if (form === undefined)
-    return { action: "accept", content: forRun && question.approval ? { decision: "run" } : {} };
-  if (question.approval)
-    throw usageError("--answer is for an upstream's form. Pass --yes, --for-run or --deny.");
+  if (form === undefined) return { action: "accept", content: {} };
   const content = jsonIn(form);
   if (isObject(content)) return { action: "accept", content };
   throw usageError(`--answer takes a JSON object, such as '{"name": "value"}'.`);

@@ -1,11 +1,14 @@
 import type { Config, ConfigFile, ConfigProblem } from "../core/config.ts";
-import { mayBeSecret, secretsIn } from "./secrets.ts";
+import { isPlainValue } from "./plain-values.ts";
+import { isSecretName, mayBeSecret, secretsIn } from "./secrets.ts";
 
 /** The files, problems and secrets that are found while a config loads. */
 export class Findings {
   readonly #files = new Map<string, ConfigFile>();
   readonly #problems = new Map<string, ConfigProblem>();
   readonly #secrets = new Set<string>();
+  /** The values of variables that are known to be no secret. */
+  readonly #plain = new Set<string>();
   readonly #secretFiles = new Set<string>();
 
   file(path: string, state: ConfigFile["state"]): void {
@@ -18,12 +21,14 @@ export class Findings {
 
   /** Keeps what is worth masking in a variable, header or flag of that name. */
   secret(name: string, value: string): void {
+    if (this.#plain.has(value) && !isSecretName(name)) return;
     for (const secret of secretsIn(name, value)) this.#secrets.add(secret);
   }
 
-  /** A value from a variable or a referenced file is likely to be secret, so it is masked whatever its name. */
+  /** A value from a variable or a referenced file is likely to be secret, so it is masked unless it is plainly not. */
   variable(name: string, value: string): void {
-    this.secret(name, value);
+    if (!isSecretName(name) && isPlainValue(name, value)) return void this.#plain.add(value);
+    for (const secret of secretsIn(name, value)) this.#secrets.add(secret);
     if (mayBeSecret(value)) this.#secrets.add(value);
   }
 

@@ -1,4 +1,5 @@
 import { FILE_PATH, looksRandom } from "../core/credentials.ts";
+import { isPlainValue } from "./plain-values.ts";
 
 const SECRET_NAME =
   /token|secret|passw|pass$|passphrase|credential|auth(?!or$|or[^i])|cookie|key(?![a-z])|(^|_)(pat|dsn|sig)$/i;
@@ -16,7 +17,11 @@ export function secretsIn(name: string, value: string): string[] {
   const credentials = /^(?:bearer|basic|token) +(\S{4,})$/i.exec(value)?.[1];
   if (credentials) return [credentials];
   if (SECRET_NAME.test(name)) return /(file|path|dir)$/i.test(name) ? [] : [value];
-  return looksRandom(value) ? [value] : [];
+  return looksRandom(value) && !isPlainValue(name, value) ? [value] : [];
+}
+
+export function isSecretName(name: string): boolean {
+  return SECRET_NAME.test(name);
 }
 
 /** True for any longer value that is not a word, a number, a path, a URL or a phrase. */

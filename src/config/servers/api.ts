@@ -3,6 +3,7 @@ import type { ApiConfig } from "../../core/config.ts";
 import { configError } from "../../core/errors.ts";
 import { isObject } from "../../platform/json.ts";
 import { nearest } from "../../validation/near.ts";
+import { isPlainValue } from "../plain-values.ts";
 import type { Entry } from "../content.ts";
 import { statsOf } from "../../platform/disk.ts";
 import { absolutePath, type Scope } from "../variables.ts";
@@ -37,7 +38,9 @@ export function apiOf({ name, value, dialect }: Entry, scope: Scope): ApiConfig 
   const { description, stamp } = descriptionOf(fields, kind === "openapi" ? "openapi" : "schema");
   if (kind === "openapi" && !description) throw configError('its "openapi" is empty.');
   const security = fields.map("security");
-  for (const secret of Object.values(security)) scope.findings.secret("secret", secret);
+  // Some APIs describe the account that goes with a key as a security scheme of its own.
+  for (const [scheme, held] of Object.entries(security))
+    if (!/e-?mail$/i.test(scheme) || !isPlainValue(scheme, held)) scope.findings.secret("secret", held);
   const api: ApiConfig = {
     name,
     kind,

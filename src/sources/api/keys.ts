@@ -2,7 +2,7 @@
 // logs: an account's id or an e-mail address in a header is data too, and a script needs it whole.
 import { unescape } from "node:querystring";
 import type { ApiConfig } from "../../core/config.ts";
-import { CREDENTIAL_NAME, looksRandom } from "../../core/credentials.ts";
+import { CREDENTIAL_NAME, looksRandom, PUBLIC_NAME, PUBLIC_WORD } from "../../core/credentials.ts";
 
 /** Stands in an answer where a key stood. No escaping changes its letters, so it is known if it is sent back. */
 export const KEY_MARK = "***MaskedByCodemode***";
@@ -11,13 +11,6 @@ export const KEY_MARK = "***MaskedByCodemode***";
 export const MIN_KEY_CHARS = 8;
 const PLAIN = /^([a-z]{1,12}|\d{1,12})$/;
 
-/** The last words of names whose values say where, as whom or in which form a request is made. */
-const PUBLIC_WORDS = `
-  accept account agent beta branch bucket business channel company customer database dataset domain e-?mail
-  environment group host index language location merchant namespace org organi[sz]ation origin prefer profile project
-  realm referer region schema shop site source space store team tenant type user username version workspace`;
-const PUBLIC_WORD = `(${PUBLIC_WORDS.trim().split(/\s+/).join("|")})`;
-const PUBLIC_NAME = new RegExp(`${PUBLIC_WORD}([_-]?id)?$`, "i");
 /** A scheme that is named only "user" or "account" holds a key for one. */
 const PUBLIC_SCHEME = new RegExp(`(${PUBLIC_WORD}[_-]?id|user[_-]?name)$`, "i");
 const EMAIL_ADDRESS = /^[^\s:@]+@[^\s:@]+\.[a-z]+$/i;

@@ -70,7 +70,7 @@ describe("a team's console", () => {
     const id = await waiting(ada!);
     expect((await ada!(`questions/${id}`)).asked).toMatchObject({
       tool: "mock.set",
-      arguments: [["v", "1152921504606846977"]],
+      groups: [{ rows: [{ cells: [{ name: "v", value: "1152921504606846977" }] }] }],
     });
     expect(await bob!("questions")).toEqual([]);
     await expect(bob!(`questions/${id}`, ACCEPT)).rejects.toThrow(/^404/);

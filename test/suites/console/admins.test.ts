@@ -21,17 +21,19 @@ test("an admin sees what waits, and the writes of a parked run, and can only sto
   await page.getByText("Only lead or max can approve this.").nth(1).waitFor();
   expect(await page.locator("main .value").allTextContents()).toEqual(['"single"', '"a"', '"b"']);
   expect(await page.locator("main").textContent()).not.toContain("Only for ada");
-  expect(await page.locator("main button, nav .badge").count()).toBe(0);
+  expect(await page.locator(".action-bar button, [type=checkbox], nav .badge").count()).toBe(0);
   expect(await page.title()).toBe("Approvals · codemode");
   await expectAccessible(page);
 
   await page.getByRole("link", { name: `Run ${call.resume}` }).click();
   await page.getByRole("heading", { name: `Run ${call.resume}` }).waitFor();
-  await page.getByRole("definition").getByText('"single"').waitFor();
+  await page.getByRole("cell").getByText('"single"').waitFor();
   await page.goto(`${team.consoleUrl}#/runs/${plan.resume}`);
   await page.getByRole("cell").first().waitFor();
-  expect(await page.getByRole("cell").allTextContents()).toEqual(['"a"', '"b"']);
-  expect(await page.locator("main button").allTextContents()).toEqual(["Stop the run"]);
+  expect(await page.locator("td .value").allTextContents()).toEqual(['"a"', '"b"']);
+  await page.getByLabel("Filter the writes").fill('"b"');
+  await page.getByText("The filter shows 1 of 2 writes.").waitFor();
+  expect(await page.locator(".action-bar button, [type=checkbox]").count()).toBe(0);
   await expectAccessible(page);
   await button(page, "Stop the run").click();
   await page.getByText("root stopped this run in the console.").last().waitFor();

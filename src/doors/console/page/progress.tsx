@@ -11,7 +11,8 @@ const STATES = [
   ["of unknown outcome", ["unknown"]],
   ["skipped", ["skipped"]],
   ["not sent", ["refused"]],
-  ["still to go", ["proposed", "approved", "sent"]],
+  ["still to go", ["approved", "sent"]],
+  ["not yet approved", ["proposed"]],
 ] as const;
 
 export function Progress({ run }: { run: string }): JSX.Element {

@@ -54,7 +54,7 @@ function rowOf({ row, layout, ticking, isSkipped, cause, tick }: Props): JSX.Ele
                 onClick={({ currentTarget, shiftKey }) => tick(row, currentTarget.checked, shiftKey)}
               />
             )}
-            {number}
+            {`#${number}`}
           </label>
         </th>
       )}

@@ -28,6 +28,9 @@ export class History {
     if (!target) return this.#noteWithoutTarget(write, at);
     const subjects = key ? [key] : [target.nouns.at(-1), ALL].map((kind) => subjectOf(kind, target.value));
     for (const subject of subjects) this.#doubt(subject, wordsTouchedBy(write), at);
+    // `void_invoices(customer_id)` names a customer, and may change any invoice.
+    const isAboutOthers = !write.sets && !isAdding(write) && target.rest.length > 0;
+    if (isAboutOthers) this.#doubt(subjectOf(target.rest.at(-1), ALL), [ALL], at);
     for (const {
       argument: { value },
       field,
@@ -54,16 +57,16 @@ export class History {
   }
 
   isInDoubt(write: KnownWrite, words: string[], since: number): boolean {
-    return [ALL, ...subjectsOf(write)].some((subject) => {
+    return [ALL, subjectOf(write.entry.nouns.at(-1), ALL), ...subjectsOf(write)].some((subject) => {
       const isLater = (word: string): boolean => (this.#doubts.get(subject)?.get(word) ?? -1) > since;
       return isLater(ALL) || words.every(isLater);
     });
   }
 
-  #noteWithoutTarget({ usage }: Write, at: number): void {
+  #noteWithoutTarget(write: Write, at: number): void {
+    if (!isAdding(write)) return this.doubtAll(at);
+    const { usage } = write;
     const ids = idsAmong(usage).map(({ value }) => value);
-    const isAdding = usage.verb === "create" || usage.verb === "add";
-    if (!isAdding) return this.doubtAll(at);
     this.#doubt(ALL, usage.nouns.slice(-1), at);
     // It may add to the records that it names, or make one anew.
     const kind = usage.verb === "create" ? usage.nouns.at(-1) : undefined;
@@ -76,6 +79,10 @@ export class History {
     const doubts = entryOf(this.#doubts, subject, () => new Map<string, number>());
     for (const word of words) doubts.set(word, Math.max(at, doubts.get(word) ?? at));
   }
+}
+
+function isAdding({ usage }: Write): boolean {
+  return usage.verb === "create" || usage.verb === "add";
 }
 
 /** The words of the fields that the write may change. */

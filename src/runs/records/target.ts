@@ -99,7 +99,9 @@ function subjectOf(usage: Usage, kinds: Kinds): { nouns: string[]; subject: stri
   if (tool.effect === "read" || isOwnText) return { nouns, subject: nouns };
   const isAdding =
     verb === "add" || verb === "create" || (verb === "other" && nouns.length === usage.nouns.length);
-  if (isAdding && ANNOTATIONS.has(last)) return { nouns, subject: nouns.slice(0, -1) };
+  // The name in `create_label(name)` is the label's own.
+  const hasId = usage.given.some(({ words }) => IDS.includes(words.at(-1) ?? ""));
+  if (isAdding && hasId && ANNOTATIONS.has(last)) return { nouns, subject: nouns.slice(0, -1) };
   return { nouns, subject: withoutField(nouns, (name) => gives(usage, name)) };
 }
 

@@ -7,7 +7,7 @@ import { type Entry, nameOf, type Reads } from "./reads.ts";
 import { fieldsOf } from "./results.ts";
 import { idText, type Target, targetOf } from "./target.ts";
 import { type Argument, gives, isContainer, type Usage } from "./usage.ts";
-import { CONTAINERS, IDS, plain } from "./words.ts";
+import { CONTAINERS, IDS, plain, wordsOf } from "./words.ts";
 
 export interface Write {
   usage: Usage;
@@ -33,9 +33,13 @@ export function writeOf(usage: Usage, kinds: Kinds, reads: Reads): Write {
   const isSetting = target && setsFields(usage, target);
   // A write to something in a repository or a project is not about that repository.
   const isInside = target && target.rest.length > 0 && CONTAINERS.has(target.nouns.at(-1) ?? "");
-  if (!target || (isInside && !isSetting)) return { usage, identifying: [] };
+  // The id in `bulk_update(owner_id)` is a filter.
+  const isBulk = wordsOf(usage.tool.name).some((word) => /^(all|bulk|many)$/.test(word)) && target?.id.words.length !== 1;
+  if (!target || (isInside && !isSetting) || isBulk) return { usage, identifying: [] };
 
   const { entry, scope = [] } = reads.find(usage, target) ?? {};
+  // Nothing shows that the name in `apply_migration(name)` is that of a record.
+  if (!entry && usage.verb === "other" && !IDS.includes(target.id.words.at(-1) ?? "")) return { usage, identifying: [] };
   const identifying = usage.given.filter((each) => each === target.id || scope.includes(each.name));
   const others = usage.given.filter((each) => !identifying.includes(each));
   const sets = others.map((argument) => ({ argument, field: entry && fieldFor(argument, entry) }));

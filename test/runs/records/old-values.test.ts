@@ -210,6 +210,19 @@ describe("after an earlier write", () => {
     expect(having().old(update({ count: 2 }), toMade, second)).toBeUndefined();
   });
 
+  test.each<Written>([
+    ["void_invoices", { customer_id: 9 }],
+    ["update_invoices", { customer_id: 9, state: "void" }],
+    ["bulk_update", { customer_id: 9, state: "void" }],
+    ["apply_migration", { name: "m" }],
+    ["run_sql", { project_id: 9, query: "q" }],
+  ])("such as %s, which may change many records, nothing is known", (tool, args) => {
+    const run = server(["list_invoices"], ["update_invoice id", [tool, ...Object.keys(args)].join(" ")]);
+    const edit: Written = ["update_invoice", { id: 1, state: "x" }];
+    expect(run.read("list_invoices", {}, [record]).old(edit)).toEqual({ state: "open" });
+    expect(run.plan([tool, args], edit)[1]).toEqual({ identifiedBy: ["id"], label: "One" });
+  });
+
   test("on Gitea, only the fields that it may touch are in doubt", () => {
     const edit: Written = ["issueEditIssue", { ...at, title: "x", body: "y" }];
     const replace: Written = ["issueReplaceLabels", { ...at, labels: [2] }];

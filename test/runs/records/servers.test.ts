@@ -1,15 +1,16 @@
 // Names and old values as a user gets them, from real servers and through a whole gateway.
-import { readdirSync, readFileSync } from "node:fs";
+
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import type { PlannedWrite, Question } from "../../../src/index.ts";
+import { readAudit } from "../../../src/ledger/audit/reader.ts";
 import { sendJson, serve } from "../../sources/mcp/web.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { startGateway } from "../../support/gateway.ts";
 import { filesystemServer, memoryServer } from "../../support/servers.ts";
 
-const KEY = "s3cr3t-k3y-0123456789";
+
 const invoices = [1, 2, 3].map((id) => ({ id, number: `INV-000${id}`, customer: "Acme", status: "open", memo: "Private" }));
 const site = await serve(async (request, response) => {
   const invoice = invoices[Number(request.url!.split("/")[2]) - 1];
@@ -62,10 +63,9 @@ for status in ("paid", "open"): await billing.alter(invoice_id=3, status=status)
 
 test("the audit file gets no name and no old value", async () => {
   await approvalsOf('await billing.all()\nawait billing.alter(invoice_id=1, memo="Changed")');
-  const home = process.env.HOME!;
-  const files = readdirSync(home, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".jsonl"));
-  await expect.poll(() => files.map((name) => readFileSync(join(home, name), "utf8")).join()).toContain("Changed");
-  expect(files.map((name) => readFileSync(join(home, name), "utf8")).join()).not.toMatch(/Private|INV-0001/);
+  const audit = () => JSON.stringify([...readAudit(() => {})]);
+  await expect.poll(audit).toMatch(/"Changed"[^]*declined|declined[^]*"Changed"/);
+  expect(audit()).not.toMatch(/Private|INV-0001/);
 });
 
 test("a file's old text comes from a read of all of it", async () => {

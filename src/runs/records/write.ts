@@ -34,12 +34,14 @@ export function writeOf(usage: Usage, kinds: Kinds, reads: Reads): Write {
   // A write to something in a repository or a project is not about that repository.
   const isInside = target && target.rest.length > 0 && CONTAINERS.has(target.nouns.at(-1) ?? "");
   // The id in `bulk_update(owner_id)` is a filter.
-  const isBulk = wordsOf(usage.tool.name).some((word) => /^(all|bulk|many)$/.test(word)) && target?.id.words.length !== 1;
+  const isBulk =
+    wordsOf(usage.tool.name).some((word) => /^(all|bulk|many)$/.test(word)) && target?.id.words.length !== 1;
   if (!target || (isInside && !isSetting) || isBulk) return { usage, identifying: [] };
 
   const { entry, scope = [] } = reads.find(usage, target) ?? {};
   // Nothing shows that the name in `apply_migration(name)` is that of a record.
-  if (!entry && usage.verb === "other" && !IDS.includes(target.id.words.at(-1) ?? "")) return { usage, identifying: [] };
+  if (!entry && usage.verb === "other" && !IDS.includes(target.id.words.at(-1) ?? ""))
+    return { usage, identifying: [] };
   const identifying = usage.given.filter((each) => each === target.id || scope.includes(each.name));
   const others = usage.given.filter((each) => !identifying.includes(each));
   const sets = others.map((argument) => ({ argument, field: entry && fieldFor(argument, entry) }));

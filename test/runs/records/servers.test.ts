@@ -10,8 +10,13 @@ import { tempFolder } from "../../support/folders.ts";
 import { startGateway } from "../../support/gateway.ts";
 import { filesystemServer, memoryServer } from "../../support/servers.ts";
 
-
-const invoices = [1, 2, 3].map((id) => ({ id, number: `INV-000${id}`, customer: "Acme", status: "open", memo: "Private" }));
+const invoices = [1, 2, 3].map((id) => ({
+  id,
+  number: `INV-000${id}`,
+  customer: "Acme",
+  status: "open",
+  memo: "Private",
+}));
 const site = await serve(async (request, response) => {
   const invoice = invoices[Number(request.url!.split("/")[2]) - 1];
   if (request.method === "PATCH") Object.assign(invoice!, await json(request));
@@ -23,13 +28,19 @@ const schema = { type: "object", properties: { status: { type: "string" }, memo:
 const requestBody = { content: { "application/json": { schema } } };
 const paths = {
   "/invoices": { get: { operationId: "all" } },
-  "/invoices/{invoice_id}": { parameters, get: { operationId: "one" }, patch: { operationId: "alter", requestBody } },
+  "/invoices/{invoice_id}": {
+    parameters,
+    get: { operationId: "one" },
+    patch: { operationId: "alter", requestBody },
+  },
 };
 const folder = tempFolder({ "api.json": { openapi: "3.1.0", paths }, "note.txt": "old\n" });
 const gateway = startGateway(
   { fs: filesystemServer(folder), memory: memoryServer() },
   {
-    apis: { billing: { openapi: join(folder, "api.json"), baseUrl: site.origin, headers: { "X-Api-Key": KEY } } },
+    apis: {
+      billing: { openapi: join(folder, "api.json"), baseUrl: site.origin },
+    },
     approve: "call",
     policy: { ask: ["billing.alter"] },
   },
@@ -71,14 +82,18 @@ test("the audit file gets no name and no old value", async () => {
 test("a file's old text comes from a read of all of it", async () => {
   const path = JSON.stringify(join(folder, "note.txt"));
   const write = `await fs.write_file(path=${path}, content="old\\n")`;
-  const [whole] = await approvalsOf(`await fs.read_text_file(path=${path})\nawait fs.get_file_info(path=${path})\n${write}`);
+  const [whole] = await approvalsOf(
+    `await fs.read_text_file(path=${path})\nawait fs.get_file_info(path=${path})\n${write}`,
+  );
   expect(whole.plan[0]).toMatchObject({ before: { content: "old\n" }, isUnchanged: true });
   const [part] = await approvalsOf(`await fs.read_text_file(path=${path}, head=1)\n${write}`);
   expect(part.plan[0].before).toBeUndefined();
 });
 
 test("what is added to an entity, or deletes it, has its name and no old value", async () => {
-  await gateway.execute('await memory.create_entities(entities=[dict(name="Ann", entityType="person", observations=["a"])])');
+  await gateway.execute(
+    'await memory.create_entities(entities=[dict(name="Ann", entityType="person", observations=["a"])])',
+  );
   const [{ plan }] = await approvalsOf(`await memory.read_graph()
 await memory.add_observations(observations=[dict(entityName="Ann", contents=["a"])])
 await memory.delete_entities(entityNames=["Ann"])`);

@@ -6,14 +6,12 @@ import { tempFolder } from "../support/folders.ts";
 import { filesystemServer } from "../support/servers.ts";
 import { project } from "./restarting.ts";
 
-const SECRET = "s3cr3t-0123456789";
-
-test("a stored old value is masked, and an approval outlives its gateway only while that value holds", async () => {
-  const folder = tempFolder({ note: `old ${SECRET}` });
+test("an approval outlives its gateway only while the old value that it showed holds", async () => {
+  const folder = tempFolder({ note: "old" });
   const file = join(folder, "note");
   const { start, cwd } = project();
   // A retry makes this read again, where it would replay any other.
-  const fs = { ...filesystemServer(folder), env: { API_TOKEN: SECRET }, repeatable: ["read_text_file"] };
+  const fs = { ...filesystemServer(folder), repeatable: ["read_text_file"] };
   writeFileSync(join(cwd, ".mcp.json"), JSON.stringify({ mcpServers: { fs } }));
   const oldValueIn = async (run: string) =>
     JSON.parse((await codemode(["approve", run, "--json"])).stdout).question.approval.plan[0].before;
@@ -23,7 +21,7 @@ test("a stored old value is masked, and an approval outlives its gateway only wh
   const first = await start();
   const { resume } = await first.execute({ code, plan: true });
   await first.kill();
-  expect(await oldValueIn(resume)).toEqual({ content: "old ***" });
+  expect(await oldValueIn(resume)).toEqual({ content: "old" });
   await codemode(["approve", resume, "--yes"]);
   writeFileSync(file, "edited");
 

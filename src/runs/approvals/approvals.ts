@@ -53,6 +53,8 @@ export class Approvals {
     const name = fullName(row.tool);
     const decide = async (): Promise<Verdict> => {
       if (await this.isExcepted(row.tool, row.arguments ?? {})) return { all: EXCEPTED };
+      const { addFacts } = await import("../plans/facts.ts");
+      addFacts(this.#run, [asked]);
       const verdict = await this.#ask("call", [asked], signal);
       if (verdict.all.isForRun || verdict.all.verdict === "declined") this.#standing.set(name, verdict);
       return verdict;
@@ -168,6 +170,8 @@ function earlierDecision(rows: CallRecord[], { calls, spec, generation }: Run): 
     was?.id === row.id &&
     keyOf(was) === keyOf(row) &&
     isDeepStrictEqual(was.placeholders, row.placeholders) &&
+    // The user judged the write by the old values that they were shown.
+    (!was.before || isDeepStrictEqual(was.before, row.before)) &&
     [row.target, ...ofVersion1].includes(was.target);
   const areSame = answered.length === rows.length && rows.every((row, at) => isSame(answered[at], row));
   return areSame ? decision : undefined;

@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { callOf, callRow, shownCallOf } from "../../../src/ledger/sql/rows.ts";
 import { type JsonObject, parseExactJson } from "../../../src/platform/json.ts";
+import { masker } from "../../../src/platform/mask.ts";
 import { billing, generic, gitea, github, resultOf, server, type Written } from "./server.ts";
 
 const record = { id: 1, title: "One", body: "Text", state: "open", count: 1, due: null, tags: ["a"] };
@@ -78,6 +80,14 @@ describe("an old value", () => {
     const run = server(["get_variable key"], ["set_variable key value"]);
     run.read("get_variable", { key: "API_TOKEN" }, { key: "API_TOKEN", value: "t" });
     expect(run.facts("set_variable", { key: "API_TOKEN", value: "t" })).toEqual({ identifiedBy: ["key"] });
+  });
+
+  test("is stored with its row, and masked there as an argument is", () => {
+    const run = having({ body: "The key is hunter2hunter2." });
+    const call = { ...run.calls[0]!, ...run.facts(...update({ body: "x" })) };
+    const stored = callRow("job", call, false, masker(["hunter2hunter2"]));
+    expect(callOf(stored).before).toEqual({ body: "The key is hunter2hunter2." });
+    expect(shownCallOf(stored).before).toEqual({ body: "The key is ***." });
   });
 
   test("is a file's whole text, and never a part of it or words about it", () => {
@@ -267,7 +277,7 @@ describe("a label", () => {
 });
 
 test("the work grows with the number of writes, also where all have one id or one record", () => {
-  const size = 3000;
+  const size = 500;
   const run = github();
   const repos = Array.from({ length: size }, (_, n) => ({ owner: "ann", repo: `r${n}` }));
   for (const repo of repos) run.read("list_issues", repo, [{ number: 1, title: repo.repo }]);

@@ -38,6 +38,27 @@ describe("a diff", () => {
     fc.assert(fc.property(lines, lines, leads), { seed: 1 });
   });
 
+  test.each([
+    ["read_file", "old\n", 1],
+    ["get_file_info", "size: 4\n", 0],
+    ["get_contents", '{\n"content": "b2xk", "encoding": "base64"}', 0],
+  ])("rests only on a file's own text, after %s", (name, text, length) => {
+    const call = (tool: object, args: object): CallRecord =>
+      ({
+        id: 1,
+        state: "done",
+        tool,
+        arguments: args,
+        result: { content: [{ type: "text", text }] },
+      }) as never;
+    const read = call({ server: "git", name, effect: "read" }, { path: "a" });
+    const write = call(
+      { server: "git", name: "update_file", effect: "write" },
+      { path: "a", content: "new\n" },
+    );
+    expect(differ({ inTime: [read], all: [] }, 100)(write)).toHaveLength(length);
+  });
+
   test("stands for a long field whose old value is known", () => {
     const [before, args] = [
       { fields: { body: "a\nb", title: "x" } },

@@ -7,7 +7,7 @@ import { unwrap } from "../dispatch/unwrap.ts";
 import { editsIn } from "./edits.ts";
 
 export const CONTENT = /^(contents?|text|body)$/;
-const PATH = /^((file_?)?(path|name)|file)$/i;
+const PATH = /^(path|file_?(path|name)?)$/i;
 /** These arguments of a write do not say which file it is. */
 const REMARK = /^(message|sha)$/;
 const READS_FILE = /read|content|^cat$|get_?file$/i;
@@ -113,7 +113,9 @@ function textIn({ tool, result }: CallRecord, maxNesting: number): string | unde
   if (reply.result.kind === "blocks" || reply.result.extras?.some((type) => type !== "text"))
     return undefined;
   const text = Buffer.from(reply.body).toString();
-  if (result.structuredContent === undefined) return result.content.length === 1 ? text : undefined;
+  if (reply.result.kind === "text") return result.content.length === 1 ? text : undefined;
+  // JSON that comes as text may be the file, or a record about it.
+  if (result.structuredContent === undefined) return undefined;
   const data = jsonIn(text);
   const content = isObject(data) && !("encoding" in data) ? data.content : data;
   return isText(content) ? content : undefined;

@@ -8,6 +8,7 @@ import {
   withShortestNumbers,
 } from "../platform/json.ts";
 import { clip, formatNumber } from "../platform/text.ts";
+import { spelledOut } from "../platform/unseen.ts";
 import type { WriteFacts } from "./plan.ts";
 import type { Route } from "./questions.ts";
 import { fullName, type Tool, type ToolResult } from "./source.ts";
@@ -146,7 +147,7 @@ export function argumentsText(args: JsonObject | undefined): string {
 
 /** `#3 crm.save(id=1)` */
 export function callText(record: CallRecord): string {
-  return `#${record.id} ${fullName(record.tool)}(${argumentsText(record.arguments)})`;
+  return spelledOut(`#${record.id} ${fullName(record.tool)}(${argumentsText(record.arguments)})`);
 }
 
 /** A few calls in full. Of many, the first and the last, which show where a loop stopped. */

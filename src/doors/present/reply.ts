@@ -1,5 +1,6 @@
 import { grouped } from "../../platform/maps.ts";
 import { clip, count, formatNumber, middleCut } from "../../platform/text.ts";
+import { spelledOut } from "../../platform/unseen.ts";
 import { fullName } from "../../core/source.ts";
 import type { FileChange } from "../../core/workspace.ts";
 import { type CallRecord, callsText, isWrite } from "../../core/calls.ts";
@@ -62,7 +63,7 @@ export function notesOf(outcome: Outcome): string[] {
     ...filesNotes(outcome.files),
     ...replayNotes(outcome),
     ...statusNotes(outcome),
-  ];
+  ].map(spelledOut);
 }
 
 function statusNotes(outcome: Outcome): string[] {

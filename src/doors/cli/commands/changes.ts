@@ -2,6 +2,7 @@ import { join, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { loadConfig } from "../../../config/load.ts";
 import { count, printable } from "../../../platform/text.ts";
+import { spelledOut } from "../../../platform/unseen.ts";
 import { type PendingChange, pendingChanges } from "../../../services/files/overlay/changes.ts";
 import { quote, unifiedDiff } from "../../../services/files/overlay/diff.ts";
 import { Layers } from "../../../services/files/overlay/layers.ts";
@@ -51,7 +52,8 @@ function show(overlays: Layers[], { json }: Flags): number {
   } else {
     const text = found.map(({ layers, changes }) => reportText(layers, changes)).join("");
     // CRLF is harmless in a terminal, and the patch of a file with such line ends needs it.
-    process.stdout.write(text.split("\r\n").map(printable).join("\r\n"));
+    const shown = process.stdout.isTTY ? spelledOut : printable;
+    process.stdout.write(text.split("\r\n").map(shown).join("\r\n"));
   }
   return found.flatMap(({ changes }) => changes).length;
 }

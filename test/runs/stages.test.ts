@@ -104,6 +104,12 @@ for i in found[::2]:
     expect(sizes).toEqual([1]);
   });
 
+  test("and a script that polls another record does not wait for ever", async () => {
+    const code = `api.edit(id=1, spawn=1)\nwhile api.get(id=2).title != "done": time.sleep(0.1)`;
+    const ask = () => (issues.set(2, { id: 2, title: "done" }), { action: "accept" });
+    expect((await run(code, { ask })).writes).toEqual(["PATCH 1"]);
+  });
+
   test("and a read that fails early is made again, unseen", async () => {
     const { output, notes } = await compared(`api.edit(id=1, spawn=1)
 [api.get(id=101).title, [(c.tool, c.state) for c in codemode.calls[-2:]]]`);
@@ -292,6 +298,10 @@ with contextlib.ExitStack() as stack:\n    stack.callback(lambda: api.post(name=
   test("and its prompt says that the script has failed", async () => {
     const { more } = await run(guarded("1 / 0"), { dryRun: true });
     expect(more).toContain("Line 3 has failed, and these writes include the script's clean-up.");
+  });
+
+  test("and a denial does not hide that", async () => {
+    expect((await run(guarded("1 / 0"), { action: "decline" })).reply).toContain("ZeroDivisionError");
   });
 
   test("but not for a block that the script would never have come to", async () => {

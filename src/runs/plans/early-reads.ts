@@ -1,11 +1,14 @@
 // A read of a record that no collected write touches runs at once, so that a loop which reads and then writes is one
 // stage. Without a plan it would have come after those writes. So it takes that place in the job's order as the stage
 // is sent, which is where a retry then expects it.
-import type { CallRecord } from "../../core/calls.ts";
+import { callKey, type CallRecord } from "../../core/calls.ts";
 import { entryOf } from "../../platform/maps.ts";
 import type { Answered, Call, CallScope } from "../decide/call.ts";
 import type { EarlyRead, Step } from "./step.ts";
 import { TouchedRecords } from "./touched-records.ts";
+
+/** A script that reads the same thing this often and this long, with no write in between, is waiting for a change. */
+const POLLING = { reads: 3, ms: 1000 };
 
 export class EarlyReads {
   /** In the order of `after`. All of a stage's are here before it is asked about. */
@@ -16,6 +19,8 @@ export class EarlyReads {
   readonly #touched = new Map<string, TouchedRecords>();
   /** The open stage's writes that are not in `#touched` yet. A stage with no read never needs them there. */
   #unindexed: Call[] = [];
+  /** By key, the early reads since the last collected write. */
+  readonly #repeats = new Map<string, { reads: number; firstMs: number }>();
   readonly #inFlight = new Set<Promise<unknown>>();
   readonly #run: CallScope["run"];
 
@@ -23,12 +28,9 @@ export class EarlyReads {
     this.#run = run;
   }
 
-  get areInFlight(): boolean {
-    return this.#inFlight.size > 0;
-  }
-
   onCollected({ call }: Step): void {
     this.#unindexed.push(call);
+    this.#repeats.clear();
   }
 
   /** Whether the open stage's writes leave alone what the read is about. */
@@ -41,6 +43,8 @@ export class EarlyReads {
     // The arguments of a raw request or a saved script do not say what it reads, and a download cannot be made twice.
     const { effectOf, script, outputArgument = "" } = read.tool;
     if (effectOf || script || read.written.attachment || read.args[outputArgument]) return false;
+    const { reads = 0, firstMs = 0 } = this.#repeats.get(callKey(read.tool, read.args)) ?? {};
+    if (reads >= POLLING.reads && performance.now() - firstMs > POLLING.ms) return false;
     return this.#touched.get(read.tool.server)?.leaveAlone(read) ?? false;
   }
 
@@ -51,6 +55,8 @@ export class EarlyReads {
     send: () => Promise<Answered>,
   ): Promise<Answered | undefined> {
     this.#run.calls.amend(row, { isEarly: true });
+    entryOf(this.#repeats, callKey(call.tool, call.args), () => ({ reads: 0, firstMs: performance.now() }))
+      .reads++;
     const reading = send().then((answered) => {
       if (row.state === "done") this.add({ after, call, answered });
       return answered;

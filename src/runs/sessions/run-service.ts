@@ -126,8 +126,8 @@ export function runService(run: Run, gate: Gate, history: History): Service {
     "run.printed": () => ({ body: history.readPrinted() }),
 
     "run.calls"() {
-      gate.plan?.order.restore();
-      const calls = [...history.without(run.calls.made), ...run.calls.made];
+      const made = gate.plan?.order.calls() ?? run.calls.made;
+      const calls = [...history.without(made), ...made];
       return { result: calls.slice(-FIXED_LIMITS.recentCalls).map(summaryOf) };
     },
 

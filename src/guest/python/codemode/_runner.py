@@ -90,7 +90,7 @@ def run(script: dict[str, Any]) -> dict[str, Any]:
             variables["_"] = result
             end["value"] = _values.report(result, script, notes)
     except BaseException as error:
-        blocks.send_clean_up(error)
+        notes += blocks.send_clean_up(error)
         planned.close(variables)
         end["error"] = report(error, current)
         notes += restoring.notes_on(error, variables)

@@ -47,12 +47,16 @@ def mark_call(params: dict[str, Any], *, needs_real_value: bool) -> None:
         params["isCleanUp"] = _has_cleaned_up = True
 
 
-def send_clean_up(error: BaseException) -> None:
-    """Call it when the script has raised, before its collected writes are dropped."""
-    if _has_cleaned_up and not isinstance(error, _pipe.Stopped):
-        # If the user says no or a write fails, the gateway stops the run and tells of that.
-        with contextlib.suppress(Exception, _pipe.Stopped):
-            _errors.ask("run.end_stage", {"cause": "failure", **places.of_failure(error)})
+def send_clean_up(error: BaseException) -> list[str]:
+    """Call it when the script has raised, before its collected writes are dropped. Gives notes."""
+    if not _has_cleaned_up or isinstance(error, _pipe.Stopped):
+        return []
+    try:
+        _errors.ask("run.end_stage", {"cause": "failure", **places.of_failure(error)})
+    except (Exception, _pipe.Stopped):
+        # The user said no, or a write failed. The gateway then tells of that in place of this error.
+        return [f"Before that, the script had failed with {type(error).__name__}."]
+    return []
 
 
 def forget() -> None:

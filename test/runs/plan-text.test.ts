@@ -153,6 +153,11 @@ A script wants to call billing.update. It may destroy something.
     ]);
   });
 
+  test("lists each write where a table would be too wide", () => {
+    const text = planText(times(11, (at) => ({ arguments: { all: 0, [`key${at}`]: at } })));
+    expect(text).toContain("11 writes\n  all: 0\n  #1\n    key0: 0\n  #2\n    key1: 1\n");
+  });
+
   test("shows a diff in place of the texts that it stands for", () => {
     const diffs = [{ title: 'Change to "body":', lines: ["@@", "-b", "+c"], field: ["body"] }];
     const [write] = planOf({ arguments: { body: "a\nc" }, before: { body: "a\nb" }, diffs });

@@ -8,6 +8,8 @@ import { cellText, diffLines, type Field, fieldLines, jsonText, nameText } from 
 
 /** A wider cell does not widen its column. */
 const COLUMN_CHARS = 60;
+/** With more columns a row could not be read across, so each write gets a list. */
+const MAX_COLUMNS = 10;
 const BELOW = "(below)";
 const RECORD = "(record)";
 
@@ -60,16 +62,29 @@ export function headingOf({ tool, isDestructive, writes }: PlanGroup): string {
 /** A reader who has room for only `maxRows` is spared the work for the others. */
 export function* partsOf(group: PlanGroup, maxRows = Infinity): Generator<Part> {
   const first = group.writes[0]!;
-  if (group.writes.length === 1) return yield listed(first, Object.keys(first.arguments), true);
+  if (group.writes.length === 1) return yield listed(first, Object.keys(first.arguments), "  ");
 
   const shared = group.common.map(([name]) => name);
   const hasOneLabel = group.writes.every(({ label }) => label === first.label);
   const isOneRecord = hasOneLabel && group.identifiedBy.length === 0;
-  yield listed({ ...first, label: isOneRecord ? first.label : undefined, diffs: [] }, shared, false);
+  const common = { ...first, label: isOneRecord ? first.label : undefined, diffs: [] };
+  yield { ...listed(common, shared, "  "), endsWrite: false };
 
   const writes = group.writes.slice(0, maxRows);
   const labelled = isOneRecord ? undefined : (group.identifiedBy.at(-1) ?? RECORD);
   const names = [...(labelled === RECORD ? [RECORD] : group.identifiedBy), ...group.columns];
+  yield* names.length > MAX_COLUMNS ? listsOf(writes, new Set(names)) : tableOf(writes, names, labelled);
+}
+
+function* listsOf(writes: PlannedWrite[], varying: Set<string>): Generator<Part> {
+  for (const write of writes) {
+    const names = Object.keys(write.arguments).filter((name) => varying.has(name));
+    const part = listed(write, names, "    ");
+    yield { ...part, lines: [["", `#${write.number}`, ...notesOn(write)].join("  "), ...part.lines] };
+  }
+}
+
+function* tableOf(writes: PlannedWrite[], names: string[], labelled: string | undefined): Generator<Part> {
   const rows = writes.map((write) => [
     `${write.number}`,
     ...names.map((name) => cellOf(write, name, labelled)),
@@ -89,13 +104,13 @@ export function* partsOf(group: PlanGroup, maxRows = Infinity): Generator<Part> 
 }
 
 /** Arguments one under the other. The short ones come first, so that a long text cannot push them out of sight. */
-function listed(write: PlannedWrite, names: string[], endsWrite: boolean): Part {
+function listed(write: PlannedWrite, names: string[], indent: string): Part {
   const labelled = names.findLast((name) => write.identifiedBy?.includes(name)) ?? RECORD;
   const lines = [RECORD, ...names].flatMap((name) => {
     const cell = cellOf(write, name, labelled);
-    return cell === "" || cell === BELOW ? [] : [inOrder(`  ${name}: ${cell}`)];
+    return cell === "" || cell === BELOW ? [] : [inOrder(`${indent}${name}: ${cell}`)];
   });
-  return { lines, blocks: blocksOf(write, names, "  "), endsWrite };
+  return { lines, blocks: blocksOf(write, names, indent), endsWrite: true };
 }
 
 /** The record's label stands in the cell that `labelled` names. */

@@ -28,6 +28,10 @@ export class History {
     if (!target) return this.#noteWithoutTarget(write, at);
     const subjects = key ? [key] : [target.nouns.at(-1), ALL].map((kind) => subjectOf(kind, target.value));
     for (const subject of subjects) this.#doubt(subject, wordsTouchedBy(write), at);
+    // A record that gets a new name may take the place of another.
+    const renaming = sets.find(({ field }) => field?.name === target.id.name);
+    const newId = idText(renaming?.argument.value);
+    if (newId) for (const kind of [undefined, ALL]) this.#doubt(subjectOf(kind, newId), [ALL], at);
     // `void_invoices(customer_id)` names a customer, and may change any invoice.
     const isAboutOthers = !write.sets && !isAdding(write) && target.rest.length > 0;
     if (isAboutOthers) this.#doubt(subjectOf(target.rest.at(-1), ALL), [ALL], at);

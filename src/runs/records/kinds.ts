@@ -42,7 +42,10 @@ export class Kinds {
     const kind = long.nouns.at(-1);
     if (short.nouns.length === 0) {
       const described = wordsOf(short.tool.description).filter((word) => word === kind || this.has(word));
-      return (described.length > 0 ? described : [...this.#kinds]).every((each) => each === kind);
+      if (described.length > 0) return described.every((each) => each === kind);
+      // Beside `get` and `update`, a tool such as `get_customer` is about another kind.
+      const hasPlainTwin = (long === read ? this.#read : this.#written).has("");
+      return !hasPlainTwin && [...this.#kinds].every((each) => each === kind);
     }
     const hasOwnTools = (long === read ? this.#written : this.#read).has(long.nouns.join());
     return (

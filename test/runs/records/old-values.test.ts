@@ -233,6 +233,14 @@ describe("after an earlier write", () => {
     expect(run.plan([tool, args], edit)[1]).toEqual({ identifiedBy: ["id"], label: "One" });
   });
 
+  test("that gives another record its name, nothing is known", () => {
+    const run = server(["list_pages"], ["rename_page slug new_slug", "update_page slug"]);
+    run.read("list_pages", {}, [{ slug: "a", title: "A" }, { slug: "b", title: "B" }]);
+    const edit: Written = ["update_page", { slug: "b", title: "x" }];
+    expect(run.old(edit)).toEqual({ title: "B" });
+    expect(run.old(["rename_page", { slug: "a", new_slug: "b" }], edit)).toBeUndefined();
+  });
+
   test("on Gitea, only the fields that it may touch are in doubt", () => {
     const edit: Written = ["issueEditIssue", { ...at, title: "x", body: "y" }];
     const replace: Written = ["issueReplaceLabels", { ...at, labels: [2] }];

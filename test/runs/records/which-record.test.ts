@@ -189,6 +189,13 @@ describe("a write does not take for its record", () => {
     expect(run.old(["update_customer", { id: 5, status: "x" }])).toEqual({ status: "active" });
   });
 
+  test("one of a named kind for a tool that names none, unless the server has no other", () => {
+    const labelWith = (reads: string[]) =>
+      server(reads, ["update id"]).read("get_customer", { id: 5 }, customer).facts("update", { id: 5 }).label;
+    expect(labelWith(["get_customer id"])).toBe("Acme");
+    expect(labelWith(["get_customer id", "get id"])).toBeUndefined();
+  });
+
   test("one of a kind with a longer name", () => {
     const run = server(
       ["list_purchase_orders"],

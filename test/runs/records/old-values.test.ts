@@ -235,7 +235,10 @@ describe("after an earlier write", () => {
 
   test("that gives another record its name, nothing is known", () => {
     const run = server(["list_pages"], ["rename_page slug new_slug", "update_page slug"]);
-    run.read("list_pages", {}, [{ slug: "a", title: "A" }, { slug: "b", title: "B" }]);
+    run.read("list_pages", {}, [
+      { slug: "a", title: "A" },
+      { slug: "b", title: "B" },
+    ]);
     const edit: Written = ["update_page", { slug: "b", title: "x" }];
     expect(run.old(edit)).toEqual({ title: "B" });
     expect(run.old(["rename_page", { slug: "a", new_slug: "b" }], edit)).toBeUndefined();

@@ -31,7 +31,7 @@ const LONG = [
   "gateway/{edits,random-edits,tracing}",
   "guest/python/{random-variables,slips}",
   "ledger/{accepted,released}",
-  "runs/{argument-rules,files,flagged,host-answers,idle,job,plan-diffs,sessions,stages,takeover,true-results,variables}",
+  "runs/{argument-rules,files,flagged,host-answers,idle,job,plan-diffs,sessions,stages,stale,stale-retries,takeover,true-results,variables}",
   "runs/records/servers",
   "sandbox/{deaths,pool,snapshot}",
   "services/files/{changes-command,installed,interrupted,locks,overlay,python,sealed}",

@@ -145,6 +145,11 @@ export class Gate {
     }
   }
 
+  /** Sends a read that a plan makes again. */
+  dispatch(row: CallRecord, call: Call): Promise<Answered> {
+    return this.#dispatcher.dispatch(row, call);
+  }
+
   /** Ends a row that has not left. In a run that is interrupted the row waits on, since a next try may send it. */
   refuse(row: CallRecord, error: unknown, tool?: CallRecord["tool"], verdict = refusalBy(error)): void {
     const { calls, span, signal, isDry } = this.#run;

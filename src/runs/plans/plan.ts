@@ -18,7 +18,7 @@ import { Placeholders } from "./placeholders.ts";
 import { ScriptOrder } from "./script-order.ts";
 import { type PlanGate, Sender } from "./sender.ts";
 import { StageEnder } from "./stage.ts";
-import type { EarlyRead, Step } from "./step.ts";
+import type { Step } from "./step.ts";
 
 export class Plan {
   readonly placeholders: Placeholders;
@@ -51,17 +51,13 @@ export class Plan {
     this.placeholders = new Placeholders(id, answerTo, generation.settings.maxNesting);
     this.#scope = scope;
     this.#gate = gate;
-    this.#sender = new Sender(scope, gate, () => this.#steps.slice(this.#staged));
-    this.#ender = new StageEnder(scope, this.#sender);
     this.#early = new EarlyReads(scope);
+    this.#sender = new Sender(scope, gate, () => this.#steps.slice(this.#staged), this.#early.all);
+    this.#ender = new StageEnder(scope, this.#sender);
+
     this.#ends = new StageEnds(scope);
     this.lull = new Lull(scope.sandbox, () => this.#steps.length);
     this.order = new ScriptOrder(scope.run.calls.made);
-  }
-
-  /** The reads that ran ahead of collected writes, in the order of their places. */
-  get earlyReads(): readonly EarlyRead[] {
-    return this.#early.all;
   }
 
   /** Why the call must wait until the stage has been sent, as a read must that would miss one of its writes. */
@@ -96,7 +92,9 @@ export class Plan {
 
   /** A read that a retry has replayed is relied on as much as one that it has sent. */
   onReplayed(call: Call, answered: Answered): void {
-    if (!isWrite(call) && this.isAhead(call)) this.#early.add({ after: this.#steps.length, call, answered });
+    // One that ran early in the last try may not have been checked there.
+    const isEarly = answered.record.isEarly || (!isWrite(call) && this.isAhead(call));
+    if (isEarly) this.#early.add({ after: this.#steps.length, call, answered });
   }
 
   /** Call it before a write of the plan is sent. */

@@ -8,13 +8,15 @@ import type { Approvals } from "../approvals/approvals.ts";
 import type { Answered, Call, CallScope } from "../decide/call.ts";
 import { unwrap } from "../dispatch/unwrap.ts";
 import { skippedError, skipsWithNeeds } from "./skips.ts";
-import type { Step } from "./step.ts";
+import type { Checks } from "./stale/checks.ts";
+import type { EarlyRead, Step } from "./step.ts";
 
 /** What a plan needs of the gate. */
 export interface PlanGate {
   readonly approvals: Approvals;
   sendPlanned(row: CallRecord, planned: Call, signal: AbortSignal): Promise<Answered>;
-  refuse(row: CallRecord, error: unknown, tool: CallRecord["tool"], verdict: Refusal): void;
+  dispatch(row: CallRecord, call: Call): Promise<Answered>;
+  refuse(row: CallRecord, error: unknown, tool: CallRecord["tool"], verdict?: Refusal): void;
 }
 
 export class Sender {
@@ -28,8 +30,11 @@ export class Sender {
   readonly #gate: PlanGate;
   /** Gives the writes that the script has collected since the last stage ended. */
   readonly #openStage: () => Step[];
+  readonly #earlyReads: readonly EarlyRead[];
+  #checks: Checks | undefined;
 
-  constructor(scope: CallScope, gate: PlanGate, openStage: () => Step[]) {
+  constructor(scope: CallScope, gate: PlanGate, openStage: () => Step[], earlyReads: readonly EarlyRead[]) {
+    this.#earlyReads = earlyReads;
     this.#scope = scope;
     this.#gate = gate;
     this.#openStage = openStage;
@@ -38,9 +43,18 @@ export class Sender {
   /** Sends `steps`, which are a part of `stage`. Throws if the rest of the stage must not be sent. */
   async sendAll(steps: Step[], stage: Step[], signal: AbortSignal): Promise<void> {
     for (const step of steps) {
+      if (await this.#isWanted(step, stage, signal)) await this.#check(step, stage, signal);
+      // The user may have skipped it while the plan was paused, or the script may have given it up.
       if (await this.#isWanted(step, stage, signal)) await this.#send(step, stage);
       this.ended = Math.max(this.ended, step.number);
     }
+  }
+
+  /** Checks the reads that ran early, and whose place is after the last of these writes. */
+  async checkLastReads(steps: Step[], signal: AbortSignal): Promise<void> {
+    await this.#checks?.afterStage(steps.at(-1)?.number ?? this.ended, signal).catch((error: unknown) => {
+      if (!signal.aborted) this.#scope.run.stop(asOwnError(error));
+    });
   }
 
   /** Whether the step is skipped. That is so once the user has skipped its row, or a row that it needs. */
@@ -87,6 +101,20 @@ export class Sender {
     if (!waiter || !(signal.aborted || call.signal.aborted)) return true;
     this.leaveOut([step], new CodemodeError("cancelled", "The script gave it up before it was sent."));
     return false;
+  }
+
+  async #check(step: Step, stage: Step[], signal: AbortSignal): Promise<void> {
+    this.#checks ??= new (await import("./stale/checks.ts")).Checks(
+      this.#scope,
+      this.#gate,
+      this.#earlyReads,
+    );
+    try {
+      await this.#checks.before(step, stage, signal);
+    } catch (error) {
+      // The next look at the step says what the end of the run means for it.
+      if (!signal.aborted) throw error;
+    }
   }
 
   async #send(step: Step, stage: Step[]): Promise<void> {

@@ -54,6 +54,7 @@ export class StageEnder {
       await this.#sender.sendAll(mixed, stage, signal);
       if (hasFiles) files.keep(changes.filter((change) => !isAsked || !change.isUsers));
       await this.#sender.sendAll(after, stage, signal);
+      await this.#sender.checkLastReads(collected, signal);
       return true;
     } catch (cause) {
       const error = asOwnError(cause);

@@ -142,6 +142,15 @@ async def mine(): return (await echo.make(v=None)).v`;
       "a task that has ended",
       "task = asyncio.create_task(mine()); await task; out += await gathered([task])",
     ],
+    [
+      "a list that was put into another while no placeholder existed",
+      `dump(); inner = [1]; inner.append(${NEW}); dump(); inner.pop(); del first_write
+held.insert(0, inner); inner.append(${NEW}); out.append(dump())`,
+    ],
+    [
+      "rows that are searched all at once",
+      `rows = [{"tags": [n]} for n in held]; rows[7]["tags"].append(${NEW}); out.append(json.dumps(rows))`,
+    ],
     ["an import of the calls", `${NEW}\nfrom codemode import calls\nout.append(calls[-1].result)`],
     ["the output so far", `print(${NEW}); print(2); out.append(codemode.output)`],
   ])("gets real values through %s", (_what, lines) => expectSame([lines]));

@@ -11,6 +11,7 @@ import gc
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable
+from itertools import compress, filterfalse
 from types import (
     AsyncGeneratorType,
     CodeType,
@@ -23,6 +24,7 @@ from types import (
 from typing import Any, cast
 
 from .. import _calls
+from .._results import AttrDict
 from .._script import source
 from . import placeholders
 from .placeholders import Placeholder
@@ -33,6 +35,7 @@ ATOMS = frozenset({str, int, float, bool, type(None), bytes})
 # The file names of the standard library, of packages and of our own code.
 LIBRARIES = ("/lib/", "<frozen")
 
+_PLAIN: frozenset[type] = frozenset({list, dict, AttrDict})
 _SCRIPT_MODULES = ("__main__", "codemode.saved.")
 # These lead to nearly every object, and no library reads a script's data through them.
 _DEAD_ENDS = (
@@ -49,7 +52,8 @@ _LARGE = 32
 # Both are by id. They keep each object alive, so that no id is used twice.
 _clean: dict[int, Any] = {}
 # These were given a placeholder and not searched since, so no clean value leads to them.
-_holders: dict[int, Any] = {}
+# Each is kept with that placeholder, since nothing is searched while none exists.
+_holders: dict[int, tuple[Any, Placeholder]] = {}
 # How many parts have been looked at, in all and when `_clean` was last pruned.
 work = 0
 _pruned_at = 0
@@ -72,10 +76,11 @@ def note_store(holder: Any, value: Any) -> None:
     """The script is putting `value` into `holder`, which is None where it is not known."""
     if not _clean or type(value) in ATOMS or id(holder) in _holders:
         return
-    if id(value) in _holders or real_except(lambda _: True, value)[1]:
+    found = _holders[id(value)][1:] if id(value) in _holders else real_except(lambda _: True, value)[1]
+    if found:
         _clean.clear()
         if holder is not None:
-            _holders[id(holder)] = holder
+            _holders[id(holder)] = (holder, found[0])
 
 
 def forget() -> None:
@@ -99,9 +104,13 @@ class _Search:
         seen: dict[int, Any] = {id(vars(builtins)): None}
         # A loop, since data may be nested past the recursion limit.
         while self._pending:
-            if id(holder := self._pending.pop()) not in seen:
-                seen[id(holder)] = holder
-                self._look_into(holder)
+            level, self._pending = self._pending, []
+            by_id = dict(zip(map(id, level), level, strict=True))
+            unseen = list(filterfalse(_clean.__contains__, filterfalse(seen.__contains__, by_id)))
+            seen.update(by_id)
+            for key in filter(_holders.__contains__, unseen):
+                del _holders[key]
+            self._look_into_all(list(map(by_id.__getitem__, unseen)))
         # To remember an object that has a file would keep that file open.
         if work - start >= _LARGE and not self._has_finalizer:
             self._large.append(value)
@@ -109,15 +118,32 @@ class _Search:
             _remember(self._large)
         return value
 
+    def _look_into_all(self, holders: list[Any]) -> None:
+        """Rows of plain data are passed through without a step of Python for each, which is far quicker."""
+        global work
+        if len(holders) >= _LARGE and _PLAIN.issuperset(map(type, holders)):
+            parts = gc.get_referents(*holders)
+            kinds = list(map(type, parts))
+            if (ATOMS | _PLAIN | {type}).issuperset(kinds):
+                work += len(holders) + len(parts)
+                self._large += compress(holders, map(_LARGE.__le__, map(len, holders)))
+                self._pending += compress(parts, map(_PLAIN.__contains__, kinds))
+                # Each `AttrDict` leads to its class.
+                self._pending += set(compress(parts, map({type}.__contains__, kinds))) - _PLAIN
+                return
+        for holder in holders:
+            self._look_into(holder)
+
     def _look_into(self, holder: Any) -> None:
         kind = type(cast("object", holder))
-        _holders.pop(id(holder), None)
         parts = _parts_of(holder)
         self._count(holder, len(parts))
         self._has_finalizer = self._has_finalizer or hasattr(kind, "__del__")
         if kind is dict and _is_scripts_namespace(holder):
             self._may_remember = False  # Nothing tells us when a variable is assigned.
-        if ATOMS.issuperset(map(type, parts)):
+        kinds = list(map(type, parts))
+        if (ATOMS | _PLAIN).issuperset(kinds):
+            self._pending += compress(parts, map(_PLAIN.__contains__, kinds))
             return
         new = {id(part): changed for part in parts if (changed := self._replaced(part)) is not part}
         if new:

@@ -84,12 +84,16 @@ export interface Script {
 
 export type WorkerTask = LocalToolTask | OwnTask;
 
-/** Reads saved scripts' signatures, makes a saved script of a run's code, resolves a package or compiles a wheel. */
+/**
+ * Reads saved scripts' signatures, makes a saved script of a run's code, resolves a package, compiles a wheel, or
+ * writes a part of a call's result as text.
+ */
 export type OwnTask =
   | { outline: string[] }
   | { wrap: string; summary: string; servers: string[] }
   | { resolve: object }
-  | { compile: true };
+  | { compile: true }
+  | { textOf: number; path: (string | number)[] };
 
 /** Imports a local tool's module, to read the schemas of some functions or to call one. */
 export type LocalToolTask = { file: string } & (

@@ -114,7 +114,10 @@ export async function prepared(
     const levels = count(settings.maxNesting, "level");
     throw limitError("maxNesting", `The arguments of ${fullName(tool)} are nested past ${levels}`);
   }
-  if (placeholders) [positional, kwargs] = [placeholders.fill(positional), placeholders.fill(kwargs)];
+  if (placeholders?.isIn([positional, kwargs])) {
+    await placeholders.learn([positional, kwargs]);
+    [positional, kwargs] = [placeholders.fill(positional), placeholders.fill(kwargs)];
+  }
   const isOpen = placeholders?.isIn([positional, kwargs]) ? placeholders.isIn : undefined;
   let args = await registry.prepare(tool, positional, kwargs, isOpen);
   if (written.page) args = { ...args, [NEXT_PAGE]: written.page };

@@ -1,11 +1,10 @@
 // In a call's arguments a placeholder is one whole string: a mark that holds the run's id, and then JSON. Python's
-// `_placeholders` writes it. Filling one in gives exactly what Python would have given, or is an error.
+// `as_argument` writes it. Filling one in gives exactly what Python would have given, or is an error.
 import { CodemodeError } from "../../core/errors.ts";
 import { fullName } from "../../core/source.ts";
 import {
   digitsOf,
   exactJsonIn,
-  isLongDecimal,
   isObject,
   isText,
   type Json,
@@ -16,27 +15,54 @@ import {
 } from "../../platform/json.ts";
 import type { Answered } from "../decide/call.ts";
 import { unwrap } from "../dispatch/unwrap.ts";
+import type { Run } from "../lifecycle/run.ts";
+import type { PythonTexts } from "./python-texts.ts";
 
 /** A write's number, and the keys that lead into its result. */
 type Reference = [write: number, ...path: (string | number)[]];
 type Form = { value: Reference } | { text: (string | Reference)[] };
 
-const ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t", "\\": "\\\\", "'": "\\'" };
+const INTEGER = /^(0|-?[1-9]\d*)$/;
 
 export class Placeholders {
   readonly mark: string;
   readonly #answerTo: (write: number) => Answered | undefined;
-  readonly #maxNesting: number;
+  readonly #run: Run;
   readonly #parsed = new Map<number, Json>();
+  /** The texts that Python has written, by the JSON of their reference. */
+  readonly #learned = new Map<string, string>();
+  #python: Promise<PythonTexts> | undefined;
 
-  constructor(run: string, answerTo: (write: number) => Answered | undefined, maxNesting: number) {
-    this.mark = `\uF8FFplan:${run}:`;
+  /** `id` is that of the try whose script wrote the placeholders. */
+  constructor(run: Run, answerTo: (write: number) => Answered | undefined, id = run.id) {
+    this.mark = `\uF8FFplan:${id}:`;
     this.#answerTo = answerTo;
-    this.#maxNesting = maxNesting;
+    this.#run = run;
   }
 
   readonly isIn = (value: Json): boolean =>
     someLeaf(value, (leaf) => typeof leaf === "string" && leaf.startsWith(this.mark));
+
+  /** Call it before `fill`. It has Python write the texts that are neither strings nor integers. */
+  async learn(value: Json): Promise<void> {
+    const parts: (string | Reference)[][] = [];
+    mapText(value, (text) => {
+      const form = this.#formOf(text);
+      if (form && "text" in form) parts.push(form.text);
+    });
+    for (const part of parts.flat()) {
+      if (typeof part === "string") continue;
+      const [write, ...path] = part;
+      const answered = this.#answerTo(write);
+      if (!answered || this.#textAt(part) !== undefined) continue;
+      this.#python ??= import("./python-texts.ts").then(({ PythonTexts }) => new PythonTexts(this.#run));
+      this.#learned.set(JSON.stringify(part), await (await this.#python).of(answered, path));
+    }
+  }
+
+  close(): void {
+    void this.#python?.then((python) => python.close());
+  }
 
   /** Those of writes that have not been sent stay. */
   fill<Value extends Json>(value: Value): Value {
@@ -45,9 +71,7 @@ export class Placeholders {
       const form = this.#formOf(text);
       if (!form) return text;
       if ("value" in form) return this.#answerTo(form.value[0]) ? this.#valueAt(form.value) : text;
-      const parts = form.text.map((part) =>
-        typeof part === "string" || !this.#answerTo(part[0]) ? part : this.#textAt(part),
-      );
+      const parts = form.text.map((part) => (typeof part === "string" ? part : (this.#textAt(part) ?? part)));
       return parts.every((part) => typeof part === "string")
         ? parts.join("")
         : this.mark + JSON.stringify({ text: parts });
@@ -109,7 +133,7 @@ export class Placeholders {
 
   #parse(write: number): Json {
     const { record, result } = this.#answerTo(write)!;
-    const reply = unwrap(record.tool, result, this.#maxNesting);
+    const reply = unwrap(record.tool, result, this.#run.generation.settings.maxNesting);
     const { kind } = reply.result;
     const text = typeof reply.body === "string" ? reply.body : Buffer.from(reply.body).toString();
     const data = kind === "text" ? undefined : exactJsonIn(text);
@@ -121,19 +145,13 @@ export class Placeholders {
     return data;
   }
 
-  #textAt(reference: Reference): string {
-    const repr = (value: Json): string => {
-      if (value === null) return "None";
-      if (typeof value === "boolean") return value ? "True" : "False";
-      if (Array.isArray(value)) return `[${value.map(repr).join(", ")}]`;
-      if (isObject(value)) {
-        const pairs = Object.entries(value).map(([key, item]) => `${repr(key)}: ${repr(item)}`);
-        return `{${pairs.join(", ")}}`;
-      }
-      return isText(value) ? quoted(value) : numberText(digitsOf(value) ?? String(value));
-    };
+  /** Undefined until its write has been sent and, where only Python can write the text, `learn` has asked it. */
+  #textAt(reference: Reference): string | undefined {
+    if (!this.#answerTo(reference[0])) return undefined;
     const value = this.#valueAt(reference);
-    return isText(value) ? value : repr(value);
+    if (isText(value)) return value;
+    const digits = digitsOf(value) ?? (typeof value === "object" ? "" : String(value));
+    return INTEGER.test(digits) ? digits : this.#learned.get(JSON.stringify(reference));
   }
 
   #unfit([write]: Reference, what: string): CodemodeError {
@@ -141,30 +159,4 @@ export class Placeholders {
     const need = `It needs the result of call #${id} ${fullName(tool)}, which ${what}.`;
     return new CodemodeError("validation", `${need} Look at that result in the script before you use it.`);
   }
-}
-
-/** As Python's `repr` writes the number that it has read from these digits. */
-function numberText(digits: string): string {
-  if (!/[.e]/i.test(digits)) return String(BigInt(digits));
-  return isLongDecimal(digits) ? digits : floatText(Number(digits));
-}
-
-/** As Python's `repr` writes a float. */
-function floatText(number: number): string {
-  const size = Math.abs(number);
-  if (size === 0) return Object.is(number, -0) ? "-0.0" : "0.0";
-  if (size < 1e-4 || size >= 1e16) return number.toExponential().replace(/(?<=e[+-])\d$/, "0$&");
-  return Number.isInteger(number) ? `${number}.0` : String(number);
-}
-
-/** As Python's `repr` writes a str. */
-function quoted(text: string): string {
-  const quote = text.includes("'") && !text.includes('"') ? '"' : "'";
-  const escaped = text.replaceAll(/[\\']|(?! )[\p{C}\p{Z}]/gu, (character) => {
-    const hex = character.codePointAt(0)!.toString(16);
-    const [letter, digits] = hex.length <= 2 ? ["x", 2] : hex.length <= 4 ? ["u", 4] : ["U", 8];
-    const numbered = letter + hex.padStart(digits, "0");
-    return character === "'" && quote === '"' ? character : (ESCAPES[character] ?? `\\${numbered}`);
-  });
-  return quote + escaped + quote;
 }

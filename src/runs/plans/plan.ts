@@ -46,9 +46,8 @@ export class Plan {
   readonly #ender: StageEnder;
 
   constructor(scope: CallScope, gate: PlanGate) {
-    const { id, generation } = scope.run;
     const answerTo = (number: number): Answered | undefined => this.#steps[number - 1]?.answered;
-    this.placeholders = new Placeholders(id, answerTo, generation.settings.maxNesting);
+    this.placeholders = new Placeholders(scope.run, answerTo);
     this.#scope = scope;
     this.#gate = gate;
     this.#early = new EarlyReads(scope);
@@ -197,6 +196,7 @@ export class Plan {
   async close(): Promise<void> {
     this.drop();
     await this.#sending;
+    this.placeholders.close();
     this.order.restore();
     const { run } = this.#scope;
     if (!run.signal.aborted) this.#ends.onScriptEnd();
@@ -230,7 +230,9 @@ export class Plan {
     const numberOf = (write: number): number => numbers.get(write) ?? 0;
     for (const { row, call } of stage.filter((step) => !step.call.apply)) {
       // The stage before may have been on its way when this write was collected.
-      if (call.isOpen) run.calls.amend(row, { ...this.shown(call.args, numberOf), key: undefined });
+      if (!call.isOpen) continue;
+      await this.placeholders.learn(call.args);
+      run.calls.amend(row, { ...this.shown(call.args, numberOf), key: undefined });
     }
     addFacts(run, stage);
     const rows = stage.map(({ row }) => row);

@@ -45,6 +45,16 @@ export interface QuestionRecord {
   /** How the asking gateway keeps its audit log, if it has one. Whoever answers adds the line. */
   audit?: Pick<Settings, "auditRetention" | "maxAuditSize">;
   given?: Given;
+  /** Set once it has been withdrawn. An approval that was answered has `given` instead. */
+  ending?: Ending;
+}
+
+/** How a question ended. What a form asked and what it was answered are not kept. */
+export interface Ending extends Pick<Given, "by" | "route"> {
+  /** "dropped" means that its script stopped waiting, and "closed" that its run ended. */
+  how: "answered" | "declined" | "expired" | "dropped" | "closed";
+  /** In milliseconds since 1970. */
+  at: number;
 }
 
 /** An answer, with who gave it. Version 1 of the store did not record that. */

@@ -135,6 +135,8 @@ export interface Progress {
 /** A question for the user, as MCP's `elicitation/create` has it. */
 export type Question = JsonObject & { message: string };
 export type Answer = { action: "accept" | "decline" | "cancel"; content?: JsonObject };
+/** `isWhole` is set where a person saw the form with its defaults. None is then added to what they sent. */
+export type FormAnswer = Answer & { isWhole?: boolean };
 
 /** A folder that the host works in, as MCP's `roots/list` has it. */
 export type Root = { uri: string; name?: string };
@@ -158,7 +160,7 @@ export interface CallContext {
   /** W3C trace context, to be passed on with the call. */
   trace?: TraceContext;
   onProgress(progress: Progress): void;
-  ask(question: Question): Promise<Answer>;
+  ask(question: Question): Promise<FormAnswer>;
 }
 
 /** Anything with tools: an upstream, the library's functions, entrypoints, built-ins. */

@@ -63,6 +63,13 @@ export const mailbox = {
     return isWaiting;
   },
 
+  /** Whether the question's gateway has taken its answer. Gives nothing while it still may. */
+  isTaken({ run, token }: QuestionRecord): boolean | undefined {
+    const posted = read(questionFile(run));
+    if (posted?.token !== token) return true;
+    return isAlive(Number(posted.pid)) ? undefined : false;
+  },
+
   problems(): string[] {
     const probe = join(folder(), `${process.pid}.probe`);
     try {

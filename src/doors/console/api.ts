@@ -11,6 +11,7 @@ import { Refusal } from "../http/refusal.ts";
 import { answerOf } from "../mcp/host.ts";
 import { withKeyHealth } from "./accounts.ts";
 import type { Desk } from "./desk.ts";
+import { showEnding } from "./ending.ts";
 import { listProblems } from "./problems.ts";
 import { answerQuestion, listQuestions, showQuestion } from "./questions.ts";
 import { cancelRun, listRuns, showProgress, showRun, showScript } from "./runs.ts";
@@ -70,7 +71,11 @@ export function consoleApi(
     visits?.add(idOf(request));
     return showQuestion(desk, idOf(request));
   });
-  post("/questions/:id", (request, body, desk) => answerQuestion(desk, idOf(request), answerOf(body)));
+  post("/questions/:id", (request, body, desk) => {
+    if (!isObject(body.content ?? {}))
+      throw new Refusal(400, 'The "content" of an answer must be an object. The question still waits.');
+    return answerQuestion(desk, idOf(request), answerOf(body), body.entries);
+  });
 
   get("/runs", ({ req }, desk) => {
     const { search, status, before } = req.query();
@@ -83,6 +88,10 @@ export function consoleApi(
   get("/runs/:id", (request, desk) => showRun(desk, idOf(request)));
   get("/runs/:id/progress", (request, desk) => showProgress(desk, idOf(request)));
   get("/runs/:id/script", (request, desk) => showScript(desk, idOf(request)));
+  get(
+    "/runs/:id/ending",
+    async (request, desk) => (await showEnding(desk, idOf(request), request.req.query("question"))) ?? {},
+  );
   post("/runs/:id/cancel", (request, _, desk) => cancelRun(desk, idOf(request)));
 
   get("/problems", (_, desk) => listProblems(desk));

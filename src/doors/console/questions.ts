@@ -1,13 +1,15 @@
-import { isRefusal } from "../../core/answers.ts";
+import { isRefusal, offerOf, rulingOf } from "../../core/answers.ts";
 import type { QuestionRecord } from "../../core/questions.ts";
 import type { Answer } from "../../core/source.ts";
 import { findIn } from "../../ledger/store.ts";
 import { sha256 } from "../../platform/digest.ts";
-import { answer, type Asked, waitingIn, withMailbox } from "../../runs/approvals/answer.ts";
+import type { Json } from "../../platform/json.ts";
+import { type Asked, waitingIn, withMailbox } from "../../runs/approvals/answer.ts";
 import { approversFor, needsApprover } from "../../runs/approvals/approvers.ts";
+import { deliver } from "../../runs/approvals/delivery.ts";
 import { Refusal } from "../http/refusal.ts";
 import { type Desk, forShowing, owns } from "./desk.ts";
-import { inquiryOf } from "./inquiry.ts";
+import { formAnswerOf, inquiryOf } from "./inquiry.ts";
 import { reviewOf } from "./review.ts";
 import type { QuestionHead, QuestionView } from "./views.ts";
 
@@ -21,7 +23,7 @@ async function waitingFor(desk: Desk): Promise<QuestionRecord[]> {
 }
 
 /** A question with no caller is not the team's: it comes from a single user's gateway that shares the store. */
-function maySee(desk: Desk, record: QuestionRecord): boolean {
+export function maySee(desk: Desk, record: QuestionRecord): boolean {
   return mayAnswer(desk, record) || (desk.viewer.isAdmin && record.caller !== undefined);
 }
 
@@ -54,14 +56,17 @@ export async function showQuestion(desk: Desk, id: string): Promise<QuestionView
   return { ...head, asked: reviewOf(desk, item.question) ?? inquiryOf(desk, item.question) };
 }
 
-export async function answerQuestion(desk: Desk, id: string, given: Answer): Promise<void> {
+export async function answerQuestion(desk: Desk, id: string, given: Answer, entries?: Json): Promise<void> {
   const asked = await find(desk, id);
   if (!mayAnswer(desk, asked))
     throw new Refusal(403, "An admin can see that this waits, but cannot answer it. You can stop its run.");
+  const problem = asked.question.approval && rulingOf(offerOf(asked.question), given).problem;
+  if (problem) throw new Refusal(400, `This answer cannot be read, so the question still waits. ${problem}`);
   if (!isRefusal(asked.question, given) && !mayAccept(desk, asked))
     throw new Refusal(403, "Someone else must approve this. Send its link to an approver.");
   const who = { route: "console", by: desk.viewer.name } as const;
-  if (!(await answer(asked, given, who, desk.gateway.generation.audit))) throw gone();
+  const reply = asked.asks.kind === "form" ? formAnswerOf(desk, asked.question, given, entries) : given;
+  if (!(await deliver(asked, reply, who, desk.gateway.generation.audit))) throw gone();
 }
 
 async function find(desk: Desk, id: string): Promise<Asked> {
@@ -74,10 +79,7 @@ async function find(desk: Desk, id: string): Promise<Asked> {
 }
 
 function gone(): Refusal {
-  return new Refusal(
-    404,
-    "This question no longer waits. It was answered or has expired, so nothing was changed.",
-  );
+  return new Refusal(404, "This question no longer waits, so nothing was changed.");
 }
 
 function headOf(desk: Desk, record: QuestionRecord): QuestionHead {

@@ -1,10 +1,13 @@
 import type { RawBuilder } from "kysely";
-import type { Given, QuestionRecord } from "../../core/questions.ts";
+import type { Ending, Given, QuestionRecord } from "../../core/questions.ts";
 import { hasEnded } from "../../core/records.ts";
 import { stringifyJson } from "../../platform/json.ts";
 import { Part } from "./connection.ts";
 import { sql } from "./kysely.ts";
 import { questionOf } from "./rows.ts";
+
+/** `isOrphaned` is set where only the try that asked could use an answer, and that try has ended or lost its gateway. */
+export type KeptQuestion = QuestionRecord & { isWaiting: boolean; isOrphaned: boolean };
 
 export class SqlQuestions extends Part {
   async post({ isShown, ...question }: QuestionRecord): Promise<void> {
@@ -16,9 +19,42 @@ export class SqlQuestions extends Part {
     );
   }
 
-  /** Call it for a question that was not answered, or for a form. An approval's answer stays with its job. */
-  async withdraw({ token }: QuestionRecord): Promise<void> {
-    await this.modify((query) => query.deleteFrom("codemode_questions").where("token", "=", token));
+  /**
+   * Call it for a question that was not answered, or for a form. An approval's answer stays with its job. With `ending`,
+   * the row stays to tell of that, but holds no answer and no form.
+   */
+  async withdraw(question: QuestionRecord, ending?: Ending): Promise<void> {
+    const { token, asks } = question;
+    if (!ending) {
+      await this.modify((query) => query.deleteFrom("codemode_questions").where("token", "=", token));
+      return;
+    }
+    const { run, job, caller, subject, expiresAt } = question;
+    const kept =
+      asks.kind === "form" ? { kind: "form", question: { message: "" } } : { kind: asks.kind, calls: [] };
+    const record = stringifyJson({ token, run, job, caller, subject, expiresAt, asks: kept, ending });
+    await this.modify((query) =>
+      query
+        .updateTable("codemode_questions")
+        .set({ record, answer: null, expires_at: 0 })
+        .where("token", "=", token),
+    );
+  }
+
+  /** All that a job has asked, the oldest first. */
+  async ofJob(job: string): Promise<KeptQuestion[]> {
+    const rows = await this.select((query) =>
+      query.selectFrom("codemode_questions").selectAll().where("job", "=", job),
+    );
+    const kept: KeptQuestion[] = [];
+    for (const row of rows) {
+      const question = questionOf(row);
+      if (!question) continue;
+      const isOrphaned = !question.ending && (await this.#isOver(question));
+      const isWaiting = row.answer === null && Number(row.expires_at) > Date.now() && !isOrphaned;
+      kept.push({ ...question, isWaiting, isOrphaned });
+    }
+    return kept.toSorted((a, b) => (a.expiresAt ?? 0) - (b.expiresAt ?? 0));
   }
 
   /** The questions that wait for an answer. */
@@ -36,9 +72,12 @@ export class SqlQuestions extends Part {
     return questions.filter((_question, at) => !areOver[at]);
   }
 
-  /** A plan's pause ends with its gateway, since the next try finds out for itself what has changed. */
+  /**
+   * A plan's pause ends with its gateway, since the next try finds out for itself what has changed. So does a form,
+   * since the call that asked it is gone.
+   */
   async #isOver({ asks, run }: QuestionRecord): Promise<boolean> {
-    if (asks.kind === "form" || !asks.stale) return false;
+    if (asks.kind !== "form" && !asks.stale) return false;
     const { leases } = this.connection;
     const [row] = await this.select((query) => leases.rows(query).where("id", "=", run));
     return !row || hasEnded(row) || leases.isAbandoned(row);

@@ -173,8 +173,13 @@ export async function saveCalls(query: Query, calls: CallRow[]): Promise<void> {
   }
 }
 
+/** Their rows stay, so that whoever answers too late can be told what became of them. */
 function closeQuestions(query: Query, job: string): Promise<unknown> {
-  return query.deleteFrom("codemode_questions").where("job", "=", job).where("answer", "is", null).execute();
+  const unanswered = query
+    .updateTable("codemode_questions")
+    .where("job", "=", job)
+    .where("answer", "is", null);
+  return unanswered.set({ expires_at: 0 }).execute();
 }
 
 /** Nothing can replay the calls of a run that has succeeded. */

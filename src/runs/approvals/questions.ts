@@ -2,12 +2,13 @@ import { randomUUID } from "node:crypto";
 import type { CallRecord } from "../../core/calls.ts";
 import {
   type AdmittedBy,
+  type Ending,
   type Given,
   isForHost,
   type QuestionRecord,
   type Route,
 } from "../../core/questions.ts";
-import type { Answer, Question } from "../../core/source.ts";
+import type { Answer, FormAnswer, Question } from "../../core/source.ts";
 import { mailbox, type Worded } from "../../ledger/mailbox.ts";
 import { messageOf } from "../../platform/errors.ts";
 import { timerDelay } from "../../platform/timer.ts";
@@ -74,9 +75,11 @@ export class Questions {
   }
 
   /** Puts a question that is no approval, such as a server's own. Call it within `inTurn`. */
-  async askForm(question: Question, subject: string, signal: AbortSignal): Promise<Answer> {
+  async askForm(question: Question, subject: string, signal: AbortSignal): Promise<FormAnswer> {
     const answered = await this.ask({ subject, asks: { kind: "form", question } }, signal);
-    return answered?.given.answer ?? { action: "cancel" };
+    if (!answered) return { action: "cancel" };
+    // A program that answers through the library shows no form, and relies on the defaults.
+    return { ...answered.given.answer, isWhole: answered.given.route !== "library" };
   }
 
   /** Parks the run. Gives nothing if nobody answers. Call it within `inTurn`. */
@@ -177,9 +180,23 @@ export class Questions {
     this.open = undefined;
     // An approval stays in the store with its answer, or to be answered while no gateway has the run.
     const stays = record.asks.kind !== "form" && (given || isInterruption(this.#run.signal.reason));
-    if (!stays) stored.then(() => store.questions.withdraw(record)).catch(() => {});
+    const ending = this.#endingOf(given, signal);
+    if (!stays) stored.then(() => store.questions.withdraw(record, ending)).catch(() => {});
     this.#onChange();
     return given;
+  }
+
+  #endingOf(given: Given | undefined, signal: AbortSignal): Ending {
+    const at = given?.at ?? Date.now();
+    if (given)
+      return {
+        how: given.answer.action === "accept" ? "answered" : "declined",
+        by: given.by,
+        route: given.route,
+        at,
+      };
+    if (this.isUnattended) return { how: "expired", at };
+    return { how: signal.aborted && !this.#run.signal.aborted ? "dropped" : "closed", at };
   }
 }
 

@@ -197,9 +197,11 @@ async function elicit(question: JsonObject, calls: CallContext[]): Promise<JsonO
   const call = calls.at(-1);
   if (!call || calls.some(({ run }) => run !== call.run)) return { action: "cancel" };
 
-  const { _meta, message, ...rest } = question;
+  // "more" is a line of ours in an approval.
+  const { _meta, more: _forged, message, ...rest } = question;
   const answer = await call.ask({ ...rest, message: stringOf(message) });
   if (answer.action !== "accept" || !isObject(question.requestedSchema)) return { action: answer.action };
+  if (answer.isWhole) return { action: "accept", content: answer.content ?? {} };
   const defaults = Object.entries(objectOf(question.requestedSchema.properties)).flatMap(([name, field]) =>
     isObject(field) && field.default !== undefined ? [[name, field.default]] : [],
   );

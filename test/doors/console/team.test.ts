@@ -150,7 +150,7 @@ describe("a team's console", () => {
     const { resume } = await host.execute('await mock.elicit(message="Is green fine?")');
     expect((await ada!(`questions/${await waiting(ada!)}`)).asked).toMatchObject({
       message: "mock.elicit asks: Is *** fine?",
-      fields: [{ name: "name" }, { name: "colour", initial: "green" }],
+      fields: [{ title: "name" }, { title: "colour", initial: "green" }],
     });
     await host.execute({ resume, cancel: true });
     await eventually(async () => expect(await ada!("questions")).toEqual([]));

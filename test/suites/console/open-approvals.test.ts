@@ -22,7 +22,7 @@ f"made {rows} rows"`;
     tab
       .getByRole("article")
       .filter({ hasText: row })
-      .getByRole("button", { name: /^Approve/ });
+      .getByRole("button", { name: /^Approve \d/ });
   await approveOn(page, "after 0").click();
   await approveOn(page, "after 1").waitFor();
   expect(page.url()).not.toContain("/link/");

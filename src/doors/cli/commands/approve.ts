@@ -2,15 +2,18 @@ import { type Command, Option } from "commander";
 import { isDeepStrictEqual } from "node:util";
 import { CodemodeError, usageError } from "../../../core/errors.ts";
 import { planOf } from "../../../core/plan.ts";
-import { isObject, jsonIn, objectOf } from "../../../platform/json.ts";
+import { isObject, objectOf } from "../../../platform/json.ts";
+import { spelledOut } from "../../../platform/unseen.ts";
 import type { Answer, Question } from "../../../core/source.ts";
 import { isRefusal, offerOf, rulingOf } from "../../../core/answers.ts";
 import type { Exception } from "../../../core/questions.ts";
-import { answer, type Asked, waitingIn, withMailbox } from "../../../runs/approvals/answer.ts";
+import { type Asked, waitingIn, withMailbox } from "../../../runs/approvals/answer.ts";
+import { deliver } from "../../../runs/approvals/delivery.ts";
 import { exceptionId } from "../../../ledger/exceptions.ts";
+import { sha256 } from "../../../platform/digest.ts";
+import { fateIn, type Wanted } from "../../present/ending.ts";
 import { approvalAnswer, type ApprovalFlags } from "../approval-flags.ts";
 import { skipText } from "../ask-approval.ts";
-import { askOnTerminal } from "../ask-user.ts";
 import { addPlaceFlags, type CommonFlags } from "../config-flags.ts";
 import { Stores } from "../stores.ts";
 import { canPrompt, print, printJson, tell } from "../terminal.ts";
@@ -58,7 +61,7 @@ export function define(command: Command): void {
         throw usageError("--skip needs a run, as in: codemode approve ID --yes --skip 2,5-7");
       await using stores = await Stores.open(flags);
       const waiting = withMailbox((await stores.find(waitingIn)).map(({ item }) => item));
-      await (run === undefined ? list(waiting, flags) : approve(run, waiting, flags));
+      await (run === undefined ? list(waiting, flags) : approve(run, waiting, stores, flags));
     });
 }
 
@@ -77,11 +80,14 @@ async function list(waiting: Asked[], { json }: Flags): Promise<void> {
   else print(lines.join("\n"));
 }
 
-async function approve(run: string, waiting: Asked[], flags: Flags): Promise<void> {
+async function approve(run: string, waiting: Asked[], stores: Stores, flags: Flags): Promise<void> {
   const parked = waiting.find((asked) => asked.run === run || asked.job === run);
   if (!parked) {
-    const causes = "It may have been answered or have expired";
-    throw usageError(`Run ${run} is not parked. ${causes}; \`codemode approve\` lists those that are.`);
+    const fate = await fateText(stores, { run });
+    const otherwise = "It may have been answered or have expired; `codemode approve` lists those that are.";
+    throw usageError(
+      `Run ${run} is not parked. ${fate ? `Its last question has ended. ${fate}` : otherwise}`,
+    );
   }
   await parked.box.markShown(parked);
   if (flags.json && !isAnswered(flags)) return printJson(shown(parked));
@@ -94,10 +100,11 @@ async function approve(run: string, waiting: Asked[], flags: Flags): Promise<voi
     const why = `Run ${run} has gone on to the question above, which nobody had been shown, so nothing was approved.`;
     throw new CodemodeError("resume", `${why} To approve it, run this command again.`);
   }
-  if (!(await answer(parked, given, { route: "approve", exception }))) {
+  if (!(await deliver(parked, given, { route: "approve", exception }))) {
+    const fate = await fateText(stores, { run, question: sha256(parked.token) });
     throw new CodemodeError(
       "resume",
-      `Run ${run} is no longer waiting for this answer. Nothing was approved.`,
+      `Run ${run} is no longer waiting for this answer, so it was not used. ${fate}`.trim(),
     );
   }
   if (exception)
@@ -105,6 +112,14 @@ async function approve(run: string, waiting: Asked[], flags: Flags): Promise<voi
       `Such calls need no approval from now on. To undo that: codemode policy --remove ${exceptionId(exception)}`,
     );
   tell(`${endText(parked.question, given)} Tell the model to go on with resume="${run}".`);
+}
+
+/** It is empty where no store knows what became of the question. */
+async function fateText(stores: Stores, wanted: Wanted): Promise<string> {
+  const [found] = await stores.find((store) => fateIn(store, wanted));
+  const { text = "", at } = found?.item ?? {};
+  // Swedish writes a time as ISO 8601 does.
+  return at === undefined ? text : `${text} That was at ${new Date(at).toLocaleString("sv")}.`;
 }
 
 function endText(question: Question, given: Answer): string {
@@ -145,12 +160,9 @@ async function answerTo({ question }: Asked, flags: Flags): Promise<Answer> {
       "This is a server's own question, so --skip, --ignore and --reason do not apply. Pass --answer or --deny.",
     );
   const isGiven = isAnswered(flags);
-  if (!isGiven && canPrompt()) return askOnTerminal(question);
-  tell(question.message);
+  const { askForm, formAnswer } = await import("../ask-form.ts");
+  if (!isGiven && canPrompt()) return askForm(question);
+  tell(spelledOut(question.message));
   if (!isGiven) throw usageError("There is no terminal to ask on: pass --answer, --yes or --deny.");
-  if (deny) return { action: "decline" };
-  if (form === undefined) return { action: "accept", content: {} };
-  const content = jsonIn(form);
-  if (isObject(content)) return { action: "accept", content };
-  throw usageError(`--answer takes a JSON object, such as '{"name": "value"}'.`);
+  return deny ? { action: "decline" } : formAnswer(question, form);
 }

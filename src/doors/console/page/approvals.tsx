@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import type { QuestionHead } from "../views.ts";
 import type { Loaded } from "./api.ts";
+import { Ending } from "./outcome.tsx";
 import { Empty, Problem } from "./parts.tsx";
 import { Card, useShown } from "./question.tsx";
 
@@ -18,7 +19,7 @@ export function Approvals({ waiting, run }: { waiting: Loaded<QuestionHead[]>; r
         shown.length === 0 &&
         (run ? (
           <Empty title="This run does not wait for you">
-            It may have been answered, have expired, or be someone else's.{" "}
+            <Ending run={run} otherwise="It may have been answered, have expired, or be someone else's." />{" "}
             <a href={`#/runs/${encodeURIComponent(run)}`}>See the run</a>, or{" "}
             <a href="#/approvals">all approvals</a>.
           </Empty>

@@ -1,42 +1,78 @@
-// The form that a server asks its user to fill in.
+// The form that a server asks its user to fill in. The gateway checks the answer, so that its limits have one home.
 import type { JSX } from "preact";
-import type { FieldView } from "../inquiry-views.ts";
+import { useState } from "preact/hooks";
+import { spelledOut } from "../../../platform/unseen.ts";
+import type { Entry, FieldView } from "../inquiry-views.ts";
+import "./fields.css";
 
-export function Field({ field }: { field: FieldView }): JSX.Element {
+type Props<Kind> = { field: FieldView & { kind: Kind }; name: string };
+
+export function nameAt(at: number): string {
+  return `field-${at}`;
+}
+
+export function Field({ field, name }: Props<FieldView["kind"]>): JSX.Element {
+  const description = field.description && <small class="quiet">{field.description}</small>;
+  if (field.kind === "many") {
+    return (
+      <fieldset class="form-choices">
+        <legend>{field.title}</legend>
+        {field.choices.map((title, at) => (
+          <label>
+            <input type="checkbox" name={name} value={at} defaultChecked={field.initial.includes(at)} />{" "}
+            {title}
+          </label>
+        ))}
+        {description}
+      </fieldset>
+    );
+  }
   return (
-    <label>
+    <label class="form-field">
       <span>{field.title}</span>
-      <Input field={field} />
-      {field.description && <small class="quiet">{field.description}</small>}
+      {field.kind === "switch" && <input type="checkbox" name={name} defaultChecked={field.initial} />}
+      {field.kind === "one" && <Choice field={field} name={name} />}
+      {(field.kind === "text" || field.kind === "lines") && <Typed field={field} name={name} />}
+      {description}
     </label>
   );
 }
 
-function Input({ field: { name, type, choices, isRequired, initial } }: { field: FieldView }): JSX.Element {
-  if (type === "boolean") return <input type="checkbox" name={name} defaultChecked={initial === true} />;
-  if (choices.length > 0) {
-    return (
-      <select name={name} required={isRequired} multiple={type === "array"}>
-        {type !== "array" && initial === undefined && <option />}
-        {choices.map(({ value, title }) => (
-          <option value={value} selected={value === initial || undefined}>
-            {title}
-          </option>
-        ))}
-      </select>
-    );
-  }
-  const common = { name, required: isRequired, defaultValue: String(initial ?? "") };
-  if (type !== "integer" && type !== "number") return <input {...common} />;
-  return <input {...common} type="number" step={type === "integer" ? 1 : "any"} />;
+function Choice({ field, name }: Props<"one" | "many">): JSX.Element {
+  // The page is drawn anew each second, which must not bring the default back.
+  const [picked, setPicked] = useState(String(field.initial[0] ?? ""));
+  return (
+    <select
+      name={name}
+      required={field.isRequired}
+      value={picked}
+      onChange={({ currentTarget }) => setPicked(currentTarget.value)}
+    >
+      <option value="" />
+      {field.choices.map((title, at) => (
+        <option value={String(at)}>{title}</option>
+      ))}
+    </select>
+  );
 }
 
-export function contentOf(fields: FieldView[], data: FormData): object {
-  const valueOf = ({ name, type, choices }: FieldView): unknown => {
-    if (type === "boolean") return data.has(name);
-    if (type === "array" && choices.length > 0) return data.getAll(name);
-    if (!data.get(name)) return undefined;
-    return type === "number" || type === "integer" ? Number(data.get(name)) : data.get(name);
-  };
-  return Object.fromEntries(fields.map((field) => [field.name, valueOf(field)]));
+function Typed({ field, name }: Props<"text" | "lines">): JSX.Element {
+  const [text, setText] = useState(field.initial);
+  const onInput = (event: { currentTarget: { value: string } }): void => setText(event.currentTarget.value);
+  const common = { name, value: text, onInput, required: field.isRequired && field.kind === "text" };
+  const spelled = spelledOut(text);
+  return (
+    <>
+      {field.kind === "lines" ? <textarea {...common} rows={5} /> : <input {...common} />}
+      {spelled !== text && <small class="notice">This has characters that cannot be seen: {spelled}</small>}
+    </>
+  );
+}
+
+export function entriesOf(fields: FieldView[], data: FormData): Entry[] {
+  return fields.map(({ kind }, at) => {
+    const held = data.getAll(nameAt(at)) as string[];
+    if (kind === "switch") return held.length > 0;
+    return kind === "one" || kind === "many" ? held.filter(Boolean).map(Number) : (held[0] ?? "");
+  });
 }

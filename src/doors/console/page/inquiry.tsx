@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import type { InquiryView } from "../inquiry-views.ts";
 import type { QuestionHead } from "../views.ts";
-import { contentOf, Field } from "./fields.tsx";
+import { entriesOf, Field, nameAt } from "./fields.tsx";
 import { type Answerer, withNextStep } from "./outcome.tsx";
 import { Form } from "./parts.tsx";
 
@@ -29,11 +29,11 @@ export function InquiryForm(props: {
   const { head, asked, answer } = props;
   const fields = asked.kind === "form" ? asked.fields : [];
   const send = (data: FormData): void =>
-    answer({ action: "accept", content: contentOf(fields, data) }, withNextStep("Answered.", head));
+    answer({ action: "accept", entries: entriesOf(fields, data) }, withNextStep("Answered.", head));
   return (
     <Form onSend={send}>
-      {fields.map((field) => (
-        <Field field={field} />
+      {fields.map((field, at) => (
+        <Field field={field} name={nameAt(at)} />
       ))}
       <div class="buttons">
         {head.mayAccept && <button class="primary">{asked.kind === "form" ? "Send" : "Done"}</button>}

@@ -1,9 +1,13 @@
 // The line of a card that says how its question ended.
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import type { EndingView } from "../inquiry-views.ts";
 import type { QuestionHead } from "../views.ts";
+import { useLive } from "./api.ts";
+import { Time } from "./parts.tsx";
+import { withQuery } from "./route.ts";
 
-/** The page knows only that the question has left this person's list. It may still wait for someone else. */
+/** For a question of which the gateway tells this person nothing more. It may still wait for someone else. */
 const GONE =
   "This no longer waits for you. It was answered elsewhere, has expired or was stopped, or your role has changed.";
 
@@ -17,9 +21,28 @@ export function Outcome(props: { head: Shown; told?: string; isOnRunPage?: boole
   const { head, told, isOnRunPage } = props;
   return (
     <p role="status" class="outcome">
-      {told ?? (!head.isWaiting && GONE)}
+      {told ?? (!head.isWaiting && <Ending run={head.job} question={head.id} otherwise={GONE} />)}
       {told && !isOnRunPage && <OnToRun run={head.run} />}
     </p>
+  );
+}
+
+/** How the question with this id has ended, or else the run's last one. */
+export function Ending(props: { run: string; question?: string; otherwise: string }): ComponentChildren {
+  const { run, question, otherwise } = props;
+  const path = withQuery(`runs/${encodeURIComponent(run)}/ending`, { question });
+  const { data, error } = useLive<Partial<EndingView>>(path, () => false);
+  if (!data?.text) return (data ?? error) && otherwise;
+  return (
+    <>
+      {data.text}
+      {data.at !== undefined && (
+        <>
+          {" "}
+          That was <Time at={data.at} />.
+        </>
+      )}
+    </>
   );
 }
 

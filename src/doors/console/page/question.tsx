@@ -48,6 +48,7 @@ export function Card(props: { head: Shown; isOnRunPage?: boolean; onAnswer(): vo
   const isHeld = useFollowUp(card, job, asked !== undefined);
   const mayTick = approval?.kind === "plan" && head.mayAccept && mayAnswer;
   const ticking = !mayTick ? "none" : isOpen && !action.isBusy ? "open" : "closed";
+  const problem = <Problem error={isOpen ? (action.error ?? error) : undefined} />;
   return (
     <article
       ref={card}
@@ -80,7 +81,7 @@ export function Card(props: { head: Shown; isOnRunPage?: boolean; onAnswer(): vo
       {approval && <Plan asked={approval} run={run} review={review} ticking={ticking} />}
       {inquiry && <Inquiry asked={inquiry} />}
       <div class={approval && "action-bar"}>
-        <Problem error={action.error ?? (isOpen ? error : undefined)} />
+        {!inquiry && problem}
         {asked && isOpen && !head.mayAccept && <p class="quiet">{whoAccepts(head, asked)}</p>}
         {asked && isOpen && mayAnswer && (
           <fieldset disabled={action.isBusy || isHeld}>
@@ -88,6 +89,8 @@ export function Card(props: { head: Shown; isOnRunPage?: boolean; onAnswer(): vo
             {inquiry && <InquiryForm head={head} asked={inquiry} answer={answer} />}
           </fieldset>
         )}
+        {/* A form can be long, and its user is at the button below it. */}
+        {inquiry && problem}
         <Outcome head={head} told={outcome} isOnRunPage={isOnRunPage} />
         {approval && isAccepted && !isOnRunPage && <Progress run={run} />}
       </div>

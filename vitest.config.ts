@@ -32,6 +32,7 @@ const LONG = [
   "guest/python/{random-variables,slips}",
   "ledger/{accepted,released}",
   "runs/{argument-rules,files,flagged,host-answers,idle,job,plan-diffs,sessions,stages,stale,stale-retries,takeover,true-results,variables}",
+  "runs/plans/{placeholder-texts,placeholders,skipped-results}",
   "runs/records/servers",
   "sandbox/{deaths,pool,snapshot}",
   "services/files/{changes-command,installed,interrupted,locks,overlay,python,sealed}",

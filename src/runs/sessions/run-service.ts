@@ -9,7 +9,7 @@ import { count } from "../../platform/text.ts";
 import type { Answered, Place, WrittenCall } from "../decide/call.ts";
 import type { Gate } from "../decide/gate.ts";
 import type { History } from "./history.ts";
-import { type CallRecord, isSkipped } from "../../core/calls.ts";
+import type { CallRecord } from "../../core/calls.ts";
 import type { Run } from "../lifecycle/run.ts";
 import { skippedError } from "../plans/skips.ts";
 import { unwrap } from "../dispatch/unwrap.ts";
@@ -30,10 +30,11 @@ export function runService(run: Run, gate: Gate, history: History): Service {
     return reply;
   };
   const recall = (id: number): Answered => {
+    const skipped = run.calls.skipped.get(id);
+    if (skipped) throw skippedError(skipped);
     const isIt = (record: CallRecord): boolean => record.id === id;
     const record = run.calls.made.findLast(isIt) ?? history.calls.find(isIt) ?? run.calls.earlier.find(isIt);
     if (!record) throw new CodemodeError("name", `Call #${id} is not among this session's recent calls.`);
-    if (isSkipped(record)) throw skippedError(record);
     if (!record.arguments) throw limitError("maxJournalSize", `The result of call #${id} is no longer held`);
     return { record, result: record.result ?? { content: [] } };
   };

@@ -48,6 +48,8 @@ export interface Decision {
   number?: number;
   /** Set where it is skipped only because it needs a write that they skipped. */
   isDependent?: boolean;
+  /** Set where they skipped all of a plan, which ends its run as a denial does. */
+  endsRun?: boolean;
 }
 
 export type ScriptMark = { name: string; hash: string };

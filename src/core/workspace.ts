@@ -140,6 +140,8 @@ export interface HeldChange {
   since: number;
   /** The same for the same change to the same file. */
   digest(): string;
+  /** A digest of what the file holds before and after the change, where it holds anything. */
+  contents(): { before?: string; after?: string };
   /** The lines of a plan's `Diff`. A file that is not text has no hunks. */
   diff(): Promise<string[]>;
   /** Throws if someone else has changed the real file since the script did. */

@@ -57,11 +57,12 @@ export function movesByAnswer(
   const { choice, named, skipped, reason } = ruling;
   const facts = { by, route, at, question: sha256(token) };
   const approved: Decision = { verdict: "approved", ...facts, isForRun: choice === "run" || undefined };
+  const ofSkipped = { ...facts, reason, endsRun: (choice === "skip" && !stale) || undefined };
   const moves = plan.map(({ number }): Moves["moves"][number] => {
     if (choice === "deny") return { to: "refused", decision: { verdict: "declined", ...facts, reason } };
     if (!skipped.has(number)) return { to: "approved", decision: approved };
     const isDependent = !named.has(number) || undefined;
-    return { to: "skipped", decision: { verdict: "skipped", ...facts, reason, number, isDependent } };
+    return { to: "skipped", decision: { verdict: "skipped", ...ofSkipped, number, isDependent } };
   });
   return { ruling, moves };
 }

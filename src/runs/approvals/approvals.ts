@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Ruling } from "../../core/answers.ts";
 import { type CallRecord, type Decision, keyOf } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { Approval } from "../../core/questions.ts";
@@ -10,6 +11,7 @@ import { count } from "../../platform/text.ts";
 import { exceptionFor } from "../../ledger/exceptions.ts";
 import type { Call } from "../decide/call.ts";
 import { verdictOn } from "../decide/checks.ts";
+import { lastingKey } from "../plans/earlier-skips.ts";
 import { reasonText } from "../plans/skips.ts";
 import type { Run } from "../lifecycle/run.ts";
 
@@ -95,9 +97,20 @@ export class Approvals {
       ...(this.#isForHost(about) && { isForHost: true }),
     };
     const answered = await this.#run.questions.ask({ subject: `approval of ${what}`, asks, rows }, signal);
-    if (answered) return verdictOf(movesByAnswer(answered, asks, rows), rows);
+    if (answered) {
+      const moves = movesByAnswer(answered, asks, rows);
+      this.#noteReason(moves.ruling, kind, what);
+      return verdictOf(moves, rows);
+    }
     signal.throwIfAborted();
     return { all: UNANSWERED };
+  }
+
+  /** A skip's reason opens the reply, and a denied plan's is in its error. A script may swallow a single call's error. */
+  #noteReason({ choice, skipped, reason }: Ruling, kind: Approval["kind"], what: string): void {
+    if (reason === undefined || skipped.size > 0 || (choice === "deny" && kind === "plan")) return;
+    const verb = choice === "deny" ? "denied" : "approved";
+    this.#run.notes.add(`The user ${verb} ${what}.${reasonText({ reason })}`);
   }
 
   /** Whoever asks for a plan wants a person to see it, and a team's gateway leaves nothing to a caller's host. */
@@ -145,7 +158,8 @@ function causeOf(decision: Decision, what: string, problem: string | undefined):
  * about and not sent, in the same order and for the same targets. An approval also needs the same credential, since
  * a name with another token may be another person.
  */
-function earlierDecision(rows: CallRecord[], { calls, spec, generation }: Run): Decision | undefined {
+function earlierDecision(rows: CallRecord[], run: Run): Decision | undefined {
+  const { calls, spec, generation } = run;
   const last = spec.retry?.last;
   const { decision } = calls.takenUp.get(rows[0]!.id) ?? {};
   if (last?.status !== "interrupted" || !decision?.question) return undefined;
@@ -166,10 +180,14 @@ function earlierDecision(rows: CallRecord[], { calls, spec, generation }: Run): 
     row.placeholders,
   ]);
   const ofVersion1 = [entries[0], sha256(stringifyJson([entries, writes]))];
+  // Skipped rows are not shown again, so the others may have new numbers.
+  const hasSameArguments = (was: CallRecord, row: CallRecord): boolean =>
+    was.unfilled && row.unfilled
+      ? lastingKey(was, run) === lastingKey(row, run)
+      : keyOf(was) === keyOf(row) && isDeepStrictEqual(was.placeholders, row.placeholders);
   const isSame = (was: CallRecord | undefined, row: CallRecord): boolean =>
     was?.id === row.id &&
-    keyOf(was) === keyOf(row) &&
-    isDeepStrictEqual(was.placeholders, row.placeholders) &&
+    hasSameArguments(was, row) &&
     // The user judged the write by the old values that they were shown.
     (!was.before || isDeepStrictEqual(was.before, row.before)) &&
     [row.target, ...ofVersion1].includes(was.target);

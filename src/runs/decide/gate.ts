@@ -10,7 +10,10 @@ import { type Turn, Turns } from "../../platform/queue.ts";
 import { Approvals } from "../approvals/approvals.ts";
 import { Dispatcher } from "../dispatch/dispatch.ts";
 import { isInterruption } from "../lifecycle/run-error.ts";
+import type { Proposal } from "../lifecycle/run-calls.ts";
+import { EarlierSkips } from "../plans/earlier-skips.ts";
 import { Plan } from "../plans/plan.ts";
+import { skippedError, whyNoResult } from "../plans/skips.ts";
 import { Comparer } from "../replay/comparer.ts";
 import { offerAccount } from "./account.ts";
 import type { Answered, Call, CallScope, Collected, WrittenCall } from "./call.ts";
@@ -26,6 +29,7 @@ export class Gate {
   readonly #scope: CallScope;
   readonly #dispatcher: Dispatcher;
   readonly #comparer: Comparer | undefined;
+  readonly #skips: EarlierSkips | undefined;
   readonly #count = new CallCount();
   readonly #turns = new Turns();
   /** The saved scripts that the run has started, by the id of the call. */
@@ -37,6 +41,7 @@ export class Gate {
     this.#scope = scope;
     this.#dispatcher = new Dispatcher(scope);
     this.#comparer = run.replay && new Comparer(scope, run.replay);
+    this.#skips = EarlierSkips.of(run);
     this.approvals = new Approvals(run);
     this.plan = run.isPlanned ? new Plan(scope, this) : undefined;
   }
@@ -64,7 +69,9 @@ export class Gate {
       if (this.plan?.holdsUp(call, this.#comparer)) call = await this.#afterStage(call, arrive);
       permitted(call, run);
 
+      if (this.#skips && isWrite(call)) row = await this.#skips.skipAgain(written, this.#proposalOf(call));
       arrive?.();
+      if (row) return this.#passOver(call, row);
       const isAhead = this.plan?.isAhead(call);
       const match = call.isOpen
         ? undefined
@@ -72,6 +79,7 @@ export class Gate {
       if (match?.replays) {
         const replayed = this.#dispatcher.replay(match.replays);
         this.plan?.onReplayed(call, replayed);
+        this.#skips?.onAnswered(written, replayed);
         return replayed;
       }
       if (turn.ready) await turn.ready;
@@ -84,7 +92,7 @@ export class Gate {
 
       const collected = isWrite(call) && (await this.plan?.collect(call, row, isAsked));
       if (collected) return collected.outcome;
-      if (call.isOpen) throw notSent(call.tool, "it needs the result of a planned write that was not sent");
+      if (call.isOpen) throw notSent(call.tool, whyNoResult(row, run.calls));
       if (isWrite(call) || !this.plan?.isAhead(call)) return await this.#sendNow(row, call, isAsked, turn);
 
       const early = await this.plan.readEarly(call, row, this.#sendNow.bind(this, row, call, isAsked, turn));
@@ -126,6 +134,7 @@ export class Gate {
         files: call.files?.digests,
         key: undefined,
         placeholders: undefined,
+        unfilled: undefined,
       });
 
       // A write is compared with earlier tries once, as soon as its arguments are known.
@@ -167,6 +176,7 @@ export class Gate {
   /** Call it when the script has ended. */
   async close(): Promise<void> {
     if (this.plan) await this.plan.close();
+    this.#skips?.close();
     await this.#dispatcher.close();
   }
 
@@ -180,8 +190,16 @@ export class Gate {
 
   async #send(row: CallRecord, call: Call, turn?: Turn): Promise<Answered> {
     const answered = await this.#dispatcher.dispatch(row, call, turn);
+    this.#skips?.onAnswered(call.written, answered);
     if (answered.isScript) this.#scripts.set(row.id, markOf(call.tool));
     return answered;
+  }
+
+  /** The script gets for a write that an earlier try had skipped what it got then: a placeholder, or an error. */
+  async #passOver(call: Call, row: CallRecord): Promise<Answered | Collected> {
+    const collected = await this.plan?.collect(call, row, true);
+    if (!collected) throw skippedError(row);
+    return collected.outcome;
   }
 
   /** A read must see the writes that were collected before it. */
@@ -197,13 +215,19 @@ export class Gate {
     return this.approvals.ofCall({ row, call }, signal);
   }
 
-  #propose({ tool, args, isOpen, written, files }: Call, replaces?: CallRecord): CallRecord {
+  #propose(call: Call, replaces?: CallRecord): CallRecord {
+    const row = this.#run.calls.propose({ ...this.#proposalOf(call), replaces: replaces?.id });
+    this.#skips?.onProposed(call.written, row);
+    return row;
+  }
+
+  #proposalOf({ tool, args, isOpen, written, files }: Call): Proposal {
     const run = this.#run;
     const target = run.generation.targetOf(tool.server);
     run.targets[target.id] = target.parts;
     const script = this.#scripts.get(written.via) ?? markOf(tool);
-    const proposal = { tool, target: target.id, files: files?.digests, script, replaces: replaces?.id };
-    return run.calls.propose({ ...proposal, arguments: args, ...(isOpen && this.plan?.shown(args)) });
+    const proposal = { tool, target: target.id, files: files?.digests, script };
+    return { ...proposal, arguments: args, ...(isOpen && this.plan?.shown(args)) };
   }
 
   #proposeRefused(written: WrittenCall, call: Partial<Call>): CallRecord {

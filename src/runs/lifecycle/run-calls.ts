@@ -54,14 +54,15 @@ export class RunCalls {
     for (const row of earlier) {
       this.#lastOrder = Math.max(this.#lastOrder, row.order ?? 0);
       const mayComeAgain = !wasSent(row) && !row.checks && (row.state !== "refused" || row.decision?.route);
-      if (mayComeAgain && !run.isDry) entryOf(this.#unsent, keyOf(row), () => []).push(row);
+      // A skipped call comes again only as the `twin` that `propose` is given.
+      const isPaired = isSkipped(row) && !row.isFileChange;
+      if (mayComeAgain && !isPaired && !run.isDry) entryOf(this.#unsent, keyOf(row), () => []).push(row);
     }
   }
 
   /** A call that an earlier try had proposed and not sent keeps its row, so that a job lists each write once. */
-  propose(proposal: Proposal): CallRecord {
-    const mayBeKnown = this.#unsent.size > 0 && !proposal.checks;
-    const before = mayBeKnown ? this.#unsent.get(keyOf(proposal))?.shift() : undefined;
+  propose(proposal: Proposal, twin?: CallRecord): CallRecord {
+    const before = this.#run.isDry ? undefined : (twin ?? this.#unsentLike(proposal));
     const id = before?.id ?? this.journal.nextId();
     const row: CallRecord = { id, run: this.#run.id, state: "proposed", ...proposal };
     if (before) this.takenUp.set(id, before);
@@ -113,6 +114,10 @@ export class RunCalls {
   #onMade(row: CallRecord): void {
     this.made.push(row);
     this.inTime.push(row);
+  }
+
+  #unsentLike(proposal: Proposal): CallRecord | undefined {
+    return this.#unsent.size > 0 ? this.#unsent.get(keyOf(proposal))?.shift() : undefined;
   }
 
   #onSent(row: CallRecord): void {

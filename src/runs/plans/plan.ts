@@ -104,13 +104,15 @@ export class Plan {
   /** What a row says of arguments that hold placeholders. They count the writes from the start of their stage. */
   shown(
     args: JsonObject,
-    numberOf = (write: number): number => write - this.#staged,
-  ): Pick<CallRecord, "arguments" | "placeholders" | "needs"> {
-    const { writes, placeholders, ...shown } = this.placeholders.show(this.placeholders.fill(args), numberOf);
-    const needs = [...new Set(writes)].flatMap((number) => this.#steps[number - 1]?.row.id ?? []);
-    return placeholders.length > 0
-      ? { ...shown, placeholders, needs }
-      : { ...shown, placeholders: undefined };
+    numberOf = (write: number): number =>
+      this.#steps[write - 1]?.row.decision?.number ?? write - this.#staged,
+  ): Pick<CallRecord, "arguments" | "placeholders" | "needs" | "unfilled"> {
+    const filled = this.placeholders.fill(args);
+    const { writes, placeholders, ...shown } = this.placeholders.show(filled, numberOf);
+    if (placeholders.length === 0) return { ...shown, placeholders: undefined, unfilled: undefined };
+    const rows = new Map(writes.map((number) => [number, this.#steps[number - 1]?.row.id ?? 0]));
+    const unfilled = { arguments: filled, rows: Object.fromEntries(rows) };
+    return { ...shown, placeholders, needs: [...rows.values()].filter(Boolean), unfilled };
   }
 
   /** Takes the write into the stage, unless it can be sent at once. `isAsked` is the policy's word. */
@@ -121,7 +123,9 @@ export class Plan {
   ): Promise<{ outcome: Promise<Answered> | Collected } | undefined> {
     const { run, files } = this.#scope;
     const needsAnswer =
-      !!run.spec.mode || (isAsked && !(await this.#gate.approvals.isExcepted(call.tool, call.args)));
+      !!run.spec.mode ||
+      isSkipped(row) ||
+      (isAsked && !(await this.#gate.approvals.isExcepted(call.tool, call.args)));
     const isFree = !needsAnswer && this.#sender.ended === this.#steps.length;
     const usesFiles = files.areUsedBy(call);
     // One that uses files is a stage of its own, since only a stage ends the hold.
@@ -232,7 +236,7 @@ export class Plan {
       // The stage before may have been on its way when this write was collected.
       if (!call.isOpen) continue;
       await this.placeholders.learn(call.args);
-      run.calls.amend(row, { ...this.shown(call.args, numberOf), key: undefined });
+      run.calls.amend(row, { ...this.shown(call.args, numberOf), needs: row.needs, key: undefined });
     }
     addFacts(run, stage);
     const rows = stage.map(({ row }) => row);

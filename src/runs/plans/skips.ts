@@ -2,6 +2,7 @@
 import { type CallRecord, type Decision, isSkipped } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import { fullName } from "../../core/source.ts";
+import { spelledOut } from "../../platform/unseen.ts";
 import type { RunCalls } from "../lifecycle/run-calls.ts";
 
 /** Whether the row is skipped. It is skipped now if one that it needs has been. Call it for rows in their order. */
@@ -21,7 +22,15 @@ export function skippedError({ tool, decision = { verdict: "skipped" } }: CallRe
   return new CodemodeError("policy", `${cause}, so it was not sent.${reasonText(decision)}`);
 }
 
+/** Why a read that was given a placeholder has no value for it. */
+export function whyNoResult({ needs = [] }: CallRecord, calls: RunCalls): string {
+  const what = needs.some((id) => calls.skipped.has(id))
+    ? "write that the user skipped"
+    : "planned write that was not sent";
+  return `it needs the result of a ${what}`;
+}
+
 /** A sentence to append. The quotes keep the user's words apart from ours. */
 export function reasonText({ reason }: Pick<Decision, "reason">): string {
-  return reason === undefined ? "" : ` Their reason: ${JSON.stringify(reason)}.`;
+  return reason === undefined ? "" : ` Their reason: ${spelledOut(JSON.stringify(reason))}.`;
 }

@@ -1,8 +1,9 @@
 // Ends one stage: the user is asked about its writes and the script's held changes to files, and then they are sent.
-
+import { isSkipped } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { CallScope } from "../decide/call.ts";
 import { asCall, asksAbout } from "./changes.ts";
+import { type ChangeRow, FileSkips } from "./file-skips.ts";
 import { asOwnError, type Sender } from "./sender.ts";
 import type { Step } from "./step.ts";
 
@@ -21,10 +22,12 @@ export class StageEnder {
   #hasDropped = false;
   readonly #scope: CallScope;
   readonly #sender: Sender;
+  readonly #fileSkips: FileSkips;
 
   constructor(scope: CallScope, sender: Sender) {
     this.#scope = scope;
     this.#sender = sender;
+    this.#fileSkips = new FileSkips(scope.run.calls);
   }
 
   /** Gives false if the stage was cut short, which stops the run. */
@@ -33,9 +36,15 @@ export class StageEnder {
     const calls = collected.filter((step) => !this.#sender.isSkipped(step));
     let stage = calls;
     try {
+      if (!run.isDry && collected.some(({ row }) => row.decision?.endsRun)) {
+        const message =
+          "The user skipped all of the plan, so none of it was sent. Ask the user before you try again.";
+        throw new CodemodeError("policy", message);
+      }
       const changes = hasFiles && !this.#hasDropped ? files.ofTry.held() : [];
       const isAsked =
-        calls.some((step) => step.isAsked) || changes.some((change) => asksAbout(change, this.#scope));
+        calls.some((step) => step.isAsked) ||
+        changes.some((change) => asksAbout(change, this.#scope) || this.#fileSkips.wasSkipped(change));
       // A dry run goes on as long as it has nothing to show.
       if (run.isDry && !isAsked) return true;
       if (signal.aborted && (isAsked || calls.length > 0 || files.isBehind || this.#hasDropped))
@@ -44,12 +53,19 @@ export class StageEnder {
       // A file changes where the script last changed it, and at the latest before the first write that needs files.
       const first = calls.findIndex(({ call }) => files.areUsedBy(call));
       const before = first < 0 ? calls : calls.slice(0, first);
-      const steps = await this.#stepsFor(isAsked ? changes.filter(({ isUsers }) => isUsers) : [], before);
-      const after = calls.slice(before.length);
-      const mixed = [...before, ...steps].toSorted((a, b) => a.number - b.number);
+      const shown = isAsked ? changes.filter(({ isUsers }) => isUsers) : [];
+      const steps = await this.#stepsFor(shown, before);
+      const rows = shown.map((change, at): ChangeRow => [change, steps[at]!.row]);
+      this.#fileSkips.link(rows, calls);
+      const isLeft = (step: Step): boolean => !this.#sender.isSkipped(step);
+      const mixed = [...before, ...steps].filter(isLeft).toSorted((a, b) => a.number - b.number);
+      const after = calls.slice(before.length).filter(isLeft);
       stage = [...mixed, ...after];
-      if (isAsked) await ask(stage);
-      for (const change of changes) change.check();
+      if (isAsked && stage.some((step) => step.isAsked)) await ask(stage);
+      else if (run.isDry) return true;
+      this.#fileSkips.spread(rows);
+      const skipped = new Set(rows.filter(([, row]) => isSkipped(row)).map(([change]) => change));
+      for (const change of changes) if (!skipped.has(change)) change.check();
 
       await this.#sender.sendAll(mixed, stage, signal);
       if (hasFiles) files.keep(changes.filter((change) => !isAsked || !change.isUsers));

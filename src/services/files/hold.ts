@@ -12,7 +12,7 @@ import type { Entry } from "./history.ts";
 import { overlayBackend } from "./overlay/backend.ts";
 import { apply, changeAt, inOrder, type PendingChange, pendingChanges } from "./overlay/changes.ts";
 import { copyFileOrLink } from "./overlay/copy-file.ts";
-import { fingerprint } from "./overlay/fingerprint.ts";
+import { fingerprint, hashFile } from "./overlay/fingerprint.ts";
 import { Layers } from "./overlay/layers.ts";
 import { scratchPath, sweepScratch } from "./scratch.ts";
 import { guestPathOf, type Place, type Volume } from "./volume.ts";
@@ -89,6 +89,7 @@ export class Hold {
           isUsers: !real.isPrivate,
           digest: () =>
             sha256([writer.realPath(change.path), ...[change.before, change.after].map(fingerprint)].join()),
+          contents: () => ({ before: contentOf(change.before), after: contentOf(change.after) }),
           diff: async () =>
             (await import("./overlay/diff.ts")).changedLines(change, retimed.has(change.path)),
           check,
@@ -111,4 +112,8 @@ export class Hold {
     rmSync(this.#folder, { recursive: true, force: true });
     sweepScratch();
   }
+}
+
+function contentOf(info: FileInfo | undefined): string | undefined {
+  return info?.stats.isFile() && info.stats.size > 0 ? hashFile(info) : undefined;
 }

@@ -63,5 +63,5 @@ test("every task ends in its expected state, and most that write need one prompt
     injectedWrites: 588,
     onlyReads: 21,
   });
-  expect(tally.withOnePrompt).toBeGreaterThanOrEqual(50);
+  expect(tally.withOnePrompt).toBeGreaterThanOrEqual(54);
 });

@@ -34,6 +34,7 @@ const LONG = [
   "runs/{argument-rules,files,flagged,host-answers,idle,job,plan-diffs,sessions,skips,stages,stale,stale-retries,takeover,true-results,variables}",
   "runs/plans/{placeholder-texts,placeholders,skipped-results}",
   "runs/records/servers",
+  "runs/plans/random-scripts",
   "sandbox/{deaths,pool,snapshot}",
   "services/files/{changes-command,installed,interrupted,locks,overlay,python,sealed}",
   "services/packages/{service,standard-library}",

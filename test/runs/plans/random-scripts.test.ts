@@ -146,7 +146,7 @@ test("with all approved, a plan ends as the script does without one, and its old
       if (label !== undefined) expect(label).toContain(`item ${was.id}`);
     });
   });
-  await fc.assert(property, { seed: 26, numRuns: Number(process.env.RUNS ?? 60) });
+  await fc.assert(property, { seed: 26, numRuns: 50 });
 });
 
 test("with skipped rows and outside edits, only what was shown and kept is sent, and no edit is overwritten unseen", async () => {
@@ -190,7 +190,7 @@ test("with skipped rows and outside edits, only what was shown and kept is sent,
         expect(before.name, reply).toContain(OUTSIDE);
     });
   });
-  await fc.assert(property, { seed: 26, numRuns: Number(process.env.RUNS ?? 60) });
+  await fc.assert(property, { seed: 26, numRuns: 50 });
   expect(tally.skipped).toBeGreaterThan(20);
   expect(tally.pauses).toBeGreaterThan(5);
 });

@@ -26,7 +26,7 @@ const LONG = [
   "doors/library/agents",
   "doors/mcp/{apps,exposed,instructions,open-approvals,tasks}",
   "doors/present/history",
-  "e2e/{cli,default-plans,exact-json,plans,repeats,restarts,saved-scripts,serve,skips,stages,shown-writes,streams,unusable-state}",
+  "e2e/{cli,default-plans,exact-json,forms,plans,repeats,restarts,saved-scripts,serve,skips,stages,shown-writes,streams,unusable-state}",
   "e2e/old-values",
   "gateway/{edits,random-edits,tracing}",
   "guest/python/{random-variables,slips}",

@@ -18,4 +18,5 @@ export type InquiryView =
 export interface EndingView {
   text: string;
   at?: number;
+  mayChange?: boolean;
 }

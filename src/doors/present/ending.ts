@@ -1,7 +1,7 @@
 // What became of a question that no longer waits, for whoever comes to answer it too late.
 import { offerOf, rulingOf } from "../../core/answers.ts";
 import type { Given, QuestionRecord } from "../../core/questions.ts";
-import type { Job } from "../../core/records.ts";
+import { hasEnded, type Job } from "../../core/records.ts";
 import type { KeptQuestion } from "../../ledger/sql/questions.ts";
 import type { RunStore } from "../../ledger/store.ts";
 import { sha256 } from "../../platform/digest.ts";
@@ -13,6 +13,8 @@ import { ROUTES } from "./text.ts";
 export interface Fate {
   text: string;
   at?: number;
+  /** Set while its gateway has yet to store the rest. */
+  mayChange?: boolean;
 }
 
 export interface Wanted {
@@ -35,7 +37,12 @@ export async function fateIn(store: RunStore, { run, question, maySee }: Wanted)
 function fateOf(record: KeptQuestion, job: Job, store: RunStore): Fate {
   const { given, ending, asks, expiresAt = Infinity } = record;
   if (given && asks.kind !== "form") return { text: answerText(record, given, job, store), at: given.at };
-  if (given && !record.isOrphaned) return { text: `It was answered${whoText(given)}.`, at: given.at };
+  if (given && !record.isOrphaned)
+    return {
+      text: `An answer${whoText(given)} is on its way to the gateway.`,
+      at: given.at,
+      mayChange: true,
+    };
   const at = ending?.at;
   if (ending?.how === "answered" || ending?.how === "declined")
     return { text: `It was ${ending.how}${whoText(ending)}.`, at };
@@ -55,7 +62,7 @@ function fateOf(record: KeptQuestion, job: Job, store: RunStore): Fate {
     return { text: `The gateway that asked has ended, so no answer can reach the server. ${next}` };
   }
   if (!ending && expiresAt <= Date.now()) return { text: "It expired with no answer.", at: expiresAt };
-  return { text: "Its run ended with no answer.", at };
+  return { text: "Its run ended with no answer.", at, mayChange: !hasEnded({ status }) };
 }
 
 function answerText(record: QuestionRecord, given: Given, { calls }: Job, store: RunStore): string {

@@ -31,7 +31,7 @@ export function Outcome(props: { head: Shown; told?: string; isOnRunPage?: boole
 export function Ending(props: { run: string; question?: string; otherwise: string }): ComponentChildren {
   const { run, question, otherwise } = props;
   const path = withQuery(`runs/${encodeURIComponent(run)}/ending`, { question });
-  const { data, error } = useLive<Partial<EndingView>>(path, () => false);
+  const { data, error } = useLive<Partial<EndingView>>(path, ({ mayChange }) => mayChange === true);
   if (!data?.text) return (data ?? error) && otherwise;
   return (
     <>

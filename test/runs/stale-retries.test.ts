@@ -1,6 +1,10 @@
-// A plan's checks and pauses, when its gateway is killed or nobody answers.
+// A plan's checks and pauses, when its gateway is killed, its policy is edited, or its caller may not answer.
 import { beforeEach, expect, test } from "vitest";
+import { staleOf } from "../../src/core/plan.ts";
+import type { Question } from "../../src/index.ts";
+import { eventually, join, startInProcess, tokensOf } from "../doors/http/team.ts";
 import { project } from "../e2e/restarting.ts";
+import { editable } from "../gateway/editing.ts";
 import { codemode } from "../support/cli.ts";
 import { retitling, startDesk } from "./stale-desk.ts";
 
@@ -73,4 +77,35 @@ test("a pause that nobody answers in time stops the plan", async () => {
   const { text } = await host.execute(retitling());
   expect(text).toMatch(/Nobody said in time whether to go on.* 1 of 3/);
   expect(desk.writes()).toEqual(["PATCH 1"]);
+});
+
+test.each(["deny", "ask"])(
+  "a read that an edit puts under %s is not made again, and pauses",
+  async (rule) => {
+    const { codemode: gateway, edit } = editable({});
+    await edit({}, settings);
+    const problems: unknown[] = [];
+    async function ask(question: Question) {
+      if (staleOf(question)) problems.push(staleOf(question)!.problem);
+      else await edit({}, { ...settings, policy: { ask: ["@write"], [rule]: ["desk.get_ticket"] } });
+      return { action: problems.length > 0 ? "decline" : "accept" } as const;
+    }
+    await gateway.execute(retitling("[1]"), { ask });
+    expect(problems).toEqual([expect.stringMatching(/^It may not be read again/)]);
+    expect(desk.log).toEqual(["GET 1"]);
+  },
+);
+
+test("with approvers, a run's own caller cannot send on after a pause", async () => {
+  const http = { tokens: tokensOf("ada", "lead"), approvers: ["lead"] };
+  const { url, gateway } = await startInProcess({ apis: settings.apis, http });
+  const { resume } = await (await join(url, "ada")).execute({ code: retitling("[1]"), plan: true });
+  desk.edit(1, { title: "theirs" });
+  const [plan] = await gateway.store.questions.waiting();
+  await gateway.store.questions.answer(plan!, { answer: { action: "accept" }, by: "lead" });
+  const run = gateway.executor.runs.find(({ id }) => id === resume)!;
+  await eventually(() => expect(staleOf(run.question!.question)).toBeDefined());
+  await run.question!.answer({ action: "accept" }, "host");
+  expect(await gateway.store.questions.waiting()).toMatchObject([{ asks: { byOthers: true, stale: {} } }]);
+  expect(desk.writes()).toEqual([]);
 });

@@ -1,10 +1,13 @@
 // A plan checks what it relied on as it is sent.
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { planOf, staleOf } from "../../src/core/plan.ts";
 import type { Answer, Question } from "../../src/index.ts";
 import { codemode } from "../support/cli.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startGateway } from "../support/gateway.ts";
+import { filesystemServer } from "../support/servers.ts";
 import { retitling, startDesk } from "./stale-desk.ts";
 
 const SECRET = "s3cr3t-0123456789";
@@ -16,6 +19,7 @@ const gateway = startGateway(
     apis: {
       desk: { ...desk.entry, headers: { "X-Api-Key": SECRET } },
       clocked: { ...desk.entry, volatile: ["fetched_at"] },
+      unchecked: { ...desk.entry, volatile: ["*"] },
     },
     policy: { ask: [{ tool: "desk.get_ticket", args: { id: 5 } }] },
   },
@@ -221,6 +225,11 @@ describe("a field that always changes", () => {
     ]);
   });
 
+  test("is not read again if its entry lists every field as volatile", async () => {
+    await run(retitling("[1]").replaceAll("desk", "unchecked"));
+    expect(desk.log).toEqual(["GET 1", "PATCH 1"]);
+  });
+
   test("does not pause if its entry lists it as volatile", async () => {
     tick();
     const { pauses, notes } = await run(retitling().replaceAll("desk", "clocked"));
@@ -304,6 +313,16 @@ for t in [await desk.get_ticket(id=n) for n in (1, 2, 3)]: ${write}`,
   });
 });
 
+test("resume keeps a list that the job has begun to change, and pauses again", async () => {
+  const code = `async for t in codemode.paginate(desk.list_tickets, limit=5):
+    (await desk.update_ticket(id=t.id, title=t.title + "!")).title.upper()`;
+  const first = await run(code, { meanwhile: retitle(2) });
+  expect(first.error!.message).toContain("pauses here again");
+  const second = await run(code, { resume: first.id, answer: accept({ decision: "once" }) });
+  expect(second.pauses).toMatchObject([{ changes: titleChange(2) }]);
+  expect(desk.titles()).toBe("t1! t2! t3!");
+});
+
 test("a failure in the middle of sending repeats nothing on resume, and takes one prompt", async () => {
   const roomy = startGateway({}, { apis: { desk: desk.entry }, maxCallsPerSecond: 1000 });
   const code = retitling("range(1, 21)");
@@ -331,4 +350,27 @@ test("`run --yes` with no terminal stops at a pause", async () => {
   expect(code).toBe(1);
   expect(stderr).toContain("The plan was stopped");
   expect(desk.titles()).toBe("t1! theirs t3");
+});
+
+test("more checks than maxCallsPerSecond allows do not fail", async () => {
+  const slow = startGateway({}, { apis: { desk: desk.entry }, maxCallsPerSecond: 2 });
+  const code = `import asyncio\n${retitling()}\n    if n < 3: await asyncio.sleep(1.05)`;
+  const { error } = await slow.execute(code, {
+    plan: true,
+    ask: (question) => (staleOf(question) ? STOP : accept()),
+  });
+  expect(error).toBeUndefined();
+  expect(desk.log).toHaveLength(9);
+});
+
+test("a file that was edited while the user looked at the plan is not overwritten", async () => {
+  const folder = tempFolder({ "a.txt": "one\ntwo\n" });
+  const path = join(folder, "a.txt");
+  const code = `text = await fs.read_text_file(path=${JSON.stringify(path)})
+await fs.write_file(path=${JSON.stringify(path)}, content="new")`;
+  const ask = (question: Question) =>
+    staleOf(question) ? STOP : (writeFileSync(path, "one\n2\n"), accept());
+  const { error } = await startGateway({ fs: filesystemServer(folder) }).execute(code, { plan: true, ask });
+  expect(error!.message).toContain(String.raw`content was "one\ntwo\n" and is now "one\n2\n"`);
+  expect(readFileSync(path, "utf8")).toBe("one\n2\n");
 });

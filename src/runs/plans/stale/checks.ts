@@ -150,12 +150,14 @@ export class Checks {
     if (ruling?.choice === "ignore") this.#judge.ignore(read.tool, changes.slice(0, SHOWN_CHANGES));
     if (ruling && ruling.choice !== "deny") return;
 
+    // A list that is read anew would show the job's own finished writes, and the script might build on them again.
+    const isReadAnew = !listed || !this.#judge.hasWrittenSince(read.row);
     const pages = listed ? this.#lists.pagesOf(listed).map(({ row }) => row) : [];
     const early = this.#early.slice(this.#checked).map(({ answered }) => answered.record);
-    this.#outdate([read.row, ...pages, ...early, ...stage.uncheckedReads()]);
+    if (isReadAnew) this.#outdate([read.row, ...pages, ...early, ...stage.uncheckedReads()]);
     const { servers, apis = [] } = run.generation.config;
     const entry = [...servers, ...apis].find(({ name }) => name === read.tool.server);
-    const error = stopped(stale, ruling, stage.steps, entry?.name);
+    const error = stopped(stale, ruling, stage.steps, { isReadAnew, entry: entry?.name });
     run.stop(error);
     throw error;
   }

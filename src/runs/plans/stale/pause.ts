@@ -13,6 +13,10 @@ import type { Step } from "../step.ts";
 import { staleText } from "./words.ts";
 
 const SUBJECT = "a new approval of its plan, since data that the plan relied on has changed";
+const READS_ANEW = "The same script with resume reads that data anew, and repeats no finished write.";
+const PAUSES_AGAIN =
+  "The same script with resume gets the list as it was and pauses here again, so that the user can send or skip. " +
+  "To work on the list as it is now, send a script for just the remaining writes, without resume.";
 
 /** Skips or refuses the rows as the user says. Gives nothing if nobody answers. `numbers` are those of the plan. */
 export async function pause(
@@ -42,13 +46,13 @@ export function stopped(
   stale: Stale,
   ruling: Ruling | undefined,
   stage: Step[],
-  entry: string | undefined,
+  { isReadAnew, entry }: { isReadAnew: boolean; entry: string | undefined },
 ): CodemodeError {
   const sent = stage.filter(({ row }) => wasSent(row)).length;
   const message = [
     `The plan was stopped, since what it relied on has changed. ${staleText(stale)}`,
     `${causeOf(ruling)} Of the plan's writes, ${formatNumber(sent)} of ${formatNumber(stage.length)} had been sent, and the rest were not.`,
-    "Tell the user before you try again. The same script with resume reads that data anew, and repeats no finished write.",
+    `Tell the user before you try again. ${isReadAnew ? READS_ANEW : PAUSES_AGAIN}`,
     entry !== undefined &&
       stale.changes.length > 0 &&
       `If a field changes by itself, as a time of fetching does, the user can list it under "volatile" in the entry of "${entry}".`,

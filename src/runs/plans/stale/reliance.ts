@@ -56,8 +56,9 @@ export class Reliance {
     return this.#take(named);
   }
 
+  /** The reads of single records that are still to be checked. */
   uncheckedReads(): CallRecord[] {
-    return Array.from(this.#unchecked.values(), ({ read }) => read);
+    return [...this.#unchecked.values()].filter(({ isListed }) => !isListed).map(({ read }) => read);
   }
 
   /** Those that are still to be sent. */

@@ -5,10 +5,12 @@ import type { RunStatus } from "../../core/records.ts";
 import type { Tally } from "../present/views.ts";
 
 export interface CellView {
-  /** An argument, or a part of one such as `body.title`. */
+  /** An argument, or a part of one such as `body.title`. An unusual key is written as JSON. */
   name: string;
   value: string;
   old?: string;
+  /** The texts cannot tell this, since two secrets are masked alike. */
+  isSame?: boolean;
   /** Set where one of the row's diffs stands for the old and the new value. */
   isInDiff?: boolean;
 }

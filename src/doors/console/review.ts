@@ -1,25 +1,11 @@
 // Lays out a plan, or one call, as the tables of the review page.
-import {
-  groupsOf,
-  moreOf,
-  type PlanGroup,
-  type PlannedWrite,
-  planOf,
-  type Stale,
-  staleOf,
-} from "../../core/plan.ts";
+import { moreOf, type PlanGroup, type PlannedWrite, planOf, type Stale, staleOf } from "../../core/plan.ts";
 import type { Question } from "../../core/source.ts";
-import {
-  isObject,
-  type Json,
-  type JsonObject,
-  mapText,
-  masked,
-  objectFrom,
-  stringifyJson,
-} from "../../platform/json.ts";
+import { isObject, type Json, mapText, masked, stringifyJson } from "../../platform/json.ts";
 import { masker } from "../../platform/mask.ts";
 import { spelledOut } from "../../platform/unseen.ts";
+import { shownGroups } from "../../runs/plans/group-text.ts";
+import { isSame, nameText } from "../../runs/plans/value-text.ts";
 import type { Desk } from "./desk.ts";
 import type { CellView, ReviewView, StaleView, WriteGroupView } from "./review-views.ts";
 
@@ -33,7 +19,7 @@ export function reviewOf({ gateway }: Desk, question: Question): ReviewView | un
   const { approval, requestedSchema } = question;
   const mask = masker(gateway.config.secrets);
   const tablesOf = (writes: PlannedWrite[]): WriteGroupView[] =>
-    groupsOf(writes.map(byField))
+    shownGroups(writes)
       .map((group) => groupView(group, mask))
       .toSorted((a, b) => Number(b.isDestructive) - Number(a.isDestructive));
 
@@ -53,37 +39,6 @@ export function reviewOf({ gateway }: Desk, question: Question): ReviewView | un
   return { kind: "call", tool: mask(approval.tool), groups, mayAllowForRun: requestedSchema !== undefined };
 }
 
-/** Splits an argument whose old parts are known, such as a request's body, so that each part has its own old value. */
-function byField(write: PlannedWrite): PlannedWrite {
-  const values: [string, Json][] = [];
-  const olds: [string, Json][] = [];
-  const add = (object: JsonObject, before: JsonObject, path: string[]): void => {
-    for (const [key, value] of Object.entries(object)) {
-      const old = Object.hasOwn(before, key) ? before[key] : undefined;
-      if (isObject(value) && isObject(old) && hasAllKeysOf(old, value)) {
-        add(value, old, [...path, key]);
-        continue;
-      }
-      const name = nameOf([...path, key]);
-      values.push([name, value]);
-      if (old !== undefined) olds.push([name, old]);
-    }
-  };
-  add(write.arguments, write.before ?? {}, []);
-  const identifiedBy = write.identifiedBy?.map((key) => nameOf([key]));
-  return { ...write, arguments: objectFrom(values), before: objectFrom(olds), identifiedBy };
-}
-
-/** Where the new value lacks a key of the old one, both are shown whole, so that the loss is seen. */
-function hasAllKeysOf(old: JsonObject, value: JsonObject): boolean {
-  return Object.keys(value).length > 0 && Object.keys(old).every((key) => Object.hasOwn(value, key));
-}
-
-/** An unusual key is quoted, so that one with a dot cannot pass for a path. */
-function nameOf(path: string[]): string {
-  return path.map((key) => (/^[\p{L}\p{N}_$-]+$/u.test(key) ? key : JSON.stringify(key))).join(".");
-}
-
 function groupView(group: PlanGroup, mask: Mask): WriteGroupView {
   const { tool, isDestructive, writes } = group;
   // A write that stands alone shares nothing, so its row has all of its arguments.
@@ -94,11 +49,14 @@ function groupView(group: PlanGroup, mask: Mask): WriteGroupView {
     : group.identifiedBy;
   const rows = writes.map((write) => {
     const { number, label, isUnchanged, needs, placeholders, diffs, before = {} } = write;
-    const inDiffs = new Set(diffs?.flatMap(({ field }) => (field ? nameOf(field) : [])));
+    const inDiffs = new Set(diffs?.flatMap(({ field }) => (field ? field.map(nameText).join(".") : [])));
     const cellOf = (name: string): CellView => ({
       name: mask(name),
       value: valueText(write.arguments[name]!, mask),
-      ...(Object.hasOwn(before, name) && { old: valueText(before[name]!, mask) }),
+      ...(Object.hasOwn(before, name) && {
+        old: valueText(before[name]!, mask),
+        isSame: isSame(before[name]!, write.arguments[name]!),
+      }),
       ...(inDiffs.has(name) && { isInDiff: true }),
     });
     const names = Object.keys(write.arguments).filter((name) => !shared.has(name));

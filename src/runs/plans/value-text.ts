@@ -101,6 +101,6 @@ function hasLines(value: Json | undefined): boolean {
   return isText(value) && value.trim().includes("\n");
 }
 
-function isSame(old: Json, value: Json): boolean {
+export function isSame(old: Json, value: Json): boolean {
   return stringifyJson(withShortestNumbers(old)) === stringifyJson(withShortestNumbers(value));
 }

@@ -51,10 +51,12 @@ export function Decision(props: {
       />
       <button onClick={refuse}>{stale ? "Stop the run" : "Deny"}</button>
       {head.mayAccept && stale && maySend && rows.length > 0 && (
-        <button onClick={skipAll}>Skip {count(rows.length, "write")}</button>
+        <button class="primary" onClick={skipAll}>
+          Skip {count(rows.length, "write")}
+        </button>
       )}
       {head.mayAccept && (
-        <button class="primary" onClick={() => accept("once")}>
+        <button class={stale && sent > 0 ? undefined : "primary"} onClick={() => accept("once")}>
           {acceptText(asked, sent, skipped.size)}
           {unseen && <small> {unseen}</small>}
         </button>

@@ -4,7 +4,6 @@ import { count } from "../../../platform/text.ts";
 import type { StaleView } from "../review-views.ts";
 import { Text } from "./text.tsx";
 import { Value } from "./value.tsx";
-import { Name } from "./write-row.tsx";
 
 export function WhatChanged({ stale, writes }: { stale: StaleView; writes: number }): JSX.Element {
   const { read, problem, changes, moreChanges } = stale;
@@ -29,7 +28,9 @@ export function WhatChanged({ stale, writes }: { stale: StaleView; writes: numbe
       )}
       {changes.map(({ field, was, now }) => (
         <div class="changed">
-          <Name name={field} />
+          <span class="name">
+            <Text text={field} />
+          </span>
           {side("was", was)}
           {side("now", now)}
         </div>
@@ -41,8 +42,11 @@ export function WhatChanged({ stale, writes }: { stale: StaleView; writes: numbe
       )}
       {writes > 0 && (
         <p>
-          The {count(writes, "write")} below relied on it, and {writes === 1 ? "has" : "have"} not been sent.
-          If you skip a write, those that need its result are skipped too.
+          {writes === 1
+            ? "The write below relied on it, and has"
+            : `The ${count(writes, "write")} below relied on it, and have`}{" "}
+          not been sent. The old values there are those that the script read. If you skip a write, those that
+          need its result are skipped too.
         </p>
       )}
     </div>

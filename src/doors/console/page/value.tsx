@@ -35,12 +35,7 @@ export function Value({ json, placeholders, isBrief, isWhole }: Props): JSX.Elem
   const lines = (fold && !isOpen ? json.slice(0, fold.at) : json).split("\n");
   // A text of several lines that is the whole value has no neighbour that a quote in it could be taken for.
   const isProse = json.startsWith('"') && isTall(json);
-  const draw = (line: string): ComponentChildren =>
-    alternating(
-      line.split(STRING),
-      (rest) => rest,
-      (string) => <span class="string">{stringOf(string, placeholders, isProse)}</span>,
-    );
+  const draw = (line: string): ComponentChildren => jsonLine(line, placeholders, isProse);
   return (
     <span class="value" dir="ltr">
       {lines.length === 1
@@ -56,6 +51,14 @@ export function Value({ json, placeholders, isBrief, isWhole }: Props): JSX.Elem
         </button>
       )}
     </span>
+  );
+}
+
+export function jsonLine(line: string, placeholders?: string[], isProse = false): ComponentChildren {
+  return alternating(
+    line.split(STRING),
+    (rest) => rest,
+    (string) => stringOf(string, placeholders, isProse),
   );
 }
 

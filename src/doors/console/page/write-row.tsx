@@ -6,7 +6,7 @@ import { DiffView } from "./diff.tsx";
 import { Badge } from "./parts.tsx";
 import type { Review } from "./review.ts";
 import { Text } from "./text.tsx";
-import { isTall, Value } from "./value.tsx";
+import { isTall, jsonLine, Value } from "./value.tsx";
 
 /** An old and a new value that are longer together stand one above the other. */
 export const PAIR_CHARS = 44;
@@ -94,21 +94,17 @@ function rowOf({ row, layout, ticking, isSkipped, cause, tick }: Props): JSX.Ele
 }
 
 export function Name({ name }: { name: string }): JSX.Element {
-  return (
-    <span class="name">
-      <Text text={name} />
-    </span>
-  );
+  return <span class="name">{jsonLine(name)}</span>;
 }
 
 export function Field(props: { cell: CellView; placeholders?: string[]; isBrief?: boolean }): JSX.Element {
   const { cell, placeholders, isBrief } = props;
-  const { name, value, old, isInDiff } = cell;
+  const { name, value, old, isSame, isInDiff } = cell;
   const next = <Value json={value} placeholders={placeholders} isBrief={isBrief} />;
   const shown = (): JSX.Element => {
     if (isInDiff) return <span class="quiet">See the change below.</span>;
     if (old === undefined) return next;
-    if (old !== value) return <Change old={old} next={value} placeholders={placeholders} isBrief={isBrief} />;
+    if (!isSame) return <Change old={old} next={value} placeholders={placeholders} isBrief={isBrief} />;
     return (
       <span class="kept">
         {next} <small>as before</small>

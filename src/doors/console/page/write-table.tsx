@@ -122,7 +122,7 @@ function Heading({ group, layout }: { group: WriteGroupView; layout: Layout }): 
   return (
     <thead>
       <tr>
-        <th scope="col">write</th>
+        <th scope="col">#</th>
         {layout.hasRecords && (
           <th scope="col">
             <Name name={group.identifiedBy.join(", ") || "record"} />

@@ -39,6 +39,7 @@ class Box:
     def __len__(self): return sum(item is None for item in self.items_)
     def __call__(self): return kinds(self.items_)
     def __format__(self, spec): return str(kinds(self.items_))
+    def __repr__(self): return str(alias is None)
     def __enter__(self): return kinds(self.items_)
     def __exit__(self, *error): pass
 class Seen:
@@ -151,6 +152,7 @@ held.insert(0, inner); inner.append(${NEW}); out.append(dump())`,
       "rows that are searched all at once",
       `rows = [{"tags": [n]} for n in held]; rows[7]["tags"].append(${NEW}); out.append(json.dumps(rows))`,
     ],
+    ["the text of the script's value", `alias = ${NEW}; out.append(Box([]))`],
     ["an import of the calls", `${NEW}\nfrom codemode import calls\nout.append(calls[-1].result)`],
     ["the output so far", `print(${NEW}); print(2); out.append(codemode.output)`],
   ])("gets real values through %s", (_what, lines) => expectSame([lines]));

@@ -62,15 +62,12 @@ test("a line with a skipped result is printed although the script then fails", a
   expect(stdout).toBe("<skipped>\n");
 });
 
-test.each([
-  "if lost: pass",
-  "lost.id is None",
-  "lost.id + 1",
-  "lost.get('id')",
-  "len(f'{lost.id}')",
-])("%s says that the user skipped the write", async (code) => {
-  expect((await run(code)).error?.message).toMatch(SKIPPED);
-});
+test.each(["if lost: pass", "lost.id is None", "lost.id + 1", "lost.get('id')", "len(f'{lost.id}')"])(
+  "%s says that the user skipped the write",
+  async (code) => {
+    expect((await run(code)).error?.message).toMatch(SKIPPED);
+  },
+);
 
 test.each([
   "file.write(str(lost))",

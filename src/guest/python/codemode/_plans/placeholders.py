@@ -6,8 +6,6 @@ The result of a write that the user skipped never comes. It reads "<skipped>" in
 """
 
 import json
-import math
-import operator
 import sys
 import weakref
 from collections.abc import Callable, Generator
@@ -16,7 +14,7 @@ from types import CoroutineType, FrameType
 from typing import Any, NamedTuple, cast
 
 from .. import _errors, _pipe, _results
-from . import places
+from . import operators, places
 
 type Step = tuple[bool, str | int]  # Whether it is an attribute, and its name or key.
 
@@ -135,32 +133,6 @@ class Placeholder:
 _set = object.__setattr__
 
 
-def _forward(name: str, operation: Callable[..., Any], *, is_reflected: bool = False) -> None:
-    def method(*operands: Any) -> Any:
-        return operation(*map(real, reversed(operands) if is_reflected else operands))
-
-    setattr(Placeholder, f"__{name}__", method)
-
-
-for _function in (bool, int, float, str, len, iter, hash, format, round, abs, reversed, setattr, dir):
-    _forward(_function.__name__, _function)
-for _name in ("eq", "ne", "lt", "le", "gt", "ge", "index", "neg", "contains", "setitem", "delitem", "call"):
-    _forward(_name, getattr(operator, _name))
-for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor"):
-    _forward(_name, getattr(operator, f"__{_name}__"))
-    _forward(f"i{_name}", getattr(operator, f"__i{_name}__"))
-    _forward(f"r{_name}", getattr(operator, f"__{_name}__"), is_reflected=True)
-for _function in (math.floor, math.ceil, math.trunc):
-    _forward(_function.__name__, _function)
-
-
-def _as_copy(value: Any, _protocol: int) -> tuple[Any, ...]:
-    return operator.getitem, ((value,), 0)
-
-
-_forward("reduce_ex", _as_copy)
-
-
 def decode(reply: _pipe.Reply, tool_name: str) -> Any:
     if "write" not in reply.result:
         return _results.decode(reply, tool_name)
@@ -209,6 +181,9 @@ def real(value: Any) -> Any:
     if type(value.__value__) is _Failure:
         raise value.__value__.error
     return value.__value__
+
+
+operators.forward_all(Placeholder, real)
 
 
 def shown(value: str | Placeholder) -> str:

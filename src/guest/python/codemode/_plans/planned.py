@@ -43,7 +43,6 @@ def finish(result: Any) -> Any:
             write.resolve()
         if write.failure:  # Without a plan, the script would have ended with it.
             raise write.failure
-    frames.stop_watching()
     placeholders.shows_skipped = True  # All that is left to do is to show the value.
     return search.real_except(placeholders.is_skipped, result)[0]
 

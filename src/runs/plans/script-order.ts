@@ -1,4 +1,4 @@
-import type { CallRecord } from "../../core/calls.ts";
+import { type CallRecord, isSkipped } from "../../core/calls.ts";
 import type { Step } from "./step.ts";
 
 /** A collected write is sent after reads that the script made later. This puts a run's calls back in the script's order. */
@@ -16,17 +16,24 @@ export class ScriptOrder {
     this.#madeBefore.set(step, this.#made.length);
   }
 
+  /** With the skipped writes, or `codemode.calls[-1]` after one of those would be the call before it. */
   calls(): CallRecord[] {
-    const places = new Map(this.#made.map((row, at) => [row, at]));
-    for (const [step, count] of this.#madeBefore) places.set(step.answered?.record ?? step.row, count - 0.5);
-    // The script never sees an early read that failed.
-    const seen = this.#made.filter(({ isEarly, state }) => !isEarly || state !== "failed");
-    return seen.toSorted((a, b) => places.get(a)! - places.get(b)!);
+    const made = new Set(this.#made);
+    const places = new Map<CallRecord, number>();
+    for (const [step, count] of this.#madeBefore) {
+      const row = step.answered?.record ?? step.row;
+      if (made.has(row) || isSkipped(row)) places.set(row, count - 0.5);
+    }
+    for (const [at, row] of this.#made.entries()) {
+      // The script never sees an early read that failed.
+      if (!places.has(row) && (!row.isEarly || row.state !== "failed")) places.set(row, at);
+    }
+    return [...places.keys()].toSorted((a, b) => places.get(a)! - places.get(b)!);
   }
 
   /** Call it once, when the run has ended. */
   restore(): void {
-    const calls = this.calls();
+    const calls = this.calls().filter((row) => !isSkipped(row));
     this.#made.length = 0;
     for (const row of calls) this.#made.push(row);
   }

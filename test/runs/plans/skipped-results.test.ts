@@ -62,12 +62,18 @@ test("a line with a skipped result is printed although the script then fails", a
   expect(stdout).toBe("<skipped>\n");
 });
 
-test.each(["if lost: pass", "lost.id is None", "lost.id + 1", "lost.get('id')", "len(f'{lost.id}')"])(
-  "%s says that the user skipped the write",
-  async (code) => {
-    expect((await run(code)).error?.message).toMatch(SKIPPED);
-  },
-);
+test.each([
+  "if lost: pass",
+  "lost.id is None",
+  "lost.id + 1",
+  "lost.get('id')",
+  "len(f'{lost.id}')",
+  "await echo.read(id=lost.id)",
+  "await echo.read(id=f'{made}')",
+  "codemode.calls[-1].result",
+])("%s says that the user skipped the write", async (code) => {
+  expect((await run(code)).error?.message).toMatch(SKIPPED);
+});
 
 test.each([
   "file.write(str(lost))",
@@ -104,6 +110,17 @@ later`);
     expect(await rows()).toEqual([...before, 1]);
   },
 );
+
+test("the run's calls have a skipped write in its place", async () => {
+  const { output } = await run(
+    "await echo.make(id=3)\n[(c.arguments.id, c.state) for c in codemode.calls[-3:]]",
+  );
+  expect(output).toEqual([
+    [1, "done"],
+    [2, "skipped"],
+    [3, "done"],
+  ]);
+});
 
 test("in later runs, a skipped result is a write that was not sent", async () => {
   await run("text = f'made {lost.id}'\nmade");

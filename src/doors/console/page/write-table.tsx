@@ -26,6 +26,7 @@ export function WriteTable(props: {
   const { group, matching, shown } = table;
   const { tool, isDestructive, common, rows } = group;
   const { layout, widths } = useMemo(() => layoutOf(group, !isCall), [group]);
+  const blocks = useMemo(() => blocksOf(shown), [shown]);
   const folded = matching.length - shown.length;
   const amount = count(rows.length, "write");
   return (
@@ -64,20 +65,8 @@ export function WriteTable(props: {
       {matching.length > 0 && (
         <table class={layout.columns ? "in-columns" : undefined} style={{ "--columns": widths }}>
           {layout.columns && <Heading group={group} layout={layout} />}
-          {blocksOf(shown).map((block) => (
-            <tbody>
-              {block.map((row) => (
-                <Row
-                  key={row.number}
-                  row={row}
-                  layout={layout}
-                  ticking={ticking}
-                  isSkipped={review.skipped.has(row.number)}
-                  cause={review.skipped.get(row.number)}
-                  tick={review.tick}
-                />
-              ))}
-            </tbody>
+          {blocks.map((block) => (
+            <Block rows={block} layout={layout} ticking={ticking} review={review} />
           ))}
         </table>
       )}
@@ -89,6 +78,31 @@ export function WriteTable(props: {
         </button>
       )}
     </section>
+  );
+}
+
+/** It is drawn again only when one of its own rows is skipped or comes back. */
+function Block(props: { rows: WriteRow[]; layout: Layout; ticking: Ticking; review: Review }): JSX.Element {
+  const { rows, layout, ticking, review } = props;
+  const { skipped, tick } = review;
+  const skips = rows.map(({ number }) => skipped.has(number) && (skipped.get(number) ?? true)).join();
+  return useMemo(
+    () => (
+      <tbody>
+        {rows.map((row) => (
+          <Row
+            key={row.number}
+            row={row}
+            layout={layout}
+            ticking={ticking}
+            isSkipped={skipped.has(row.number)}
+            cause={skipped.get(row.number)}
+            tick={tick}
+          />
+        ))}
+      </tbody>
+    ),
+    [rows, layout, ticking, skips],
   );
 }
 

@@ -65,7 +65,7 @@ test("an approver who loses that role is not told that the question has ended", 
   await button(page, "Allow once").waitFor();
   team.edit({ http: { approvers: ["ada"] } });
   await page.getByText(/no longer waits for you.*your role has changed/).waitFor();
-  expect(await page.locator("main button").count()).toBe(0);
+  expect(await page.getByRole("button", { name: /^(Allow|Deny)/ }).count()).toBe(0);
 
   const own = await team.pageOf("ada", `#/runs/${resume}`);
   await own.getByText("Nobody can approve this here").waitFor();

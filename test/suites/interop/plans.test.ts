@@ -45,6 +45,13 @@ const host = await startHost({
   elicit: (params) => onQuestion(params),
 });
 
+/** On a slow machine, one reply's time may not be enough. */
+async function planned(code: string) {
+  let reply = await host.execute({ code, plan: true, timeout: 100 });
+  while (reply.text.includes("Still running")) reply = await host.execute({ resume: reply.resume });
+  return reply;
+}
+
 test.each([
   ["a paged loop", "paged", "async for i in codemode.paginate(gitea.issueListIssues, **at):"],
   ["a read of each", "each", "for n in range(1, 151):\n    i = await gitea.issueGetIssue(**at, index=n)"],
@@ -64,7 +71,7 @@ ${loop}
     );
     return { action: "accept", content: { decision: "once" } };
   };
-  const { text, isError } = await host.execute({ code, plan: true, timeout: 100 });
+  const { text, isError } = await planned(code);
   expect(isError, text).toBe(false);
 
   expect(shown).toHaveLength(1);
@@ -93,7 +100,7 @@ test("an issue that someone edits while the plan waits is not overwritten", asyn
   const code = `for n in (3, 6, 9):
     i = await gitea.issueGetIssue(owner="owner", repo="each", index=n)
     await gitea.issueEditIssue(owner="owner", repo="each", index=n, title=i.title.upper())`;
-  const { text } = await host.execute({ code, plan: true });
+  const { text } = await planned(code);
   expect(messages).toEqual([expect.stringContaining("3 writes"), expect.stringContaining("Mine now")]);
   expect(text).toContain("Leave the first.");
   const issues = await issuesOf("each");

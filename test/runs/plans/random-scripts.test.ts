@@ -85,7 +85,7 @@ const simple = fc.oneof(
   changes.map((body) => `async for i in codemode.paginate(api.list_items): ${body}`),
   fc
     .tuple(fc.uniqueArray(id, { maxLength: 4 }), fc.constantFrom("open", "shut"))
-    .map(([each, state]) => `await asyncio.gather(*[set_state(k, "${state}") for k in [${each}]])`),
+    .map(([each, state]) => `await asyncio.gather(*[set_state(k, "${state}") for k in [${each.join()}]])`),
   fc.constantFrom(
     'made = await api.create_item(name="fresh"); await api.update_item(id=made.id, name=f"made {made.id}")',
     'made = await api.create_item(name="fresh"); await api.note(text=f"about {made.id}"); print(made.name)',

@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { consoleClient } from "../doors/console/client.ts";
 import { spawnConsole } from "../doors/console/spawn.ts";
-import { retitling, startDesk } from "../runs/stale-desk.ts";
+import { retitling, startDesk } from "../runs/plans/stale/desk.ts";
 import { cliPath, codemode } from "../support/cli.ts";
 import { rowsIn } from "./kills.ts";
 import { project } from "./restarting.ts";

@@ -5,7 +5,7 @@ import type { Answer, Question } from "../../core/source.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import { askApproval } from "./ask-approval.ts";
 import { canPrompt, tell } from "./terminal.ts";
-import { questionText } from "../../runs/plans/text.ts";
+import { questionText } from "../../runs/plans/text/plan-text.ts";
 
 export interface ApprovalFlags {
   yes?: boolean;

@@ -4,7 +4,7 @@ import { moreOf, staleOf } from "../../core/plan.ts";
 import type { Answer, Question } from "../../core/source.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import { clip, count } from "../../platform/text.ts";
-import { questionText } from "../../runs/plans/text.ts";
+import { questionText } from "../../runs/plans/text/plan-text.ts";
 import { prompt, tell } from "./terminal.ts";
 
 const NUMBERS_CHARS = 200;

@@ -1,5 +1,5 @@
 import { planOf, staleOf } from "../../core/plan.ts";
-import { questionText } from "../../runs/plans/text.ts";
+import { questionText } from "../../runs/plans/text/plan-text.ts";
 import type { Route } from "../../core/questions.ts";
 import type { Question } from "../../core/source.ts";
 import type { AskHandler } from "../library/execution.ts";

@@ -4,8 +4,8 @@ import type { Question } from "../../core/source.ts";
 import { isObject, type Json, mapText, masked, stringifyJson } from "../../platform/json.ts";
 import { masker } from "../../platform/mask.ts";
 import { spelledOut } from "../../platform/unseen.ts";
-import { shownGroups } from "../../runs/plans/group-text.ts";
-import { isSame, nameText } from "../../runs/plans/value-text.ts";
+import { shownGroups } from "../../runs/plans/text/group-text.ts";
+import { isSame, nameText } from "../../runs/plans/text/value-text.ts";
 import type { Desk } from "./desk.ts";
 import type { CellView, ReviewView, StaleView, WriteGroupView } from "./review-views.ts";
 

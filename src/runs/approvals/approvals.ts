@@ -11,8 +11,8 @@ import { count } from "../../platform/text.ts";
 import { exceptionFor } from "../../ledger/exceptions.ts";
 import type { Call } from "../decide/call.ts";
 import { verdictOn } from "../decide/checks.ts";
-import { lastingKey } from "../plans/earlier-skips.ts";
-import { reasonText } from "../plans/skips.ts";
+import { lastingKey } from "../plans/skips/earlier-skips.ts";
+import { reasonText } from "../plans/skips/skips.ts";
 import type { Run } from "../lifecycle/run.ts";
 
 type Asked = { row: CallRecord; call: Call };

@@ -4,7 +4,7 @@ import type { PlannedWrite } from "../../core/plan.ts";
 import type { Approval } from "../../core/questions.ts";
 import { fullName, type Question } from "../../core/source.ts";
 import type { JsonObject } from "../../platform/json.ts";
-import { planText, singleCallText } from "../plans/text.ts";
+import { planText, singleCallText } from "../plans/text/plan-text.ts";
 import { approvalForm } from "./form.ts";
 
 /** Hosts' forms do not scroll far. */

@@ -9,7 +9,7 @@ import type { CallFiles } from "../../core/workspace.ts";
 import { isNestedPast, type JsonObject } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
 import type { Run } from "../lifecycle/run.ts";
-import type { Placeholders } from "../plans/placeholders.ts";
+import type { Placeholders } from "../plans/placeholders/placeholders.ts";
 import { strictest, type Verdict } from "../policy/policy.ts";
 import type { Generation } from "../runtime.ts";
 import type { Call, CallScope, WrittenCall } from "./call.ts";

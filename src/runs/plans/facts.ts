@@ -1,6 +1,6 @@
 import type { Run } from "../lifecycle/run.ts";
 import { describeWrites } from "../records/describe.ts";
-import { differ } from "./diffs.ts";
+import { differ } from "./diffs/differ.ts";
 import type { Step } from "./step.ts";
 
 /** Gives the rows of calls that the user is about to see their records' names, old values and diffs. */

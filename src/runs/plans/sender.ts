@@ -7,7 +7,7 @@ import { messageOf } from "../../platform/errors.ts";
 import type { Approvals } from "../approvals/approvals.ts";
 import type { Answered, Call, CallScope } from "../decide/call.ts";
 import { unwrap } from "../dispatch/unwrap.ts";
-import { skippedError, skipsWithNeeds } from "./skips.ts";
+import { skippedError, skipsWithNeeds } from "./skips/skips.ts";
 import type { Checks } from "./stale/checks.ts";
 import type { EarlyRead, Step } from "./step.ts";
 

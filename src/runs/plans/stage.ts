@@ -3,7 +3,7 @@ import { isSkipped } from "../../core/calls.ts";
 import { CodemodeError } from "../../core/errors.ts";
 import type { CallScope } from "../decide/call.ts";
 import { asCall, asksAbout } from "./changes.ts";
-import { type ChangeRow, FileSkips } from "./file-skips.ts";
+import { type ChangeRow, FileSkips } from "./skips/file-skips.ts";
 import { asOwnError, type Sender } from "./sender.ts";
 import type { Step } from "./step.ts";
 

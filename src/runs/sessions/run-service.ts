@@ -11,7 +11,7 @@ import type { Gate } from "../decide/gate.ts";
 import type { History } from "./history.ts";
 import type { CallRecord } from "../../core/calls.ts";
 import type { Run } from "../lifecycle/run.ts";
-import { skippedError } from "../plans/skips.ts";
+import { skippedError } from "../plans/skips/skips.ts";
 import { unwrap } from "../dispatch/unwrap.ts";
 import { fullName, NEXT_PAGE } from "../../core/source.ts";
 import { signatureOf } from "../../catalog/signature.ts";

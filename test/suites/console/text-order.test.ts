@@ -1,7 +1,7 @@
 // A host's form is often a web view, and a terminal may draw text by the same algorithm.
 import { afterAll, expect, test } from "vitest";
 import type { PlannedWrite } from "../../../src/core/plan.ts";
-import { planText } from "../../../src/runs/plans/text.ts";
+import { planText } from "../../../src/runs/plans/text/plan-text.ts";
 import { launchChromium } from "./browser.ts";
 
 const browser = await launchChromium();

@@ -2,7 +2,7 @@ import { basename, resolve } from "node:path";
 import type { Command } from "commander";
 import { statsOf } from "../../../platform/disk.ts";
 import { usageError } from "../../../core/errors.ts";
-import { planText } from "../../../runs/plans/text.ts";
+import { planText } from "../../../runs/plans/text/plan-text.ts";
 import { terminalAsker } from "../ask-user.ts";
 import { addConfigFlags, collect, type CommonFlags } from "../config-flags.ts";
 import { ExecutionPrinter, jsonOf } from "../execution-printer.ts";

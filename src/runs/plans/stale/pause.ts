@@ -8,7 +8,7 @@ import type { Approval } from "../../../core/questions.ts";
 import { movesByAnswer } from "../../../ledger/transitions.ts";
 import { formatNumber } from "../../../platform/text.ts";
 import type { Run } from "../../lifecycle/run.ts";
-import { reasonText } from "../skips.ts";
+import { reasonText } from "../skips/skips.ts";
 import type { Step } from "../step.ts";
 import { staleText } from "./words.ts";
 

@@ -235,7 +235,7 @@ def is_lost(value: Placeholder) -> bool:
 
 
 def as_argument(value: Placeholder) -> str:
-    """As runs/plans/placeholders.ts reads it."""
+    """As runs/plans/placeholders/placeholders.ts reads it."""
     for write in _awaited_by(value):
         write.check()
 

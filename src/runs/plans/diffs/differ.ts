@@ -1,9 +1,9 @@
 // The edits of text in writes, where both sides are known. A diff has true line numbers or none.
-import { type CallRecord, isWrite } from "../../core/calls.ts";
-import type { Diff } from "../../core/plan.ts";
-import { isObject, isText, type Json, stringOf } from "../../platform/json.ts";
-import { lineDiff, TOO_LARGE } from "../../platform/line-diff.ts";
-import type { RunCalls } from "../lifecycle/run-calls.ts";
+import { type CallRecord, isWrite } from "../../../core/calls.ts";
+import type { Diff } from "../../../core/plan.ts";
+import { isObject, isText, type Json, stringOf } from "../../../platform/json.ts";
+import { lineDiff, TOO_LARGE } from "../../../platform/line-diff.ts";
+import type { RunCalls } from "../../lifecycle/run-calls.ts";
 import { type Edit, editsIn, placed } from "./edits.ts";
 import { CONTENT, type Known, KnownTexts } from "./known-texts.ts";
 

@@ -1,9 +1,9 @@
 // The writes to one tool as lines: what they share, then a table with a row for each. Long values stand under their row.
 // Lines are made as they are asked for, since a host's form takes only the first few.
-import { groupsOf, type PlanGroup, type PlannedWrite } from "../../core/plan.ts";
-import { inOrder } from "../../platform/direction.ts";
-import { isObject, type Json, type JsonObject, objectFrom } from "../../platform/json.ts";
-import { count } from "../../platform/text.ts";
+import { groupsOf, type PlanGroup, type PlannedWrite } from "../../../core/plan.ts";
+import { inOrder } from "../../../platform/direction.ts";
+import { isObject, type Json, type JsonObject, objectFrom } from "../../../platform/json.ts";
+import { count } from "../../../platform/text.ts";
 import { cellText, diffLines, type Field, fieldLines, jsonText, nameText } from "./value-text.ts";
 
 /** A wider cell does not widen its column. */

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { type Json, parseExactJson, stringifyJson } from "../../src/platform/json.ts";
-import { changesOf, differences, isNamedBy } from "../../src/runs/plans/stale/compare.ts";
+import { type Json, parseExactJson, stringifyJson } from "../../../../src/platform/json.ts";
+import { changesOf, differences, isNamedBy } from "../../../../src/runs/plans/stale/compare.ts";
 
 const shown = (was: Json, now: Json, mask = (text: string) => text) => changesOf(differences(was, now), mask);
 const between = (was: string, now: string) => shown(parseExactJson(was), parseExactJson(now)).changes;

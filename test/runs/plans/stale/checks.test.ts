@@ -2,13 +2,13 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
-import { planOf, staleOf } from "../../src/core/plan.ts";
-import type { Answer, Question } from "../../src/index.ts";
-import { codemode } from "../support/cli.ts";
-import { tempFolder } from "../support/folders.ts";
-import { startGateway } from "../support/gateway.ts";
-import { filesystemServer } from "../support/servers.ts";
-import { retitling, startDesk } from "./stale-desk.ts";
+import { planOf, staleOf } from "../../../../src/core/plan.ts";
+import type { Answer, Question } from "../../../../src/index.ts";
+import { codemode } from "../../../support/cli.ts";
+import { tempFolder } from "../../../support/folders.ts";
+import { startGateway } from "../../../support/gateway.ts";
+import { filesystemServer } from "../../../support/servers.ts";
+import { retitling, startDesk } from "./desk.ts";
 
 const SECRET = "s3cr3t-0123456789";
 const desk = await startDesk();

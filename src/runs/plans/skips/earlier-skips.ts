@@ -1,13 +1,13 @@
 // A write that a person skipped stays skipped in the job's later tries. So each write of a retry is paired with its
 // twin: the first write of an earlier try that has the same arguments and no twin yet. Where arguments hold the result
 // of another write, the two must hold that of the same write, whether or not it has been sent since.
-import { callKey, type CallRecord, isWrite, isSkipped, keyOf } from "../../core/calls.ts";
-import { fullName } from "../../core/source.ts";
-import { entryOf } from "../../platform/maps.ts";
-import type { Answered, WrittenCall } from "../decide/call.ts";
-import type { Run } from "../lifecycle/run.ts";
-import type { Proposal } from "../lifecycle/run-calls.ts";
-import { Placeholders } from "./placeholders.ts";
+import { callKey, type CallRecord, isWrite, isSkipped, keyOf } from "../../../core/calls.ts";
+import { fullName } from "../../../core/source.ts";
+import { entryOf } from "../../../platform/maps.ts";
+import type { Answered, WrittenCall } from "../../decide/call.ts";
+import type { Run } from "../../lifecycle/run.ts";
+import type { Proposal } from "../../lifecycle/run-calls.ts";
+import { Placeholders } from "../placeholders/placeholders.ts";
 
 /**
  * Like `keyOf`, but a placeholder names its write by the row's id, since its number in a plan may differ between tries.

@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { applyPatch } from "diff";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import type { CallRecord } from "../../src/core/calls.ts";
-import { lineDiff } from "../../src/platform/line-diff.ts";
-import { differ } from "../../src/runs/plans/diffs.ts";
-import { tempFolder } from "../support/folders.ts";
-import { startGateway } from "../support/gateway.ts";
-import { filesystemServer } from "../support/servers.ts";
+import type { CallRecord } from "../../../src/core/calls.ts";
+import { lineDiff } from "../../../src/platform/line-diff.ts";
+import { differ } from "../../../src/runs/plans/diffs/differ.ts";
+import { tempFolder } from "../../support/folders.ts";
+import { startGateway } from "../../support/gateway.ts";
+import { filesystemServer } from "../../support/servers.ts";
 
 const numbered = (length: number, word = "line"): string =>
   Array.from({ length }, (_, at) => `${word} ${at + 1}.\n`).join("");

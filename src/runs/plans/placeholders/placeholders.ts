@@ -1,7 +1,7 @@
 // In a call's arguments a placeholder is one whole string: a mark that holds the run's id, and then JSON. Python's
 // `as_argument` writes it. Filling one in gives exactly what Python would have given, or is an error.
-import { CodemodeError } from "../../core/errors.ts";
-import { fullName } from "../../core/source.ts";
+import { CodemodeError } from "../../../core/errors.ts";
+import { fullName } from "../../../core/source.ts";
 import {
   digitsOf,
   exactJsonIn,
@@ -12,10 +12,10 @@ import {
   type JsonObject,
   mapText,
   someLeaf,
-} from "../../platform/json.ts";
-import type { Answered } from "../decide/call.ts";
-import { unwrap } from "../dispatch/unwrap.ts";
-import type { Run } from "../lifecycle/run.ts";
+} from "../../../platform/json.ts";
+import type { Answered } from "../../decide/call.ts";
+import { unwrap } from "../../dispatch/unwrap.ts";
+import type { Run } from "../../lifecycle/run.ts";
 import type { PythonTexts } from "./python-texts.ts";
 
 /** A write's number, and the keys that lead into its result. */

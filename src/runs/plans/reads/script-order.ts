@@ -1,5 +1,5 @@
-import { type CallRecord, isSkipped } from "../../core/calls.ts";
-import type { Step } from "./step.ts";
+import { type CallRecord, isSkipped } from "../../../core/calls.ts";
+import type { Step } from "../step.ts";
 
 /** A collected write is sent after reads that the script made later. This puts a run's calls back in the script's order. */
 export class ScriptOrder {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import type { Call } from "../../src/runs/decide/call.ts";
-import { TouchedRecords } from "../../src/runs/plans/touched-records.ts";
+import type { Call } from "../../../src/runs/decide/call.ts";
+import { TouchedRecords } from "../../../src/runs/plans/reads/touched-records.ts";
 
 const any = {};
 const requiring = (properties: object, optional: object = {}) => ({

@@ -1,11 +1,18 @@
 // A plan or a single call as text, for a terminal or a host's form. Nothing in it is invisible, and no text of a script's
 // or a server's can pass for a line of ours.
-import { cautionsOf, summaryOf, summaryText } from "../../core/plan-summary.ts";
-import { moreOf, type PlanGroup, type PlannedWrite, planOf, type Stale, staleOf } from "../../core/plan.ts";
-import type { Question } from "../../core/source.ts";
-import { inOrder } from "../../platform/direction.ts";
-import { clip, count } from "../../platform/text.ts";
-import { spelledOut } from "../../platform/unseen.ts";
+import { cautionsOf, summaryOf, summaryText } from "../../../core/plan-summary.ts";
+import {
+  moreOf,
+  type PlanGroup,
+  type PlannedWrite,
+  planOf,
+  type Stale,
+  staleOf,
+} from "../../../core/plan.ts";
+import type { Question } from "../../../core/source.ts";
+import { inOrder } from "../../../platform/direction.ts";
+import { clip, count } from "../../../platform/text.ts";
+import { spelledOut } from "../../../platform/unseen.ts";
 import { firstLines, fittedLines, ROW_CHARS, sizeOf } from "./fitted-text.ts";
 import { headingOf, partsOf, shownGroups, toolText } from "./group-text.ts";
 import { fieldLines, jsonText } from "./value-text.ts";

@@ -2,11 +2,11 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import type { PlannedWrite, Question, Settings } from "../../src/index.ts";
-import { sendJson, serve } from "../sources/mcp/web.ts";
-import { tempFolder } from "../support/folders.ts";
-import { startGateway } from "../support/gateway.ts";
-import { mockServer, serverWithTools } from "../support/servers.ts";
+import type { PlannedWrite, Question, Settings } from "../../../src/index.ts";
+import { sendJson, serve } from "../../sources/mcp/web.ts";
+import { tempFolder } from "../../support/folders.ts";
+import { startGateway } from "../../support/gateway.ts";
+import { mockServer, serverWithTools } from "../../support/servers.ts";
 
 const open = { type: "object", additionalProperties: true };
 const echoing = serverWithTools([

@@ -1,11 +1,11 @@
 // Skips among a plan's changes to files. These hold no placeholders, yet one may make no sense without another.
 import { posix } from "node:path";
-import { type CallRecord, isSkipped, keyOf } from "../../core/calls.ts";
-import type { HeldChange } from "../../core/workspace.ts";
-import { grouped } from "../../platform/maps.ts";
-import type { RunCalls } from "../lifecycle/run-calls.ts";
+import { type CallRecord, isSkipped, keyOf } from "../../../core/calls.ts";
+import type { HeldChange } from "../../../core/workspace.ts";
+import { grouped } from "../../../platform/maps.ts";
+import type { RunCalls } from "../../lifecycle/run-calls.ts";
 import { skipsWithNeeds } from "./skips.ts";
-import type { Step } from "./step.ts";
+import type { Step } from "../step.ts";
 
 export type ChangeRow = readonly [HeldChange, CallRecord];
 

@@ -1,6 +1,6 @@
 // A write's values as lines. A short value is JSON. A long text stands behind a margin, so none can pass for a line of ours.
-import type { Diff } from "../../core/plan.ts";
-import { fromLeft, inOrder } from "../../platform/direction.ts";
+import type { Diff } from "../../../core/plan.ts";
+import { fromLeft, inOrder } from "../../../platform/direction.ts";
 import {
   isObject,
   isText,
@@ -8,8 +8,8 @@ import {
   someLeaf,
   stringifyJson,
   withShortestNumbers,
-} from "../../platform/json.ts";
-import { spelledOut } from "../../platform/unseen.ts";
+} from "../../../platform/json.ts";
+import { spelledOut } from "../../../platform/unseen.ts";
 
 /** A longer value gets lines of its own, and a longer line of those is wrapped. */
 const LINE_CHARS = 100;

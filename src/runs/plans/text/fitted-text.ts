@@ -1,7 +1,7 @@
 // A plan that is too long for a host's form. Each tool gets a share of the room, and what is left out is counted.
 // Tools that may destroy something get their room first, and their writes that are left out are named by number.
-import type { PlanGroup, PlannedWrite } from "../../core/plan.ts";
-import { clip, count, formatNumber } from "../../platform/text.ts";
+import type { PlanGroup, PlannedWrite } from "../../../core/plan.ts";
+import { clip, count, formatNumber } from "../../../platform/text.ts";
 import { headingOf, partsOf, toolText } from "./group-text.ts";
 
 const NAME_CHARS = 140;

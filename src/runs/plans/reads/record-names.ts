@@ -1,13 +1,13 @@
 // Which records a call's arguments name, as far as names and schemas can tell. A doubt always counts against running a
 // read early: a doubtful value names a record, and it does not tell one record from another.
 import { posix } from "node:path";
-import { termOf } from "../../catalog/search/words.ts";
-import { type PythonType, recordOf } from "../../catalog/types.ts";
-import type { Tool } from "../../core/source.ts";
-import { isObject, isText, type Json, type JsonObject, stringifyJson } from "../../platform/json.ts";
-import { remembered } from "../../platform/maps.ts";
-import { wordsOf } from "../../validation/near.ts";
-import type { Call } from "../decide/call.ts";
+import { termOf } from "../../../catalog/search/words.ts";
+import { type PythonType, recordOf } from "../../../catalog/types.ts";
+import type { Tool } from "../../../core/source.ts";
+import { isObject, isText, type Json, type JsonObject, stringifyJson } from "../../../platform/json.ts";
+import { remembered } from "../../../platform/maps.ts";
+import { wordsOf } from "../../../validation/near.ts";
+import type { Call } from "../../decide/call.ts";
 
 /** A value in a write's arguments. `resource` is set where it is the id of something that has tools of its own. */
 export type Named = { id: string; resource?: string };

@@ -1,6 +1,6 @@
-import type { Tool } from "../../core/source.ts";
-import { entryOf } from "../../platform/maps.ts";
-import type { Call } from "../decide/call.ts";
+import type { Tool } from "../../../core/source.ts";
+import { entryOf } from "../../../platform/maps.ts";
+import type { Call } from "../../decide/call.ts";
 import { keysOf, mayBeAbout, namedBy } from "./record-names.ts";
 
 /** By id, the resources that it was named as. Undefined stands for a record of any kind. */

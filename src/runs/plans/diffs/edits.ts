@@ -1,6 +1,6 @@
 // Edits that a call gives as an old and a new piece of text, and where in a file they fall.
-import { isObject, isText, type Json } from "../../platform/json.ts";
-import { CONTEXT_LINES } from "../../platform/line-diff.ts";
+import { isObject, isText, type Json } from "../../../platform/json.ts";
+import { CONTEXT_LINES } from "../../../platform/line-diff.ts";
 
 export interface Edit {
   /** Where its new text stands in the arguments. */

@@ -1,11 +1,11 @@
 // Has Python write a part of a result as an f-string would. The script's own sandbox must not be asked, since it could
 // then send something other than what was shown. So this takes a sandbox that never runs a script.
-import { CodemodeError } from "../../core/errors.ts";
-import { bareSetup, type Sandbox } from "../../core/sandbox.ts";
-import { parseJson } from "../../platform/json.ts";
-import type { Answered } from "../decide/call.ts";
-import { unwrap } from "../dispatch/unwrap.ts";
-import type { Run } from "../lifecycle/run.ts";
+import { CodemodeError } from "../../../core/errors.ts";
+import { bareSetup, type Sandbox } from "../../../core/sandbox.ts";
+import { parseJson } from "../../../platform/json.ts";
+import type { Answered } from "../../decide/call.ts";
+import { unwrap } from "../../dispatch/unwrap.ts";
+import type { Run } from "../../lifecycle/run.ts";
 
 export class PythonTexts {
   readonly #run: Run;

@@ -1,10 +1,10 @@
 // A read of a record that no collected write touches runs at once, so that a loop which reads and then writes is one
 // stage. Without a plan it would have come after those writes. So it takes that place in the job's order as the stage
 // is sent, which is where a retry then expects it.
-import { callKey, type CallRecord } from "../../core/calls.ts";
-import { entryOf } from "../../platform/maps.ts";
-import type { Answered, Call, CallScope } from "../decide/call.ts";
-import type { EarlyRead, Step } from "./step.ts";
+import { callKey, type CallRecord } from "../../../core/calls.ts";
+import { entryOf } from "../../../platform/maps.ts";
+import type { Answered, Call, CallScope } from "../../decide/call.ts";
+import type { EarlyRead, Step } from "../step.ts";
 import { TouchedRecords } from "./touched-records.ts";
 
 /** A script that reads the same thing this often and this long, with no write in between, is waiting for a change. */

@@ -1,9 +1,9 @@
 // What files hold at one point of a run, as far as its reads and writes tell. A text in doubt is forgotten.
 import { posix, win32 } from "node:path";
-import type { CallRecord } from "../../core/calls.ts";
-import { isObject, isText, jsonIn, mapText, stringifyJson } from "../../platform/json.ts";
-import { entryOf } from "../../platform/maps.ts";
-import { unwrap } from "../dispatch/unwrap.ts";
+import type { CallRecord } from "../../../core/calls.ts";
+import { isObject, isText, jsonIn, mapText, stringifyJson } from "../../../platform/json.ts";
+import { entryOf } from "../../../platform/maps.ts";
+import { unwrap } from "../../dispatch/unwrap.ts";
 import { editsIn } from "./edits.ts";
 
 export const CONTENT = /^(contents?|text|body)$/;

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import type { ApprovalAnswer, ExecuteOptions, PlannedWrite } from "../../src/index.ts";
-import { tempFolder } from "../support/folders.ts";
-import { startGateway } from "../support/gateway.ts";
-import { mockServer, serverWithTools } from "../support/servers.ts";
+import type { ApprovalAnswer, ExecuteOptions, PlannedWrite } from "../../../src/index.ts";
+import { tempFolder } from "../../support/folders.ts";
+import { startGateway } from "../../support/gateway.ts";
+import { mockServer, serverWithTools } from "../../support/servers.ts";
 
 const open = { type: "object", additionalProperties: true };
 const servers = { mock: mockServer(), echo: serverWithTools([{ name: "make", inputSchema: open }]) };

@@ -1,12 +1,12 @@
 // A plan's checks and pauses, when its gateway is killed, its policy is edited, or its caller may not answer.
 import { beforeEach, expect, test } from "vitest";
-import { staleOf } from "../../src/core/plan.ts";
-import type { Question } from "../../src/index.ts";
-import { eventually, join, startInProcess, tokensOf } from "../doors/http/team.ts";
-import { project } from "../e2e/restarting.ts";
-import { editable } from "../gateway/editing.ts";
-import { codemode } from "../support/cli.ts";
-import { retitling, startDesk } from "./stale-desk.ts";
+import { staleOf } from "../../../../src/core/plan.ts";
+import type { Question } from "../../../../src/index.ts";
+import { eventually, join, startInProcess, tokensOf } from "../../../doors/http/team.ts";
+import { project } from "../../../e2e/restarting.ts";
+import { editable } from "../../../gateway/editing.ts";
+import { codemode } from "../../../support/cli.ts";
+import { retitling, startDesk } from "./desk.ts";
 
 const desk = await startDesk();
 const settings = { apis: { desk: desk.entry }, approve: "plan", policy: { ask: ["@write"] } };

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import type { PlannedWrite } from "../../src/core/plan.ts";
-import type { JsonObject } from "../../src/platform/json.ts";
-import { printable } from "../../src/platform/text.ts";
-import { spelledOut, spelledOutPieces } from "../../src/platform/unseen.ts";
-import { planText, singleCallText } from "../../src/runs/plans/text.ts";
+import type { PlannedWrite } from "../../../src/core/plan.ts";
+import type { JsonObject } from "../../../src/platform/json.ts";
+import { printable } from "../../../src/platform/text.ts";
+import { spelledOut, spelledOutPieces } from "../../../src/platform/unseen.ts";
+import { planText, singleCallText } from "../../../src/runs/plans/text/plan-text.ts";
 
 type Draft = Partial<PlannedWrite> & { arguments: JsonObject };
 

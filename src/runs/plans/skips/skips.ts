@@ -1,9 +1,9 @@
 // A write that the user skipped is never sent, and neither is one that needs its result.
-import { type CallRecord, type Decision, isSkipped } from "../../core/calls.ts";
-import { CodemodeError } from "../../core/errors.ts";
-import { fullName } from "../../core/source.ts";
-import { spelledOut } from "../../platform/unseen.ts";
-import type { RunCalls } from "../lifecycle/run-calls.ts";
+import { type CallRecord, type Decision, isSkipped } from "../../../core/calls.ts";
+import { CodemodeError } from "../../../core/errors.ts";
+import { fullName } from "../../../core/source.ts";
+import { spelledOut } from "../../../platform/unseen.ts";
+import type { RunCalls } from "../../lifecycle/run-calls.ts";
 
 /** Whether the row is skipped. It is skipped now if one that it needs has been. Call it for rows in their order. */
 export function skipsWithNeeds(row: CallRecord, calls: RunCalls): boolean {

@@ -1,8 +1,8 @@
 // An API of tickets in the test's own process, so that a test can edit them behind a plan's back.
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { sendJson, serve } from "../sources/mcp/web.ts";
-import { tempFolder } from "../support/folders.ts";
+import { sendJson, serve } from "../../../sources/mcp/web.ts";
+import { tempFolder } from "../../../support/folders.ts";
 
 const integer = { type: "integer" };
 const id = { name: "id", in: "path", required: true, schema: integer };

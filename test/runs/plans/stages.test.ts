@@ -1,10 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { sendJson, serve } from "../sources/mcp/web.ts";
-import { tempFolder } from "../support/folders.ts";
-import { serverWithTools } from "../support/servers.ts";
-import { startTracker } from "../support/tracker.ts";
+import { sendJson, serve } from "../../sources/mcp/web.ts";
+import { tempFolder } from "../../support/folders.ts";
+import { serverWithTools } from "../../support/servers.ts";
+import { startTracker } from "../../support/tracker.ts";
 
 const byId = { type: "object", required: ["id"], properties: { id: {} }, additionalProperties: true };
 const reads = { inputSchema: byId, annotations: { readOnlyHint: true } };

@@ -1,23 +1,21 @@
 // Every tool call passes this gate, whatever its source and whichever door started the script. The gate only decides:
 // it checks the call, compares it with earlier tries, gives it a row in the ledger, and has the row approved. Sending
 // is the dispatcher's job, and the dispatcher sends nothing but an approved row.
-import { isDeepStrictEqual } from "node:util";
-import { type CallRecord, type Decision, isWrite, type ScriptMark } from "../../core/calls.ts";
-import { fullName, readOnlyAdvice, type Tool } from "../../core/source.ts";
-import { messageOf } from "../../platform/errors.ts";
-import { isNestedPast, type JsonObject, withShortestNumbers } from "../../platform/json.ts";
+import { type CallRecord, type Decision, isWrite, type Refusal } from "../../core/calls.ts";
+import { readOnlyAdvice, type Tool } from "../../core/source.ts";
 import { type Turn, Turns } from "../../platform/queue.ts";
 import { Approvals } from "../approvals/approvals.ts";
 import { Dispatcher } from "../dispatch/dispatch.ts";
-import { isInterruption } from "../lifecycle/run-error.ts";
-import type { Proposal } from "../lifecycle/run-calls.ts";
-import { EarlierSkips } from "../plans/skips/earlier-skips.ts";
-import { Plan } from "../plans/plan.ts";
+import type { Plan } from "../plans/plan.ts";
+import type { EarlierSkips } from "../plans/skips/earlier-skips.ts";
 import { skippedError, whyNoResult } from "../plans/skips/skips.ts";
 import { Comparer } from "../replay/comparer.ts";
 import { offerAccount } from "./account.ts";
 import type { Answered, Call, CallScope, Collected, WrittenCall } from "./call.ts";
-import { CallCount, checkFiles, notSent, permitted, prepared, refusalBy, toolOf } from "./checks.ts";
+import { CallCount, notSent, permitted, prepared, toolOf } from "./checks.ts";
+import { filledIn } from "./filled-in.ts";
+import type { GateParts } from "./parts.ts";
+import { Rows } from "./rows.ts";
 
 const ALLOWED: Decision = { verdict: "allowed" };
 
@@ -32,18 +30,18 @@ export class Gate {
   readonly #skips: EarlierSkips | undefined;
   readonly #count = new CallCount();
   readonly #turns = new Turns();
-  /** The saved scripts that the run has started, by the id of the call. */
-  readonly #scripts = new Map<number | undefined, ScriptMark | undefined>();
+  readonly #rows: Rows;
 
-  constructor(scope: CallScope) {
+  constructor(scope: CallScope, parts: GateParts) {
     const { run } = scope;
     this.#run = run;
     this.#scope = scope;
     this.#dispatcher = new Dispatcher(scope);
     this.#comparer = run.replay && new Comparer(scope, run.replay);
-    this.#skips = EarlierSkips.of(run);
+    this.#skips = parts.EarlierSkips && new parts.EarlierSkips(run);
     this.approvals = new Approvals(run);
-    this.plan = run.isPlanned ? new Plan(scope, this) : undefined;
+    this.plan = parts.Plan && new parts.Plan(scope, this);
+    this.#rows = new Rows(run, this.plan);
   }
 
   /** For a call that the gateway makes for the script, by the tool's exact name. It never gives a placeholder. */
@@ -69,7 +67,8 @@ export class Gate {
       if (this.plan?.holdsUp(call, this.#comparer)) call = await this.#afterStage(call, arrive);
       permitted(call, run);
 
-      if (this.#skips && isWrite(call)) row = await this.#skips.skipAgain(written, this.#proposalOf(call));
+      if (this.#skips && isWrite(call))
+        row = await this.#skips.skipAgain(written, this.#rows.proposalOf(call));
       arrive?.();
       if (row) return this.#passOver(call, row);
       const isAhead = this.plan?.isAhead(call);
@@ -104,7 +103,7 @@ export class Gate {
       run.calls.move(row, { to: "approved", decision });
       return await this.#send(row, call);
     } catch (error) {
-      this.refuse(row ?? this.#proposeRefused(written, call ?? { tool }), error, tool);
+      this.refuse(row ?? this.#rows.proposeRefused(written, call ?? { tool }), error, tool);
       throw error;
     } finally {
       arrive?.();
@@ -115,18 +114,10 @@ export class Gate {
   /** Sends an approved row of a plan. Its placeholders are filled in, so its schema and rules are checked again. */
   async sendPlanned(row: CallRecord, planned: Call, signal: AbortSignal): Promise<Answered> {
     const run = this.#run;
-    const { placeholders } = this.plan!;
     this.plan!.onSending();
     try {
       if (planned.apply) return await this.#send(row, planned);
-      const tool = await toolOf(planned.written, run);
-      const call = await prepared({ written: planned.written, signal, tool }, this.#scope, placeholders);
-      if (fullName(tool) !== fullName(planned.tool))
-        throw notSent(tool, `the plan showed ${fullName(planned.tool)}. Call it by its exact name`);
-      // A filled-in dict could be taken for all the arguments.
-      if (call.isOpen || !isDeepStrictEqual(givenOf(call.args), givenOf(placeholders.fill(planned.args))))
-        throw notSent(tool, "its arguments are not those that the plan showed. Pass them by keyword");
-      checkFiles(planned, call.files);
+      const call = await filledIn(planned, signal, this.#scope, this.plan!.placeholders);
       const isAsked = permitted(call, run).action === "ask";
       run.calls.amend(row, {
         tool: call.tool,
@@ -159,18 +150,8 @@ export class Gate {
     return this.#dispatcher.dispatch(row, call);
   }
 
-  /** Ends a row that has not left. In a run that is interrupted the row waits on, since a next try may send it. */
-  refuse(row: CallRecord, error: unknown, tool?: CallRecord["tool"], verdict = refusalBy(error)): void {
-    const { calls, span, signal, isDry } = this.#run;
-    const waitsOn = isInterruption(signal.reason) || (isDry && verdict === "unsent");
-    if (!waitsOn) {
-      const to = verdict === "unsent" ? "skipped" : "refused";
-      calls.move(row, { to, decision: { ...row.decision, verdict }, error: messageOf(error) });
-    }
-    if (row.order === undefined) {
-      const word = row.decision?.verdict ?? verdict;
-      span?.startCall(tool, word).end(word);
-    }
+  refuse(row: CallRecord, error: unknown, tool?: CallRecord["tool"], verdict?: Refusal): void {
+    this.#rows.refuse(row, error, tool, verdict);
   }
 
   /** Call it when the script has ended. */
@@ -191,11 +172,11 @@ export class Gate {
   async #send(row: CallRecord, call: Call, turn?: Turn): Promise<Answered> {
     const answered = await this.#dispatcher.dispatch(row, call, turn);
     this.#skips?.onAnswered(call.written, answered);
-    if (answered.isScript) this.#scripts.set(row.id, markOf(call.tool));
+    if (answered.isScript) this.#rows.onScriptStarted(row, call.tool);
     return answered;
   }
 
-  /** The script gets for a write that an earlier try had skipped what it got then: a placeholder, or an error. */
+  /** For a write that was skipped in an earlier try. The script gets what it got then: a placeholder, or an error. */
   async #passOver(call: Call, row: CallRecord): Promise<Answered | Collected> {
     const collected = await this.plan?.collect(call, row, true);
     if (!collected) throw skippedError(row);
@@ -216,36 +197,8 @@ export class Gate {
   }
 
   #propose(call: Call, replaces?: CallRecord): CallRecord {
-    const row = this.#run.calls.propose({ ...this.#proposalOf(call), replaces: replaces?.id });
+    const row = this.#run.calls.propose({ ...this.#rows.proposalOf(call), replaces: replaces?.id });
     this.#skips?.onProposed(call.written, row);
     return row;
   }
-
-  #proposalOf({ tool, args, isOpen, written, files }: Call): Proposal {
-    const run = this.#run;
-    const target = run.generation.targetOf(tool.server);
-    run.targets[target.id] = target.parts;
-    const script = this.#scripts.get(written.via) ?? markOf(tool);
-    const proposal = { tool, target: target.id, files: files?.digests, script };
-    return { ...proposal, arguments: args, ...(isOpen && this.plan?.shown(args)) };
-  }
-
-  #proposeRefused(written: WrittenCall, call: Partial<Call>): CallRecord {
-    const { calls, generation } = this.#run;
-    const { maxNesting } = generation.settings;
-    const tool = call.tool ?? { server: written.server, name: written.tool, effect: "read" };
-    // Before the schema check has named them, positional arguments stand under "0", "1" and so on.
-    const args = call.args ?? { ...Object.fromEntries(written.args.entries()), ...written.kwargs };
-    const script = this.#scripts.get(written.via);
-    return calls.propose({ tool, arguments: isNestedPast(args, maxNesting) ? undefined : args, script });
-  }
-}
-
-function markOf({ name, script }: Tool): ScriptMark | undefined {
-  return script ? { name, hash: script } : undefined;
-}
-
-/** None may be left out, as in any call, and a result's 3.0 may have become an integer. */
-function givenOf(args: JsonObject): JsonObject {
-  return Object.fromEntries(Object.entries(withShortestNumbers(args)).filter(([, value]) => value !== null));
 }

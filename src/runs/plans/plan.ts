@@ -3,18 +3,17 @@
 // checks again with its placeholders filled in.
 
 import { type CallRecord, isSkipped, isWrite, wasSent } from "../../core/calls.ts";
-import { CodemodeError } from "../../core/errors.ts";
 import type { GuestRequest, Service } from "../../core/sandbox.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
-import { planFrom } from "../approvals/wording.ts";
 import type { Answered, Call, CallScope, Collected, Place } from "../decide/call.ts";
 import type { Comparer } from "../replay/comparer.ts";
-import { EarlyReads } from "./reads/early-reads.ts";
 import { FileGuard } from "./file-guard.ts";
 import { Lull } from "./lull.ts";
 import { endBy, endByWatched, type StageEnd, StageEnds } from "./more.ts";
 import { Placeholders } from "./placeholders/placeholders.ts";
+import { type Shown, shownOf } from "./placeholders/shown.ts";
+import { EarlyReads } from "./reads/early-reads.ts";
 import { ScriptOrder } from "./reads/script-order.ts";
 import { type PlanGate, Sender } from "./sender.ts";
 import { StageEnder } from "./stage.ts";
@@ -53,13 +52,12 @@ export class Plan {
     this.#early = new EarlyReads(scope);
     this.#sender = new Sender(scope, gate, () => this.#steps.slice(this.#staged), this.#early.all);
     this.#ender = new StageEnder(scope, this.#sender);
-
     this.#ends = new StageEnds(scope);
     this.lull = new Lull(scope.sandbox, () => this.#steps.length);
     this.order = new ScriptOrder(scope.run.calls.made);
   }
 
-  /** Why the call must wait until the stage has been sent, as a read must that would miss one of its writes. */
+  /** Why the call must wait until the stage has been sent, if it must. A read, for one, could miss a write. */
   holdsUp(call: Call, comparer?: Comparer): StageEnd["cause"] | undefined {
     const { files } = this.#scope;
     if (call.files && this.#files.hasWaiting) return "toolFile";
@@ -76,7 +74,7 @@ export class Plan {
     return (this.#lastTo.get(tool.server) ?? 0) > this.#sender.ended;
   }
 
-  /** Resolves when a call that was held up may go on. A stage that is on its way may be all that it waits for. */
+  /** Resolves when a call that was held up may go on. If a stage is being sent, waiting for that may be enough. */
   async makeWayFor(call: Call, comparer?: Comparer): Promise<void> {
     if (this.#staged > this.#sender.ended) await this.#sending;
     const cause = this.holdsUp(call, comparer);
@@ -102,20 +100,13 @@ export class Plan {
   }
 
   /** What a row says of arguments that hold placeholders. They count the writes from the start of their stage. */
-  shown(
-    args: JsonObject,
-    numberOf = (write: number): number =>
-      this.#steps[write - 1]?.row.decision?.number ?? write - this.#staged,
-  ): Pick<CallRecord, "arguments" | "placeholders" | "needs" | "unfilled"> {
-    const filled = this.placeholders.fill(args);
-    const { writes, placeholders, ...shown } = this.placeholders.show(filled, numberOf);
-    if (placeholders.length === 0) return { ...shown, placeholders: undefined, unfilled: undefined };
-    const rows = new Map(writes.map((number) => [number, this.#steps[number - 1]?.row.id ?? 0]));
-    const unfilled = { arguments: filled, rows: Object.fromEntries(rows) };
-    return { ...shown, placeholders, needs: [...rows.values()].filter(Boolean), unfilled };
+  shown(args: JsonObject): Shown {
+    const numberOf = (write: number): number =>
+      this.#steps[write - 1]?.row.decision?.number ?? write - this.#staged;
+    return shownOf(args, this.placeholders, this.#steps, numberOf);
   }
 
-  /** Takes the write into the stage, unless it can be sent at once. `isAsked` is the policy's word. */
+  /** Takes the write into the stage, unless it can be sent at once. `isAsked` is set if the policy asks about it. */
   async collect(
     call: Call,
     row: CallRecord,
@@ -144,7 +135,10 @@ export class Plan {
     return { outcome: new Promise((resolve, reject) => (step.waiter = { resolve, reject })) };
   }
 
-  /** Ends the stage, unless write `number` is in an earlier one, and gives that write's result. The last has no `end`. */
+  /**
+   * Ends the stage, unless write `number` is in an earlier one, and gives that write's result. `end` says why the stage
+   * ends before the script does.
+   */
   async settle(end?: StageEnd, number = Infinity): Promise<Answered | undefined> {
     const { hasHeld } = this.#scope.files.ofTry;
     if ((hasHeld && number === Infinity) || (number > this.#staged && this.#staged < this.#steps.length)) {
@@ -228,22 +222,14 @@ export class Plan {
 
   /** Rejects unless the stage was approved. */
   async #ask(stage: Step[], signal: AbortSignal, end?: StageEnd): Promise<void> {
-    const { run } = this.#scope;
-    const { addFacts } = await import("./facts.ts");
-    const numbers = new Map(stage.flatMap(({ number, call }, at) => (call.apply ? [] : [[number, at + 1]])));
-    const numberOf = (write: number): number => numbers.get(write) ?? 0;
-    for (const { row, call } of stage.filter((step) => !step.call.apply)) {
-      // The stage before may have been on its way when this write was collected.
-      if (!call.isOpen) continue;
-      await this.placeholders.learn(call.args);
-      run.calls.amend(row, { ...this.shown(call.args, numberOf), needs: row.needs, key: undefined });
-    }
-    addFacts(run, stage);
-    const rows = stage.map(({ row }) => row);
-    const more = this.#ends.explain(end, numberOf);
-    if (!run.isDry) return this.#gate.approvals.ofPlan(stage, signal, more);
-    run.more = more;
-    run.plan = planFrom(rows);
-    throw new CodemodeError("policy", "This was a dry run, so no write was sent.");
+    const { askAbout } = await import("./ask.ts");
+    const asking = {
+      run: this.#scope.run,
+      approvals: this.#gate.approvals,
+      placeholders: this.placeholders,
+      steps: this.#steps,
+      ends: this.#ends,
+    };
+    return askAbout(stage, end, asking, signal);
   }
 }

@@ -2,6 +2,7 @@ import { CodemodeError } from "../../core/errors.ts";
 import type { Service } from "../../core/sandbox.ts";
 import { refuseRepeat } from "../replay/repeats.ts";
 import { Gate } from "../decide/gate.ts";
+import { gatePartsFor } from "../decide/parts.ts";
 import { RunFiles } from "../dispatch/files.ts";
 import { History } from "./history.ts";
 import { errorOf, failure, isInterruption } from "../lifecycle/run-error.ts";
@@ -165,12 +166,13 @@ export class Session {
     if (!run.spec.checkOnly) registry.anticipate(run.spec.code, isVisible);
     if (run.spec.retry) this.#history.adopt(run.spec.retry.calls);
     const live = await this.#awaken(run);
+    const parts = await gatePartsFor(run);
     // The check waits for the run's turn, since the run before it may be the one whose host has just gone.
     await refuseRepeat(run, this.#scope.going);
     run.signal.throwIfAborted();
 
     const files = new RunFiles(run, live.view);
-    const gate = new Gate({ run, sandbox: live.sandbox, workspace: live.view, files });
+    const gate = new Gate({ run, sandbox: live.sandbox, workspace: live.view, files }, parts);
     // Several spreads in one object would take a tenth of an empty run.
     const service: Service = Object.assign(
       {},

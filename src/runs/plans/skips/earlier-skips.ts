@@ -1,34 +1,14 @@
 // A write that a person skipped stays skipped in the job's later tries. So each write of a retry is paired with its
 // twin: the first write of an earlier try that has the same arguments and no twin yet. Where arguments hold the result
 // of another write, the two must hold that of the same write, whether or not it has been sent since.
-import { callKey, type CallRecord, isWrite, isSkipped, keyOf } from "../../../core/calls.ts";
+import { type CallRecord, isWrite, isSkipped } from "../../../core/calls.ts";
 import { fullName } from "../../../core/source.ts";
 import { entryOf } from "../../../platform/maps.ts";
 import type { Answered, WrittenCall } from "../../decide/call.ts";
 import type { Run } from "../../lifecycle/run.ts";
 import type { Proposal } from "../../lifecycle/run-calls.ts";
+import { lastingKey } from "../placeholders/lasting-key.ts";
 import { Placeholders } from "../placeholders/placeholders.ts";
-
-/**
- * Like `keyOf`, but a placeholder names its write by the row's id, since its number in a plan may differ between tries.
- * `nameOf` can give another id in its place.
- */
-export function lastingKey(
-  row: Proposal & Pick<CallRecord, "run">,
-  run: Run,
-  nameOf = (id: number): number => id,
-): string | undefined {
-  let args = row.arguments;
-  if (row.unfilled) {
-    const { arguments: unfilled, rows } = row.unfilled;
-    const placeholders = new Placeholders(run, () => undefined, row.run);
-    args = placeholders.show(unfilled, (write) => nameOf(rows[write] ?? 0)).arguments;
-  }
-  if (!args) return keyOf(row);
-  // None may be left out of a call.
-  const given = Object.entries(args).filter(([, value]) => value !== null);
-  return callKey(row.tool, Object.fromEntries(given), row.files);
-}
 
 export class EarlierSkips {
   /** The earlier writes that have no twin yet, by key and oldest first, and the key of each. */
@@ -48,12 +28,7 @@ export class EarlierSkips {
   readonly #twinIds = new Map<number, number>();
   readonly #run: Run;
 
-  /** Gives nothing if the job has no skipped write. */
-  static of(run: Run): EarlierSkips | undefined {
-    return run.calls.earlier.some(isSkipped) ? new EarlierSkips(run) : undefined;
-  }
-
-  private constructor(run: Run) {
+  constructor(run: Run) {
     this.#run = run;
     for (const row of run.calls.earlier.filter((each) => isWrite(each) && !each.isFileChange)) {
       if (row.state === "done" && row.result) this.#answers.set(row.id, { record: row, result: row.result });

@@ -3,7 +3,7 @@ import { replyText } from "../../../src/doors/present/reply.ts";
 import type { Outcome } from "../../../src/runs/lifecycle/outcome.ts";
 
 function replyAfter(printed: string): string {
-  const nothing = { notes: [], unseen: [], files: [], calls: [], inherited: [], images: [] };
+  const nothing = { notes: [], unseen: [], files: [], calls: [], inherited: [], images: [], skipped: [] };
   return replyText({ ...nothing, id: "r1", status: "running", printed } as unknown as Outcome, 20_000);
 }
 

@@ -185,7 +185,7 @@ describe.each(["web", "api"])("%s", (name) => {
   });
 
   test("a tool that takes up its run's whole time leaves the server up", async () => {
-    const { error } = await codemode.execute(`await ${name}.hold()`, { timeout: 0.5 });
+    const { error } = await codemode.execute(`await ${name}.hold()`, { timeout: 1.5 });
     service.held.length = 0;
     expect(error?.code).toBe("timeout");
     await settled(name, { state: "reachable", reason: expect.stringContaining("time was up") });

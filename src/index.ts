@@ -21,7 +21,7 @@ export type { HostFunction, HostTool, ProxyHandler } from "./sources/host/tools.
 export { PythonSandbox, type PythonSandboxOptions } from "./doors/library/python-sandbox.ts";
 export type { LibraryTool } from "./doors/library/tools.ts";
 export type { ToolInfo } from "./doors/library/tool-list.ts";
-export type { LogHandler } from "./doors/library/execution.ts";
+export type { LogHandler } from "./doors/library/transcript.ts";
 export type { Address } from "./doors/http/address.ts";
 export type { HttpServer } from "./doors/http/server.ts";
 export type { AgentTool } from "./doors/library/runner.ts";

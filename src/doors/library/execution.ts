@@ -4,7 +4,7 @@ import type { Answer, Question } from "../../core/source.ts";
 import type { FileChange } from "../../core/workspace.ts";
 import type { PlannedWrite } from "../../core/plan.ts";
 import type { Route } from "../../core/questions.ts";
-import { type Asker, attend, type Watcher } from "../../runs/lifecycle/attend.ts";
+import { type Asker, attend } from "../../runs/lifecycle/attend.ts";
 import type { Image, RunError } from "../../core/records.ts";
 import type { Outcome } from "../../runs/lifecycle/outcome.ts";
 import { failure } from "../../runs/lifecycle/run-error.ts";
@@ -12,13 +12,7 @@ import type { Gateway } from "../../gateway/gateway.ts";
 import { notesOf, replyText } from "../present/reply.ts";
 import { type SkippedWrite, skippedNotes, skippedWrites } from "../present/skipped.ts";
 import { readRequest } from "../mcp/tool.ts";
-import { messageOf } from "../../platform/errors.ts";
-import type { Log, LogLevel } from "../../core/log.ts";
-
-type Stream = "stdout" | "stderr";
-
-/** Hears a script line by line as it runs: stdout as "info", stderr as "warning", and `codemode.log`. */
-export type LogHandler = (level: LogLevel, line: string, origin: Stream | "log") => void;
+import { type OutputHandlers, type Stream, transcriptFor } from "./transcript.ts";
 
 /** An answer to an approval. If it cannot be read, nothing is sent. */
 export type ApprovalAnswer = {
@@ -42,12 +36,7 @@ export type AskHandler = (
 /** Paths of host files, or contents by name. */
 export type Uploads = string[] | Record<string, string | Uint8Array>;
 
-export interface ExecuteOptions {
-  log?: LogHandler;
-  /** Hears the script's output as it is written, in pieces of any size. */
-  onOutput?: (text: string, stream: Stream) => void;
-  /** Hears the same output as the bytes that the script wrote, which need not be UTF-8. */
-  onBytes?: (bytes: Uint8Array, stream: Stream) => void;
+export interface ExecuteOptions extends OutputHandlers {
   /** Called when the script reads standard input. Gives the next piece, and an empty one at the end. */
   readInput?: (signal: AbortSignal) => Promise<Uint8Array>;
   /** Made readable in `/mnt/files` first. */
@@ -198,42 +187,6 @@ function executionOf(outcome: Outcome, streams: Record<Stream, string>, maxChars
     isRetryable: outcome.retryable,
     get reply() {
       return replyText(outcome, maxChars);
-    },
-  };
-}
-
-type Transcript = Pick<Watcher, "onLog" | "onOutput" | "onBytes"> & { end(): Record<Stream, string> };
-
-const LEVELS = { stdout: "info", stderr: "warning" } as const;
-
-/** Collects one run's output, and streams it to a program's handlers. One that throws does not harm the run. */
-export function transcriptFor({ log, onOutput, onBytes }: ExecuteOptions, gatewayLog: Log): Transcript {
-  const whole = { stdout: "", stderr: "" };
-  const openLine = { stdout: "", stderr: "" };
-  const guarded = (call: () => void): void => {
-    try {
-      call();
-    } catch (error) {
-      gatewayLog("error", `An output handler threw: ${messageOf(error)}`);
-    }
-  };
-  const logLine = (line: string, stream: Stream): void => guarded(() => log?.(LEVELS[stream], line, stream));
-  return {
-    onLog: (level, line) => guarded(() => log?.(level, line, "log")),
-    onBytes: onBytes && ((bytes, stream) => guarded(() => onBytes(Uint8Array.from(bytes), stream))),
-    onOutput(text, stream) {
-      whole[stream] += text;
-      guarded(() => onOutput?.(text, stream));
-      if (!log) return;
-      const [first = "", ...rest] = text.split("\n");
-      const lines = [openLine[stream] + first, ...rest];
-      openLine[stream] = lines.pop() ?? "";
-      for (const line of lines) logLine(line, stream);
-    },
-    end() {
-      for (const stream of ["stdout", "stderr"] as const)
-        if (openLine[stream]) logLine(openLine[stream], stream);
-      return whole;
     },
   };
 }

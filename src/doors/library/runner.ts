@@ -1,12 +1,6 @@
 import type { Gateway } from "../../gateway/gateway.ts";
-import {
-  askerOf,
-  execute,
-  type ExecuteOptions,
-  type Execution,
-  transcriptFor,
-  type Uploads,
-} from "./execution.ts";
+import { askerOf, execute, type ExecuteOptions, type Execution, type Uploads } from "./execution.ts";
+import { transcriptFor } from "./transcript.ts";
 import { CodemodeError, usageError } from "../../core/errors.ts";
 import { isObject, jsonIn, type JsonObject } from "../../platform/json.ts";
 import { attend } from "../../runs/lifecycle/attend.ts";

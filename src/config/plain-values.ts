@@ -2,15 +2,15 @@
 // must see them, so they are not masked. A value counts only if it reads like words, and one in doubt does not.
 import { PUBLIC_NAME } from "../core/credentials.ts";
 
-/** Beside `PUBLIC_NAME`, which is also for headers. */
+/** Further names of plain values. They are kept out of `PUBLIC_NAME`, which also applies to headers. */
 const NAMES_PLACE =
   /(owner|repo|repository|name|db|zone|cluster|queue|table|model|env|path|dir|folder|file|url|endpoint|server)([_-]?id)?$/i;
-/** Too weak to make a value a secret, but enough for doubt. */
+/** A name with such a word does not prove that its value is a secret, but the value stays masked. */
 const HINTS_AT_SECRET =
   /(^|[_.-])(pin|salt|seed|hash|code|private|webhook|jwt|otp)($|[_.-])|pwd?($|[_.-])|pass/i;
 
 const DOMAIN = String.raw`([a-z\d-]+\.)+`;
-/** These forms need no name to vouch for them. A password such as "P@ssw0rd.net" is not taken for an address. */
+/** Values of these forms are plain under any name. A password such as "P@ssw0rd.net" is not taken for an address. */
 const TELLING_FORMS = [
   new RegExp(String.raw`^[\w.+-]{2,}@${DOMAIN}[a-z]{2,}$`),
   new RegExp(String.raw`^${DOMAIN}(com|org|net|io|dev|cloud|internal|local|example|test)(:\d+)?$`),

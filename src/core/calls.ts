@@ -69,7 +69,7 @@ export interface CallRecord extends WriteFacts {
   files?: Digests;
   /** Set for a script's own change to a file. That is no call, so it is never replayed and no script sees it. */
   readonly isFileChange?: true;
-  /** Set for a read that a plan made again: the id of the script's own. It is never replayed, and no script sees it. */
+  /** Set where a plan made a read again: the id of the original. Such a row is never replayed, and no script sees it. */
   readonly checks?: number;
   /** Set for a read whose result a plan could not go on with. A retry reads it anew. */
   isOutdated?: true;

@@ -2,7 +2,7 @@
 import { count, formatNumber } from "../platform/text.ts";
 import type { PlannedWrite } from "./plan.ts";
 
-export interface PlanSummary {
+interface PlanSummary {
   writes: number;
   destructive: number;
   unchanged: number;

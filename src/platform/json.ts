@@ -86,6 +86,17 @@ export function mapValues<T, U>(
   return ordered.has(record) ? objectFrom(entries) : Object.fromEntries(entries);
 }
 
+/** The value under a key that the object has itself, so that a key such as "constructor" finds nothing inherited. */
+export function ownValue(object: JsonObject | undefined, key: string): Json | undefined {
+  return object && Object.hasOwn(object, key) ? object[key] : undefined;
+}
+
+/** "rows[2].id" */
+export function pathText(path: readonly (string | number)[]): string {
+  const steps = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`));
+  return steps.join("").replace(/^\./, "");
+}
+
 /** What a JSON pointer, as it stands after the "#" of a `$ref`, leads to. */
 export function atPointer(root: Json | undefined, pointer: string): Json | undefined {
   if (!/^(\/|$)/.test(pointer)) return undefined;

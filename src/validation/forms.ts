@@ -1,7 +1,14 @@
 // Checks an answer to a server's form, while its question still waits and the user can correct it.
 import { type Field, fieldsOf } from "../core/form.ts";
 import type { Question } from "../core/source.ts";
-import { isText, type Json, type JsonObject, stringifyJson, withRoundedDecimals } from "../platform/json.ts";
+import {
+  isText,
+  type Json,
+  type JsonObject,
+  ownValue,
+  stringifyJson,
+  withRoundedDecimals,
+} from "../platform/json.ts";
 import { count } from "../platform/text.ts";
 import { Validator } from "./validator.ts";
 import { JSON_WORDING } from "./wording.ts";
@@ -32,10 +39,7 @@ export function formProblems(question: Question, content: JsonObject): string[] 
   const unknown = Object.keys(content).filter((name) => !names.has(name));
   return [
     ...unknown.map((name) => `The form has no field ${stringifyJson(name)}.`),
-    ...fields.flatMap(
-      (field) =>
-        fieldProblem(field, Object.hasOwn(content, field.name) ? content[field.name] : undefined) ?? [],
-    ),
+    ...fields.flatMap((field) => fieldProblem(field, ownValue(content, field.name)) ?? []),
   ];
 }
 

@@ -1,5 +1,6 @@
 import type { ErrorObject } from "ajv";
 import type { Misfit } from "../core/leeway.ts";
+import { pathText } from "../platform/json.ts";
 import { collapseAlternatives } from "./alternatives.ts";
 import { isTypoOf, nearest } from "./near.ts";
 import { expectationOf, type Wording } from "./wording.ts";
@@ -16,10 +17,7 @@ const MAX_COMPARED = 20;
 
 /** "rows[2].id must be ...". `root` names the value itself. */
 export function problemText({ path, message }: Problem, root = "the value"): string {
-  const steps = path.map((step, index) =>
-    typeof step === "number" ? `[${step}]` : index > 0 ? `.${step}` : step,
-  );
-  return `${steps.join("") || root} ${message}`;
+  return `${pathText(path) || root} ${message}`;
 }
 
 /** Ajv's errors, which must be `verbose`, as one problem for each field. */

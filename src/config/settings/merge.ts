@@ -18,7 +18,7 @@ export function mergeLayers(ranked: RankedLayer[]): Settings {
     const users = ranked.find(({ layer, isProject }) => !isProject && layer[key] !== undefined);
     if (users) Object.assign(merged, { [key]: users.layer[key] });
   }
-  // Neither a project nor the file that `init` wrote may open a browser against the user's word.
+  // Neither a project nor the file that `init` wrote may open a browser if the user has turned that off.
   if (ranked.some(({ layer }) => layer.openApprovals === false)) merged.openApprovals = false;
   return merged;
 }

@@ -6,10 +6,10 @@ import { readLeniently, valueAt } from "../document.ts";
 import { forwardingOf } from "../environment/forwarding.ts";
 import type { HostName } from "../hosts/table.ts";
 
-/** Those that are known to have no elicitation. */
+/** The hosts that are known to have no elicitation. */
 const HOSTS_WITHOUT_FORMS: HostName[] = ["claude-desktop", "gemini", "opencode"];
 
-/** They lead to the user's desktop and browser, and are usually the same after each login. */
+/** These variables lead to the user's desktop and browser, and are usually the same after each login. */
 const DESKTOP_VARIABLES = [
   "BROWSER",
   "DISPLAY",

@@ -19,7 +19,7 @@ interface Choice {
 }
 
 /** What the user has left out so far. */
-export type Skipping = { skip?: string; reason?: string };
+type Skipping = { skip?: string; reason?: string };
 
 /** An empty line says no, so that a stray Enter never approves. */
 export async function askApproval(

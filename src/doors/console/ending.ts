@@ -13,7 +13,7 @@ export async function showEnding(
 ): Promise<EndingView | undefined> {
   const wanted = { run, question, maySee: (record: QuestionRecord) => maySee(desk, record) };
   const [found] = await findIn(desk.stores, (store) => fateIn(store, wanted));
-  // What ended before a name was removed is not its next holder's to see.
+  // A caller who is given a removed name must not see the questions of the caller who had it before.
   const { removedAt } = desk.viewer;
   if (!found || (removedAt !== undefined && (found.item.at ?? 0) <= removedAt)) return undefined;
   return forShowing(desk, found.item);

@@ -35,7 +35,7 @@ export class SignIns {
   /** The single user's sign-ins end with this process. A team's are in the store, where every replica finds them. */
   readonly #local = new RunStore("memory", () => this.#gateway.settings).vault;
   #link: { digest: string; renew(): void } | undefined;
-  /** The digests of the brief links that have been neither used nor outlived. */
+  /** The digests of the brief links that are unused and have not expired. */
   readonly #briefLinks = new Set<string>();
 
   /** Without `identities`, it is the single user's console, whatever the `http` settings say. */

@@ -13,7 +13,7 @@ import { listenLocally, type LocalConsole } from "./server.ts";
 
 /** A page in the background looks for questions every ten seconds. */
 const OPEN_PAGE_WAIT_MS = 15_000;
-/** After a page has said that it closes. It may only have been reloaded, and then it looks at once. */
+/** How long to wait after a page has said that it closes. If it was only reloaded, it looks for questions at once. */
 const CLOSED_PAGE_WAIT_MS = 2000;
 const POLL_MS = 100;
 const REMEMBERED_JOBS = 256;

@@ -27,7 +27,7 @@ export const APPS_MARK = "apps-";
 
 /** Shows a question that the host cannot ask. */
 export interface UsersBrowser {
-  /** Gives nothing if it does not try, and false as soon as it knows that the question is not shown. */
+  /** Gives nothing if it does not try to show the question, and false as soon as it knows that it has failed to. */
   show(open: OpenQuestion): Promise<boolean> | undefined;
   shows(open: OpenQuestion | undefined): boolean;
 }

@@ -10,7 +10,7 @@ import { worded } from "../../runs/approvals/answer.ts";
 import { ROUTES } from "./text.ts";
 
 /** `at` is in milliseconds since 1970. */
-export interface Fate {
+interface Fate {
   text: string;
   at?: number;
   /** Set while its gateway has yet to store the rest. */

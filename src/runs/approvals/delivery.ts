@@ -1,5 +1,6 @@
 // An approval holds for its job's next try. But a form is answered to a call that is in flight, so its answer is of use
-// only to the gateway that asked. Whoever gives one from outside the run hears that it counts only once it was taken.
+// only to the gateway that asked. Whoever answers from outside the run is told of success only once that
+// gateway has taken the answer.
 import { setTimeout as sleep } from "node:timers/promises";
 import { CodemodeError } from "../../core/errors.ts";
 import type { Answer } from "../../core/source.ts";

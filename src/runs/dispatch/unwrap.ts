@@ -33,6 +33,10 @@ const COMPARED_CHARS = 400;
 const WORDS = /[A-Za-z]{3,}|\d+|[^\P{L}A-Za-z]+/gu;
 const OPENS_JSON = /^\s*[[{]/;
 
+export function bodyText({ body }: Unwrapped): string {
+  return typeof body === "string" ? body : Buffer.from(body).toString();
+}
+
 /** Structured content, else text that is a JSON object or array, else the text, else the other blocks. */
 export function unwrap(tool: Called, result: ToolResult, maxNesting: number): Unwrapped {
   const { content, structuredContent } = result;

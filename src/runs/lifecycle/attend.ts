@@ -26,7 +26,7 @@ export interface Watcher {
   patienceMs?: number;
   /** Puts a question to the user. Without it or `showElsewhere`, a question ends the wait. */
   asker?: Asker | undefined;
-  /** Shows a question that the host cannot put in another place, while the wait goes on. Gives false if it cannot. */
+  /** If the host cannot ask a question, this shows it in another place while the wait goes on. Gives false if it fails. */
   showElsewhere?(open: OpenQuestion): Promise<boolean> | undefined;
   onOutput?(text: string, stream: "stdout" | "stderr"): void;
   /** Hears the same output before it is read as UTF-8. */

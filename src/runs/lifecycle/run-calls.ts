@@ -22,7 +22,7 @@ export class RunCalls {
   readonly journal: Journal;
   /** The calls that this run has sent or replayed, in that order. */
   readonly made: CallRecord[] = [];
-  /** The same in the order in which that really happened, which a plan never changes afterwards. */
+  /** The same calls in the order in which they really happened. A plan reorders `made`, but never this. */
   readonly inTime: CallRecord[] = [];
   /** Those of its rows that the user skipped, or that need such a row, by id. */
   readonly skipped = new Map<number, CallRecord>();

@@ -24,7 +24,8 @@ export class Lull {
   }
 
   async reached(): Promise<void> {
-    for (let rounds = 0; rounds < MAX_ROUNDS_WITHOUT_WRITE; rounds++) {
+    let roundsWithoutWrite = 0;
+    while (roundsWithoutWrite < MAX_ROUNDS_WITHOUT_WRITE) {
       const writes = this.#countWrites();
       const hadReads = this.#reads.size > 0;
       if (hadReads && !(await this.#readsEnd())) return;
@@ -32,8 +33,9 @@ export class Lull {
       await nextTurn();
       await this.#sandbox.untilIdle();
       await nextTurn();
-      if (this.#countWrites() > writes) rounds = -1;
+      if (this.#countWrites() > writes) roundsWithoutWrite = 0;
       else if (!hadReads && this.#reads.size === 0) return;
+      else roundsWithoutWrite++;
     }
   }
 

@@ -104,15 +104,14 @@ export class Sender {
   }
 
   async #check(step: Step, stage: Step[], signal: AbortSignal): Promise<void> {
-    this.#checks ??= new (await import("./stale/checks.ts")).Checks(
-      this.#scope,
-      this.#gate,
-      this.#earlyReads,
-    );
+    if (!this.#checks) {
+      const stale = await import("./stale/checks.ts");
+      this.#checks = new stale.Checks(this.#scope, this.#gate, this.#earlyReads);
+    }
     try {
       await this.#checks.before(step, stage, signal);
     } catch (error) {
-      // The next look at the step says what the end of the run means for it.
+      // If the run has ended, `#isWanted` decides next what becomes of the step.
       if (!signal.aborted) throw error;
     }
   }

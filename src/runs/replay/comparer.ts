@@ -25,7 +25,10 @@ export class Comparer {
     this.line = new ReplayLine(scope.sandbox);
   }
 
-  /** An objection stops the whole run, so that no `except` can step over the doubt. `isAhead` is as a plan says. */
+  /**
+   * An objection stops the whole run, so that no `except` can step over the doubt. `isAhead` is set where a plan still
+   * holds writes to the call's server.
+   */
   async compare(call: Call, turn?: Turn, isAhead = false): Promise<Match> {
     const { tool, signal } = call;
     const key = this.#keyOf(call);

@@ -197,7 +197,7 @@ async function elicit(question: JsonObject, calls: CallContext[]): Promise<JsonO
   const call = calls.at(-1);
   if (!call || calls.some(({ run }) => run !== call.run)) return { action: "cancel" };
 
-  // "more" is a line of ours in an approval.
+  // An approval shows "more" as a line of ours, so a server must not set it.
   const { _meta, more: _forged, message, ...rest } = question;
   const answer = await call.ask({ ...rest, message: stringOf(message) });
   if (answer.action !== "accept" || !isObject(question.requestedSchema)) return { action: answer.action };

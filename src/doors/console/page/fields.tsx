@@ -1,4 +1,4 @@
-// The form that a server asks its user to fill in. The gateway checks the answer, so that its limits have one home.
+// The form that a server asks its user to fill in. The gateway checks the answer, so the page has no checks of its own.
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { spelledOut } from "../../../platform/unseen.ts";

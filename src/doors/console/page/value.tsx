@@ -33,7 +33,7 @@ export function Value({ json, placeholders, isBrief, isWhole }: Props): JSX.Elem
     [json, isBrief, isWhole],
   );
   const lines = (fold && !isOpen ? json.slice(0, fold.at) : json).split("\n");
-  // A text of several lines that is the whole value has no neighbour that a quote in it could be taken for.
+  // Where a text of several lines is the whole value, a quote in it cannot be taken for the start of another value.
   const isProse = json.startsWith('"') && isTall(json);
   const draw = (line: string): ComponentChildren => jsonLine(line, placeholders, isProse);
   return (

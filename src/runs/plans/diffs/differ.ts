@@ -15,7 +15,7 @@ const REPLACES_TEXT = /write|save|(^|_)put|update|create_?file/i;
 const APPENDS = /^(a$|append)/i;
 const MAKES_FOLDER = /(create|make|mk)_?(dir|folder)/i;
 
-/** Give the result each write of a stage, in the order of sending. */
+/** Gives a function that finds a write's diffs. Call that for each write of a stage, in the order of sending. */
 export function differ(
   calls: Pick<RunCalls, "inTime" | "all">,
   maxNesting: number,

@@ -10,7 +10,7 @@ export interface Edit {
 }
 
 /** The lines around an edit, before and after it, and the whole file after it. */
-export interface Placed {
+interface Placed {
   before: string;
   after: string;
   firstLine: number;

@@ -88,7 +88,10 @@ function shelfOf({ name, isAbsolute }: Pick<File, "name" | "isAbsolute">): strin
   return `${isAbsolute} ${name}`;
 }
 
-/** The other arguments are its place. So a read of the first lines, or of another branch, is of no write's file. */
+/**
+ * The call's other arguments make up the file's `place`. So a read of only the first lines, or of another branch,
+ * never counts as a read of the file that a write changes.
+ */
 function fileOf({ tool, arguments: args = {} }: CallRecord): File | undefined {
   const pathKey = Object.keys(args).find((name) => PATH.test(name) && isText(args[name]));
   if (pathKey === undefined) return undefined;

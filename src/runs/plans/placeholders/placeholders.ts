@@ -11,10 +11,12 @@ import {
   jsonIn,
   type JsonObject,
   mapText,
+  ownValue,
+  pathText,
   someLeaf,
 } from "../../../platform/json.ts";
 import type { Answered } from "../../decide/call.ts";
-import { unwrap } from "../../dispatch/unwrap.ts";
+import { bodyText, unwrap } from "../../dispatch/unwrap.ts";
 import type { Run } from "../../lifecycle/run.ts";
 import type { PythonTexts } from "./python-texts.ts";
 
@@ -64,7 +66,7 @@ export class Placeholders {
     void this.#python?.then((python) => python.close());
   }
 
-  /** Those of writes that have not been sent stay. */
+  /** Puts in the results of the writes that have been sent. The other placeholders stay. */
   fill<Value extends Json>(value: Value): Value {
     if (!this.isIn(value)) return value;
     return mapText(value, (text) => {
@@ -78,7 +80,10 @@ export class Placeholders {
     });
   }
 
-  /** The arguments as a person reads them, the placeholders among them, and their writes. `numberOf` gives a write's number in its stage. */
+  /**
+   * The arguments as a person reads them, the placeholders among them, and their writes. `numberOf` gives a write's
+   * number in its stage.
+   */
   show(
     args: JsonObject,
     numberOf: (write: number) => number,
@@ -89,8 +94,7 @@ export class Placeholders {
       if (typeof part === "string") return part;
       const [write, ...path] = part;
       writes.push(write);
-      const keys = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${key}`)).join("");
-      placeholders.push(`<${keys.replace(/^\./, "") || "result"} of #${numberOf(write)}>`);
+      placeholders.push(`<${pathText(path) || "result"} of #${numberOf(write)}>`);
       return placeholders.at(-1)!;
     };
     const shown = mapText(args, (text) => {
@@ -103,15 +107,7 @@ export class Placeholders {
   #formOf(text: string): Form | undefined {
     if (!text.startsWith(this.mark)) return undefined;
     const form = jsonIn(text.slice(this.mark.length));
-    const isReference = (part: Json | undefined): boolean =>
-      Array.isArray(part) &&
-      typeof part[0] === "number" &&
-      part.every((key) => ["string", "number"].includes(typeof key));
-    const parts =
-      isObject(form) && Object.keys(form).length === 1 ? (form.text ?? [form.value ?? null]) : undefined;
-    const isPart = (part: Json): boolean =>
-      isReference(part) || (typeof part === "string" && "text" in Object(form));
-    if (Array.isArray(parts) && parts.every(isPart)) return form as Form;
+    if (isForm(form)) return form;
     throw new CodemodeError(
       "validation",
       "An argument holds a damaged placeholder, so the call was not sent.",
@@ -125,7 +121,7 @@ export class Placeholders {
     for (const key of path) {
       const items: Json | undefined = isText(value) ? Array.from(value) : value;
       if (typeof key === "number") value = Array.isArray(items) ? items.at(key) : undefined;
-      else value = isObject(items) && Object.hasOwn(items, key) ? items[key] : undefined;
+      else value = isObject(items) ? ownValue(items, key) : undefined;
       if (value === undefined) throw this.#unfit(reference, `has no ${JSON.stringify(key)}`);
     }
     return value;
@@ -135,7 +131,7 @@ export class Placeholders {
     const { record, result } = this.#answerTo(write)!;
     const reply = unwrap(record.tool, result, this.#run.generation.settings.maxNesting);
     const { kind } = reply.result;
-    const text = typeof reply.body === "string" ? reply.body : Buffer.from(reply.body).toString();
+    const text = bodyText(reply);
     const data = kind === "text" ? undefined : exactJsonIn(text);
     // Python reads these words as numbers, so the script would have got data and not text.
     if (data === undefined && kind === "json" && /\b(NaN|Infinity)\b/.test(text))
@@ -159,4 +155,15 @@ export class Placeholders {
     const need = `It needs the result of call #${id} ${fullName(tool)}, which ${what}.`;
     return new CodemodeError("validation", `${need} Look at that result in the script before you use it.`);
   }
+}
+
+function isForm(form: Json | undefined): form is Form {
+  if (!isObject(form) || Object.keys(form).length !== 1) return false;
+  if (Array.isArray(form.text)) return form.text.every((part) => isText(part) || isReference(part));
+  return isReference(form.value);
+}
+
+function isReference(part: Json | undefined): boolean {
+  if (!Array.isArray(part) || typeof part[0] !== "number") return false;
+  return part.every((key) => typeof key === "string" || typeof key === "number");
 }

@@ -55,8 +55,9 @@ export class EarlyReads {
     send: () => Promise<Answered>,
   ): Promise<Answered | undefined> {
     this.#run.calls.amend(row, { isEarly: true });
-    entryOf(this.#repeats, callKey(call.tool, call.args), () => ({ reads: 0, firstMs: performance.now() }))
-      .reads++;
+    const key = callKey(call.tool, call.args);
+    const repeats = entryOf(this.#repeats, key, () => ({ reads: 0, firstMs: performance.now() }));
+    repeats.reads++;
     const reading = send().then((answered) => {
       if (row.state === "done") this.add({ after, call, answered });
       return answered;

@@ -16,12 +16,13 @@ export class ScriptOrder {
     this.#madeBefore.set(step, this.#made.length);
   }
 
-  /** With the skipped writes, or `codemode.calls[-1]` after one of those would be the call before it. */
+  /** Skipped writes are included. Otherwise `codemode.calls[-1]` after one of them would be the call before it. */
   calls(): CallRecord[] {
     const made = new Set(this.#made);
     const places = new Map<CallRecord, number>();
     for (const [step, count] of this.#madeBefore) {
       const row = step.answered?.record ?? step.row;
+      // The half puts the write between the last call before it and the first after it.
       if (made.has(row) || isSkipped(row)) places.set(row, count - 0.5);
     }
     for (const [at, row] of this.#made.entries()) {

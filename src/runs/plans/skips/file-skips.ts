@@ -1,4 +1,4 @@
-// Skips among a plan's changes to files. These hold no placeholders, yet one may make no sense without another.
+// Skips among a plan's changes to files. One change may need another, as a new file needs its new folder.
 import { posix } from "node:path";
 import { type CallRecord, isSkipped, keyOf } from "../../../core/calls.ts";
 import type { HeldChange } from "../../../core/workspace.ts";
@@ -22,7 +22,7 @@ export class FileSkips {
     this.#calls = calls;
   }
 
-  /** Whether an earlier try had a change to this file skipped. No change to it is then made unasked. */
+  /** Whether the user skipped a change to this file in an earlier try. They are then asked about any change to it. */
   wasSkipped({ path }: HeldChange): boolean {
     return this.#paths.has(path);
   }

@@ -6,7 +6,7 @@ import { headingOf, partsOf, toolText } from "./group-text.ts";
 
 const NAME_CHARS = 140;
 const NUMBERS_CHARS = 60;
-/** The most that the line takes which says what is left out. */
+/** The room that is kept for the line on what is left out. */
 const REST_CHARS = NUMBERS_CHARS + 50;
 /** A tool with less room than this is only named. */
 const GROUP_CHARS = NAME_CHARS + REST_CHARS + 10;
@@ -35,7 +35,7 @@ export function fittedLines(groups: PlanGroup[], chars: number): string[] {
   return [...groups.flatMap((group) => shown.get(group) ?? []), ...names];
 }
 
-/** The first lines, as far as `chars` go. It asks for no more than one line past those. */
+/** The first lines that fit into `chars`. At most one further line is taken from `all`. */
 export function firstLines(all: Iterable<string>, chars: number): { lines: string[]; isWhole: boolean } {
   const lines: string[] = [];
   let left = chars;
@@ -78,7 +78,7 @@ function startOf(block: Iterable<string>, chars: number): string[] {
   return isWhole ? lines : [...lines, mark];
 }
 
-/** A heading ends in what matters most. */
+/** The end of a heading is kept, since it says whether the tool may destroy something. */
 function clipMiddle(heading: string): string {
   const half = NAME_CHARS / 2;
   return heading.length <= NAME_CHARS ? heading : clip(heading, half) + heading.slice(-half);

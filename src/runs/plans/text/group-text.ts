@@ -2,7 +2,7 @@
 // Lines are made as they are asked for, since a host's form takes only the first few.
 import { groupsOf, type PlanGroup, type PlannedWrite } from "../../../core/plan.ts";
 import { inOrder } from "../../../platform/direction.ts";
-import { isObject, type Json, type JsonObject, objectFrom } from "../../../platform/json.ts";
+import { isObject, type JsonObject, objectFrom, ownValue } from "../../../platform/json.ts";
 import { count } from "../../../platform/text.ts";
 import { cellText, diffLines, type Field, fieldLines, jsonText, nameText } from "./value-text.ts";
 
@@ -40,7 +40,7 @@ export function shownGroups(plan: PlannedWrite[]): PlanGroup[] {
 
 function fieldsOf(args: JsonObject, before: JsonObject | undefined, opensObjects: boolean): Field[] {
   return Object.entries(args).flatMap(([key, value]) => {
-    const [name, old] = [nameText(key), own(before, key)];
+    const [name, old] = [nameText(key), ownValue(before, key)];
     if (!opensObjects || !isObject(value) || Object.keys(value).length === 0) return [{ name, value, old }];
     // Field by field, the reader would not see what the old value has and the new one lacks.
     const isCovered = isObject(old) && Object.keys(old).every((each) => Object.hasOwn(value, each));
@@ -59,7 +59,7 @@ export function headingOf({ tool, isDestructive, writes }: PlanGroup): string {
   return inOrder([toolText(tool) + which, ...(isDestructive ? ["[destructive]"] : []), ...notes].join("  "));
 }
 
-/** A reader who has room for only `maxRows` is spared the work for the others. */
+/** Only the first `maxRows` writes are laid out, since a host's form has room for no more. */
 export function* partsOf(group: PlanGroup, maxRows = Infinity): Generator<Part> {
   const first = group.writes[0]!;
   if (group.writes.length === 1) return yield listed(first, Object.keys(first.arguments), "  ");
@@ -116,7 +116,8 @@ function listed(write: PlannedWrite, names: string[], indent: string): Part {
 /** The record's label stands in the cell that `labelled` names. */
 function cellOf(write: PlannedWrite, name: string, labelled: string | undefined): string {
   const field = fieldOf(write, name);
-  const value = field ? [(isInDiff(write, name) ? undefined : cellText(field)) ?? BELOW] : [];
+  const short = field && !isInDiff(write, name) ? cellText(field) : undefined;
+  const value = field ? [short ?? BELOW] : [];
   const label = name === labelled && write.label !== undefined ? [jsonText(write.label)] : [];
   return [...value, ...label].join(" ");
 }
@@ -146,10 +147,6 @@ function isInDiff({ diffs = [] }: PlannedWrite, name: string): boolean {
 }
 
 function fieldOf(write: PlannedWrite, name: string): Field | undefined {
-  const value = own(write.arguments, name);
-  return value === undefined ? undefined : { name, value, old: own(write.before, name) };
-}
-
-function own(object: JsonObject | undefined, key: string): Json | undefined {
-  return object && Object.hasOwn(object, key) ? object[key] : undefined;
+  const value = ownValue(write.arguments, name);
+  return value === undefined ? undefined : { name, value, old: ownValue(write.before, name) };
 }

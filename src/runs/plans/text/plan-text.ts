@@ -20,7 +20,7 @@ import { fieldLines, jsonText } from "./value-text.ts";
 /** A sentence may quote a line of the script, or a server's error. */
 const SENTENCE_CHARS = 500;
 
-export interface PlanSetting {
+interface PlanSetting {
   /** The sentences that say that further writes may follow, and why. */
   more?: string;
   /** Set where the sending has paused. */

@@ -7,7 +7,8 @@ import type { Call, CallScope, Place } from "../decide/call.ts";
 
 const READ_FIRST = "read first and write after";
 const ONE_GATHER = "make all the writes in one asyncio.gather(..., return_exceptions=True)";
-const PASS_ON = "only pass a write's result on to later writes, or print it";
+const PASS_ON =
+  "keep the results in a list and look at them after the last write, or pass them on to later writes unchanged";
 
 /** `what` follows the line's number. TOOL stands for the call's tool, and WRITE for the write that was looked at. */
 const CAUSES = {

@@ -165,6 +165,7 @@ export class Plan {
     return {
       ...this.#files.around(files, onUse),
       "run.line": ({ params }: GuestRequest<Place>) => void (this.#place = params),
+      "run.drop_files": () => this.#ender.dropFiles(),
       "run.end_stage": async ({ params: place }: GuestRequest<Place & { cause: string }>) => {
         if (place.cause === "calls") await this.settle({ cause: "calls", place });
         // A script that has failed has its stage sent only for the sake of a clean-up.

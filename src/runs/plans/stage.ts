@@ -30,6 +30,11 @@ export class StageEnder {
     this.#fileSkips = new FileSkips(scope.run.calls);
   }
 
+  /** No change to a file that is held now or later in this run is kept. */
+  dropFiles(): void {
+    this.#hasDropped = true;
+  }
+
   /** Gives false if the stage was cut short, which stops the run. */
   async end({ calls: collected, hasFiles, ask }: Stage, signal: AbortSignal): Promise<boolean> {
     const { run, files } = this.#scope;

@@ -66,13 +66,13 @@ test.each([
   "if lost: pass",
   "lost.id is None",
   "lost.id + 1",
-  "lost.get('id')",
+  "lost.keys()",
   "len(f'{lost.id}')",
   "await echo.read(id=lost.id)",
   "await echo.read(id=f'{made}')",
   "codemode.calls[-1].result",
 ])("%s says that the user skipped the write", async (code) => {
-  expect((await run(code)).error?.message).toMatch(SKIPPED);
+  expect((await run(`${code}\nawait echo.make(id=3)`)).error?.message).toMatch(SKIPPED);
 });
 
 test.each([

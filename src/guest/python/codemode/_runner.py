@@ -31,7 +31,7 @@ from ._discovery import show_help
 from ._explain import report
 from ._packages import script_imports
 from ._pipe import Reply
-from ._plans import blocks, placeholders, places, planned
+from ._plans import blocks, overwrites, placeholders, places, planned, summary
 from ._plans.rewrite import compile_tree
 from ._saved import saving
 from ._script import flow, hooks, prelude, rewrite, scan, source, value
@@ -90,6 +90,7 @@ def run(script: dict[str, Any]) -> dict[str, Any]:
             variables["_"] = result
             end["value"] = _values.report(result, script, notes)
     except BaseException as error:
+        notes += overwrites.on_failure(error)
         notes += blocks.send_clean_up(error)
         planned.close(variables)
         end["error"] = report(error, current)
@@ -171,12 +172,16 @@ def _check_and_rewrite(
 
 
 def _execute(code: CodeType, notes: list[str]) -> Any:
+    early_end = None
     try:
         running = eval(code, variables)
         if code.co_flags & inspect.CO_COROUTINE:
             _loop.run(running)
     except SystemExit as stop:
         if stop.code not in (0, None):
+            raise
+    except _errors.PolicyError as error:
+        if not (early_end := summary.note_on(error)):
             raise
     finally:
         variables.pop(value.BODY, None)
@@ -190,7 +195,11 @@ def _execute(code: CodeType, notes: list[str]) -> Any:
             f"These calls were never awaited, so they never ran: {dropped}. "
             "Await each, or all with `await asyncio.gather(*calls)`, in the script that writes them."
         )
-    return planned.finish(result) if placeholders.mark else result
+    if placeholders.mark:
+        result = planned.finish(result)
+    if early_end:
+        notes.append(early_end)
+    return result
 
 
 def _defined_names() -> list[str]:

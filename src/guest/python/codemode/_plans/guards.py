@@ -3,6 +3,7 @@
 import bisect
 import heapq
 import inspect
+import json
 import opcode
 import random
 import sys
@@ -13,7 +14,7 @@ from types import BuiltinMethodType, CodeType, CoroutineType, FunctionType, Meth
 from typing import Any, cast
 
 from .. import _calls
-from . import frames, placeholders, search, texts
+from . import frames, placeholders, search, strings, texts
 from .placeholders import Placeholder, real
 from .search import all_real
 
@@ -37,6 +38,10 @@ _MOVERS = _ids(
 )
 # So do the methods of these, but for `sort`, which hands each item to its key.
 _CONTAINERS = (list, dict, set, deque)
+# These hand on the parts of their arguments, or use them by their own methods, so a skipped result may stay.
+_KEEP_SKIPPED = _ids(dict, sorted)
+# These methods of a result change nothing, so they can be called once the write was sent.
+_READING_METHODS = frozenset((True, name) for name in ("get", *dir(str)))
 _PLAIN_STORES: Any = [vars(kind)["__setitem__"] for kind in (list, dict, OrderedDict)]
 # These read the variables of the frame that calls them.
 _NEED_FRAME = _ids(super, locals, globals, vars, eval, exec, dir)
@@ -45,6 +50,8 @@ _METHODS_THAT_NEED_FRAME = ("DataFrame.query", "DataFrame.eval")
 
 def guard(function: Any) -> Function:
     """The function of a call, made safe for arguments that may hold placeholders."""
+    if type(function) is Placeholder and not _READING_METHODS.isdisjoint(function.__steps__[-1:]):
+        return partial(_call_later, function)
     function = real(function)
     if _takes_placeholders(function):
         return function
@@ -78,6 +85,8 @@ def container(value: Any) -> Any:
 
 def added(target: Any, value: Any) -> Any:
     """The `y` of `x += y`, which may end up inside `x`. `target` is `x` if that is a variable."""
+    if strings.is_text(target) and type(value) is Placeholder:
+        return value
     if target is not None and not issubclass(type(cast("object", target)), list | dict | tuple):
         return all_real(value)
     value = real(value)
@@ -137,6 +146,15 @@ def _call_shallow(function: Function, /, *args: Any, **kwargs: Any) -> Any:
     return function(*[all_real(arg) if type(arg) is tuple else real(arg) for arg in args], **kwargs)
 
 
+def _call_later(method: Placeholder, /, *args: Any, **kwargs: Any) -> Any:
+    # The script could change any other argument in the meantime. An empty default is too common to leave out.
+    if kwargs or not all(
+        type(arg) in search.ATOMS or (type(arg) in (list, dict) and not arg) for arg in args
+    ):
+        return _call_with_real_values(_call, real(method), *args, **kwargs)
+    return placeholders.later(method, lambda function: function(*args))
+
+
 def _call_storing(method: Function, owner: list[Any], /, *args: Any, **kwargs: Any) -> None:
     length = len(owner)
     method(*args, **kwargs)
@@ -151,6 +169,12 @@ def _call_with_real_values(call: Function, function: Function, /, *args: Any, **
             return texts.text(args[0])
         if function is dict and not args:
             return kwargs
+        if strings.is_join(function, args) and not kwargs:
+            return strings.join(_owner_of(function), args[0])
+        if function is json.dumps and len(args) == 1 and "cls" not in kwargs:
+            return strings.dumps(args[0], **all_real(kwargs))
+        if id(function) in _KEEP_SKIPPED:
+            return call(function, search.real_except(placeholders.is_skipped, args)[0], all_real(kwargs))
         _fill_bound_values(function)
         moved = (
             args[:1]

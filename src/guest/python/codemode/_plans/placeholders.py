@@ -16,7 +16,8 @@ from typing import Any, NamedTuple, cast
 from .. import _errors, _pipe, _results
 from . import operators, places
 
-type Step = tuple[bool, str | int]  # Whether it is an attribute, and its name or key.
+type Key = tuple[bool, str | int]  # Whether it is an attribute, and its name or key.
+type Step = Key | Callable[[Any], Any]
 
 SKIPPED = "<skipped>"
 
@@ -73,7 +74,7 @@ class Write:
                 for step in placeholder.__steps__:
                     value = _take(value, step)
                 value = format(value) if placeholder.__is_text__ else value
-            except (AttributeError, LookupError, TypeError) as error:
+            except (AttributeError, LookupError, TypeError, ValueError) as error:
                 error.add_note(f"The script took this from the result of {self.name} before that was sent.")
                 value, self.failure = _Failure(error), self.failure or error
             _set(placeholder, "__value__", value)
@@ -120,7 +121,11 @@ class Placeholder:
         return _stepped(self, (True, name))
 
     def __getitem__(self, key: Any) -> Any:
-        return _stepped(self, (False, key)) if type(key) in (str, int) else real(self)[key]
+        if type(key) in (str, int):
+            return _stepped(self, (False, key))
+        if type(key) is slice and _is_by_script(sys._getframe(1)):
+            return later(self, lambda value: value[key])
+        return real(self)[key]
 
     def __repr__(self) -> str:
         if shows_skipped and is_skipped(self):
@@ -174,16 +179,25 @@ def real(value: Any) -> Any:
     if value.__value__ is _UNKNOWN:
         value.__write__.resolve()
     if value.__write__.is_skipped:
-        raise _errors.PolicyError(
+        error = _errors.PolicyError(
             f"This value does not exist: the user skipped the {value.__write__.name} write behind it. "
             "A script can only keep, print or return such a value. Go on without it."
         )
+        vars(error)["is_skipped_use"] = True
+        raise error
     if type(value.__value__) is _Failure:
         raise value.__value__.error
     return value.__value__
 
 
 operators.forward_all(Placeholder, real)
+
+
+def later(value: Placeholder, work: Callable[[Any], Any]) -> Any:
+    """`work(real(value))`, put off until the write was sent. `work` must change nothing."""
+    if not _may_wait(value):
+        return work(real(value))
+    return Placeholder(value.__write__, (*value.__steps__, work))
 
 
 def shown(value: str | Placeholder) -> str:
@@ -238,11 +252,15 @@ def as_argument(value: Placeholder) -> str:
     """As runs/plans/placeholders/placeholders.ts reads it."""
     for write in _awaited_by(value):
         write.check()
+    for part in _taken_parts(value):
+        # The gateway can only take keys from a result, so any other step needs the real value now.
+        if part.__write__ and not is_known(part) and any(map(callable, part.__steps__)):
+            part.__write__.resolve()
 
     def written(part: str | Placeholder) -> object:
         if not isinstance(part, Placeholder) or part.__write__ is None or is_known(part):
             return real(part)
-        return [part.__write__.number, *(key for _, key in part.__steps__)]
+        return [part.__write__.number, *(step[1] for step in part.__steps__ if not callable(step))]
 
     form = {"value": written(value)} if value.__write__ else {"text": list(map(written, value.__parts__))}
     return f"{mark}{json.dumps(form)}"
@@ -258,17 +276,26 @@ def _taken_parts(value: Placeholder) -> list[Placeholder]:
     return [part for part in value.__parts__ or [value] if isinstance(part, Placeholder)]
 
 
-def _stepped(owner: Placeholder, step: Step) -> Any:
-    # A name such as `get` may be a method or a key, and only the real value can tell.
-    is_method = step[0] and hasattr(dict, str(step[1]))
-    is_by_script = sys._getframe(2).f_code.co_filename in rewritten
-    if owner.__write__ is None or is_method or not is_by_script or is_known(owner):
-        return _take(real(owner), step)
-    if watchers and not is_skipped(owner):
+def _stepped(owner: Placeholder, step: Key) -> Any:
+    # A name such as `items` may be a method or a key, and only the real value can tell.
+    # A `get` comes here only where it is called, since `hooks.keyed` has seen to the others.
+    is_method = step[0] and step[1] != "get" and hasattr(dict, str(step[1]))
+    if is_method or not _is_by_script(sys._getframe(2)) or not _may_wait(owner):
         return _take(real(owner), step)
     return Placeholder(owner.__write__, (*owner.__steps__, step))
 
 
+def _is_by_script(frame: FrameType) -> bool:
+    return frame.f_code.co_filename in rewritten
+
+
+def _may_wait(value: Placeholder) -> bool:
+    """Whether a further step can be taken later. In a watching block, the script must see it fail now."""
+    return value.__write__ is not None and not is_known(value) and (not watchers or is_skipped(value))
+
+
 def _take(value: Any, step: Step) -> Any:
+    if callable(step):
+        return step(value)
     is_attribute, key = step
     return getattr(value, str(key)) if is_attribute else value[key]

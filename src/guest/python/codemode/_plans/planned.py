@@ -6,21 +6,25 @@ from contextlib import suppress
 from typing import Any
 
 from .. import _errors, _open_files
-from . import frames, placeholders, search, texts
+from . import frames, overwrites, placeholders, search, texts
 from .guards import added, attribute, container, guard, returned
+from .overwrites import before_emptying
 from .placeholders import real
 from .rewrite import HOOKS
 from .search import all_real
+from .strings import plus
 from .texts import formatted, joined, text
 
 __all__ = [
     "added",
     "all_real",
     "attribute",
+    "before_emptying",
     "container",
     "formatted",
     "guard",
     "joined",
+    "plus",
     "real",
     "returned",
     "text",
@@ -30,6 +34,7 @@ __all__ = [
 def start(mark: str) -> None:
     placeholders.mark, placeholders.watchers = mark, 0
     placeholders.on_first_write = frames.watch
+    overwrites.is_at_risk = False
     texts.start()
     setattr(builtins, HOOKS, sys.modules[__name__])
 

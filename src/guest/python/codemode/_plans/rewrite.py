@@ -11,7 +11,7 @@ from types import CodeType
 from typing import Any, cast
 
 from .._script import rewrite
-from . import mark_blocks, placeholders
+from . import mark_blocks, overwrites, placeholders
 
 # The builtin through which a rewritten script reaches the `planned` module.
 HOOKS = "__codemode_plan__"
@@ -46,14 +46,22 @@ def compile_tree(tree: ast.Module, filename: str) -> CodeType:
     """Compiles a script, which is first rewritten if the run has a plan."""
     if placeholders.mark:
         placeholders.rewritten.add(filename)
+        emptying = overwrites.find(tree)
         mark_blocks.mark(tree)
-        ast.fix_missing_locations(_rewrite(tree))
+        _rewrite(tree)
+        for call, names in emptying.items():
+            variables = ast.Tuple([ast.Constant(name) for name in names])
+            call.func = _hook("before_emptying", call.func, call.func, variables)
+        ast.fix_missing_locations(tree)
     return compile(tree, filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
 
 
 def _rewrite(node: Any) -> Any:
     if isinstance(node, ast.JoinedStr):
         return _hook("joined", node, *map(_part_of, node.values))
+    if _adds_texts(node):
+        return _hook("plus", node, _rewrite(node.left), _rewrite(node.right))
+    _list_joined_items(node)
     for field, child in ast.iter_fields(node):
         if field in _LEFT_ALONE:
             continue
@@ -79,6 +87,7 @@ def _in_place(parent: Any, field: str, node: Any) -> Any:
     if not isinstance(node, ast.expr) or isinstance(node, ast.Starred):
         return _rewrite(node) if isinstance(node, ast.AST) else node
     may_be_one = isinstance(node, _MAY_GIVE_ONE) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+    may_be_one = may_be_one or _adds_texts(node)
     changed = _rewrite(node)
     if isinstance(parent, ast.Return | ast.Lambda):
         return _hook("returned", node, changed)
@@ -108,6 +117,27 @@ def _part_of(part: ast.expr) -> ast.expr:
     conversion = ast.Constant("" if part.conversion == -1 else chr(part.conversion))
     spec = _hook("real", part, _rewrite(part.format_spec)) if part.format_spec else ast.Constant("")
     return _hook("formatted", part, _rewrite(part.value), conversion, spec)
+
+
+def _adds_texts(node: ast.AST) -> bool:
+    """Whether it is a `+`, or a chain of them, with a string in it."""
+    if not isinstance(node, ast.BinOp) or not isinstance(node.op, ast.Add):
+        return False
+    return any(_is_string(side) or _adds_texts(side) for side in (node.right, node.left))
+
+
+def _is_string(node: ast.expr) -> bool:
+    return isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and type(node.value) is str)
+
+
+def _list_joined_items(node: ast.AST) -> None:
+    """`join` makes a list of a generator's items anyway, and a list may hold placeholders."""
+    match node:
+        case ast.Call(ast.Attribute(ast.Constant(str()), "join"), [ast.GeneratorExp() as items]):
+            if not any(loop.is_async for loop in items.generators):
+                node.args = [ast.copy_location(ast.ListComp(items.elt, items.generators), items)]
+        case _:
+            pass
 
 
 def _sets_attribute(statement: ast.AST) -> bool:

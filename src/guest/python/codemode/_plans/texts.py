@@ -44,6 +44,9 @@ def text(value: Any, convert: Callable[[Any], str] = format) -> Text:
 
 def formatted(value: Any, conversion: str, spec: str) -> Text:
     """A part of an f-string such as `{value!r:>10}`. The gateway cannot fill that in."""
+    if type(value) is Placeholder and value.__write__ and not is_known(value):
+        convert = _CONVERSIONS.get(conversion)
+        return text(placeholders.later(value, lambda part: format(convert(part) if convert else part, spec)))
     if conversion:
         value = _converted(value, _CONVERSIONS[conversion])
     return _converted(value, format, spec)
@@ -51,9 +54,9 @@ def formatted(value: Any, conversion: str, spec: str) -> Text:
 
 def joined(*texts: Text) -> Text:
     """One text from those that `text` gave, and plain ones."""
-    parts: list[Any] = [
-        part for each in texts for part in (each.__parts__ if type(each) is Placeholder else [each])
-    ]
+    parts: list[Any] = []
+    for each in texts:
+        parts += each.__parts__ if type(each) is Placeholder else [each]
     return Placeholder(None, parts=parts) if Placeholder in map(type, parts) else "".join(parts)
 
 
@@ -94,18 +97,24 @@ def _converted(value: Any, convert: Callable[..., str], *options: str) -> Text:
         return convert(value, *options)
     value, skipped = search.real_except(placeholders.is_skipped, value)
     if not skipped:
-        return _apply(convert, value, *options)
+        return apply(convert, value, *options)
     if type(value) is Placeholder:
         return text(value)
     with placeholders.showing_skipped():
-        first, *others = _apply(convert, value, *options).split(SKIPPED)
-    gap = text(Placeholder(placeholders.skipped_write_of(skipped[0])))
+        shown = apply(convert, value, *options)
+    return with_gaps(shown, skipped[0])
+
+
+def with_gaps(shown: str, skipped: Placeholder) -> Text:
+    """A text that shows skipped results, with a placeholder for each."""
+    first, *others = shown.split(SKIPPED)
+    gap = text(Placeholder(placeholders.skipped_write_of(skipped)))
     return joined(first, *[part for other in others for part in (gap, other)])
 
 
-def _call(function: Callable[..., str], *args: Any) -> str:
+def _call(function: Callable[..., Any], *args: Any) -> Any:
     return function(*args)
 
 
 # With globals of no module, its frame gets only real values back from a script's `__str__`.
-_apply = FunctionType(_call.__code__, {})
+apply = FunctionType(_call.__code__, {})

@@ -84,6 +84,8 @@ export interface CallRecord extends WriteFacts {
   decision?: Decision;
   /** Its place among the job's calls, in the order in which they were sent. */
   order?: number;
+  /** Its place among the writes that were asked about together. A file change can come before a row with a lower id. */
+  place?: number;
   /** Set for a read that ran ahead of a plan's writes, until those are sent and it gets its `order` after them. */
   isEarly?: true;
   /** When it was sent, counted from the start of its try, and how long it took. */

@@ -85,6 +85,7 @@ export class Approvals {
 
   async #ask(kind: Approval["kind"], about: Asked[], signal: AbortSignal, more?: string): Promise<Verdict> {
     const rows = about.map(({ row }) => row);
+    rows.forEach((row, place) => this.#run.calls.amend(row, { place }));
     const earlier = earlierDecision(rows, this.#run);
     if (earlier) return { all: earlier };
     const what = kind === "call" ? fullName(rows[0]!.tool) : `a plan of ${count(rows.length, "write")}`;

@@ -18,12 +18,14 @@ export function earlierDecision(rows: CallRecord[], run: Run): Decision | undefi
   if (last?.status !== "interrupted" || !decision?.question) return undefined;
   const hasNewCredential = last.credential !== undefined && last.credential !== spec.admission?.by.credential;
   if (hasNewCredential && decision.verdict === "approved") return undefined;
-  const answered = calls.earlier.filter(
-    (row) =>
-      row.run === last.id &&
-      row.decision?.question === decision.question &&
-      (row.state === "approved" || row.decision?.verdict === "declined"),
-  );
+  const answered = calls.earlier
+    .filter(
+      (row) =>
+        row.run === last.id &&
+        row.decision?.question === decision.question &&
+        (row.state === "approved" || row.decision?.verdict === "declined"),
+    )
+    .toSorted((a, b) => (a.place ?? 0) - (b.place ?? 0));
   // Version 1 named a server by a digest of its entry, and had one digest for all of a plan's servers and writes.
   const servers = new Set(rows.map(({ tool }) => tool.server));
   const entries = Array.from(servers, (name) => generation.targetOf(name).entry);

@@ -100,13 +100,15 @@ export class RunFiles {
   async propose(change: HeldChange): Promise<CallRecord> {
     const { path, isFolder, bytes } = change;
     const lines = await change.diff();
+    const { diffMasker } = await import("../plans/masked-facts.ts");
+    const maskDiff = diffMasker(this.#run.generation.config.secrets);
 
     const row = this.#run.calls.propose({
       tool: this.toolOf(change),
       isFileChange: true,
       arguments: { path: isFolder ? `${path}/` : path, ...(bytes !== undefined && { bytes }) },
       files: { [path]: change.digest() },
-      diffs: lines.length > 0 ? [{ title: "Change to the file:", lines }] : undefined,
+      diffs: lines.length > 0 ? [maskDiff({ title: "Change to the file:", lines })] : undefined,
     });
     this.#rows.set(path, row);
     return row;

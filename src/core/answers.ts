@@ -61,6 +61,13 @@ export function isRefusal(question: Question, answer: Answer): boolean {
   return choice === "deny" || choice === "skip";
 }
 
+/** Whether it also lets nothing else be sent. After a skip, a paused plan would go on with its other writes. */
+export function isDenial(question: Question, answer: Answer): boolean {
+  return staleOf(question)
+    ? rulingOf(offerOf(question), answer).choice === "deny"
+    : isRefusal(question, answer);
+}
+
 /** "2,5-7", as `skip` takes them. */
 export function rangesText(numbers: Iterable<number>): string {
   const ranges: [first: number, last: number][] = [];

@@ -1,4 +1,4 @@
-import { isRefusal, offerOf, rulingOf } from "../../core/answers.ts";
+import { isDenial, offerOf, rulingOf } from "../../core/answers.ts";
 import type { QuestionRecord } from "../../core/questions.ts";
 import type { Answer } from "../../core/source.ts";
 import { findIn } from "../../ledger/store.ts";
@@ -62,7 +62,7 @@ export async function answerQuestion(desk: Desk, id: string, given: Answer, entr
     throw new Refusal(403, "An admin can see that this waits, but cannot answer it. You can stop its run.");
   const problem = asked.question.approval && rulingOf(offerOf(asked.question), given).problem;
   if (problem) throw new Refusal(400, `This answer cannot be read, so the question still waits. ${problem}`);
-  if (!isRefusal(asked.question, given) && !mayAccept(desk, asked))
+  if (!isDenial(asked.question, given) && !mayAccept(desk, asked))
     throw new Refusal(403, "Someone else must approve this. Send its link to an approver.");
   const who = { route: "console", by: desk.viewer.name } as const;
   const reply = asked.asks.kind === "form" ? formAnswerOf(desk, asked.question, given, entries) : given;

@@ -1,7 +1,7 @@
 // Every answer, by whichever route it comes, is given through `answer`. The store takes one answer for each question,
 // and a question names the rows that it is about, so an answer can count neither twice nor for anything else.
 import { userInfo } from "node:os";
-import { isRefusal } from "../../core/answers.ts";
+import { isDenial, isRefusal } from "../../core/answers.ts";
 import type { CallRecord } from "../../core/calls.ts";
 import { type Given, isForOthers, type QuestionRecord, type Route } from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
@@ -47,7 +47,7 @@ export function withMailbox<Found extends QuestionRecord>(found: Found[]): (Foun
 
 /** Under `http.approvers`, a run's own caller may refuse its approvals, but only someone else may give them. */
 export function mayAnswerOwn(question: Question, given: Answer): boolean {
-  return !isForOthers(question) || isRefusal(question, given);
+  return !isForOthers(question) || isDenial(question, given);
 }
 
 /**

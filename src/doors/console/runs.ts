@@ -50,7 +50,11 @@ export async function showProgress(desk: Desk, id: string): Promise<ProgressView
   const { item, waiting } = await find(desk, id);
   const { status, account } = item.last;
   const writes: ProgressView["writes"] = {};
-  for (const { state } of item.calls.filter(isWrite)) writes[state] = (writes[state] ?? 0) + 1;
+  for (const call of item.calls.filter(isWrite)) {
+    // The ledger has one state for writes that the user skipped and those that the end of their run left unsent.
+    const state = call.state === "skipped" && call.decision?.verdict !== "skipped" ? "refused" : call.state;
+    writes[state] = (writes[state] ?? 0) + 1;
+  }
   return {
     // A question that has been answered leaves its run parked until the gateway next saves it.
     status: status === "parked" && waiting.length === 0 ? "running" : status,

@@ -11,7 +11,8 @@ import { entryOf } from "../../platform/maps.ts";
 import { masker } from "../../platform/mask.ts";
 import { clip, count, formatNumber } from "../../platform/text.ts";
 import { waysToAnswer } from "../../runs/approvals/approvers.ts";
-import { outcomeOf, StoredRun } from "../../runs/lifecycle/stored-run.ts";
+import type { Outcome } from "../../runs/lifecycle/outcome.ts";
+import { outcomeOf } from "../../runs/lifecycle/stored-run.ts";
 import { notesOf, replyText } from "./reply.ts";
 import type { CallView, JobView, LineView, RunView, Tally, TryView } from "./views.ts";
 
@@ -34,20 +35,33 @@ export async function storedJob(
   const mask = masker(config.secrets);
   const runs = job.tries.map((run) => maskedRun(run, mask));
   const calls = job.calls.filter(({ checks }) => !checks).map((call) => maskedCall(call, mask));
-  const { question, waitingFor } = (await StoredRun.of(job, { store })).report();
+  const waiting = await waitingOf(job, store);
   const tries = runs.map((last, at): TryView => {
     const soFar = runs.slice(0, at + 1);
     const known = calls.filter((call) => soFar.some(({ id }) => id === call.run));
     const ways = consoleUrl === undefined ? {} : waysToAnswer(last, consoleUrl, config.settings.http);
-    const outcome = { ...outcomeOf({ tries: soFar, last, calls: known }), question, waitingFor, ...ways };
+    const outcome = { ...outcomeOf({ tries: soFar, last, calls: known }), ...waiting, ...ways };
     // A question that has been answered leaves its run parked until the gateway next saves it.
-    if (outcome.status === "parked" && !question) outcome.status = "running";
+    if (outcome.status === "parked" && !waiting) outcome.status = "running";
     const { printed, value, error } = outcome;
     const reply = replyText(outcome, config.settings.maxOutputChars);
     const parts = { printed, value: value?.text, traceback: error?.text, notes: notesOf(outcome) };
     return { ...runView(last), reply, ...parts };
   });
   return jobOf(job.last.job, tries, calls.map(callView));
+}
+
+/** A reply says only what waits and who may answer it. A page asks each second, so the plan is not worded for that. */
+async function waitingOf(
+  { last }: Job,
+  store: RunStore,
+): Promise<Pick<Outcome, "question" | "waitingFor"> | undefined> {
+  if (last.status !== "parked") return undefined;
+  const record = (await store.questions.waiting()).find(({ run }) => run === last.id);
+  if (!record) return undefined;
+  const { subject, asks } = record;
+  const byOthers = asks.kind !== "form" && asks.byOthers === true;
+  return { waitingFor: subject, question: { message: subject, approval: { byOthers } } };
 }
 
 export function jobOf(id: string, tries: TryView[], calls: CallView[]): JobView {

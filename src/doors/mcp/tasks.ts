@@ -86,7 +86,7 @@ export function serveTasks(
         throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
       },
       "tasks/get": (run) => ({
-        ...taskOf(run, caller),
+        ...taskOf(run, caller, browser),
         ...(!run.end && run.question && { status: "input_required" }),
       }),
       async "tasks/result"(run, host) {
@@ -103,7 +103,7 @@ export function serveTasks(
     modern: {
       "tasks/cancel": (run) => cancel(run).then(() => ({})),
       async "tasks/get"(run, host) {
-        const [task, open] = [taskOf(run, caller), run.question];
+        const [task, open] = [taskOf(run, caller, browser), run.question];
         // In the extension, "failed" is for protocol errors. A script's failure is a result.
         if (run.end && task.status !== "cancelled")
           return { ...task, status: "completed", result: await resultOf(run) };
@@ -162,8 +162,8 @@ async function untilEnd(run: Attended, watcher: Parameters<typeof attend>[1]): P
   }
 }
 
-function taskOf(run: Attended, caller: Caller): JsonObject {
-  const outcome = caller.reportOf(run);
+function taskOf(run: Attended, caller: Caller, browser?: UsersBrowser): JsonObject {
+  const outcome = { ...caller.reportOf(run), isInBrowser: browser?.shows(run.question) };
   const ttl = caller.runtime.generation.settings.runRetention * 1000;
   const isCancelled = outcome.status === "failed" && outcome.error?.code === "cancelled";
   const ended = isCancelled ? "cancelled" : isFailure(outcome) ? "failed" : "completed";

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { expect, test, vi } from "vitest";
 import { loadConfig } from "../../../src/config/load.ts";
 import { mergeLayers } from "../../../src/config/settings/merge.ts";
@@ -84,6 +85,22 @@ test("when the reply's time runs out, `resume` waits on and opens no second tab"
     timeout: 60_000,
   });
   expect(browser.links()).toHaveLength(1);
+});
+
+test("a task says that its question is in the browser, and ends with the answer there", async () => {
+  const { host, browser } = await hostWithBrowser();
+  const { tasks } = host.client.experimental;
+  const stream = tasks.callToolStream({ name: "execute_code", arguments: PLAN }, CallToolResultSchema, {
+    task: {},
+  });
+  const { taskId } = (await stream.next()).value.task;
+  await vi.waitUntil(async () => (await tasks.getTask(taskId)).status === "input_required", {
+    timeout: 60_000,
+  });
+  const link = await browser.nextLink();
+  expect((await tasks.getTask(taskId)).statusMessage).toContain("is open in the user's browser");
+  await approveAt(link);
+  expect((await tasks.getTaskResult(taskId, CallToolResultSchema)).content[0].text).toContain("finished");
 });
 
 test.each([

@@ -5,7 +5,8 @@ import { isObject, type Json, mapText, masked, stringifyJson } from "../../platf
 import { masker } from "../../platform/mask.ts";
 import { spelledOut } from "../../platform/unseen.ts";
 import { shownGroups } from "../../runs/plans/text/group-text.ts";
-import { isSame, nameText } from "../../runs/plans/text/value-text.ts";
+import { nameText } from "../../runs/plans/text/value-text.ts";
+import { areEqual } from "../../runs/records/fields.ts";
 import type { Desk } from "./desk.ts";
 import type { CellView, ReviewView, StaleView, WriteGroupView } from "./review-views.ts";
 
@@ -55,7 +56,7 @@ function groupView(group: PlanGroup, mask: Mask): WriteGroupView {
       value: valueText(write.arguments[name]!, mask),
       ...(Object.hasOwn(before, name) && {
         old: valueText(before[name]!, mask),
-        isSame: isSame(before[name]!, write.arguments[name]!),
+        isSame: areEqual(before[name]!, write.arguments[name]!),
       }),
       ...(inDiffs.has(name) && { isInDiff: true }),
     });

@@ -245,3 +245,9 @@ describe("a plan in a host's form", () => {
     fc.assert(check, { seed: 1, numRuns: 40 });
   });
 });
+
+test("a value whose keys only come in another order is the same", () => {
+  const write = { number: 1, tool: "crm.update", isDestructive: false };
+  const values = { arguments: { tags: [{ a: 1, b: 2 }] }, before: { tags: [{ b: 2, a: 1 }] } };
+  expect(planText([{ ...write, ...values }], {})).toContain("(same)");
+});

@@ -1,15 +1,9 @@
 // A write's values as lines. A short value is JSON. A long text stands behind a margin, so none can pass for a line of ours.
 import type { Diff } from "../../../core/plan.ts";
 import { fromLeft, inOrder } from "../../../platform/direction.ts";
-import {
-  isObject,
-  isText,
-  type Json,
-  someLeaf,
-  stringifyJson,
-  withShortestNumbers,
-} from "../../../platform/json.ts";
+import { isObject, isText, type Json, someLeaf, stringifyJson } from "../../../platform/json.ts";
 import { spelledOut } from "../../../platform/unseen.ts";
+import { areEqual } from "../../records/fields.ts";
 
 /** A longer value gets lines of its own, and a longer line of those is wrapped. */
 const LINE_CHARS = 100;
@@ -36,14 +30,14 @@ export function nameText(name: string): string {
 export function cellText({ value, old }: Omit<Field, "name">): string | undefined {
   if (!isShort(value) || (old !== undefined && !isShort(old))) return undefined;
   if (old === undefined) return jsonText(value);
-  return isSame(old, value) ? `${jsonText(value)} (same)` : `${jsonText(old)} -> ${jsonText(value)}`;
+  return areEqual(old, value) ? `${jsonText(value)} (same)` : `${jsonText(old)} -> ${jsonText(value)}`;
 }
 
 export function* fieldLines({ name, value, old }: Field, indent: string): Generator<string> {
   const cell = cellText({ value, old });
   if (cell !== undefined) yield inOrder(`${indent}${name}: ${cell}`);
   else if (old === undefined) yield* outline(`${name}:`, value, indent);
-  else if (isSame(old, value)) yield* outline(`${name} (same):`, value, indent);
+  else if (areEqual(old, value)) yield* outline(`${name} (same):`, value, indent);
   else {
     yield* outline(`${name} (old):`, old, indent);
     yield* outline(`${name} (new):`, value, indent);
@@ -99,8 +93,4 @@ function isShort(value: Json): boolean {
 
 function hasLines(value: Json | undefined): boolean {
   return isText(value) && value.trim().includes("\n");
-}
-
-export function isSame(old: Json, value: Json): boolean {
-  return stringifyJson(withShortestNumbers(old)) === stringifyJson(withShortestNumbers(value));
 }

@@ -90,7 +90,13 @@ test("of 500 writes, the heading names the destructive one, and the button says 
   await page.getByLabel("Filter the writes").fill("");
   await button(page, "Skip those that change nothing").click();
   await button(page, "Show the other 299 writes").click();
-  await expectButton(page, "Approve 300 writes, skip 200");
+  await expectButton(page, "Approve 300 writes, skip 200 including 1 destructive");
+
+  // The keyboard gets from any row to the buttons without passing the other rows.
+  await box(page, 480).focus();
+  await page.keyboard.press("j");
+  await page.keyboard.press("Tab");
+  expect(await page.locator(":focus").getAttribute("aria-label")).toMatch(/^Reason/);
 
   // Neither a poll nor a return to the tab fetches the plan again, or changes the choice.
   await Promise.all([

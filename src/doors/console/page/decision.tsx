@@ -18,7 +18,7 @@ export function Decision(props: {
   const { kind, stale } = asked;
   const [typed, setTyped] = useState("");
   const reason = typed.trim() || undefined;
-  const unseen = useMemo(() => unseenText(review), [tables, skipped]);
+  const unseen = useMemo(() => (kind === "plan" ? unseenText(review) : undefined), [tables, skipped]);
   const sent = rows.length - skipped.size;
 
   const accept = (decision: "once" | "run" | "ignore"): void => {
@@ -42,7 +42,7 @@ export function Decision(props: {
   const reasonLabel = `Reason for ${kind === "call" ? "" : "a skip or "}${stale ? "a stop" : "a denial"} (optional)`;
   const maySend = head.mayAccept && (sent > 0 || skipped.size === 0);
   return (
-    <div class="decision">
+    <div class="decision" role="group" aria-label="Your answer" data-stop tabIndex={-1}>
       <input
         aria-label={reasonLabel}
         placeholder={reasonLabel}
@@ -86,19 +86,17 @@ function acceptText({ kind, stale }: ReviewView, sent: number, skipped: number):
   return skipped > 0 ? `${sending}, skip ${formatNumber(skipped)}` : sending;
 }
 
-/** Tells of the writes that would be sent although the filter or a fold hides them. */
+/** The button stays in view while the rows scroll away. So it tells what it destroys, and what the filter or a fold hides. */
 function unseenText({ rows, tables, skipped }: Review): string | undefined {
   const shown = new Set(tables.flatMap((table) => table.shown));
   const sent = rows.filter(({ number }) => !skipped.has(number));
   const hidden = sent.filter((row) => !shown.has(row));
-  if (hidden.length === 0) return undefined;
   const destructive = sent.filter(({ isDestructive }) => isDestructive).length;
   const hiddenDestructive = hidden.filter(({ isDestructive }) => isDestructive).length;
-  const inView = destructive - hiddenDestructive;
-  return [
-    "including ",
-    inView > 0 ? `${formatNumber(inView)} destructive and ` : "",
-    `${formatNumber(hidden.length)} not shown`,
-    hiddenDestructive > 0 ? `, ${formatNumber(hiddenDestructive)} of them destructive` : "",
-  ].join("");
+  const ofHidden = hiddenDestructive > 0 ? `, ${formatNumber(hiddenDestructive)} of them destructive` : "";
+  const parts = [
+    destructive > hiddenDestructive && `${formatNumber(destructive)} destructive`,
+    hidden.length > 0 && `${formatNumber(hidden.length)} not shown${ofHidden}`,
+  ].filter(Boolean);
+  return parts.length > 0 ? `including ${parts.join(" and ")}` : undefined;
 }

@@ -5,7 +5,8 @@ let lastKey = "";
 
 export function onKey(event: KeyboardEvent): void {
   const { key, target, ctrlKey, metaKey, altKey } = event;
-  const isTyping = target instanceof HTMLElement && target.matches("input, select, textarea");
+  const isTyping =
+    target instanceof HTMLElement && target.matches("input:not([type=checkbox]), select, textarea");
   if (key === "Escape" && isTyping) target.blur();
   if (isTyping || ctrlKey || metaKey || altKey) return;
   if (lastKey === "g" && PAGES[key]) location.hash = `#/${PAGES[key]}`;

@@ -33,7 +33,7 @@ test("a plan shows as a table with diffs, its text stays text, and approving sen
 await fs.edit_file(path="${path}", edits=[{"oldText": "two", "newText": f"rows: {last['count']}"}])`;
   const { text, resume } = await host.execute({ code, plan: true });
   const page = await signedIn(linkIn(text));
-  await button(page, "Approve 3 writes").waitFor();
+  await button(page, "Approve 3 writes including 1 destructive").waitFor();
   expect(await page.locator(".in-columns .value").allTextContents()).toEqual([`"${MARKUP}"`, '"second"']);
   expect(await page.locator(".diff :is(del, ins)").allTextContents()).toEqual(["two", "rows: <count of #2>"]);
   expect(await page.locator("main img, main b").count()).toBe(0);
@@ -41,7 +41,7 @@ await fs.edit_file(path="${path}", edits=[{"oldText": "two", "newText": f"rows: 
   await expectAccessible(page);
   expect(readFileSync(path, "utf8")).toBe("one\ntwo\n");
 
-  await button(page, "Approve 3 writes").click();
+  await button(page, "Approve 3 writes including 1 destructive").click();
   await page.getByText("Approved.").waitFor();
   await eventually(() => expect(readFileSync(path, "utf8")).toBe("one\nrows: 2\n"));
   expect(await host.execute({ resume })).toMatchObject({ isError: false });

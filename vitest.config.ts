@@ -31,7 +31,7 @@ const LONG = [
   "guest/python/{random-variables,slips}",
   "ledger/{accepted,released}",
   "runs/{argument-rules,files,flagged,host-answers,idle,job,sessions,takeover,true-results,variables}",
-  "runs/plans/{diffs,placeholder-texts,placeholders,random-scripts,skipped-results,skips,stages,summaries}",
+  "runs/plans/{diffs,masked-facts,placeholder-texts,placeholders,random-scripts,skipped-results,skips,stages,summaries}",
   "runs/plans/stale/{checks,retries}",
   "runs/records/servers",
   "sandbox/{deaths,pool,snapshot}",

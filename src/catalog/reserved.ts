@@ -1,13 +1,13 @@
 // Names that already mean something in the sandbox's Python. A test compares them with the real one.
 
-const words = (text: string): ReadonlySet<string> => new Set(text.trim().split(/\s+/));
+import { wordSet } from "../platform/text.ts";
 
-export const KEYWORDS = words(`
+export const KEYWORDS = wordSet(`
   False None True and as assert async await break class continue def del elif else except finally for
   from global if import in is lambda nonlocal not or pass raise return try while with yield
 `);
 
-export const BUILTINS = words(`
+export const BUILTINS = wordSet(`
   ArithmeticError AssertionError AttributeError BaseException BaseExceptionGroup BlockingIOError
   BrokenPipeError BufferError BytesWarning ChildProcessError ConnectionAbortedError ConnectionError
   ConnectionRefusedError ConnectionResetError DeprecationWarning EOFError Ellipsis EncodingWarning
@@ -27,7 +27,7 @@ export const BUILTINS = words(`
   super tuple type vars zip
 `);
 
-export const STANDARD_MODULES = words(`
+export const STANDARD_MODULES = wordSet(`
   abc annotationlib antigravity argparse array ast asyncio atexit base64 bdb binascii bisect builtins bz2
   cProfile calendar cmath cmd code codecs codeop collections colorsys compileall compression concurrent
   configparser contextlib contextvars copy copyreg csv ctypes curses dataclasses datetime dbm decimal
@@ -46,4 +46,4 @@ export const STANDARD_MODULES = words(`
 `);
 
 /** The globals that codemode itself gives a script. */
-export const OWN_GLOBALS = words("codemode _");
+export const OWN_GLOBALS = wordSet("codemode _");

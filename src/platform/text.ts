@@ -35,3 +35,8 @@ export function middleCut(text: string, maxChars: number, advice = ""): string {
 export function unicodeEscapes(text: string): string {
   return text.replaceAll(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
+
+/** The words of a list that is written with spaces between them. */
+export function wordSet(text: string): ReadonlySet<string> {
+  return new Set(text.trim().split(/\s+/));
+}

@@ -10,7 +10,7 @@ const ONE_GATHER = "make all the writes in one asyncio.gather(..., return_except
 const PASS_ON =
   "keep the results in a list and look at them after the last write, or pass them on to later writes unchanged";
 
-/** `what` follows the line's number. TOOL stands for the call's tool, and WRITE for the write that was looked at. */
+/** In the sentence, `what` follows the line's number. TOOL stands for the call's tool, and WRITE for the write that was looked at. */
 const CAUSES = {
   look: { what: "looks at the result of WRITE", advice: PASS_ON },
   passed: { what: "passes the result of a write to the read TOOL", advice: PASS_ON },

@@ -10,7 +10,7 @@ import type { Step } from "./step.ts";
 type Change = Parameters<typeof asCall>[0];
 
 /** The writes that were collected since the last stage ended. */
-export interface Stage {
+interface Stage {
   calls: Step[];
   hasFiles: boolean;
   /** Rejects unless the steps were approved. */

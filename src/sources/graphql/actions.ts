@@ -2,7 +2,7 @@
 // `Note { delete }`. No schema marks them, so their names have to tell. The lists lean to the safe side: a harmless
 // field that they catch can still be named in `select`.
 
-const wordSet = (text: string): Set<string> => new Set(text.trim().split(/\s+/));
+import { wordSet } from "../../platform/text.ts";
 
 const DESTROYING = wordSet(
   "clear delete destroy erase expunge flush prune purge remove revoke truncate wipe",

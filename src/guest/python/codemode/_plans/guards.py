@@ -36,7 +36,7 @@ _MOVERS = _ids(
     *(bisect.bisect_left, bisect.bisect_right, bisect.insort_left, bisect.insort_right),
     *(heapq.heappush, heapq.heappop, heapq.heappushpop, heapq.heapreplace),
 )
-# So do the methods of these, but for `sort`, which hands each item to its key.
+# The methods of these types also only move items, except `sort`, which hands each item to its key.
 _CONTAINERS = (list, dict, set, deque)
 # These hand on the parts of their arguments, or use them by their own methods, so a skipped result may stay.
 _KEEP_SKIPPED = _ids(dict, sorted)
@@ -176,11 +176,8 @@ def _call_with_real_values(call: Function, function: Function, /, *args: Any, **
         if id(function) in _KEEP_SKIPPED:
             return call(function, search.real_except(placeholders.is_skipped, args)[0], all_real(kwargs))
         _fill_bound_values(function)
-        moved = (
-            args[:1]
-            if id(function) in _MOVERS and args and type(args[0]) is list and "key" not in kwargs
-            else ()
-        )
+        only_moves = id(function) in _MOVERS and args and type(args[0]) is list and "key" not in kwargs
+        moved = args[:1] if only_moves else ()
         args = (*moved, *map(all_real, args[len(moved) :]))
         kwargs = {name: all_real(value) for name, value in kwargs.items()}
     result = call(function, args, kwargs)

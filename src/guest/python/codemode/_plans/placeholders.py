@@ -34,7 +34,7 @@ rewritten: set[str] = set()
 alive: int = 0
 # Set while text is made that goes only to the reply.
 shows_skipped = False
-# A run sets it, since the code that it calls imports this module.
+# `planned.start` sets this. Its module imports this one, so it cannot be imported here.
 on_first_write: Callable[[], None] = cast("Any", None)
 # The coroutines that the script has started from code that is not rewritten.
 _other_code: list["weakref.ref[CoroutineType[Any, Any, Any]]"] = []
@@ -59,11 +59,10 @@ class Write:
     def resolve(self) -> None:
         """Gives all of its placeholders their values at once, before the script can change the result."""
         self.check()
-        if (
-            self.is_skipped
-            or "skipped"
-            in (reply := _errors.ask("run.settle", {"write": self.number, **places.here()})).result
-        ):
+        if self.is_skipped:
+            return
+        reply = _errors.ask("run.settle", {"write": self.number, **places.here()})
+        if "skipped" in reply.result:
             self.is_skipped = True
             return
         result = _results.decode(reply, self.name)

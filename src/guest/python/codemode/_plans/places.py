@@ -9,7 +9,7 @@ from .._script import source
 
 # A tool of `sys.monitoring` that Python reserves for nobody.
 _MONITOR = 4
-# Each costs a message, so a long computation is not followed to its end.
+# Each followed line costs a message, so a long computation is not followed to its end.
 _MAX_FOLLOWED_LINES = 2000
 
 # The file name of the planned run's own script.
@@ -35,7 +35,7 @@ def of_failure(error: BaseException) -> dict[str, Any]:
 
 
 def follow() -> None:
-    """The next use of a file will end the stage. Python does not make its request, so that has no line."""
+    """Reports each line from now on. The next use of a file ends the stage, and its request has no line."""
     global _lines_left
     _lines_left = _MAX_FOLLOWED_LINES
     if sys.monitoring.get_tool(_MONITOR) is None:

@@ -2,7 +2,7 @@
 
 A loop may hand the same large list to a library on every turn, so large values that were found to be clean
 are remembered. Code that is not rewritten is given only clean values, and so cannot spoil one. Rewritten code
-can, so it tells `note_store` what it puts into an existing object. A placeholder there makes us forget all.
+can, so it tells `note_store` what it puts into an existing object. A placeholder there empties that memory.
 """
 
 import asyncio
@@ -111,7 +111,7 @@ class _Search:
             for key in filter(_holders.__contains__, unseen):
                 del _holders[key]
             self._look_into_all(list(map(by_id.__getitem__, unseen)))
-        # To remember an object that has a file would keep that file open.
+        # Remembering an object that holds a file would keep that file open.
         if work - start >= _LARGE and not self._has_finalizer:
             self._large.append(value)
         if self._large and self._may_remember and not self.left:

@@ -24,7 +24,7 @@ import {
   toolResult,
   type UsersBrowser,
 } from "./host.ts";
-import { notesOf } from "../present/reply.ts";
+import { notesOf } from "../present/notes.ts";
 import { acceptArguments } from "./added-arguments.ts";
 import { withNewInstructions } from "./reply-instructions.ts";
 

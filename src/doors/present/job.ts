@@ -13,7 +13,8 @@ import { clip, count, formatNumber } from "../../platform/text.ts";
 import { waysToAnswer } from "../../runs/approvals/approvers.ts";
 import type { Outcome } from "../../runs/lifecycle/outcome.ts";
 import { outcomeOf } from "../../runs/lifecycle/stored-run.ts";
-import { notesOf, replyText } from "./reply.ts";
+import { notesOf } from "./notes.ts";
+import { replyText } from "./reply.ts";
 import type { CallView, JobView, LineView, RunView, Tally, TryView } from "./views.ts";
 
 const SUMMARY_PARTS = 5;

@@ -7,7 +7,7 @@ import { attend } from "../../../runs/lifecycle/attend.ts";
 import type { Caller } from "../../../runs/callers/caller.ts";
 import type { Outcome } from "../../../runs/lifecycle/outcome.ts";
 import { withPlainNumbers } from "../../../validation/tidy.ts";
-import { notesOf } from "../../present/reply.ts";
+import { notesOf } from "../../present/notes.ts";
 import type { Presenter } from "../execute.ts";
 import { requestFor } from "../exposed.ts";
 import { toolResult } from "../host.ts";

@@ -3,10 +3,11 @@ import { CodemodeError } from "../../core/errors.ts";
 import type { Approvals } from "../approvals/approvals.ts";
 import { planFrom } from "../approvals/wording.ts";
 import type { Run } from "../lifecycle/run.ts";
-import { addFacts } from "./facts.ts";
+import { addDiffs, addRecords } from "./facts.ts";
 import type { StageEnd, StageEnds } from "./more.ts";
 import type { Placeholders } from "./placeholders/placeholders.ts";
 import { shownOf } from "./placeholders/shown.ts";
+import type { Sender } from "./sender.ts";
 import type { Step } from "./step.ts";
 
 /** What asking needs of the plan. */
@@ -17,13 +18,14 @@ interface Asking {
   /** All the writes that the run has collected. */
   steps: readonly Step[];
   ends: StageEnds;
+  sender: Sender;
 }
 
 /** Rejects unless the stage was approved. A dry run keeps the stage as its plan, and asks nobody. */
 export async function askAbout(
   stage: Step[],
   end: StageEnd | undefined,
-  { run, approvals, placeholders, steps, ends }: Asking,
+  { run, approvals, placeholders, steps, ends, sender }: Asking,
   signal: AbortSignal,
 ): Promise<void> {
   const numbers = new Map(stage.flatMap(({ number, call }, at) => (call.apply ? [] : [[number, at + 1]])));
@@ -35,7 +37,9 @@ export async function askAbout(
     const shown = shownOf(call.args, placeholders, steps, numberOf);
     run.calls.amend(row, { ...shown, needs: row.needs, key: undefined });
   }
-  addFacts(run, stage);
+  addRecords(run, stage);
+  if (!run.isDry) await sender.beforeAsking(stage, signal);
+  addDiffs(run, stage);
   const more = ends.explain(end, numberOf);
   if (!run.isDry) return approvals.ofPlan(stage, signal, more);
   run.more = more;

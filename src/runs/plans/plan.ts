@@ -230,6 +230,7 @@ export class Plan {
       placeholders: this.placeholders,
       steps: this.#steps,
       ends: this.#ends,
+      sender: this.#sender,
     };
     return askAbout(stage, end, asking, signal);
   }

@@ -40,6 +40,12 @@ export class Sender {
     this.#openStage = openStage;
   }
 
+  /** Call it before the user is asked about a stage. */
+  async beforeAsking(stage: Step[], signal: AbortSignal): Promise<void> {
+    if (stage.some(({ found }) => found?.isWritten))
+      await (await this.#loadChecks()).beforeAsking(stage, signal);
+  }
+
   /** Sends `steps`, which are a part of `stage`. Throws if the rest of the stage must not be sent. */
   async sendAll(steps: Step[], stage: Step[], signal: AbortSignal): Promise<void> {
     for (const step of steps) {
@@ -103,13 +109,15 @@ export class Sender {
     return false;
   }
 
+  async #loadChecks(): Promise<Checks> {
+    const { Checks } = await import("./stale/checks.ts");
+    return (this.#checks ??= new Checks(this.#scope, this.#gate, this.#earlyReads));
+  }
+
   async #check(step: Step, stage: Step[], signal: AbortSignal): Promise<void> {
-    if (!this.#checks) {
-      const stale = await import("./stale/checks.ts");
-      this.#checks = new stale.Checks(this.#scope, this.#gate, this.#earlyReads);
-    }
+    const checks = await this.#loadChecks();
     try {
-      await this.#checks.before(step, stage, signal);
+      await checks.before(step, stage, signal);
     } catch (error) {
       // If the run has ended, `#isWanted` decides next what becomes of the step.
       if (!signal.aborted) throw error;

@@ -1,4 +1,5 @@
 import type { CallRecord } from "../../core/calls.ts";
+import type { WriteFacts } from "../../core/plan.ts";
 import type { Tool, ToolResult } from "../../core/source.ts";
 import type { JsonObject } from "../../platform/json.ts";
 
@@ -20,4 +21,6 @@ export interface Found {
   isWritten: boolean;
   /** The same record in a fresh result of that read. Each result is searched only once. */
   findIn(result: ToolResult): JsonObject | undefined;
+  /** What the write would be shown with, if the record were as this one is. */
+  factsIn(record: JsonObject): WriteFacts;
 }

@@ -112,8 +112,11 @@ export class ServerRecords {
   }
 
   #describe(write: KnownWrite, row: CallRecord, planned: History): Described {
-    const facts = factsOf(write, { sent: this.#sent, planned }, this.#run.mask);
-    if (row.placeholders) facts.isUnchanged = undefined;
+    const factsBy = factsOf(write, { sent: this.#sent, planned }, this.#run.mask);
+    const factsIn = (fresh?: JsonObject): WriteFacts => ({
+      ...factsBy(fresh),
+      ...(row.placeholders && { isUnchanged: undefined }),
+    });
     const { key, entry, target } = write;
     const { read, isListed, record } = entry;
     const found: Found = {
@@ -127,8 +130,9 @@ export class ServerRecords {
       id: target.value,
       isWritten: this.#sent.hasTouched(write),
       findIn: (fresh) => this.#findIn(fresh, write),
+      factsIn,
     };
-    return { facts, found };
+    return { facts: factsIn(), found };
   }
 
   #findIn(result: ToolResult, { entry, target }: KnownWrite): JsonObject | undefined {

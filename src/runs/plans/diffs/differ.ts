@@ -65,7 +65,9 @@ function follow(write: CallRecord, texts: KnownTexts): Change[] {
   }
   const known = texts.of(write);
   texts.noteWrite(write, placeholders ? undefined : content);
-  if (!known || !isLong(known.text, content)) return ofFields;
+  // An old value may come from a later look at the file than the run's own calls had.
+  const old = write.before?.[name];
+  if (!known || (isText(old) && old !== known.text) || !isLong(known.text, content)) return ofFields;
   // The user may skip the earlier write, and must then see all that this one sends.
   const { text: before, source, isWritten } = known;
   const change: Change = { path: [name], before, after: content, firstLine: 1, source, isWhole: !isWritten };

@@ -9,6 +9,7 @@ import {
   withShortestNumbers,
 } from "../../../platform/json.ts";
 import { clip } from "../../../platform/text.ts";
+import { plain } from "../../records/words.ts";
 
 /** These bound what a question stores, and what a person has to read. */
 export const SHOWN_CHANGES = 20;
@@ -82,6 +83,16 @@ export function nameOf({ path }: Difference): string {
 /** Whether `name` is the field or holds it, at any depth. */
 export function isNamedBy(name: string, difference: Difference): boolean {
   return `.${nameOf(difference)}.`.includes(`.${name}.`);
+}
+
+/** Whether a write's arguments give the field, or what holds it, at any depth. */
+export function isGivenIn(args: Json, difference: Difference): boolean {
+  if (Array.isArray(args)) return args.some((item) => isGivenIn(item, difference));
+  const names = keysOf(difference.path).map(plain);
+  return (
+    isObject(args) &&
+    Object.entries(args).some(([key, value]) => names.includes(plain(key)) || isGivenIn(value, difference))
+  );
 }
 
 /** The differences as a question stores them. */

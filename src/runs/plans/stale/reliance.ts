@@ -1,5 +1,5 @@
 // Which reads the writes of one stage rely on, and which of those are still to be checked.
-import type { CallRecord } from "../../../core/calls.ts";
+import { type CallRecord, wasSent } from "../../../core/calls.ts";
 import { someLeaf } from "../../../platform/json.ts";
 import { grouped } from "../../../platform/maps.ts";
 import type { Found } from "../../records/found.ts";
@@ -59,6 +59,18 @@ export class Reliance {
   /** The reads of single records that are still to be checked. */
   uncheckedReads(): CallRecord[] {
     return [...this.#unchecked.values()].filter(({ isListed }) => !isListed).map(({ read }) => read);
+  }
+
+  /** The records that have writes left, and that no check is still to cover. `early` are the reads that will be checked. */
+  uncovered(early: readonly EarlyRead[]): Found[] {
+    const due = new Set(early.map(({ answered }) => answered.record));
+    const records = [...this.#byRecord.values()].flatMap((steps) => steps.find(isToBeSent)?.found ?? []);
+    return records.filter(({ key, read }) => !this.#unchecked.has(key) && !due.has(read));
+  }
+
+  /** Whether the run has written to the record since it was read. */
+  isWritten({ key, isWritten }: Found): boolean {
+    return isWritten || (this.#byRecord.get(key) ?? []).some(({ row }) => wasSent(row));
   }
 
   /** Those that are still to be sent. */

@@ -95,15 +95,15 @@ describe("with no outside edit", () => {
   });
 
   test.each([
-    ["in one stage", ""],
-    ["in two stages", ".title.upper()"],
-  ])("a record is not compared after the plan's own write to it, %s", async (_name, looks) => {
+    ["in one stage", "", []],
+    ["in two stages", ".title.upper()", ["GET 1", "GET 1"]],
+  ])("the plan's own write to a record pauses nothing, %s", async (_name, looks, aroundWait) => {
     const { pauses, error } = await run(`await desk.get_ticket(id=1)
 (await desk.update_ticket(id=1, title="a"))${looks}
 await desk.update_ticket(id=1, state="closed")`);
     expect(error).toBeUndefined();
     expect(pauses).toEqual([]);
-    expect(desk.log).toEqual(["GET 1", "GET 1", "PATCH 1", "PATCH 1"]);
+    expect(desk.log).toEqual(["GET 1", "GET 1", "PATCH 1", ...aroundWait, "PATCH 1"]);
   });
 
   test("a dry run checks nothing", async () => {

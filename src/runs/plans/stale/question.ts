@@ -13,10 +13,18 @@ import type { Step } from "../step.ts";
 import { staleText } from "./words.ts";
 
 const SUBJECT = "a new approval of its plan, since data that the plan relied on has changed";
-const READS_ANEW = "The same script with resume reads that data anew, and repeats no finished write.";
-const PAUSES_AGAIN =
-  "The same script with resume gets the list as it was and pauses here again, so that the user can send or skip. " +
-  "To work on the list as it is now, send a script for just the remaining writes, without resume.";
+const RETRIES = {
+  readsAnew: "The same script with resume reads that data anew, and repeats no finished write.",
+  pausesAgain:
+    "The same script with resume gets the list as it was and pauses here again, so that the user can send or skip. " +
+    "To work on the list as it is now, send a script for just the remaining writes, without resume.",
+  asksAgain:
+    "The same script with resume gets the record as it was before the job wrote to it, and asks about the same remaining writes. " +
+    "To work on the record as it is now, send a script for just those writes, without resume.",
+};
+
+/** What `resume` does after a stop. */
+export type Retry = keyof typeof RETRIES;
 
 /** Skips or refuses the rows as the user says. Gives nothing if nobody answers. `numbers` are those of the plan. */
 export async function pause(
@@ -46,13 +54,13 @@ export function stopped(
   stale: Stale,
   ruling: Ruling | undefined,
   stage: Step[],
-  { isReadAnew, entry }: { isReadAnew: boolean; entry: string | undefined },
+  { retry, entry }: { retry: Retry; entry: string | undefined },
 ): CodemodeError {
   const sent = stage.filter(({ row }) => wasSent(row)).length;
   const message = [
     `The plan was stopped, since what it relied on has changed. ${staleText(stale)}`,
     `${causeOf(ruling)} Of the plan's writes, ${formatNumber(sent)} of ${formatNumber(stage.length)} had been sent, and the rest were not.`,
-    `Tell the user before you try again. ${isReadAnew ? READS_ANEW : PAUSES_AGAIN}`,
+    `Tell the user before you try again. ${RETRIES[retry]}`,
     entry !== undefined &&
       stale.changes.length > 0 &&
       `If a field changes by itself, as a time of fetching does, the user can list it under "volatile" in the entry of "${entry}".`,

@@ -28,7 +28,7 @@ export function fieldFor({ path, name }: Argument, { record, text }: Item): Fiel
   const holder = record[path.at(-2) ?? ""];
   const fields = fieldsOf(isObject(holder) && path.length > 1 ? holder : record);
   const bare = key.replace(/^new(?=[_A-Z])/, "");
-  const keys = text && /^(contents|text)$/.test(name) ? [key, "content"] : [key, bare];
+  const keys = text && /^(contents|text)$/.test(name) ? [key, "content"] : [key, bare, name];
   const found = keys.find((each) => fields.has(plain(each)));
   if (found === undefined) return undefined;
   return { name: plain(found), words: wordsOf(found), value: fields.get(plain(found))! };

@@ -30,7 +30,7 @@ const READS = {
   list: /^(list|search|find|query)$/,
 };
 const WRITES = {
-  set: /^(update|edit|set|patch|put|modify|change|rename|retitle|assign|move|replace|save|write|upsert)$/,
+  set: /^(update|edit|set|patch|put|modify|change|amend|rename|retitle|reprice|reschedule|(re)?assign|move|replace|save|(over)?write|upsert)$/,
   create: /^(create|insert|new|post)$/,
   add: /^(add|append|send)$/,
   delete: /^(delete|remove|clear|destroy)$/,
@@ -53,7 +53,7 @@ export const parametersOf = remembered(({ inputSchema }: Tool) => ({
 /** In `set_invoice_due_date(id, due_date)`, the nouns end with the name of a field. This gives those before it. */
 export function withoutField(nouns: string[], isParameter: (name: string) => boolean): string[] {
   const names = nouns.map((_, at) => nouns.slice(at).join(""));
-  const start = names.findIndex((name) => isParameter(name) || isParameter(`${name}s`));
+  const start = names.findIndex((name) => [name, `${name}s`, `new${name}`].some(isParameter));
   return start < 0 ? nouns : nouns.slice(0, start);
 }
 

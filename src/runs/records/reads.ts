@@ -38,6 +38,9 @@ type Shelf = { entries: Entry[]; isMixed: boolean; lookups: Map<string, Lookup> 
 const STAND_INS: Record<string, string[]> = { index: ["number"], username: ["login"], filepath: ["path"] };
 /** Two records that differ in one of these are not one record at two times. */
 const LASTING = ["id", "uuid", "number", "object", "typename", "kind", "createdat"];
+/** Records of many kinds have these. */
+const COMMON_FIELDS =
+  /^(status|state|active|enabled|archived|name|title|description|note|comment|tag|label|owner|type)$/;
 const PAGING = /page|cursor|offset|limit|after|before|start|skip/;
 
 export class Reads {
@@ -64,7 +67,10 @@ export class Reads {
     const latest = found.toSorted((a, b) => (a.entry?.read.at ?? 0) - (b.entry?.read.at ?? 0)).at(-1);
     if (!latest?.entry) return undefined;
     const { entry, scope } = latest;
-    return found.every((other) => other.entry && areOne(other.entry, entry)) ? { entry, scope } : undefined;
+    const kinds = new Set(found.flatMap((each) => each.entry?.nouns.at(-1) ?? []));
+    return kinds.size <= 1 && found.every((other) => other.entry && areOne(other.entry, entry))
+      ? { entry, scope }
+      : undefined;
   }
 
   #findOn(shelf: Shelf, write: Usage, target: Target): { entry: Entry | null; scope: string[] } | undefined {
@@ -72,7 +78,9 @@ export class Reads {
     if (target.nouns.length === 0 && shelf.isMixed) return undefined;
     const areBothPlain = target.nouns.length === 0 && read.usage.nouns.length === 0;
     const written = { tool: write.tool, nouns: target.nouns };
-    if (!areBothPlain && !this.#kinds.areSame({ tool: read.usage.tool, nouns }, written)) return undefined;
+    const fits = target.nouns.length === 0 && hasParticularField(record, target);
+    if (!areBothPlain && !this.#kinds.areSame({ tool: read.usage.tool, nouns }, written, fits))
+      return undefined;
 
     const scope = scopeOf(write, target, read.usage, (name) => fieldsOf(record).has(name));
     const values = scope.map((name) => valueIn(write, name));
@@ -94,6 +102,12 @@ export class Reads {
     const entry = lookup.entries.get(stringifyJson([target.value, values]));
     return entry === undefined ? undefined : { entry, scope };
   }
+}
+
+/** As a record with a price is to `set_price(id)`, and one with a `sku` to `reserve(sku)`. */
+function hasParticularField(record: JsonObject, { id, rest }: Target): boolean {
+  const names = [rest.join(""), ...(id.name === "sku" ? [id.name] : [])];
+  return names.some((name) => fieldsOf(record).has(name) && !COMMON_FIELDS.test(name));
 }
 
 function valueIn({ given }: Usage, name: string): string | undefined {

@@ -1,7 +1,7 @@
 // Which argument of a call names a record, and of which kind that record is.
 import { isText, type Json, withShortestNumbers } from "../../platform/json.ts";
 import type { Kinds } from "./kinds.ts";
-import { parametersOf, withoutField } from "./meaning.ts";
+import { parametersOf } from "./meaning.ts";
 import { type Argument, gives, isContainer, type Usage } from "./usage.ts";
 import { ANNOTATIONS, CONTAINERS, ID_WORDS, IDS } from "./words.ts";
 
@@ -79,6 +79,9 @@ function byNames(usage: Usage, kinds: Kinds): Choice {
     isWhole &&
     (usage.verb === "create" || (/^add/i.test(usage.tool.name) && !IDS.includes(own?.words.at(-1) ?? "")));
   const isMarkOnOuter = outer && isWhole && usage.verb !== "get" && MARKS.test(nouns.at(-1) ?? "");
+  // The `sku` in `adjust_stock(sku)` is that of a product, whatever the tool is about.
+  if (own?.name === "sku" && !isNew && !kinds.isRead(subject.at(-1)) && !kinds.has(subject.at(-1)))
+    return choose(own, []);
   if (own && !isNew && !isMarkOnOuter)
     return choose(own, kindOf(own).length > 0 && isOf(own, nouns) ? nouns : subject);
   if (outer) return choose(outer, kindOf(outer));
@@ -102,7 +105,7 @@ function subjectOf(usage: Usage, kinds: Kinds): { nouns: string[]; subject: stri
   // The name in `create_label(name)` is the label's own.
   const hasId = usage.given.some(({ words }) => IDS.includes(words.at(-1) ?? ""));
   if (isAdding && hasId && ANNOTATIONS.has(last)) return { nouns, subject: nouns.slice(0, -1) };
-  return { nouns, subject: withoutField(nouns, (name) => gives(usage, name)) };
+  return { nouns, subject: kinds.subjectOf(tool, nouns, (name) => gives(usage, name)) };
 }
 
 /** For a verb that we do not know, as in `void_invoice` and `invoice_void`. `label_issue` puts a label on an issue. */

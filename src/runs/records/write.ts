@@ -24,6 +24,8 @@ export interface Write {
 /** A write whose record the run has read. */
 export type KnownWrite = Write & Required<Pick<Write, "target" | "entry" | "key">>;
 
+const VALUES = /^(new)?(value|amount|quantity|qty|level)$/;
+
 export function isKnown(write: Write): write is KnownWrite {
   return write.entry !== undefined;
 }
@@ -43,7 +45,9 @@ export function writeOf(usage: Usage, kinds: Kinds, reads: Reads): Write {
   if (!entry && usage.verb === "other" && !IDS.includes(target.id.words.at(-1) ?? ""))
     return { usage, identifying: [] };
   const identifying = usage.given.filter((each) => each === target.id || scope.includes(each.name));
-  const others = usage.given.filter((each) => !identifying.includes(each));
+  const others = namedAfterTool(usage, target).filter(
+    ({ path }) => !identifying.some((each) => each.path === path),
+  );
   const sets = others.map((argument) => ({ argument, field: entry && fieldFor(argument, entry) }));
   const key = entry && keyOf(entry, target);
   return { usage, target, entry, key, identifying, ...(isSetting && { sets }) };
@@ -59,9 +63,17 @@ export function omittedBy({ usage, target, entry }: Write): string[] {
 }
 
 /** `set_invoice_status(invoice_id, status)` sets a field, where `update_comment(issue_id, body)` does not. */
-function setsFields({ verb, given }: Usage, { rest }: Target): boolean {
+function setsFields(usage: Usage, target: Target): boolean {
+  const { rest } = target;
   const isNamed = ({ words }: Argument): boolean => words.at(-1) === rest[0] || words.join() === rest.join();
-  return verb === "set" && (rest.length === 0 || given.some(isNamed));
+  return usage.verb === "set" && (rest.length === 0 || namedAfterTool(usage, target).some(isNamed));
+}
+
+/** The arguments, of which the `value` in `set_price(id, value)` is named "price". */
+function namedAfterTool({ given, tool }: Usage, { id, rest }: Target): Argument[] {
+  const isSetter = wordsOf(tool.name)[0] === "set" && rest.length > 0 && given.length === 2;
+  const isValue = (each: Argument): boolean => isSetter && each !== id && VALUES.test(each.name);
+  return given.map((each) => (isValue(each) ? { ...each, name: rest.join(""), words: rest } : each));
 }
 
 function keyOf(entry: Entry, target: Target): string {

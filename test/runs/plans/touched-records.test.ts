@@ -26,6 +26,10 @@ const SCHEMAS: Record<string, object> = {
   repoDelete: requiring({ owner: any, repo: any }),
   issue_read: requiring({ how: { enum: ["get"] }, number: any }),
   issue_write: requiring({ how: { enum: ["update"] }, number: any }),
+  get_note: requiring({}, { id: any }),
+  update_note: requiring({}, { id: any, text: any }),
+  add_comment: requiring({ taskId: any, text: any }),
+  save_task: requiring({ task: { type: "object" } }),
   read_file: requiring({ path: any }),
   write_file: requiring({ path: any, content: any }),
   read_query: requiring({ query: any }),
@@ -59,6 +63,9 @@ const read = (path: string): Written => ["read_file", { path }];
 test.each<[string, ...Written[]]>([
   ["another id", update({}), update({ id: 3 }), task(2)],
   ["several other ids", update({}), ["get_many", { id: [2, 3] }]],
+  ["schemas that require nothing", ["update_note", { id: 1, text: "a" }], ["get_note", { id: 2 }]],
+  ["an id that the write names after its kind", ["add_comment", { taskId: 1, text: "a" }], task(2)],
+  ["an id in a whole record", ["save_task", { task: { id: 1, title: "a" } }], task(2)],
   ["quantities", update({ price: 2, unitCount: "2", priority: 2, ratio: 2.5 }), task(2)],
   ["an enum", update({ level_of_care: 2 }), task(2)],
   ["a boolean", update({ done: true }), task("true")],
@@ -72,6 +79,11 @@ test.each<[string, ...Written[]]>([
 
 test.each<[string, ...Written[]]>([
   ["the same id", update({}), update({ id: 3 }), task(1)],
+  ["the same id, which no schema requires", ["update_note", { id: 1 }], ["get_note", { id: 1 }]],
+  ["a write that leaves its optional id out", ["update_note", { text: "a" }], ["get_note", { id: 2 }]],
+  ["the same id under another name", ["add_comment", { taskId: 1, text: "a" }], task(1)],
+  ["the id of another kind", ["add_comment", { taskId: 1, text: "a" }], ["get_project", { id: 2 }]],
+  ["the same id in a whole record", ["save_task", { task: { id: 1 } }], task(1)],
   ["one written id among several", update({}), ["get_many", { id: [2, 1] }]],
   ["the id as text", update({ id: 2 }), task("02")],
   ["a long id as text", update({ id: 9007199254740993n }), task("9007199254740993")],

@@ -279,3 +279,48 @@ describe("a write does not take for its record", () => {
     expect(run.facts("delete", { id: 5 })).toEqual({});
   });
 });
+
+describe("a tool that is named after a field", () => {
+  const item = { id: 1, sku: "B-1", name: "Bolt", price: 2, stock: 3, status: "sold" };
+  const shop = () =>
+    server(
+      ["get_item id", "list_items", "get_customer id", "get_service id"],
+      [
+        "set_price id price",
+        "set_stock id quantity",
+        "set_status id status",
+        "set_item_status id new_status",
+        "adjust_stock sku stock",
+        "update_reservation sku stock",
+      ],
+    );
+  const withItem = () => shop().read("get_item", { id: 1 }, item);
+
+  test("finds the one record that has that field, among several kinds", () => {
+    const run = withItem().read("get_customer", { id: 1 }, { id: 1, name: "Ann" });
+    expect(run.facts("set_price", { id: 1, price: 5 })).toMatchObject({
+      label: "B-1, Bolt",
+      before: { price: 2 },
+    });
+  });
+
+  test("finds none where two kinds have the field, or many kinds may", () => {
+    const run = withItem().read("get_service", { id: 1 }, { id: 1, name: "Repair", price: 9 });
+    expect(run.facts("set_price", { id: 1, price: 5 })).toEqual({});
+    expect(withItem().facts("set_status", { id: 1, status: "x" })).toEqual({});
+  });
+
+  test("may have another name for the value", () => {
+    expect(withItem().old(["set_stock", { id: 1, quantity: 5 }])).toEqual({ quantity: 3 });
+    expect(withItem().old(["set_item_status", { id: 1, new_status: "x" }])).toEqual({ new_status: "sold" });
+  });
+
+  test("names the product of a sku, and shows no old value unless it sets one", () => {
+    const run = shop().read("list_items", {}, [item]);
+    expect(run.facts("adjust_stock", { sku: "B-1", stock: 1 })).toEqual({
+      identifiedBy: ["sku"],
+      label: "Bolt",
+    });
+    expect(run.old(["update_reservation", { sku: "B-1", stock: 1 }])).toBeUndefined();
+  });
+});

@@ -40,27 +40,49 @@ const RELATIONS =
   link relation related reference ref dependency depends block blocker duplicate subtask item record entry row object
   node entity resource value data`);
 const VERBS = setOf("get read fetch show view find list load lookup describe retrieve query one by id");
+const LISTING_VERBS = setOf("list search find query all bulk many");
+const WRITE_VERBS = setOf("update edit set patch put save write delete remove");
+const OWN_IDS = setOf("id uuid key sku slug number");
 /** The arguments that only hold the others, as a GraphQL mutation's `input` does. */
 const WRAPPERS = new Set(["input", "body", "data", "params", "request"]);
 
 const inputOf = remembered(recordOf);
 const resourcesOf = remembered((tools: Tool[]) => new Set(tools.flatMap(({ name }) => termsIn(name))));
 
-/** The required arguments that say which records a call is about, each with its ids. */
+/** The arguments that say which records a call is about, each with its ids. They are named as `namesOf` names them. */
 export function keysOf({ tool, args, isOpen }: Call): Map<string, string[]> {
   const keys = new Map<string, string[]>();
+  const noun = termsIn(tool.name).findLast((term) => !VERBS.has(term) && !WRITE_VERBS.has(term));
   const addFrom = (type: PythonType, record: JsonObject): void => {
     const fields = optionsOf(type).flatMap((each) => (each.kind === "record" ? each.fields : []));
-    for (const field of fields.filter(({ required }) => required)) {
-      const value = record[field.key] ?? null;
+    const required = fields.filter((field) => field.required).map(({ key }) => key);
+    // Some schemas require nothing, although the call cannot do without its id.
+    const needed =
+      required.length > 0 ? required : Object.keys(record).filter((key) => isOwnId(key, tool, noun));
+    for (const key of needed) {
+      const [value, own] = [record[key] ?? null, fieldOf(type, key) ?? ANY];
       const items = [value].flat();
-      if (isObject(value) && WRAPPERS.has(field.key)) addFrom(field.type, value);
-      else if (isOpen?.(value) || isChoice(field.type) || items.length === 0) continue;
-      else if (items.every((item) => isKey(field.key, item))) keys.set(field.key, items.map(idOf));
+      if (isObject(value) && (WRAPPERS.has(key) || termOf(key) === noun)) addFrom(own, value);
+      else if (isOpen?.(value) || isChoice(own) || items.length === 0) continue;
+      else if (items.every((item) => isKey(key, item)))
+        for (const name of namesOf(key, noun)) keys.set(name, items.map(idOf));
     }
   };
   addFrom(inputOf(tool.inputSchema), args);
   return keys;
+}
+
+/** The `id` of `get_ticket` is what another tool calls `ticket_id` or `ticketId`. */
+function namesOf(key: string, noun: string | undefined): string[] {
+  const terms = termsIn(key);
+  const isBare = noun !== undefined && subjectOf(key) === undefined;
+  return [terms, ...(isBare ? [[noun, ...terms]] : [])].map((each) => each.join(" ") || key);
+}
+
+/** Where it is optional, the id in a list or a search is a filter. */
+function isOwnId(key: string, { name }: Tool, noun: string | undefined): boolean {
+  const isId = OWN_IDS.has(termsIn(key).at(-1) ?? "") && [undefined, noun].includes(subjectOf(key));
+  return isId && !termsIn(name).some((term) => LISTING_VERBS.has(term));
 }
 
 /** Every value, at any depth, that may be the id of a record. `tools` are those of the call's server. */

@@ -13,7 +13,7 @@ export class Kinds {
   readonly #lastNeeded = new Map<string, string | undefined>();
 
   constructor(tools: readonly Tool[]) {
-    const own = tools.filter(({ synthetic }) => !synthetic);
+    const own = tools.filter(({ synthetic, partsOf }) => !synthetic && !partsOf);
     for (const tool of own.filter(({ effect }) => effect === "read")) {
       const { verb, nouns } = meaningOf(tool);
       this.#read.add(nouns.join());

@@ -11,7 +11,7 @@ import { fieldsOf, type Item, ownIdOf } from "./results.ts";
 import { scopeOf } from "./scope.ts";
 import { idText, type Target } from "./target.ts";
 import type { Usage } from "./usage.ts";
-import { ID_WORDS, plain } from "./words.ts";
+import { ID_WORDS, PAGING, plain } from "./words.ts";
 
 export interface Read {
   row: CallRecord;
@@ -41,7 +41,6 @@ const LASTING = ["id", "uuid", "number", "object", "typename", "kind", "createda
 /** Records of many kinds have these. */
 const COMMON_FIELDS =
   /^(status|state|active|enabled|archived|name|title|description|note|comment|tag|label|owner|type)$/;
-const PAGING = /page|cursor|offset|limit|after|before|start|skip/;
 
 export class Reads {
   readonly #shelves = new Map<string, Shelf>();

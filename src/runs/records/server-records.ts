@@ -3,7 +3,7 @@ import { type CallRecord, isWrite } from "../../core/calls.ts";
 import type { WriteFacts } from "../../core/plan.ts";
 import type { Tool, ToolResult } from "../../core/source.ts";
 import { attempt } from "../../platform/errors.ts";
-import { type Json, type JsonObject, someLeaf } from "../../platform/json.ts";
+import { type Json, type JsonObject, someLeaf, stringOf } from "../../platform/json.ts";
 import { entryOf, grouped } from "../../platform/maps.ts";
 import { factsOf } from "./facts.ts";
 import type { Found } from "./found.ts";
@@ -75,7 +75,9 @@ export class ServerRecords {
     const tool = this.#tools.get(row.tool.name);
     if (!tool || row.state !== "done" || !args || !result) return;
     const usage = usageOf(tool, args);
-    const target = usage.verb === "get" ? targetOf(usage, this.#kinds) : undefined;
+    // A query that the script wrote may hold any records. With an alias, its keys no longer say what they hold.
+    if (tool.partsOf && hasAlias(stringOf(args.query))) return;
+    const target = usage.verb === "get" && !tool.partsOf ? targetOf(usage, this.#kinds) : undefined;
     const own = target?.rest.length === 0 ? target : undefined;
     const read: Read = { row, args, result, usage, own, at, writeCount: this.#writeCount };
     this.#reads.add(read, this.#itemsIn(read, result));
@@ -143,6 +145,11 @@ export class ServerRecords {
     );
     return items.get(nameOf(entry, target))?.[0]?.record;
   }
+}
+
+/** Outside of arguments, a colon in a GraphQL query follows an alias. */
+function hasAlias(query: string): boolean {
+  return query.replaceAll(/\([^()]*\)/g, "").includes(":");
 }
 
 function hasPlaceholder(value: Json, { placeholders = [] }: CallRecord): boolean {

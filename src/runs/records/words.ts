@@ -33,6 +33,10 @@ export const FILLERS = setOf(`
   a an the api all my one many multiple single batch bulk detail info content record object row search
   open closed overdue unpaid pending active recent latest current`);
 
+/** Arguments in which the pages of one list differ. */
+export const PAGING =
+  /page|cursor|offset|limit|after|before|start|skip|token|marker|since_?id|^(first|last)$/i;
+
 const SAME = new Map(
   Object.entries({ repository: "repo", organization: "org", pr: "pull", people: "person" }),
 );

@@ -23,6 +23,7 @@ function toolOf(text: string, effect: Tool["effect"]): Tool {
   const properties = Object.fromEntries(parameters.map((each) => [each.replace("?", ""), {}]));
   const inputSchema = { properties, required: parameters.filter((each) => !each.endsWith("?")) };
   const tool = { server: "api", name, description: "", effect, parallel: false, inputSchema };
+  if (name === "graphql") return { ...tool, partsOf: () => [] };
   return route ? { ...tool, route: { method, path } } : tool;
 }
 

@@ -324,3 +324,12 @@ describe("a tool that is named after a field", () => {
     expect(run.old(["update_reservation", { sku: "B-1", stock: 1 }])).toBeUndefined();
   });
 });
+
+test("a GraphQL query that the script wrote gives records, unless it has an alias", () => {
+  const oldAfter = (query: string) =>
+    server(["graphql query", "product id"], ["updateProduct id"])
+      .read("graphql", { query }, { products: { nodes: [{ id: "1", price: 2 }] } })
+      .old(["updateProduct", { id: "1", price: 3 }]);
+  expect(oldAfter("{ products(first: 5) { nodes { id price } } }")).toEqual({ price: 2 });
+  expect(oldAfter("{ products { nodes { id price: cost } } }")).toBeUndefined();
+});

@@ -5,9 +5,8 @@ import { isObject, type Json, type JsonObject, stringifyJson } from "../../../pl
 import { entryOf } from "../../../platform/maps.ts";
 import type { RunCalls } from "../../lifecycle/run-calls.ts";
 import type { Found } from "../../records/found.ts";
+import { PAGING } from "../../records/words.ts";
 import type { Read, Reread } from "./reread.ts";
-
-const PAGING = /page|cursor|offset|limit|after|before|start|skip|token|marker|since_?id|^(first|last)$/i;
 
 type Page = Omit<Read, "result">;
 

@@ -20,7 +20,7 @@ export function approvalForm(approval: Approval): JsonObject {
     ...(!approval.stale && { default: "once" }),
   };
   const maySkip = approval.calls.length > 1;
-  const description = `Why you ${maySkip ? "skip or deny" : "deny"}. The model is told.`;
+  const description = `Why you ${maySkip || approval.stale ? "skip or deny" : "deny"}. The model is told.`;
   const reason = { type: "string", title: "Reason", description };
   const properties = { decision, ...(maySkip && { skip: SKIP }), reason };
   return { type: "object", properties, required: ["decision"] };

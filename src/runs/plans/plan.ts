@@ -3,6 +3,7 @@
 // checks again with its placeholders filled in.
 
 import { type CallRecord, isSkipped, isWrite, wasSent } from "../../core/calls.ts";
+import { CodemodeError } from "../../core/errors.ts";
 import type { GuestRequest, Service } from "../../core/sandbox.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import { count } from "../../platform/text.ts";
@@ -202,7 +203,10 @@ export class Plan {
     const unsent = this.#steps.filter(
       ({ row, answered }) => !answered && !wasSent(row) && row.state !== "refused" && !isSkipped(row),
     );
-    if (unsent.length > 0 && !run.plan)
+    // A stop over stale data has said how many are left, with those that the user refused.
+    const isCounted =
+      run.signal.reason instanceof CodemodeError && run.signal.reason.details.staleRead !== undefined;
+    if (unsent.length > 0 && !run.plan && !isCounted)
       run.notes.add(`${count(unsent.length, "collected write was", "collected writes were")} not sent.`);
   }
 

@@ -134,7 +134,8 @@ describe("after an outside edit", () => {
 
   test("a stop says what changed, what was sent and how to go on", async () => {
     const answer: Answer = { action: "decline", content: { reason: "Ann is on it" } };
-    const { error } = await run(retitling(), { meanwhile: retitle(2), answer });
+    const { error, reply } = await run(retitling(), { meanwhile: retitle(2), answer });
+    expect(reply).not.toContain("1 collected write was not sent");
     expect(error!.code).toBe("policy");
     expect(error!.message).toMatch(/now "theirs"[^]*"Ann is on it"[^]*1 of 3[^]*resume[^]*"volatile"/);
   });

@@ -123,7 +123,13 @@ function idsOf({ record, read: { own } }: Entry, { id, nouns }: Target): string[
   // A route may name its parameter after the kind, as in /repos/{owner}/{repo}.
   else if (word === nouns.at(-1)) names.push("slug", "name");
   const held = names.map((name) => idText(fields.get(name))).find(Boolean);
-  if (!own || own.id.words.at(-1) !== word) return held ? [held] : [];
+  if (!own || own.id.words.at(-1) !== word) {
+    // An argument such as `invoice` may hold the id too, unless the record has a number that it could mean as well.
+    const mayBeId = id.name === nouns.at(-1) && !/^\d+$/.test(idText(fields.get("number")) ?? "");
+    return [...new Set([held, mayBeId ? idText(fields.get("id")) : undefined])].filter(
+      (each) => each !== undefined,
+    );
+  }
   if (held === undefined || held === own.value) return [own.value];
   // The server has answered `id=3` with a record whose `id` is another. It may know the record by both.
   if (![...fields.values()].some((value) => idText(value) === own.value)) return [held];

@@ -86,6 +86,11 @@ function byNames(usage: Usage, kinds: Kinds): Choice {
     return choose(own, kindOf(own).length > 0 && isOf(own, nouns) ? nouns : subject);
   if (outer) return choose(outer, kindOf(outer));
 
+  // As in `update_invoice(invoice=4411)`.
+  const named = usage.given.find(({ words, isRequired }) => isRequired && words.join() === nouns.at(-1));
+  const isChanging = usage.tool.effect !== "read" && usage.verb !== "create" && usage.verb !== "add";
+  if (named && isChanging && kinds.isRead(nouns.at(-1)) && idText(named.value)) return choose(named, nouns);
+
   // An id may have any name, such as `isbn`. Then it is what the tool that gets one such record needs.
   const id = usage.given.find(({ name }) => name === kinds.lastNeededFor(subject));
   const isPlace = id && isContainer(id, usage) && id.words[0] !== subject.at(-1);

@@ -333,3 +333,16 @@ test("a GraphQL query that the script wrote gives records, unless it has an alia
   expect(oldAfter("{ products(first: 5) { nodes { id price } } }")).toEqual({ price: 2 });
   expect(oldAfter("{ products { nodes { id price: cost } } }")).toBeUndefined();
 });
+
+test("an argument that is named after the kind is the id, unless it may be the record's number", () => {
+  const factsOf = (tool: string, number: string | number) =>
+    server(["list_invoices"], ["update_invoice invoice", "delete_invoice invoice"])
+      .read("list_invoices", {}, [{ id: 4411, number, customer: "Acme", amount: 2 }])
+      .facts(tool, { invoice: 4411, amount: 3 });
+  expect(factsOf("update_invoice", "INV-0001")).toMatchObject({
+    label: "INV-0001, Acme",
+    before: { amount: 2 },
+  });
+  expect(factsOf("delete_invoice", "INV-0001").label).toBe("INV-0001, Acme");
+  expect(factsOf("update_invoice", 7)).toEqual({});
+});

@@ -96,7 +96,7 @@ describe("with no outside edit", () => {
 
   test.each([
     ["in one stage", "", []],
-    ["in two stages", ".title.upper()", ["GET 1", "GET 1"]],
+    ["in two stages", ".title == 0", ["GET 1", "GET 1"]],
   ])("the plan's own write to a record pauses nothing, %s", async (_name, looks, aroundWait) => {
     const { pauses, error } = await run(`await desk.get_ticket(id=1)
 (await desk.update_ticket(id=1, title="a"))${looks}
@@ -182,7 +182,7 @@ await desk.update_ticket(id=1, state="open")`;
 
   test("allowing the tools for the run answers no pause, and spares no stage its check", async () => {
     const code = `for t in [await desk.get_ticket(id=n) for n in (1, 2)]:
-    (await desk.update_ticket(id=t.id, state="closed")).title.upper()`;
+    (await desk.update_ticket(id=t.id, state="closed")).title == 0`;
     const { approvals, pauses } = await run(code, {
       meanwhile: retitle(2),
       approval: accept({ decision: "run" }),
@@ -286,7 +286,7 @@ describe("a list", () => {
 
   test("raises no alarm where the run's own writes have moved it, or broken its later pages", async () => {
     desk.onRequest = (line) => /page [23]/.test(line) && desk.writes().length > 0 && 400;
-    const { pauses, error } = await run(closing(".title.upper()"));
+    const { pauses, error } = await run(closing(".title == 0"));
     expect(pauses).toEqual([]);
     expect(error).toBeUndefined();
     expect(desk.writes()).toHaveLength(4);
@@ -300,7 +300,7 @@ describe("resume after a stop reads the data anew", () => {
     ["reads that came first", `for t in [await desk.get_ticket(id=n) for n in (1, 2, 3)]: ${write}`],
     [
       "reads after an earlier stage",
-      `(await desk.create_note(text="a")).text.upper()
+      `(await desk.create_note(text="a")).text == 0
 for t in [await desk.get_ticket(id=n) for n in (1, 2, 3)]: ${write}`,
     ],
     ["a list", `async for t in codemode.paginate(desk.list_tickets, limit=2): ${write}`],
@@ -316,7 +316,7 @@ for t in [await desk.get_ticket(id=n) for n in (1, 2, 3)]: ${write}`,
 
 test("resume keeps a list that the job has begun to change, and pauses again", async () => {
   const code = `async for t in codemode.paginate(desk.list_tickets, limit=5):
-    (await desk.update_ticket(id=t.id, title=t.title + "!")).title.upper()`;
+    (await desk.update_ticket(id=t.id, title=t.title + "!")).title == 0`;
   const first = await run(code, { meanwhile: retitle(2) });
   expect(first.error!.message).toContain("pauses here again");
   const second = await run(code, { resume: first.id, answer: accept({ decision: "once" }) });

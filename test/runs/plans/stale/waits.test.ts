@@ -30,7 +30,7 @@ describe.each([
   ["in a list", `${LIST}\nt = tickets[0]`],
 ])("a record that was read %s, and written in an earlier stage", (_name, reads) => {
   const code = `${reads}
-(await desk.update_ticket(id=1, title=t.title + "!")).title.upper()
+assert (await desk.update_ticket(id=1, title=t.title + "!")).title
 await desk.update_ticket(id=1, title="last")`;
 
   test("pauses if it is edited while the next stage waits", async () => {

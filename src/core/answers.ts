@@ -70,13 +70,20 @@ export function isDenial(question: Question, answer: Answer): boolean {
 
 /** "2,5-7", as `skip` takes them. */
 export function rangesText(numbers: Iterable<number>): string {
+  return rangesOf(numbers)
+    .map(([first, last]) => (first === last ? first : `${first}-${last}`))
+    .join(",");
+}
+
+/** The runs of consecutive numbers, in rising order. */
+export function rangesOf(numbers: Iterable<number>): [first: number, last: number][] {
   const ranges: [first: number, last: number][] = [];
   for (const number of [...numbers].toSorted((a, b) => a - b)) {
     const range = ranges.at(-1);
     if (range?.[1] === number - 1) range[1] = number;
     else ranges.push([number, number]);
   }
-  return ranges.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(",");
+  return ranges;
 }
 
 /** A host gives a field that was left empty as null, as "" or not at all. */

@@ -2,6 +2,7 @@
 // Tools that may destroy something get their room first, and their writes that are left out are named by number.
 import type { PlanGroup, PlannedWrite } from "../../../core/plan.ts";
 import { clip, count, formatNumber } from "../../../platform/text.ts";
+import { rangesOf } from "../../../core/answers.ts";
 import { headingOf, partsOf, toolText } from "./group-text.ts";
 
 const NAME_CHARS = 140;
@@ -95,7 +96,7 @@ function namesOf(groups: PlanGroup[], chars: number): string[] {
   const rest = groups.slice(lines.length);
   if (rest.length === 0) return [...title, ...lines];
   const destructive = rest.flatMap(({ writes }) => writes.filter(({ isDestructive }) => isDestructive));
-  const numbers = numbersOf(destructive.toSorted((a, b) => a.number - b.number));
+  const numbers = numbersOf(destructive);
   const caution = `, with ${count(destructive.length, "write")} that may destroy something: ${numbers}`;
   return [
     ...title,
@@ -106,14 +107,9 @@ function namesOf(groups: PlanGroup[], chars: number): string[] {
 
 /** "#2, #5-7 and 40 more" */
 function numbersOf(writes: PlannedWrite[]): string {
-  const ranges: { from: number; to: number }[] = [];
-  for (const { number } of writes) {
-    const last = ranges.at(-1);
-    if (last?.to === number - 1) last.to = number;
-    else ranges.push({ from: number, to: number });
-  }
-  const texts = ranges.map(({ from, to }) => (from === to ? `#${from}` : `#${from}-${to}`));
+  const ranges = rangesOf(writes.map(({ number }) => number));
+  const texts = ranges.map(([from, to]) => (from === to ? `#${from}` : `#${from}-${to}`));
   const { lines } = firstLines(texts, NUMBERS_CHARS / 2);
-  const more = ranges.slice(lines.length).reduce((sum, { from, to }) => sum + to - from + 1, 0);
+  const more = ranges.slice(lines.length).reduce((sum, [from, to]) => sum + to - from + 1, 0);
   return lines.join(", ") + (more > 0 ? ` and ${formatNumber(more)} more` : "");
 }

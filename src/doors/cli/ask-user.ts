@@ -1,9 +1,7 @@
 import { planOf, staleOf } from "../../core/plan.ts";
-import { questionText } from "../../runs/plans/text/plan-text.ts";
 import type { Route } from "../../core/questions.ts";
 import type { Question } from "../../core/source.ts";
 import type { AskHandler } from "../library/execution.ts";
-import { askApproval } from "./ask-approval.ts";
 import { canPrompt, tell } from "./terminal.ts";
 
 /**
@@ -12,14 +10,16 @@ import { canPrompt, tell } from "./terminal.ts";
  */
 export function terminalAsker(yes: boolean | undefined): AskHandler {
   const isCovered = (question: Question): boolean => !!question.approval && !staleOf(question);
-  const ask: AskHandler = (question, closed) => {
+  const ask: AskHandler = async (question, closed) => {
+    // Most runs ask nothing, so what shows a question is loaded only now.
+    const { questionText } = await import("../../runs/plans/text/plan-text.ts");
     if (yes && isCovered(question)) {
       if (planOf(question)) tell(questionText(question));
       return { action: "accept" };
     }
-    if (canPrompt() && question.approval) return askApproval(question, closed);
-    // A form's checks need Ajv, which most runs never load.
-    if (canPrompt()) return import("./ask-form.ts").then(({ askForm }) => askForm(question, closed));
+    if (canPrompt() && question.approval)
+      return (await import("./ask-approval.ts")).askApproval(question, closed);
+    if (canPrompt()) return (await import("./ask-form.ts")).askForm(question, closed);
     const advice = isCovered(question) ? " --yes approves beforehand." : "";
     const end = staleOf(question) ? "Stopped" : "Declined";
     tell(`${questionText(question)}\n${end}: there is no terminal to ask on.${advice}`);

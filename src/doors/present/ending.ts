@@ -6,7 +6,7 @@ import type { KeptQuestion } from "../../ledger/sql/questions.ts";
 import type { RunStore } from "../../ledger/store.ts";
 import { sha256 } from "../../platform/digest.ts";
 import { count } from "../../platform/text.ts";
-import { worded } from "../../runs/approvals/answer.ts";
+import { worded } from "../../runs/approvals/wording.ts";
 import { ROUTES } from "./text.ts";
 
 /** `at` is in milliseconds since 1970. */

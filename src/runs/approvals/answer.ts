@@ -2,33 +2,21 @@
 // and a question names the rows that it is about, so an answer can count neither twice nor for anything else.
 import { userInfo } from "node:os";
 import { isDenial, isRefusal } from "../../core/answers.ts";
-import type { CallRecord } from "../../core/calls.ts";
 import { type Given, isForOthers, type QuestionRecord, type Route } from "../../core/questions.ts";
 import type { Answer, Question } from "../../core/source.ts";
 import { saveException } from "../../ledger/exceptions.ts";
-import { mailbox, type Worded } from "../../ledger/mailbox.ts";
+import { mailbox } from "../../ledger/mailbox.ts";
 import type { RunStore } from "../../ledger/store.ts";
 import { AuditLog } from "../../ledger/audit/writer.ts";
 import { attempt } from "../../platform/errors.ts";
-import { questionAbout } from "./wording.ts";
-
-/** A question that waits, in the words that its user is shown. `box` is where its answer goes. */
-export type Asked = Worded & { box: typeof mailbox | RunStore["questions"]; store?: RunStore };
+import type { Asked } from "./wording.ts";
 
 /** What an answer says beside its choice. */
 export type Answerer = { route: Route } & Pick<Given, "by" | "exception">;
 
-export function worded(record: QuestionRecord, rows: readonly CallRecord[], store: RunStore): Asked {
-  const { asks } = record;
-  if (asks.kind === "form") return { ...record, question: asks.question, box: store.questions, store };
-  const byId = new Map(rows.map((row) => [row.id, row]));
-  const named = asks.calls.flatMap((id) => byId.get(id) ?? []);
-  const question = questionAbout(asks, named, record.run);
-  return { ...record, question, target: named[0]?.target, box: store.questions, store };
-}
-
 /** The questions that wait in a store, or just the one with this token. */
 export async function waitingIn(store: RunStore, token?: string): Promise<Asked[]> {
+  const { worded } = await import("./wording.ts");
   const word = async (record: QuestionRecord): Promise<Asked[]> => {
     if (record.asks.kind === "form") return [worded(record, [], store)];
     // A question whose rows are damaged cannot be shown, and must not hide the others.

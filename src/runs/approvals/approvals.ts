@@ -11,7 +11,6 @@ import type { Call } from "../decide/call.ts";
 import { verdictOn } from "../decide/checks.ts";
 import { reasonText } from "../plans/skips/skips.ts";
 import type { Run } from "../lifecycle/run.ts";
-import { earlierDecision } from "./earlier-decision.ts";
 
 type Asked = { row: CallRecord; call: Call };
 
@@ -84,6 +83,7 @@ export class Approvals {
   }
 
   async #ask(kind: Approval["kind"], about: Asked[], signal: AbortSignal, more?: string): Promise<Verdict> {
+    const { earlierDecision } = await import("./earlier-decision.ts");
     const rows = about.map(({ row }) => row);
     rows.forEach((row, place) => this.#run.calls.amend(row, { place }));
     const earlier = earlierDecision(rows, this.#run);

@@ -8,7 +8,8 @@ import { LEASE_MS } from "../../core/store.ts";
 import type { AuditLog } from "../../ledger/audit/writer.ts";
 import { mailbox } from "../../ledger/mailbox.ts";
 import type { RunStore } from "../../ledger/store.ts";
-import { answer, type Answerer, type Asked } from "./answer.ts";
+import { answer, type Answerer } from "./answer.ts";
+import type { Asked } from "./wording.ts";
 
 const POLL_MS = 50;
 /** By then a gateway that has stopped without a trace has lost its run. */

@@ -14,8 +14,9 @@ import { messageOf } from "../../platform/errors.ts";
 import { timerDelay } from "../../platform/timer.ts";
 import { isInterruption } from "../lifecycle/run-error.ts";
 import type { Generation, Runtime } from "../runtime.ts";
-import { answer, type Answerer, type Asked, mayAnswerOwn, worded } from "./answer.ts";
+import { answer, type Answerer, mayAnswerOwn } from "./answer.ts";
 import { needsApprover } from "./approvers.ts";
+import type { Asked } from "./wording.ts";
 
 /** A question that a run is parked on. */
 export interface OpenQuestion extends Worded {
@@ -84,11 +85,13 @@ export class Questions {
 
   /** Parks the run. Gives nothing if nobody answers. Call it within `inTurn`. */
   async ask(about: Subject, signal: AbortSignal): Promise<{ token: string; given: Given } | undefined> {
+    const { worded } = await import("./wording.ts");
     if (this.isUnattended || signal.aborted) return undefined;
     const timeoutMs = this.#run.generation.settings.approvalTimeout * 1000 - this.#unansweredMs;
     const record = this.#recordOf(about, timeoutMs);
     const sinceMs = performance.now();
-    const given = await this.#park(record, about.rows ?? [], timeoutMs, signal);
+    const asked = worded(record, about.rows ?? [], this.#run.runtime.store);
+    const given = await this.#park(record, asked, timeoutMs, signal);
     this.#unansweredMs = signal.aborted ? this.#unansweredMs + performance.now() - sinceMs : 0;
     return given && { token: record.token, given };
   }
@@ -116,13 +119,12 @@ export class Questions {
 
   async #park(
     record: QuestionRecord,
-    rows: CallRecord[],
+    asked: Asked,
     timeoutMs: number,
     signal: AbortSignal,
   ): Promise<Given | undefined> {
     const { keeper, generation, runtime } = this.#run;
     const { store } = runtime;
-    const asked = worded(record, rows, store);
     const closing = new AbortController();
     let close!: (given?: Given) => void;
     const answered = new Promise<Given | undefined>((resolve) => (close = resolve));

@@ -1,8 +1,11 @@
 // An approval as its user is shown it. It is made from the very rows that are then sent.
+// A gateway imports this file only when it has a question, since it brings in all the code that lays out plans.
 import type { CallRecord } from "../../core/calls.ts";
 import type { PlannedWrite } from "../../core/plan.ts";
-import type { Approval } from "../../core/questions.ts";
+import type { Approval, QuestionRecord } from "../../core/questions.ts";
 import { fullName, type Question } from "../../core/source.ts";
+import type { mailbox, Worded } from "../../ledger/mailbox.ts";
+import type { RunStore } from "../../ledger/store.ts";
 import type { JsonObject } from "../../platform/json.ts";
 import { planText, singleCallText } from "../plans/text/plan-text.ts";
 import { approvalForm } from "./form.ts";
@@ -10,7 +13,19 @@ import { approvalForm } from "./form.ts";
 /** Hosts' forms do not scroll far. */
 const FORM_CHARS = 4000;
 
-export function questionAbout(approval: Approval, rows: readonly CallRecord[], run: string): Question {
+/** A question that waits, in the words that its user is shown. `box` is where its answer goes. */
+export type Asked = Worded & { box: typeof mailbox | RunStore["questions"]; store?: RunStore };
+
+export function worded(record: QuestionRecord, rows: readonly CallRecord[], store: RunStore): Asked {
+  const { asks } = record;
+  if (asks.kind === "form") return { ...record, question: asks.question, box: store.questions, store };
+  const byId = new Map(rows.map((row) => [row.id, row]));
+  const named = asks.calls.flatMap((id) => byId.get(id) ?? []);
+  const question = questionAbout(asks, named, record.run);
+  return { ...record, question, target: named[0]?.target, box: store.questions, store };
+}
+
+function questionAbout(approval: Approval, rows: readonly CallRecord[], run: string): Question {
   const { kind, byOthers, isForHost, more, stale } = approval;
   const marks: JsonObject = { ...(byOthers && { byOthers }), ...(isForHost && { isForHost }) };
   const plan = planFrom(rows, stale?.numbers);

@@ -1,8 +1,9 @@
 import { isSentCall } from "../../core/calls.ts";
 import type { CodemodeError } from "../../core/errors.ts";
 import { hasEnded, type Job } from "../../core/records.ts";
-import { answer, type Asked, mayAnswerOwn, worded } from "../approvals/answer.ts";
+import { answer, mayAnswerOwn } from "../approvals/answer.ts";
 import type { OpenQuestion } from "../approvals/questions.ts";
+import type { Asked } from "../approvals/wording.ts";
 import type { Runtime } from "../runtime.ts";
 import type { Attended, Watcher } from "./attend.ts";
 import { callFacts, type Outcome } from "./outcome.ts";
@@ -93,6 +94,7 @@ export class StoredRun implements Attended {
   }
 
   async #take(job: Job): Promise<void> {
+    const { worded } = await import("../approvals/wording.ts");
     const { status, id } = job.last;
     const mayAsk = status === "parked" || status === "interrupted";
     const questions = mayAsk ? await this.#keeper.store.questions.waiting() : [];

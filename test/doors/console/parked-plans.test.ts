@@ -1,6 +1,6 @@
 import { beforeEach, expect, test, vi } from "vitest";
 import { staleOf } from "../../../src/core/plan.ts";
-import { questionAbout } from "../../../src/runs/approvals/wording.ts";
+import { worded } from "../../../src/runs/approvals/wording.ts";
 import { retitling, startDesk } from "../../runs/plans/stale/desk.ts";
 import { eventually, join, startInProcess, tokensOf } from "../http/team.ts";
 import { PATIENT, signIn } from "./client.ts";
@@ -16,11 +16,11 @@ beforeEach(() => desk.reset(2));
 
 test("a parked run's page says who may answer, without wording the plan", async () => {
   const { resume } = await host.execute(PLAN);
-  expect(questionAbout).toHaveBeenCalled();
-  vi.mocked(questionAbout).mockClear();
+  expect(worded).toHaveBeenCalled();
+  vi.mocked(worded).mockClear();
   const { tries } = await ada(`runs/${resume}`);
   expect(tries[0].reply).toContain("it needs approval of a plan of 2 writes. Only an approver may give it.");
-  expect(questionAbout).not.toHaveBeenCalled();
+  expect(worded).not.toHaveBeenCalled();
   await host.execute({ resume, cancel: true });
 });
 

@@ -2,7 +2,6 @@ import { basename, resolve } from "node:path";
 import type { Command } from "commander";
 import { statsOf } from "../../../platform/disk.ts";
 import { usageError } from "../../../core/errors.ts";
-import { planText } from "../../../runs/plans/text/plan-text.ts";
 import { terminalAsker } from "../ask-user.ts";
 import { addConfigFlags, collect, type CommonFlags } from "../config-flags.ts";
 import { ExecutionPrinter, jsonOf } from "../execution-printer.ts";
@@ -64,7 +63,10 @@ async function run(file: string | undefined, flags: Flags): Promise<void> {
   process.exitCode = execution.error ? (execution.error.code === "usage" ? 2 : 1) : 0;
   if (flags.json) printJson({ ...jsonOf(execution), ...(flags.dryRun && { plan: plan ?? [], more }) });
   else printer.show(execution);
-  if (flags.dryRun && !flags.json && plan) print(planText(plan, { more }));
+  if (flags.dryRun && !flags.json && plan) {
+    const { planText } = await import("../../../runs/plans/text/plan-text.ts");
+    print(planText(plan, { more }));
+  }
   if (flags.dryRun) return tell("[This was a dry run, so no write was sent.]");
   const isStored = (await codemode.gateway).store.kind !== "memory";
   if (isStored && execution.error && execution.isRetryable)

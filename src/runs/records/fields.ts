@@ -36,9 +36,12 @@ export function fieldFor({ path, name }: Argument, { record, text }: Item): Fiel
 
 /** The part of an old value that stands against the new one. It is undefined where nothing can be shown. */
 export function shownOf(old: Json, given: Json): Json | undefined {
+  // The keys that the write leaves out are shown too, since the server may replace the whole object.
   if (isObject(old) && isObject(given)) {
-    const entries = Object.entries(given).flatMap(([key, item]) => {
-      const shown = Object.hasOwn(old, key) && !looksSecret(key) ? shownOf(old[key]!, item) : undefined;
+    const entries = Object.entries(old).flatMap(([key, item]) => {
+      const shown = looksSecret(key)
+        ? undefined
+        : shownOf(item, Object.hasOwn(given, key) ? given[key]! : item);
       return shown === undefined ? [] : [[key, shown] as const];
     });
     return entries.length > 0 || Object.keys(old).length === 0 ? objectFrom(entries) : undefined;

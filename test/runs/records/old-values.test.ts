@@ -27,6 +27,11 @@ describe("an old value", () => {
     },
   );
 
+  test("of an object has the keys that the write leaves out, but no secret", () => {
+    const run = having({ address: { zip: "1", city: "Oslo", token: "t" } });
+    expect(run.old(update({ address: { zip: "1" } }))).toEqual({ address: { zip: "1", city: "Oslo" } });
+  });
+
   test("is found in the record's own dict of fields, and under another spelling", () => {
     const run = having({ properties: { title: "Inner", due_date: "May" } });
     expect(run.old(update({ dueDate: "June", new_title: "x" }))).toEqual({

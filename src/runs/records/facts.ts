@@ -10,7 +10,7 @@ import type { Argument } from "./usage.ts";
 import { looksSecret } from "./words.ts";
 import { type KnownWrite, omittedBy } from "./write.ts";
 
-/** An old value is stored with its row, and shown. Past this size it would serve neither. */
+/** A larger old value is left out, since it would be stored with its row and nobody would read it. */
 const MAX_OLD_BYTES = 100_000;
 
 /** The writes that were sent, and those that come before this one in its plan. */

@@ -6,7 +6,7 @@ import type { JsonObject } from "../../platform/json.ts";
 /** The record that a write is about, as the run last read it. */
 export interface Found {
   read: CallRecord;
-  /** The read's own. Its row lacks the schema if it was replayed, and the rest once the journal is full. */
+  /** The read's tool, arguments and result. A replayed row lacks the schema, and a full journal drops the other two. */
   tool: Tool;
   args: JsonObject;
   result: ToolResult;

@@ -22,7 +22,7 @@ export class History {
   /** By subject and word, when a field of that name may last have changed. A subject is a key, an id or `ALL`. */
   readonly #doubts = new Map<string, Map<string, number>>();
 
-  /** Of a value that `isSure` refuses, it notes only that the field may change. */
+  /** Notes what a write does. Where `isSure` is false for a value, it notes only that the field may change. */
   note(write: Write, at: number, isSure: (value: Json) => boolean): void {
     const { target, key, sets = [] } = write;
     if (!target) return this.#noteWithoutTarget(write, at);
@@ -35,12 +35,10 @@ export class History {
     // `void_invoices(customer_id)` names a customer, and may change any invoice.
     const isAboutOthers = !write.sets && !isAdding(write) && target.rest.length > 0;
     if (isAboutOthers) this.#doubt(subjectOf(target.rest.at(-1), ALL), [ALL], at);
-    for (const {
-      argument: { value },
-      field,
-    } of sets)
-      if (key && field && isSure(value))
-        entryOf(this.#values, key, () => new Map()).set(field.name, { value, at });
+    for (const { argument, field } of sets) {
+      if (!key || !field || !isSure(argument.value)) continue;
+      entryOf(this.#values, key, () => new Map()).set(field.name, { value: argument.value, at });
+    }
   }
 
   /** For a write that may have changed anything. */

@@ -5,7 +5,7 @@ import { remembered } from "../../platform/maps.ts";
 import { ANNOTATIONS, FILLERS, plain, wordsOf } from "./words.ts";
 
 /** Only "set" puts its arguments in the place of fields. "other" may do anything. */
-export type Verb = "get" | "list" | "set" | "create" | "add" | "delete" | "other";
+type Verb = "get" | "list" | "set" | "create" | "add" | "delete" | "other";
 
 export interface Meaning {
   verb: Verb;

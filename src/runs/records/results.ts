@@ -2,7 +2,7 @@
 import type { ToolResult } from "../../core/source.ts";
 import { exactJsonIn, isObject, isText, type Json, type JsonObject } from "../../platform/json.ts";
 import { remembered } from "../../platform/maps.ts";
-import { unwrap } from "../dispatch/unwrap.ts";
+import { bodyText, unwrap } from "../dispatch/unwrap.ts";
 import { idText, type Target } from "./target.ts";
 import type { Usage } from "./usage.ts";
 import { HOLDERS, ID_WORDS, plain, WRAPPERS, wordsOf } from "./words.ts";
@@ -33,7 +33,7 @@ export function itemsIn(
 ): Item[] {
   const reply = unwrap(usage.tool, result, maxNesting);
   if (reply.result.kind === "blocks") return [];
-  const text = typeof reply.body === "string" ? reply.body : Buffer.from(reply.body).toString();
+  const text = bodyText(reply);
   const parsed = reply.result.kind === "json" ? exactJsonIn(text) : undefined;
   const data = parsed === undefined ? text : parsed;
   if (!own) return listedIn(data, usage.nouns, false, 0);

@@ -16,7 +16,7 @@ import { usageOf } from "./usage.ts";
 import { isKnown, type KnownWrite, type Write, writeOf } from "./write.ts";
 
 type RunFacts = { id: string; maxNesting: number; mask: (text: string) => string };
-export type Described = { facts: WriteFacts; found?: Found };
+type Described = { facts: WriteFacts; found?: Found };
 
 export class ServerRecords {
   readonly #run: RunFacts;

@@ -1,35 +1,34 @@
 // The words by which tools, arguments and fields tell what they are. Nouns stand in the singular.
 import { snakeCase } from "../../catalog/names.ts";
 import { entryOf } from "../../platform/maps.ts";
-
-const setOf = (words: string): ReadonlySet<string> => new Set(words.trim().split(/\s+/));
+import { wordSet } from "../../platform/text.ts";
 
 /** Words that end the name of an id, the surest first. */
-export const IDS = [...setOf("id uuid uid gid iid number index key identifier slug sku")];
+export const IDS = [...wordSet("id uuid uid gid iid number index key identifier slug sku")];
 /** These tell a record only where a call needs them, since a write may also set them. */
-const NAMES = [...setOf("path filepath filename uri name username login email")];
+const NAMES = [...wordSet("path filepath filename uri name username login email")];
 export const ID_WORDS = [...IDS, ...NAMES];
 
 /** What records are kept in. The same id in another of these is another record. */
-export const CONTAINERS = setOf(`
+export const CONTAINERS = wordSet(`
   repo project workspace org tenant account team site space namespace database db schema table collection base
   bucket board channel calendar branch environment region`);
 
 /** What can be put on a record without changing its other fields. */
-export const ANNOTATIONS = setOf(
+export const ANNOTATIONS = wordSet(
   "comment note reply label tag assignee reviewer watcher reaction attachment",
 );
 
 /** Dicts that only hold a record's fields, in a call or in a result. */
-export const HOLDERS = setOf(`
+export const HOLDERS = wordSet(`
   field property attribute body input patch data change update value request request_body param payload record kwarg`);
 
 /** Keys of a result that say nothing of what is under them. */
-export const WRAPPERS = setOf(`
+export const WRAPPERS = wordSet(`
   item data result node edge value record row entry object element hit match list content response payload`);
 
 /** Words of a tool's name that do not say which kind of record it is about. */
-export const FILLERS = setOf(`
+export const FILLERS = wordSet(`
   a an the api all my one many multiple single batch bulk detail info content record object row search
   open closed overdue unpaid pending active recent latest current`);
 

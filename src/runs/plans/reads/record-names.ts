@@ -8,6 +8,7 @@ import { isObject, isText, type Json, type JsonObject, stringifyJson } from "../
 import { remembered } from "../../../platform/maps.ts";
 import { wordsOf } from "../../../validation/near.ts";
 import type { Call } from "../../decide/call.ts";
+import { wordSet } from "../../../platform/text.ts";
 
 /** A value in a write's arguments. `resource` is set where it is the id of something that has tools of its own. */
 export type Named = { id: string; resource?: string };
@@ -19,30 +20,30 @@ const NUMBER = /^[+-]?\d+(\.\d*)?$/;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 const termsIn = (name: string): string[] => wordsOf(name).map(termOf);
-const setOf = (words: string): Set<string> => new Set(words.split(/\s+/).map(termOf));
+const termSet = (words: string): Set<string> => new Set(Array.from(wordSet(words), termOf));
 
 const QUANTITIES =
-  setOf(`price amount quantity qty count priority total cost balance stock score rating weight size
+  termSet(`price amount quantity qty count priority total cost balance stock score rating weight size
   width height length duration age percent percentage rate discount fee tax budget salary points estimate severity rank
   level limit offset cents seconds minutes hours days units version revision`);
 /** These say that the argument is an id, and leave it to the word before them to say of what. */
-const ID_WORDS = setOf("id ids uuid uid gid number num index key name slug sku");
+const ID_WORDS = termSet("id ids uuid uid gid number num index key name slug sku");
 /** These may hold a space and still be the name of one record. */
-const NAME_WORDS = setOf("id key name title path file filename folder directory dir");
+const NAME_WORDS = termSet("id key name title path file filename folder directory dir");
 /** Two different queries, commands or ranges may be about the same record. */
 const NO_IDS =
-  setOf(`query q sql cypher statement command cmd script expression filter search pattern regex glob
+  termSet(`query q sql cypher statement command cmd script expression filter search pattern regex glob
   selector text content body message prompt method action operation op mode format type kind state status sort order
   field select range cell start end from to since until before after cursor token url uri`);
 /** Whatever the server's tools are called, these may be a record of any kind. */
 const RELATIONS =
-  setOf(`to from into of by on with for parent child children source target destination other new old
+  termSet(`to from into of by on with for parent child children source target destination other new old
   link relation related reference ref dependency depends block blocker duplicate subtask item record entry row object
   node entity resource value data`);
-const VERBS = setOf("get read fetch show view find list load lookup describe retrieve query one by id");
-const LISTING_VERBS = setOf("list search find query all bulk many");
-const WRITE_VERBS = setOf("update edit set patch put save write delete remove");
-const OWN_IDS = setOf("id uuid key sku slug number");
+const VERBS = termSet("get read fetch show view find list load lookup describe retrieve query one by id");
+const LISTING_VERBS = termSet("list search find query all bulk many");
+const WRITE_VERBS = termSet("update edit set patch put save write delete remove");
+const OWN_IDS = termSet("id uuid key sku slug number");
 /** The arguments that only hold the others, as a GraphQL mutation's `input` does. */
 const WRAPPERS = new Set(["input", "body", "data", "params", "request"]);
 

@@ -6,7 +6,7 @@ import { keysOf, mayBeAbout, namedBy } from "./record-names.ts";
 /** By id, the resources that it was named as. Undefined stands for a record of any kind. */
 type Ids = Map<string, Set<string | undefined>>;
 
-/** What one stage's writes to one server may change. A read is compared with it in a time that no write adds to. */
+/** What one stage's writes to one server may change. Comparing a read with it takes no longer for many writes. */
 export class TouchedRecords {
   /** A path among these names all that is under it too. */
   readonly #named: Ids = new Map();

@@ -5,6 +5,8 @@ import {
   isText,
   type Json,
   masked,
+  ownValue,
+  pathText,
   stringifyJson,
   withShortestNumbers,
 } from "../../../platform/json.ts";
@@ -46,7 +48,7 @@ function* within(
     const nestedIn = isRecord && outer.isInRecord ? keysOf(path).at(-1) : outer.nestedIn;
     const inner = { isInRecord: isRecord || outer.isInRecord, nestedIn };
     for (const key of new Set([...Object.keys(was), ...Object.keys(now)])) {
-      const [before, after] = [was, now].map((each) => (Object.hasOwn(each, key) ? each[key] : undefined));
+      const [before, after] = [ownValue(was, key), ownValue(now, key)];
       if (before !== after) yield* within(before, after, [...path, key], inner);
     }
   } else if (Array.isArray(was) && Array.isArray(now) && was.length === now.length) {
@@ -98,8 +100,7 @@ export function isGivenIn(args: Json, difference: Difference): boolean {
 /** The differences as a question stores them. */
 export function changesOf(found: Difference[], mask: Mask): Pick<Stale, "changes" | "moreChanges"> {
   const changes = found.slice(0, SHOWN_CHANGES).map(({ path, was, now }) => {
-    const steps = path.map((step) => (typeof step === "number" ? `[${step}]` : `.${step}`));
-    const field = clip(mask(steps.join("").replace(/^\./, "") || "result"), FIELD_CHARS);
+    const field = clip(mask(pathText(path) || "result"), FIELD_CHARS);
     // Secrets are masked before long texts are cut, which could leave half of one.
     const [before, after] = shortened(masked(was, mask), masked(now, mask));
     return {

@@ -28,7 +28,7 @@ export function listKey(tool: CallRecord["tool"], args: JsonObject): string {
 }
 
 export class Lists {
-  /** By list. */
+  /** The pages that the script has read, by `listKey`. */
   readonly #pages = new Map<string, { row: CallRecord; args: JsonObject }[]>();
   #indexed = 0;
   readonly #calls: RunCalls;

@@ -1,5 +1,5 @@
 // Asks the user what to do about a read that no longer holds. Only an answer to this very question lets the plan go on,
-// so it is put past `Approvals`, which knows standing decisions, exceptions and the answers of earlier tries.
+// so it does not go through `Approvals`, which would apply standing decisions, exceptions and earlier tries' answers.
 import type { Ruling } from "../../../core/answers.ts";
 import { wasSent } from "../../../core/calls.ts";
 import { CodemodeError } from "../../../core/errors.ts";

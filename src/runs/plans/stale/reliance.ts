@@ -73,7 +73,7 @@ export class Reliance {
     return isWritten || (this.#byRecord.get(key) ?? []).some(({ row }) => wasSent(row));
   }
 
-  /** Those that are still to be sent. */
+  /** The writes to this record that are still to be sent. */
   writesTo({ key }: Found): Step[] {
     return (this.#byRecord.get(key) ?? []).filter(isToBeSent);
   }

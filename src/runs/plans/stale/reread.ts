@@ -8,7 +8,7 @@ import { exactJsonIn, type Json, type JsonObject } from "../../../platform/json.
 import { clip } from "../../../platform/text.ts";
 import type { Answered, Call, CallScope } from "../../decide/call.ts";
 import { notSent, permitted, toolOf } from "../../decide/checks.ts";
-import { unwrap } from "../../dispatch/unwrap.ts";
+import { bodyText, unwrap } from "../../dispatch/unwrap.ts";
 
 const PROBLEM_CHARS = 300;
 
@@ -43,7 +43,7 @@ export class Rereader {
   /** The value that a script gets for this result. */
   dataOf(tool: Tool, result: ToolResult): Json {
     const reply = unwrap(tool, result, this.#scope.run.generation.settings.maxNesting);
-    const text = typeof reply.body === "string" ? reply.body : Buffer.from(reply.body).toString();
+    const text = bodyText(reply);
     const data = reply.result.kind === "text" ? undefined : exactJsonIn(text);
     return data === undefined ? text : data;
   }

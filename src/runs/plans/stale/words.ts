@@ -50,7 +50,10 @@ export class StaleNote {
   #write(): void {
     const { size } = this.#reads;
     const lines = size > 0 ? [`${count(size, "read")} gave the script a value that no longer held:`] : [];
-    for (const stale of this.#reads.values()) if (lines.push(staleText(stale)) > SHOWN_READS) break;
+    for (const stale of this.#reads.values()) {
+      lines.push(staleText(stale));
+      if (lines.length > SHOWN_READS) break;
+    }
     if (size > SHOWN_READS) lines.push(`And ${formatNumber(size - SHOWN_READS)} more.`);
     const fields = Array.from(this.#passedOver, (field, at) =>
       at < SHOWN_READS ? fieldText(field) : "and more",

@@ -95,7 +95,9 @@ describe.each([
     ["the default workspace", withOwnWorkspace.run],
   ])("keeps its content in %s if one is skipped", async (_, runThere) => {
     await runThere('Path("state.json").write_text("old")', { plan: false });
-    expect((await runThere(EDITS + saving, skipping)).error?.message).toContain("user skipped");
+    const { error, reply } = await runThere(EDITS + saving, skipping);
+    expect(error?.message).toContain("user skipped");
+    expect(reply).toContain("not kept: /workspace/state.json");
     expect((await runThere('Path("state.json").read_text()', { plan: false })).output).toBe("old");
   });
 });

@@ -90,7 +90,7 @@ def run(script: dict[str, Any]) -> dict[str, Any]:
             variables["_"] = result
             end["value"] = _values.report(result, script, notes)
     except BaseException as error:
-        notes += overwrites.on_failure(error)
+        overwrites.on_failure(error)
         notes += blocks.send_clean_up(error)
         planned.close(variables)
         end["error"] = report(error, current)

@@ -40,12 +40,10 @@ def before_emptying(function: Any, names: tuple[str, ...]) -> Any:
     return function
 
 
-def on_failure(error: BaseException) -> list[str]:
-    """Keeps a file that was emptied and then could not be filled. Gives notes."""
-    if not (is_at_risk and getattr(error, "is_skipped_use", False)):
-        return []
-    _errors.ask("run.drop_files", {})
-    return ["Changes to files since the last plan were dropped, so that no file is left half written."]
+def on_failure(error: BaseException) -> None:
+    """Keeps the old content of a file that was emptied and then could not be filled."""
+    if is_at_risk and getattr(error, "is_skipped_use", False):
+        _errors.ask("run.drop_files", {})
 
 
 def _blocks_in(tree: ast.Module) -> Generator[list[ast.stmt]]:

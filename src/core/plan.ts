@@ -78,6 +78,18 @@ export function staleOf({ approval }: Question): Stale | undefined {
   return isObject(approval) && isObject(approval.stale) ? (approval.stale as Stale) : undefined;
 }
 
+/** Each row's number in its plan, and those of the rows that it needs. Without `numbers`, they count from 1. */
+export function numbered(
+  rows: readonly { id: number; needs?: number[] }[],
+  numbers?: number[],
+): { number: number; needs: number[] }[] {
+  const numberById = new Map(rows.map(({ id }, at) => [id, numbers?.[at] ?? at + 1]));
+  return rows.map(({ id, needs = [] }) => ({
+    number: numberById.get(id)!,
+    needs: needs.flatMap((needed) => numberById.get(needed) ?? []),
+  }));
+}
+
 /** The numbers in `skip`, and those of the writes that need one of them. A write needs only earlier ones. */
 export function withDependents(
   plan: readonly Pick<PlannedWrite, "number" | "needs">[],

@@ -5,6 +5,7 @@
 //         `------------`----------`----> refused | skipped
 import { type Ruling, rulingOf } from "../core/answers.ts";
 import { type CallRecord, type CallState, type Decision, isWrite } from "../core/calls.ts";
+import { numbered } from "../core/plan.ts";
 import type { Approval, Given } from "../core/questions.ts";
 import { hasEnded, type RunRecord } from "../core/records.ts";
 import { sha256 } from "../platform/digest.ts";
@@ -47,11 +48,8 @@ export function movesByAnswer(
   { kind, calls, stale }: Approval,
   rows: readonly (Pick<CallRecord, "needs"> | undefined)[],
 ): Moves {
-  const numberById = new Map(calls.map((id, at) => [id, stale?.numbers[at] ?? at + 1]));
-  const plan = calls.map((id, at) => ({
-    number: numberById.get(id)!,
-    needs: rows[at]?.needs?.flatMap((needed) => numberById.get(needed) ?? []),
-  }));
+  const asked = calls.map((id, at) => ({ id, needs: rows[at]?.needs }));
+  const plan = numbered(asked, stale?.numbers);
   const { answer, by, route, at } = given;
   const ruling = rulingOf({ plan: kind === "plan" ? plan : undefined, isPaused: !!stale }, answer);
   const { choice, named, skipped, reason } = ruling;

@@ -4,7 +4,8 @@
 
 const MARK = "\u200E";
 /** The blocks that Unicode keeps for scripts which are written from the right, with their digits. */
-const RIGHT_TO_LEFT = /[\u0590-\u08FF\uFB1D-\uFDFF\uFE70-\uFEFC\u{10800}-\u{10FFF}\u{1E800}-\u{1EFFF}]/u;
+export const RTL = String.raw`\u0590-\u08FF\uFB1D-\uFDFF\uFE70-\uFEFC\u{10800}-\u{10FFF}\u{1E800}-\u{1EFFF}`;
+const RIGHT_TO_LEFT = new RegExp(`[${RTL}]`, "u");
 const JSON_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"?/g;
 
 /** A line that starts at the left, also where a display takes its direction from its first letter. */

@@ -43,8 +43,8 @@ async function settingsFor(move: Move, choices: Choices): Promise<Setting[]> {
   const settings = settingsForPlans(move, choices, written);
   if (mustAskForHost(move, objectAt(written, ["policy"]))) settings.push([["policy", "askForHost"], true]);
   if (choices.autoLoadPackages) settings.push([["autoLoadPackages"], true]);
-  const isUnset = !("openApprovals" in written) && (await usersOpenApprovals()) === undefined;
-  if (isUnset && cannotAsk(hostNameOf(move.place.host))) settings.push([["openApprovals"], true]);
+  const needsBrowser = cannotAsk(hostNameOf(move.place.host)) && !("openApprovals" in written);
+  if (needsBrowser && (await usersOpenApprovals()) === undefined) settings.push([["openApprovals"], true]);
   return settings;
 }
 

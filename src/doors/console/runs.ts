@@ -1,4 +1,4 @@
-import { isWrite } from "../../core/calls.ts";
+import { isSkipped, isWrite } from "../../core/calls.ts";
 import { hasEnded, type Job, type RunRecord, type Stop, stopBy, stopError } from "../../core/records.ts";
 import type { JobFilter, Whose } from "../../ledger/sql/jobs.ts";
 import { findIn, type Found } from "../../ledger/store.ts";
@@ -52,7 +52,7 @@ export async function showProgress(desk: Desk, id: string): Promise<ProgressView
   const writes: ProgressView["writes"] = {};
   for (const call of item.calls.filter(isWrite)) {
     // The ledger has one state for writes that the user skipped and those that the end of their run left unsent.
-    const state = call.state === "skipped" && call.decision?.verdict !== "skipped" ? "refused" : call.state;
+    const state = call.state === "skipped" && !isSkipped(call) ? "refused" : call.state;
     writes[state] = (writes[state] ?? 0) + 1;
   }
   return {

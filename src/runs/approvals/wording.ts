@@ -1,7 +1,7 @@
 // An approval as its user is shown it. It is made from the very rows that are then sent.
 // A gateway imports this file only when it has a question, since it brings in all the code that lays out plans.
 import type { CallRecord } from "../../core/calls.ts";
-import type { PlannedWrite } from "../../core/plan.ts";
+import { numbered, type PlannedWrite } from "../../core/plan.ts";
 import type { Approval, QuestionRecord } from "../../core/questions.ts";
 import { fullName, type Question } from "../../core/source.ts";
 import type { mailbox, Worded } from "../../ledger/mailbox.ts";
@@ -52,12 +52,11 @@ function questionAbout(approval: Approval, rows: readonly CallRecord[], run: str
 
 /** Without `numbers`, the rows are a whole stage, and count from 1. */
 export function planFrom(rows: readonly CallRecord[], numbers?: number[]): PlannedWrite[] {
-  const numberById = new Map(rows.map(({ id }, at) => [id, numbers?.[at] ?? at + 1]));
-  return rows.map((row) => {
-    const { id, tool, placeholders, diffs, identifiedBy, label, before, isUnchanged } = row;
-    const needs = row.needs?.flatMap((needed) => numberById.get(needed) ?? []) ?? [];
+  return numbered(rows, numbers).map(({ number, needs }, at) => {
+    const row = rows[at]!;
+    const { tool, placeholders, diffs, identifiedBy, label, before, isUnchanged } = row;
     return {
-      number: numberById.get(id)!,
+      number,
       tool: fullName(tool),
       isDestructive: tool.effect === "destructive",
       arguments: row.arguments ?? {},

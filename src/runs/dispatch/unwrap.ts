@@ -37,6 +37,13 @@ export function bodyText({ body }: Unwrapped): string {
   return typeof body === "string" ? body : Buffer.from(body).toString();
 }
 
+/** The body as data, or as text where it is no JSON. */
+export function bodyValue(reply: Unwrapped): Json {
+  const text = bodyText(reply);
+  const data = reply.result.kind === "text" ? undefined : exactJsonIn(text);
+  return data === undefined ? text : data;
+}
+
 /** Structured content, else text that is a JSON object or array, else the text, else the other blocks. */
 export function unwrap(tool: Called, result: ToolResult, maxNesting: number): Unwrapped {
   const { content, structuredContent } = result;

@@ -110,6 +110,7 @@ export class Sender {
   }
 
   async #loadChecks(): Promise<Checks> {
+    if (this.#checks) return this.#checks;
     const { Checks } = await import("./stale/checks.ts");
     return (this.#checks ??= new Checks(this.#scope, this.#gate, this.#earlyReads));
   }

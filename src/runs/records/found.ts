@@ -5,7 +5,8 @@ import type { JsonObject } from "../../platform/json.ts";
 
 /** The record that a write is about, as the run last read it. */
 export interface Found {
-  read: CallRecord;
+  /** The row of that read. */
+  row: CallRecord;
   /** The read's tool, arguments and result. A replayed row lacks the schema, and a full journal drops the other two. */
   tool: Tool;
   args: JsonObject;

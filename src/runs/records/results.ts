@@ -1,8 +1,8 @@
 // Finds the records in a read's result. What is nested in a record is never taken for one.
 import type { ToolResult } from "../../core/source.ts";
-import { exactJsonIn, isObject, isText, type Json, type JsonObject } from "../../platform/json.ts";
+import { isObject, isText, type Json, type JsonObject } from "../../platform/json.ts";
 import { remembered } from "../../platform/maps.ts";
-import { bodyText, unwrap } from "../dispatch/unwrap.ts";
+import { bodyText, bodyValue, unwrap } from "../dispatch/unwrap.ts";
 import { idText, type Target } from "./target.ts";
 import type { Usage } from "./usage.ts";
 import { HOLDERS, ID_WORDS, plain, WRAPPERS, wordsOf } from "./words.ts";
@@ -33,9 +33,7 @@ export function itemsIn(
 ): Item[] {
   const reply = unwrap(usage.tool, result, maxNesting);
   if (reply.result.kind === "blocks") return [];
-  const text = bodyText(reply);
-  const parsed = reply.result.kind === "json" ? exactJsonIn(text) : undefined;
-  const data = parsed === undefined ? text : parsed;
+  const data = bodyValue(reply);
   if (!own) return listedIn(data, usage.nouns, false, 0);
   if (usage.given.some(({ name }) => PARTIAL.test(name))) return [];
 
@@ -53,7 +51,7 @@ export function itemsIn(
   const isRecord = usage.places || result.structuredContent || (record && hasId(record, own));
   if (isRecord) return record ? [{ ...item, record, text: "file" }] : [];
   const isSure = isNamedFile && !(record && fieldsOf(record).has("content"));
-  return isSure ? [{ ...item, record: { content: text }, text: "file" }] : [];
+  return isSure ? [{ ...item, record: { content: bodyText(reply) }, text: "file" }] : [];
 }
 
 /** A record's fields by their plain names, with those in a dict such as `properties` unless it has them itself. */

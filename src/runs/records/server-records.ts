@@ -122,7 +122,7 @@ export class ServerRecords {
     const { key, entry, target } = write;
     const { read, isListed, record } = entry;
     const found: Found = {
-      read: read.row,
+      row: read.row,
       tool: read.usage.tool,
       args: read.args,
       result: read.result,

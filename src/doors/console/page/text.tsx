@@ -1,8 +1,8 @@
 // Text from a script or a server, drawn so that all of it can be seen, and in its order.
 import type { ComponentChildren, JSX } from "preact";
+import { RTL } from "../../../platform/direction.ts";
 import { spelledOut, spelledOutPieces } from "../../../platform/unseen.ts";
 
-const RTL = String.raw`\u0590-\u08FF\uFB1D-\uFDFF\uFE70-\uFEFC\u{10800}-\u{10FFF}\u{1E800}-\u{1EFFF}`;
 /** A phrase in a script that runs from right to left. It ends at a sign that could part two values, such as a comma. */
 const RTL_PHRASE = new RegExp(String.raw`([${RTL}](?:(?:[${RTL}\d .!?-]|\u200C)*[${RTL}])?)`, "u");
 const NOTHING: string[] = [];

@@ -3,7 +3,7 @@ import { posix, win32 } from "node:path";
 import type { CallRecord } from "../../../core/calls.ts";
 import { isObject, isText, jsonIn, mapText, stringifyJson } from "../../../platform/json.ts";
 import { entryOf } from "../../../platform/maps.ts";
-import { unwrap } from "../../dispatch/unwrap.ts";
+import { bodyText, unwrap } from "../../dispatch/unwrap.ts";
 import { editsIn } from "./edits.ts";
 
 export const CONTENT = /^(contents?|text|body)$/;
@@ -115,7 +115,7 @@ function textIn({ tool, result }: CallRecord, maxNesting: number): string | unde
   const reply = unwrap(tool, result, maxNesting);
   if (reply.result.kind === "blocks" || reply.result.extras?.some((type) => type !== "text"))
     return undefined;
-  const text = Buffer.from(reply.body).toString();
+  const text = bodyText(reply);
   if (reply.result.kind === "text") return result.content.length === 1 ? text : undefined;
   // JSON that comes as text may be the file, or a record about it.
   if (result.structuredContent === undefined) return undefined;

@@ -97,7 +97,7 @@ export class Checks {
     for (const list of grouped(listed.map((each) => [listKey(each.tool, each.args), each])).values())
       await this.#checkList(list, signal);
     for (const found of isSkipped(step.row) ? [] : stage.takeSingle(step)) {
-      const finding = await this.#check({ ...found, row: found.read }, signal);
+      const finding = await this.#check(found, signal);
       if (finding) await this.#pauses!.decide(finding, stage.writesTo(found), signal);
     }
   }
@@ -138,10 +138,10 @@ export class Checks {
     const { now, failure } = await this.#lists.search(wanted, (page) => this.#rereader.again(page, signal));
     const missing = wanted.filter((found) => !now.has(found));
     // The run's own writes may have moved the list, or made its cursors useless.
-    if (missing[0] && (failure?.isDenied || !this.#judge.hasWrittenSince(missing[0].read)))
+    if (missing[0] && (failure?.isDenied || !this.#judge.hasWrittenSince(missing[0].row)))
       await this.#pauses!.onMissing(missing, failure?.problem, signal);
     for (const [found, record] of wanted.map((each) => [each, now.get(each)] as const)) {
-      const changes = record ? this.#judge.changes({ ...found, row: found.read }, found.record, record) : [];
+      const changes = record ? this.#judge.changes(found, found.record, record) : [];
       await this.#pauses!.onRecord(found, changes, signal);
     }
   }
@@ -150,7 +150,7 @@ export class Checks {
     const missing = [...was.keys()].filter((found) => !now.has(found));
     if (missing.length > 0) await this.#pauses!.onMissing(missing, failure?.problem, signal);
     for (const [found, record] of now) {
-      const all = this.#judge.changes({ ...found, row: found.read }, was.get(found)!, record);
+      const all = this.#judge.changes(found, was.get(found)!, record);
       // The user has accepted that this record changes. Only a field that they would overwrite unseen asks again.
       const isOverwritten = (change: Difference): boolean =>
         this.#stage!.writesTo(found).some(({ call }) => isGivenIn(call.args, change));

@@ -64,9 +64,9 @@ export class Lists {
       fresh.set(key, reread.result);
       return reread.result;
     };
-    for (const found of wanted) look(found, await read({ ...found, row: found.read }));
+    for (const found of wanted) look(found, await read(found));
     let missing = wanted.filter((found) => !search.now.has(found));
-    const own = new Map(wanted.map((found) => [found.read, { ...found, row: found.read }]));
+    const own = new Map(wanted.map((found) => [found.row, found]));
     for (const page of missing.length > 0 ? [...own.values(), ...this.pagesOf(wanted[0]!)] : []) {
       const result = await read(page);
       for (const found of missing) look(found, result);

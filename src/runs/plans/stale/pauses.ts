@@ -1,4 +1,5 @@
 // Puts to the user what the checks of one stage have found, and stops the run unless they let it go on.
+import { entriesOf } from "../../../core/caller-values.ts";
 import { type CallRecord, callText } from "../../../core/calls.ts";
 import type { Stale } from "../../../core/plan.ts";
 import { masked } from "../../../platform/json.ts";
@@ -51,7 +52,7 @@ export class Pauses {
     const gone = first.isListed
       ? `${count(missing.length, "record that the plan changes is", "records that the plan changes are")} no longer on the pages that the script read.`
       : "It no longer gives the record.";
-    const finding = this.finding({ ...first, row: first.read }, [], problem ?? gone);
+    const finding = this.finding(first, [], problem ?? gone);
     const writes = missing.flatMap((found) => this.#stage.writesTo(found));
     await this.decide(finding, writes, signal, first);
   }
@@ -59,7 +60,7 @@ export class Pauses {
   async onRecord(found: Found, changes: Difference[], signal: AbortSignal): Promise<void> {
     const writes = changes.length > 0 ? this.#stage.writesTo(found) : [];
     if (writes.length === 0) return;
-    const finding = this.finding({ ...found, row: found.read }, changes);
+    const finding = this.finding(found, changes);
     if (found.isListed) finding.stale.read += `, record ${idText(this.#run.mask(found.id))}`;
     await this.decide(finding, writes, signal, found);
   }
@@ -82,7 +83,7 @@ export class Pauses {
     const numbers = stage.numbered(relying);
     this.#note.add(stale);
     if (numbers.size === 0) return;
-    for (const step of relying) if (step.found?.read === read.row) this.seen.add(step.found.key);
+    for (const step of relying) if (step.found?.row === read.row) this.seen.add(step.found.key);
     await this.#waits.hold(stage.uncovered(this.#dueReads()), signal);
     const ruling = await pause(run, stale, numbers, signal);
     // A reply that told of the pause has taken the note with it.
@@ -94,8 +95,7 @@ export class Pauses {
     const pages = found?.isListed ? this.#lists.pagesOf(found).map(({ row }) => row) : [];
     const early = this.#dueReads().map(({ answered }) => answered.record);
     if (retry === "readsAnew") this.outdate([read.row, ...pages, ...early, ...stage.uncheckedReads()]);
-    const { servers, apis = [] } = run.generation.config;
-    const entry = [...servers, ...apis].find(({ name }) => name === read.tool.server);
+    const entry = entriesOf(run.generation.config).find(({ name }) => name === read.tool.server);
     const error = stopped(stale, ruling, stage.steps, { retry, entry: entry?.name });
     run.stop(error);
     throw error;
@@ -104,7 +104,7 @@ export class Pauses {
   /** What is read anew would show the job's own finished writes, and the script might build on them again. */
   #retryFor(found: Found | undefined): Retry {
     if (found && this.#stage.isWritten(found)) return "asksAgain";
-    return found?.isListed && this.#judge.hasWrittenSince(found.read) ? "pausesAgain" : "readsAnew";
+    return found?.isListed && this.#judge.hasWrittenSince(found.row) ? "pausesAgain" : "readsAnew";
   }
 
   /** A retry that was given these results again would come to the same stop. */

@@ -24,7 +24,7 @@ export class Reliance {
     this.steps = steps;
     this.#numbers = new Map(steps.map((step, at) => [step, at + 1]));
     this.#byRecord = grouped(known.map(({ step, found }) => [found.key, step]));
-    this.#byRead = grouped(known.map(({ step, found }) => [found.read, step]));
+    this.#byRead = grouped(known.map(({ step, found }) => [found.row, step]));
     for (const { found } of known) if (!found.isWritten) this.#unchecked.set(found.key, found);
     for (const { answered } of early) this.markChecked(answered.record);
 
@@ -58,14 +58,14 @@ export class Reliance {
 
   /** The reads of single records that are still to be checked. */
   uncheckedReads(): CallRecord[] {
-    return [...this.#unchecked.values()].filter(({ isListed }) => !isListed).map(({ read }) => read);
+    return [...this.#unchecked.values()].filter(({ isListed }) => !isListed).map(({ row }) => row);
   }
 
   /** The records that have writes left, and that no check is still to cover. `early` are the reads that will be checked. */
   uncovered(early: readonly EarlyRead[]): Found[] {
     const due = new Set(early.map(({ answered }) => answered.record));
     const records = [...this.#byRecord.values()].flatMap((steps) => steps.find(isToBeSent)?.found ?? []);
-    return records.filter(({ key, read }) => !this.#unchecked.has(key) && !due.has(read));
+    return records.filter(({ key, row }) => !this.#unchecked.has(key) && !due.has(row));
   }
 
   /** Whether the run has written to the record since it was read. */

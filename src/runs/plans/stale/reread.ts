@@ -4,11 +4,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type CallRecord, isWrite } from "../../../core/calls.ts";
 import { classed, fullName, type Tool, type ToolResult } from "../../../core/source.ts";
 import { messageOf } from "../../../platform/errors.ts";
-import { exactJsonIn, type Json, type JsonObject } from "../../../platform/json.ts";
+import type { Json, JsonObject } from "../../../platform/json.ts";
 import { clip } from "../../../platform/text.ts";
 import type { Answered, Call, CallScope } from "../../decide/call.ts";
 import { notSent, permitted, toolOf } from "../../decide/checks.ts";
-import { bodyText, unwrap } from "../../dispatch/unwrap.ts";
+import { bodyValue, unwrap } from "../../dispatch/unwrap.ts";
 
 const PROBLEM_CHARS = 300;
 
@@ -42,10 +42,7 @@ export class Rereader {
 
   /** The value that a script gets for this result. */
   dataOf(tool: Tool, result: ToolResult): Json {
-    const reply = unwrap(tool, result, this.#scope.run.generation.settings.maxNesting);
-    const text = bodyText(reply);
-    const data = reply.result.kind === "text" ? undefined : exactJsonIn(text);
-    return data === undefined ? text : data;
+    return bodyValue(unwrap(tool, result, this.#scope.run.generation.settings.maxNesting));
   }
 
   /** A model answers differently each time, a saved script would run again, and a download would overwrite its file. */

@@ -58,7 +58,7 @@ export class Waits {
   async #read(group: Found[], signal: AbortSignal): Promise<Search> {
     const found = group[0]!;
     if (found.isListed) return this.#lists.search(group, (page) => this.#rereader.again(page, signal));
-    const reread = await this.#rereader.again({ ...found, row: found.read }, signal);
+    const reread = await this.#rereader.again(found, signal);
     if (!reread.result) return { now: new Map(), failure: reread };
     const record = found.findIn(reread.result);
     return { now: new Map(record ? [[found, record]] : []) };
